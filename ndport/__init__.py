@@ -1,0 +1,1 @@
+"""ndport: NumPy kernels as readable C, C++ and Fortran."""

@@ -1,0 +1,1 @@
+"""Text in, text out: runs no compiler and none of the user's code."""
