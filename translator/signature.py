@@ -35,6 +35,7 @@ class Argument:
     written: bool = False  # the kernel stores into it; known after translation
     symbol: bool = False  # a scalar that the presets define
     typed: bool = False  # a scalar with a declared dtype is a NumPy scalar, any other a Python one
+    declared: bool = False  # the manifest gave the dtype; otherwise the kernel's use may change it
 
     @property
     def is_pointer(self) -> bool:
