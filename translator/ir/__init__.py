@@ -1,0 +1,1 @@
+"""The intermediate representation, its size algebra and its verifier."""

@@ -1,0 +1,192 @@
+"""The primitive operations: all that a target must be able to print.
+
+A primitive means what the NumPy ufunc beside it means, for NaN, infinities, signed zeros, zero
+divisors and wrap-around too. Its operands have one dtype; there is no implicit conversion.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ndport.translator.ir.expressions import (
+    BOOL,
+    FALSE,
+    INT,
+    TRUE,
+    Cast,
+    Const,
+    DType,
+    Expr,
+    Op,
+    Select,
+)
+
+
+@dataclass(frozen=True)
+class Primitive:
+    arity: int
+    kinds: str  # the dtype kinds that its operands may have
+    fold: Callable[..., Any] | None  # its meaning on NumPy scalars
+    result: Literal["same", "bool", "real", "complex", "int"] = "same"
+
+
+def _family(
+    arity: int,
+    kinds: str,
+    result: Literal["same", "bool", "real", "complex", "int"] = "same",
+    /,
+    **meanings: Callable[..., Any] | None,
+) -> dict[str, Primitive]:
+    return {name: Primitive(arity, kinds, fold, result) for name, fold in meanings.items()}
+
+
+PRIMITIVES: dict[str, Primitive] = {
+    **_family(2, "iufc", add=np.add, sub=np.subtract, mul=np.multiply),
+    **_family(1, "iufc", neg=np.negative),
+    **_family(2, "fc", div=np.divide),
+    # An integer exponent is never negative.
+    **_family(2, "iufc", pow=np.power),
+    **_family(2, "iuf", floordiv=np.floor_divide, mod=np.remainder, fmod=np.fmod),
+    # `floordiv` and `mod` of a dividend that is not negative and a positive divisor.
+    **_family(2, "iu", quot=np.floor_divide, rem=np.remainder),
+    **_family(2, "iuf", min=np.minimum, max=np.maximum),
+    **_family(2, "f", fmin=np.fmin, fmax=np.fmax, copysign=np.copysign),
+    **_family(2, "f", atan2=np.arctan2, hypot=np.hypot, nextafter=np.nextafter),
+    **_family(1, "ifc", "real", abs=np.absolute),
+    **_family(2, "biufc", "bool", eq=np.equal, ne=np.not_equal),
+    **_family(2, "iuf", "bool", lt=np.less, le=np.less_equal, gt=np.greater, ge=np.greater_equal),
+    "and": Primitive(2, "b", np.logical_and),
+    "or": Primitive(2, "b", np.logical_or),
+    "not": Primitive(1, "b", np.logical_not),
+    **_family(2, "iu", bitand=np.bitwise_and, bitor=np.bitwise_or, bitxor=np.bitwise_xor),
+    # A count that is negative or reaches the width shifts every bit out.
+    **_family(2, "iu", shl=np.left_shift, shr=np.right_shift),
+    **_family(1, "iu", invert=np.invert),
+    **_family(1, "fc", sqrt=np.sqrt, exp=np.exp, log=np.log),
+    **_family(1, "fc", sin=np.sin, cos=np.cos, tan=np.tan),
+    **_family(1, "fc", sinh=np.sinh, cosh=np.cosh, tanh=np.tanh),
+    **_family(1, "fc", asin=np.arcsin, acos=np.arccos, atan=np.arctan),
+    **_family(1, "fc", asinh=np.arcsinh, acosh=np.arccosh, atanh=np.arctanh),
+    **_family(1, "f", cbrt=np.cbrt, exp2=np.exp2, expm1=np.expm1),
+    **_family(1, "f", log2=np.log2, log10=np.log10, log1p=np.log1p),
+    **_family(1, "f", erf=None, erfc=None, tgamma=None, lgamma=None),
+    **_family(1, "f", floor=np.floor, ceil=np.ceil, trunc=np.trunc, rint=np.rint),
+    **_family(1, "f", "bool", isnan=np.isnan, isinf=np.isinf, isfinite=np.isfinite),
+    **_family(1, "f", "bool", signbit=np.signbit),
+    **_family(1, "c", "real", real=np.real, imag=np.imag),
+    **_family(1, "c", conj=np.conj),
+    **_family(2, "f", "complex", complex=complex),
+    # Python's negative indices: `index + extent` if the index is negative, else the index.
+    **_family(2, "i", wrap=lambda index, extent: index + extent if index < 0 else index),
+    # Which thread runs this trip of a parallel loop, and how many a parallel loop may use.
+    **_family(0, "", "int", thread_id=None, thread_count=None),
+}
+
+# The operations that may combine the elements of a reduction.
+COMBINERS = ("add", "mul", "min", "max", "fmin", "fmax", "and", "or", "bitand", "bitor", "bitxor")
+_OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "le": "gt", "gt": "le", "ge": "lt"}
+
+
+def real_dtype(dtype: DType) -> DType:
+    return np.dtype(f"f{dtype.itemsize // 2}") if dtype.kind == "c" else dtype
+
+
+def const(value: Any, dtype: DType) -> Const:
+    """A constant, converted as `astype` would."""
+    with np.errstate(all="ignore"):
+        if dtype.kind in "iu" and isinstance(value, int):
+            return Const(np.uint64(value % 2**64).astype(dtype).item(), dtype)
+        if dtype.kind not in "bc":
+            value = value.real
+        if isinstance(value, np.generic):
+            return Const(value.astype(dtype).item(), dtype)
+        if dtype.kind in "iu":
+            return const(np.float64(value), dtype)
+        return Const(dtype.type(value).item(), dtype)
+
+
+def op(name: str, *args: Expr) -> Expr:
+    """Apply a primitive, folding constant operands."""
+    primitive = PRIMITIVES[name]
+    match primitive.result:
+        case "same":
+            dtype = args[0].dtype
+        case "bool":
+            dtype = BOOL
+        case "real":
+            dtype = real_dtype(args[0].dtype)
+        case "complex":
+            dtype = np.dtype(f"c{args[0].dtype.itemsize * 2}")
+        case "int":
+            dtype = INT
+    constants = [arg for arg in args if isinstance(arg, Const)]
+    if primitive.fold and len(constants) == len(args):
+        if name == "pow" and dtype.kind == "i" and constants[1].value.real < 0:
+            return Const(0, dtype)  # unreachable at run time, and NumPy would raise here
+        with np.errstate(all="ignore"):
+            return const(primitive.fold(*(c.dtype.type(c.value) for c in constants)), dtype)
+    return Op(name, args, dtype)
+
+
+def cast(value: Expr, dtype: DType) -> Expr:
+    if value.dtype == dtype:
+        return value
+    if isinstance(value, Const):
+        return const(value.dtype.type(value.value), dtype)
+    return Cast(value, dtype)
+
+
+def select(condition: Expr, then: Expr, otherwise: Expr, guarded: bool = False) -> Expr:
+    if isinstance(condition, Const):
+        return then if condition.value else otherwise
+    if then == otherwise:
+        return then
+    if then.dtype == BOOL and not guarded:
+        if otherwise == FALSE:
+            return all_of(condition, then)
+        if then == TRUE:
+            return any_of(condition, otherwise)
+    return Select(condition, then, otherwise, guarded)
+
+
+def negate(condition: Expr) -> Expr:
+    match condition:
+        case Op("not", (inner,)):
+            return inner
+        # With a NaN, `not a < b` differs from `a >= b`.
+        case Op(name, args) if name in ("eq", "ne") or (
+            name in _OPPOSITE and args[0].dtype.kind in "iu"
+        ):
+            return Op(_OPPOSITE[name], args, BOOL)
+    return op("not", condition)
+
+
+def all_of(*conditions: Expr) -> Expr:
+    return _connect("and", TRUE, FALSE, conditions)
+
+
+def any_of(*conditions: Expr) -> Expr:
+    return _connect("or", FALSE, TRUE, conditions)
+
+
+def _connect(name: str, neutral: Const, decisive: Const, conditions: tuple[Expr, ...]) -> Expr:
+    if decisive in conditions:
+        return decisive
+    result: Expr = neutral
+    for condition in dict.fromkeys(conditions):
+        if condition != neutral:
+            result = condition if result == neutral else Op(name, (result, condition), BOOL)
+    return result
+
+
+def identity(combiner: str, dtype: DType) -> Const:
+    """The value that a reduction over nothing starts from."""
+    if combiner in ("min", "max"):
+        if dtype.kind == "f":
+            return Const(np.inf if combiner == "min" else -np.inf, dtype)
+        limits = np.iinfo(dtype)
+        return Const(int(limits.max if combiner == "min" else limits.min), dtype)
+    special = {"mul": 1, "and": 1, "bitand": -1, "fmin": np.nan, "fmax": np.nan}
+    return const(special.get(combiner, 0), dtype)

@@ -1,0 +1,234 @@
+"""Statements and programs.
+
+A `Let` or `Alloc` is visible to the end of the body that holds it, and each variable and buffer
+is declared once in a program. The frontend emits the array stage, which has `Compute`. The loop
+stage has none. At the target stage every `Alloc` has a placement too.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from ndport.translator.diagnostics import Place
+from ndport.translator.ir.expressions import Buffer, Expr, Load, Var
+from ndport.translator.signature import Signature
+
+
+@dataclass(frozen=True)
+class Statement:
+    # Where it came from, in the user's files, and the user's comment lines without their `#`.
+    origins: tuple[Place, ...] = field(default=(), kw_only=True, compare=False, repr=False)
+    comments: tuple[str, ...] = field(default=(), kw_only=True, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Let(Statement):
+    """Declares a variable. Only a mutable one may have no value, and then starts as zero."""
+
+    var: Var
+    value: Expr | None
+
+
+@dataclass(frozen=True)
+class Assign(Statement):
+    var: Var
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Store(Statement):
+    target: Load
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Axis:
+    var: Var  # runs from 0 up to the extent
+    extent: Expr
+
+
+@dataclass(frozen=True)
+class Compute(Statement):
+    """One whole-array operation: `target = value` at every point of `axes`, in any order.
+
+    Different points store to different elements, and a point reads the target's buffer only at
+    the element that it stores or at elements that no point stores. With a `combiner`, the value
+    is combined over `reduced`, in any order, starting from the combiner's identity. `where`
+    guards the value's loads; it skips the store or, in a reduction, that element.
+    """
+
+    target: Load
+    axes: tuple[Axis, ...]
+    value: Expr
+    reduced: tuple[Axis, ...] = ()
+    combiner: str | None = None
+    where: Expr | None = None
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Memory borrowed from a one-axis parameter of the same dtype, from `offset` on."""
+
+    parent: Buffer
+    offset: Expr
+
+
+@dataclass(frozen=True)
+class Alloc(Statement):
+    """Declares a buffer with undefined contents. "stack" needs a literal shape."""
+
+    buffer: Buffer
+    placement: Slot | Literal["stack", "heap"] | None = None
+
+
+@dataclass(frozen=True)
+class Resize(Statement):
+    """Makes a growable buffer hold at least `length` elements. Its contents become undefined."""
+
+    buffer: Buffer
+    length: Expr
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How a loop runs. The default is in order, on one thread."""
+
+    independent: bool = False  # no trip touches what another writes, `reductions` apart
+    reductions: tuple[tuple[str, Var], ...] = ()  # (combiner, accumulator), free to reorder
+    simd: bool = False
+    threaded: Expr | None = None  # use threads when this condition holds
+    collapse: int = 1  # perfectly nested rectangular loops that share the threads
+    dynamic: bool = False  # trips differ in cost
+
+
+@dataclass(frozen=True)
+class For(Statement):
+    """`for var in range(start, stop, step)`. The body changes nothing that the bounds read."""
+
+    var: Var
+    start: Expr
+    stop: Expr
+    step: Expr  # positive, or negative if `descending`
+    body: Body
+    descending: bool = False
+    schedule: Schedule = Schedule()
+
+
+@dataclass(frozen=True)
+class While(Statement):
+    condition: Expr
+    body: Body
+
+
+@dataclass(frozen=True)
+class If(Statement):
+    condition: Expr
+    then: Body
+    otherwise: Body = ()
+
+
+@dataclass(eq=False)
+class Label:
+    name: str
+
+
+@dataclass(frozen=True)
+class Block(Statement):
+    """A body that `Exit` can leave.
+
+    `break` leaves a block whose last statement is the loop, `continue` one that ends the loop's
+    body, and `return` one around the helper's body.
+    """
+
+    label: Label
+    body: Body
+
+
+@dataclass(frozen=True)
+class Exit(Statement):
+    label: Label
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Something that NumPy would raise. Each distinct failure gets an error code."""
+
+    place: Place
+    exception: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Check(Statement):
+    """Ends the whole call with the failure's code unless the condition holds."""
+
+    condition: Expr
+    failure: Failure
+
+
+@dataclass(frozen=True)
+class Call(Statement):
+    """Runs a procedure of this program on whole buffers, and passes its failure on.
+
+    A buffer argument has the parameter's dtype and element count, in any shape. One that the
+    procedure writes is passed once. `results` are mutable variables that receive its results.
+    """
+
+    procedure: str
+    buffers: tuple[Buffer, ...]
+    scalars: tuple[Expr, ...]
+    results: tuple[Var, ...] = ()
+
+
+@dataclass(frozen=True)
+class Address:
+    """Memory from one element on, handed to a library routine."""
+
+    start: Load
+    access: Literal["read", "write"]  # what is written may be read too
+
+
+@dataclass(frozen=True)
+class LibraryCall(Statement):
+    """A BLAS or LAPACK subroutine such as "dgemm", in the Fortran convention.
+
+    A string is a character flag. An expression is an input, passed as the address of a copy in
+    its own dtype, so that a dimension is an int32.
+    """
+
+    routine: str
+    args: tuple[str | Expr | Address, ...]
+
+
+Body: TypeAlias = tuple[Statement, ...]
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """Its buffers' shapes use only its scalars, which are immutable. It may be recursive."""
+
+    name: str  # unique in the program, but only a hint for its printed name
+    buffers: tuple[Buffer, ...]
+    scalars: tuple[Var, ...]
+    body: Body
+    results: tuple[Var, ...] = ()  # mutable variables, zero at first, that the caller receives
+    assumes: tuple[Expr, ...] = ()  # conditions on the scalars that every call meets
+    doc: str = ""
+
+
+@dataclass(frozen=True)
+class Program:
+    """`entry` is the body of the exported `_try` function; `procedures` are private.
+
+    The entry's buffers are the signature's pointers in order and its scalars are the signature's
+    scalars in order. Its body only tests sizes and calls procedures.
+    """
+
+    signature: Signature
+    place: Place  # the kernel's `def`, where running out of memory is reported
+    entry: Procedure
+    procedures: tuple[Procedure, ...]
+    # Buffers that the entry may use, carved from the workspace in this order and aligned to 64
+    # bytes each. Their shapes use only the entry's scalars and `thread_count`.
+    workspace: tuple[Buffer, ...] = ()
