@@ -1,0 +1,1 @@
+"""Rewrites from the array stage to the target stage, listed in `pipeline`."""
