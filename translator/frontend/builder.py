@@ -1,0 +1,368 @@
+"""What rules work with: it emits statements, and proves, requires or hopes for conditions."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ndport.translator.diagnostics import Diagnostic, Place
+from ndport.translator.frontend.knowledge import Knowledge, Sample
+from ndport.translator.frontend.problems import (
+    NeedCases,
+    NeedStatic,
+    PathEnds,
+    Problem,
+    code_for,
+    invalid,
+)
+from ndport.translator.frontend.values import (
+    AXES,
+    Dict,
+    List,
+    Shape,
+    Value,
+    View,
+    checked_rank,
+    scalar,
+    size_of,
+)
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir import statements as ir
+from ndport.translator.ir.evaluate import evaluate
+from ndport.translator.ir.expressions import (
+    FALSE,
+    INT,
+    Buffer,
+    DType,
+    Expr,
+    Var,
+    next_serial,
+)
+from ndport.translator.ir.facts import Facts, compare
+from ndport.translator.ir.traverse import loads, variables
+from ndport.translator.options import Options
+from ndport.translator.signature import Number
+
+Indices = tuple[Expr, ...]
+Element = Callable[[Indices], Expr]
+
+
+@dataclass(frozen=True, eq=False)
+class Hole(ir.Statement):
+    """Statements that are written later, once it is known what the paths of a join share."""
+
+    body: list[ir.Statement] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Link(ir.Statement):
+    """From here on `copy` stands for an alias of `original`, or for nothing."""
+
+    copy: Buffer
+    original: Buffer | None
+    site: Place
+
+
+class Builder(ABC):
+    """Builds the body of one procedure."""
+
+    def __init__(
+        self,
+        options: Options,
+        place: Place,
+        presets: Mapping[str, Mapping[Var, Number]],
+        exact_sites: frozenset[Place],
+    ) -> None:
+        self.options = options
+        self.place = place  # in the user's code, even while a library function is evaluated
+        self.calls: tuple[Place, ...] = ()
+        self.body: list[ir.Statement] = []
+        self.comments: tuple[str, ...] = ()  # for the next statement
+        self.presets = presets  # the arguments' values at each; with none, no hope is granted
+        self.exact_sites = exact_sites  # where a copy turned out not to pass for an alias
+        self.guards: list[Expr] = []  # the hopes granted so far
+        self.diagnostics: list[Diagnostic] = []
+        self.undo: list[Callable[[], object]] = []  # takes back changes to containers
+        self.definitions: dict[Var, Expr] = {}  # of boolean snapshots
+        self.known = Knowledge(
+            samples=tuple(
+                Sample(name, values, last)
+                for name, values in presets.items()
+                for last in (False, True)
+            ),
+            region=next_serial(),
+        )
+
+    @abstractmethod
+    def call(self, function: str | Value, /, *args: Value, **keywords: Value) -> Value:
+        """Call a function value, or a rule or library function by its dotted name."""
+
+    @abstractmethod
+    def items(self, iterable: Value) -> list[Value]:
+        """The items of anything whose length is known at translation time."""
+
+    @abstractmethod
+    def choose(
+        self, condition: Expr, then: Callable[[], Value], otherwise: Callable[[], Value]
+    ) -> Value:
+        """`then() if condition else otherwise()`, for any two values."""
+
+    # Emitting
+
+    def emit(self, statement: ir.Statement) -> None:
+        # The statement is new, so nobody has seen it without these.
+        object.__setattr__(statement, "origins", (self.place,))
+        if self.comments and not isinstance(statement, Hole | Link):
+            object.__setattr__(statement, "comments", self.comments + statement.comments)
+            self.comments = ()
+        self.body.append(statement)
+
+    def let(self, value: Expr, name: str = "") -> Var:
+        var = Var(name, value.dtype)
+        self.emit(ir.Let(var, value))
+        if value.dtype.kind == "b":
+            self.definitions[var] = value
+        return var
+
+    def snapshot(self, value: Expr, weak: bool = False) -> Value:
+        """The number that an expression has now, whatever is stored later."""
+        if any(loads(value)) or any(var.mutable for var in variables(value)):
+            value = self.let(value)
+        return scalar(value, weak)
+
+    def variable(self, name: str, value: Expr) -> Var:
+        """Declare a mutable variable."""
+        var = Var(name, value.dtype, mutable=True)
+        self.emit(ir.Let(var, value))
+        return var
+
+    def empty(self, shape: Iterable[Expr], dtype: DType, order: Sequence[int] = ()) -> View:
+        """A new array of extents that are not negative; `order` is as `View.memory_order`."""
+        shape = checked_rank(shape)
+        order = order or range(len(shape))
+        buffer = Buffer("", dtype, tuple(shape[axis] for axis in order))
+        self.emit(ir.Alloc(buffer))
+        return View(buffer, shape, tuple(AXES[axis] for axis in order))
+
+    def table(self, data: np.ndarray) -> View:
+        """A read-only array of constants."""
+        shape = tuple(sizes.size(extent) for extent in data.shape)
+        buffer = Buffer("", data.dtype, shape, data=data.copy(order="C"))
+        return replace(View.whole(buffer), writeable=False)
+
+    def store(self, target: View, at: Sequence[Expr], value: Expr) -> None:
+        """Write one element; the value has the view's dtype."""
+        self.emit(ir.Store(target.element(at), _whole_element(target, at, value)))
+
+    def fill(self, target: View, element: Element, where: Element | None = None) -> None:
+        """Write every element. See `ir.Compute` for what may be read meanwhile."""
+        axes, at = _axes(target.shape)
+        value = _whole_element(target, at, element(at))
+        guard = where(at) if where else None
+        self.emit(ir.Compute(target.element(at), axes, value, where=guard))
+
+    def tabulate(self, shape: Iterable[Expr], element: Element, order: Sequence[int] = ()) -> View:
+        """A new array with these elements."""
+        shape = tuple(shape)
+        axes, at = _axes(shape)
+        value = element(at)
+        result = self.empty(shape, value.dtype, order)
+        self.emit(ir.Compute(result.element(at), axes, value))
+        return result
+
+    def copy(self, view: View) -> View:
+        return self.tabulate(view.shape, view.read, view.memory_order())
+
+    def reduce(
+        self,
+        shape: Shape,
+        over: Shape,
+        combiner: str,
+        element: Callable[[Indices, Indices], Expr],
+        where: Callable[[Indices, Indices], Expr] | None = None,
+        order: Sequence[int] = (),
+    ) -> View:
+        """A new array whose element `at` combines `element(at, inner)` over all `inner`."""
+        (axes, at), (reduced, inner) = _axes(shape), _axes(over)
+        value = element(at, inner)
+        result = self.empty(shape, value.dtype, order)
+        guard = where(at, inner) if where else None
+        self.emit(ir.Compute(result.element(at), axes, value, reduced, combiner, guard))
+        return result
+
+    def stands_for(self, copy: View, original: View) -> None:
+        """Note that NumPy may hold an alias where we made a copy.
+
+        If the difference could show, the kernel is evaluated again with this place in
+        `exact_sites`.
+        """
+        self.emit(Link(copy.buffer, original.buffer, self.place))
+
+    # Scopes
+
+    @contextmanager
+    def scope(self, body: list[ir.Statement], known: Knowledge) -> Iterator[None]:
+        """Emit into another body. What is learnt there is forgotten afterwards, hopes apart."""
+        outer_body, outer_known, granted = self.body, self.known, len(self.guards)
+        self.body, self.known = body, known
+        try:
+            yield
+        finally:
+            self.body, self.known = outer_body, outer_known
+            for guard in self.guards[granted:]:
+                self.assume(guard)
+
+    def inside(self, condition: Expr) -> Knowledge:
+        """What is known in a branch."""
+        if isinstance(condition, Var) and condition in self.definitions:
+            known = self.known.given(condition).given(self.definitions[condition])
+        else:
+            known = self.known.given(condition)
+        return replace(known, region=next_serial())
+
+    @contextmanager
+    def when(self, condition: Expr) -> Iterator[None]:
+        """Emit an `If`. Nothing made inside may be used after it."""
+        body: list[ir.Statement] = []
+        with self.scope(body, self.inside(condition)), suppress(PathEnds):
+            yield
+        self.emit(ir.If(condition, tuple(body)))
+
+    @contextmanager
+    def loops(self, shape: Iterable[Expr]) -> Iterator[Indices]:
+        """Emit ordered loops over a shape. Nothing made inside may be used after them."""
+        known = replace(self.known, region=next_serial(), loops=(*self.known.loops, next_serial()))
+        axes, at = _axes(tuple(shape))
+        for axis in axes:
+            known = known.in_range(axis.var, (sizes.ZERO, axis.extent, sizes.ONE), False, False)
+        body: list[ir.Statement] = []
+        with self.scope(body, known), suppress(PathEnds):
+            yield at
+        for axis in reversed(axes):
+            body = [ir.For(axis.var, sizes.ZERO, axis.extent, sizes.ONE, tuple(body))]
+        self.emit(body[0] if axes else Hole(body))
+
+    # Conditions
+
+    @property
+    def facts(self) -> Facts:
+        return self.known.facts
+
+    def assume(self, condition: Expr) -> None:
+        self.known = replace(self.known, facts=self.facts.assume(condition))
+
+    def require(self, condition: Expr, exception: str, text: str, rewrite: str) -> None:
+        """Python raises `exception` unless the condition holds: prove it, or test it at run time.
+
+        `text` says what is wrong when it does not hold.
+        """
+        if self.facts.prove(condition):
+            return
+        self.expect(condition, exception, text, rewrite)
+        failure = ir.Failure(self.place, exception, text)
+        if self.facts.decide(condition) is False:
+            self.emit(ir.Check(FALSE, failure))
+            raise PathEnds
+        self.emit(ir.Check(self.facts.simplify(condition), failure))
+        self.assume(condition)
+
+    def expect(self, condition: Expr, exception: str, text: str, rewrite: str) -> None:
+        """Refuse the kernel if a declared preset certainly breaks the condition. Emits nothing."""
+        if sample := self.known.counterexample(condition):
+            named = sorted((var for var in variables(condition) if var.name), key=sizes.order)
+            values = ", ".join(
+                f"{var.name} = {sample.values[var]}" for var in named if var in sample.values
+            )
+            where = f" (at preset {sample.preset}: {values})" if values else ""
+            raise Problem(code_for(exception), text + where, rewrite)
+
+    def hope(self, condition: Expr) -> bool:
+        """Whether the condition may be relied on.
+
+        It may if it is proved, or if it follows from conditions on the arguments that every
+        preset meets. Those become guards, tested on entry; a second version of the kernel, for
+        which every such hope fails, serves the other calls. So hope only for a real gain.
+        """
+        if not self.presets:
+            return self.facts.prove(condition)
+        guards = self.facts.sufficient(condition, self._holds_at_presets)
+        if guards is None:
+            return False
+        for guard in guards:
+            self.guards.append(guard)
+            self.assume(guard)
+        return True
+
+    def _holds_at_presets(self, condition: Expr) -> bool:
+        return all(evaluate(condition, values) for values in self.presets.values())
+
+    def varies(self, value: Expr) -> bool:
+        """Whether a value may differ between trips of an enclosing loop."""
+        return bool(self.known.loops) and sizes.age(value) >= self.known.loops[0]
+
+    def static_int(self, value: Value, what: str, candidates: Iterable[int] = ()) -> int:
+        """An integer that the translation depends on, such as an axis.
+
+        One that is decided at run time is taken case by case if it must be among `candidates`.
+        """
+        expr = self.facts.simplify(size_of(value, what))
+        if (number := sizes.literal(expr)) is not None:
+            return number
+        cases = list(candidates)
+        for case in cases:
+            if self.facts.equal(expr, case):
+                return case
+        if not cases:
+            raise NeedStatic(
+                f"{what} must be known at translation time",
+                "use a literal, a module constant or a keyword-only parameter with a default",
+                expr,
+            )
+        cases = [case for case in cases if not self.facts.prove(compare("ne", expr, case))]
+        if not cases:
+            raise invalid("ValueError", f"{what} is out of range", "correct the value")
+        raise NeedCases(what, expr, [frozenset([case]) for case in cases], exhaustive=False)
+
+    # Containers
+
+    def new_list(self, items: Iterable[Value]) -> List:
+        made = List(items)
+        made.region = self.known.region
+        return made
+
+    def new_dict(self, items: Iterable[tuple[Value, Value]]) -> Dict:
+        made = Dict(items)
+        made.region = self.known.region
+        return made
+
+    def will_change(self, container: List | Dict) -> None:
+        """Call before changing a list or a dict."""
+        if container.region != self.known.region:
+            kind = type(container).__name__.lower()
+            raise NeedStatic(
+                f"this {kind} changes in a loop or branch that is decided at run time",
+                "allocate an array before the loop, `a = np.zeros(n)`, and store into `a[i]`",
+                region=container.region,
+            )
+        before = container.copy()
+        refill = container.extend if isinstance(container, List) else container.update
+        self.undo += [lambda: refill(before), container.clear]
+
+
+def _axes(shape: Shape) -> tuple[tuple[ir.Axis, ...], Indices]:
+    """New axes for a shape, leaving out those of length 1, and an index for each extent."""
+    at = tuple(sizes.ZERO if extent == sizes.ONE else Var("", INT) for extent in shape)
+    pairs = zip(at, shape, strict=True)
+    return tuple(ir.Axis(var, extent) for var, extent in pairs if isinstance(var, Var)), at
+
+
+def _whole_element(target: View, at: Sequence[Expr], value: Expr) -> Expr:
+    if target.part == "real":
+        return ops.op("complex", value, ops.op("imag", target.element(at)))
+    if target.part == "imag":
+        return ops.op("complex", ops.op("real", target.element(at)), value)
+    return value

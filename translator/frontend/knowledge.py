@@ -1,0 +1,56 @@
+"""What is known at one point of the kernel: proved facts, and examples that reach it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from ndport.translator.ir.evaluate import evaluate
+from ndport.translator.ir.expressions import Expr, Var
+from ndport.translator.ir.facts import Facts
+from ndport.translator.signature import Number
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Values with which a run at a declared preset certainly gets here."""
+
+    preset: str
+    values: Mapping[Var, Number]
+    last_trips: bool  # follows loops to their last trip rather than their first
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    facts: Facts = field(default_factory=Facts)
+    samples: tuple[Sample, ...] = ()
+    tags: Mapping[Var, frozenset[int]] = field(default_factory=dict)  # of narrowed choices
+    # Equal for two points exactly when every run that reaches the one reaches the other once.
+    region: int = 0
+    loops: tuple[int, ...] = ()  # the serial at which each enclosing run-time loop began
+    speculative: bool = False  # in a case that may never occur, so errors wait for run time
+
+    def given(self, condition: Expr) -> Knowledge:
+        samples = tuple(each for each in self.samples if evaluate(condition, each.values))
+        return replace(self, facts=self.facts.assume(condition), samples=samples)
+
+    def in_range(
+        self, var: Var, bounds: tuple[Expr, Expr, Expr], descending: bool, may_leave: bool
+    ) -> Knowledge:
+        samples = []
+        for sample in self.samples:
+            start, stop, step = (evaluate(bound, sample.values) for bound in bounds)
+            if start is None or stop is None or not step:
+                continue
+            if trips := range(int(start), int(stop), int(step)):
+                value = trips[-1] if sample.last_trips and not may_leave else trips[0]
+                samples.append(replace(sample, values={**sample.values, var: value}))
+        facts = self.facts.in_range(var, *bounds, descending)
+        return replace(self, facts=facts, samples=tuple(samples))
+
+    def counterexample(self, condition: Expr) -> Sample | None:
+        for sample in self.samples:
+            holds = evaluate(condition, sample.values)
+            if holds is not None and not holds:
+                return sample
+        return None

@@ -1,0 +1,1 @@
+"""Composite functions, written in NumPy and translated like user code."""

@@ -1,0 +1,1 @@
+"""One rule for each primitive NumPy function, by family."""

@@ -1,0 +1,82 @@
+"""How evaluation stops short: a problem to report, or a request to evaluate differently."""
+
+from collections.abc import Sequence
+
+from ndport.translator.diagnostics import Place
+from ndport.translator.ir.expressions import Expr
+
+
+class Problem(Exception):
+    """A reason to refuse the kernel. The evaluator adds the place.
+
+    `exception` names what Python itself would raise, where the kernel is at fault.
+    """
+
+    def __init__(self, code: str, text: str, rewrite: str, exception: str | None = None) -> None:
+        super().__init__(text)
+        self.code, self.text, self.rewrite, self.exception = code, text, rewrite, exception
+        self.place: Place | None = None
+        self.calls: tuple[Place, ...] = ()
+
+
+def unsupported(what: str, rewrite: str) -> Problem:
+    """Valid Python that has no translation."""
+    return Problem("unsupported", f"{what} is not supported", rewrite)
+
+
+def invalid(exception: str, text: str, rewrite: str) -> Problem:
+    """Code for which Python or NumPy raises `exception`."""
+    return Problem(code_for(exception), text, rewrite, exception)
+
+
+def code_for(exception: str) -> str:
+    codes = {
+        "IndexError": "index",
+        "KeyError": "index",
+        "NameError": "name",
+        "UnboundLocalError": "name",
+        "AttributeError": "name",
+        "TypeError": "type",
+        "OverflowError": "type",
+        "ValueError": "value",
+        "AxisError": "value",
+        "ZeroDivisionError": "value",
+    }
+    return codes.get(exception, "raises")
+
+
+class AlreadyReported(Exception):
+    """A value is missing because of a problem that has been recorded."""
+
+
+class PathEnds(Exception):
+    """Control does not continue past the statement just emitted."""
+
+
+class NeedStatic(Problem):
+    """A problem that unrolling a loop may solve.
+
+    `value` must be known at translation time, or else a container that was made in `region`
+    must change.
+    """
+
+    def __init__(self, text: str, rewrite: str, value: Expr | None = None, region: int = 0) -> None:
+        super().__init__("not-static", text, rewrite)
+        self.value, self.region = value, region
+
+
+class NeedCases(NeedStatic):
+    """Asks for the code to be evaluated once for each group of values that an integer may have.
+
+    `exhaustive` says that it has no other value; otherwise any other raises `ValueError`.
+    """
+
+    def __init__(
+        self, what: str, value: Expr, groups: Sequence[frozenset[int]], exhaustive: bool
+    ) -> None:
+        super().__init__(
+            f"{what} must be known here, but is decided at run time",
+            "assign it to a name in a statement of its own",
+            value,
+        )
+        self.subject, self.what, self.groups, self.exhaustive = value, what, groups, exhaustive

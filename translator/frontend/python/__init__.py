@@ -1,0 +1,1 @@
+"""Rules for Python's operators, built-ins and standard library."""
