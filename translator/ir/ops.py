@@ -107,20 +107,23 @@ def const(value: Any, dtype: DType) -> Const:
         return Const(dtype.type(value).item(), dtype)
 
 
+def result_dtype(name: str, *args: Expr) -> DType:
+    match PRIMITIVES[name].result:
+        case "same":
+            return args[0].dtype
+        case "bool":
+            return BOOL
+        case "real":
+            return real_dtype(args[0].dtype)
+        case "complex":
+            return np.dtype(f"c{args[0].dtype.itemsize * 2}")
+        case "int":
+            return INT
+
+
 def op(name: str, *args: Expr) -> Expr:
     """Apply a primitive, folding constant operands."""
-    primitive = PRIMITIVES[name]
-    match primitive.result:
-        case "same":
-            dtype = args[0].dtype
-        case "bool":
-            dtype = BOOL
-        case "real":
-            dtype = real_dtype(args[0].dtype)
-        case "complex":
-            dtype = np.dtype(f"c{args[0].dtype.itemsize * 2}")
-        case "int":
-            dtype = INT
+    primitive, dtype = PRIMITIVES[name], result_dtype(name, *args)
     constants = [arg for arg in args if isinstance(arg, Const)]
     if primitive.fold and len(constants) == len(args):
         if name == "pow" and dtype.kind == "i" and constants[1].value.real < 0:
