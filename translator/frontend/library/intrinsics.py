@@ -1,0 +1,81 @@
+"""What library functions may use beyond NumPy.
+
+The evaluator never runs these bodies: a call stands for the rule "intrinsics.<name>". They say
+what each one means, and let a library module be imported and debugged as plain Python.
+"""
+
+import builtins
+import operator
+from collections import namedtuple
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+Array = Any
+
+
+def implements(*names, attribute=False):
+    """Marks the function that stands for these dotted names."""
+    return lambda function: function
+
+
+def procedure(function):
+    """Marks a function that is printed once and called, rather than inlined."""
+    return function
+
+
+def require(condition, exception, text, rewrite="change the arguments so that this cannot happen"):
+    """NumPy raises the exception of this name unless the condition holds."""
+    if not condition:
+        raise (getattr(builtins, exception, None) or getattr(np.linalg, exception))(text)
+
+
+def assume(condition):
+    """Tells the prover something that the algorithm guarantees."""
+    assert condition
+
+
+def known(condition):
+    """Whether the condition is proved at translation time. Both answers must give equal results."""
+    return bool(condition)
+
+
+def static_axis(axis, ndim):
+    """An axis as a constant in `range(ndim)`."""
+    return normalize_axis_index(axis, ndim)
+
+
+def static_axes(axes, ndim):
+    """One axis or several as a tuple of distinct constants; None means all."""
+    return tuple(range(ndim)) if axes is None else normalize_axis_tuple(axes, ndim)
+
+
+def static_int(value, what):
+    """An integer that must be known at translation time."""
+    return operator.index(value)
+
+
+def refuse(what, rewrite):
+    """Refuses the kernel: "<what> is not supported"."""
+    raise NotImplementedError(f"{what} is not supported: {rewrite}")
+
+
+def record(kind, is_tuple=False, **fields):
+    """An object with these fields, whose other attributes are the functions `<kind>.<name>`."""
+    return namedtuple(kind, fields)(**fields)
+
+
+def uses_blas():
+    """Whether the output may call BLAS and LAPACK."""
+    return False
+
+
+def lapack(routine, *args):
+    """Calls a BLAS or LAPACK subroutine.
+
+    A leading "?" in its name stands for the type letter of the first array. Strings are flags,
+    integers become int32, and an array, which must be contiguous and not empty, becomes the address
+    of its first element.
+    """
+    raise NotImplementedError(f"{routine} can be called only from translated code")

@@ -1,0 +1,93 @@
+"""The rules behind `library/intrinsics.py`, which documents them."""
+
+import numpy as np
+
+from ndport.translator.frontend.builder import Builder
+from ndport.translator.frontend.numpy.arguments import as_axes, as_axis
+from ndport.translator.frontend.problems import invalid, unsupported
+from ndport.translator.frontend.registry import rule
+from ndport.translator.frontend.values import Record, Scalar, Value, View, expr_of
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir import statements as ir
+from ndport.translator.ir.expressions import BOOL, FALSE, Expr
+
+_TYPE_LETTERS = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
+
+
+def _condition(b: Builder, value: Value) -> Expr:
+    if isinstance(value, Scalar) and value.dtype == BOOL:
+        return value.expr
+    return (
+        ops.const(value, BOOL) if type(value) is bool else expr_of(b.call("operator.truth", value))
+    )
+
+
+@rule("intrinsics.require")
+def require(
+    b: Builder,
+    condition: Value,
+    exception: str,
+    text: str,
+    rewrite: str = "change the arguments so that this cannot happen",
+) -> None:
+    holds = _condition(b, condition)
+    if holds == FALSE:
+        raise invalid(exception, text, rewrite)
+    b.require(holds, exception, text, rewrite)
+
+
+@rule("intrinsics.assume")
+def assume(b: Builder, condition: Value) -> None:
+    b.assume(_condition(b, condition))
+
+
+@rule("intrinsics.known")
+def known(b: Builder, condition: Value) -> bool:
+    return b.facts.prove(_condition(b, condition))
+
+
+@rule("intrinsics.static_axis")
+def static_axis(b: Builder, axis: Value, ndim: int) -> int:
+    return as_axis(b, axis, ndim)
+
+
+@rule("intrinsics.static_axes")
+def static_axes(b: Builder, axes: Value, ndim: int) -> tuple[int, ...]:
+    return as_axes(b, axes, ndim)
+
+
+@rule("intrinsics.static_int")
+def static_int(b: Builder, value: Value, what: str) -> int:
+    return b.static_int(value, what)
+
+
+@rule("intrinsics.refuse")
+def refuse(b: Builder, what: str, rewrite: str) -> None:
+    raise unsupported(what, rewrite)
+
+
+@rule("intrinsics.record")
+def record(b: Builder, kind: str, is_tuple: bool = False, **fields: Value) -> Record:
+    return Record(kind, tuple(fields), tuple(fields.values()), is_tuple)
+
+
+@rule("intrinsics.uses_blas")
+def uses_blas(b: Builder) -> bool:
+    return b.options.blas
+
+
+@rule("intrinsics.lapack")
+def lapack(b: Builder, routine: str, *args: Value) -> None:
+    first = next(arg for arg in args if isinstance(arg, View))
+    name = routine.replace("?", _TYPE_LETTERS[first.dtype.name])
+    b.emit(ir.LibraryCall(name, tuple(map(_fortran_argument, args))))
+
+
+def _fortran_argument(value: Value) -> str | Expr | ir.Address:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, View):
+        start = value.element((sizes.ZERO,) * value.ndim)
+        return ir.Address(start, "write" if value.writeable else "read")
+    number = expr_of(value)
+    return ops.cast(number, np.dtype(np.int32)) if number.dtype.kind in "iu" else number
