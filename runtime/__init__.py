@@ -1,0 +1,1 @@
+"""Everything that runs: compilers, generated code, and the user's NumPy beside it."""

@@ -1,0 +1,34 @@
+"""The BLAS and LAPACK that ndport brings along, so that `--blas` needs no system package.
+
+Generated code calls the standard symbols, such as `dgemm_`. scipy-openblas32 exports them with a
+prefix, so they are renamed in the object file, and the source stays fit for any BLAS.
+"""
+
+import re
+import shutil
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+LINK_FLAGS = ("-lopenblas", "-llapack", "-lblas")
+_PREFIX = "scipy_"
+_SYMBOL = re.compile(r"[sdczi][a-z0-9]+_|(cblas|openblas)_\w+")
+
+
+@cache
+def embedded_library() -> Path | None:
+    """The library, if it is installed along with the tools that rename symbols."""
+    spec = find_spec("scipy_openblas32")  # importing it would load the library
+    if not (spec and spec.origin and shutil.which("nm") and shutil.which("objcopy")):
+        return None
+    return next((Path(spec.origin).parent / "lib").glob("libscipy_openblas*"), None)
+
+
+def link_flags(library: Path) -> list[str]:
+    return [str(library), "-Xlinker", "-rpath", "-Xlinker", str(library.parent)]
+
+
+def renaming_flags(undefined_symbols: str) -> list[str]:
+    """objcopy's options for the BLAS and LAPACK symbols in the output of `nm -u`."""
+    symbols = filter(_SYMBOL.fullmatch, undefined_symbols.split())
+    return [f"--redefine-sym={symbol}={_PREFIX}{symbol}" for symbol in symbols]

@@ -1,0 +1,107 @@
+"""Compiles generated sources into shared libraries, which are cached by content."""
+
+import hashlib
+import os
+import platform
+import re
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+
+from ndport.runtime import blas
+from ndport.runtime.results import Failure, SetupError
+from ndport.runtime.toolchains import BUILD_FLAGS, Toolchain
+
+_CACHE_FORMAT = "v1"
+_MESSAGE_LINES = 25
+
+
+def cache_folder() -> Path:
+    root = os.environ.get("NDPORT_CACHE_DIR") or platformdirs.user_cache_dir("ndport")
+    return Path(root).absolute() / _CACHE_FORMAT
+
+
+def build_library(
+    name: str,
+    source: str,
+    toolchain: Toolchain,
+    link: Sequence[str] = (),
+    extra_flags: Sequence[str] = (),
+    timeout: float | None = None,
+) -> Path:
+    """The library built from the source file `name`. `link` is the binding's list of flags.
+
+    An entry appears by one rename and never changes, so processes need no lock to share the cache.
+    """
+    openmp = "-fopenmp" if "-fopenmp" in link else "-fopenmp-simd"
+    flags = [toolchain.language.standard, *BUILD_FLAGS, openmp, *extra_flags, *toolchain.user_flags]
+    libraries = [flag for flag in link if flag != "-fopenmp"]
+    embedded = blas.embedded_library() if set(link) & set(blas.LINK_FLAGS) else None
+    if embedded:
+        libraries = [flag for flag in libraries if flag not in blas.LINK_FLAGS]
+        libraries += blas.link_flags(embedded)
+
+    compiler = toolchain.command, toolchain.version, os.stat(toolchain.command[0]).st_mtime_ns
+    recipe = repr((name, source, compiler, flags, libraries, _processor()))
+    library = cache_folder() / f"{hashlib.sha256(recipe.encode()).hexdigest()[:32]}.so"
+    if library.exists():
+        return library
+    try:
+        library.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="building-", dir=library.parent) as folder:
+
+            def run(*command: str) -> str:
+                return _run(command, folder, timeout)
+
+            Path(folder, name).write_text(source, "utf-8")
+            run(*toolchain.command, *flags, "-c", name, "-o", "kernel.o")
+            if embedded and (renaming := blas.renaming_flags(run("nm", "-u", "kernel.o"))):
+                run("objcopy", *renaming, "kernel.o")
+            run(
+                *toolchain.command, *flags, "-shared", "kernel.o", "-o", "out.so", *libraries, "-lm"
+            )
+            os.replace(Path(folder, "out.so"), library)
+    except OSError as error:
+        raise SetupError(
+            f"cannot build in {library.parent}: {error.strerror}; "
+            "set NDPORT_CACHE_DIR to a folder that can be written"
+        ) from None
+    return library
+
+
+def _run(command: Sequence[str], folder: str, timeout: float | None) -> str:
+    tool = Path(command[0]).name
+    # A sanitizer's runtime is preloaded for the kernels, and would only slow the compiler.
+    environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+        )
+    except subprocess.TimeoutExpired:
+        raise Failure("timeout", f"{tool} ran past the time limit, which --timeout sets") from None
+    if done.returncode:
+        said = (done.stdout + done.stderr).strip().splitlines()[:_MESSAGE_LINES]
+        raise Failure("build-failed", "\n".join([f"{tool} exited with {done.returncode}", *said]))
+    return done.stdout
+
+
+@cache
+def _processor() -> str:
+    """What `-march=native` means here. The nodes of a cluster share a home folder, not a CPU."""
+    try:
+        with open("/proc/cpuinfo", encoding="utf-8", errors="replace") as description:
+            features = re.search(r"^(flags|Features).*", description.read(2**14), re.MULTILINE)
+    except OSError:
+        features = None
+    return platform.machine() + (features.group() if features else platform.node())

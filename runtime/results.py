@@ -1,0 +1,62 @@
+"""What the commands report: one result for each kernel, configuration, target and preset."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from ndport.translator.diagnostics import Diagnostic
+
+Status: TypeAlias = Literal[
+    "ok", "refused", "build-failed", "mismatch", "crashed", "timeout", "reference-failed", "skipped"
+]
+
+
+class Failure(Exception):
+    """Ends the work on one result, and not the command."""
+
+    def __init__(self, status: Status, message: str) -> None:
+        super().__init__(status, message)
+        self.status: Status = status
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"{self.status}: {self.message}"
+
+
+class SetupError(Exception):
+    """A missing tool or an unusable folder, which no kernel can get past."""
+
+
+@dataclass(frozen=True)
+class Result:
+    kernel: str  # the manifest's path without its extension
+    configuration: str | None
+    target: str
+    precision: str
+    preset: str | None = None
+    status: Status = "ok"
+    message: str = ""
+    warnings: tuple[str, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
+    files: tuple[Path, ...] = ()
+
+    @property
+    def failed(self) -> bool:
+        return self.status not in ("ok", "skipped")
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {
+            "files": [str(path) for path in self.files],
+            "diagnostics": [
+                {
+                    "path": str(diagnostic.place.path),
+                    "line": diagnostic.place.line,
+                    "column": diagnostic.place.column,
+                    "severity": diagnostic.severity,
+                    "code": diagnostic.code,
+                    "text": diagnostic.text,
+                    "rewrite": diagnostic.rewrite,
+                }
+                for diagnostic in self.diagnostics
+            ],
+        }

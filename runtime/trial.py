@@ -1,0 +1,147 @@
+"""Runs a library on guarded copies of the inputs, and compares every array with NumPy's."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ndport.runtime.compare import EXACT, Tolerance, difference
+from ndport.runtime.inputs import shape_of
+from ndport.runtime.isolation import Died, isolated, telling_line, time_limit
+from ndport.runtime.native import Interface, NativeKernel
+from ndport.runtime.results import Failure
+from ndport.translator.signature import Signature
+
+Workspace: TypeAlias = Literal["no", "a short", "a dirty"]
+WORKSPACES: tuple[Workspace, ...] = ("no", "a short", "a dirty")
+_GUARD_BYTES, _GUARD_FILL = 256, 0xA5
+_DIRT = 0xFF  # NaN as a float, and -1 as an index
+
+
+class _Guarded:
+    """An aligned array between two bands of known bytes."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any], contents: Any) -> None:
+        size = int(np.prod(shape)) * dtype.itemsize
+        raw = np.empty(size + 3 * _GUARD_BYTES, np.uint8)
+        start = _GUARD_BYTES + -raw.ctypes.data % _GUARD_BYTES
+        self.before, self.after = raw[:start], raw[start + size :]
+        self.before[:] = self.after[:] = _GUARD_FILL
+        self.array: NDArray[Any] = np.ndarray(shape, dtype, raw.data, start)
+        if contents is None:
+            raw[start : start + size] = _DIRT
+        else:
+            self.array[...] = contents
+
+    def check(self, name: str) -> None:
+        for band, side in ((self.before, "before the start"), (self.after, "past the end")):
+            if (band != _GUARD_FILL).any():
+                raise Failure("mismatch", f"the code wrote {side} of {name}")
+
+
+def _guarded_arrays(signature: Signature, values: Mapping[str, Any]) -> dict[str, _Guarded]:
+    """A copy of each array. One that only receives a returned value starts out dirty."""
+    return {
+        one.name: _Guarded(shape_of(one.shape, values), one.dtype, values.get(one.name))
+        for one in signature.arguments
+        if one.shape is not None
+    }
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One set of inputs, to be tried on the libraries of one translation."""
+
+    interface: Interface
+    values: Mapping[str, Any]
+    timeout: float | None
+
+    def check(
+        self,
+        library: Path,
+        expected: Mapping[str, NDArray[Any]],
+        tolerance: Tolerance,
+        workspaces: Sequence[Workspace] = WORKSPACES,
+    ) -> None:
+        """Raise `Failure` unless each call leaves `expected` in the arrays."""
+
+        def calls() -> None:
+            kernel = self._load(library)
+            needed = kernel.workspace_size(self.values)
+            if needed < 0:
+                raise Failure("mismatch", f"the code asks for a workspace of {needed} bytes")
+            for index, workspace in enumerate(workspaces):
+                if workspace == "a short" and needed == 0:
+                    continue
+                size = {"no": None, "a short": needed // 2, "a dirty": needed}[workspace]
+                # The plain form would stop the process, so it runs once `_try` has succeeded.
+                plain = index > 0 and workspace == "a dirty"
+                try:
+                    self._compare(self._call(kernel, size, plain), expected, tolerance)
+                except Failure as failure:
+                    when = f", with {workspace} workspace" if index else ""
+                    raise Failure(failure.status, failure.message + when) from None
+
+        try:
+            _, printed = isolated(calls)
+        except Died as death:
+            raise death.as_failure("the generated code") from None
+        if "runtime error" in printed:  # a sanitizer that lets the program go on
+            raise Failure("crashed", telling_line(printed))
+
+    def error(self, library: Path) -> str | None:
+        """The place and text of the error that `_try` returns, or None if it succeeds."""
+
+        def call() -> int:
+            kernel = self._load(library)
+            arrays = _guarded_arrays(self.interface.signature, self.values)
+            with time_limit(self.timeout):
+                code = kernel.try_call({**self.values, **{k: v.array for k, v in arrays.items()}})
+            for name, guarded in arrays.items():
+                guarded.check(name)
+            return code
+
+        try:
+            code, _ = isolated(call)
+        except Died as death:
+            raise death.as_failure("the generated code") from None
+        return self.interface.describe_error(code) if code else None
+
+    def _load(self, library: Path) -> NativeKernel:
+        # Several trials may share the cores, and a spinning thread would starve the others.
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+        return NativeKernel(self.interface, library)
+
+    def _call(self, kernel: NativeKernel, size: int | None, plain: bool) -> dict[str, Any]:
+        guarded = _guarded_arrays(self.interface.signature, self.values)
+        arrays = {name: one.array for name, one in guarded.items()}
+        workspace = None
+        if size is not None:
+            try:
+                guarded["the workspace"] = _Guarded((size,), np.dtype(np.uint8), None)
+            except (MemoryError, ValueError):
+                raise Failure("crashed", f"no memory for a workspace of {size} bytes") from None
+            workspace = guarded["the workspace"].array
+        with time_limit(self.timeout):
+            code = (kernel.call if plain else kernel.try_call)({**self.values, **arrays}, workspace)
+        if code:
+            error = self.interface.describe_error(code)
+            raise Failure("mismatch", f"NumPy succeeds, but the code fails with {error}")
+        for name, one in guarded.items():
+            one.check(name)
+        return arrays
+
+    def _compare(
+        self, arrays: Mapping[str, Any], expected: Mapping[str, Any], tolerance: Tolerance
+    ) -> None:
+        for one in self.interface.signature.arguments:
+            if one.is_pointer:
+                got, want = arrays[one.name], expected[one.name]
+                if one.is_const and np.array_equal(got, want):
+                    continue
+                if found := difference(one.name, got, want, EXACT if one.is_const else tolerance):
+                    raise Failure("mismatch", found)
