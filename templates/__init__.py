@@ -1,0 +1,1 @@
+"""File skeletons, support routines and reserved names of the target languages."""

@@ -1,0 +1,1 @@
+"""From a target-stage program to source files: legalising, naming and printing."""

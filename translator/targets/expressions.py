@@ -1,0 +1,166 @@
+"""What printing an expression has in common in all languages."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from ndport.translator.ir.expressions import (
+    INT,
+    Buffer,
+    Cast,
+    Const,
+    DType,
+    Expr,
+    Load,
+    Op,
+    Select,
+    Size,
+    Var,
+)
+from ndport.translator.targets.arithmetic import Arranger, Product, Sum
+from ndport.translator.targets.support import Support
+from ndport.translator.targets.survey import Survey
+
+
+class Binding(IntEnum):
+    """How tightly the outermost operator of some text binds."""
+
+    CHOICE = 0
+    OR = 1
+    AND = 2
+    NOT = 3
+    BITS = 4
+    COMPARISON = 5
+    SUM = 6
+    PRODUCT = 7
+    PREFIX = 8
+    ATOM = 9
+
+
+class Code(NamedTuple):
+    text: str
+    binding: int = Binding.ATOM
+
+    def at(self, binding: int) -> str:
+        return self.text if self.binding >= binding else f"({self.text})"
+
+
+def digits(value: float, dtype: DType) -> str:
+    """The shortest decimal that reads back as this finite value."""
+    return repr(float(str(np.float32(value)))) if dtype.itemsize == 4 else repr(float(value))
+
+
+class ExpressionPrinter(ABC):
+    support: Support
+    times: str  # the multiplication sign, with its spacing
+    negation: Binding  # of a leading minus
+
+    def __init__(self, survey: Survey) -> None:
+        self.survey = survey
+        self.arranger = Arranger(survey.counters)
+        self.names: Mapping[Var | Buffer, str] = {}
+        self.read: set[Var | Buffer] = set()  # by the text printed so far
+
+    def code(self, value: Expr) -> Code:
+        match value:
+            case Var():
+                return self.variable(value)
+            case Const():
+                return self.constant(value)
+            case Size():
+                return self.sum(self.arranger.polynomial(value))
+            case Load():
+                self.read.add(value.buffer)
+                return Code(self.element(value))
+            case Op():
+                return self.operation(value)
+            case Cast():
+                return self.cast(value.value, value.dtype)
+            case Select():
+                return self.select(value)
+
+    def text(self, value: Expr) -> str:
+        return self.code(value).text
+
+    def operand(self, value: Expr, binding: int) -> str:
+        return self.code(value).at(binding)
+
+    def argument(self, value: Expr) -> str:
+        """A value that is passed to a routine."""
+        return self.text(value)
+
+    def call(self, function: str, *args: Expr) -> Code:
+        return Code(f"{function}({', '.join(map(self.argument, args))})")
+
+    def infix(self, left: Expr, sign: str, right: Expr, binding: int) -> Code:
+        """A left-associative operator, with the parentheses that keep the order of evaluation."""
+        return Code(self.operand(left, binding) + sign + self.operand(right, binding + 1), binding)
+
+    def arithmetic(self, value: Op) -> Code:
+        """An operation whose operator means in the language what it means in NumPy."""
+        match value.name, value.args:
+            case "neg", (inner,):
+                return Code("-" + self.operand(inner, self.negation + 1), self.negation)
+            case "add" | "sub", (left, Const(int(number) | float(number), dtype)) if (
+                -(1 << 8 * dtype.itemsize - 1) < number < 0
+            ):
+                sign = " - " if value.name == "add" else " + "
+                return self.infix(left, sign, Const(-number, dtype), Binding.SUM)
+            case "add" | "sub", (left, right):
+                return self.infix(left, " + " if value.name == "add" else " - ", right, Binding.SUM)
+        sign = self.times if value.name == "mul" else self.times.replace("*", "/")
+        return self.infix(value.args[0], sign, value.args[1], Binding.PRODUCT)
+
+    def sum(self, total: Sum) -> Code:
+        if not total:
+            return Code("0")
+        first = self._product(total[0])
+        if total[0].coefficient < 0:
+            first = Code("-" + first.at(Binding.PRODUCT), min(self.negation, Binding.PRODUCT))
+        if len(total) == 1:
+            return first
+        rest = (
+            (" - " if product.coefficient < 0 else " + ")
+            + self._product(product).at(Binding.PRODUCT)
+            for product in total[1:]
+        )
+        return Code(first.at(Binding.SUM) + "".join(rest), Binding.SUM)
+
+    def _product(self, product: Product) -> Code:
+        scale = abs(product.coefficient)
+        if scale == 1 and len(product.factors) == 1 and not isinstance(product.factors[0], list):
+            return Code(self.operand(product.factors[0], Binding.PRODUCT), Binding.PRODUCT)
+        texts = [
+            self.sum(factor).at(Binding.PREFIX)
+            if isinstance(factor, list)
+            else self.operand(factor, Binding.PREFIX)
+            for factor in product.factors
+        ]
+        if scale != 1 or not texts:
+            texts.insert(0, self.text(Const(scale, INT)))
+        return Code(self.times.join(texts), Binding.PRODUCT if len(texts) > 1 else Binding.ATOM)
+
+    def variable(self, var: Var) -> Code:
+        self.read.add(var)
+        return Code(self.names[var])
+
+    @abstractmethod
+    def type_name(self, dtype: DType) -> str: ...
+
+    @abstractmethod
+    def constant(self, value: Const) -> Code: ...
+
+    @abstractmethod
+    def element(self, element: Load) -> str: ...
+
+    @abstractmethod
+    def operation(self, value: Op) -> Code: ...
+
+    @abstractmethod
+    def cast(self, value: Expr, dtype: DType) -> Code: ...
+
+    @abstractmethod
+    def select(self, value: Select) -> Code: ...

@@ -1,0 +1,21 @@
+"""From a target-stage program to the texts of its files."""
+
+from ndport.translator.ir.statements import Program
+from ndport.translator.options import Options
+from ndport.translator.targets.c_files import CFiles
+from ndport.translator.targets.cpp import CppFiles
+from ndport.translator.targets.interface import binding
+from ndport.translator.targets.legalise import legalise
+from ndport.translator.targets.survey import Survey
+
+_FILES = {"c": CFiles, "cpp": CppFiles}
+
+
+def render(program: Program, options: Options) -> dict[str, str]:
+    """File name -> text: the sources and headers of the chosen targets, and the binding."""
+    survey = Survey(legalise(program))
+    files: dict[str, str] = {}
+    for target in options.targets:
+        files |= _FILES[target](survey, options).render()
+    files[f"{program.signature.base}_binding.json"] = binding(survey, options)
+    return files
