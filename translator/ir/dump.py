@@ -144,7 +144,8 @@ class _Printer:
         return f"{text}[{'...' if symbol.growable else self.listed(symbol.shape) or '()'}]"
 
     def procedure(self, procedure: Procedure) -> Iterator[str]:
-        parameters = ", ".join(map(self.declaration, (*procedure.buffers, *procedure.scalars)))
+        symbols: tuple[Buffer | Var, ...] = (*procedure.buffers, *procedure.scalars)
+        parameters = ", ".join(map(self.declaration, symbols))
         results = ", ".join(map(self.declaration, procedure.results))
         yield f"def {procedure.name}({parameters}){f' -> ({results})' if results else ''}:"
         for condition in procedure.assumes:

@@ -221,7 +221,11 @@ class _Bounder:
                 found.append(sizes.floordiv(add(bound, scale, -1), scale))
         if not found or self.visible is None:
             found += self.by_cases(known, value, atom)
-        return Facts(known).simplify(sizes.maximum(*found)) if found else None
+        if not found:
+            return None
+        best = sizes.maximum(*found)
+        simple = Facts(known).simplify(best)
+        return simple if self.may_show(simple) else best
 
     def is_mere_dtype_limit(self, atom: Expr, rest: Expr) -> bool:
         """Nobody wants room for 2**31 elements because a count was read from an int32."""

@@ -215,6 +215,7 @@ class Search:
 
     def eliminations(self, known: Knowledge, goal: Expr, atom: Expr) -> Iterator[Step]:
         """Each way to bound the goal from below without the atom."""
+        options: list[tuple[Expr, Expr]]
         for fact, needs in (*map(Rule, known.bounds.get(atom, ())), *rules(atom)):
             wanted, given, ratio = _cancel(goal, fact, atom)
             if ratio is not None:

@@ -116,7 +116,9 @@ def mul(*values: Int) -> Expr:
         previous, total = total, {}
         for right, scale in terms(value).items():
             for left, factor in previous.items():
-                monomial = tuple(sorted(left + right, key=order)) if left and right else left + right
+                monomial = (
+                    tuple(sorted(left + right, key=order)) if left and right else left + right
+                )
                 total[monomial] = total.get(monomial, 0) + factor * scale
     return from_terms(total)
 
