@@ -1,0 +1,140 @@
+"""Element-by-element functions that are made of ufuncs, and their counterparts in math."""
+
+import cmath
+import math
+
+import numpy as np
+
+from ndport.translator.frontend.library.intrinsics import implements, require
+
+
+@implements("numpy.divmod")
+def divmod_(x1, x2, /):
+    return np.floor_divide(x1, x2), np.remainder(x1, x2)
+
+
+@implements("numpy.modf")
+def modf(x, /):
+    real = np.copysign(x, x)  # in the dtype that NumPy's functions of floats use
+    whole = np.trunc(real)
+    return np.copysign(np.where(np.isinf(real), 0, real - whole), real), whole
+
+
+@implements("numpy.frexp")
+def frexp(x, /):
+    size = np.fabs(x)
+    ordinary = np.isfinite(size) & (size != 0)
+    estimate = np.floor(np.log2(np.where(ordinary, size, 0.5))).astype(np.int32) + 1
+    # The logarithm may be rounded across a power of two.
+    scaled = np.ldexp(size, -estimate)
+    exponent = estimate + (ordinary & (scaled >= 1)) - (ordinary & (scaled < 0.5))
+    return np.ldexp(x, -exponent), exponent
+
+
+@implements("numpy.angle")
+def angle(z, deg=False):
+    radians = np.arctan2(np.imag(z), np.real(z)) if np.iscomplexobj(z) else np.arctan2(0, z)
+    return radians * (180 / np.pi) if deg else radians
+
+
+@implements("numpy.isclose")
+def isclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
+    x = np.asarray(a) if isinstance(a, (list, tuple)) else a
+    y = np.asarray(b) if isinstance(b, (list, tuple)) else b
+    if not isinstance(y, (float, complex)) and np.result_type(y).kind not in "fc":
+        y = y * 1.0
+    close = np.less_equal(abs(x - y), atol + rtol * abs(y)) & np.isfinite(y) | (x == y)
+    return close | (np.isnan(x) & np.isnan(y)) if equal_nan else close
+
+
+@implements("numpy.nan_to_num")
+def nan_to_num(x, copy=True, nan=0.0, posinf=None, neginf=None):
+    values = np.asarray(x) if isinstance(x, (list, tuple)) else x
+    if np.result_type(values).kind not in "fc":
+        result = np.maximum(values, values)
+    elif np.iscomplexobj(values):
+        real, imag = (finite(part, nan, posinf, neginf) for part in (values.real, values.imag))
+        result = np.add(real, np.multiply(imag, 1j))
+    else:
+        result = finite(values, nan, posinf, neginf)
+    if copy or not isinstance(values, np.ndarray):
+        return result
+    values[...] = result
+    return values
+
+
+def finite(values, nan, posinf, neginf):
+    limits = np.finfo(np.result_type(values))
+    real = limits.dtype.type
+    largest = limits.max if posinf is None else real(posinf)
+    smallest = limits.min if neginf is None else real(neginf)
+    bounded = np.where(values == np.inf, largest, np.where(values == -np.inf, smallest, values))
+    return np.where(np.isnan(values), real(nan), bounded)
+
+
+@implements("floats.round")
+def round_to_digits(number, digits):
+    """Python rounds the exact value, so a product that was rounded to a tie must not decide."""
+    scale = 10.0 ** abs(digits)
+    scaled = number * scale if digits >= 0 else number / scale
+    if not abs(scaled) < 2.0**52:
+        return number
+    below = float(np.floor(scaled))
+    tie = below + 0.5
+    if digits >= 0:
+        # Each half is short enough for its product to be exact.
+        high = float(np.float32(number))
+        excess = (high * scale - tie) + (number - high) * scale
+    else:
+        excess = number - tie * scale
+    whole = float(np.rint(tie)) if excess == 0 else below + (excess > 0)
+    return math.copysign(whole / scale if digits >= 0 else whole * scale, number)
+
+
+@implements("math.modf")
+def math_modf(x, /):
+    fraction, whole = modf(float(x))
+    return float(fraction), float(whole)
+
+
+@implements("math.frexp")
+def math_frexp(x, /):
+    mantissa, exponent = frexp(float(x))
+    return float(mantissa), int(exponent)
+
+
+@implements("math.remainder")
+def remainder(x, y, /):
+    size = abs(float(y))
+    rest = math.fmod(abs(float(x)), size)
+    is_odd = math.fmod(abs(float(x)), 2 * size) >= size
+    if rest > size - rest or (rest == size - rest and is_odd):
+        rest -= size
+    return math.copysign(1.0, x) * rest
+
+
+@implements("math.isclose")
+def math_isclose(a, b, *, rel_tol=1e-09, abs_tol=0.0):
+    return complex_or_real_isclose(float(a), float(b), float(rel_tol), float(abs_tol))
+
+
+@implements("cmath.isclose")
+def cmath_isclose(a, b, *, rel_tol=1e-09, abs_tol=0.0):
+    return complex_or_real_isclose(complex(a), complex(b), float(rel_tol), float(abs_tol))
+
+
+def complex_or_real_isclose(a, b, relative, absolute):
+    require(not (relative < 0 or absolute < 0), "ValueError", "tolerances must not be negative")
+    gap = abs(a - b)
+    near = gap <= relative * abs(a) or gap <= relative * abs(b) or gap <= absolute
+    return a == b or (near and not np.isinf(a) and not np.isinf(b))
+
+
+@implements("cmath.polar")
+def polar(z, /):
+    return abs(complex(z)), cmath.phase(z)
+
+
+@implements("cmath.rect")
+def rect(r, phi, /):
+    return complex(float(r) * math.cos(phi), float(r) * math.sin(phi))

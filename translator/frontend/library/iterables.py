@@ -1,0 +1,69 @@
+"""Built-ins that consume an iterable of any kind, as the loops that Python runs for them."""
+
+import math
+
+from ndport.translator.frontend.library.intrinsics import implements
+
+
+@implements("iterables.sum")
+def sum_(iterable, start):
+    total = start
+    for item in iterable:
+        total = total + item
+    return total
+
+
+@implements("math.prod")
+def prod(iterable, /, *, start=1):
+    product = start
+    for item in iterable:
+        product = product * item
+    return product
+
+
+@implements("math.fsum")
+def fsum(iterable, /):
+    """Carries the rounding errors of the sum, and the rounding errors of those."""
+    total, error, residue = 0.0, 0.0, 0.0
+    for item in iterable:
+        total, lost = sum_and_error(total, float(item))
+        error, lost = sum_and_error(error, lost)
+        residue += lost
+    return total + error + residue if math.isfinite(total) else total
+
+
+def sum_and_error(first, second):
+    total = first + second
+    share = total - first
+    return total, (first - (total - share)) + (second - share)
+
+
+@implements("iterables.any")
+def any_(iterable):
+    for item in iterable:  # noqa: SIM110
+        if item:
+            return True
+    return False
+
+
+@implements("iterables.all")
+def all_(iterable):
+    for item in iterable:  # noqa: SIM110
+        if not item:
+            return False
+    return True
+
+
+@implements("iterables.extreme")
+def extreme(iterable, largest, key, fallback):
+    """`fallback` holds the default, if there is one."""
+    best, record = None, None
+    for item in iterable:
+        score = item if key is None else key(item)
+        if record is None or (score > record if largest else score < record):
+            best, record = item, score
+    if record is not None:
+        return best
+    if not fallback:
+        raise ValueError("min and max need at least one item")
+    return fallback[0]

@@ -1,0 +1,126 @@
+"""The math and cmath modules. They work in double precision and return Python numbers."""
+
+import cmath
+import math
+from collections.abc import Callable
+from functools import partial, reduce
+
+from ndport.translator.frontend.builder import Builder
+from ndport.translator.frontend.numpy import formulas
+from ndport.translator.frontend.numpy.convert import convert, reusable
+from ndport.translator.frontend.problems import invalid
+from ndport.translator.frontend.python.numbers import as_int, as_number, as_real, whole_number
+from ndport.translator.frontend.python.operators import arithmetic, fold, is_constant
+from ndport.translator.frontend.registry import rule
+from ndport.translator.frontend.values import Value, expr_of, scalar
+from ndport.translator.ir import ops
+from ndport.translator.ir.expressions import COMPLEX, FLOAT, DType, Expr
+
+_BOTH = "sqrt exp sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh"
+_ONLY_REAL = "cbrt exp2 expm1 log2 log1p erf erfc lgamma"
+_SHARED: dict[str, formulas.Formula] = {
+    **{name: partial(ops.op, name) for name in _BOTH.split()},
+    **{name: formulas.NUMPY[name] for name in ("log10", "isnan", "isinf", "isfinite")},
+}
+_REAL: dict[str, formulas.Formula] = {
+    **_SHARED,
+    **{name: partial(ops.op, name) for name in _ONLY_REAL.split()},
+    **{name: formulas.NUMPY[name] for name in ("fabs", "degrees", "radians")},
+    "gamma": partial(ops.op, "tgamma"),
+    "ulp": lambda x: formulas.select(
+        ops.op("isinf", x), math.inf, formulas.NUMPY["spacing"](ops.op("abs", x))
+    ),
+}
+_REAL_OF_TWO: dict[str, formulas.Formula] = {
+    **{name: partial(ops.op, name) for name in ("atan2", "copysign", "fmod", "nextafter")},
+    "pow": formulas.power,
+}
+_COMPLEX: dict[str, formulas.Formula] = {
+    **_SHARED,
+    "phase": lambda z: ops.op("atan2", ops.op("imag", z), ops.op("real", z)),
+}
+
+
+def _evaluate(b: Builder, path: str, formula: formulas.Formula, *arguments: Value) -> Value:
+    module, name = path.split(".")
+    numbers = [as_number(b, argument, path) for argument in arguments]
+    if all(map(is_constant, numbers)):
+        return fold(getattr(math if module == "math" else cmath, name), *numbers)
+    dtype: DType = FLOAT if module == "math" else COMPLEX
+    operands = [convert(b, number, dtype) for number in numbers]
+    if name not in ops.PRIMITIVES or name == "pow":
+        operands = [reusable(b, operand) for operand in operands]
+    return scalar(formula(*operands), weak=True)
+
+
+def _of_one(path: str, formula: formulas.Formula) -> None:
+    rule(path)(lambda b, x, /: _evaluate(b, path, formula, x))
+
+
+def _of_two(path: str, formula: formulas.Formula) -> None:
+    rule(path)(lambda b, x, y, /: _evaluate(b, path, formula, x, y))
+
+
+def _logarithm(path: str) -> Callable[..., Value]:
+    def formula(x: Expr, *base: Expr) -> Expr:
+        return reduce(partial(ops.op, "div"), (ops.op("log", each) for each in (x, *base)))
+
+    def call(b: Builder, x: Value, base: Value = None, /) -> Value:
+        return _evaluate(b, path, formula, x, *([] if base is None else [base]))
+
+    return call
+
+
+def _rounding(name: str) -> None:
+    rule(f"math.{name}")(lambda b, x, /: whole_number(b, x, name, f"math.{name}"))
+
+
+def _on_integers(name: str, routine: str) -> Callable[..., Value]:
+    def call(b: Builder, /, *integers: Value) -> Value:
+        numbers = [as_int(b, each, f"math.{name}") for each in integers if each is not None]
+        if all(map(is_constant, numbers)):
+            return fold(getattr(math, name), *numbers)
+        if name in ("gcd", "lcm"):
+            return reduce(partial(b.call, routine), numbers[1:], b.call("builtins.abs", numbers[0]))
+        return b.call(routine, *numbers)
+
+    return call
+
+
+for _name, _formula in _REAL.items():
+    _of_one(f"math.{_name}", _formula)
+for _name, _formula in _REAL_OF_TWO.items():
+    _of_two(f"math.{_name}", _formula)
+for _name, _formula in _COMPLEX.items():
+    _of_one(f"cmath.{_name}", _formula)
+for _name in ("math.log", "cmath.log"):
+    rule(_name)(_logarithm(_name))
+for _name in ("floor", "ceil", "trunc"):
+    _rounding(_name)
+for _name in ("gcd", "lcm", "isqrt", "factorial", "comb", "perm"):
+    rule(f"math.{_name}")(_on_integers(_name, f"integers.{_name}"))
+
+
+@rule("math.hypot")
+def hypot(b: Builder, /, *coordinates: Value) -> Value:
+    def formula(first: Expr, *others: Expr) -> Expr:
+        return reduce(partial(ops.op, "hypot"), others, first) if others else ops.op("abs", first)
+
+    return _evaluate(b, "math.hypot", formula, *coordinates)
+
+
+@rule("math.dist")
+def dist(b: Builder, p: Value, q: Value, /) -> Value:
+    first, second = (
+        [scalar(as_real(b, each, "math.dist"), weak=True) for each in b.items(point)]
+        for point in (p, q)
+    )
+    if len(first) != len(second):
+        raise invalid("ValueError", "the points differ in length", "give points of one dimension")
+    return hypot(b, *map(partial(arithmetic, "sub", b), first, second))
+
+
+@rule("math.ldexp")
+def ldexp(b: Builder, x: Value, i: Value, /) -> Value:
+    exponent = reusable(b, expr_of(as_int(b, i, "math.ldexp")))
+    return scalar(formulas.NUMPY["ldexp"](as_real(b, x, "math.ldexp"), exponent), weak=True)

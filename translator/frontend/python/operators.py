@@ -1,0 +1,248 @@
+"""The operators: Python's own among Python numbers, and NumPy's ufuncs for anything else."""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ndport.translator.frontend.builder import Builder
+from ndport.translator.frontend.numpy import formulas
+from ndport.translator.frontend.numpy.convert import convert, require_cheaply, reusable
+from ndport.translator.frontend.numpy.ufuncs import apply
+from ndport.translator.frontend.problems import Problem, invalid
+from ndport.translator.frontend.python import integers
+from ndport.translator.frontend.registry import rule
+from ndport.translator.frontend.values import (
+    Range,
+    Scalar,
+    Value,
+    View,
+    describe,
+    dtype_of,
+    expr_of,
+    is_number,
+    is_weak,
+    python_int,
+    scalar,
+)
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir.expressions import BOOL, COMPLEX, FLOAT, INT, Cast, Const, Expr, Op
+from ndport.translator.ir.facts import compare
+
+# For each operator: its symbol, its ufunc and, if it is arithmetic, its meaning for Python ints.
+_ARITHMETIC: dict[str, tuple[str, str, Callable[[Builder, Expr, Expr], Value]]] = {
+    "add": ("+", "add", integers.add),
+    "sub": ("-", "subtract", integers.sub),
+    "mul": ("*", "multiply", integers.mul),
+    "truediv": ("/", "divide", integers.truediv),
+    "floordiv": ("//", "floor_divide", integers.floordiv),
+    "mod": ("%", "remainder", integers.mod),
+    "pow": ("**", "power", integers.pow_),
+    "lshift": ("<<", "left_shift", integers.lshift),
+    "rshift": (">>", "right_shift", integers.rshift),
+    "and_": ("&", "bitwise_and", integers.and_),
+    "or_": ("|", "bitwise_or", integers.or_),
+    "xor": ("^", "bitwise_xor", integers.xor),
+}
+_COMPARISONS = {name: ufunc for ufunc, name in formulas.COMPARISONS.items()}
+_UNARY = {"neg": "negative", "pos": "positive", "invert": "invert"}
+_SYMBOLS = {
+    **{name: symbol for name, (symbol, _, _) in _ARITHMETIC.items()},
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+    "neg": "-",
+    "pos": "+",
+    "invert": "~",
+}
+_BITWISE = ("and_", "or_", "xor")
+_MOST_CONSTANT_BITS = 1 << 16  # keeps `9 ** 9 ** 9` from hanging the translator
+
+
+def is_constant(value: Value) -> bool:
+    return is_number(value) and not isinstance(value, Scalar)
+
+
+def fold(function: Callable[..., Value], *constants: Value) -> Value:
+    """Let Python or NumPy compute with constants, and report what it raises."""
+    try:
+        with np.errstate(all="ignore"):
+            return function(*constants)
+    except (ArithmeticError, TypeError, ValueError) as error:
+        name = "TypeError" if isinstance(error, TypeError) else type(error).__name__
+        raise invalid(name, str(error), "correct the operands") from None
+
+
+def _mistyped(name: str, *operands: Value) -> Problem:
+    return invalid(
+        "TypeError",
+        f"{_SYMBOLS[name]} is not defined for {' and '.join(map(describe, operands))}",
+        "convert the operands with int(...), float(...) or np.asarray(...) first",
+    )
+
+
+def _goes_to_numpy(name: str, *operands: Value) -> bool:
+    """Whether NumPy does the operation, rather than Python."""
+    if all(map(is_weak, operands)):
+        return False
+    strong = [x for x in operands if isinstance(x, View) or (is_number(x) and not is_weak(x))]
+    if not strong or not all(
+        is_number(x) or isinstance(x, View | list | tuple | Range) for x in operands
+    ):
+        raise _mistyped(name, *operands)
+    # A float64 scalar is a Python float too, which a Python complex on its left takes as such.
+    first, last = operands[0], operands[-1]
+    return not (
+        is_weak(first) and is_number(last) and (dtype_of(first), dtype_of(last)) == (COMPLEX, FLOAT)
+    )
+
+
+def arithmetic(name: str, b: Builder, x: Value, y: Value, /) -> Value:
+    _, ufunc, on_ints = _ARITHMETIC[name]
+    if _goes_to_numpy(name, x, y):
+        return _power(b, x, y) if name == "pow" else apply(b, ufunc, x, y)
+    if is_constant(x) and is_constant(y):
+        _refuse_huge(name, x, y)
+        return fold(getattr(operator, name), x, y)
+    kinds = {dtype_of(x).kind, dtype_of(y).kind}
+    if kinds == {"b"} and name in _BITWISE:
+        return scalar(formulas.NUMPY[ufunc](expr_of(x), expr_of(y)), weak=True)
+    if kinds <= {"b", "i"} and not (name == "truediv" and _is_big(x, y)):
+        if name == "mod" and y == 2**63:
+            on_ints, y = integers.and_, y - 1
+        return on_ints(b, ops.cast(expr_of(x), INT), ops.cast(expr_of(y), INT))
+    dtype = COMPLEX if "c" in kinds else FLOAT
+    if dtype.kind not in ops.PRIMITIVES[formulas.PLAIN.get(ufunc, "pow")].kinds:
+        raise _mistyped(name, x, y)
+    left, right = convert(b, x, dtype), convert(b, y, dtype)
+    if name in ("truediv", "floordiv", "mod") and is_constant(y) and y == 0:
+        raise invalid("ZeroDivisionError", "division by zero", "use np.inf or np.nan")
+    if name == "pow":
+        left = reusable(b, left) if isinstance(right, Const) and right.value == 2 else left
+        if dtype == FLOAT and dtype_of(y).kind == "f":
+            _require_real_power(b, left, right)
+    return scalar(formulas.NUMPY[ufunc](left, right), weak=True)
+
+
+def _is_big(*operands: Value) -> bool:
+    return any(type(x) is int and not -(2**63) <= x < 2**63 for x in operands)
+
+
+def _refuse_huge(name: str, x: Value, y: Value) -> None:
+    if name in ("pow", "lshift") and isinstance(x, int) and isinstance(y, int) and x:
+        bits = y if name == "lshift" else y * (abs(x).bit_length() - 1)
+        if bits > _MOST_CONSTANT_BITS:
+            raise Problem("big-integer", "this integer is too large", "compute with floats")
+
+
+def _require_real_power(b: Builder, base: Expr, exponent: Expr) -> None:
+    """Python's result would be complex, where we have already settled on a float."""
+    if _is_never_negative(base):
+        return
+    whole = ops.op("eq", ops.op("floor", exponent), exponent)
+    if isinstance(base, Cast) and base.value.dtype == INT:
+        natural = compare("ge", base.value, 0)
+    else:
+        natural = ops.negate(formulas.op("lt", base, 0))
+    require_cheaply(
+        b,
+        ops.any_of(whole, natural),
+        "ValueError",
+        "a negative Python number to a fractional power is complex",
+        "write complex(x) ** p for the complex power, or np.power(x, p) for NaN",
+    )
+
+
+def _is_never_negative(value: Expr) -> bool:
+    match value:
+        case Const(number):
+            return not number.real < 0
+        case Op("sqrt" | "exp" | "abs" | "hypot", _):
+            return True
+        case Op("mul", (left, right)) if left == right:
+            return True
+        case Op("add" | "mul" | "div", args):
+            return all(map(_is_never_negative, args))
+    return False
+
+
+def _power(b: Builder, x: Value, y: Value, out: View | None = None) -> Value:
+    """An array takes short cuts, which show in dtypes and special values; a scalar takes none."""
+    if isinstance(x, View):
+        if type(y) is int and y == 2:
+            return apply(b, "square", x, out=out)
+        if type(y) is float and y == 0.5 and x.dtype.kind == "c":
+            return apply(b, "sqrt", x, out=out)
+    result = apply(b, "power", x, y, out=out)
+    if is_number(x) and is_constant(y) and y == 0.5 and is_number(result):
+        root = expr_of(result)
+        if root.dtype.kind == "f":
+            return scalar(formulas.op("pow", convert(b, x, root.dtype), 0.5))
+    return result
+
+
+def in_place(name: str, b: Builder, x: Value, y: Value, /) -> Value:
+    if not isinstance(x, View):
+        return arithmetic(name, b, x, y)
+    _goes_to_numpy(name, x, y)
+    return _power(b, x, y, x) if name == "pow" else apply(b, _ARITHMETIC[name][1], x, y, out=x)
+
+
+def comparison(name: str, b: Builder, x: Value, y: Value, /) -> Value:
+    if name in ("eq", "ne"):
+        for one, other in ((x, y), (y, x)):
+            if other is None or isinstance(other, str):
+                answer = ops.const(name == "ne", BOOL)
+                if isinstance(one, View):
+                    return b.tabulate(one.shape, lambda at, answer=answer: answer)  # type: ignore[misc]
+                return name == "ne"
+            if is_weak(one) and not (is_number(other) or isinstance(other, View)):
+                return name == "ne"
+    if _goes_to_numpy(name, x, y):
+        return apply(b, _COMPARISONS[name], x, y)
+    if is_constant(x) and is_constant(y):
+        return fold(getattr(operator, name), x, y)
+    if name not in ("eq", "ne") and COMPLEX in (dtype_of(x), dtype_of(y)):
+        raise _mistyped(name, x, y)
+    return scalar(expr_of(apply(b, _COMPARISONS[name], x, y)), weak=True)
+
+
+def unary(name: str, b: Builder, x: Value, /) -> Value:
+    if _goes_to_numpy(name, x):
+        return apply(b, _UNARY[name], x)
+    if is_constant(x):
+        return fold(getattr(operator, name), x)
+    if x.dtype.kind in "bi":
+        value = ops.cast(x.expr, INT)
+        return python_int(value if name == "pos" else sizes.sub(-(name == "invert"), value))
+    if name == "invert":
+        raise _mistyped(name, x)
+    return x if name == "pos" else scalar(ops.op("neg", x.expr), weak=True)
+
+
+@rule("operator.truth")
+def truth(b: Builder, x: Value, /) -> Value:
+    if isinstance(x, View):
+        b.require(
+            compare("eq", x.size, 1),
+            "ValueError",
+            "the truth value of an array that has not exactly one element is ambiguous",
+            "use .any() or .all(), np.where(...) to choose, and & or | to combine masks",
+        )
+        x = b.snapshot(x.read([sizes.ZERO] * x.ndim))
+    if not isinstance(x, Scalar):
+        return bool(x)
+    if x.dtype.kind == "b":
+        return scalar(x.expr, weak=True)
+    return scalar(formulas.compare("ne", x.expr, ops.const(0, x.dtype)), weak=True)
+
+
+for _name in _ARITHMETIC:
+    rule(f"operator.{_name}")(partial(arithmetic, _name))
+    rule(f"operator.i{_name.rstrip('_')}")(partial(in_place, _name))
+for _name in _COMPARISONS:
+    rule(f"operator.{_name}")(partial(comparison, _name))
+for _name in _UNARY:
+    rule(f"operator.{_name}")(partial(unary, _name))
