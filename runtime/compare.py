@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Tolerance:
-    """Relative tolerances. The absolute one is a hundredth of that, of the array's largest value."""
+    """Relative tolerances. The absolute one is rtol / 100 times the array's largest value."""
 
     double: float = 1e-9
     single: float = 1e-3

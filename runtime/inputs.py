@@ -165,7 +165,7 @@ def _sparse_values(
         made |= _sizes_from(layout.matrix, matrix.shape)
     decided_by_data = manifest.storage_sizes(signature.configuration)
     for buffer_name, buffer in storage.buffers.items():
-        sizes = _sizes_from(buffer, np.shape((values | made)[buffer_name]))  # type: ignore[operator]
+        sizes = _sizes_from(buffer, np.shape({**values, **made}[buffer_name]))
         made |= {size: value for size, value in sizes.items() if size in decided_by_data}
     return made
 

@@ -1,6 +1,7 @@
 """Calls a built kernel through the C ABI, with cffi."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -59,7 +60,7 @@ class NativeKernel:
     def __init__(self, interface: Interface, library: Path) -> None:
         self._ffi, self._arguments = interface.ffi, interface.signature.arguments
         try:
-            self._library = self._ffi.dlopen(str(library), self._ffi.RTLD_NOW)
+            self._library = self._ffi.dlopen(str(library), os.RTLD_NOW)
             self._call, self._try, self._workspace_size = (
                 getattr(self._library, interface.symbol + suffix)
                 for suffix in ("", "_try", "_workspace_size")

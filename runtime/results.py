@@ -1,5 +1,6 @@
 """What the commands report: one result for each kernel, configuration, target and preset."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -9,6 +10,11 @@ from ndport.translator.diagnostics import Diagnostic
 Status: TypeAlias = Literal[
     "ok", "refused", "build-failed", "mismatch", "crashed", "timeout", "reference-failed", "skipped"
 ]
+
+
+def debugging() -> bool:
+    """Whether ndport's own faults should end in a traceback instead of a result."""
+    return os.environ.get("NDPORT_DEBUG", "") not in ("", "0")
 
 
 class Failure(Exception):

@@ -1,0 +1,3 @@
+from ndport.cli.main import main
+
+main()

@@ -1,0 +1,100 @@
+"""Translates every requested build of one manifest. Whatever goes wrong becomes a result."""
+
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ndport.runtime.results import Result, Status, debugging
+from ndport.translator.diagnostics import Diagnostic, Place, Refusal
+from ndport.translator.manifest.model import Manifest
+from ndport.translator.manifest.reader import load_manifest
+from ndport.translator.options import Options
+from ndport.translator.signature import Precision
+from ndport.translator.translation import Translation, translate
+
+ALL_CONFIGURATIONS = "all"
+
+
+@dataclass(frozen=True)
+class Request:
+    options: Options
+    precisions: tuple[Precision, ...] = ("fp64",)
+    configuration: str | None = None  # a name, ALL_CONFIGURATIONS, or None for the default one
+
+
+@dataclass(frozen=True)
+class Build:
+    """One configuration at one precision. It has a translation if its status is ok."""
+
+    path: Path
+    precision: Precision
+    configuration: str | None = None
+    manifest: Manifest | None = None
+    translation: Translation | None = None
+    status: Status = "ok"
+    message: str = ""
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+    def result(self, target: str, preset: str | None = None) -> Result:
+        kernel = str(self.path.with_suffix(""))
+        result = Result(kernel, self.configuration, target, self.precision, preset)
+        return replace(
+            result, status=self.status, message=self.message, diagnostics=self.diagnostics
+        )
+
+    def refused(self, *diagnostics: Diagnostic) -> "Build":
+        errors = [one.headline for one in diagnostics if one.severity == "error"]
+        return replace(
+            self,
+            translation=None,
+            status="refused",
+            message="\n".join(errors),
+            diagnostics=self.diagnostics + diagnostics,
+        )
+
+
+def translate_builds(path: Path, request: Request) -> Iterator[Build]:
+    try:
+        manifest = load_manifest(path)
+    except Exception as error:
+        problems = _diagnose(error, path)
+        yield from (Build(path, precision).refused(*problems) for precision in request.precisions)
+        return
+    configurations = [request.configuration or manifest.default_configuration]
+    if request.configuration == ALL_CONFIGURATIONS:
+        configurations = list(manifest.configurations)
+    for configuration in configurations:
+        for precision in request.precisions:
+            build = Build(path, precision, configuration, manifest, diagnostics=manifest.warnings)
+            yield _translated(build, manifest, request)
+
+
+def _translated(build: Build, manifest: Manifest, request: Request) -> Build:
+    configuration = build.configuration
+    if configuration not in manifest.configurations:
+        known = ", ".join(filter(None, manifest.configurations)) or "none"
+        message = f"there is no configuration {configuration}; the manifest has {known}"
+        return replace(build, status="skipped", message=message)
+    is_asked_for = configuration in (request.configuration, manifest.default_configuration)
+    if not is_asked_for and (problems := manifest.undescribed(configuration)):
+        return replace(build, status="skipped", message=problems[0].text)
+    options = replace(request.options, verify_ir=request.options.verify_ir or debugging())
+    try:
+        translation = translate(manifest.signature(build.precision, configuration), options)
+    except Exception as error:
+        return build.refused(*_diagnose(error, manifest.source))
+    diagnostics = build.diagnostics + translation.warnings
+    return replace(build, translation=translation, diagnostics=diagnostics)
+
+
+def _diagnose(error: Exception, path: Path) -> tuple[Diagnostic, ...]:
+    if isinstance(error, Refusal):
+        return error.diagnostics
+    if debugging():
+        raise error
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    cause = f"{type(error).__name__}: {error}".partition("\n")[0][:300]
+    text = f"internal error in ndport ({cause}, at {Path(frame.filename).name}:{frame.lineno})"
+    rewrite = "this is ndport's fault, not the kernel's; NDPORT_DEBUG=1 prints details to report"
+    return (Diagnostic(Place(path, 1), "internal", text, rewrite),)

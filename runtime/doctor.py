@@ -1,0 +1,124 @@
+"""Finds out what works on this machine, by building and running a small probe for each tool."""
+
+import ctypes
+import platform
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib import metadata
+from typing import Literal
+
+from ndport import __version__
+from ndport.runtime import blas
+from ndport.runtime.build import build_library, cache_folder
+from ndport.runtime.isolation import Died, isolated, telling_line, time_limit
+from ndport.runtime.results import Failure, SetupError
+from ndport.runtime.toolchains import LANGUAGES, Toolchain, find_toolchain
+
+# Each probe adds 1 to 8, so a working one returns 36.
+_SUM = 36
+_C_PROBE = """int probe(void) {
+    int total = 0;
+#pragma omp parallel for reduction(+ : total)
+    for (int i = 1; i <= 8; i++) total += i;
+    return total;
+}
+"""
+_PROBES = {
+    "c": _C_PROBE,
+    "cpp": f'#include <complex>\nextern "C" {_C_PROBE}',
+    "fortran": """integer function probe() bind(C)
+  integer :: i, total
+  total = 0
+  !$omp parallel do reduction(+:total)
+  do i = 1, 8
+    total = total + i
+  end do
+  probe = total
+end function
+""",
+}
+_BLAS_PROBE = """double dasum_(const int *n, const double *x, const int *step);
+int probe(void) {
+    const double x[] = {1, 2, 3, 4, 5, 6, 7, 8};
+    const int n = 8, step = 1;
+    return (int)dasum_(&n, x, &step);
+}
+"""
+_TIME_LIMIT = 60
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    status: Literal["ok", "missing", "broken"]
+    message: str
+    required: bool = False
+
+
+def examine() -> Iterator[Finding]:
+    versions = f"Python {platform.python_version()}, NumPy {metadata.version('numpy')}"
+    yield Finding("ndport", "ok", f"{__version__}, {versions}")
+    for target, language in LANGUAGES.items():
+        try:
+            toolchain = find_toolchain(target)
+        except SetupError as error:
+            yield Finding(language.name, "missing", str(error), required=True)
+            continue
+        described = f"{' '.join(toolchain.command)}: {toolchain.version}"
+        if fault := _fault(toolchain, _PROBES[target], ()):
+            yield Finding(language.name, "broken", f"{described}: {fault}", required=True)
+            continue
+        yield Finding(language.name, "ok", described, required=True)
+        if fault := _fault(toolchain, _PROBES[target], ["-fopenmp"]):
+            hint = "install the compiler's OpenMP runtime (for clang on Debian, libomp-dev)"
+            yield Finding(f"{language.name} OpenMP", "missing", f"{fault}; {hint}")
+        else:
+            yield Finding(f"{language.name} OpenMP", "ok", "a threaded loop builds and runs")
+        if target == "c":
+            yield _blas(toolchain)
+    try:
+        yield Finding("SciPy", "ok", f"{metadata.version('scipy')}, for sparse inputs")
+    except metadata.PackageNotFoundError:
+        yield Finding("SciPy", "missing", "only sparse inputs need it: `pip install scipy`")
+    yield _gpu()
+    yield Finding("build cache", "ok", str(cache_folder().parent))
+
+
+def _fault(toolchain: Toolchain, source: str, link: Sequence[str]) -> str | None:
+    name = f"probe{toolchain.language.extension}"
+    try:
+        library = build_library(name, source, toolchain, link, timeout=_TIME_LIMIT)
+
+        def call() -> int:
+            with time_limit(_TIME_LIMIT):
+                return int(ctypes.CDLL(str(library)).probe())
+
+        total, _ = isolated(call)
+    except (Failure, Died, OSError) as error:
+        return telling_line(str(error))
+    return None if total == _SUM else f"a test program returns {total} instead of {_SUM}"
+
+
+def _blas(toolchain: Toolchain) -> Finding:
+    library = blas.embedded_library()
+    if fault := _fault(toolchain, _BLAS_PROBE, ["-lopenblas"]):
+        hint = "install it with `pip install scipy-openblas32`, and binutils for `objcopy`"
+        return Finding("BLAS", "broken" if library else "missing", f"{fault}; {hint}")
+    if library is None:
+        return Finding("BLAS", "ok", "the system's, linked with -lopenblas")
+    return Finding("BLAS", "ok", f"scipy-openblas32 {metadata.version('scipy-openblas32')}")
+
+
+def _gpu() -> Finding:
+    names: list[str] = []
+    if program := shutil.which("nvidia-smi"):
+        query = [program, "--query-gpu=name", "--format=csv,noheader"]
+        try:
+            names = subprocess.check_output(query, text=True, timeout=_TIME_LIMIT).splitlines()
+        except (OSError, subprocess.SubprocessError) as error:
+            return Finding("GPU", "broken", f"{error}; no target needs one")
+    if names:
+        return Finding("GPU", "ok", ", ".join(names))
+    return Finding("GPU", "missing", "none was found, and no target needs one")

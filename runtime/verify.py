@@ -1,0 +1,200 @@
+"""Builds a kernel in each language and runs it beside NumPy."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ndport.runtime.build import build_library
+from ndport.runtime.builds import Build, Request, translate_builds
+from ndport.runtime.compare import Tolerance, why_vacuous
+from ndport.runtime.fills import DEFAULT_RANGE
+from ndport.runtime.inputs import make_inputs
+from ndport.runtime.isolation import Died, isolated, time_limit
+from ndport.runtime.native import Interface
+from ndport.runtime.reference import expected_arrays
+from ndport.runtime.results import Failure, Result
+from ndport.runtime.toolchains import Toolchain
+from ndport.runtime.trial import WORKSPACES, Trial
+from ndport.runtime.user_code import prepare_imports
+from ndport.translator.manifest.model import Manifest
+from ndport.translator.signature import Signature
+from ndport.translator.translation import Translation
+
+TOLERANCES = {"fp64": Tolerance(1e-9, 1e-3), "fp32": Tolerance(1e-3, 1e-3)}
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request
+    toolchains: Mapping[str, Toolchain | str]  # for each target; or why there is none
+    presets: tuple[str, ...] = ()  # none means S, or else the manifest's first
+    seeds: tuple[int, ...] = (0, 1)
+    float_range: tuple[float, float] = DEFAULT_RANGE
+    timeout: float | None = None  # for each step: translating, compiling, or one call
+
+
+@dataclass(frozen=True)
+class _Run:
+    """What came of one preset and seed."""
+
+    inputs_checksum: int
+    failures: dict[str, Failure] = field(default_factory=dict)  # by target
+    vacuous: dict[str, str] | None = None  # output -> why; None if the inputs were a repeat
+
+
+def verify_manifest(path: Path, plan: Plan) -> list[Result]:
+    """Meant for a worker process, which a translation that overruns the time limit ends."""
+    with time_limit(plan.timeout):
+        builds = list(translate_builds(path, plan.request))
+    results = []
+    for build in builds:
+        presets: tuple[str | None, ...] = plan.presets or (None,)
+        if build.manifest and build.translation:
+            verifier = _Verifier(build, build.manifest, build.translation, plan)
+            default = "S" if "S" in build.manifest.presets else next(iter(build.manifest.presets))
+            for preset in presets:
+                results += verifier.results(preset or default)
+        else:
+            results += [build.result(target, one) for one in presets for target in plan.toolchains]
+    return results
+
+
+class _Verifier:
+    """One build of one kernel. Its libraries serve every preset."""
+
+    def __init__(self, build: Build, manifest: Manifest, translation: Translation, plan: Plan):
+        self.build, self.manifest, self.plan = build, manifest, plan
+        self.signature = translation.signature
+        self.interface = Interface(translation.signature, translation.files)
+        self.libraries: dict[str, Path] = {}
+        self.unbuilt: dict[str, Failure] = {}
+        for target, toolchain in plan.toolchains.items():
+            if isinstance(toolchain, str):
+                self.unbuilt[target] = Failure("skipped", toolchain)
+                continue
+            name = self.signature.base + toolchain.language.extension
+            try:
+                self.libraries[target] = build_library(
+                    name, translation.files[name], toolchain, self.interface.link, (), plan.timeout
+                )
+            except Failure as failure:
+                self.unbuilt[target] = failure
+
+    def results(self, preset: str) -> list[Result]:
+        failures = dict(self.unbuilt)
+        warnings: list[str] = []
+        try:
+            if preset not in self.manifest.presets:
+                known = ", ".join(self.manifest.presets)
+                raise Failure("skipped", f"there is no preset {preset}; the manifest has {known}")
+            warnings = self.try_seeds(preset, failures)
+        except Failure as failure:
+            failures = dict.fromkeys(self.libraries, failure) | failures
+        results = []
+        for target in self.plan.toolchains:
+            result = self.build.result(target, preset)
+            if found := failures.get(target):
+                results.append(replace(result, status=found.status, message=found.message))
+            else:
+                results.append(replace(result, warnings=tuple(warnings)))
+        return results
+
+    def try_seeds(self, preset: str, failures: dict[str, Failure]) -> list[str]:
+        """Adds each target's first failure to `failures`. Returns warnings."""
+        runs: list[_Run] = []
+        warnings = []
+        for seed in self.plan.seeds:
+            targets = [target for target in self.libraries if target not in failures]
+            if not targets:
+                break
+            when = f" (seed {seed})" if runs else ""
+            try:
+                run = self.run_apart(preset, seed, targets, runs)
+            except Failure as failure:
+                if not runs or failure.status != "reference-failed":
+                    raise Failure(failure.status, failure.message + when) from None
+                warnings.append(f"seed {seed} was not compared: {failure.message}")
+                continue
+            for target, found in run.failures.items():
+                failures[target] = Failure(found.status, found.message + when)
+            runs.append(run)
+        vacuous = [run.vacuous for run in runs if run.vacuous is not None]
+        for name, why in vacuous[0].items() if vacuous else ():
+            if all(name in others for others in vacuous):
+                warnings.append(f"the match of {name} proves nothing: NumPy's is {why}")
+        return warnings
+
+    def run_apart(self, preset: str, seed: int, targets: list[str], earlier: list[_Run]) -> _Run:
+        try:
+            return isolated(partial(self.run, preset, seed, targets, earlier))[0]
+        except MemoryError:
+            raise Failure("reference-failed", f"preset {preset} does not fit in memory") from None
+        except Died as death:
+            if death.timed_out:
+                raise death.as_failure("the initializer or the NumPy reference") from None
+            raise Failure("reference-failed", f"the NumPy reference {death}") from None
+
+    def run(self, preset: str, seed: int, targets: list[str], earlier: list[_Run]) -> _Run:
+        """Runs the user's code, so it needs a process of its own."""
+        signature, timeout = self.signature, self.plan.timeout
+        prepare_imports(signature.source.parent, signature.precision)
+        with time_limit(timeout):
+            values = make_inputs(self.manifest, signature, preset, seed, self.plan.float_range)
+        checksum = _checksum(signature, values)
+        if any(run.inputs_checksum == checksum for run in earlier):
+            return _Run(checksum)  # an initializer that takes no seed
+        trial = Trial(self.interface, values, timeout)
+        try:
+            with time_limit(timeout):
+                expected = expected_arrays(signature, values)
+        except Failure as failure:
+            if failure.status != "reference-failed":
+                raise
+            ours = _ours_too(trial, self.libraries[targets[0]])
+            raise Failure(failure.status, failure.message + ours) from None
+
+        failures = {}
+        workspaces = WORKSPACES[-1:] if earlier else WORKSPACES
+        for target in targets:
+            try:
+                tolerance = TOLERANCES[signature.precision]
+                trial.check(self.libraries[target], expected, tolerance, workspaces)
+            except Failure as failure:
+                failures[target] = failure
+        return _Run(checksum, failures, _vacuous(signature, values, expected))
+
+
+def _ours_too(trial: Trial, library: Path) -> str:
+    """What the generated code does on inputs where NumPy has raised, if it reports an error."""
+    try:
+        error = trial.error(library)
+    except Failure:
+        return ""
+    return f"; the generated code fails too, with {error}" if error else ""
+
+
+def _checksum(signature: Signature, values: Mapping[str, Any]) -> int:
+    checksum = 0
+    for argument in signature.arguments:
+        if argument.name in values:
+            data = np.asarray(values[argument.name]).reshape(-1).view(np.uint8)
+            checksum = zlib.crc32(data.data, checksum)
+    return checksum
+
+
+def _vacuous(
+    signature: Signature, values: Mapping[str, Any], expected: Mapping[str, Any]
+) -> dict[str, str]:
+    pointers = [argument for argument in signature.arguments if argument.is_pointer]
+    outputs = [one.name for one in pointers if one.output] or [
+        one.name for one in pointers if one.written
+    ]
+    if not outputs:
+        return {"the arrays": "unchanged"}
+    reasons = {name: why_vacuous(expected[name], values.get(name)) for name in outputs}
+    return {name: why for name, why in reasons.items() if why}
