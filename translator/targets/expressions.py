@@ -50,7 +50,9 @@ class Code(NamedTuple):
 
 def digits(value: float, dtype: DType) -> str:
     """The shortest decimal that reads back as this finite value."""
-    return repr(float(str(np.float32(value)))) if dtype.itemsize == 4 else repr(float(value))
+    # A subnormal keeps all digits, lest a compiler find it below the smallest number.
+    is_short = dtype.itemsize == 4 and abs(value) >= np.finfo(np.float32).tiny
+    return repr(float(str(np.float32(value)) if is_short else value))
 
 
 class ExpressionPrinter(ABC):

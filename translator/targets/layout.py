@@ -115,3 +115,10 @@ def fill(items: Iterable[str], room: int) -> list[str]:
         else:
             runs.append(item)
     return runs
+
+
+def pack(text: str, width: int) -> list[str]:
+    """A Fortran statement in the fewest lines, which may end inside a name."""
+    room = width - 2
+    parts = [text[start : start + room] for start in range(0, len(text), room)]
+    return "&\n&".join(parts).splitlines()

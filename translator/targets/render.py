@@ -4,11 +4,16 @@ from ndport.translator.ir.statements import Program
 from ndport.translator.options import Options
 from ndport.translator.targets.c_files import CFiles
 from ndport.translator.targets.cpp import CppFiles
+from ndport.translator.targets.fortran_file import FortranFile
 from ndport.translator.targets.interface import binding
 from ndport.translator.targets.legalise import legalise
 from ndport.translator.targets.survey import Survey
 
-_FILES = {"c": CFiles, "cpp": CppFiles}
+_FILES: dict[str, type[CFiles] | type[FortranFile]] = {
+    "c": CFiles,
+    "cpp": CppFiles,
+    "fortran": FortranFile,
+}
 
 
 def render(program: Program, options: Options) -> dict[str, str]:
