@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ndport.translator.analyses.effects import state
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import FALSE, INT, Buffer, Const, Expr, Op, Size, Var
+from ndport.translator.ir.expressions import FALSE, INT, Buffer, Const, Op, Size, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import (
     Alloc,

@@ -24,6 +24,7 @@ from ndport.translator.ir.statements import (
     Procedure,
     Program,
     Resize,
+    Slot,
     Statement,
     Store,
 )
@@ -66,7 +67,7 @@ class Effects:
     """
 
     reads: frozenset[Symbol] = frozenset()  # buffers and mutable variables
-    writes: frozenset[Symbol] = frozenset()  # the same; a mutable `Let` writes, an `Alloc` does not
+    writes: frozenset[Symbol] = frozenset()  # the same; a mutable `Let` counts as a write
     uses: frozenset[Symbol] = frozenset()  # every symbol read or written, immutable ones too
     fails: bool = False  # through a `Check`; running out of memory does not count
     exits: frozenset[Label] = frozenset()
@@ -180,7 +181,7 @@ class EffectAnalysis:
                 uses.difference_update(axis.var for axis in statement.axes + statement.reduced)
             case For(var):
                 uses.discard(var)
-            case Resize(buffer):
+            case Resize(buffer) | Alloc(_, Slot(buffer)):
                 writes.add(buffer)
             case Block(label):
                 exits.discard(label)

@@ -4,17 +4,76 @@ from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from ndport.translator.ir.statements import Program
+from ndport.translator.ir.verify import InvalidProgram, Stage, verify
 from ndport.translator.options import Options
+from ndport.translator.passes.block_sums import block_sums
+from ndport.translator.passes.cheapen_divisions import cheapen_divisions
+from ndport.translator.passes.coalesce_variables import coalesce_variables
+from ndport.translator.passes.expand_computes import expand_computes
+from ndport.translator.passes.expand_powers import expand_powers
+from ndport.translator.passes.forward_snapshots import forward_all_snapshots, forward_snapshots
+from ndport.translator.passes.hoist_checks import hoist_checks
+from ndport.translator.passes.hoist_invariants import hoist_invariants
+from ndport.translator.passes.merge_declarations import merge_declarations
+from ndport.translator.passes.place_memory import place_memory
+from ndport.translator.passes.remove_dead_code import remove_all_dead_code, remove_dead_code
+from ndport.translator.passes.restore_names import restore_names
+from ndport.translator.passes.scalarise import scalarise
+from ndport.translator.passes.select_values import select_values
+from ndport.translator.passes.share_subexpressions import share_subexpressions
+from ndport.translator.passes.shift_ranges import shift_ranges
+from ndport.translator.passes.simplify import simplify
+from ndport.translator.passes.structure_control import remove_jumps, restore_while_conditions
 
 Pass: TypeAlias = Callable[[Program], Program]
 
+_STAGE_AFTER: dict[Pass, Stage] = {expand_computes: "loop", place_memory: "target"}
+
 
 def _passes(options: Options) -> Iterator[Pass]:
-    yield from ()
+    # Undo the frontend's caution, so that what follows sees the program as it was written.
+    yield remove_jumps
+    if options.optimise:
+        yield from (hoist_checks, simplify)
+    yield from (remove_dead_code, forward_snapshots, coalesce_variables, select_values)
+    yield from (merge_declarations, forward_snapshots)
+
+    # Whole-array statements.
+
+    yield from (expand_computes, scalarise, merge_declarations, forward_snapshots)
+
+    # Loops.
+
+    # Arithmetic.
+    if options.optimise:
+        yield from (remove_dead_code, simplify, expand_powers)
+        yield from (hoist_invariants, share_subexpressions)
+
+    # Spelling. Sizes leave their normal form here, so little can be proved from now on.
+    yield from (shift_ranges, restore_names, block_sums)
+    if options.optimise:
+        yield cheapen_divisions
+    yield from (remove_all_dead_code, forward_all_snapshots, coalesce_variables, select_values)
+    yield from (merge_declarations, forward_all_snapshots, restore_while_conditions)
+
+    yield from (remove_all_dead_code, place_memory, remove_all_dead_code)
 
 
 def lower(program: Program, options: Options) -> Program:
     """Take a program from the array stage to the target stage."""
+    stage: Stage = "array"
+    if options.verify_ir:
+        _verify(program, stage, "the frontend")
     for rewrite in _passes(options):
         program = rewrite(program)
+        stage = _STAGE_AFTER.get(rewrite, stage)
+        if options.verify_ir:
+            _verify(program, stage, getattr(rewrite, "func", rewrite).__name__)
     return program
+
+
+def _verify(program: Program, stage: Stage, culprit: str) -> None:
+    try:
+        verify(program, stage)
+    except InvalidProgram as fault:
+        raise InvalidProgram(f"after {culprit}: {fault}") from None

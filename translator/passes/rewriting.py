@@ -1,22 +1,25 @@
 """Tools that passes share: rebuilding programs, and replacing variables, buffers and accesses."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
 from ndport.translator.analyses.context import same_statements
-from ndport.translator.analyses.effects import symbols
+from ndport.translator.analyses.effects import Symbol, symbols
 from ndport.translator.ir import traverse
 from ndport.translator.ir.expressions import Buffer, Expr, Load, Var
 from ndport.translator.ir.statements import (
     Alloc,
     Body,
     Call,
+    Compute,
+    LibraryCall,
     Procedure,
     Program,
     Resize,
     Slot,
     Statement,
+    Store,
 )
 
 AnyStatement = TypeVar("AnyStatement", bound=Statement)
@@ -49,6 +52,21 @@ def rebuild(body: Body, change: Callable[[Statement], Iterable[Statement]]) -> B
         return tuple(new for statement in old for new in change(map_inner(statement, visit)))
 
     return visit(body)
+
+
+def map_values(statement: Statement, change: Callable[[Expr], Expr]) -> Statement:
+    """`traverse.map_expressions`, but an unchanged statement stays the same object."""
+    new = {id(value): change(value) for value in traverse.read_expressions(statement)}
+    if all(id(value) == key for key, value in new.items()):
+        return statement
+    return traverse.map_expressions(statement, lambda value: new[id(value)])
+
+
+def rewrite_where(value: Expr, among: Container[Symbol], change: Callable[[Expr], Expr]) -> Expr:
+    """Apply `change`, operands first, to the parts that name one of some symbols."""
+    if not any(symbol in among for symbol in symbols(value)):
+        return value
+    return change(traverse.map_operands(value, lambda part: rewrite_where(part, among, change)))
 
 
 def inherit(heir: AnyStatement, *sources: Statement) -> AnyStatement:
@@ -118,7 +136,10 @@ class Substitution:
 
     def header(self, statement: Statement) -> Statement:
         """Rewrite one statement, but not the bodies inside it."""
-        statement = traverse.map_expressions(statement, self.expression, self.element)
+        if isinstance(statement, Store | Compute | LibraryCall) and (self.buffers or self.accesses):
+            statement = traverse.map_expressions(statement, self.expression, self.element)
+        else:
+            statement = map_values(statement, self.expression)
         match statement:
             case Alloc(buffer, placement):
                 if buffer not in self.buffers:

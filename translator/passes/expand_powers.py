@@ -1,0 +1,88 @@
+"""Compute small constant powers without `pow`, which is many times slower.
+
+    x ** 3, x ** -1.5    become    x * x * x, 1 / (x * sqrt(x))
+
+The results agree within rounding, and exactly for zeros, infinities and NaN: where a square root
+would differ from `pow`, at -0.0 and -inf, the expression makes up for it.
+"""
+
+from functools import lru_cache, reduce
+from math import inf
+
+from ndport.translator.ir import ops, traverse
+from ndport.translator.ir.expressions import Const, Expr, Op
+from ndport.translator.ir.statements import Program
+from ndport.translator.passes.rewriting import map_procedure_bodies, map_values, rebuild
+
+_LARGEST_WHOLE_EXPONENT = 16
+_LARGEST_OTHER_EXPONENT = 4
+
+
+def expand_powers(program: Program) -> Program:
+    return map_procedure_bodies(
+        program, lambda body: rebuild(body, lambda each: [map_values(each, _expression)])
+    )
+
+
+@lru_cache(maxsize=1 << 16)
+def _has_power(value: Expr) -> bool:
+    is_power = isinstance(value, Op) and value.name == "pow"
+    return is_power or any(map(_has_power, traverse.operands(value)))
+
+
+def _expression(value: Expr) -> Expr:
+    if not _has_power(value):
+        return value
+    match value := traverse.map_operands(value, _expression):
+        case Op("pow", (base, Const(exponent))) if not exponent.imag:
+            return _power(base, exponent.real) or value
+    return value
+
+
+def _power(base: Expr, exponent: float) -> Expr | None:
+    kind, size = base.dtype.kind, abs(exponent)
+    if kind == "c":
+        return _product(base, int(exponent)) if exponent in (2, 3) else None
+    one = ops.const(1, base.dtype)
+    if exponent == 0:
+        return one
+    if not size <= _LARGEST_WHOLE_EXPONENT or size * 2 != int(size * 2):
+        return None
+    if size == int(size):
+        product = _product(base, int(size))
+        return product if exponent > 0 else ops.op("div", one, product) if kind == "f" else None
+    if size > _LARGEST_OTHER_EXPONENT:
+        return None
+    value = ops.op("sqrt", base)
+    if size > 1:
+        value = ops.op("mul", _product(base, int(size)), value)
+    if _is_never_negative(base):
+        return value if exponent > 0 else ops.op("div", one, value)
+    if int(size) % 2 == 0:
+        value = ops.op("abs", value)  # the square root of -0.0 is -0.0
+    if exponent < 0:
+        value = ops.op("div", one, value)
+    at_infinity = ops.const(inf if exponent > 0 else 0.0, base.dtype)
+    return ops.select(ops.op("eq", base, ops.const(-inf, base.dtype)), at_infinity, value)
+
+
+def _product(base: Expr, count: int) -> Expr:
+    if count <= 3:
+        return reduce(lambda left, right: ops.op("mul", left, right), [base] * count)
+    half = _product(base, count // 2)
+    square = ops.op("mul", half, half)
+    return ops.op("mul", square, base) if count % 2 else square
+
+
+def _is_never_negative(value: Expr) -> bool:
+    """Not even -0.0, though it may be NaN."""
+    match value:
+        case Const(number):
+            return number.real > 0
+        case Op("abs" | "exp" | "hypot"):
+            return True
+        case Op("mul", (left, right)) if left == right:
+            return True
+        case Op("add" | "mul" | "div", args):
+            return all(map(_is_never_negative, args))
+    return False
