@@ -1,0 +1,42 @@
+# Every target sets up what it needs: a virtual environment in $(VENV), and missing compilers.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.ndport-installed
+
+.PHONY: demo test lint format fuzz setup clean
+
+demo: setup
+	$(BIN)/ndport translate gemm --openmp --blas -o generated
+	@echo "The sources are in $(CURDIR)/generated. Now they are built and run beside NumPy:"
+	$(BIN)/ndport verify gemm -t c,cpp,fortran --openmp --blas
+
+test: $(INSTALLED)
+	@bash .ci/install-tools test
+	$(BIN)/python -m pytest -q -n auto --dist worksteal $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(INSTALLED)
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+fuzz: setup
+	$(BIN)/python -m tests.fuzz $(ARGS)
+
+setup: $(INSTALLED)
+	@bash .ci/install-tools
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "ndport needs Python 3.11 or later: make PYTHON=/path/to/python3" >&2; exit 2; }
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q -c constraints.txt -e '.[dev]'
+	touch $@
+
+clean:
+	rm -rf .cache .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache build dist
