@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ndport.translator.analyses.effects import state
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import FALSE, INT, Buffer, Const, Op, Size, Var
+from ndport.translator.ir.expressions import FALSE, INT, Buffer, Const, Expr, Op, Size, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import (
     Alloc,
@@ -25,17 +25,43 @@ from ndport.translator.ir.statements import (
 _SIZE_OPERATIONS = ("floordiv", "mod", "quot", "rem", "min", "max")
 
 
+class _Deferred(Facts):
+    """Facts that are only derived once a question is asked. At most statements none is."""
+
+    def __init__(self, parent: Facts, derive: Callable[[Facts], Facts]) -> None:
+        self._parent, self._derive = parent, derive
+        self._result: Facts | None = None
+
+    def __getattr__(self, name: str) -> object:
+        waiting = []  # a long body makes a long chain, so this does not recurse
+        facts: Facts = self
+        while isinstance(facts, _Deferred) and facts._result is None:
+            waiting.append(facts)
+            facts = facts._parent
+        if isinstance(facts, _Deferred) and facts._result:
+            facts = facts._result
+        for deferred in reversed(waiting):
+            facts = deferred._result = deferred._derive(facts)
+        value = getattr(self._result, name)
+        setattr(self, name, value)
+        return value
+
+
+def _assuming(facts: Facts, condition: Expr) -> Facts:
+    return _Deferred(facts, lambda known: known.assume(condition))
+
+
 def entry_facts(procedure: Procedure) -> Facts:
     facts = Facts()
     for condition in procedure.assumes:
-        facts = facts.assume(condition)
+        facts = _assuming(facts, condition)
     return _with_extents(facts, procedure.buffers)
 
 
 def _with_extents(facts: Facts, buffers: Iterable[Buffer]) -> Facts:
     for extent in dict.fromkeys(extent for buffer in buffers for extent in buffer.shape):
-        if not isinstance(extent, Const) and not facts.nonnegative(extent):
-            facts = facts.assume(ops.op("ge", extent, sizes.ZERO))
+        if not isinstance(extent, Const):
+            facts = _assuming(facts, ops.op("ge", extent, sizes.ZERO))
     return facts
 
 
@@ -64,15 +90,15 @@ def facts_after(statement: Statement, facts: Facts) -> Facts:
     """What the next statement of the same body may rely on."""
     match statement:
         case Let(var, value) if value is not None and defines_size(statement):
-            return facts.assume(ops.op("eq", var, value))
+            return _assuming(facts, ops.op("eq", var, value))
         case Alloc(buffer):
             return _with_extents(facts, [buffer])
         case Check(condition) if condition != FALSE:
-            return facts.assume(condition)
+            return _assuming(facts, condition)
         case If(condition, then) if never_falls_through(then):
-            return facts.assume(ops.negate(condition))
+            return _assuming(facts, ops.negate(condition))
         case If(condition, _, otherwise) if never_falls_through(otherwise):
-            return facts.assume(condition)
+            return _assuming(facts, condition)
     return facts
 
 
@@ -80,12 +106,11 @@ def facts_inside(statement: Statement, facts: Facts) -> tuple[Facts, ...]:
     """The facts at the start of each of `traverse.bodies(statement)`."""
     match statement:
         case For(var, start, stop, step, _, descending):
-            return (facts.in_range(var, start, stop, step, descending),)
-        case If(condition, _, otherwise):
-            negated = facts.assume(ops.negate(condition)) if otherwise else facts
-            return (facts.assume(condition), negated)
+            return (_Deferred(facts, lambda f: f.in_range(var, start, stop, step, descending)),)
+        case If(condition):
+            return (_assuming(facts, condition), _assuming(facts, ops.negate(condition)))
         case While(condition):
-            return (facts.assume(condition),)
+            return (_assuming(facts, condition),)
         case Block():
             return (facts,)
     return ()
@@ -93,9 +118,14 @@ def facts_inside(statement: Statement, facts: Facts) -> tuple[Facts, ...]:
 
 def facts_on_axes(axes: Iterable[Axis], facts: Facts) -> Facts:
     """The facts at a point of a `Compute`. Its target's indices do not see the reduced axes."""
-    for axis in axes:
-        facts = facts.in_range(axis.var, sizes.ZERO, axis.extent)
-    return facts
+    listed = tuple(axes)
+
+    def derive(known: Facts) -> Facts:
+        for axis in listed:
+            known = known.in_range(axis.var, sizes.ZERO, axis.extent)
+        return known
+
+    return _Deferred(facts, derive)
 
 
 def with_facts(body: Body, facts: Facts) -> Iterator[tuple[Statement, Facts]]:

@@ -73,7 +73,7 @@ def inherit(heir: AnyStatement, *sources: Statement) -> AnyStatement:
     """Give a statement the origins and comments of others, ahead of its own."""
     if not any(source.origins or source.comments for source in sources):
         return heir
-    everyone = (*sources, heir)
+    everyone: Body = (*sources, heir)
     origins = tuple(dict.fromkeys(place for each in everyone for place in each.origins))
     comments = dict.fromkeys(each.comments for each in everyone)
     return replace(heir, origins=origins, comments=sum(comments, ()))
