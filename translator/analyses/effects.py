@@ -71,6 +71,7 @@ class Effects:
     uses: frozenset[Symbol] = frozenset()  # every symbol read or written, immutable ones too
     fails: bool = False  # through a `Check`; running out of memory does not count
     exits: frozenset[Label] = frozenset()
+    calls: bool = False  # so these effects depend on the rest of the program
 
     @property
     def falls_through(self) -> bool:
@@ -94,17 +95,21 @@ class Summary:
     fails: bool = False
 
 
+_NOTHING = Effects()
+
+
 def combine(parts: Iterable[Effects]) -> Effects:
     listed = list(parts)
     if len(listed) == 1:
         return listed[0]
-    nothing = Effects()
+    nothing = _NOTHING
     return Effects(
         nothing.reads.union(*(part.reads for part in listed)),
         nothing.writes.union(*(part.writes for part in listed)),
         nothing.uses.union(*(part.uses for part in listed)),
         any(part.fails for part in listed),
         nothing.exits.union(*(part.exits for part in listed)),
+        any(part.calls for part in listed),
     )
 
 
@@ -118,11 +123,18 @@ class EffectAnalysis:
         self._cache: dict[int, tuple[Statement, Effects]] = {}
 
     def of(self, statement: Statement) -> Effects:
-        entry = self._cache.get(id(statement))
-        if entry is None:
-            effects = self._analyse(statement)
-            entry = self._cache[id(statement)] = (statement, effects)
-        return entry[1]
+        # Kept on the statement, as `cached_property` would, so that later passes find them too.
+        effects: Effects | None = vars(statement).get("_effects")
+        if effects is not None:
+            return effects
+        if entry := self._cache.get(id(statement)):
+            return entry[1]
+        effects = self._analyse(statement)
+        if effects.calls:
+            self._cache[id(statement)] = (statement, effects)
+        else:
+            vars(statement)["_effects"] = effects
+        return effects
 
     def of_body(self, body: Iterable[Statement]) -> Effects:
         """The effects of a run of statements, including those on what it declares itself."""
@@ -160,6 +172,7 @@ class EffectAnalysis:
         writes: set[Symbol] = set()
         exits: set[Label] = set()
         fails = isinstance(statement, Check)
+        calls = isinstance(statement, Call)
         for value in traverse.read_expressions(statement):
             uses |= symbols(value)
             reads |= state(value)
@@ -171,6 +184,7 @@ class EffectAnalysis:
             writes |= inner.writes - local
             exits |= inner.exits
             fails |= inner.fails
+            calls |= inner.calls
         match statement:
             case Let(var) | Assign(var) if var.mutable:
                 writes.add(var)
@@ -201,7 +215,12 @@ class EffectAnalysis:
                         if arg.access == "write":
                             writes.add(arg.start.buffer)
         return Effects(
-            frozenset(reads), frozenset(writes), frozenset(uses | writes), fails, frozenset(exits)
+            frozenset(reads),
+            frozenset(writes),
+            frozenset(uses | writes),
+            fails,
+            frozenset(exits),
+            calls,
         )
 
 

@@ -200,6 +200,8 @@ def _may_be_long_sum(compute: Compute) -> bool:
     """Products of rows are left out: NumPy sends them to BLAS, which does not add pairwise."""
     if compute.combiner != "add" or compute.target.dtype.kind not in "fc":
         return False
+    if isinstance(compute.value, Cast) and compute.value.value.dtype.itemsize <= 4:
+        return False  # the sum has digits to spare
     reduced = {axis.var for axis in compute.reduced}
     return all(traverse.variables(factor) <= reduced for factor in _factors(compute))
 
