@@ -1,0 +1,44 @@
+"""`a[key]` and `a[key] = value`."""
+
+from ndport.translator.frontend.builder import Builder
+from ndport.translator.frontend.numpy.arguments import as_array, unwrap
+from ndport.translator.frontend.numpy.assignment import assign, one_element
+from ndport.translator.frontend.numpy.broadcast import require_writeable
+from ndport.translator.frontend.numpy.gather import gather, scatter
+from ndport.translator.frontend.numpy.keys import element_at, select
+from ndport.translator.frontend.problems import Problem, invalid
+from ndport.translator.frontend.registry import rule
+from ndport.translator.frontend.values import Value, View, describe, is_weak
+
+
+@rule("operator.getitem")
+def getitem(b: Builder, a: Value, key: Value, /) -> Value:
+    if is_weak(a):
+        raise _not_an_array(a)
+    view = as_array(b, a)
+    if (at := element_at(b, view, key)) is not None:
+        return b.snapshot(view.read(at))
+    selection = select(b, view, key)
+    result = gather(b, selection) if selection.arrays else selection.view
+    return unwrap(b, result) if selection.is_scalar else result
+
+
+@rule("operator.setitem")
+def setitem(b: Builder, a: Value, key: Value, value: Value, /) -> None:
+    if not isinstance(a, View):
+        raise _not_an_array(a)
+    require_writeable(a)
+    if (at := element_at(b, a, key)) is not None:
+        b.store(a, at, one_element(b, value, a.dtype))
+        return
+    selection = select(b, a, key)
+    if selection.arrays:
+        scatter(b, selection, value)
+    else:
+        assign(b, selection.view, value)
+
+
+def _not_an_array(value: Value) -> Problem:
+    return invalid(
+        "TypeError", f"{describe(value)} has no elements to index", "leave the subscript out"
+    )
