@@ -57,6 +57,9 @@ class Hole(ir.Statement):
 
     body: list[ir.Statement] = field(default_factory=list)
 
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
 
 @dataclass(frozen=True)
 class Link(ir.Statement):
@@ -65,6 +68,11 @@ class Link(ir.Statement):
     copy: Buffer
     original: Buffer | None
     site: Place
+
+
+@dataclass(frozen=True)
+class ModulesEnd(ir.Statement):
+    """Ends the module-level code with which every procedure begins."""
 
 
 class Builder(ABC):
@@ -110,6 +118,11 @@ class Builder(ABC):
         self, condition: Expr, then: Callable[[], Value], otherwise: Callable[[], Value]
     ) -> Value:
         """`then() if condition else otherwise()`, for any two values."""
+
+    @property
+    @abstractmethod
+    def in_library(self) -> bool:
+        """Whether the code being evaluated is ours rather than the user's."""
 
     # Emitting
 

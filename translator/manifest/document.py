@@ -14,8 +14,8 @@ from typing import Any
 import yaml
 
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
+from ndport.translator.user_files import read_bytes
 
-MAX_FILE_BYTES = 4 * 2**20
 MAX_DEPTH = 50
 MAX_VALUES = 200_000  # counting each use of an alias in full
 
@@ -33,21 +33,6 @@ class Node:
     place: Place = field(compare=False)
     key_place: Place = field(compare=False)  # of its key, for a value in a mapping
     size: int = field(default=1, compare=False)
-
-
-def read_bytes(path: Path) -> bytes:
-    """The contents of one of the user's files."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        text = f"cannot read the file: {error.strerror}"
-        raise Refusal(Diagnostic(Place(path, 1), "unreadable-file", text)) from None
-    if len(data) > MAX_FILE_BYTES:
-        text = f"the file is larger than {MAX_FILE_BYTES // 2**20} MiB"
-        rewrite = "keep data in a file of its own, and load it in the initializer"
-        raise Refusal(Diagnostic(Place(path, 1), "limit", text, rewrite))
-    return data
 
 
 def read_text(path: Path) -> str:

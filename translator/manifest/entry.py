@@ -1,14 +1,12 @@
 """The kernel's entry function, found by parsing its file. Nothing in the file is run."""
 
 import ast
-import warnings
 from dataclasses import dataclass
-from importlib.util import decode_source
 from pathlib import Path
 
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
-from ndport.translator.manifest.document import read_bytes
 from ndport.translator.manifest.fields import closest
+from ndport.translator.user_files import read_python
 
 
 @dataclass(frozen=True)
@@ -27,9 +25,8 @@ class Entry:
 
 def find_entry(source: Path, name: str | None, module: str, named_at: Place) -> Entry:
     """The function `name`; without a name, the only function, or the one named as the module."""
-    text = _decode(source)
+    text, tree = read_python(source)
     lines = text.split("\n")
-    tree = _parse(source, text, lines)
     functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
     wanted = name or (next(iter(functions)) if len(functions) == 1 else module)
     if wanted not in functions:
@@ -54,36 +51,6 @@ def find_entry(source: Path, name: str | None, module: str, named_at: Place) -> 
     for argument, default in zip(declared.kwonlyargs, declared.kw_defaults, strict=True):
         parameters[argument.arg] = Parameter(place(argument), bool(default), keyword_only=True)
     return Entry(wanted, parameters, _integer_constants(tree))
-
-
-def _decode(source: Path) -> str:
-    data = read_bytes(source)
-    try:
-        return decode_source(data)
-    except (SyntaxError, UnicodeError, LookupError) as error:
-        offset = error.start if isinstance(error, UnicodeDecodeError) else 0
-        place = Place(source, data.count(b"\n", 0, offset) + 1)
-        rewrite = "save it as UTF-8, or name its encoding on line 1: `# -*- coding: latin-1 -*-`"
-        cause = f"Python cannot decode this file: {error}"
-        raise Refusal(Diagnostic(place, "syntax", cause, rewrite)) from None
-
-
-def _parse(source: Path, text: str, lines: list[str]) -> ast.Module:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            # Only compiling finds such errors as `break` outside a loop.
-            compile(text, "<kernel>", "exec", dont_inherit=True)
-            return ast.parse(text)
-    except (SyntaxError, ValueError) as error:
-        number = min(max(getattr(error, "lineno", 1) or 1, 1), len(lines))
-        column = max(getattr(error, "offset", 1) or 1, 1)
-        place = Place(source, number, column, lines[number - 1])
-        cause = f"this is not valid Python: {getattr(error, 'msg', error)}"
-        raise Refusal(Diagnostic(place, "syntax", cause)) from None
-    except (RecursionError, MemoryError):
-        cause = "an expression nests too deeply for Python to parse"
-        rewrite = "split it into several statements"
-        raise Refusal(Diagnostic(Place(source, 1), "limit", cause, rewrite)) from None
 
 
 def _integer_constants(tree: ast.Module) -> dict[str, int]:

@@ -1,0 +1,172 @@
+"""Defining and calling functions: rules, library functions and the user's helpers."""
+
+import ast
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+
+import numpy as np
+
+from ndport.translator.frontend import procedures, registry
+from ndport.translator.frontend.frames import Function
+from ndport.translator.frontend.modules import library_source, module_frame
+from ndport.translator.frontend.names import usable
+from ndport.translator.frontend.problems import Problem, invalid, unsupported
+from ndport.translator.frontend.python.containers import as_operand
+from ndport.translator.frontend.state import State
+from ndport.translator.frontend.values import External, Partial, Value, describe
+
+_IO_REWRITE = "do it outside the kernel, and pass the data as an array"
+_REWRITES = {
+    "numpy.random": "draw the numbers in `initialize`, and pass them as an array",
+    "random": "draw the numbers in `initialize`, and pass them as an array",
+    "builtins.open": _IO_REWRITE,
+    "builtins.input": _IO_REWRITE,
+    "numpy.load": _IO_REWRITE,
+    "numpy.save": _IO_REWRITE,
+    "time": "time the call from outside the kernel",
+    "builtins.set": "use np.unique, or a boolean array of flags",
+}
+
+
+def define(ev: State, node: ast.FunctionDef) -> Value:
+    decorators = [ev.evaluate(decorator) for decorator in node.decorator_list]
+    spec = node.args
+    positional = [*spec.posonlyargs, *spec.args]
+    with_defaults = zip(reversed(positional), reversed(spec.defaults), strict=False)
+    given = [*with_defaults, *zip(spec.kwonlyargs, spec.kw_defaults, strict=True)]
+    defaults = tuple((name.arg, ev.evaluate(default)) for name, default in given if default)
+    function = Function(node, ev.frame.source, None if ev.frame.is_module else ev.frame, defaults)
+    for decorator in reversed(decorators):
+        function = ev.call(decorator, function)
+    return function
+
+
+def define_lambda(ev: State, node: ast.Lambda) -> Value:
+    return define(ev, _lambda_as_function(node))
+
+
+@cache
+def _lambda_as_function(node: ast.Lambda) -> ast.FunctionDef:
+    body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
+    return ast.copy_location(ast.FunctionDef("lambda", node.args, body, [], None), node)
+
+
+def call(ev: State, function: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    """The result may be a `Choice`."""
+    match function:
+        case External(path):
+            return call_by_name(ev, path, args, keywords)
+        case Function():
+            return _call_function(ev, function, args, keywords, f"`{function.node.name}`")
+        case Partial():
+            every = {**dict(function.keywords), **keywords}
+            return call(ev, function.function, [*function.args, *args], every)
+        case type() if issubclass(function, np.generic):
+            return call_by_name(ev, "numpy.generic", [function, *args], keywords)
+        case type():
+            return call_by_name(ev, f"{function.__module__}.{function.__name__}", args, keywords)
+    raise invalid("TypeError", f"{describe(function)} cannot be called", "index with [...] instead")
+
+
+def call_by_name(
+    ev: State, path: str, args: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    found = registry.find(path)
+    if found is None:
+        rewrites = (rewrite for prefix, rewrite in _REWRITES.items() if path.startswith(prefix))
+        general = "write it as a helper, with the functions that the manual lists"
+        raise unsupported(f"`{_spelled(path)}`", next(rewrites, general))
+    if path.startswith(("numpy.", "scipy.", "ufunc.")):
+        args = [as_operand(arg) for arg in args]
+    if isinstance(found, registry.LibraryFunction):
+        binding = module_frame(ev, library_source(found.module)).names[found.name]
+        return _call_function(ev, usable(ev, binding.value), args, keywords, f"`{_spelled(path)}`")
+    if keywords or len(args) not in _positional_counts(found.function):
+        _check_rule_arguments(found.function, path, args, keywords)
+    result = found.function(ev, *args, **keywords)
+    return ev.new_list(result) if type(result) is list else result
+
+
+def _spelled(path: str) -> str:
+    package, _, name = path.partition(".")
+    return {"numpy": f"np.{name}", "builtins": name, "ndarray": f".{name}"}.get(package, path)
+
+
+@cache
+def _signature(rule: Callable[..., Value]) -> inspect.Signature:
+    whole = inspect.signature(rule)
+    return whole.replace(parameters=list(whole.parameters.values())[1:])
+
+
+@cache
+def _positional_counts(rule: Callable[..., Value]) -> frozenset[int]:
+    """How many arguments certainly fit without keywords, which spares most calls a full check."""
+    kinds = _signature(rule).parameters.values()
+    positional = [each for each in kinds if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    required = sum(each.default is each.empty for each in positional)
+    return frozenset(range(required, len(positional) + 1))
+
+
+def _check_rule_arguments(
+    rule: Callable[..., Value], path: str, args: Sequence[Value], keywords: Mapping[str, Value]
+) -> None:
+    signature = _signature(rule)
+    try:
+        signature.bind(*args, **keywords)
+    except TypeError as error:
+        name = f"`{_spelled(path)}`"
+        if unknown := [keyword for keyword in keywords if keyword not in signature.parameters]:
+            raise _unknown_keyword(name, unknown[0], list(signature.parameters)) from None
+        rewrite = f"it takes ({', '.join(signature.parameters)})"
+        raise Problem("arguments", f"in this call of {name}: {error}", rewrite) from None
+
+
+def _unknown_keyword(function: str, keyword: str, known: Sequence[str]) -> Problem:
+    text = f"the keyword `{keyword}` of {function} is not supported"
+    return Problem("arguments", text, f"leave it out; the supported ones are {', '.join(known)}")
+
+
+def _call_function(
+    ev: State, function: Function, args: Sequence[Value], keywords: Mapping[str, Value], name: str
+) -> Value:
+    arguments = _bind(ev, function, args, keywords, name)
+    if procedures.is_outlined(ev, function):
+        result = procedures.call(ev, function, arguments)
+        if result is not procedures.MUST_INLINE:
+            return result
+    return procedures.inline_or_recurse(ev, function, arguments)
+
+
+def _bind(
+    ev: State, function: Function, args: Sequence[Value], keywords: Mapping[str, Value], name: str
+) -> dict[str, Value]:
+    spec = function.node.args
+    positional = [each.arg for each in (*spec.posonlyargs, *spec.args)]
+    by_keyword = dict.fromkeys(each.arg for each in (*spec.args, *spec.kwonlyargs))
+    every = list(dict.fromkeys((*positional, *by_keyword)))
+
+    def wrong(text: str) -> Problem:
+        return Problem("arguments", f"{name} {text}", f"it takes ({', '.join(every)})", "TypeError")
+
+    bound: dict[str, Value] = dict(zip(positional, args, strict=False))
+    if spec.vararg:
+        bound[spec.vararg.arg] = tuple(args[len(positional) :])
+    elif len(args) > len(positional):
+        raise wrong(f"takes at most {len(positional)} positional arguments, not {len(args)}")
+    extra = {keyword: value for keyword, value in keywords.items() if keyword not in by_keyword}
+    if spec.kwarg:
+        bound[spec.kwarg.arg] = ev.new_dict(extra.items())
+    elif extra and function.source.is_library:
+        raise _unknown_keyword(name, next(iter(extra)), every)
+    elif extra:
+        raise wrong(f"has no parameter `{next(iter(extra))}`")
+    for keyword, value in keywords.items():
+        if keyword in by_keyword:
+            if keyword in bound:
+                raise wrong(f"gets `{keyword}` twice")
+            bound[keyword] = value
+    bound = {**dict(function.defaults), **bound}
+    if missing := [parameter for parameter in every if parameter not in bound]:
+        raise wrong(f"needs `{missing[0]}`")
+    return {parameter: bound[parameter] for parameter in dict.fromkeys((*every, *bound))}

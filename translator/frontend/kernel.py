@@ -1,0 +1,219 @@
+"""From a kernel's signature and source to a program at the array stage."""
+
+import ast
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from ndport.translator.diagnostics import Diagnostic, Place, Refusal
+from ndport.translator.frontend.aliases import visible_copies
+from ndport.translator.frontend.builder import Link, ModulesEnd
+from ndport.translator.frontend.procedures import Outline
+from ndport.translator.frontend.source import SourceFile
+from ndport.translator.frontend.state import STEP_LIMIT, Session, TooLarge
+from ndport.translator.frontend.version import Parameters, Version, evaluate_version
+from ndport.translator.ir import ops
+from ndport.translator.ir import statements as ir
+from ndport.translator.ir.dump import show
+from ndport.translator.ir.expressions import Buffer, Expr
+from ndport.translator.ir.facts import Facts, compare
+from ndport.translator.ir.traverse import map_bodies, substitute, walk
+from ndport.translator.options import Options
+from ndport.translator.signature import Signature
+
+# Above this many statements a second version of the kernel costs more than it is worth, and a
+# call that would need it fails instead.
+GENERAL_VERSION_LIMIT = 6000
+
+
+def evaluate_kernel(
+    signature: Signature, options: Options
+) -> tuple[ir.Program, tuple[Diagnostic, ...]]:
+    """The program and its warnings. Raises `Refusal` with every problem found."""
+    source = SourceFile(signature.source)
+    definitions = (node for node in source.tree.body if isinstance(node, ast.FunctionDef))
+    node = {each.name: each for each in definitions}.get(signature.function)
+    place = source.place(node) if node else Place(source.path, 1)
+    session = Session(signature, options, {source.path: source})
+    try:
+        usual = _evaluate(session, source, signature, place, is_general=False)
+        general = _general_version(session, source, usual, place) if usual.guards else None
+    except TooLarge as error:
+        text = f"unrolling and inlining make this kernel longer than {STEP_LIMIT} statements"
+        rewrite = "keep items in arrays instead of lists, so that loops over them stay loops"
+        raise Refusal(Diagnostic(error.place, "too-large", text, rewrite)) from None
+    except RecursionError:
+        text = "the kernel's expressions or calls are nested too deeply"
+        rewrite = "split long expressions into several statements"
+        raise Refusal(Diagnostic(place, "too-large", text, rewrite)) from None
+    versions = [usual, general] if general else [usual]
+    procedures = [
+        replace(each, body=_without_links(each.body)) for each in _reachable(session, versions)
+    ]
+    written = _written(procedures)
+    stores = {
+        buffer.name: written[buffer]
+        for version in versions
+        for buffer in version.procedure.buffers
+        if buffer in written
+    }
+    arguments = (replace(each, written=each.name in stores) for each in usual.signature.arguments)
+    signature = replace(usual.signature, arguments=tuple(arguments))
+    doc = ast.get_docstring(node) or "" if node else ""
+    entry = replace(_entry(signature, usual, general, place), doc=doc)
+    undeclared = _undeclared_writes(signature, stores) if _declares_outputs(session) else ()
+    warnings = tuple(dict.fromkeys((*usual.diagnostics, *session.warnings, *undeclared)))
+    return ir.Program(signature, place, entry, tuple(procedures)), warnings
+
+
+def _declares_outputs(session: Session) -> bool:
+    return any(argument.output for argument in session.signature.arguments)
+
+
+def _evaluate(
+    session: Session, source: SourceFile, signature: Signature, place: Place, is_general: bool
+) -> Version:
+    """Evaluate until no helper asks to be outlined and every copy passes for its alias."""
+    summaries, names = dict(session.summaries), set(session.procedure_names)
+    while True:
+        session.summaries, session.procedure_names = dict(summaries), set(names)
+        session.steps = 0
+        try:
+            version = evaluate_version(session, source, signature, place, is_general)
+        except Outline:
+            continue
+        if any(diagnostic.severity == "error" for diagnostic in version.diagnostics):
+            raise _refusal(version.diagnostics)
+        procedures = _reachable(session, [version])
+        if changed := session.module_arrays & _written(procedures, after_modules=True).keys():
+            raise _refusal(_global_write(buffer, procedures) for buffer in changed)
+        conflicts = visible_copies(procedures)
+        if not conflicts:
+            return version
+        if conflicts.keys() <= session.exact_sites:
+            raise _refusal(_shared_memory(site, write) for site, write in conflicts.items())
+        session.exact_sites |= frozenset(conflicts)
+
+
+def _general_version(
+    session: Session, source: SourceFile, usual: Version, place: Place
+) -> Version | None:
+    length = sum(1 for each in _reachable(session, [usual]) for _ in walk(each.body))
+    if length > GENERAL_VERSION_LIMIT:
+        return None
+    try:
+        return _evaluate(session, source, usual.signature, place, is_general=True)
+    except (Refusal, TooLarge):
+        return None
+
+
+def _refusal(diagnostics: Iterable[Diagnostic]) -> Refusal:
+    """Each problem once, however many calls or trials led to it, in the order of the source."""
+    unique = {(each.place, each.code): each for each in reversed(list(diagnostics))}.values()
+    return Refusal(*sorted(unique, key=lambda d: (str(d.place.path), d.place.line, d.place.column)))
+
+
+def _shared_memory(site: Place, write: Place) -> Diagnostic:
+    text = (
+        "whether two arrays share memory after this is decided at run time,"
+        f" and line {write.line} changes one of them while the other is still in use"
+    )
+    return Diagnostic(site, "alias", text, "take a .copy() of the array that you change")
+
+
+def _global_write(buffer: Buffer, procedures: list[ir.Procedure]) -> Diagnostic:
+    place = _written(procedures, after_modules=True)[buffer]
+    text = f"`{buffer.name}` belongs to the module, so this would carry state from call to call"
+    return Diagnostic(place, "global-state", text, "pass it as an argument, or change a .copy()")
+
+
+def _undeclared_writes(signature: Signature, stores: Mapping[str, Place]) -> Iterator[Diagnostic]:
+    for argument in signature.arguments:
+        if argument.written and not argument.output:
+            text = f"`{argument.name}` is written, but the manifest does not list it as an output"
+            rewrite = f"add {argument.name} to output_args"
+            yield Diagnostic(stores[argument.name], "undeclared-output", text, rewrite, "warning")
+
+
+def _reachable(session: Session, versions: Iterable[Version]) -> list[ir.Procedure]:
+    """The versions' procedures and all that they call, each after those that it calls."""
+    known = {s.procedure.name: s.procedure for s in session.summaries.values() if s}
+    ordered: list[ir.Procedure] = []
+
+    def visit(procedure: ir.Procedure) -> None:
+        for statement in walk(procedure.body):
+            if isinstance(statement, ir.Call) and statement.procedure in known:
+                visit(known.pop(statement.procedure))
+        ordered.append(procedure)
+
+    for version in versions:
+        visit(version.procedure)
+    return ordered
+
+
+def _written(procedures: list[ir.Procedure], after_modules: bool = False) -> dict[Buffer, Place]:
+    """Where each buffer is first written, directly or through a call."""
+    parameters = {procedure.name: procedure.buffers for procedure in procedures}
+    written: dict[Buffer, Place] = {}
+    count = -1
+    while count != len(written):
+        count = len(written)
+        for statement in (each for p in procedures for each in _own_statements(p, after_modules)):
+            match statement:
+                case ir.Store(target) | ir.Compute(target):
+                    buffers = [target.buffer]
+                case ir.LibraryCall(_, args):
+                    addresses = (arg for arg in args if isinstance(arg, ir.Address))
+                    buffers = [arg.start.buffer for arg in addresses if arg.access == "write"]
+                case ir.Call(name, given):
+                    pairs = zip(parameters[name], given, strict=True)
+                    buffers = [buffer for parameter, buffer in pairs if parameter in written]
+                case _:
+                    continue
+            for buffer in buffers:
+                written.setdefault(buffer, statement.origins[0])
+    return written
+
+
+def _own_statements(procedure: ir.Procedure, after_modules: bool) -> Iterator[ir.Statement]:
+    body = procedure.body
+    if after_modules:
+        body = body[next(n for n, each in enumerate(body) if isinstance(each, ModulesEnd)) :]
+    return walk(body)
+
+
+def _without_links(body: ir.Body) -> ir.Body:
+    kept = (each for each in body if not isinstance(each, Link | ModulesEnd))
+    return tuple(map_bodies(each, _without_links) for each in kept)
+
+
+def _entry(
+    signature: Signature, usual: Version, general: Version | None, place: Place
+) -> ir.Procedure:
+    parameters = Parameters(signature)
+    buffers, scalars = parameters.sorted_buffers(), tuple(parameters.scalars.values())
+    ours = dict(zip(usual.procedure.scalars, scalars, strict=True))
+    known = Facts()
+    for buffer in buffers:
+        for extent in buffer.shape:
+            known = known.assume(compare("ge", extent, 0))
+    guards = _independent(known, [substitute(guard, ours) for guard in usual.guards])
+    call = ir.Call(usual.procedure.name, buffers, scalars)
+    body: list[ir.Statement] = [call]
+    if general and guards:
+        otherwise = replace(call, procedure=general.procedure.name)
+        body = [ir.If(ops.all_of(*guards), (call,), (otherwise,))]
+    else:
+        text = "this kernel was translated for calls with {}, as in all of its presets"
+        failures = (ir.Failure(place, "ValueError", text.format(show(each))) for each in guards)
+        body[:0] = map(ir.Check, guards, failures)
+    return ir.Procedure(signature.base, buffers, scalars, tuple(body))
+
+
+def _independent(known: Facts, guards: list[Expr]) -> list[Expr]:
+    """The guards that do not follow from later ones, which are the stronger."""
+    kept = []
+    for guard in reversed(guards):
+        if not known.prove(guard):
+            kept.append(guard)
+            known = known.assume(guard)
+    return kept[::-1]

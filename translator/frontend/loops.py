@@ -1,0 +1,292 @@
+"""Loops. A body is evaluated on trial until what it hands to its next trip has a stable form."""
+
+import ast
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from ndport.translator.frontend.branches import Action, after_exits, block, branch
+from ndport.translator.frontend.builder import Hole
+from ndport.translator.frontend.cases import unit
+from ndport.translator.frontend.frames import Broken, Path, Target
+from ndport.translator.frontend.joins import Join
+from ndport.translator.frontend.knowledge import Knowledge
+from ndport.translator.frontend.liveness import bound_names
+from ndport.translator.frontend.problems import NeedStatic, PathEnds, unsupported
+from ndport.translator.frontend.protocols import truth
+from ndport.translator.frontend.python import iteration
+from ndport.translator.frontend.state import State, Unrollable
+from ndport.translator.frontend.values import List, Range, Value, View, python_int, scalar, size_of
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir import statements as ir
+from ndport.translator.ir.expressions import BOOL, INT, TRUE, Expr, Var, next_serial
+from ndport.translator.ir.facts import compare
+
+UNROLL_LIMIT = 1024
+_SHORT_SEQUENCE = 8  # a simple loop over this many numbers is clearer unrolled
+_TRIAL_LIMIT = 24
+Loop = ast.For | ast.While
+
+
+@dataclass(frozen=True)
+class _Trips:
+    """How a loop runs at run time."""
+
+    serial: int  # nothing older changes from trip to trip
+    enter: Callable[[Knowledge], Knowledge]
+    begin: Callable[[], None]  # binds the target, or leaves the loop if its test fails
+    build: Callable[[ir.Body], ir.Statement]
+
+
+def condition_of(ev: State, test: ast.expr) -> Expr:
+    """Whether a test holds. One that cannot be evaluated is unknown, so both arms get checked."""
+
+    def holds(node: ast.expr) -> Value:
+        # Only truth matters here, so the operands of `and` and `or` need no common type.
+        if isinstance(node, ast.BoolOp):
+            return connect(node.values, isinstance(node.op, ast.And))
+        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+            return scalar(ops.negate(truth(ev, holds(node.operand))), weak=True)
+        return scalar(truth(ev, ev.evaluate(node)), weak=True)
+
+    def connect(operands: list[ast.expr], is_and: bool) -> Value:
+        first = holds(operands[0])
+        if len(operands) == 1:
+            return first
+        arms = (lambda: unit(ev, lambda: connect(operands[1:], is_and)), lambda: not is_and)
+        return branch(ev, truth(ev, first), *(arms if is_and else reversed(arms)))
+
+    result = unit(ev, lambda: ev.recovering(lambda: holds(test)))
+    return Var("", BOOL) if isinstance(result, Broken) else truth(ev, result)
+
+
+def run_for(ev: State, node: ast.For) -> None:
+    iterable = ev.recovering(lambda: ev.evaluate(node.iter))
+    stream = iterable
+    if not isinstance(iterable, Broken):
+        stream = ev.recovering(lambda: iteration.stream_of(ev, iterable))
+    if isinstance(stream, Broken):
+        stream = iteration.Stream(Var("", INT), lambda _: Broken())
+    count = iteration.static_length(ev, stream)
+
+    def unrolled() -> None:
+        position = 0
+        # A list may grow while it is looped over.
+        while position < (len(iterable) if isinstance(iterable, List) else count or 0):
+            at = sizes.size(position)
+            item = iterable[position] if isinstance(iterable, List) else stream.item(at)
+            _trip(ev, node, lambda item=item: _bind_target(ev, node, item))  # type: ignore[misc]
+            position += 1
+            if position > UNROLL_LIMIT:
+                raise _too_long()
+
+    if count is not None and _prefers_unrolling(node, iterable, stream, count):
+        _leavable(ev, node, unrolled)
+        return
+    counter = Var("", INT)
+    trips = _counted(ev, node, iterable, stream, counter)
+    if count is None or count > UNROLL_LIMIT:
+        _run_time_loop(ev, node, trips)
+    elif _needs_unrolling(ev, counter, lambda: _run_time_loop(ev, node, trips)):
+        _leavable(ev, node, unrolled)
+
+
+def _too_long() -> Exception:
+    what = f"unrolling a loop of over {UNROLL_LIMIT} trips"
+    return unsupported(what, "keep the items in an array instead of a list")
+
+
+def _prefers_unrolling(
+    node: ast.For, iterable: Value, stream: iteration.Stream, count: int
+) -> bool:
+    if not stream.any_position or count == 0:
+        return True
+    if isinstance(iterable, Range | View):
+        return False
+    is_simple = not any(isinstance(part, Loop | ast.Break) for part in _inside(node))
+    return count <= (_SHORT_SEQUENCE if is_simple else 2)
+
+
+def _inside(node: Loop) -> Iterator[ast.AST]:
+    return (part for statement in node.body for part in ast.walk(statement))
+
+
+def _bind_target(ev: State, node: ast.For, item: Value) -> None:
+    if isinstance(ev.recovering(lambda: ev.assign(node.target, item)), Broken):
+        ev.assign(node.target, Broken())
+
+
+def _counted(
+    ev: State, node: ast.For, iterable: Value, stream: iteration.Stream, counter: Var
+) -> _Trips:
+    bounds: tuple[Expr, Expr, Expr] = sizes.ZERO, stream.length, sizes.ONE
+    item, descending = stream.item, False
+    if isinstance(iterable, Range):
+        start, stop, step = map(size_of, (iterable.start, iterable.stop, iterable.step))
+        ascending = ev.hope(compare("gt", step, 0))
+        if ascending or (descending := ev.hope(compare("lt", step, 0))):
+            bounds, item = (start, stop, step), python_int
+    leaving = ast.Break | ast.Return | ast.Raise | ast.Assert | ast.Try
+    may_leave = any(isinstance(part, leaving) for part in _inside(node))
+    return _Trips(
+        counter.serial,
+        lambda known: known.in_range(counter, bounds, descending, may_leave),
+        lambda: _bind_target(ev, node, item(counter)),
+        lambda body: ir.For(counter, *bounds, body, descending),
+    )
+
+
+def run_while(ev: State, node: ast.While) -> None:
+    finished = Target(ir.Label("finished"), ev.frame)
+
+    def test() -> None:
+        assert ev.frame.on_break
+        target = finished if node.orelse else ev.frame.on_break
+        branch(ev, condition_of(ev, node.test), lambda: None, lambda: ev.leave(target))
+
+    def unrolled() -> None:
+        for _ in range(UNROLL_LIMIT):
+            holds = ev.facts.decide(condition_of(ev, node.test))
+            if holds is None:
+                raise need
+            if not holds:
+                return
+            _trip(ev, node, lambda: None)
+        raise _too_long()
+
+    trips = _Trips(
+        next_serial(),
+        lambda known: replace(known, samples=()),
+        test,
+        lambda body: ir.While(TRUE, body),
+    )
+    found = _needs_unrolling(ev, None, lambda: _run_time_loop(ev, node, trips, finished))
+    if found:
+        need: NeedStatic = found
+        _leavable(ev, node, unrolled)
+
+
+def _needs_unrolling(ev: State, counter: Var | None, action: Action) -> NeedStatic | None:
+    """Try a run-time loop, and take it back if it meets something that unrolling solves."""
+    mark = ev.checkpoint()
+    # The counter is older than the checkpoint, and belongs to the loop all the same.
+    loop = Unrollable(counter.serial - 1 if counter else mark.serial, counter)
+    ev.unrollable.append(loop)
+    try:
+        action()
+    except NeedStatic as need:
+        if not loop.solves(need):
+            raise
+        ev.rollback(mark)
+        return need
+    finally:
+        ev.unrollable.pop()
+    return None
+
+
+@contextmanager
+def _jumping(ev: State, kind: str) -> Iterator[Target]:
+    frame, attribute = ev.frame, f"on_{kind}"
+    outer, target = getattr(frame, attribute), Target(ir.Label(kind), frame)
+    setattr(frame, attribute, target)
+    try:
+        yield target
+    finally:
+        setattr(frame, attribute, outer)
+
+
+def _leavable(ev: State, node: Loop, action: Action) -> None:
+    """Run a loop and then its `else`, inside the block that `break` leaves."""
+    frame, outer = ev.frame, ev.frame.on_break
+
+    def then_else() -> None:
+        action()
+        frame.on_break = outer
+        ev.run(node.orelse)
+
+    with _jumping(ev, "break") as target:
+        block(ev, target, frame.liveness.after[node], then_else, Join(ev, frame))
+
+
+def _trip(ev: State, node: Loop, begin: Callable[[], None]) -> None:
+    begin()
+    with _jumping(ev, "continue") as target:
+        live = ev.frame.liveness.at_head[node]
+        block(ev, target, live, lambda: ev.run(node.body), Join(ev, ev.frame))
+
+
+def _accumulators(node: Loop) -> set[str]:
+    """Names that the loop mentions only as `name op= value` or `name = name op value`, once."""
+    mentions = Counter(part.id for part in ast.walk(node) if isinstance(part, ast.Name))
+    found = set()
+    for part in _inside(node):
+        match part:
+            case ast.AugAssign(ast.Name(name)) if mentions[name] == 1:
+                found.add(name)
+            case ast.Assign([ast.Name(name)], ast.BinOp(ast.Name(operand))):
+                if name == operand and mentions[name] == 2:
+                    found.add(name)
+    return found
+
+
+def _run_time_loop(ev: State, node: Loop, trips: _Trips, finished: Target | None = None) -> None:
+    frame = ev.frame
+    assigned = bound_names(node.target if isinstance(node, ast.For) else node.test, *node.body)
+    head, live = Join(ev, frame), frame.liveness.at_head[node]
+    accumulators = _accumulators(node) if live.intersection(assigned) else set()
+    for name in assigned:
+        if name in live:
+            head.carry(name, carried=True, accumulates=name in accumulators)
+        else:
+            head.entry.pop(name, None)
+    comments, ev.comments = ev.comments, ()
+    entry = Path(dict(frame.names), None, ev.known, Hole())
+    entries, _ = head.observe([entry])
+    mark = ev.checkpoint()
+
+    def repeat() -> None:
+        exits, body = ev.open_exits, list[ir.Statement]()
+        inside = replace(ev.known, region=next_serial(), loops=(*ev.known.loops, trips.serial))
+        with ev.scope(body, trips.enter(inside)):
+            head.load()
+            try:
+                _trip(ev, node, trips.begin)
+                ends = [ev.path(frame)]
+            except PathEnds:
+                ends = []
+        ends, widened = head.observe(ends)
+        if widened:
+            raise _Widened
+        for path in ends:
+            head.store(path)
+        ev.comments = comments
+        ev.emit(trips.build(tuple(body)))
+        if finished:
+            raise PathEnds
+        after_exits(ev, exits)
+        head.load()
+
+    def repeat_until_finished() -> None:
+        assert finished
+        block(ev, finished, live, repeat, Join(ev, frame))
+
+    for _ in range(_TRIAL_LIMIT):
+        head.declare()
+        for path in entries:
+            path.hole.body.clear()
+            head.store(path)
+        ev.body.append(entry.hole)
+        head.load()
+        try:
+            _leavable(ev, node, repeat_until_finished if finished and node.orelse else repeat)
+            return
+        except _Widened:
+            ev.rollback(mark)
+            if finished:
+                finished.body.clear()
+    raise head.unsettled()
+
+
+class _Widened(Exception):
+    """The trial showed that the loop's head must hold more."""

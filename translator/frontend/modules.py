@@ -1,0 +1,209 @@
+"""Imports: the packages that we know by name, our library, and the user's files next door."""
+
+import ast
+import difflib
+import importlib
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from ndport.translator.diagnostics import Refusal
+from ndport.translator.frontend import registry
+from ndport.translator.frontend.frames import Binding, Broken, Frame, Module
+from ndport.translator.frontend.knowledge import Knowledge, Sample
+from ndport.translator.frontend.liveness import Liveness, bound_names, mentioned_names
+from ndport.translator.frontend.problems import PathEnds, Problem, invalid, unsupported
+from ndport.translator.frontend.source import SourceFile
+from ndport.translator.frontend.state import State
+from ndport.translator.frontend.values import Dict, External, List, Value, View, is_number
+from ndport.translator.ir.expressions import next_serial
+
+# Packages whose constants and types we take from the real thing.
+_TRUSTED = ("numpy", "math", "cmath", "builtins", "numbers", "operator", "functools", "itertools")
+_INTRINSICS = f"{registry.LIBRARY_PACKAGE}.intrinsics"
+_HARNESS_TYPES = {
+    "hpcagent_bench.frameworks.framework.np_float": {"fp64": np.float64, "fp32": np.float32},
+    "hpcagent_bench.frameworks.framework.np_complex": {"fp64": np.complex128, "fp32": np.complex64},
+}
+
+
+@cache
+def library_source(module: str) -> SourceFile:
+    return SourceFile(registry.LIBRARY_FOLDER / f"{module}.py", is_library=True)
+
+
+def user_source(ev: State, path: Path) -> SourceFile:
+    if path not in ev.session.sources:
+        ev.session.sources[path] = SourceFile(path)
+    return ev.session.sources[path]
+
+
+def external(ev: State, path: str) -> Value:
+    """What a dotted name outside the user's files stands for."""
+    if path in _HARNESS_TYPES:
+        return _HARNESS_TYPES[path][ev.session.signature.precision]
+    return _trusted(path) if path.partition(".")[0] in _TRUSTED else External(path)
+
+
+@cache
+def _trusted(path: str) -> Value:
+    found = _real_object(path)
+    if found is None or is_number(found) or isinstance(found, type | np.dtype) or found is ...:
+        return found
+    if isinstance(found, ModuleType) or registry.find(path):
+        return External(path)
+    alias = f"{path.rpartition('.')[0]}.{getattr(found, '__name__', '')}"
+    return External(alias if isinstance(found, np.ufunc) or registry.find(alias) else path)
+
+
+def _real_object(path: str) -> Value:
+    package, _, name = path.rpartition(".")
+    if not package:
+        return importlib.import_module(name)
+    owner = _real_object(package)
+    try:
+        return getattr(owner, name)
+    except AttributeError:
+        close = difflib.get_close_matches(name, dir(owner), n=1, cutoff=0.75)
+        rewrite = f"did you mean {package}.{close[0]}?" if close else "write it out in a helper"
+        raise invalid("AttributeError", f"{package} has no `{name}`", rewrite) from None
+
+
+def is_ufunc(path: str) -> bool:
+    return path.startswith("numpy.") and isinstance(_real_object(path), np.ufunc)
+
+
+def import_module(ev: State, name: str, level: int = 0) -> Value:
+    if name == _INTRINSICS:
+        return External("intrinsics")
+    if name.startswith(f"{registry.LIBRARY_PACKAGE}."):
+        return Module(library_source(name.rpartition(".")[2]))
+    if not ev.in_library and (path := _file_next_door(ev.frame.source.path, name, level)):
+        try:
+            return Module(user_source(ev, path))
+        except Refusal as refusal:
+            return Broken(refusal.diagnostics)
+    if level:
+        raise invalid("ImportError", f"there is no module `{name}` here", "correct the import")
+    return External(name)
+
+
+def _file_next_door(importer: Path, name: str, level: int) -> Path | None:
+    parts = name.split(".") if name else []
+    if parts and parts[0] in (*_TRUSTED, "scipy") and not level:
+        return None
+    if level:
+        roots = [importer.parent.joinpath(*[".."] * (level - 1))]
+    else:
+        # A kernel may name its neighbour through the package that holds them both.
+        above = (folder.parent for folder in importer.resolve().parents if folder.name == parts[0])
+        roots = [importer.parent, *above]
+    stems = (root.joinpath(*parts) for root in roots)
+    files = (file for stem in stems for file in (Path(f"{stem}.py"), stem / "__init__.py"))
+    return next((file for file in files if file.is_file()), None)
+
+
+def member(ev: State, owner: Value, name: str) -> Value:
+    """An attribute of a module."""
+    if isinstance(owner, Broken):
+        return owner
+    if isinstance(owner, External):
+        return external(ev, f"{owner.path}.{name}")
+    if binding := module_frame(ev, owner.source).names.get(name):
+        return binding.value
+    raise invalid("AttributeError", f"{owner.source.path.name} has no `{name}`", "correct the name")
+
+
+def run_import(ev: State, node: ast.Import | ast.ImportFrom) -> None:
+    for alias in node.names:
+        name = alias.asname or alias.name
+        if isinstance(node, ast.Import):
+            name = name.partition(".")[0]
+            value = import_module(ev, alias.name if alias.asname else name)
+        elif alias.name == "*":
+            _import_all(ev, import_module(ev, node.module or "", node.level))
+            continue
+        elif node.module is None:
+            value = import_module(ev, alias.name, node.level)
+        else:
+            value = _import_name(ev, node.module, alias.name, node.level)
+        ev.frame.names[name] = Binding(value)
+
+
+def _import_name(ev: State, module: str, name: str, level: int) -> Value:
+    if f"{module}.{name}" in _HARNESS_TYPES:
+        return external(ev, f"{module}.{name}")
+    if not ev.in_library and _file_next_door(ev.frame.source.path, f"{module}.{name}", level):
+        return import_module(ev, f"{module}.{name}", level)
+    return member(ev, import_module(ev, module, level), name)
+
+
+def _import_all(ev: State, owner: Value) -> None:
+    if isinstance(owner, Module):
+        names = list(module_frame(ev, owner.source).names)
+    elif isinstance(owner, External) and owner.path.partition(".")[0] in _TRUSTED:
+        real = _real_object(owner.path)
+        names = getattr(real, "__all__", dir(real))
+    else:
+        raise unsupported("`import *` from this module", "import the names one by one")
+    for name in mentioned_names(ev.frame.source.tree).intersection(names):
+        if not name.startswith("_"):
+            ev.frame.names[name] = Binding(member(ev, owner, name))
+
+
+def module_frame(ev: State, source: SourceFile) -> Frame:
+    """A module's names. Its statements are evaluated once, ahead of the procedure's own."""
+    if source in ev.modules:
+        return ev.modules[source]
+    body = source.tree.body
+    if source.tree not in ev.session.scopes:
+        names = frozenset(bound_names(*body))
+        ev.session.scopes[source.tree] = names, Liveness(_without_bodies(body), always=names)
+    frame = ev.modules[source] = Frame(source, *ev.session.scopes[source.tree], is_module=True)
+    frame.names["__name__"] = Binding(source.path.stem)
+    start = Knowledge(samples=(Sample("", {}, False),), region=next_serial())
+    suspended = ev.undo, ev.unrollable, ev.handlers, ev.comments, ev.calls, ev.unit_start
+    ev.undo, ev.unrollable, ev.handlers, ev.comments, ev.calls, ev.unit_start = (
+        [],
+        [],
+        [],
+        (),
+        (),
+        0,
+    )
+    try:
+        with ev.entering(frame), ev.scope(ev.prologue.body, start):
+            for statement in body:
+                _run_module_statement(ev, statement)
+    finally:
+        ev.undo, ev.unrollable, ev.handlers, ev.comments, ev.calls, ev.unit_start = suspended
+    ev.session.module_arrays.update(
+        each.value.buffer for each in frame.names.values() if isinstance(each.value, View)
+    )
+    return frame
+
+
+def _without_bodies(body: list[ast.stmt]) -> list[ast.stmt]:
+    return [node for node in body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
+
+
+def _run_module_statement(ev: State, node: ast.stmt) -> None:
+    """A statement that fails spoils what it binds or may change, and nothing else."""
+    mark = ev.checkpoint()
+    try:
+        ev.run([node])
+    except PathEnds:
+        ev.report(Problem("raises", "importing this module always raises", "remove the statement"))
+    cause = tuple(ev.diagnostics[mark.diagnosed :])
+    if not cause:
+        return
+    ev.rollback(mark)
+    names = ev.frame.names
+    if not isinstance(node, ast.FunctionDef | ast.ClassDef):
+        for name in mentioned_names(node) & names.keys():
+            if isinstance(names[name].value, View | List | Dict):
+                names[name] = replace(names[name], value=Broken(cause))
+    names.update(dict.fromkeys(bound_names(node), Binding(Broken(cause))))

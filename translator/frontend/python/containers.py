@@ -1,0 +1,361 @@
+"""Tuples, lists, dicts and strings, whose structure is known at translation time."""
+
+import operator
+from collections.abc import Sequence
+
+import numpy as np
+
+from ndport.translator.frontend.builder import Builder
+from ndport.translator.frontend.forms import parts_of
+from ndport.translator.frontend.problems import NeedStatic, invalid, unsupported
+from ndport.translator.frontend.registry import rule
+from ndport.translator.frontend.values import (
+    Dict,
+    External,
+    List,
+    Range,
+    Record,
+    Scalar,
+    Value,
+    View,
+    describe,
+    dtype_of,
+    expr_of,
+    is_number,
+    is_weak,
+    python_int,
+    scalar,
+    size_of,
+)
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir.facts import compare
+
+LENGTH_LIMIT = 100_000
+ARRAY_LIST = "array list"  # a list of run-time length, whose items are the rows of an array
+_COMPARISONS = ("lt", "le", "gt", "ge")
+
+
+def array_list(items: View, weak: bool) -> Record:
+    return Record(ARRAY_LIST, ("items", "weak"), (items, weak))
+
+
+def is_array_list(value: Value) -> bool:
+    return isinstance(value, Record) and value.kind == ARRAY_LIST
+
+
+def as_operand(value: Value) -> Value:
+    """A value as NumPy takes it, which converts a list to an array first."""
+    return value.values[0] if is_array_list(value) else value
+
+
+def is_static(value: Value) -> bool:
+    found = parts_of(value)
+    return all(map(is_static, found[1])) if found else not isinstance(value, Scalar | View)
+
+
+def static(b: Builder, value: Value, what: str) -> Value:
+    """A value that is wholly known at translation time, as a plain Python object."""
+    if isinstance(value, Scalar) and value.dtype.kind in "iu":
+        return b.static_int(value, what)
+    if isinstance(value, Scalar | View):
+        raise NeedStatic(
+            f"{what} must be known at translation time",
+            "use an array, which may be indexed and filled at run time",
+            value.expr if isinstance(value, Scalar) else None,
+        )
+    found = parts_of(value)
+    return found[2]([static(b, part, what) for part in found[1]]) if found else value
+
+
+def _like(b: Builder, example: Value, items: Sequence[Value]) -> Value:
+    return b.new_list(items) if isinstance(example, List) else items
+
+
+def operate(b: Builder, name: str, left: Value, right: Value, in_place: bool) -> Value | None:
+    if name == "mul" and is_number(left):
+        left, right, in_place = right, left, False
+    if not isinstance(left, tuple | List | str):
+        return None
+    if in_place and isinstance(left, List) and name == "add":
+        extend(b, left, right)
+        return left
+    if name == "mul" and is_number(right):
+        return _repeat(b, left, right, in_place)
+    if name == "add" and type(left) is type(right):
+        return _like(b, left, left + right)  # type: ignore[operator]
+    if name == "mod" and isinstance(left, str):
+        return left % right if is_static(right) else left
+    if name in _COMPARISONS and type(left) is type(right):
+        what = "a sequence that is compared"
+        return getattr(operator, name)(static(b, left, what), static(b, right, what))
+    return None
+
+
+def _repeat(b: Builder, items: Sequence[Value], times: Value, in_place: bool) -> Value:
+    count = b.static_int(times, "the length of a list or tuple")
+    if count * len(items) > LENGTH_LIMIT:
+        raise unsupported(f"a list of over {LENGTH_LIMIT} items", "use np.full(n, value)")
+    repeated = operator.mul(items, count)
+    if in_place and isinstance(items, List):
+        b.will_change(items)
+        items[:] = repeated
+        return items
+    return _like(b, items, repeated)
+
+
+def are_alike_numbers(items: Sequence[Value]) -> bool:
+    if not items or not all(map(is_number, items)):
+        return False
+    fits = all(type(item) is not int or -(2**63) <= item < 2**63 for item in items)
+    return fits and len({(dtype_of(item), is_weak(item)) for item in items}) == 1
+
+
+def as_view(b: Builder, numbers: Sequence[Value]) -> View:
+    """Numbers of one type, where a run-time index can reach them."""
+    dtype = dtype_of(numbers[0])
+    if is_static(tuple(numbers)):
+        return b.table(np.array(numbers, dtype))
+    view = b.empty([sizes.size(len(numbers))], dtype)
+    for position, number in enumerate(numbers):
+        b.store(view, [sizes.size(position)], expr_of(number))
+    return view
+
+
+def _position(b: Builder, items: Sequence[Value], key: Value) -> int:
+    count = len(items)
+    position = b.static_int(key, f"an index into {describe(items)}", range(-count, count))
+    if not -count <= position < count:
+        text = f"index {position} is out of range for {describe(items)} of {count} items"
+        raise invalid("IndexError", text, "correct the index")
+    return position
+
+
+def _key(b: Builder, mapping: Dict, key: Value) -> Value:
+    if isinstance(key, Scalar) and all(type(each) is int for each in mapping):
+        return b.static_int(key, "a dict's key", mapping)
+    if isinstance(key, List | Dict | View):
+        raise invalid("TypeError", f"{describe(key)} cannot be a dict's key", "use a tuple")
+    return static(b, key, "a dict's key")
+
+
+def get_item(b: Builder, owner: Value, key: Value) -> Value:
+    if isinstance(owner, Dict):
+        if (key := _key(b, owner, key)) not in owner:
+            raise invalid("KeyError", f"the dict has no key {key!r}", "correct the key")
+        return owner[key]
+    if isinstance(owner, Range):
+        owner = tuple(b.items(owner))
+    if isinstance(key, slice):
+        return _like(b, owner, owner[static(b, key, f"a slice of {describe(owner)}")])
+    index = b.facts.simplify(size_of(key, f"an index into {describe(owner)}"))
+    # A shape is taken case by case instead, so that its extents stay provable.
+    is_table = are_alike_numbers(owner) and (is_static(owner) or dtype_of(owner[0]).kind != "i")
+    if sizes.literal(index) is None and is_table:
+        count = len(owner)
+        in_range = ops.all_of(compare("ge", index, -count), compare("lt", index, count))
+        b.require(in_range, "IndexError", "the index is out of range", "correct the index")
+        wrapped = b.facts.simplify(ops.op("wrap", index, sizes.size(count)))
+        return b.snapshot(as_view(b, owner).read([wrapped]), is_weak(owner[0]))
+    return owner[_position(b, owner, key)]
+
+
+def set_item(b: Builder, owner: List | Dict, key: Value, value: Value) -> None:
+    if isinstance(owner, Dict):
+        key = static(b, key, "a dict's key")
+    elif isinstance(key, slice):
+        key, value = static(b, key, "a slice of a list"), b.items(value)
+    else:
+        key = _position(b, owner, key)
+    b.will_change(owner)
+    owner[key] = value
+
+
+@rule(f"{ARRAY_LIST}.__getitem__")
+def array_list_item(b: Builder, owner: Record, key: Value) -> Value:
+    items, weak = owner.values
+    found = b.call("operator.getitem", items, key)
+    if isinstance(key, slice):
+        return array_list(found, weak)
+    return scalar(expr_of(found), weak) if is_number(found) else found
+
+
+@rule("builtins.tuple")
+def make_tuple(b: Builder, iterable: Value = (), /) -> Value:
+    return tuple(b.items(iterable))
+
+
+@rule("builtins.list", "list.copy")
+def make_list(b: Builder, iterable: Value = (), /) -> Value:
+    return b.new_list(b.items(iterable))
+
+
+@rule("builtins.dict", "dict.copy")
+def make_dict(b: Builder, source: Value = (), /, **keywords: Value) -> Value:
+    pairs = source.items() if isinstance(source, Dict) else map(b.items, b.items(source))
+    return b.new_dict([*((static(b, k, "a dict's key"), v) for k, v in pairs), *keywords.items()])
+
+
+@rule("builtins.slice")
+def make_slice(b: Builder, first: Value, /, *rest: Value) -> Value:
+    return slice(first, *rest[:2])
+
+
+@rule("builtins.sorted")
+def sorted_list(b: Builder, iterable: Value, /, key: Value = None, reverse: Value = False) -> Value:
+    items = b.items(iterable)
+    ranks = [static(b, b.call(key, x) if key else x, "what `sorted` compares") for x in items]
+    order = sorted(range(len(items)), key=ranks.__getitem__, reverse=static(b, reverse, "reverse"))
+    return b.new_list(items[position] for position in order)
+
+
+@rule("list.append")
+def append(b: Builder, items: List, item: Value, /) -> None:
+    b.will_change(items)
+    items.append(item)
+
+
+@rule("list.extend")
+def extend(b: Builder, items: List, iterable: Value, /) -> None:
+    more = b.items(iterable)
+    b.will_change(items)
+    items.extend(more)
+
+
+@rule("list.insert")
+def insert(b: Builder, items: List, index: Value, item: Value, /) -> None:
+    position = b.static_int(index, "a position in a list", range(-len(items), len(items) + 1))
+    b.will_change(items)
+    items.insert(position, item)
+
+
+@rule("list.pop")
+def pop(b: Builder, items: List, index: Value = -1, /) -> Value:
+    position = _position(b, items, index)
+    b.will_change(items)
+    return items.pop(position)
+
+
+@rule("list.reverse")
+def reverse(b: Builder, items: List, /) -> None:
+    b.will_change(items)
+    items.reverse()
+
+
+@rule("list.index", "tuple.index")
+def index_of(b: Builder, items: Sequence[Value], item: Value, /) -> Value:
+    known, wanted = static(b, (items, item), "a sequence that is searched")
+    if wanted not in known:
+        raise invalid("ValueError", f"{wanted!r} is not in the sequence", "test with `in` first")
+    return known.index(wanted)
+
+
+@rule("list.remove")
+def remove(b: Builder, items: List, item: Value, /) -> None:
+    pop(b, items, index_of(b, items, item))
+
+
+@rule("list.count", "tuple.count")
+def count_of(b: Builder, items: Sequence[Value], item: Value, /) -> Value:
+    known, wanted = static(b, (items, item), "a sequence that is searched")
+    return known.count(wanted)
+
+
+@rule("dict.get")
+def get(b: Builder, mapping: Dict, key: Value, default: Value = None, /) -> Value:
+    return mapping.get(static(b, key, "a dict's key"), default)
+
+
+@rule("dict.keys")
+def keys(b: Builder, mapping: Dict, /) -> Value:
+    return tuple(mapping)
+
+
+@rule("dict.values")
+def values(b: Builder, mapping: Dict, /) -> Value:
+    return tuple(mapping.values())
+
+
+@rule("dict.items")
+def pairs_of(b: Builder, mapping: Dict, /) -> Value:
+    return tuple(mapping.items())
+
+
+@rule("dict.update")
+def update(b: Builder, mapping: Dict, source: Value = (), /, **keywords: Value) -> None:
+    more = make_dict(b, source, **keywords)
+    b.will_change(mapping)
+    mapping.update(more)
+
+
+@rule("str.method")
+def string_method(b: Builder, text: str, name: str, /, *args: Value, **keywords: Value) -> Value:
+    if name == "format" and not is_static((*args, *keywords.values())):
+        return text
+    if name == "join":
+        args = tuple(tuple(b.items(arg)) for arg in args)
+    try:
+        result = getattr(text, name)(*static(b, args, "a string"), **keywords)
+    except (TypeError, ValueError, LookupError) as error:
+        raise invalid(type(error).__name__, str(error), "correct the call") from None
+    return b.new_list(result) if isinstance(result, list) else result
+
+
+@rule("builtins.str", "builtins.repr")
+def to_string(b: Builder, value: Value = "", /) -> Value:
+    return str(static(b, value, "the text of a value"))
+
+
+def type_of(value: Value) -> type:
+    """The class that Python would give the value."""
+    if isinstance(value, Scalar):
+        example = value.dtype.type(0)
+        return type(example.item() if value.weak else example)
+    if isinstance(value, Record) and (value.is_tuple or is_array_list(value)):
+        return tuple if value.is_tuple else list
+    return {View: np.ndarray, List: list, Dict: dict, Range: range}.get(type(value), type(value))
+
+
+@rule("builtins.type")
+def class_of(b: Builder, value: Value, /) -> Value:
+    return type_of(value)
+
+
+@rule("builtins.isinstance")
+def is_instance(b: Builder, value: Value, classes: Value, /) -> Value:
+    if isinstance(classes, tuple):
+        return any(is_instance(b, value, each) for each in classes)
+    if not isinstance(classes, type):
+        raise unsupported(f"`isinstance` with {describe(classes)}", "test for a built-in type")
+    return issubclass(type_of(value), classes)
+
+
+@rule("builtins.hasattr")
+def has_attribute(b: Builder, value: Value, name: Value, /) -> Value:
+    if isinstance(value, Record | External) or not isinstance(name, str):
+        raise unsupported(f"`hasattr` of {describe(value)}", "use isinstance")
+    return hasattr(type_of(value), name)
+
+
+@rule("builtins.len")
+def length(b: Builder, value: Value, /) -> Value:
+    value = as_operand(value)
+    if isinstance(value, View) and value.ndim:
+        return python_int(value.shape[0])
+    if isinstance(value, Range):
+        return python_int(range_length(b, value))
+    if isinstance(value, Record) and value.is_tuple:
+        value = value.values
+    if not isinstance(value, tuple | List | Dict | str):
+        raise invalid("TypeError", f"{describe(value)} has no len()", "use an array or a tuple")
+    return len(value)
+
+
+def range_length(b: Builder, span: Range) -> sizes.Int:
+    start, stop, step = map(size_of, (span.start, span.stop, span.step))
+
+    def count(distance: sizes.Int, stride: sizes.Int) -> sizes.Int:
+        return sizes.maximum(sizes.floordiv(sizes.add(distance, stride, -1), stride), 0)
+
+    up = sizes.size(count(sizes.sub(stop, start), step))
+    down = sizes.size(count(sizes.sub(start, stop), sizes.neg(step)))
+    return b.facts.simplify(ops.select(compare("gt", step, 0), up, down))

@@ -1,0 +1,238 @@
+"""Iterables: those whose items are known one by one, and those that only have a length."""
+
+import functools
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ndport.translator.frontend.builder import Builder
+from ndport.translator.frontend.problems import NeedStatic, invalid, unsupported
+from ndport.translator.frontend.python.containers import (
+    LENGTH_LIMIT,
+    are_alike_numbers,
+    as_view,
+    is_array_list,
+    range_length,
+    static,
+)
+from ndport.translator.frontend.registry import rule
+from ndport.translator.frontend.values import (
+    AXES,
+    Dict,
+    List,
+    Partial,
+    Range,
+    Record,
+    Value,
+    View,
+    describe,
+    is_number,
+    is_weak,
+    python_int,
+    size_of,
+)
+from ndport.translator.ir import sizes
+from ndport.translator.ir.dump import show
+from ndport.translator.ir.expressions import Expr
+from ndport.translator.ir.facts import compare
+
+
+@dataclass(frozen=True)
+class Stream:
+    """An iterable as its length and a way to make the item at each position."""
+
+    length: Expr
+    item: Callable[[Expr], Value]
+    any_position: bool = True  # else `item` takes only literal positions
+
+
+@dataclass(eq=False)
+class Iterator:
+    """What `zip` and its kin return. It can be used once, as a second pass would find it empty."""
+
+    stream: Stream
+    region: int
+    is_spent: bool = False
+
+
+def stream_of(b: Builder, iterable: Value) -> Stream:
+    match iterable:
+        case Iterator():
+            if iterable.is_spent or any(loop > iterable.region for loop in b.known.loops):
+                raise unsupported(
+                    "using an iterator twice", "write the call where it is looped over"
+                )
+            iterable.is_spent = True
+            b.undo.append(lambda: setattr(iterable, "is_spent", False))
+            return iterable.stream
+        case Range(start, _, step):
+            length = sizes.size(range_length(b, iterable))
+            first, stride = size_of(start), size_of(step)
+            return Stream(length, lambda at: python_int(sizes.add(first, sizes.mul(at, stride))))
+        case View() if iterable.ndim:
+            return _rows(b, iterable, weak=False)
+        case Record() if is_array_list(iterable):
+            return _rows(b, *iterable.values)
+        case Record() if iterable.is_tuple:
+            return stream_of(b, iterable.values)
+        case tuple() | List() | Dict() | str():
+            return _listed(b, tuple(iterable))
+    if iterable is None or is_number(iterable) or isinstance(iterable, View):
+        text = f"{describe(iterable)} is not iterable"
+        raise invalid("TypeError", text, "loop over range(n), an array or a tuple")
+    raise unsupported(f"iterating over {describe(iterable)}", "loop over range(n) or an array")
+
+
+def _rows(b: Builder, array: View, weak: bool) -> Stream:
+    def row(at: Expr) -> Value:
+        if array.ndim == 1:
+            return b.snapshot(array.read([at]), weak)
+        return array.remap(array.shape[1:], (at, *AXES[: array.ndim - 1]))
+
+    return Stream(array.shape[0], row)
+
+
+def _listed(b: Builder, items: tuple[Value, ...]) -> Stream:
+    def item(at: Expr) -> Value:
+        if (position := sizes.literal(at)) is not None:
+            return items[position]
+        return b.snapshot(as_view(b, items).read([at]), is_weak(items[0]))
+
+    return Stream(sizes.size(len(items)), item, are_alike_numbers(items))
+
+
+def static_length(b: Builder, stream: Stream) -> int | None:
+    return sizes.literal(b.facts.simplify(stream.length))
+
+
+def items_of(b: Builder, iterable: Value, expected: int | None = None) -> list[Value]:
+    """All items. `expected` is how many an unpacking wants, which may settle a run-time length."""
+    if type(iterable) in (tuple, List):
+        return list(iterable)
+    stream = stream_of(b, iterable)
+    if expected is not None and static_length(b, stream) is None:
+        text = f"{show(stream.length)} values cannot be unpacked into {expected} names"
+        b.require(compare("eq", stream.length, expected), "ValueError", text, "index it instead")
+        stream = Stream(sizes.size(expected), stream.item)
+    return [stream.item(sizes.size(position)) for position in range(known_length(b, stream))]
+
+
+def known_length(b: Builder, stream: Stream) -> int:
+    count = static_length(b, stream)
+    if count is None:
+        raise NeedStatic(
+            f"the number of items, {show(stream.length)}, must be known at translation time",
+            "loop over them with `for`, or keep them in an array",
+            stream.length,
+        )
+    if count > LENGTH_LIMIT:
+        raise unsupported(f"a sequence of over {LENGTH_LIMIT} items", "keep them in an array")
+    return count
+
+
+def iterator(b: Builder, stream: Stream) -> Iterator:
+    return Iterator(stream, max((b.known.region, *b.known.loops)))
+
+
+@rule("builtins.range", "numba.prange")
+def make_range(b: Builder, first: Value, stop: Value = None, step: Value = 1, /) -> Value:
+    bounds = (0, first, 1) if stop is None else (first, stop, step)
+    start, stop, step = (size_of(bound, "an argument of range") for bound in bounds)
+    b.require(compare("ne", step, 0), "ValueError", "the step of range is zero", "correct the step")
+    return Range(*map(python_int, (start, stop, step)))
+
+
+@rule("builtins.enumerate")
+def enumerate_items(b: Builder, iterable: Value, start: Value = 0) -> Value:
+    inner, first = stream_of(b, iterable), size_of(start, "the start of enumerate")
+
+    def item(at: Expr) -> Value:
+        return python_int(sizes.add(first, at)), inner.item(at)
+
+    return iterator(b, Stream(inner.length, item, inner.any_position))
+
+
+@rule("builtins.zip")
+def zip_items(b: Builder, *iterables: Value, strict: Value = False) -> Value:
+    streams = [stream_of(b, each) for each in iterables]
+    lengths = [stream.length for stream in streams] or [sizes.ZERO]
+    if static(b, strict, "`strict`"):
+        for length in lengths[1:]:
+            text = "the arguments of zip differ in length"
+            b.require(compare("eq", lengths[0], length), "ValueError", text, "drop strict=True")
+    zipped = Stream(
+        b.facts.simplify(sizes.minimum(*lengths)),
+        lambda at: tuple(stream.item(at) for stream in streams),
+        all(stream.any_position for stream in streams),
+    )
+    return iterator(b, zipped)
+
+
+@rule("builtins.reversed")
+def reverse_items(b: Builder, sequence: Value, /) -> Value:
+    if isinstance(sequence, Range) and sequence.step == 1:
+        start, stop = (sizes.sub(size_of(bound), 1) for bound in (sequence.stop, sequence.start))
+        return Range(python_int(start), python_int(stop), -1)
+    inner = stream_of(b, sequence)
+    last = sizes.sub(inner.length, 1)
+    flipped = Stream(inner.length, lambda at: inner.item(sizes.sub(last, at)), inner.any_position)
+    return iterator(b, flipped)
+
+
+@rule("builtins.map")
+def map_items(b: Builder, function: Value, /, *iterables: Value) -> Value:
+    inner = zip_items(b, *iterables).stream
+    mapped = Stream(inner.length, lambda at: b.call(function, *inner.item(at)), inner.any_position)
+    return iterator(b, mapped)
+
+
+@rule("itertools.product")
+def product(b: Builder, *iterables: Value, repeat: Value = 1) -> Value:
+    streams = [stream_of(b, each) for each in iterables] * b.static_int(repeat, "`repeat`")
+    lengths = tuple(stream.length for stream in streams)
+
+    def item(at: Expr) -> Value:
+        positions = sizes.unflatten(at, lengths)
+        for position, length in zip(positions, lengths, strict=True):
+            b.assume(compare("ge", position, 0))
+            b.assume(compare("lt", position, length))
+        return tuple(s.item(position) for s, position in zip(streams, positions, strict=True))
+
+    return iterator(b, Stream(sizes.mul(*lengths), item, all(s.any_position for s in streams)))
+
+
+@rule("numpy.ndindex")
+def ndindex(b: Builder, *shape: Value) -> Value:
+    extents = b.items(shape[0]) if len(shape) == 1 and not is_number(shape[0]) else shape
+    return product(b, *(make_range(b, extent) for extent in extents))
+
+
+@rule("numpy.ndenumerate")
+def ndenumerate(b: Builder, arr: Value) -> Value:
+    array = b.call("numpy.asarray", arr)
+    inner = ndindex(b, *map(python_int, array.shape)).stream
+
+    def item(at: Expr) -> Value:
+        position = inner.item(at)
+        return position, b.snapshot(array.read([size_of(index) for index in position]))
+
+    return iterator(b, Stream(inner.length, item))
+
+
+@rule("itertools.combinations")
+def combinations(b: Builder, iterable: Value, r: Value) -> Value:
+    chosen = itertools.combinations(b.items(iterable), b.static_int(r, "`r`"))
+    return iterator(b, _listed(b, tuple(itertools.islice(chosen, LENGTH_LIMIT + 1))))
+
+
+@rule("functools.reduce")
+def fold(b: Builder, function: Value, iterable: Value, /, *initial: Value) -> Value:
+    items = [*initial, *b.items(iterable)]
+    if not items:
+        raise invalid("TypeError", "reduce of no items has no value", "pass an initial value")
+    return functools.reduce(lambda total, item: b.call(function, total, item), items)
+
+
+@rule("functools.partial")
+def partial(b: Builder, function: Value, /, *args: Value, **keywords: Value) -> Value:
+    return Partial(function, args, tuple(keywords.items()))

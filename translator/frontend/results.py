@@ -1,0 +1,80 @@
+"""Turning what the kernel returns into stores to its output arguments."""
+
+import ast
+from collections.abc import Mapping
+from functools import reduce
+
+from ndport.translator.frontend.cases import resolve
+from ndport.translator.frontend.problems import Problem, unsupported
+from ndport.translator.frontend.python.containers import as_operand
+from ndport.translator.frontend.state import State
+from ndport.translator.frontend.values import List, Record, Value, View, describe, is_number
+from ndport.translator.ir.expressions import Buffer, Const, Expr, Op, Size, Var
+from ndport.translator.ir.facts import compare
+from ndport.translator.signature import RESERVED_NAMES, Argument, Extent
+
+_EXTENT_OPERATORS = {"floordiv": "//", "mod": "%", "pow": "**", "min": "min", "max": "max"}
+
+
+def returned_values(ev: State, result: Value) -> list[Value]:
+    result = resolve(ev, result)
+    if isinstance(result, Record) and result.is_tuple:
+        result = result.values
+    several = isinstance(result, tuple | List)
+    return [as_operand(each) for each in (result if several else [result] * (result is not None))]
+
+
+def returned_names(function: ast.FunctionDef, count: int) -> list[str]:
+    """The variables that the last `return` lists, where it lists variables."""
+    returns = [node for node in function.body if isinstance(node, ast.Return)]
+    value = returns[-1].value if returns else None
+    parts = value.elts if isinstance(value, ast.Tuple | ast.List) else [value]
+    if len(parts) != count:
+        parts = [None] * count
+    return [part.id if isinstance(part, ast.Name) else "" for part in parts]
+
+
+def new_output(
+    ev: State, value: Value, hint: str, position: int, taken: set[str], symbols: Mapping[Var, str]
+) -> Argument:
+    """An argument to receive a returned value; a number takes one element."""
+    if not (isinstance(value, View) or is_number(value)):
+        raise unsupported(f"returning {describe(value)}", "return arrays and numbers")
+    array = ev.call("numpy.asarray", value)
+    name = hint if hint and hint not in (*taken, *RESERVED_NAMES) else f"ret_arr{position}"
+    while name in taken:
+        name += "_"
+    shape = tuple(_extent(ev.facts.simplify(each), symbols) for each in array.shape)
+    return Argument(name, array.dtype, shape if isinstance(value, View) else (1,), output=True)
+
+
+def _extent(size: Expr, symbols: Mapping[Var, str]) -> Extent:
+    match size:
+        case Const():
+            return int(size.value.real)
+        case Var() if size in symbols:
+            return symbols[size]
+        case Op(name, (left, right)) if name in _EXTENT_OPERATORS:
+            return _EXTENT_OPERATORS[name], _extent(left, symbols), _extent(right, symbols)
+        case Size():
+            total: Extent = 0
+            for monomial, factor in sorted(size.terms, key=lambda term: term[1] < 0):
+                parts: list[Extent] = [abs(factor)] * (abs(factor) != 1 or not monomial)
+                parts += [_extent(atom, symbols) for atom in monomial]
+                term = reduce(lambda left, right: ("*", left, right), parts)
+                total = term if total == 0 < factor else ("+" if factor > 0 else "-", total, term)
+            return total
+    raise Problem(
+        "result-size",
+        "the size of a returned array is decided by the data, so no caller can allocate it",
+        "take an output array that is large enough, fill `out[:n]`, and return n",
+    )
+
+
+def store_result(ev: State, value: Value, output: Buffer) -> None:
+    target = View.whole(output)
+    if isinstance(value, View) and value.ndim == target.ndim:
+        for ours, theirs in zip(value.shape, target.shape, strict=True):
+            text = f"the returned array does not have the shape that `{output.name}` declares"
+            ev.require(compare("eq", ours, theirs), "ValueError", text, "correct the manifest")
+    ev.call("operator.setitem", target, ..., value)

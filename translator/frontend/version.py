@@ -1,0 +1,177 @@
+"""One version of a kernel: its function evaluated on symbolic arguments, as a procedure."""
+
+import ast
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from ndport.translator.diagnostics import Diagnostic, Place
+from ndport.translator.frontend import calls, names, results
+from ndport.translator.frontend.cases import unit
+from ndport.translator.frontend.evaluator import Evaluator
+from ndport.translator.frontend.frames import Function
+from ndport.translator.frontend.knowledge import Sample
+from ndport.translator.frontend.modules import module_frame
+from ndport.translator.frontend.problems import PathEnds, unsupported
+from ndport.translator.frontend.procedures import seal
+from ndport.translator.frontend.source import SourceFile
+from ndport.translator.frontend.state import Session
+from ndport.translator.frontend.values import Record, Scalar, Value, View, python_int
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir import statements as ir
+from ndport.translator.ir.expressions import BOOL, FLOAT, INT, Buffer, Expr, Var
+from ndport.translator.ir.facts import compare
+from ndport.translator.signature import Argument, Extent, Signature, abi_order
+
+_PYTHON_TYPES = {"b": BOOL, "i": INT, "u": INT, "f": FLOAT}
+
+
+class Parameters:
+    """Fresh symbols for a signature's arguments."""
+
+    def __init__(self, signature: Signature) -> None:
+        self.signature = signature
+        scalars = (argument for argument in signature.arguments if not argument.is_pointer)
+        self.scalars = {argument.name: Var(argument.name, argument.dtype) for argument in scalars}
+        self.buffers: dict[str, Buffer] = {}
+        for argument in signature.arguments:
+            if argument.is_pointer:
+                self.add(argument)
+
+    def add(self, argument: Argument) -> Buffer:
+        shape = tuple(map(self.size, argument.shape or ()))
+        self.buffers[argument.name] = Buffer(argument.name, argument.dtype, shape)
+        return self.buffers[argument.name]
+
+    def size(self, extent: Extent) -> Expr:
+        if isinstance(extent, int):
+            return sizes.size(extent)
+        if isinstance(extent, str):
+            if extent in self.scalars:
+                return ops.cast(self.scalars[extent], INT)
+            return sizes.size(self.signature.constants[extent])
+        left, right = self.size(extent[1]), self.size(extent[2])
+        if extent[0] == "**":
+            return ops.op("pow", left, right)
+        binary = {"+": sizes.add, "-": sizes.sub, "*": sizes.mul, "//": sizes.floordiv}
+        return {**binary, "%": sizes.mod, "min": sizes.minimum, "max": sizes.maximum}[extent[0]](
+            left, right
+        )
+
+    def sorted_buffers(self) -> tuple[Buffer, ...]:
+        return tuple(self.buffers[name] for name in sorted(self.buffers))
+
+    def values(self) -> dict[str, Value]:
+        """What the Python function sees."""
+        values: dict[str, Value] = dict(self.signature.constants)
+        values |= {name: View.whole(buffer) for name, buffer in self.buffers.items()}
+        for argument in self.signature.arguments:
+            if var := self.scalars.get(argument.name):
+                dtype = (
+                    var.dtype if argument.typed else _PYTHON_TYPES.get(var.dtype.kind, var.dtype)
+                )
+                values[argument.name] = Scalar(ops.cast(var, dtype), weak=not argument.typed)
+        for operand in self.signature.sparse:
+            shape = tuple(python_int(self.size(extent)) for extent in operand.shape)
+            fields = {"format": operand.format, "shape": shape}
+            fields |= {role: values[name] for role, name in operand.buffers.items()}
+            values[operand.name] = Record("sparse", tuple(fields), tuple(fields.values()))
+        return values
+
+
+@dataclass(frozen=True)
+class Version:
+    signature: Signature  # with an argument for each returned value that needs one
+    procedure: ir.Procedure
+    guards: tuple[Expr, ...]  # it is valid only where these hold
+    diagnostics: tuple[Diagnostic, ...]
+
+
+def evaluate_version(
+    session: Session, source: SourceFile, signature: Signature, place: Place, is_general: bool
+) -> Version:
+    """The general version hopes for nothing, and leaves what NumPy would raise to run time."""
+    parameters = Parameters(signature)
+    presets = {
+        name: {parameters.scalars[key]: values[key] for key in values.keys() & parameters.scalars}
+        for name, values in signature.presets.items()
+    }
+    ev = Evaluator(session, place, {} if is_general else presets)
+    if is_general:
+        ev.known = replace(ev.known, speculative=True)
+    elif not presets:
+        ev.known = replace(ev.known, samples=(Sample("", {}, False),))
+    for buffer in parameters.buffers.values():
+        for extent in buffer.shape:
+            ev.assume(compare("ge", extent, 0))
+    run = _Run(ev, parameters)
+    with ev.entering(module_frame(ev, source)), suppress(PathEnds):
+        unit(ev, lambda: ev.recovering(run.call_and_store))
+    procedure = ir.Procedure(
+        session.procedure_name(signature.kernel + "_general" * is_general),
+        parameters.sorted_buffers(),
+        tuple(parameters.scalars.values()),
+        seal(ev.body),
+        assumes=tuple(ev.guards),
+    )
+    return Version(run.signature, procedure, tuple(ev.guards), tuple(ev.diagnostics))
+
+
+class _Run:
+    def __init__(self, ev: Evaluator, parameters: Parameters) -> None:
+        self.ev, self.parameters, self.signature = ev, parameters, parameters.signature
+
+    def call_and_store(self) -> None:
+        ev, signature = self.ev, self.parameters.signature
+        function = names.read(ev, signature.function)
+        if not isinstance(function, Function):
+            raise unsupported("a kernel that is not a plain function", "remove its decorator")
+        values = self.parameters.values()
+        only_positional = [parameter.arg for parameter in function.node.args.posonlyargs]
+        given = {name: values[name] for name in signature.inputs}
+        args = [given.pop(name) for name in only_positional if name in given]
+        result = calls.call(ev, function, args, given)
+        unit(ev, lambda: self._store(function.node, names.usable(ev, result)))
+
+    def _store(self, node: ast.FunctionDef, result: Value) -> None:
+        values = results.returned_values(self.ev, result) if self._wants_results() else []
+        if values and not self.signature.results:
+            outputs = self._outputs(values, results.returned_names(node, len(values)))
+            self.signature = replace(self.signature, results=outputs)
+        if values and len(values) != len(self.signature.results):
+            raise unsupported("returning a number of values that varies", "return the same values")
+        for value, name in zip(values, self.signature.results, strict=False):
+            if name:
+                results.store_result(self.ev, value, self.parameters.buffers[name])
+
+    def _free_outputs(self) -> list[str]:
+        """Declared outputs that the function does not take, so that it can only return them."""
+        taken = {*self.signature.inputs}
+        taken.update(name for each in self.signature.sparse for name in each.buffers.values())
+        return [a.name for a in self.signature.arguments if a.output and a.name not in taken]
+
+    def _wants_results(self) -> bool:
+        declares_outputs = any(argument.output for argument in self.signature.arguments)
+        return bool(self.signature.results or self._free_outputs()) or not declares_outputs
+
+    def _outputs(self, values: list[Value], hints: list[str]) -> tuple[str | None, ...]:
+        if free := self._free_outputs():
+            if set(free) <= set(hints):
+                return tuple(hint if hint in free else None for hint in hints)
+            if len(free) != len(values):
+                text = f"returning {len(values)} values for the outputs {', '.join(free)}"
+                raise unsupported(text, "return one variable of that name for each output")
+            return tuple(free)
+        symbols = {var: name for name, var in self.parameters.scalars.items()}
+        whole = {View.whole(buffer): name for name, buffer in self.parameters.buffers.items()}
+        arguments = {argument.name: argument for argument in self.signature.arguments}
+        outputs: list[str] = []
+        for position, (value, hint) in enumerate(zip(values, hints, strict=True)):
+            if isinstance(value, View) and value in whole:
+                argument = replace(arguments[whole[value]], output=True)
+            else:
+                argument = results.new_output(self.ev, value, hint, position, {*arguments}, symbols)
+                self.parameters.add(argument)
+            arguments[argument.name] = argument
+            outputs.append(argument.name)
+        self.signature = replace(self.signature, arguments=abi_order(arguments.values()))
+        return tuple(outputs)
