@@ -66,6 +66,16 @@ def record(kind, is_tuple=False, **fields):
     return namedtuple(kind, fields)(**fields)
 
 
+def kind_of(value):
+    """The kind of a record, and None for any other value."""
+    return type(value).__name__ if hasattr(value, "_fields") else None
+
+
+def complex_of(real, imag):
+    """The complex number with these parts, which are NumPy floats of one dtype."""
+    return np.result_type(real, 1j).type(complex(real, imag))
+
+
 def uses_blas():
     """Whether the output may call BLAS and LAPACK."""
     return False

@@ -6,7 +6,7 @@ from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.numpy.arguments import as_axes, as_axis
 from ndport.translator.frontend.problems import invalid, unsupported
 from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import Record, Scalar, Value, View, expr_of
+from ndport.translator.frontend.values import Record, Scalar, Value, View, expr_of, scalar
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, FALSE, Expr
@@ -69,6 +69,16 @@ def refuse(b: Builder, what: str, rewrite: str) -> None:
 @rule("intrinsics.record")
 def record(b: Builder, kind: str, is_tuple: bool = False, **fields: Value) -> Record:
     return Record(kind, tuple(fields), tuple(fields.values()), is_tuple)
+
+
+@rule("intrinsics.kind_of")
+def kind_of(b: Builder, value: Value) -> str | None:
+    return value.kind if isinstance(value, Record) else None
+
+
+@rule("intrinsics.complex_of")
+def complex_of(b: Builder, real: Value, imag: Value) -> Value:
+    return scalar(ops.op("complex", expr_of(real), expr_of(imag)))
 
 
 @rule("intrinsics.uses_blas")

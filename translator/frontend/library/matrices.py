@@ -1,0 +1,105 @@
+"""What the linear algebra modules share: checks, stacks of matrices and the working layout.
+
+Like NumPy, they compute in double precision whatever they are given. Like LAPACK, they work on
+columns: in an array made by `columns_of`, `a[j]` is column j and `a[j, i]` its element in row i.
+"""
+
+import numpy as np
+
+from ndport.translator.frontend.library.intrinsics import known, require, uses_blas
+
+EPSILON = 2.0**-53  # the unit round-off
+PANEL = 32  # columns that are kept in cache together
+LAPACK_BLOCK = 64  # columns of workspace that let LAPACK use its blocked algorithms
+_TINY_ORDER = 8  # up to here a call to LAPACK costs more than the work
+
+
+def wants_lapack(order):
+    return uses_blas() and not known(order <= _TINY_ORDER)
+
+
+def is_complex(a):
+    return a.dtype.kind == "c"
+
+
+def as_matrices(a):
+    a = np.asarray(a)
+    require(
+        a.ndim >= 2,
+        "LinAlgError",
+        "the array must be at least two-dimensional",
+        "add an axis with `[None]` or `[:, None]`",
+    )
+    return a
+
+
+def as_square(a, exception="LinAlgError"):
+    a = as_matrices(a)
+    require(
+        a.shape[-2] == a.shape[-1],
+        exception,
+        "the last two dimensions of the array must be square",
+        "pass a square matrix",
+    )
+    return a
+
+
+def result_dtype(*arrays):
+    """The dtype of NumPy's results, for which integers count as float64."""
+    return np.result_type(*[a.dtype if a.dtype.kind in "fc" else np.float64 for a in arrays])
+
+
+def real_dtype(dtype):
+    return np.dtype(np.float32 if dtype == np.float32 or dtype == np.complex64 else np.float64)
+
+
+def working_dtype(dtype):
+    return np.dtype(np.complex128 if dtype.kind == "c" else np.float64)
+
+
+def columns_of(matrix, dtype):
+    """A copy to work on, for results of this dtype."""
+    columns = np.empty((matrix.shape[1], matrix.shape[0]), working_dtype(dtype))
+    columns[:] = matrix.T
+    return columns
+
+
+def unit_columns(count, length, dtype):
+    columns = np.zeros((count, length), working_dtype(dtype))
+    for j in range(min(count, length)):
+        columns[j, j] = 1.0
+    return columns
+
+
+def conjugate(x):
+    return np.conj(x) if is_complex(x) else x
+
+
+def adjoint(a):
+    return conjugate(np.swapaxes(a, -1, -2))
+
+
+def squared_modulus(x):
+    return x.real * x.real + x.imag * x.imag if is_complex(x) else x * x
+
+
+def swap_rows(a, first, second):
+    for i in range(a.shape[1]):
+        a[first, i], a[second, i] = a[second, i], a[first, i]
+
+
+def for_each(stack, function, *arrays):
+    """Calls the function on the arrays' items at each index of their leading shape `stack`."""
+    if len(stack) == 0:
+        function(*arrays)
+        return
+    count = 1
+    for extent in stack:
+        count = count * extent
+    for item in range(count):
+        index = (Ellipsis,)
+        rest = item
+        for extent in reversed(stack[1:]):
+            index = (rest % extent, *index)
+            rest = rest // extent
+        function(*[array[(rest, *index)] for array in arrays])

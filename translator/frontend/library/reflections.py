@@ -1,0 +1,118 @@
+"""Householder reflections and plane rotations, with LAPACK's signs. Matrices are held as columns.
+
+A reflection is I - tau v v^H. It is stored where it made zeros, without the leading 1 of v.
+"""
+
+import numpy as np
+
+from ndport.translator.frontend.library.intrinsics import lapack, procedure
+from ndport.translator.frontend.library.matrices import (
+    LAPACK_BLOCK,
+    PANEL,
+    conjugate,
+    is_complex,
+    squared_modulus,
+    wants_lapack,
+)
+
+_LAPACK_BLOCK_FACTOR = 65 * 64  # workspace for the triangular factor of a block of reflections
+
+
+def factor_qr(a):
+    """Overwrites `a` with R and the reflections of Q, and returns their factors tau."""
+    n, m = a.shape
+    tau = np.empty(min(m, n), a.dtype)
+    if not wants_lapack(min(m, n)):
+        qr_factor(a, tau)
+    elif m > 0 and n > 0:
+        work = np.empty(LAPACK_BLOCK * n, a.dtype)
+        lapack("?geqrf", m, n, a, m, tau, work, work.size, np.empty(1, np.int32))
+    return tau
+
+
+def multiply_by_q(v, tau, shift, c):
+    """Multiplies c by all reflections. Reflection k starts in row k + shift."""
+    count, m = c.shape
+    if not wants_lapack(tau.size):
+        apply_reflections(v, tau, shift, c)
+    elif count > 0 and tau.size > 0:
+        work = np.empty(LAPACK_BLOCK * count + _LAPACK_BLOCK_FACTOR, c.dtype)
+        info = np.empty(1, np.int32)
+        routine = "zunmqr" if is_complex(c) else "dormqr"
+        operands = (v[:, shift:], m, tau, c[:, shift:], m)
+        lapack(routine, "L", "N", m - shift, count, tau.size, *operands, work, work.size, info)
+
+
+@procedure
+def make_reflection(a, j, top):
+    """Reflects a[j, top:] onto a real multiple of its first axis, and returns tau."""
+    m = a.shape[1]
+    head = a[j, top]
+    largest = abs(head.imag)
+    for i in range(top + 1, m):
+        largest = np.maximum(largest, abs(a[j, i]))
+    tau = a.dtype.type(0)
+    if largest != 0.0:
+        largest = np.maximum(largest, abs(head.real))
+        squares = np.float64(0.0)
+        for i in range(top, m):
+            squares += squared_modulus(a[j, i] / largest)
+        beta = -np.copysign(largest * np.sqrt(squares), head.real)
+        tau = (beta - head) / beta
+        for i in range(top + 1, m):
+            a[j, i] /= head - beta
+        a[j, top] = beta
+    return tau
+
+
+def reflect(v, k, top, tau, c, j):
+    """Applies the reflection in v[k, top:] to column j of c."""
+    m = c.shape[1]
+    weight = c[j, top]
+    for i in range(top + 1, m):
+        weight += conjugate(v[k, i]) * c[j, i]
+    weight *= tau
+    c[j, top] -= weight
+    for i in range(top + 1, m):
+        c[j, i] -= weight * v[k, i]
+
+
+@procedure
+def qr_factor(a, tau):
+    """Householder's QR factorisation, a panel of columns at a time."""
+    n = a.shape[0]
+    for start in range(0, n, PANEL):
+        stop = min(start + PANEL, n)
+        for k in range(min(stop, tau.size)):
+            if k >= start:
+                tau[k] = make_reflection(a, k, k)
+            for j in range(max(start, k + 1), stop):
+                reflect(a, k, k, conjugate(tau[k]), a, j)
+
+
+@procedure
+def apply_reflections(v, tau, shift, c):
+    """Multiplies the columns c by a product of Householder reflections."""
+    count = c.shape[0]
+    for start in range(0, count, PANEL):
+        for k in range(tau.size - 1, -1, -1):
+            for j in range(start, min(start + PANEL, count)):
+                reflect(v, k, k + shift, tau[k], c, j)
+
+
+def rotation(f, g):
+    """(c, s, r) of the rotation that takes (f, g) to (r, 0)."""
+    r = np.copysign(np.hypot(f, g), g * g if f == 0.0 else f)
+    c = np.float64(1.0) if r == 0.0 else f / r
+    s = np.float64(0.0) if r == 0.0 else g / r
+    return c, s, r
+
+
+@procedure
+def rotate(a, first, second, c, s, start, stop):
+    """Rotates a stretch of two columns into each other."""
+    for i in range(start, stop):
+        x = a[first, i]
+        y = a[second, i]
+        a[first, i] = c * x + s * y
+        a[second, i] = c * y - s * x
