@@ -7,7 +7,7 @@ from math import gcd
 from typing import TypeAlias
 
 from ndport.translator.ir import sizes
-from ndport.translator.ir.expressions import Expr, Load, Op, Var
+from ndport.translator.ir.expressions import Const, Expr, Load, Op, Size, Var
 from ndport.translator.ir.traverse import variables
 
 
@@ -29,7 +29,7 @@ def unclamped(extent: Expr) -> Expr:
 
 
 def _divisions(*values: Expr) -> int:
-    atoms = {atom for value in values for atom in sizes.atoms(value)}
+    atoms = {atom for v in values if isinstance(v, Size | Op) for atom in sizes.atoms(v)}
     return sum(isinstance(atom, Op) and atom.name in ("floordiv", "quot") for atom in atoms)
 
 
@@ -69,9 +69,14 @@ class Arranger:
         self._known: dict[Expr, Sum] = {}
 
     def polynomial(self, value: Expr) -> Sum:
-        if value not in self._known:
-            self._known[value] = self._ordered(self._factored(value))
-        return self._known[value]
+        if isinstance(value, Const):
+            return [Product(int(value.value.real))] if value.value else []
+        if not isinstance(value, Size):
+            return [Product(1, (value,))]
+        known = self._known.get(value)
+        if known is None:
+            known = self._known[value] = self._ordered(self._factored(value))
+        return known
 
     def offset(self, element: Load) -> Sum:
         if (cancelled := cancelled_offset(element)) is not None:

@@ -313,7 +313,7 @@ class CPrinter(StatementPrinter):
 
     def has_reduction(self, combiner: str, dtype: DType) -> bool:
         if dtype.kind == "i" and combiner in ("add", "mul"):
-            return dtype.itemsize < 4
+            return False
         if dtype.kind == "f":  # some compilers start a maximum from the lowest finite number
             return combiner in ("add", "mul")
         return combiner != "mul" or dtype not in ("u2", "c8", "c16")

@@ -10,16 +10,16 @@ from ndport.translator.options import Options
 from ndport.translator.targets import interface, layout
 from ndport.translator.targets.c import CPrinter
 from ndport.translator.targets.c_expressions import SUPPORT, CExpressions
-from ndport.translator.targets.names import Rules
+from ndport.translator.targets.names import Rules, parameters
 from ndport.translator.targets.statements import Lines
 from ndport.translator.targets.support import fill_template, routine_names, word_list
 from ndport.translator.targets.survey import Survey
 
 # The functions of glibc's vector maths library, by the minor version of glibc that brought them.
 _VECTOR_FUNCTIONS = {
-    22: "cos exp log pow sin".split(),
+    22: "cos exp log pow sin",
     35: "acos acosh asin asinh atan atan2 atanh cbrt cosh erf erfc exp2 expm1 hypot log10 log1p "
-    "log2 sinh tan tanh".split(),
+    "log2 sinh tan tanh",
 }
 
 
@@ -109,7 +109,7 @@ class CFiles:
         found: dict[int, list[str]] = {}
         for name, dtype in sorted(self.expressions.vector_calls, key=str):
             for version, names in _VECTOR_FUNCTIONS.items():
-                if name in names:
+                if name in names.split():
                     kind = self.expressions.type_name(dtype)
                     parameters = ", ".join([kind] * ops.PRIMITIVES[name].arity)
                     symbol = name + ("f" if dtype.itemsize == 4 else "")
@@ -203,7 +203,7 @@ class CFiles:
     def _header(self) -> str:
         """Follows `_source`, which has named the entry's parameters."""
         entry, names = self.program.entry, self.printer.names
-        dtypes = {symbol.dtype for symbol in (*entry.buffers, *entry.scalars)}
+        dtypes = {symbol.dtype for symbol in parameters(entry)}
 
         def kind(symbol_dtype: np.dtype[np.generic]) -> str:
             if symbol_dtype.kind == "c" and not self.is_cpp:

@@ -20,7 +20,7 @@ from ndport.translator.ir.expressions import (
     Size,
     Var,
 )
-from ndport.translator.targets.arithmetic import Arranger, Product, Sum
+from ndport.translator.targets.arithmetic import Product, Sum
 from ndport.translator.targets.support import Support
 from ndport.translator.targets.survey import Survey
 
@@ -62,7 +62,7 @@ class ExpressionPrinter(ABC):
 
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
-        self.arranger = Arranger(survey.counters)
+        self.arranger = survey.arranger
         self.names: Mapping[Var | Buffer, str] = {}
         self.read: set[Var | Buffer] = set()  # by the text printed so far
 

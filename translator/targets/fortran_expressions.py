@@ -36,14 +36,11 @@ KINDS = {
 }
 _COMPARISONS = {"eq": "==", "ne": "/=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _BITWISE = {"bitand": "iand", "bitor": "ior", "bitxor": "ieor", "invert": "not"}
-_INTRINSICS = {
-    **{name: name for name in "abs sqrt exp log log10 atan2 hypot erf erfc real".split()},
-    **{
-        name: name for name in "sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh".split()
-    },
-    **{"copysign": "sign", "trunc": "aint", "tgamma": "gamma", "lgamma": "log_gamma"},
-    **{"imag": "aimag", "conj": "conjg"},
-}
+_SAME_NAME = """abs sqrt exp log log10 atan2 hypot erf erfc real sin cos tan sinh cosh tanh
+asin acos atan asinh acosh atanh"""
+_INTRINSICS = {name: name for name in _SAME_NAME.split()}
+_INTRINSICS |= {"copysign": "sign", "trunc": "aint", "tgamma": "gamma", "lgamma": "log_gamma"}
+_INTRINSICS |= {"imag": "aimag", "conj": "conjg"}
 _FROM_C = ("cbrt", "expm1", "log1p", "log2", "nextafter")
 
 

@@ -63,7 +63,7 @@ class FortranFile:
         tables = [self._table(table) for table in self.survey.tables if table in printer.read]
         interfaces = list(map(self._interface, self.survey.routines))
         constants: Lines = []
-        routines = []
+        routines: list[Lines] = []
         for text in expressions.support.texts.values():
             lines = self._indented(text)
             if "end function" not in text:

@@ -18,7 +18,7 @@ _BREAK_BEFORE = {
     **dict.fromkeys((" + ", " - ", " | ", " ^ ", " & ", " // "), 5),
     **dict.fromkeys((" * ", " / ", " % "), 6),
 }
-_BREAK_AFTER = {"; ": 0, ", ": 0, " = ": 7, " += ": 7, " -= ": 7, "**": 7, "*": 6, "/": 6, " ": 8}
+_BREAK_AFTER = {"; ": 0, ", ": 0, " = ": 7, " += ": 7, " -= ": 7, "**": 7, "*": 6, "/": 6, " ": 48}
 _TOKEN = re.compile(
     r'"(?:[^"\\]|\\.)*"|[][(){}]|\(\*|'
     + "|".join(map(re.escape, sorted({*_BREAK_BEFORE, *_BREAK_AFTER}, key=len, reverse=True)))
@@ -32,11 +32,9 @@ def _breaks(text: str) -> Iterator[tuple[int, int, int]]:
         token, nesting = match.group(), 10 * len(brackets)
         if token in _BREAK_BEFORE:
             yield match.start(), nesting + _BREAK_BEFORE[token], brackets[-1]
-        elif token in _BREAK_AFTER:
-            # A star or bracket that a space precedes belongs to a declarator.
-            if token != "*" or text[match.start() - 1] not in " (:":
-                last_resort = 40 if token == " " else 0
-                yield match.end(), nesting + _BREAK_AFTER[token] + last_resort, brackets[-1]
+        # A star after a space or a colon is part of a declaration.
+        elif token in _BREAK_AFTER and (token != "*" or text[match.start() - 1] not in " (:"):
+            yield match.end(), nesting + _BREAK_AFTER[token], brackets[-1]
         if token[-1] in "([{":
             brackets.append(match.end() - 1)
             yield match.end(), nesting + 25, -1
@@ -53,6 +51,8 @@ def wrap(text: str, indent: int, tail: str = "", head: str = "", width: int = WI
     breaks = [place for place in _breaks(text) if place[0] < len(text.rstrip(");{ "))]
     lines: list[str] = []
     start, following, margin = 0, 0, " " * indent
+    # Lines align under their bracket only where a parameter with the longest name still fits.
+    rightmost = min(width // 2, width - 28 - max(map(len, re.findall(r"\w*", text))))
     columns: dict[int, int] = {}  # where the contents of each bracket begin
     while len(margin) + len(text) - start > width:
         while following < len(breaks) and breaks[following][0] <= start:
@@ -74,7 +74,7 @@ def wrap(text: str, indent: int, tail: str = "", head: str = "", width: int = WI
             columns[start + match.start()] = len(margin) + match.end()
         lines.append(margin + text[start:position].rstrip() + tail)
         column = columns.get(bracket, width)
-        if head or column > width // 2:
+        if head or column > rightmost:
             column = indent if head else indent + 4
         margin = " " * column + head
         start = position + (text[position] == " ")

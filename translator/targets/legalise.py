@@ -4,7 +4,6 @@ Conversions are spelled out, and whatever a compiler would warn about goes: test
 fixed, code that cannot run, and private procedures and parameters that nothing uses.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 
@@ -21,7 +20,6 @@ from ndport.translator.ir.expressions import (
     Expr,
     Load,
     Op,
-    Size,
     Var,
 )
 from ndport.translator.ir.statements import (
@@ -45,14 +43,13 @@ from ndport.translator.ir.traverse import (
     map_bodies,
     map_expressions,
     map_operands,
-    read_expressions,
-    subexpressions,
     variables,
     walk,
 )
+from ndport.translator.targets.lanes import keep_cosines_apart, with_plain_accumulators
 from ndport.translator.targets.survey import mentions
 
-COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
+_COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 
 
 def legalise(program: Program) -> Program:
@@ -117,7 +114,7 @@ class _Legaliser:
             case For(schedule=schedule) if schedule.threaded == FALSE:
                 statement = replace(statement, schedule=replace(schedule, threaded=None))
         if isinstance(statement, For) and statement.schedule.simd:
-            statement = _keep_cosines_apart(statement)
+            return with_plain_accumulators(keep_cosines_apart(statement))
         return (statement,)
 
     def _call(self, call: Call) -> Call:
@@ -176,7 +173,7 @@ def _simplified(value: Expr) -> Expr:
             return ops.op(name, *args)
         case Op("quot" | "rem", (_, Const(0)), dtype):
             return Const(0, dtype)
-        case Op(name, (left, right)) if name in COMPARISONS and left.dtype.kind in "biu":
+        case Op(name, (left, right)) if name in _COMPARISONS and left.dtype.kind in "biu":
             return _comparison(value, left, right)
         case Load(buffer, indices):
             if _is_outside(value):
@@ -249,23 +246,3 @@ def _with_local_accumulators(procedure: Procedure) -> Procedure:
             *(Assign(result, var) for var, result in outer.items()),
         ),
     )
-
-
-def _keep_cosines_apart(loop: For) -> Statement:
-    """GCC merges sin(x) and cos(x) into one call that it cannot vectorise, but not cos(x + 0)."""
-
-    def names() -> Iterator[str]:
-        for statement in walk(loop.body):
-            for value in read_expressions(statement):
-                yield from (part.name for part in subexpressions(value) if isinstance(part, Op))
-
-    def expression(value: Expr) -> Expr:
-        match value := value if isinstance(value, Size) else map_operands(value, expression):
-            case Op("cos", (angle,), dtype) if dtype.kind == "f":
-                return ops.op("cos", ops.op("add", angle, Const(0.0, dtype)))
-        return value
-
-    def body(statements: Body) -> Body:
-        return tuple(map_bodies(map_expressions(s, expression), body) for s in statements)
-
-    return map_bodies(loop, body) if {"sin", "cos"} <= set(names()) else loop

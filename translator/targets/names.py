@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from ndport.translator.ir.expressions import Buffer, Var
-from ndport.translator.ir.statements import Alloc, Block, Body, For, Let, Procedure
+from ndport.translator.ir.statements import Alloc, Block, Body, For, Let, Procedure, Statement
 from ndport.translator.ir.traverse import bodies, walk
 
 _COUNTERS = "ijklmn"
@@ -48,7 +48,7 @@ def _spelling(character: str) -> str:
     return f"u{ord(character):04x}"
 
 
-def declared(statement: object) -> Var | Buffer | None:
+def declared(statement: Statement) -> Var | Buffer | None:
     match statement:
         case Let(var) | For(var):
             return var
@@ -57,11 +57,14 @@ def declared(statement: object) -> Var | Buffer | None:
     return None
 
 
+def parameters(procedure: Procedure) -> tuple[Var | Buffer, ...]:
+    return (*procedure.buffers, *procedure.scalars, *procedure.results)
+
+
 def hints(procedure: Procedure) -> set[str]:
     """The names that the symbols of a procedure ask for."""
-    symbols = (*procedure.buffers, *procedure.scalars, *procedure.results)
     local = filter(None, map(declared, walk(procedure.body)))
-    return {identifier(symbol.name) for symbol in itertools.chain(symbols, local)}
+    return {identifier(symbol.name) for symbol in itertools.chain(parameters(procedure), local)}
 
 
 class Namespace:
@@ -93,7 +96,7 @@ class Namespace:
 
     def assign(self, procedure: Procedure, others: Iterable[Buffer] = ()) -> None:
         """Name all symbols of a procedure. Those in disjoint scopes may share a name."""
-        for symbol in (*procedure.buffers, *procedure.scalars, *procedure.results, *others):
+        for symbol in (*parameters(procedure), *others):
             self._declare(symbol, 0, [])
         self._body(procedure.body, 0, [])
 

@@ -14,7 +14,7 @@ from ndport.translator.ir.expressions import DType
 if TYPE_CHECKING:
     import jinja2
 
-_SUFFIXES = "i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 c64 c128".split()
+_SUFFIXES = ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64", "c64", "c128"]
 
 
 def _read(path: str) -> str:

@@ -21,11 +21,12 @@ from ndport.translator.ir.statements import (
     Store,
 )
 from ndport.translator.ir.traverse import operands, read_expressions, walk
-from ndport.translator.targets.arithmetic import cancelled_offset
+from ndport.translator.targets.arithmetic import Arranger, cancelled_offset
 
 OUT_OF_MEMORY = 1
 # The operations on floats that no target takes from the maths library.
-_INLINE = frozenset("add sub mul div neg min max fmin fmax eq ne lt le gt ge".split())
+_INLINE = {"add", "sub", "mul", "div", "neg", "min", "max", "fmin", "fmax"}
+_INLINE |= {"eq", "ne", "lt", "le", "gt", "ge", "complex"}
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,7 @@ class Survey:
         self.tables: dict[Buffer, None] = {}
         self.routines: dict[str, list[LibraryParameter]] = {}
         self.counters: set[Var] = set()
+        self.arranger = Arranger(self.counters)
         self.written: set[Buffer] = set()
         self.reshaped: set[Buffer] = set()  # cheaper to index by offset than by axis
         self.threaded = False
