@@ -48,6 +48,18 @@ def test_division():
     assert Facts().in_range(i, 0, mul(2, N), 2).at_most(add(i, 2), mul(2, N))
 
 
+def test_divisibility():
+    groups = given(N, sub(M, 1)).assume(compare("eq", mod(N, M), 0))
+    assert groups.equal(mul(M, floordiv(N, M)), N)
+    assert Facts().prove(compare("ne", mul(2, i), add(mul(2, j), 1)))
+
+
+def test_a_later_fact_settles_an_alternative():
+    broadcast = Facts().assume(ops.any_of(compare("eq", N, M), compare("eq", N, 1)))
+    assert not broadcast.equal(N, M)
+    assert broadcast.assume(compare("ge", N, 2)).equal(N, M)
+
+
 def test_flat_indices():
     inside = Facts().in_range(i, 0, N).in_range(j, 0, M).in_range(m, 0, K)
     assert inside.prove(compare("lt", add(mul(i, M), j), mul(N, M)))

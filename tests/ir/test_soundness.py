@@ -119,7 +119,8 @@ def test_normal_forms_and_their_text_keep_the_value(rng):
     for point in sample(rng, range(len(POINTS))):
         assert at(value, point) == expected[point], show(value)
         names = {var.name: column[point] for var, column in COLUMNS.items()}
-        with np.errstate(divide="ignore"), contextlib.suppress(ZeroDivisionError):
+        # Python raises for zero divisors and negative shifts, which the primitives define.
+        with np.errstate(divide="ignore"), contextlib.suppress(ZeroDivisionError, ValueError):
             assert eval(show(value), {**names, **PRIMITIVES}) == expected[point], show(value)
 
 

@@ -100,7 +100,7 @@ class Facts:
     def upper_bound(self, x: Int, visible: Callable[[Var], bool]) -> Expr | None:
         """An upper bound in visible variables."""
         bound = self.floor(neg(x), visible)
-        return None if bound is None else neg(bound)
+        return None if bound is None else sizes.minimum(neg(bound))
 
     def simplify(self, value: Expr) -> Expr:
         """An equal expression without the choices and divisions that the facts decide."""
@@ -218,7 +218,7 @@ class _Bounder:
         for scale, rest, _ in Search().eliminations(known, value, atom):
             bound = self.floor(known, rest) if self.may_show(scale) else None
             if bound is not None and not self.is_mere_dtype_limit(atom, rest):
-                found.append(sizes.floordiv(add(bound, scale, -1), scale))
+                found.append(neg(sizes.floordiv(neg(bound), scale)))
         if not found or self.visible is None:
             found += self.by_cases(known, value, atom)
         if not found:

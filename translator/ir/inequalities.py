@@ -87,6 +87,13 @@ def tighten(inequality: Expr) -> Expr:
     return sizes.from_terms({monomial: factor // common for monomial, factor in parts.items()})
 
 
+def is_never_zero(polynomial: Expr) -> bool:
+    """Whether divisibility alone rules out a root, as in `2*i - 2*j + 1`."""
+    parts = sizes.terms(polynomial)
+    offset = parts.pop((), 0)
+    return bool(offset % gcd(*parts.values()) if parts else offset)
+
+
 @lru_cache(maxsize=1 << 16)
 def replace_atom(polynomial: Expr, atom: Expr, value: Expr) -> Expr:
     coefficient, rest = sizes.split(polynomial, atom)
@@ -116,10 +123,14 @@ def rules(atom: Expr) -> tuple[Rule, ...]:
             signs = (divisor, dividend)
             return Rule(atom, signs), *exact, Rule(sub(dividend, atom), signs)
         case Op("mod" | "rem", (dividend, divisor)):
+            positive = (sub(divisor, 1),)
+            excess = add(atom, mul(divisor, sizes.floordiv(dividend, divisor)), neg(dividend))
             return (
                 Rule(atom, (divisor,)),
-                Rule(sub(sub(divisor, 1), atom), (sub(divisor, 1),)),
+                Rule(sub(sub(divisor, 1), atom), positive),
                 Rule(sub(dividend, atom), (divisor, dividend)),
+                Rule(excess, positive),
+                Rule(neg(excess), positive),
             )
         case Op("max", args):
             return tuple(Rule(sub(atom, arg)) for arg in reversed(args))

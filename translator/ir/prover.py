@@ -19,6 +19,7 @@ from ndport.translator.ir.inequalities import (
     cases,
     compare,
     connective,
+    is_never_zero,
     is_stable,
     leading,
     relation,
@@ -27,6 +28,7 @@ from ndport.translator.ir.inequalities import (
     tighten,
 )
 from ndport.translator.ir.sizes import ZERO, add, literal, mul, neg, sub
+from ndport.translator.ir.traverse import variables
 
 # The conditions that a proof takes on trust, or None if there is no proof.
 Proof: TypeAlias = "tuple[Expr, ...] | None"
@@ -35,6 +37,7 @@ STEPS = 250
 _DEEPEST = 60
 _CONSEQUENCE_DEPTH = 3  # how many atoms a new inequality is projected through
 _PARTNERS = 6  # how many older inequalities it is combined with at each
+_ALTERNATIVES = 6  # how many undecided `or`s are kept for a later fact to decide
 
 
 class Knowledge:
@@ -46,6 +49,7 @@ class Knowledge:
         self.values: dict[Expr, Expr] = dict(parent.values) if parent else {}
         self.nonzero: frozenset[Expr] = parent.nonzero if parent else frozenset()
         self.conditions: frozenset[Expr] = parent.conditions if parent else frozenset()
+        self.alternatives: tuple[Expr, ...] = parent.alternatives if parent else ()
         self.contradictory: bool = parent.contradictory if parent else False
         self.oldest_news = sys.maxsize  # of anything older, the parent knows as much
         self.proved: dict[Expr, bool] = {}
@@ -106,7 +110,7 @@ class Search:
                     return proof
                 return self.all_nonnegative(known, difference, neg(difference))
             case "ne", difference:
-                if difference in known.nonzero:
+                if difference in known.nonzero or is_never_zero(difference):
                     return ()
                 if self.plausible and (proof := self._certain_or_trusted(known, condition)):
                     return proof
@@ -124,11 +128,13 @@ class Search:
                 for side in (left, right):
                     if (proof := self.holds(known, side)) is not None:
                         return proof
-                if self.steps > 0 and (proof := self._under(known, left, right)) is not None:
+                if (proof := self._under(known, left, right)) is not None:
                     return proof
         return (condition,) if self.plausible and self.plausible(condition) else None
 
     def _under(self, known: Knowledge, unless: Expr, condition: Expr) -> Proof:
+        if self.steps <= 0 or self.depth >= _DEEPEST:
+            return None
         return self.holds(self.assuming(known, ops.negate(unless)), condition)
 
     def _certain_or_trusted(self, known: Knowledge, condition: Expr) -> Proof:
@@ -254,7 +260,12 @@ class _Learner:
 
     def learn(self, condition: Expr) -> None:
         before = self.search.steps
+        # Settling one alternative may split on another, so only the outer levels try.
+        waiting = self.known.alternatives if self.search.depth < 4 else ()
         self.condition(condition)
+        for alternative in waiting if self.known.oldest_news != sys.maxsize else ():
+            if not variables(alternative).isdisjoint(variables(condition)):
+                self.settle(alternative)
         if self.payer:
             self.payer.steps -= 1 + before - self.search.steps
         else:
@@ -277,12 +288,9 @@ class _Learner:
             self.condition(parts[1])
             self.condition(parts[2])
             return
-        if parts:
-            for side, other in (parts[1:], parts[:0:-1]):
-                if self.search.holds(known, ops.negate(side)) is not None:
-                    self.condition(other)
-                    break
-        if condition in known.conditions or (self.lasting and not is_stable(condition)):
+        if condition in known.conditions or self.settle(condition):
+            return
+        if self.lasting and not is_stable(condition):
             return
         match relation(condition):
             case "ge", difference:
@@ -298,6 +306,19 @@ class _Learner:
             case _:
                 known.conditions |= {condition}
                 known.note_news(condition)
+                if parts:
+                    known.alternatives = (condition, *known.alternatives)[:_ALTERNATIVES]
+
+    def settle(self, alternative: Expr) -> bool:
+        """Learns one side of an `or` if the other is false."""
+        known = self.known
+        if parts := connective(alternative):
+            for side, other in (parts[1:], parts[:0:-1]):
+                if self.search.holds(known, ops.negate(side)) is not None:
+                    known.alternatives = tuple(a for a in known.alternatives if a != alternative)
+                    self.condition(other)
+                    return True
+        return False
 
     def disequation(self, difference: Expr) -> None:
         for side in (difference, neg(difference)):

@@ -1,9 +1,9 @@
 """Integer polynomials in a normal form, so that equal sizes are equal nodes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from math import gcd
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 from ndport.translator.ir.expressions import (
     INT,
@@ -23,6 +23,13 @@ Terms: TypeAlias = dict[Monomial, int]
 
 ZERO = Const(0, INT)
 ONE = Const(1, INT)
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _cached(function: _Function) -> _Function:
+    """Equal results then share one node, which makes comparing them cheap too."""
+    return cast(_Function, lru_cache(maxsize=1 << 15)(function))
 
 
 def size(value: Int) -> Expr:
@@ -57,7 +64,7 @@ def from_terms(parts: Mapping[Monomial, int]) -> Expr:
     return Size(tuple(kept))
 
 
-@lru_cache(maxsize=1 << 16)
+@_cached
 def order(value: Expr) -> tuple[Any, ...]:
     """A total order on expressions that starts with the age of their youngest symbol."""
     match value:
@@ -91,6 +98,7 @@ def atoms(value: Int, repeats: bool = False) -> tuple[Expr, ...]:
     return tuple(found if repeats else dict.fromkeys(found))
 
 
+@_cached
 def add(*values: Int) -> Expr:
     total: Terms = {}
     for value in values:
@@ -99,6 +107,7 @@ def add(*values: Int) -> Expr:
     return from_terms(total)
 
 
+@_cached
 def sub(left: Int, right: Int) -> Expr:
     total = terms(left)
     for monomial, factor in terms(right).items():
@@ -110,6 +119,7 @@ def neg(value: Int) -> Expr:
     return sub(0, value)
 
 
+@_cached
 def mul(*values: Int) -> Expr:
     total: Terms = {(): 1}
     for value in values:
@@ -123,6 +133,7 @@ def mul(*values: Int) -> Expr:
     return from_terms(total)
 
 
+@_cached
 def split(value: Int, atom: Expr) -> tuple[Expr, Expr]:
     """(c, r) such that value = c * atom + r, where no term of r has the atom as a factor."""
     coefficient: Terms = {}
@@ -136,6 +147,7 @@ def split(value: Int, atom: Expr) -> tuple[Expr, Expr]:
     return from_terms(coefficient), from_terms(rest)
 
 
+@_cached
 def divide(dividend: Int, divisor: Int) -> tuple[Expr, Expr]:
     """(q, r) such that dividend = q * divisor + r, taking out only whole multiples."""
     parts = terms(divisor)
