@@ -1,6 +1,7 @@
 """The passes, in the order that they run."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeAlias
 
 from ndport.translator.ir.statements import Program
@@ -9,19 +10,28 @@ from ndport.translator.options import Options
 from ndport.translator.passes.block_sums import block_sums
 from ndport.translator.passes.cheapen_divisions import cheapen_divisions
 from ndport.translator.passes.coalesce_variables import coalesce_variables
+from ndport.translator.passes.drop_copies import drop_copies
 from ndport.translator.passes.expand_computes import expand_computes
 from ndport.translator.passes.expand_powers import expand_powers
 from ndport.translator.passes.forward_snapshots import forward_all_snapshots, forward_snapshots
+from ndport.translator.passes.fuse_loops import fuse_loops
 from ndport.translator.passes.hoist_checks import hoist_checks
 from ndport.translator.passes.hoist_invariants import hoist_invariants
+from ndport.translator.passes.inline_nests import inline_nests
+from ndport.translator.passes.inline_producers import inline_producers
+from ndport.translator.passes.interchange_loops import interchange_loops
 from ndport.translator.passes.merge_declarations import merge_declarations
+from ndport.translator.passes.parallelise import parallelise
 from ndport.translator.passes.place_memory import place_memory
+from ndport.translator.passes.promote_elements import promote_elements
 from ndport.translator.passes.remove_dead_code import remove_all_dead_code, remove_dead_code
 from ndport.translator.passes.restore_names import restore_names
 from ndport.translator.passes.scalarise import scalarise
+from ndport.translator.passes.select_products import select_products
 from ndport.translator.passes.select_values import select_values
 from ndport.translator.passes.share_subexpressions import share_subexpressions
 from ndport.translator.passes.shift_ranges import shift_ranges
+from ndport.translator.passes.shrink_temporaries import shrink_temporaries
 from ndport.translator.passes.simplify import simplify
 from ndport.translator.passes.structure_control import remove_jumps, restore_while_conditions
 
@@ -39,10 +49,17 @@ def _passes(options: Options) -> Iterator[Pass]:
     yield from (merge_declarations, forward_snapshots)
 
     # Whole-array statements.
+    if options.optimise:
+        yield from (inline_producers, drop_copies, partial(select_products, blas=options.blas))
 
     yield from (expand_computes, scalarise, merge_declarations, forward_snapshots)
 
-    # Loops.
+    # Loops. Fusion makes the perfect nests that interchange needs, which may allow more fusion.
+    if options.optimise:
+        fuse = partial(fuse_loops, threads=options.openmp)
+        yield from (remove_dead_code, inline_nests, fuse, shrink_temporaries)
+        yield from (interchange_loops, fuse, shrink_temporaries, promote_elements)
+        yield from (forward_snapshots, partial(parallelise, threads=options.openmp))
 
     # Arithmetic.
     if options.optimise:

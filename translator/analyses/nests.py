@@ -1,0 +1,118 @@
+"""Recognises regular shapes of loops and of whole-array statements."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+
+from ndport.translator.analyses.context import defines_size
+from ndport.translator.analyses.effects import EffectAnalysis, Symbol, declared
+from ndport.translator.ir import sizes, traverse
+from ndport.translator.ir.expressions import Expr, Load, Var
+from ndport.translator.ir.statements import Axis, Body, For, Let, Statement
+
+
+def only_names(statement: Statement) -> bool:
+    """Whether a statement just offers a name for a size, which later uses spell out."""
+    return isinstance(statement, Let) and defines_size(statement)
+
+
+def perfect_nest(loop: For) -> list[For]:
+    """The loop and those that are each the whole body of the one before."""
+    nest = [loop]
+    while len(nest[-1].body) == 1 and isinstance(inner := nest[-1].body[0], For):
+        nest.append(inner)
+    return nest
+
+
+def is_innermost(loop: For) -> bool:
+    return not any(isinstance(statement, For) for statement in traverse.walk(loop.body))
+
+
+def depends_on(loop: For, variables: Iterable[Var]) -> bool:
+    """Whether a loop's bounds mention any of the variables."""
+    bounds = (loop.start, loop.stop, loop.step)
+    return not frozenset().union(*map(traverse.variables, bounds)).isdisjoint(variables)
+
+
+def as_axes(nest: Sequence[For]) -> tuple[Axis, ...] | None:
+    """The axes of a rectangular nest whose loops all count up from zero."""
+    variables = [loop.var for loop in nest]
+    if any(
+        (loop.start, loop.step) != (sizes.ZERO, sizes.ONE) or depends_on(loop, variables)
+        for loop in nest
+    ):
+        return None
+    return tuple(Axis(loop.var, loop.stop) for loop in nest)
+
+
+def covers(element: Load, axes: Sequence[Axis]) -> bool:
+    """Whether the points of the axes and the elements of the buffer correspond one to one."""
+    extents: dict[Expr, Expr] = {axis.var: axis.extent for axis in axes}
+    for index, extent in zip(element.indices, element.buffer.shape, strict=True):
+        reach = extents.pop(index, sizes.ONE if index == sizes.ZERO else None)
+        if reach is None or (reach != extent and sizes.maximum(reach, 0) != extent):
+            return False
+    return not element.buffer.growable and all(rest == sizes.ONE for rest in extents.values())
+
+
+def point_of(element: Load, axes: Sequence[Axis], indices: Sequence[Expr]) -> dict[Var, Expr]:
+    """The point at which an element that `covers` its buffer has the given indices."""
+    given = dict(zip(element.indices, indices, strict=True))
+    return {axis.var: given.get(axis.var, sizes.ZERO) for axis in axes}
+
+
+def own_indices(element: Load, variables: Iterable[Var]) -> set[Var]:
+    """Those variables that some index is linear in, with none of the others beside them."""
+    moving = frozenset(variables)
+    found = set()
+    for index in element.indices:
+        if len(used := traverse.variables(index) & moving) == 1:
+            (var,) = used
+            if var not in traverse.variables(sizes.split(index, var)[1]):
+                found.add(var)
+    return found
+
+
+def reads_once(element: Load, axes: Iterable[Axis]) -> bool:
+    """Whether different points of the axes evidently name different elements."""
+    moving = {axis.var for axis in axes if axis.extent != sizes.ONE}
+    return own_indices(element, moving) == moving
+
+
+class Timeline:
+    """Where in one body each symbol is declared, used and written."""
+
+    def __init__(self, body: Body, effects: EffectAnalysis) -> None:
+        self.declared: dict[Symbol, int] = {}
+        self.uses: dict[Symbol, list[int]] = {}
+        self.writes: dict[Symbol, list[int]] = {}
+        self._failures: list[int] = []
+        self._exits: list[int] = []
+        for position, statement in enumerate(body):
+            if (symbol := declared(statement)) is not None:
+                self.declared[symbol] = position
+            own = effects.of(statement)
+            for symbol in own.uses:
+                self.uses.setdefault(symbol, []).append(position)
+            for symbol in own.writes:
+                self.writes.setdefault(symbol, []).append(position)
+            if own.fails:
+                self._failures.append(position)
+            if own.exits:
+                self._exits.append(position)
+
+    def written_between(self, symbols: Iterable[Symbol], after: int, before: int) -> bool:
+        return any(_between(self.writes.get(symbol, ()), after, before) for symbol in symbols)
+
+    def used_between(self, symbol: Symbol, after: int, before: int) -> bool:
+        return _between(self.uses.get(symbol, ()), after, before)
+
+    def fails_between(self, after: int, before: int) -> bool:
+        return _between(self._failures, after, before)
+
+    def exits_between(self, after: int, before: int) -> bool:
+        return _between(self._exits, after, before)
+
+
+def _between(positions: Sequence[int], after: int, before: int) -> bool:
+    at = bisect_right(positions, after)
+    return at < len(positions) and positions[at] < before

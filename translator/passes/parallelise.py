@@ -1,0 +1,221 @@
+"""Finds the loops whose trips may run in any order, and gives them vector lanes and threads.
+
+    for i:                              for i (threads if N * M is large):
+        s = 0                     ->        s = 0
+        for j: s += a[i, j]                 for j (simd, sum into s): s += a[i, j]
+        out[i] = s                          out[i] = s
+
+Legal when no trip touches an element that another writes, every outer variable that changes is a
+plain reduction, and the loop is not left early. Only the outermost such loop of a nest is threaded.
+A loop with a call or a heap allocation never is, and a check inside becomes a flag.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import pairwise
+
+from ndport.translator.analyses import costs
+from ndport.translator.analyses.accesses import AccessAnalysis
+from ndport.translator.analyses.context import (
+    entry_facts,
+    facts_inside,
+    map_bodies_with_facts,
+    with_facts,
+)
+from ndport.translator.analyses.effects import EffectAnalysis, state
+from ndport.translator.analyses.memory import Capacities
+from ndport.translator.analyses.nests import depends_on, is_innermost, perfect_nest
+from ndport.translator.analyses.reductions import Reductions, free_order
+from ndport.translator.ir import ops, sizes, traverse
+from ndport.translator.ir.expressions import BOOL, FALSE, TRUE, Expr, Var
+from ndport.translator.ir.facts import Facts
+from ndport.translator.ir.statements import (
+    Assign,
+    Block,
+    Body,
+    Call,
+    Check,
+    Exit,
+    Failure,
+    For,
+    If,
+    Label,
+    Let,
+    LibraryCall,
+    Procedure,
+    Program,
+    Resize,
+    Schedule,
+    Statement,
+    Store,
+    While,
+)
+from ndport.translator.passes.rewriting import inherit, map_procedures, rebuild
+from ndport.translator.passes.split_extrema import split_extrema
+from ndport.translator.passes.tuning import DEFAULT, Tuning
+
+
+def parallelise(program: Program, threads: bool = False, tuning: Tuning = DEFAULT) -> Program:
+    accesses = AccessAnalysis(EffectAnalysis(program))
+    statements = (each for p in program.procedures for each in traverse.walk(p.body))
+    uses_blas = any(isinstance(statement, LibraryCall) for statement in statements)
+    least_work = tuning.thread_work_beside_blas if uses_blas else tuning.thread_work
+
+    def schedule(procedure: Procedure) -> Procedure:
+        scheduler = _Scheduler(Capacities(procedure), accesses, least_work, tuning)
+        body = scheduler.body(procedure.body, entry_facts(procedure), _Around(threads))
+        return replace(procedure, body=body)
+
+    return map_procedures(program, schedule)
+
+
+@dataclass(frozen=True)
+class _Around:
+    may_thread: bool
+    loops: int = 0  # how many enclose the statement
+    variables: frozenset[Var] = frozenset()  # theirs
+
+
+@dataclass
+class _Scheduler:
+    capacities: Capacities
+    accesses: AccessAnalysis
+    least_work: int
+    tuning: Tuning
+    never_nan: set[Var] = field(default_factory=set)  # accumulators from `split_extrema`
+
+    def body(self, body: Body, facts: Facts, around: _Around) -> Body:
+        result: list[Statement] = []
+        for statement, known in with_facts(body, facts):
+            if isinstance(statement, For):
+                result += self._loop(statement, known, around)
+                continue
+            inside = replace(around, loops=around.loops + isinstance(statement, While))
+            result.append(
+                map_bodies_with_facts(statement, known, partial(self.body, around=inside))
+            )
+        return tuple(result)
+
+    def _loop(self, loop: For, facts: Facts, around: _Around) -> Body:
+        if loop.schedule.simd:  # written that way by an earlier pass, with all inside it
+            return (loop,)
+        reductions = free_order(loop, facts, self.accesses)
+        schedule = Schedule()
+        if reductions is not None and all(self._is_portable(*each) for each in reductions):
+            schedule = self._schedule(loop, reductions, facts, around)
+        elif reductions is not None:
+            tried = self._schedule(loop, reductions, facts, around)
+            if (tried.simd or tried.threaded is not None) and (
+                split := split_extrema(loop, reductions)
+            ):
+                before, loop, after = split
+                self.never_nan.update(each.var for each in before if isinstance(each, Let))
+                return (*before, *self._loop(loop, facts, around), *after)
+        may_thread = around.may_thread and schedule.threaded is None
+        inside = _Around(may_thread, around.loops + 1, around.variables | {loop.var})
+        body = self.body(loop.body, facts_inside(loop, facts)[0], inside)
+        loop = replace(loop, body=body, schedule=schedule)
+        if schedule.threaded is not None and self.accesses.effects.of(loop).fails:
+            return _defer_checks(loop)
+        return (loop,)
+
+    def _schedule(
+        self, loop: For, reductions: Reductions, facts: Facts, around: _Around
+    ) -> Schedule:
+        schedule = Schedule(True, reductions, self._vectorises(loop))
+        return self._with_threads(loop, schedule, facts, around) if around.may_thread else schedule
+
+    def _is_portable(self, combiner: str, var: Var) -> bool:
+        """Whether OpenMP's reduction of this kind means the same in every target."""
+        match var.dtype.kind:
+            case "f":
+                return combiner in ("add", "mul") or var in self.never_nan
+            case "c":
+                return combiner == "add"
+        return var.dtype.kind == "b" or (var.dtype.kind == "i" and var.dtype.itemsize >= 4)
+
+    def _vectorises(self, loop: For) -> bool:
+        trips = costs.literal_trips(loop)
+        if trips is not None and trips <= self.tuning.short_loop:
+            return False
+        plain = Let | Assign | Store | If
+        return all(isinstance(statement, plain) for statement in traverse.walk(loop.body))
+
+    def _with_threads(
+        self, loop: For, schedule: Schedule, facts: Facts, around: _Around
+    ) -> Schedule:
+        inside = list(traverse.walk(loop.body))
+        if any(isinstance(statement, Call | LibraryCall | Resize) for statement in inside):
+            return schedule
+        # A region costs about a thousand additions even when it stays on one thread.
+        if is_innermost(loop) and (around.loops > 1 or depends_on(loop, around.variables)):
+            return schedule
+        condition = self._is_large(costs.work(loop))
+        if facts.decide(condition) is False:
+            return schedule
+        if self.capacities.needs_heap(loop, facts):
+            return schedule
+        collapse, shared_trips = self._collapsible(loop, schedule.reductions, facts)
+        if shared_trips is not None and shared_trips <= self.tuning.short_loop:
+            return schedule
+        uneven = any(isinstance(s, For) and _is_triangular(s, loop.var) for s in inside)
+        return replace(schedule, threaded=condition, collapse=collapse, dynamic=uneven)
+
+    def _is_large(self, work: Expr) -> Expr:
+        """A test of the largest terms of the work, such as `N * M > 20000`."""
+        parts = sizes.terms(work)
+        if not any(parts):
+            return TRUE if parts.get((), 0) > self.least_work else FALSE
+        leading = max(parts, key=lambda monomial: (len(monomial), parts[monomial]))
+        return ops.op("gt", sizes.mul(*leading), sizes.size(self.least_work // parts[leading]))
+
+    def _collapsible(
+        self, loop: For, reductions: Reductions, facts: Facts
+    ) -> tuple[int, int | None]:
+        """How many loops share the threads, and their trips if those are literal.
+
+        The outer extent of a deep nest is often a small batch. The innermost loop stays whole.
+        """
+        nest = perfect_nest(loop)
+        trips = costs.literal_trips(loop)
+        count = 1
+        if self.accesses.effects.of(loop).fails:
+            return count, trips
+        for outer, inner in pairwise(nest):
+            (facts,) = facts_inside(outer, facts)
+            enough = count >= 2 if trips is None else trips >= self.tuning.few_trips
+            if enough or is_innermost(inner) or depends_on(inner, [each.var for each in nest]):
+                break
+            if any(map(state, traverse.read_expressions(inner))):
+                break
+            if free_order(inner, facts, self.accesses) != reductions:
+                break
+            more = costs.literal_trips(inner)
+            trips = None if trips is None or more is None else trips * more
+            count += 1
+        return count, trips
+
+
+def _is_triangular(inner: For, var: Var) -> bool:
+    return var in traverse.variables(costs.distance(inner)) and not state(costs.distance(inner))
+
+
+def _defer_checks(loop: For) -> Body:
+    """Make a failing trip note its failure and end, as a thread cannot leave its loop."""
+    flags: dict[Failure, Var] = {}
+    trip = Label("trip")
+
+    def defer(statement: Statement) -> Body:
+        if not isinstance(statement, Check):
+            return (statement,)
+        flag = flags.setdefault(statement.failure, Var("failed", BOOL, mutable=True))
+        note = (Assign(flag, TRUE), Exit(trip))
+        return (inherit(If(ops.negate(statement.condition), note), statement),)
+
+    body = (Block(trip, rebuild(loop.body, defer)),)
+    reductions = loop.schedule.reductions + tuple(("or", flag) for flag in flags.values())
+    return (
+        *(Let(flag, FALSE) for flag in flags.values()),
+        replace(loop, body=body, schedule=replace(loop.schedule, reductions=reductions)),
+        *(Check(ops.negate(flag), failure) for failure, flag in flags.items()),
+    )

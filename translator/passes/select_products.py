@@ -1,0 +1,155 @@
+"""Hands matrix products to BLAS, or without it to a packed and blocked routine.
+
+    t[i, j] = add(a[i, k] * b[j, k] over k)      ->      c[i, j] = beta * c[i, j]
+    c[i, j] = t[i, j] + beta * c[i, j]                   gemm(c += a times b transposed)
+
+A sum may be taken in any order. Transposed, strided and batched operands are used in place where
+they have a leading dimension, and are packed where not. A product that is only added to something
+is added in place. Scale factors that are not known stay in loops of their own, because BLAS skips
+an operand whose factor is zero, and with it that operand's NaNs.
+"""
+
+from cmath import isfinite
+from collections import Counter
+from dataclasses import replace
+
+from ndport.translator.analyses.context import entry_facts, map_bodies_with_facts, with_facts
+from ndport.translator.analyses.contractions import Contraction, as_contraction, extent, wider_than
+from ndport.translator.analyses.effects import EffectAnalysis, state
+from ndport.translator.analyses.matrices import plain_element
+from ndport.translator.analyses.nests import Timeline, covers, point_of
+from ndport.translator.ir import ops, sizes, traverse
+from ndport.translator.ir.expressions import Buffer, Const, Expr, Load, Op
+from ndport.translator.ir.facts import Facts
+from ndport.translator.ir.statements import Body, Compute, Program, Statement
+from ndport.translator.passes.product_calls import ProductWriter
+from ndport.translator.passes.rewriting import BodyBuilder, inherit, map_procedures, rebuild
+from ndport.translator.passes.tuning import DEFAULT, Tuning
+
+
+def select_products(program: Program, blas: bool = False, tuning: Tuning = DEFAULT) -> Program:
+    effects = EffectAnalysis(program)
+    writer = ProductWriter(blas, {procedure.name for procedure in program.procedures}, tuning)
+
+    def visit(body: Body, facts: Facts) -> Body:
+        known = list(with_facts(body, facts))
+        body = tuple(map_bodies_with_facts(each, before, visit) for each, before in known)
+        products = {at: found for at, each in enumerate(body) if (found := as_contraction(each))}
+        if not products:
+            return body
+        facts_at = [before for _, before in known]
+        return _Selector(body, products, facts_at, Timeline(body, effects), writer).run()
+
+    program = map_procedures(program, lambda p: replace(p, body=visit(p.body, entry_facts(p))))
+    return replace(program, procedures=(*writer.routines.values(), *program.procedures))
+
+
+class _Selector:
+    def __init__(
+        self,
+        body: Body,
+        products: dict[int, Contraction],
+        facts: list[Facts],
+        timeline: Timeline,
+        writer: ProductWriter,
+    ) -> None:
+        self.body, self.products, self.facts = body, products, facts
+        self.timeline, self.writer = timeline, writer
+        self.replaced: dict[int, Body] = {}
+        self.matrix_reads = Counter(map(_matrix_of, products.values()))
+
+    def run(self) -> Body:
+        for position, product in self.products.items():
+            if self._add_in_place(position, product):
+                continue
+            if calls := self._calls(product, None, self.facts[position]):
+                self.replaced[position] = _from(calls, self.body[position])
+        builder = BodyBuilder()
+        for position, statement in enumerate(self.body):
+            if self.replaced.get(position) == ():
+                builder.drop(statement)
+            builder.add(*self.replaced.get(position, (statement,)))
+        return builder.finish()
+
+    def _calls(self, product: Contraction, added: Const | None, facts: Facts) -> Body | None:
+        tuning, blas = self.writer.tuning, self.writer.blas
+        work = sizes.literal(extent(product.rows + product.columns + product.inner))
+        if (work is not None and work < tuning.small_product) or product.target.buffer.growable:
+            return None
+        if any(map(state, product.target.indices)):
+            return None
+        if product.is_matrix_product(tuning.narrow_product):
+            is_supported = blas or product.target.dtype.kind == "f"
+            return self.writer.matrix_product(product, added, facts) if is_supported else None
+        matrix = _matrix_of(product)
+        if not blas or matrix is None or product.batch:
+            return None
+        sides = (product.rows + product.columns, product.inner)
+        # Loops can take a row while it is in cache, from its producer or for two products.
+        fusible = matrix in self.timeline.declared or self.matrix_reads[matrix] > 1
+        if fusible or not all(wider_than(side, tuning.narrow_product) for side in sides):
+            return None
+        return self.writer.vector_product(product, added, facts)
+
+    def _add_in_place(self, position: int, product: Contraction) -> bool:
+        """Merge the product into a later `target = rest + product`."""
+        timeline, temporary = self.timeline, product.target.buffer
+        if temporary not in timeline.declared or len(timeline.uses[temporary]) != 2:
+            return False
+        first, reader = timeline.uses[temporary]
+        consumer = self.body[reader]
+        if first != position or reader in self.replaced or not isinstance(consumer, Compute):
+            return False
+        inputs = state(product.left) | state(product.right)
+        parts = _summands(consumer.value, temporary)
+        if consumer.combiner or consumer.where is not None or parts is None:
+            return False
+        rest, factor, read = parts
+        axes = product.batch + product.rows + product.columns
+        if not (covers(read, consumer.axes) and covers(product.target, axes)):
+            return False
+        if temporary in inputs or timeline.written_between(inputs, position, reader + 1):
+            return False
+        point = point_of(read, consumer.axes, product.target.indices)
+        indices = tuple(traverse.substitute(index, point) for index in consumer.target.indices)
+        moved = replace(product, target=Load(consumer.target.buffer, indices))
+        calls = self._calls(moved, factor, self.facts[reader])
+        if calls is None:
+            return False
+        start = () if rest == consumer.target else (replace(consumer, value=rest, comments=()),)
+        self.replaced[reader] = _from((*start, *calls), self.body[position], consumer)
+        self.replaced[position] = self.replaced[timeline.declared[temporary]] = ()
+        return True
+
+
+def _matrix_of(product: Contraction) -> Buffer | None:
+    """The matrix of a matrix-vector product."""
+    if bool(product.rows) == bool(product.columns):
+        return None
+    plain = plain_element(product.left if product.rows else product.right)
+    return plain[0].buffer if plain else None
+
+
+def _summands(value: Expr, temporary: Buffer) -> tuple[Expr, Const, Load] | None:
+    """(rest, factor, element) such that value = rest + factor * element of the temporary."""
+    if not isinstance(value, Op) or value.name not in ("add", "sub"):
+        return None
+    rest, term = value.args
+    if value.name == "add" and temporary in state(rest):
+        rest, term = term, rest
+    factor: Expr = ops.const(1, value.dtype)
+    match term:
+        case Op("mul", (Const(number) as factor, term) | (term, Const(number) as factor)):
+            if number == 0 or not isfinite(number):
+                return None
+    if not isinstance(term, Load) or term.buffer is not temporary or temporary in state(rest):
+        return None
+    factor = ops.op("neg", factor) if value.name == "sub" else factor
+    assert isinstance(factor, Const)
+    return rest, factor, term
+
+
+def _from(calls: Body, *sources: Statement) -> Body:
+    origins = tuple(dict.fromkeys(place for source in sources for place in source.origins))
+    first, *rest = rebuild(calls, lambda statement: [replace(statement, origins=origins)])
+    return (inherit(first, sources[-1]), *rest)

@@ -1,0 +1,32 @@
+"""The optimiser's thresholds and tile sizes. Costs are in the units of `analyses.costs`."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    # Inlining and fusion.
+    longest_expression: int = 24  # operands
+    recompute_cost: int = 64  # added to one nest, for each point, to save temporaries
+    largest_nest: int = 400  # statements
+    fusion_window: int = 24  # how many loops back to look for a partner
+    short_loop: int = 4  # literal trips that a compiler unrolls; no use as a vector loop
+
+    # Threads.
+    thread_work: int = 200_000
+    # Threaded BLAS and OpenMP each keep their threads spinning for a while after a job, so
+    # changing from one pool to the other costs milliseconds.
+    thread_work_beside_blas: int = 50_000_000
+    few_trips: int = 16  # too few to share evenly among threads
+
+    # Matrix products.
+    narrow_product: int = 4  # a literal side up to this keeps a product as plain loops
+    window_points: int = 512  # output points of a convolution that are packed at once
+    small_product: int = 4096  # multiplications below which packing does not pay
+    tile_rows: int = 6  # the register tile
+    tile_bytes: int = 128
+    block_inner: int = 256  # the panel that stays in cache
+    block_columns: int = 256
+
+
+DEFAULT = Tuning()
