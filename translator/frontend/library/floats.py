@@ -53,7 +53,7 @@ def nan_to_num(x, copy=True, nan=0.0, posinf=None, neginf=None):
     if np.result_type(values).kind not in "fc":
         result = np.maximum(values, values)
     elif np.iscomplexobj(values):
-        real, imag = (finite(part, nan, posinf, neginf) for part in (values.real, values.imag))
+        real, imag = [finite(part, nan, posinf, neginf) for part in (values.real, values.imag)]
         result = np.add(real, np.multiply(imag, 1j))
     else:
         result = finite(values, nan, posinf, neginf)

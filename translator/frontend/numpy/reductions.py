@@ -9,7 +9,7 @@ import numpy as np
 
 from ndport.translator.frontend.builder import Builder, Indices
 from ndport.translator.frontend.numpy import formulas
-from ndport.translator.frontend.numpy.arguments import as_array, as_axes, as_axis
+from ndport.translator.frontend.numpy.arguments import as_array, as_axes, as_axis, as_flag
 from ndport.translator.frontend.numpy.broadcast import broadcast_to, require_equal
 from ndport.translator.frontend.numpy.convert import (
     as_dtype,
@@ -99,7 +99,7 @@ class Split:
         )
 
     def finish(self, b: Builder, result: Value, out: Value, keepdims: Value) -> Value:
-        if is_set(b, keepdims, "keepdims"):
+        if as_flag(b, keepdims, "keepdims"):
             result = as_array(b, result)
             extents = enumerate(self.array.shape)
             shape = [extent if axis in self.kept else sizes.ONE for axis, extent in extents]
@@ -120,11 +120,6 @@ def deliver_exactly(b: Builder, result: Value, out: Value) -> Value:
         for extent, room in zip(shape, target.shape, strict=True):
             require_equal(b, extent, room, "the extents of the result and of `out`")
     return deliver(b, result, out)
-
-
-def is_set(b: Builder, flag: Value, what: str) -> bool:
-    truth = b.call("operator.truth", flag) if is_number(flag) else bool(flag)
-    return truth if isinstance(truth, bool) else bool(b.static_int(truth, what, (0, 1)))
 
 
 def ufunc_name(function: Value, method: str) -> str:

@@ -79,6 +79,8 @@ def resolve(
             "use ^ or ~ on booleans" if bools else "convert the operands with .astype(...) first",
         ) from None
     require_castable(name, loop[-1], out, casting)
+    if name == "signbit" and loop[0] == np.float16:  # wider floats have the same signs
+        return np.dtype(np.float32), loop[-1]
     return tuple(result_dtype(each, f"np.{name}") for each in loop)
 
 

@@ -41,7 +41,7 @@ def _extreme(name: str) -> Callable[..., Value]:
                 f"{name} takes several values, or one iterable and perhaps a default",
                 f"write {name}(x, y) or {name}(values)",
             )
-        items = args[0] if len(args) == 1 else args
+        items: Value = args[0] if len(args) == 1 else args
         if key is None and _is_real_vector(items):
             found = partial(_extreme_element, b, name, items)
             nonempty = compare("ge", items.size, 1)

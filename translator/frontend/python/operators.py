@@ -14,7 +14,6 @@ from ndport.translator.frontend.problems import Problem, invalid
 from ndport.translator.frontend.python import integers
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
-    Range,
     Scalar,
     Value,
     View,
@@ -27,7 +26,7 @@ from ndport.translator.frontend.values import (
     scalar,
 )
 from ndport.translator.ir import ops, sizes
-from ndport.translator.ir.expressions import BOOL, COMPLEX, FLOAT, INT, Cast, Const, Expr, Op
+from ndport.translator.ir.expressions import COMPLEX, FLOAT, INT, Cast, Const, Expr, Op
 from ndport.translator.ir.facts import compare
 
 # For each operator: its symbol, its ufunc and, if it is arithmetic, its meaning for Python ints.
@@ -83,15 +82,10 @@ def _mistyped(name: str, *operands: Value) -> Problem:
     )
 
 
-def _goes_to_numpy(name: str, *operands: Value) -> bool:
+def _goes_to_numpy(*operands: Value) -> bool:
     """Whether NumPy does the operation, rather than Python."""
     if all(map(is_weak, operands)):
         return False
-    strong = [x for x in operands if isinstance(x, View) or (is_number(x) and not is_weak(x))]
-    if not strong or not all(
-        is_number(x) or isinstance(x, View | list | tuple | Range) for x in operands
-    ):
-        raise _mistyped(name, *operands)
     # A float64 scalar is a Python float too, which a Python complex on its left takes as such.
     first, last = operands[0], operands[-1]
     return not (
@@ -101,7 +95,7 @@ def _goes_to_numpy(name: str, *operands: Value) -> bool:
 
 def arithmetic(name: str, b: Builder, x: Value, y: Value, /) -> Value:
     _, ufunc, on_ints = _ARITHMETIC[name]
-    if _goes_to_numpy(name, x, y):
+    if _goes_to_numpy(x, y):
         return _power(b, x, y) if name == "pow" else apply(b, ufunc, x, y)
     if is_constant(x) and is_constant(y):
         _refuse_huge(name, x, y)
@@ -186,21 +180,11 @@ def _power(b: Builder, x: Value, y: Value, out: View | None = None) -> Value:
 def in_place(name: str, b: Builder, x: Value, y: Value, /) -> Value:
     if not isinstance(x, View):
         return arithmetic(name, b, x, y)
-    _goes_to_numpy(name, x, y)
     return _power(b, x, y, x) if name == "pow" else apply(b, _ARITHMETIC[name][1], x, y, out=x)
 
 
 def comparison(name: str, b: Builder, x: Value, y: Value, /) -> Value:
-    if name in ("eq", "ne"):
-        for one, other in ((x, y), (y, x)):
-            if other is None or isinstance(other, str):
-                answer = ops.const(name == "ne", BOOL)
-                if isinstance(one, View):
-                    return b.tabulate(one.shape, lambda at, answer=answer: answer)  # type: ignore[misc]
-                return name == "ne"
-            if is_weak(one) and not (is_number(other) or isinstance(other, View)):
-                return name == "ne"
-    if _goes_to_numpy(name, x, y):
+    if _goes_to_numpy(x, y):
         return apply(b, _COMPARISONS[name], x, y)
     if is_constant(x) and is_constant(y):
         return fold(getattr(operator, name), x, y)
@@ -210,7 +194,7 @@ def comparison(name: str, b: Builder, x: Value, y: Value, /) -> Value:
 
 
 def unary(name: str, b: Builder, x: Value, /) -> Value:
-    if _goes_to_numpy(name, x):
+    if _goes_to_numpy(x):
         return apply(b, _UNARY[name], x)
     if is_constant(x):
         return fold(getattr(operator, name), x)
