@@ -116,13 +116,15 @@ def _initialized(
     results = list(made) if isinstance(made, tuple) else [made]
     if isinstance(made, list) and len(initializer.outputs) > 1:
         results = made
-    if len(results) != len(initializer.outputs):
+    # It may leave out names at the end whose values the manifest gives.
+    left_out = initializer.outputs[len(results) :]
+    if len(results) > len(initializer.outputs) or any(name not in values for name in left_out):
         raise Failure(
             "reference-failed",
             f"the initializer returns {len(results)} values, and `init.output_args` names "
             f"{len(initializer.outputs)}: {', '.join(initializer.outputs)}",
         )
-    return dict(zip(initializer.outputs, results, strict=True))
+    return dict(zip(initializer.outputs, results, strict=False))
 
 
 def _names_other_than_real(default: Any) -> bool:

@@ -1,0 +1,56 @@
+"""The kernels of tests/cases and benchmarks/, through the real command line."""
+
+import pytest
+
+from ndport.runtime.toolchains import LANGUAGES
+from tests.support import ROOT, STRICT_FLAGS, ndport, results_of
+
+CASES = ROOT / "tests/cases"
+REFUSAL_MARK = "# <- refused here"
+STRICT = {LANGUAGES[name].flags_variable: " ".join(flags) for name, flags in STRICT_FLAGS.items()}
+# Several kernels to a command, so that start-up is shared and the test workers stay busy.
+BATCHES = 8
+KERNELS = sorted(path for path in CASES.glob("*/*/*.yaml") if path.parts[-3] != "refuse")
+
+
+def assert_verified(kernels, *flags):
+    done = ndport("verify", *kernels, "-j1", "--json", *flags, env=STRICT | {"NDPORT_DEBUG": 1})
+    results = results_of(done)
+    faults = [
+        f"{r['kernel']} {r['target']}: {r['message']}" for r in results if r["status"] != "ok"
+    ]
+    assert not faults, "\n".join(faults)
+    assert len({result["kernel"] for result in results}) == len(kernels)
+    return results
+
+
+@pytest.mark.parametrize("batch", range(BATCHES))
+def test_cases_in_every_language(batch):
+    assert_verified(KERNELS[batch::BATCHES], "--fill-range=-1,1", "-t", "c,cpp,fortran")
+
+
+@pytest.mark.parametrize("target", LANGUAGES)
+def test_shipped_kernels_with_threads_and_blas(target):
+    kernels = sorted(ROOT.glob("benchmarks/*/*/*/*.yaml"))
+    results = assert_verified(kernels, "--openmp", "--blas", "-t", target)
+    assert len(results) >= 12
+    assert [one for one in results if one["warnings"] or one["diagnostics"]] == []
+
+
+def test_refusals_point_at_the_marked_line():
+    done = ndport("check", CASES / "refuse", "-t", "c", "--json")
+    places = {
+        (problem["path"], problem["line"])
+        for result in results_of(done)
+        for problem in result["diagnostics"]
+        if result["status"] == "refused" and problem["code"] != "internal"
+    }
+    marked = {
+        (str(path), number)
+        for path in CASES.glob("refuse/*/*.*")
+        for number, line in enumerate(path.read_text("utf-8").splitlines(), 1)
+        if REFUSAL_MARK in line
+    }
+    assert done.returncode == 1
+    assert len(marked) == len(results_of(done))
+    assert marked - places == set()

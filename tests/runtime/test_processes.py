@@ -1,0 +1,48 @@
+import os
+import signal
+
+import pytest
+
+from ndport.runtime.build import build_library
+from ndport.runtime.isolation import Died, isolated, time_limit
+from ndport.runtime.pool import run_jobs
+from ndport.runtime.toolchains import find_toolchain
+
+
+def test_a_child_gives_its_result_and_its_output():
+    assert isolated(lambda: print("hello") or 7) == (7, "hello\n")
+    with pytest.raises(ZeroDivisionError):
+        isolated(lambda: 1 / 0)
+
+
+def test_a_child_that_exits_quietly_has_died():
+    with pytest.raises(Died, match="exit status 0"):
+        isolated(lambda: os._exit(0))
+
+
+def test_the_pool_goes_on_after_a_worker_dies_or_hangs():
+    def work(job):
+        if job == 1:
+            os.kill(os.getpid(), signal.SIGKILL)
+        if job == 3:
+            with time_limit(0.01):
+                signal.pause()
+        return job * job
+
+    answers = dict(run_jobs(work, range(6), workers=2))
+    assert [answers[job] for job in (0, 2, 4, 5)] == [0, 4, 16, 25]
+    assert (answers[1].timed_out, answers[3].timed_out) == (False, True)
+
+
+def test_builds_are_cached_by_content_and_safe_side_by_side(tmp_path, monkeypatch):
+    monkeypatch.setenv("NDPORT_CACHE_DIR", str(tmp_path))
+
+    def build(value, flags=()):
+        source = f"int f(void) {{ return {value}; }}"
+        return build_library("f.c", source, find_toolchain("c"), (), flags)
+
+    (library,) = {path for _, path in run_jobs(build, [1, 1, 1], workers=3)}
+    made = library.stat().st_ino
+    assert build(1).stat().st_ino == made
+    assert {library, build(2), build(1, ["-g"])} == set(library.parent.iterdir())
+    assert len(list(library.parent.iterdir())) == 3
