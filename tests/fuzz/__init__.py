@@ -1,0 +1,1 @@
+"""Differential fuzzing: random kernels in NumPy against their translations."""
