@@ -311,7 +311,10 @@ class Builder(ABC):
         return True
 
     def _holds_at_presets(self, condition: Expr) -> bool:
-        return all(evaluate(condition, values) for values in self.presets.values())
+        needed = variables(condition)
+        return all(
+            needed <= each.keys() and evaluate(condition, each) for each in self.presets.values()
+        )
 
     def varies(self, value: Expr) -> bool:
         """Whether a value may differ between trips of an enclosing loop."""

@@ -7,6 +7,7 @@ from ndport.translator.frontend import loops, names, protocols
 from ndport.translator.frontend.branches import Action, branch
 from ndport.translator.frontend.calls import define
 from ndport.translator.frontend.cases import resolve, unit
+from ndport.translator.frontend.comprehensions import evaluate_iterable
 from ndport.translator.frontend.exceptions import run_assert, run_raise, run_try
 from ndport.translator.frontend.forms import parts_of
 from ndport.translator.frontend.frames import Broken
@@ -78,8 +79,12 @@ def _execute(ev: State, node: ast.stmt) -> None:
     frame = ev.frame
     match node:
         case ast.Assign(targets, source):
-            to_names = all(isinstance(target, ast.Name) for target in targets)
-            value = ev.evaluate(source, keep_choice=to_names)
+            if all(isinstance(target, ast.Name) for target in targets):
+                value = ev.evaluate(source, keep_choice=True)
+            elif len(targets) == 1 and isinstance(targets[0], ast.Tuple | ast.List):
+                value = evaluate_iterable(ev, source)
+            else:
+                value = ev.evaluate(source)
             for target in targets:
                 assign(ev, target, value)
         case ast.AugAssign():

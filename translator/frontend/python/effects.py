@@ -7,7 +7,7 @@ from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.frames import Function
 from ndport.translator.frontend.problems import unsupported
 from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import External, Record, Value
+from ndport.translator.frontend.values import External, Partial, Record, Value
 
 ERROR_STATE = "errstate"
 
@@ -35,3 +35,8 @@ def plain_decorator(b: Builder, *args: Value, **options: Value) -> Value:
 @rule("intrinsics.procedure")
 def as_procedure(b: Builder, function: Function, /) -> Value:
     return replace(function, is_procedure=True)
+
+
+@rule("builtins.callable")
+def is_callable(b: Builder, value: Value, /) -> Value:
+    return isinstance(value, Function | External | Partial | type)

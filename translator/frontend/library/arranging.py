@@ -1,0 +1,264 @@
+"""Joining, splitting, repeating and rotating arrays."""
+
+import numpy as np
+
+from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    assume,
+    implements,
+    refuse,
+    require,
+    static_axis,
+    static_int,
+)
+from ndport.translator.frontend.library.lanes import (
+    along,
+    flattened,
+    is_sequence,
+)
+
+
+@implements("numpy.vstack")
+def vstack(tup: Array, *, dtype: Array = None) -> Array:
+    if isinstance(tup, np.ndarray):
+        rows = tup[:, None] if tup.ndim == 1 else tup
+        merged = (
+            rows if rows.ndim == 2 else rows.reshape((len(rows) * rows.shape[1], *rows.shape[2:]))
+        )
+        return np.array(merged, dtype)
+    return np.concatenate([np.atleast_2d(each) for each in tup], dtype=dtype)
+
+
+@implements("numpy.hstack")
+def hstack(tup: Array, *, dtype: Array = None) -> Array:
+    arrays = [np.atleast_1d(each) for each in tup]
+    return np.concatenate(arrays, axis=0 if arrays[0].ndim == 1 else 1, dtype=dtype)
+
+
+@implements("numpy.dstack")
+def dstack(tup: Array) -> Array:
+    return np.concatenate([np.atleast_3d(each) for each in tup], axis=2)
+
+
+@implements("numpy.column_stack")
+def column_stack(tup: Array) -> Array:
+    if isinstance(tup, np.ndarray) and tup.ndim == 2:
+        return tup.T.copy()
+    columns = [np.atleast_2d(each).T if np.ndim(each) < 2 else each for each in tup]
+    return np.concatenate(columns, axis=1)
+
+
+def _depth(arrays: Array) -> int:
+    return 1 + _depth(arrays[0]) if isinstance(arrays, list) else 0
+
+
+def _largest_rank(arrays: Array) -> int:
+    return (
+        max([_largest_rank(each) for each in arrays])
+        if isinstance(arrays, list)
+        else np.ndim(arrays)
+    )
+
+
+def _assemble(arrays: Array, depth: int, rank: int) -> Array:
+    if depth == 0:
+        return np.asarray(arrays)[(None,) * (rank - np.ndim(arrays)) + (...,)]
+    return np.concatenate([_assemble(each, depth - 1, rank) for each in arrays], axis=-depth)
+
+
+@implements("numpy.block")
+def block(arrays: Array) -> Array:
+    depth = _depth(arrays)
+    return _assemble(arrays, depth, max(depth, _largest_rank(arrays))).copy()
+
+
+@implements("numpy.append")
+def append(arr: Array, values: Array, axis: Array = None) -> Array:
+    if axis is None:
+        return np.concatenate((np.ravel(arr), np.ravel(values)))
+    return np.concatenate((arr, values), axis=axis)
+
+
+@implements("numpy.delete")
+def delete(arr: Array, obj: Array, axis: Array = None) -> Array:
+    arr, axis = flattened(arr, axis)
+    length = arr.shape[axis]
+    if isinstance(obj, (int, np.integer)):
+        require(-length <= obj < length, "IndexError", "the position to delete is out of range")
+        at = int(obj) % length
+        result = np.array(arr[along(axis, slice(1, None))])
+        result[along(axis, slice(at))] = arr[along(axis, slice(at))]
+        return result
+    kept = np.ones(length, bool)
+    kept[obj] = False
+    return arr[along(axis, kept)]
+
+
+@implements("numpy.insert")
+def insert(arr: Array, obj: Array, values: Array, axis: Array = None) -> Array:
+    if not isinstance(obj, (int, np.integer)):
+        refuse(
+            "inserting at several positions", "use np.concatenate, or store through an index array"
+        )
+    arr, axis = flattened(arr, axis)
+    length = arr.shape[axis]
+    require(-length <= obj <= length, "IndexError", "the position to insert at is out of range")
+    values = np.asarray(values, arr.dtype)
+    values = np.moveaxis(values[(None,) * (arr.ndim - values.ndim) + (...,)], 0, axis)
+    shape = (*arr.shape[:axis], values.shape[axis], *arr.shape[axis + 1 :])
+    before, after = arr[along(axis, slice(obj))], arr[along(axis, slice(obj, None))]
+    return np.concatenate((before, np.broadcast_to(values, shape), after), axis=axis)
+
+
+@implements("numpy.array_split")
+def array_split(ary: Array, indices_or_sections: Array, axis: int = 0) -> list[Array]:
+    axis = static_axis(axis, ary.ndim)
+    if is_sequence(indices_or_sections):
+        cuts = [None, *indices_or_sections, None]
+    else:
+        count = static_int(indices_or_sections, "the number of sections")
+        require(count > 0, "ValueError", "the number of sections must be positive")
+        each, extra = divmod(ary.shape[axis], count)
+        cuts = [section * each + min(section, extra) for section in range(count + 1)]
+    return [ary[along(axis, slice(cuts[n], cuts[n + 1]))] for n in range(len(cuts) - 1)]
+
+
+@implements("numpy.split")
+def split(ary: Array, indices_or_sections: Array, axis: int = 0) -> list[Array]:
+    if is_sequence(indices_or_sections):
+        return array_split(ary, indices_or_sections, axis)
+    axis = static_axis(axis, ary.ndim)
+    count = static_int(indices_or_sections, "the number of sections")
+    require(
+        ary.shape[axis] % count == 0,
+        "ValueError",
+        "the array does not split into equal sections",
+        "use np.array_split",
+    )
+    each = ary.shape[axis] // count
+    return [ary[along(axis, slice(n * each, (n + 1) * each))] for n in range(count)]
+
+
+@implements("numpy.hsplit")
+def hsplit(ary: Array, indices_or_sections: Array) -> list[Array]:
+    return split(ary, indices_or_sections, min(ary.ndim - 1, 1))
+
+
+@implements("numpy.vsplit")
+def vsplit(ary: Array, indices_or_sections: Array) -> list[Array]:
+    require(ary.ndim >= 2, "ValueError", "vsplit needs two axes or more", "use np.split")
+    return split(ary, indices_or_sections, 0)
+
+
+@implements("numpy.dsplit")
+def dsplit(ary: Array, indices_or_sections: Array) -> list[Array]:
+    return split(ary, indices_or_sections, 2)
+
+
+@implements("numpy.unstack")
+def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
+    return tuple(np.moveaxis(x, axis, 0))
+
+
+@implements("numpy.tile")
+def tile(A: Array, reps: Array) -> Array:
+    a = np.asarray(A)
+    reps = tuple(reps) if is_sequence(reps) else (reps,)
+    reps = (1,) * (a.ndim - len(reps)) + reps
+    a = a[(None,) * (len(reps) - a.ndim) + (...,)]
+    result = np.empty(
+        [times * length for times, length in zip(reps, a.shape, strict=True)], a.dtype
+    )
+    paired = [extent for pair in zip(reps, a.shape, strict=True) for extent in pair]
+    result.reshape(paired)[...] = a[(None, slice(None)) * a.ndim]
+    return result
+
+
+@implements("numpy.repeat", "ndarray.repeat")
+def repeat(a: Array, repeats: Array, axis: Array = None) -> Array:
+    a, axis = flattened(a, axis)
+    before, length, after = a.shape[:axis], a.shape[axis], a.shape[axis + 1 :]
+    if not is_sequence(repeats):
+        require(repeats >= 0, "ValueError", "the number of repeats is negative")
+        result = np.empty((*before, length * int(repeats), *after), a.dtype)
+        result.reshape((*before, length, repeats, *after))[...] = np.expand_dims(a, axis + 1)
+        return result
+    repeats = np.broadcast_to(repeats, length)
+    require(repeats.dtype.kind in "biu", "TypeError", "the numbers of repeats must be integers")
+    require(np.all(repeats >= 0), "ValueError", "a number of repeats is negative")
+    result = np.empty((*before, int(np.sum(repeats)), *after), a.dtype)
+    filled = 0
+    for i in range(length):
+        for copy in range(int(repeats[i])):
+            result[along(axis, filled + copy)] = a[along(axis, i)]
+        filled += int(repeats[i])
+    return result
+
+
+@implements("numpy.resize")
+def resize(a: Array, new_shape: Array) -> Array:
+    flat = np.ravel(a)
+    result = np.zeros(new_shape, flat.dtype)
+    if len(flat) > 0:
+        result.reshape(result.size)[:] = flat[np.arange(result.size) % len(flat)]
+    return result
+
+
+@implements("numpy.roll")
+def roll(a: Array, shift: Array, axis: Array = None) -> Array:
+    a = np.asarray(a)
+    if axis is None and a.ndim != 1:
+        return roll(a.ravel(), shift, 0).reshape(a.shape)
+    shifts = tuple(shift) if is_sequence(shift) else (shift,)
+    axes = tuple(axis) if is_sequence(axis) else (0 if axis is None else axis,)
+    shifts, axes = (
+        shifts * (len(axes) if len(shifts) == 1 else 1),
+        axes * (len(shifts) if len(axes) == 1 else 1),
+    )
+    totals = [0] * a.ndim
+    rolled = [False] * a.ndim
+    for one_shift, one_axis in zip(
+        shifts, [static_axis(each, a.ndim) for each in axes], strict=True
+    ):
+        totals[one_axis] += int(one_shift)
+        rolled[one_axis] = True
+    # One block copy for each corner, so that no loop tests for the wrap-around.
+    blocks: list[tuple[Array, Array]] = [((), ())]
+    for length, total, is_rolled in zip(a.shape, totals, rolled, strict=True):
+        pieces = [(slice(None), slice(None))]
+        if is_rolled:
+            moved = total % max(length, 1)
+            assume(moved <= length)
+            kept = length - moved
+            pieces = [(slice(moved, length), slice(kept)), (slice(moved), slice(kept, length))]
+        blocks = [((*to, new), (*source, old)) for to, source in blocks for new, old in pieces]
+    result = np.empty_like(a)
+    for to, source in blocks:
+        result[to] = a[source]
+    return result
+
+
+@implements("numpy.flipud")
+def flipud(m: Array) -> Array:
+    return np.flip(m, 0)
+
+
+@implements("numpy.fliplr")
+def fliplr(m: Array) -> Array:
+    return np.flip(m, 1)
+
+
+@implements("numpy.rot90")
+def rot90(m: Array, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
+    first, second = axes
+    if k % 4 == 0:
+        return np.asarray(m)[...]
+    if k % 4 == 2:
+        return np.flip(m, (first, second))
+    return np.swapaxes(np.flip(m, second if k % 4 == 1 else first), first, second)
+
+
+@implements("numpy.rollaxis")
+def rollaxis(a: Array, axis: int, start: int = 0) -> Array:
+    axis, start = static_axis(axis, a.ndim), start + a.ndim if start < 0 else start
+    return np.moveaxis(a, axis, start - 1 if axis < start else start)

@@ -1,0 +1,268 @@
+"""Differences, integrals, interpolation, convolution and polynomials."""
+
+import numpy as np
+
+from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    implements,
+    refuse,
+    require,
+    static_axes,
+    static_axis,
+    static_int,
+)
+from ndport.translator.frontend.library.lanes import (
+    along,
+    is_sequence,
+)
+from ndport.translator.frontend.library.searching import bisect
+
+
+def _cut(a: Array, axis: int, start: Array, stop: Array) -> Array:
+    return a[along(axis, slice(start, stop))]
+
+
+def _as_border(value: Array, a: Array, axis: int) -> Array:
+    shape = (*a.shape[:axis], 1, *a.shape[axis + 1 :])
+    return np.broadcast_to(value, shape) if np.ndim(value) == 0 else value
+
+
+@implements("numpy.diff")
+def diff(
+    a: Array, n: int = 1, axis: int = -1, prepend: Array = None, append: Array = None
+) -> Array:
+    a = np.asarray(a)
+    axis, order = static_axis(axis, a.ndim), static_int(n, "the order of np.diff")
+    require(order >= 0, "ValueError", "the order of np.diff is negative")
+    if order > 0 and not (prepend is None and append is None):
+        parts = [_as_border(part, a, axis) for part in (prepend, a, append) if part is not None]
+        a = np.concatenate(parts, axis=axis)
+    return _differences(a, axis, order)
+
+
+def _differences(a: Array, axis: int, order: int) -> Array:
+    if order == 0:
+        return a
+    later, earlier = _cut(a, axis, 1, None), _cut(a, axis, None, -1)
+    return _differences(
+        later != earlier if a.dtype.kind == "b" else later - earlier, axis, order - 1
+    )
+
+
+@implements("numpy.ediff1d")
+def ediff1d(ary: Array, to_end: Array = None, to_begin: Array = None) -> Array:
+    flat = np.ravel(ary)
+    parts = [
+        np.ravel(part) for part in (to_begin, flat[1:] - flat[:-1], to_end) if part is not None
+    ]
+    return np.concatenate(parts, dtype=flat.dtype)
+
+
+@implements("numpy.gradient")
+def gradient(f: Array, *varargs: Array, axis: Array = None, edge_order: int = 1) -> Array:
+    f = np.asarray(f)
+    f = f if f.dtype.kind in "fc" else f.astype(np.float64)
+    axes = static_axes(axis, f.ndim)
+    require(
+        len(varargs) in (0, 1, len(axes)), "TypeError", "give one spacing, or one for each axis"
+    )
+    require(edge_order in (1, 2), "ValueError", "edge_order must be 1 or 2")
+    spacings = varargs if len(varargs) == len(axes) else (varargs or (1.0,)) * len(axes)
+    slopes = tuple(
+        _slope(f, one, spacing, edge_order) for one, spacing in zip(axes, spacings, strict=True)
+    )
+    return slopes[0] if len(axes) == 1 else slopes
+
+
+def _slope(f: Array, axis: int, spacing: Array, edge_order: int) -> Array:
+    require(f.shape[axis] > edge_order, "ValueError", "the axis is too short for a gradient")
+    result = np.empty_like(f)
+    out, f = np.moveaxis(result, axis, 0), np.moveaxis(f, axis, 0)
+    if is_sequence(spacing):
+        require(len(spacing) == len(f), "ValueError", "the coordinates do not span the axis")
+        points = np.asarray(spacing)
+        gaps = np.diff(points if points.dtype.kind == "f" else points.astype(np.float64))
+        column = gaps[(slice(None),) + (None,) * (f.ndim - 1)]
+        left, right = column[:-1], column[1:]
+        out[1:-1] = (
+            -right / (left * (left + right)) * f[:-2]
+            + (right - left) / (left * right) * f[1:-1]
+            + left / (right * (left + right)) * f[2:]
+        )
+    else:
+        gaps = np.broadcast_to(np.float64(spacing), len(f) - 1)
+        out[1:-1] = (f[2:] - f[:-2]) / (2.0 * spacing)
+    if edge_order == 1:
+        out[0] = (f[1] - f[0]) / gaps[0]
+        out[-1] = (f[-1] - f[-2]) / gaps[-1]
+    else:
+        out[0] = _one_sided(f[0], f[1], f[2], gaps[0], gaps[1])
+        out[-1] = -_one_sided(f[-1], f[-2], f[-3], gaps[-1], gaps[-2])
+    return result
+
+
+def _one_sided(edge: Array, near: Array, far: Array, first: Array, second: Array) -> Array:
+    """The slope at the edge of the parabola through three points that lie these gaps apart."""
+    both = first + second
+    return (
+        -(first + both) / (first * both) * edge
+        + both / (first * second) * near
+        - first / (second * both) * far
+    )
+
+
+@implements("numpy.trapezoid", "scipy.integrate.trapezoid")
+def trapezoid(y: Array, x: Array = None, dx: Array = 1.0, axis: int = -1) -> Array:
+    y = np.asarray(y)
+    axis = static_axis(axis, y.ndim)
+    if x is not None and np.ndim(x) == 1:
+        dx = np.diff(x)[(slice(None),) + (None,) * (y.ndim - 1 - axis)]
+    elif x is not None:
+        dx = np.diff(x, axis=axis - y.ndim)
+    return np.sum(dx * (_cut(y, axis, 1, None) + _cut(y, axis, None, -1)) / 2.0, axis=axis - y.ndim)
+
+
+@implements("numpy.interp")
+def interp(
+    x: Array, xp: Array, fp: Array, left: Array = None, right: Array = None, period: Array = None
+) -> Array:
+    if np.iscomplexobj(fp):
+        ends = [
+            (None, None) if end is None else (np.real(end), np.imag(end)) for end in (left, right)
+        ]
+        real = interp(x, xp, np.real(fp), ends[0][0], ends[1][0], period)
+        return real + 1j * interp(x, xp, np.imag(fp), ends[0][1], ends[1][1], period)
+    x, xp, fp = (np.asarray(each, np.float64) for each in (x, xp, fp))
+    require(len(xp) == len(fp), "ValueError", "xp and fp differ in length")
+    require(len(xp) > 0, "ValueError", "there are no points to interpolate between")
+    if period is not None:
+        require(period != 0, "ValueError", "the period is zero")
+        period, order = abs(period), np.argsort(xp % abs(period))
+        xp, fp = (xp % period)[order], fp[order]
+        xp = np.concatenate((xp[-1:] - period, xp, xp[:1] + period))
+        return interp(x % period, xp, np.concatenate((fp[-1:], fp, fp[:1])))
+    below = fp[0] if left is None else np.float64(left)
+    above = fp[-1] if right is None else np.float64(right)
+    points = x.ravel()
+    result = np.empty(len(points))
+    for i in range(len(points)):
+        result[i] = _interpolated(points[i], xp, fp, below, above)
+    return result[0] if x.ndim == 0 else result.reshape(x.shape)
+
+
+def _interpolated(x: Array, xp: Array, fp: Array, below: Array, above: Array) -> Array:
+    if x != x and len(xp) > 1:
+        return x
+    if x < xp[0]:
+        return below
+    if x > xp[-1]:
+        return above
+    j = bisect(xp, x, True) - 1
+    if j == len(xp) - 1 or x == xp[j]:
+        return fp[j]
+    slope = (fp[j + 1] - fp[j]) / (xp[j + 1] - xp[j])
+    value = slope * (x - xp[j]) + fp[j]
+    if value != value:  # an infinity on one side: try from the other
+        value = slope * (x - xp[j + 1]) + fp[j + 1]
+    return fp[j] if value != value and fp[j] == fp[j + 1] else value
+
+
+def _convolution(a: Array, v: Array, mode: str, leans_right: Array) -> Array:
+    require(
+        mode in ("full", "same", "valid"), "ValueError", "mode must be 'full', 'same' or 'valid'"
+    )
+    require(a.ndim == 1 and v.ndim == 1, "ValueError", "both arrays must have one axis")
+    require(len(a) > 0 and len(v) > 0, "ValueError", "neither array may be empty")
+    short, long = min(len(a), len(v)), max(len(a), len(v))
+    skipped = {"full": 0, "same": (short - 1 + leans_right) // 2, "valid": short - 1}[mode]
+    length = {"full": len(a) + len(v) - 1, "same": long, "valid": long - short + 1}[mode]
+    dtype = np.result_type(a.dtype, v.dtype)
+    result = np.zeros(length, dtype)
+    # In blocks that stay in the cache while every tap is added, with the long loop innermost.
+    for block in range(0, length, 1024):
+        for tap in range(len(v)):
+            shift, weight = skipped - tap, v[tap]
+            for i in range(max(block, -shift), min(block + 1024, length, len(a) - shift)):
+                result[i] += a[i + shift] * weight
+    return result
+
+
+@implements("numpy.convolve")
+def convolve(a: Array, v: Array, mode: str = "full") -> Array:
+    return _convolution(np.atleast_1d(a), np.atleast_1d(v), mode, 0)
+
+
+@implements("numpy.correlate")
+def correlate(a: Array, v: Array, mode: str = "valid") -> Array:
+    a, v = np.asarray(a), np.asarray(v)
+    reverse = np.conj(v[::-1]) if v.dtype.kind == "c" else v[::-1]
+    return _convolution(a, reverse, mode, int(len(v) > len(a)))
+
+
+@implements("numpy.polyval")
+def polyval(p: Array, x: Array) -> Array:
+    p, x = np.asarray(p), np.asarray(x)
+    dtype = np.result_type(x.dtype, p.dtype)
+    y = np.zeros((*x.shape,), dtype)
+    for coefficient in p:
+        y[...] = y * x + coefficient
+    return y[()]
+
+
+@implements("numpy.polyfit")
+def polyfit(x: Array, y: Array, deg: int, *, w: Array = None) -> Array:
+    x, y = np.asarray(x) + 0.0, np.asarray(y) + 0.0
+    require(deg >= 0, "ValueError", "the degree is negative")
+    powers = np.vander(x, deg + 1)
+    if w is not None:
+        powers, y = powers * np.asarray(w)[:, None], (y.T * w).T
+    scale = np.sqrt(np.sum(powers * powers, axis=0))
+    solution = np.linalg.lstsq(powers / scale, y, len(x) * np.finfo(x.dtype).eps)[0]
+    return (solution.T / scale).T
+
+
+@implements("numpy.unwrap")
+def unwrap(p: Array, discont: Array = None, axis: int = -1, *, period: Array = 2 * np.pi) -> Array:
+    p = np.asarray(p)
+    if np.result_type(p.dtype, period).kind != "f":
+        refuse("unwrapping integers", "convert them with .astype(np.float64)")
+    axis, half = static_axis(axis, p.ndim), period / 2
+    jumps = np.diff(p, axis=axis)
+    folded = np.mod(jumps + half, period) - half
+    folded = np.where((folded == -half) & (jumps > 0), half, folded)
+    correction = np.where(np.abs(jumps) < (half if discont is None else discont), 0, folded - jumps)
+    result = p.astype(folded.dtype)
+    result[along(axis, slice(1, None))] += np.cumsum(correction, axis)
+    return result
+
+
+@implements("numpy.sinc")
+def sinc(x: Array) -> Array:
+    angle = np.pi * np.asarray(x)
+    return np.where(angle == 0, 1, np.sin(angle) / angle)[()]
+
+
+def _window(length: int, shape: Array) -> Array:
+    """`shape` of positions from -1 to 1."""
+    position = np.arange(1 - length, length, 2) / max(length - 1, 1)
+    return np.where(length == 1, 1.0, shape(position))
+
+
+@implements("numpy.hanning")
+def hanning(M: int) -> Array:
+    return _window(M, lambda x: 0.5 + 0.5 * np.cos(np.pi * x))
+
+
+@implements("numpy.hamming")
+def hamming(M: int) -> Array:
+    return _window(M, lambda x: 0.54 + 0.46 * np.cos(np.pi * x))
+
+
+@implements("numpy.blackman")
+def blackman(M: int) -> Array:
+    return _window(M, lambda x: 0.42 + 0.5 * np.cos(np.pi * x) + 0.08 * np.cos(2 * np.pi * x))
+
+
+@implements("numpy.bartlett")
+def bartlett(M: int) -> Array:
+    return _window(M, lambda x: 1 - np.abs(x))
