@@ -74,7 +74,9 @@ def variants(number, targets=TARGETS, sanitize=False):
 
 
 def _general(text):
-    return re.sub(r"(?<![a-z])-?\d+|\b(?:[axsin]|out|total|joined|helper|trips)\d+|'[^']*'", "_", text)[:110]
+    """A message without the numbers and names that belong to one kernel."""
+    particular = r"(?<![a-z])-?\d+|\b(?:[axsin]|out|total|joined|helper|trips)\d+|'[^']*'"
+    return re.sub(particular, "_", text)[:110]
 
 
 def translated(kernel, name, folder, variant):

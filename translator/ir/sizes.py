@@ -93,6 +93,7 @@ def age(value: Expr) -> int:
     return int(order(value)[0])
 
 
+@_cached
 def atoms(value: Int, repeats: bool = False) -> tuple[Expr, ...]:
     found = [atom for monomial in terms(value) for atom in monomial]
     return tuple(found if repeats else dict.fromkeys(found))

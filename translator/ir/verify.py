@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -93,15 +94,13 @@ class _Verifier:
             self.visible.popitem()
 
     def declare(self, symbol: Symbol) -> None:
-        _require(symbol not in self.declared, f"{symbol!r} is declared twice")
+        if symbol in self.declared:
+            raise InvalidProgram(f"{symbol!r} is declared twice")
         if isinstance(symbol, Buffer):
-            _require(symbol.data is None, f"the table {symbol!r} needs no declaration")
             for extent in symbol.shape:
                 self.expression(extent, INT)
-                _require(is_stable(extent), f"the shape of {symbol!r} can change")
-                _require((sizes.literal(extent) or 0) >= 0, f"{symbol!r} has a negative extent")
-            is_empty = symbol.shape == (sizes.ZERO,)
-            _require(is_empty or not symbol.growable, f"growable {symbol!r} needs the shape (0,)")
+            if problem := _buffer_problem(symbol):
+                raise InvalidProgram(f"{symbol!r}: {problem}")
         self.declared.add(symbol)
         self.visible[symbol] = None
 
@@ -115,8 +114,8 @@ class _Verifier:
             _require(
                 layout == (symbol.data.shape, symbol.data.dtype), f"{symbol!r} misfits its data"
             )
-        else:
-            _require(symbol in self.visible, f"{symbol!r} is not in scope")
+        elif symbol not in self.visible:
+            raise InvalidProgram(f"{symbol!r} is not in scope")
 
     def procedure(self, procedure: Procedure, workspace: tuple[Buffer, ...]) -> None:
         try:
@@ -284,50 +283,64 @@ class _Verifier:
         for var in call.results:
             self.assignable(var)
         for part in ("buffers", "scalars", "results"):
-            given, wanted = ([x.dtype.name for x in getattr(c, part)] for c in (call, callee))
-            _require(given == wanted, f"the {part} are {given}, but must be {wanted}")
+            given, wanted = ([x.dtype for x in getattr(c, part)] for c in (call, callee))
+            if given != wanted:
+                raise InvalidProgram(f"the {part} are {given}, but must be {wanted}")
 
-    def expression(self, root: Expr, dtype: DType | None = None) -> None:
-        seen: set[int] = set()
-        pending = [root]
-        while pending:
-            value = pending.pop()
-            if id(value) not in seen:
-                seen.add(id(value))
-                _require(isinstance(value, Expr), f"a {type(value).__name__} is not an expression")
-                _require(isinstance(value.dtype, np.dtype), "a dtype must be an np.dtype")
-                pending += operands(value)
-                if problem := self.problem(value):
-                    raise InvalidProgram(f"{problem}: {show(value)}")
-        if dtype is not None and root.dtype != dtype:
-            raise InvalidProgram(f"{show(root)} is {root.dtype}, but must be {dtype}")
+    def expression(self, value: Expr, dtype: DType | None = None) -> None:
+        for symbol in _symbols(value):
+            self.use(symbol)
+        if dtype is not None and value.dtype != dtype:
+            raise InvalidProgram(f"{show(value)} is {value.dtype}, but must be {dtype}")
 
-    def problem(self, value: Expr) -> str | None:
-        """What is wrong with one node."""
-        match value:
-            case Var():
-                self.use(value)
-            case Const(number, dtype):
-                return _constant_problem(number, dtype)
-            case Size(terms):
-                if any(
-                    atom.dtype != INT or isinstance(atom, Size | Const) for atom in operands(value)
-                ):
-                    return "a polynomial needs int64 atoms"
-                if sizes.add(*(sizes.mul(k, *monomial) for monomial, k in terms)) != value:
-                    return "not in normal form"
-            case Load(buffer, indices):
-                self.use(buffer)
-                if len(indices) != len(buffer.shape):
-                    return f"{len(buffer.shape)} indices are needed"
-                if any(index.dtype != INT for index in indices):
-                    return "an index must be int64"
-            case Op():
-                return _primitive_problem(value)
-            case Select(condition, then, otherwise):
-                if condition.dtype != BOOL or then.dtype != otherwise.dtype:
-                    return f"a select on {condition.dtype} of {then.dtype} and {otherwise.dtype}"
-        return None
+
+@lru_cache(maxsize=1 << 16)
+def _symbols(value: Expr) -> tuple[Var | Buffer, ...]:
+    """What a well-typed expression names. Most expressions outlive a pass, hence the cache."""
+    _require(isinstance(value, Expr), f"a {type(value).__name__} is not an expression")
+    _require(isinstance(value.dtype, np.dtype), "a dtype must be an np.dtype")
+    found = [symbol for operand in operands(value) for symbol in _symbols(operand)]
+    if problem := _problem(value):
+        raise InvalidProgram(f"{problem}: {show(value)}")
+    if isinstance(value, Var | Load):
+        found.append(value if isinstance(value, Var) else value.buffer)
+    return tuple(dict.fromkeys(found))
+
+
+def _problem(value: Expr) -> str | None:
+    """What is wrong with one node."""
+    match value:
+        case Const(number, dtype):
+            return _constant_problem(number, dtype)
+        case Size(terms):
+            if any(atom.dtype != INT or isinstance(atom, Size | Const) for atom in operands(value)):
+                return "a polynomial needs int64 atoms"
+            if sizes.add(*(sizes.mul(k, *monomial) for monomial, k in terms)) != value:
+                return "not in normal form"
+        case Load(buffer, indices):
+            if len(indices) != len(buffer.shape):
+                return f"{len(buffer.shape)} indices are needed"
+            if any(index.dtype != INT for index in indices):
+                return "an index must be int64"
+        case Op():
+            return _primitive_problem(value)
+        case Select(condition, then, otherwise):
+            if condition.dtype != BOOL or then.dtype != otherwise.dtype:
+                return f"a select on {condition.dtype} of {then.dtype} and {otherwise.dtype}"
+    return None
+
+
+@lru_cache(maxsize=1 << 12)
+def _buffer_problem(buffer: Buffer) -> str | None:
+    if buffer.data is not None:
+        return "a table needs no declaration"
+    if not all(map(is_stable, buffer.shape)):
+        return "its shape can change"
+    if any((sizes.literal(extent) or 0) < 0 for extent in buffer.shape):
+        return "an extent is negative"
+    if buffer.growable and buffer.shape != (sizes.ZERO,):
+        return "a growable buffer needs the shape (0,)"
+    return None
 
 
 def _constant_problem(number: complex, dtype: DType) -> str | None:
