@@ -6,45 +6,84 @@ Rounding down and towards zero agree for a dividend that is not negative and a p
 The new forms may trap elsewhere, so no later pass moves them out of their loops and branches.
 """
 
+from dataclasses import replace
 from functools import lru_cache
 
 from ndport.translator.analyses import context
+from ndport.translator.analyses.offsets import cancels_divisions
 from ndport.translator.ir import ops, traverse
-from ndport.translator.ir.expressions import INT, Expr, Op
+from ndport.translator.ir.expressions import INT, Buffer, Const, Expr, Load, Op
 from ndport.translator.ir.facts import Facts
-from ndport.translator.ir.statements import Body, Procedure, Program, Statement
-from ndport.translator.passes.rewriting import map_procedures, map_values
+from ndport.translator.ir.statements import Alloc, Body, Procedure, Program, Statement, Store
+from ndport.translator.passes.rewriting import Substitution, map_procedures, map_values
 
 _CHEAP_FORMS = {"floordiv": "quot", "mod": "rem"}
 
 
 def cheapen_divisions(program: Program) -> Program:
-    def change_procedure(procedure: Procedure) -> Procedure:
-        statements = traverse.walk(procedure.body)
-        if any(_divides(x) for each in statements for x in traverse.read_expressions(each)):
-            return context.rebuild_with_facts(procedure, _statement)
-        return procedure
-
-    return map_procedures(program, change_procedure)
+    return map_procedures(program, _procedure)
 
 
-def _statement(statement: Statement, facts: Facts) -> Body:
-    # One spelling for each atom in a statement, so that flat indices still cancel.
-    done: dict[Expr, Expr] = {}
+def _procedure(procedure: Procedure) -> Procedure:
+    shapes: dict[Buffer, _Speller] = {}
+    reshaped = Substitution()
 
-    def cheapen(value: Expr) -> Expr:
+    def change(statement: Statement, facts: Facts) -> Body:
+        if not any(map(_divides, traverse.read_expressions(statement))):
+            return (statement,)
+        if isinstance(statement, Alloc):
+            # A shape may become a parameter's, and be evaluated before any check.
+            speller = shapes[statement.buffer] = _Speller(facts, shapes, literal_divisors=True)
+            reshaped.reshape(statement.buffer, tuple(map(speller.spell, statement.buffer.shape)))
+            return (statement,)
+        speller = _Speller(facts, shapes)
+        if isinstance(statement, Store):
+            target, value = speller.element(statement.target), speller.spell(statement.value)
+            return (replace(statement, target=target, value=value),)
+        return (map_values(statement, speller.spell),)
+
+    procedure = context.rebuild_with_facts(procedure, change)
+    return replace(procedure, body=reshaped.body(procedure.body)) if reshaped.buffers else procedure
+
+
+class _Speller:
+    def __init__(
+        self, facts: Facts, shapes: "dict[Buffer, _Speller]", literal_divisors: bool = False
+    ) -> None:
+        self._facts = facts
+        self._shapes = shapes
+        self._literal_divisors = literal_divisors
+        self._done: dict[Expr, Expr] = {}
+
+    def spell(self, value: Expr) -> Expr:
         if not _divides(value):
             return value
-        if value not in done:
-            new = traverse.map_operands(value, cheapen)
-            if isinstance(value, Op) and isinstance(new, Op) and _is_division(value):
-                dividend, divisor = value.args
-                if facts.positive(divisor) and facts.nonnegative(dividend):
-                    new = ops.op(_CHEAP_FORMS[value.name], *new.args)
-            done[value] = new
-        return done[value]
+        if isinstance(value, Load):
+            return self.element(value)
+        if value not in self._done:
+            new = traverse.map_operands(value, self.spell)
+            if isinstance(value, Op) and isinstance(new, Op) and self._is_cheap(value):
+                new = ops.op(_CHEAP_FORMS[value.name], *new.args)
+            self._done[value] = new
+        return self._done[value]
 
-    return (map_values(statement, cheapen),)
+    def element(self, element: Load) -> Load:
+        speller = self
+        if cancels_divisions(element):  # so what it shares with the shape is spelled as there
+            speller = _Speller(self._facts, self._shapes)
+            declared = self._shapes.get(element.buffer)
+            for extent in element.buffer.shape:
+                for part in traverse.subexpressions(extent):
+                    speller._done[part] = declared.spell(part) if declared else part
+        return Load(element.buffer, tuple(map(speller.spell, element.indices)))
+
+    def _is_cheap(self, value: Op) -> bool:
+        if not _is_division(value):
+            return False
+        dividend, divisor = value.args
+        if self._literal_divisors and not isinstance(divisor, Const):
+            return False
+        return self._facts.positive(divisor) and self._facts.nonnegative(dividend)
 
 
 def _is_division(value: Op) -> bool:

@@ -57,13 +57,16 @@ class _Snapshot:
 def _forward(procedure: Procedure, effects: EffectAnalysis, integers: bool) -> Procedure:
     survey = _Survey(procedure, effects, integers)
     moved = {var for var, each in survey.snapshots.items() if each.movable and each.uses}
-    if not moved:
+    if not moved and not any(survey.restores.values()):
         return procedure
     substitution = Substitution()
 
     def rewrite(body: Body) -> Body:
         result = BodyBuilder()
         for statement in body:
+            if survey.restores.get(id(statement)):
+                result.drop(statement)
+                continue
             match statement := map_inner(substitution.header(statement), rewrite):
                 case Let(var, value) if var in moved and value is not None:
                     if isinstance(value, Var) and not value.name:
@@ -86,6 +89,9 @@ class _Survey:
         self._effects = effects
         self._integers = integers
         self.snapshots: dict[Var, _Snapshot] = {}
+        # By identity: the assignments that give a variable the value that it still has.
+        self.restores: dict[int, bool] = {}
+        self._copies: dict[Var, tuple[Var, int]] = {}  # the source, and the time
         self._written: dict[Symbol, int] = {}
         self._time = 0
         self._visit(procedure.body, 0)
@@ -93,6 +99,13 @@ class _Survey:
     def _visit(self, body: Body, depth: int) -> None:
         for statement in body:
             self._time += 1
+            if isinstance(statement, Assign):
+                # One object may stand in two places, and must then be idle in both.
+                idle = self._restores(statement) and self.restores.get(id(statement), True)
+                self.restores[id(statement)] = idle
+                if idle:
+                    self._use(statement.value, statement, depth)
+                    continue
             writes = self._effects.of(statement).writes
             repeats = isinstance(statement, For | While | Compute)
             if repeats:
@@ -107,6 +120,12 @@ class _Survey:
             self._write(writes)
             if isinstance(statement, Let):
                 self._define(statement, depth)
+
+    def _restores(self, assign: Assign) -> bool:
+        if not isinstance(assign.value, Var) or assign.value not in self._copies:
+            return False
+        source, time = self._copies[assign.value]
+        return source is assign.var and self._written.get(source, 0) <= time
 
     def _visit_branches(self, branch: If, depth: int) -> None:
         """Neither arm sees what the other writes, and what follows sees those that reach it."""
@@ -127,6 +146,8 @@ class _Survey:
 
     def _define(self, let: Let, depth: int) -> None:
         var, value = let.var, let.value
+        if isinstance(value, Var) and not var.mutable:
+            self._copies[var] = (value, self._time)
         if var.mutable or value is None or (var.dtype == INT and not self._integers):
             return
         copies = isinstance(value, Var) and value.name in ("", var.name)

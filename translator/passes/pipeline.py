@@ -8,6 +8,7 @@ from ndport.translator.ir.statements import Program
 from ndport.translator.ir.verify import InvalidProgram, Stage, verify
 from ndport.translator.options import Options
 from ndport.translator.passes.block_sums import block_sums
+from ndport.translator.passes.bound_loops import bound_loops
 from ndport.translator.passes.cheapen_divisions import cheapen_divisions
 from ndport.translator.passes.coalesce_variables import coalesce_variables
 from ndport.translator.passes.drop_copies import drop_copies
@@ -24,6 +25,7 @@ from ndport.translator.passes.merge_declarations import merge_declarations
 from ndport.translator.passes.parallelise import parallelise
 from ndport.translator.passes.place_memory import place_memory
 from ndport.translator.passes.promote_elements import promote_elements
+from ndport.translator.passes.raise_contractions import raise_contractions
 from ndport.translator.passes.remove_dead_code import remove_all_dead_code, remove_dead_code
 from ndport.translator.passes.restore_names import restore_names
 from ndport.translator.passes.scalarise import scalarise
@@ -50,14 +52,15 @@ def _passes(options: Options) -> Iterator[Pass]:
 
     # Whole-array statements.
     if options.optimise:
-        yield from (inline_producers, drop_copies, partial(select_products, blas=options.blas))
+        yield from (inline_producers, drop_copies, raise_contractions)
+        yield partial(select_products, blas=options.blas)
 
     yield from (expand_computes, scalarise, merge_declarations, forward_snapshots)
 
     # Loops. Fusion makes the perfect nests that interchange needs, which may allow more fusion.
     if options.optimise:
         fuse = partial(fuse_loops, threads=options.openmp)
-        yield from (remove_dead_code, inline_nests, fuse, shrink_temporaries)
+        yield from (remove_dead_code, bound_loops, inline_nests, fuse, shrink_temporaries)
         yield from (interchange_loops, fuse, shrink_temporaries, promote_elements)
         yield from (forward_snapshots, partial(parallelise, threads=options.openmp))
 

@@ -9,7 +9,8 @@ becomes, if `a` is last used before `b` is first used,
 Small buffers go on the stack. Those whose size the arguments bound share slots, which become
 parameters. A caller allocates its callee's slots like any other temporary, and what reaches the
 entry is the workspace. The rest use the heap. Buffers in one slot are never alive together, but
-they do alias, so no later pass may move an access.
+they do alias, so no later pass may move an access. Nor may one take the extents of the new
+parameters as facts: they are only known not to be negative where the buffer was allocated.
 """
 
 from collections import defaultdict
@@ -53,7 +54,9 @@ def place_memory(program: Program) -> Program:
         body = rebuild(procedure.body, lambda statement: _provide_scratch(statement, scratch))
         planner = _Planner(replace(procedure, body=body), effects)
         new = planner.place(use_slots=procedure.name not in graph.recursive)
-        scratch[new.name] = (new.scalars, new.buffers[len(procedure.buffers) :])
+        gained = new.buffers[len(procedure.buffers) :]
+        requests = (replace(buffer, shape=planner.safe_shape(buffer)) for buffer in gained)
+        scratch[new.name] = (new.scalars, tuple(requests))
         placed[new.name] = new
     body, workspace = _carve_workspace(program.entry.body, scratch, Facts())
     return replace(
@@ -175,6 +178,10 @@ class _Planner:
         buffers = (*self._procedure.buffers, *parameters)
         return replace(self._procedure, buffers=buffers, body=self._apply(body))
 
+    def safe_shape(self, buffer: Buffer) -> tuple[Expr, ...]:
+        """A shape that callers may evaluate even if the buffer's `Alloc` is never reached."""
+        return clamped(map(self._capacities.expand, buffer.shape), self._capacities.facts)
+
     def _collect(self, body: Body, facts: Facts, path: tuple[Expr, ...], per_thread: bool) -> None:
         """Find tenants. Each lives through whole statements of the body that declares it."""
         local: dict[Symbol, _Tenant] = {}
@@ -244,9 +251,8 @@ class _Planner:
         if (
             alone
             and not first.per_thread
-            and first.capacity == element_count(buffer)
             and all(map(capacities.is_known_at_entry, buffer.shape))
-            and all(map(capacities.facts.nonnegative, buffer.shape))
+            and first.capacity == sizes.mul(*self.safe_shape(buffer))
         ):
             self._promoted.add(buffer)
             return buffer

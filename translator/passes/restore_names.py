@@ -10,6 +10,7 @@ from collections import defaultdict
 from functools import lru_cache
 
 from ndport.translator.analyses.context import defines_size
+from ndport.translator.analyses.offsets import cancels_divisions
 from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import INT, Buffer, Expr, Load, Op, Size, Var
 from ndport.translator.ir.statements import Alloc, Body, Let, Program, Statement, Store
@@ -33,21 +34,6 @@ def _is_name(statement: Statement) -> bool:
         and bool(statement.var.name)
         and defines_size(statement)
         and isinstance(statement.value, Size | Op)
-    )
-
-
-def cancels_divisions(element: Load) -> bool:
-    """Whether the indices only stay cheap while they and the shape are spelled alike."""
-    divisions = {
-        atom
-        for index in element.indices[1:]
-        for atom in sizes.atoms(index)
-        if isinstance(atom, Op) and atom.name in ("floordiv", "quot")
-    }
-    if not divisions:
-        return False
-    return not divisions <= set(
-        sizes.atoms(sizes.flat_index(element.buffer.shape, element.indices))
     )
 
 

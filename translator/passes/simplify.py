@@ -15,6 +15,7 @@ from functools import lru_cache
 
 from ndport.translator.analyses import context
 from ndport.translator.analyses.effects import state
+from ndport.translator.analyses.offsets import cancels_divisions, offset_divisions
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import BOOL, INT, Const, Expr, Load, Op, Select, Var
 from ndport.translator.ir.facts import Facts
@@ -30,6 +31,7 @@ from ndport.translator.ir.statements import (
     Procedure,
     Program,
     Statement,
+    Store,
 )
 from ndport.translator.passes.rewriting import BodyBuilder, Substitution, map_procedures, map_values
 
@@ -83,6 +85,9 @@ def _header(statement: Statement, facts: Facts) -> Statement:
     match statement:
         case Compute():
             return _compute(statement, facts)
+        case Store(target, value) if cancels_divisions(target):
+            target, value = _element(target, facts), _expression(value, facts)
+            return replace(statement, target=target, value=value)
         case If(condition) | Check(condition):
             decided = facts.decide(condition)
             if decided is not None:
@@ -103,12 +108,12 @@ def _compute(compute: Compute, facts: Facts) -> Compute:
 
     outside = facts
     axes = enter(compute.axes)
-    indices = tuple(_expression(index, facts) for index in compute.target.indices)
+    target = _element(compute.target, facts)
     reduced = enter(compute.reduced)
     where = None if compute.where is None else _expression(compute.where, facts)
     return replace(
         compute,
-        target=Load(compute.target.buffer, indices),
+        target=target,
         axes=axes,
         reduced=reduced,
         where=None if where == Const(True, BOOL) else where,
@@ -117,7 +122,20 @@ def _compute(compute: Compute, facts: Facts) -> Compute:
 
 
 def _expression(value: Expr, facts: Facts) -> Expr:
-    return _fold(facts.simplify(value)) if _is_open(value) else value
+    if not _is_open(value):
+        return value
+    if not any(map(cancels_divisions, traverse.loads(value))):
+        return _fold(facts.simplify(value))
+    if not isinstance(value, Load) or not cancels_divisions(value):
+        return traverse.map_operands(value, lambda operand: _expression(operand, facts))
+    return _element(value, facts)
+
+
+def _element(element: Load, facts: Facts) -> Load:
+    new = Load(element.buffer, tuple(_expression(index, facts) for index in element.indices))
+    if cancels_divisions(element) and len(offset_divisions(new)) > len(offset_divisions(element)):
+        return element
+    return new
 
 
 @lru_cache(maxsize=1 << 16)
