@@ -198,9 +198,8 @@ class CExpressions(ExpressionPrinter):
                 return self.infix(left, " / " if name == "quot" else " % ", right, Binding.PRODUCT)
             case "bitand" | "bitor" | "bitxor", (left, right):
                 chained = isinstance(left, Op) and left.name == name
-                first = self.text(left) if chained else self.operand(left, Binding.PREFIX)
-                second = self.operand(right, Binding.PREFIX)
-                return Code(f"{first} {_BITWISE[name]} {second}", Binding.BITS)
+                first = self.text(left) if chained else self._mask(left)
+                return Code(f"{first} {_BITWISE[name]} {self._mask(right)}", Binding.BITS)
             case "invert", (inner,):
                 if promoted and dtype.kind == "u":  # compilers distrust a promoted `~`
                     return self._integer(Op("bitxor", (inner, ops.const(-1, dtype)), dtype))
@@ -217,6 +216,12 @@ class CExpressions(ExpressionPrinter):
                 routine = {"pow": "power", "fmod": "remainder"}.get(name, name)
                 return self.call(self.support.use(routine, dtype), *args)
         return self.converted(code, dtype) if promoted else code
+
+    def _mask(self, value: Expr) -> str:
+        text = self.operand(value, Binding.PREFIX)
+        if isinstance(value, Const) and value.value.real > 15:
+            return f"0x{value.value:X}" + "u" * text.endswith("u")
+        return text
 
     @staticmethod
     def wraps(name: str, dtype: DType) -> bool:

@@ -114,11 +114,19 @@ class ExpressionPrinter(ABC):
             case "add" | "sub", (left, right):
                 return self.infix(left, " + " if value.name == "add" else " - ", right, Binding.SUM)
         sign = self.times if value.name == "mul" else self.times.replace("*", "/")
-        return self.infix(value.args[0], sign, value.args[1], Binding.PRODUCT)
+        left, right = value.args
+        if isinstance(left, Const) and left.dtype.kind == "f" and -np.inf < left.value.real < 0:
+            # The sign may as well apply to the product, as Fortran reads it.
+            product = self.infix(Const(-left.value, left.dtype), sign, right, Binding.PRODUCT)
+            return Code("-" + product.text, min(self.negation, Binding.PRODUCT))
+        return self.infix(left, sign, right, Binding.PRODUCT)
 
     def sum(self, total: Sum) -> Code:
-        if not total:
-            return Code("0")
+        match total:
+            case []:
+                return Code("0")
+            case [Product(1, (only,))] if not isinstance(only, list):
+                return self.code(only)
         first = self._product(total[0])
         if total[0].coefficient < 0:
             first = Code("-" + first.at(Binding.PRODUCT), min(self.negation, Binding.PRODUCT))

@@ -198,6 +198,8 @@ class FortranExpressions(ExpressionPrinter):
                 return self.call(name, *args)
             case "quot", (left, right) if dtype == signed:
                 return self.infix(left, "/", right, Binding.PRODUCT)
+            case "mod", (_, Const(int(divisor))) if dtype == signed and divisor > 0:
+                return self.call("modulo", *args)
             case "rem", _ if dtype == signed:
                 return self.call("mod", *args)
             case "floordiv" | "mod" | "fmod" | "quot" | "rem", _ if dtype != signed:

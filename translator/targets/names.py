@@ -6,13 +6,17 @@ import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import TypeAlias
 
-from ndport.translator.ir.expressions import Buffer, Var
+from ndport.translator.ir.expressions import INT, Buffer, Var
 from ndport.translator.ir.statements import Alloc, Block, Body, For, Let, Procedure, Statement
 from ndport.translator.ir.traverse import bodies, walk
 
-_COUNTERS = "ijklmn"
+_COUNTERS = ("i", "j", "k", "l", "m", "n")
 _LONGEST = 56  # leaves room for a number within Fortran's 63 characters
+
+# For each name of a scope: its key, its family, and how far that family was numbered before.
+_Undo: TypeAlias = list[tuple[str, Hashable, int]]
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,7 @@ class Namespace:
         self._wanted = set(map(rules.key, wanted))
         self._types: dict[str, Hashable] = {}  # of every name so far, visible or not
         self._tried: dict[Hashable, int] = {}
+        self._integers: set[str] = set()  # counters' names that the user gives to nothing else
         self.of: dict[Var | Buffer, str] = {}
 
     def fresh(self, *choices: str) -> str:
@@ -96,34 +101,40 @@ class Namespace:
 
     def assign(self, procedure: Procedure, others: Iterable[Buffer] = ()) -> None:
         """Name all symbols of a procedure. Those in disjoint scopes may share a name."""
+        symbols = list(filter(None, map(declared, walk(procedure.body))))
+        self._integers = set(_COUNTERS) - {
+            name.lower()
+            for symbol in symbols
+            if (name := identifier(symbol.name)) not in _COUNTERS
+            or not isinstance(symbol, Var)
+            or symbol.dtype != INT
+        }
         for symbol in (*parameters(procedure), *others):
-            self._declare(symbol, 0, [])
-        self._body(procedure.body, 0, [])
+            self._declare(symbol, [])
+        self._body(procedure.body, [])
 
-    def _body(self, body: Body, depth: int, undo: list[tuple[str, Hashable, int]]) -> None:
+    def _body(self, body: Body, undo: _Undo) -> None:
         for statement in body:
             if isinstance(statement, Block):  # often printed without a scope of its own
-                self._body(statement.body, depth, undo)
+                self._body(statement.body, undo)
                 continue
             symbol = declared(statement)
             if symbol and not isinstance(statement, For):
-                self._declare(symbol, 0, undo)
+                self._declare(symbol, undo)
             for inner in bodies(statement):
-                scope: list[tuple[str, Hashable, int]] = []
+                scope: _Undo = []
                 if isinstance(statement, For):
-                    self._declare(statement.var, depth + 1, scope)
-                self._body(inner, depth + isinstance(statement, For), scope)
+                    self._declare(statement.var, scope, statement)
+                self._body(inner, scope)
                 for key, family, tried in reversed(scope):
                     self._visible.remove(key)
                     self._tried[family] = tried
 
-    def _declare(
-        self, symbol: Var | Buffer, loop_depth: int, undo: list[tuple[str, Hashable, int]]
-    ) -> None:
+    def _declare(self, symbol: Var | Buffer, undo: _Undo, loop: For | None = None) -> None:
         hint = identifier(symbol.name)
         shares = self._rules.block_scopes or isinstance(symbol, Var)
         kind = None if self._rules.block_scopes else symbol.dtype.str if shares else symbol
-        stem = hint or ("i" if loop_depth else "tmp" if isinstance(symbol, Buffer) else "t")
+        stem = hint or ("i" if loop else "tmp" if isinstance(symbol, Buffer) else "t")
         family = (stem, kind if shares else None)
         tried = self._tried.get(family, 1)
         if hint:
@@ -131,14 +142,18 @@ class Namespace:
                 [hint, hint + "_"] if self._rules.key(hint) in self._rules.reserved else [hint]
             )
         else:
-            choices = list(_COUNTERS) if loop_depth else [stem]
+            choices = list(_COUNTERS) if loop else [stem]
+        allowed = {hint}
+        if loop and not hint:  # the user's `i` elsewhere does not keep us from using it here
+            inside = filter(None, map(declared, walk(loop.body)))
+            allowed = self._integers - {identifier(other.name) for other in inside}
         joint = "_" if hint and not hint.endswith("_") else ""
         numbered = (f"{stem}{joint}{n}" for n in self._numbers(family))
         for name in itertools.chain(choices, numbered):
             key = self._rules.key(name)
             if (
                 self._is_free(key)
-                and (name == hint or key not in self._wanted)
+                and (name in allowed or key not in self._wanted)
                 and self._types.setdefault(key, (name, kind)) == (name, kind)
             ):
                 break

@@ -4,6 +4,7 @@ A body is printed from its last statement to its first. At a declaration we ther
 any printed text reads the symbol, and at a block whether any jump needs its label.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections import ChainMap
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from ndport.translator.ir.statements import (
     Body,
     Check,
     Exit,
+    Failure,
     For,
     If,
     Label,
@@ -154,7 +156,21 @@ class StatementPrinter(ABC):
                 return self._block(statement, tail)
             case Exit(label):
                 return [] if label in tail.labels else self._exit(label)
+            case Check(_, failure):
+                return self._with_reason(self.statement(statement, tail), failure)
         return self.statement(statement, tail)
+
+    def _with_reason(self, lines: Lines, failure: Failure) -> Lines:
+        """Says what an error code means, as far as there is room beside it."""
+        code = re.compile(rf"\b{self.survey.code(failure)}\)?;?$")
+        at = max(at for at, line in enumerate(lines) if code.search(line))
+        short = f"{failure.exception} at line {failure.place.line}"
+        for reason in (f"{failure.exception}: {failure.text}".removesuffix(": "), short):
+            remark = layout.comment([reason], self.comment_marker)
+            if len(remark) == 1 and len(lines[at]) + 2 + len(remark[0]) <= layout.WIDTH:
+                lines[at] += "  " + remark[0]
+                break
+        return lines
 
     def _block(self, block: Block, tail: Tail) -> Lines:
         self._targets[block.label] = _Target(tail.jump, self._loop, len(self.heap))
