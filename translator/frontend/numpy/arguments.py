@@ -20,6 +20,7 @@ from ndport.translator.frontend.values import (
     describe,
     dtype_of,
     is_number,
+    is_weak,
     size_of,
 )
 from ndport.translator.ir import ops, sizes
@@ -34,12 +35,7 @@ def as_array(b: Builder, value: Value, dtype: DType | None = None) -> View:
     """`np.asarray`: an array of the right dtype stays itself, and anything else is a new one."""
     value = _resolved(b, value)
     if isinstance(value, View):
-        view = value
-        if dtype is None or dtype == view.dtype:
-            return view
-        return b.tabulate(
-            view.shape, lambda at: ops.cast(view.read(at), dtype), view.memory_order()
-        )
+        return value if dtype is None or dtype == value.dtype else _converted(b, value, dtype)
     leaves = list(_leaves(value))
     if isinstance(value, tuple) and not any(isinstance(leaf, View | Scalar) for leaf in leaves):
         return b.copy(b.table(_constants(value, dtype)))
@@ -48,6 +44,10 @@ def as_array(b: Builder, value: Value, dtype: DType | None = None) -> View:
     result = b.empty(_nested_shape(b, value), dtype)
     _store_nested(b, result, value)
     return result
+
+
+def _converted(b: Builder, view: View, dtype: DType) -> View:
+    return b.tabulate(view.shape, lambda at: ops.cast(view.read(at), dtype), view.memory_order())
 
 
 def _resolved(b: Builder, value: Value) -> Value:
@@ -59,8 +59,7 @@ def _resolved(b: Builder, value: Value) -> Value:
     if isinstance(value, Record) and value.kind == "flatiter":
         return b.call("numpy.ravel", *value.values)
     if isinstance(value, list | tuple) or (isinstance(value, Record) and value.is_tuple):
-        plain = not isinstance(value, Record) and all(map(is_number, value))
-        return tuple(value) if plain else tuple(_resolved(b, item) for item in b.items(value))
+        return tuple(_resolved(b, item) for item in b.items(value))
     raise invalid(
         "TypeError",
         f"expected an array or numbers, not {describe(value)}",
@@ -113,6 +112,12 @@ def _store_nested(b: Builder, target: View, value: Value) -> None:
     else:
         element = convert(b, value, target.dtype)
         b.fill(target, lambda _: element)
+
+
+def promoted(*operands: Value) -> DType:
+    """`np.result_type` of arrays and numbers, for which a zero stands in if they are weak."""
+    types = [dtype_of(x).type(0).item() if is_weak(x) else dtype_of(x) for x in operands]
+    return as_dtype(np.result_type(*types))
 
 
 def unwrap(b: Builder, view: View) -> Value:

@@ -148,9 +148,13 @@ def require_writeable(view: View) -> None:
 
 def unaliased(b: Builder, source: View, target: View) -> View:
     """The source, or a copy of it if it may overlap the target other than element for element."""
-    if source.buffer is not target.buffer or _in_step(b, source, target):
-        return source
-    return source if _disjoint(b.facts, source, target) else frozen(b, source)
+    return frozen(b, source) if may_overlap(b, source, target) else source
+
+
+def may_overlap(b: Builder, source: View, target: View) -> bool:
+    return source.buffer is target.buffer and not (
+        _in_step(b, source, target) or _disjoint(b.facts, source, target)
+    )
 
 
 def frozen(b: Builder, view: View) -> View:

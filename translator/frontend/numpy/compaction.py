@@ -5,32 +5,32 @@ from contextlib import contextmanager
 
 from ndport.translator.frontend.builder import Builder, Indices
 from ndport.translator.frontend.numpy.arguments import as_array
+from ndport.translator.frontend.numpy.masks import Counted, holds, known_count
 from ndport.translator.frontend.problems import invalid
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import AXES, Value, View
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import BOOL, INT, Expr
+from ndport.translator.ir.expressions import INT, Expr
 from ndport.translator.ir.facts import compare
-
-
-def _holds(mask: View, at: Indices) -> Expr:
-    return ops.cast(mask.read(at), BOOL)
 
 
 def count(b: Builder, mask: View) -> Expr:
     """How many elements are not zero: an extent that only the data decides."""
-    total = b.reduce((), mask.shape, "add", lambda _, at: ops.cast(_holds(mask, at), INT))
-    extent = b.let(total.read(()))
-    b.assume(ops.all_of(compare("ge", extent, 0), compare("le", extent, mask.size)))
-    return extent
+    total = known_count(b, mask)
+    if total is None:
+        tally = b.reduce((), mask.shape, "add", lambda _, at: ops.cast(holds(mask, at), INT))
+        total = b.let(tally.read(()))
+    b.assume(ops.all_of(compare("ge", total, 0), compare("le", total, mask.size)))
+    b.emit(Counted(mask=mask, total=total))
+    return total
 
 
 @contextmanager
 def selected(b: Builder, mask: View, total: Expr) -> Iterator[tuple[Expr, Indices]]:
     """Emit a loop over the `total` elements that are not zero, giving their number and indices."""
     cursor = b.variable("found", sizes.ZERO)
-    with b.loops(mask.shape) as at, b.when(_holds(mask, at)):
+    with b.loops(mask.shape) as at, b.when(holds(mask, at)):
         number = b.let(cursor)
         b.assume(ops.all_of(compare("ge", number, 0), compare("lt", number, total)))
         yield number, at

@@ -17,6 +17,7 @@ from ndport.translator.frontend.numpy.broadcast import (
 from ndport.translator.frontend.numpy.compaction import count, nonzero, selected
 from ndport.translator.frontend.numpy.convert import convert
 from ndport.translator.frontend.numpy.keys import IndexArray, Selection, select
+from ndport.translator.frontend.numpy.masks import Compacted, at_element, uncompacted
 from ndport.translator.frontend.numpy.strides import permuted
 from ndport.translator.frontend.numpy.subscripts import OUT_OF_RANGE
 from ndport.translator.frontend.problems import invalid
@@ -35,6 +36,7 @@ from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.dump import show
 from ndport.translator.ir.expressions import INT, Expr
 from ndport.translator.ir.facts import compare
+from ndport.translator.ir.traverse import loads
 
 
 @dataclass(frozen=True)
@@ -159,6 +161,8 @@ def _compact(b: Builder, view: View, mask: View, place: int) -> View:
     with selected(b, mask, total) as (number, at):
         row = result.remap(inner, _merge((number,), AXES[: len(inner)], place))
         _write(b, row, _trailing(view, at).read)
+    if not inner:
+        b.emit(Compacted(source=view, result=result.buffer))
     return result
 
 
@@ -206,11 +210,24 @@ def _store_masked(b: Builder, view: View, mask: View, place: int, value: Value) 
             guard.read,
         )
         return
-    mask = _apart(b, mask, view)
     total = count(b, mask)
+    if not inner and value.shape == (total,) and _store_uncompacted(b, view, mask, value):
+        return
+    mask = _apart(b, mask, view)
     source = _source(b, value, _merge((total,), inner, place), view)
     with selected(b, mask, total) as (number, at):
         _write(b, _trailing(view, at), lambda rest: source(_merge((number,), rest, place)))
+
+
+def _store_uncompacted(b: Builder, view: View, mask: View, values: View) -> bool:
+    """`a[m] = f(a[m], b[m])` as one guarded operation, if no element sees another's store."""
+    value = uncompacted(b, values, values.shape[0], mask.ndim)
+    own = view.element(AXES[: view.ndim])
+    if value is None or any(x.buffer is own.buffer and x != own for x in loads(value)):
+        return False
+    guard = unaliased(b, mask, view)
+    b.fill(view, lambda at: ops.cast(at_element(value, at), view.dtype), guard.read)
+    return True
 
 
 @rule("ufunc.at")

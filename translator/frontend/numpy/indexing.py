@@ -3,12 +3,13 @@
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.numpy.arguments import as_array, unwrap
 from ndport.translator.frontend.numpy.assignment import assign, one_element
-from ndport.translator.frontend.numpy.broadcast import require_writeable
+from ndport.translator.frontend.numpy.broadcast import may_overlap, require_writeable
 from ndport.translator.frontend.numpy.gather import gather, scatter
 from ndport.translator.frontend.numpy.keys import element_at, select
-from ndport.translator.frontend.problems import Problem, invalid
+from ndport.translator.frontend.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import Value, View, describe, is_weak
+from ndport.translator.ir.expressions import BOOL
 
 
 @rule("operator.getitem")
@@ -31,11 +32,22 @@ def setitem(b: Builder, a: Value, key: Value, value: Value, /) -> None:
     if (at := element_at(b, a, key)) is not None:
         b.store(a, at, one_element(b, value, a.dtype))
         return
+    _refuse_changing_mask(b, a, key)
     selection = select(b, a, key)
     if selection.arrays:
         scatter(b, selection, value)
     else:
         assign(b, selection.view, value)
+
+
+def _refuse_changing_mask(b: Builder, target: View, key: Value) -> None:
+    """NumPy reads such a mask in runs while it stores, and so sees only some of the stores."""
+    mask = key[0] if isinstance(key, tuple) and len(key) == 1 else key
+    is_whole = isinstance(mask, View) and mask.dtype == BOOL and mask.ndim == target.ndim
+    if is_whole and may_overlap(b, mask, target):
+        raise unsupported(
+            "storing through a mask that the store may change", "copy it: a[mask.copy()] = ..."
+        )
 
 
 def _not_an_array(value: Value) -> Problem:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.numpy.arguments import as_array, as_axis
+from ndport.translator.frontend.numpy.arguments import as_array, as_axis, promoted
 from ndport.translator.frontend.numpy.assignment import assign
 from ndport.translator.frontend.numpy.broadcast import require_equal, result_order
 from ndport.translator.frontend.numpy.convert import as_dtype
@@ -32,10 +32,8 @@ def _result_dtype(items: list[Value], out: Value, dtype: Value, casting: Value) 
         raise invalid("ValueError", "there are no arrays to join", "pass at least one")
     if out is not None and (dtype is not None or not isinstance(out, View)):
         raise invalid("TypeError", "`out` must be an array, without `dtype`", "leave one out")
-    # A Python number is weak here, so a dummy of its type stands for it.
-    types = [dtype_of(item).type(0).item() if is_weak(item) else dtype_of(item) for item in items]
     if dtype is None:
-        dtype = np.result_type(*types) if out is None else out.dtype
+        dtype = promoted(*items) if out is None else out.dtype
     chosen = as_dtype(dtype)
     if casting not in ("no", "equiv", "safe", "same_kind", "unsafe"):
         raise invalid("ValueError", "unknown `casting`", "use 'same_kind' or 'unsafe'")
