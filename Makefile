@@ -4,14 +4,14 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.ndport-installed
 
-.PHONY: demo test lint format fuzz setup clean
+.PHONY: demo test lint format fuzz setup bytecode clean
 
 demo: setup
 	$(BIN)/ndport translate gemm --openmp --blas -o generated
 	@echo "The sources are in $(CURDIR)/generated. Now they are built and run beside NumPy:"
 	$(BIN)/ndport verify gemm -t c,cpp,fortran --openmp --blas
 
-test: $(INSTALLED)
+test: bytecode
 	@bash .ci/install-tools test
 	$(BIN)/python -m pytest -q -n auto --dist worksteal $(ARGS)
 
@@ -28,8 +28,12 @@ format: $(INSTALLED)
 fuzz: setup
 	$(BIN)/python -m tests.fuzz $(ARGS)
 
-setup: $(INSTALLED)
+setup: bytecode
 	@bash .ci/install-tools
+
+# An editable install compiles nothing, and where Python may not cache, every start would.
+bytecode: $(INSTALLED)
+	@$(BIN)/python -m compileall -q ndport runtime translator
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \

@@ -1,78 +1,34 @@
-"""The arguments and options that commands share, and how their text is read."""
+"""The options that commands share, and how their text is read."""
 
+import functools
 import math
-from collections.abc import Collection
-from pathlib import Path
-from typing import Annotated
+from collections.abc import Callable, Collection
+from typing import Any
 
-import typer
+import click
 
-from ndport.translator.options import TARGETS
+from ndport.translator.options import TARGETS, Options
 
-_TARGET_SPELLINGS = {"c++": "cpp", "cxx": "cpp", "f90": "fortran"}
+_SPELLINGS = {"c++": "cpp", "cxx": "cpp", "f90": "fortran"}
 
-Kernels = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="KERNEL...",
-        help="A kernel's folder, manifest or _numpy.py file, a folder of many, or a shipped name.",
-        show_default=False,
-    ),
-]
-Targets = Annotated[
-    str | None,
-    typer.Option(
-        "--targets", "-t", metavar="LIST", help="Languages.", show_default=",".join(TARGETS)
-    ),
-]
-Precisions = Annotated[
-    str, typer.Option("--precision", metavar="LIST", help="fp64, fp32, or fp64,fp32.")
-]
-Configuration = Annotated[
-    str | None,
-    typer.Option(metavar="NAME|all", help="One of the manifest's named builds, or all of them."),
-]
-OpenMP = Annotated[bool, typer.Option("--openmp/--no-openmp", help="Emit threaded loops.")]
-Blas = Annotated[bool, typer.Option("--blas/--no-blas", help="Call BLAS and LAPACK.")]
-Level = Annotated[
-    int,
-    typer.Option("-O", min=0, max=3, metavar="0", show_default=False, help="-O0: no optimisation."),
-]
-Checked = Annotated[bool, typer.Option("--checked", help="Test every index at run time.")]
-IgnoreWorkspace = Annotated[
-    bool, typer.Option("--ignore-workspace", help="Keep the workspace pair, and never read it.")
-]
-Jobs = Annotated[
-    int | None,
-    typer.Option("--jobs", "-j", min=1, metavar="N", help="Parallel jobs.", show_default="cores"),
-]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where to write.")]
-Presets = Annotated[
-    str, typer.Option("--presets", "-p", metavar="LIST", help="Sizes to run.", show_default="S")
-]
-FillRange = Annotated[
-    str | None,
-    typer.Option(
-        metavar="LO,HI",
-        help="Range of floats with no initializer or dist.",
-        show_default="-1000,1000",
-    ),
-]
-Seeds = Annotated[str, typer.Option(metavar="LIST", help="Seeds of the input data.")]
-Timeout = Annotated[
-    float, typer.Option(metavar="SECONDS", help="Limit for each step of a kernel; 0 for none.")
-]
+
+def option(*names: str, read: Callable[[str], Any], **settings: Any) -> Callable[..., Any]:
+    """An option whose text goes through `read`, which raises `click.BadParameter`."""
+
+    def callback(context: click.Context, parameter: click.Parameter, text: str | None) -> Any:
+        return None if text is None else read(text)
+
+    return click.option(*names, callback=callback, **settings)
 
 
 def split(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(text.replace(",", " ").split()))
 
 
-def chosen(text: str, known: Collection[str], flag: str) -> tuple[str, ...]:
-    names = tuple(dict.fromkeys(_TARGET_SPELLINGS.get(name, name) for name in split(text.lower())))
+def _some_of(known: Collection[str], text: str) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(_SPELLINGS.get(name, name) for name in split(text.lower())))
     if not names or any(name not in known for name in names):
-        raise typer.BadParameter(f"{text!r}: choose from {', '.join(known)}", param_hint=flag)
+        raise click.BadParameter(f"{text!r}: choose from {', '.join(known)}")
     return names
 
 
@@ -82,20 +38,77 @@ def float_range(text: str) -> tuple[float, float]:
     except ValueError:
         low = high = math.nan
     if not (low <= high and math.isfinite(high - low)):
-        message = f"{text!r}: give two finite numbers, the lower first, as in --fill-range=-1,1"
-        raise typer.BadParameter(message, param_hint="--fill-range")
+        raise click.BadParameter(f"{text!r}: give two finite numbers, the lower first, as in -1,1")
     return low, high
 
 
 def seeds(text: str) -> tuple[int, ...]:
     words = split(text)
     if not words or not all(w.isdecimal() and len(w) < 11 and int(w) < 2**32 for w in words):
-        message = f"{text!r}: give whole numbers below 2**32, as in --seeds 0,1"
-        raise typer.BadParameter(message, param_hint="--seeds")
+        raise click.BadParameter(f"{text!r}: give whole numbers below 2**32, as in 0,1")
     return tuple(map(int, words))
 
 
-def seconds(value: float) -> float | None:
+def seconds(text: str) -> float | None:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
     if not 0 <= value <= 1e8:
-        raise typer.BadParameter("give a number of seconds, or 0 for none", param_hint="--timeout")
+        raise click.BadParameter(f"{text!r}: give a number of seconds, or 0 for no limit")
     return value or None
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+_KERNEL_OPTIONS = (
+    click.argument("kernels", metavar="KERNEL...", nargs=-1, required=True),
+    option(
+        "-t",
+        "--targets",
+        read=functools.partial(_some_of, TARGETS),
+        metavar="LIST",
+        help=f"Languages.  [default: {','.join(TARGETS)}]",
+    ),
+    option(
+        "--precision",
+        read=functools.partial(_some_of, ("fp64", "fp32")),
+        metavar="LIST",
+        default="fp64",
+        help="fp64, fp32, or both.  [default: fp64]",
+    ),
+    click.option("--configuration", metavar="NAME|all", help="Among the manifest's named builds."),
+    click.option("--openmp/--no-openmp", help="Emit threaded loops."),
+    click.option("--blas/--no-blas", help="Call BLAS and LAPACK."),
+    click.option("-O", "level", type=int, default=2, metavar="0", help="Run no optimisation pass."),
+    click.option("--checked", is_flag=True, help="Test every index at run time."),
+    click.option("--ignore-workspace", is_flag=True, help="Keep that pair, and never read it."),
+    click.option(
+        "-j", "--jobs", type=click.IntRange(1), metavar="N", help="Jobs.  [default: all cores]"
+    ),
+    json_option,
+)
+
+
+def on_kernels(default_configuration: str | None) -> Callable[..., Any]:
+    """Gives a command `kernels`, `jobs`, `as_json`, and a `request` made of the other options."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def with_request(**given: Any) -> None:
+            from ndport.runtime.builds import Request
+
+            switches = ("openmp", "blas", "checked", "ignore_workspace")
+            options = Options(
+                targets=given.pop("targets") or TARGETS,
+                optimise=given.pop("level") != 0,
+                **{name: given.pop(name) for name in switches},
+            )
+            configuration = given.pop("configuration") or default_configuration
+            command(request=Request(options, given.pop("precision"), configuration), **given)
+
+        decorated: Callable[..., None] = with_request
+        for add in reversed(_KERNEL_OPTIONS):
+            decorated = add(decorated)
+        return decorated
+
+    return decorate

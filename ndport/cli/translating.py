@@ -1,6 +1,6 @@
 """`ndport translate` and `ndport check`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ndport.cli.report import Report, progress
@@ -9,7 +9,7 @@ from ndport.runtime.files import OutputFolder
 from ndport.translator.manifest.discovery import find_manifests
 
 
-def _builds(kernels: list[str], request: Request, jobs: int | None) -> Iterator[list[Build]]:
+def _builds(kernels: Sequence[str], request: Request, jobs: int | None) -> Iterator[list[Build]]:
     """The builds of each manifest."""
     paths = find_manifests(kernels)
 
@@ -28,7 +28,7 @@ def _builds(kernels: list[str], request: Request, jobs: int | None) -> Iterator[
 
 
 def run_translate(
-    kernels: list[str], request: Request, folder: Path, jobs: int | None, as_json: bool
+    kernels: Sequence[str], request: Request, folder: Path, jobs: int | None, as_json: bool
 ) -> int:
     report, output = Report(as_json), OutputFolder(folder)
     for builds in _builds(kernels, request, jobs):
@@ -40,7 +40,7 @@ def run_translate(
     return report.finish()
 
 
-def run_check(kernels: list[str], request: Request, jobs: int | None, as_json: bool) -> int:
+def run_check(kernels: Sequence[str], request: Request, jobs: int | None, as_json: bool) -> int:
     report = Report(as_json, diagnostics_are_results=True)
     for builds in _builds(kernels, request, jobs):
         report.add([build.result(target) for build in builds for target in request.options.targets])

@@ -1,6 +1,7 @@
 """`ndport verify`."""
 
 import os
+from collections.abc import Sequence
 from functools import partial
 
 from ndport.cli.report import Report, progress
@@ -39,7 +40,7 @@ def _share_cores(workers: int) -> None:
         threadpool_limits(threads, "blas")
 
 
-def run_verify(kernels: list[str], plan: Plan, jobs: int | None, as_json: bool) -> int:
+def run_verify(kernels: Sequence[str], plan: Plan, jobs: int | None, as_json: bool) -> int:
     paths = find_manifests(kernels)
     workers = min(jobs or available_cores(), len(paths))
     if workers > 1:
