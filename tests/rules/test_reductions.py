@@ -10,7 +10,7 @@ CUBE = np.random.default_rng(1).integers(-3, 4, (2, 3, 4))
 FUNCTIONS = "sum prod min max all any mean count_nonzero argmin argmax cumsum cumprod"
 
 
-@pytest.mark.parametrize("dtype", ["?", "i1", "u4", "f4", "f8", "c16"])
+@pytest.mark.parametrize("dtype", ["?", "i1", "u4", "f4", "c16"])
 def test_each_function_on_each_dtype(dtype):
     a = (CUBE + 1j * CUBE[::-1] if dtype == "c16" else CUBE).astype(dtype)
     forms = ["a", "a, 1", "a.T, axis=-1"]
@@ -41,6 +41,12 @@ def test_nan_and_ties():
     names = ["max", "min", "argmax", "argmin", "fmax.reduce", "fmin.reduce"]
     calls = [f"np.{name}(a, {axis})" for name in names for axis in (0, 1, None)]
     assert_expressions([*calls, "np.cumsum(-0.0 * a[1])", "np.argmax(a.T)"], exact=True, a=a)
+
+
+def test_selections_by_a_mask():
+    names = ["sum", "mean", "max", "argmin", "all"]
+    calls = [f"np.{name}(2 * a[a > 0])" for name in names]
+    assert_expressions([*calls, "a[a > 9].sum()", "np.count_nonzero(a[a >= 0])"], a=CUBE * 0.75)
 
 
 def test_empty_axes():

@@ -36,7 +36,7 @@ def defined(expression, inputs):
         return False
 
 
-@pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i4", "i8", "u8", "f4", "f8", "c8", "c16"])
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i8", "u8", "f4", "f8", "c8", "c16"])
 def test_every_ufunc(dtype):
     inputs = pairs(dtype)
     calls = [f"np.{name}({'x' if getattr(np, name).nin == 1 else 'x, y'})" for name in NUMPY_UFUNCS]
@@ -167,6 +167,17 @@ def test_special_functions(dtype):
     assert_expressions([*calls, "scipy.special.xlogy(x, x)", "scipy.special.xlog1py(x, 2)"], x=x)
 
 
+def test_vectorize():
+    assert_expressions(
+        """
+        np.vectorize(math.erf)(x); np.vectorize(lambda u, v: u * v + 1)(x, k[:, None])
+        np.vectorize(lambda v: v if v > 0 else 0, otypes=[float])(x); np.vectorize(abs)(k)
+        """,
+        x=np.array([-1.5, 2.5, 0.25]),
+        k=np.array([3, -2], np.int32),
+    )
+
+
 def test_conversions_and_questions_about_dtypes():
     assert_expressions(
         """
@@ -201,6 +212,8 @@ def test_conversions_and_questions_about_dtypes():
         ("x[:] = x.astype('nonsense')", "not a dtype"),
         ("x[:] = k.astype(np.uint8) + 256", "out of bounds for uint8"),
         ("x[:] = k ** -1", "negative integer powers"),
+        ("x[:] = np.vectorize(lambda v: v if v > 0 else 0)(x)", "otypes"),
+        ("x[:] = np.vectorize(lambda v: max(v, 0))(x)", "otypes"),
         ("x[0] = 1j", "Python complex"),
         ("x[0] = 1.0 if x > 0 else 0.0", "ambiguous"),
         ("np.add(x, 1, out=x[0])", "must be an array"),

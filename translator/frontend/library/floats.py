@@ -5,23 +5,23 @@ import math
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import implements, require
+from ndport.translator.frontend.library.intrinsics import Array, implements, require
 
 
 @implements("numpy.divmod")
-def divmod_(x1, x2, /):
+def divmod_(x1: Array, x2: Array, /) -> tuple[Array, Array]:
     return np.floor_divide(x1, x2), np.remainder(x1, x2)
 
 
 @implements("numpy.modf")
-def modf(x, /):
+def modf(x: Array, /) -> tuple[Array, Array]:
     real = np.copysign(x, x)  # in the dtype that NumPy's functions of floats use
     whole = np.trunc(real)
     return np.copysign(np.where(np.isinf(real), 0, real - whole), real), whole
 
 
 @implements("numpy.frexp")
-def frexp(x, /):
+def frexp(x: Array, /) -> tuple[Array, Array]:
     size = np.fabs(x)
     ordinary = np.isfinite(size) & (size != 0)
     estimate = np.floor(np.log2(np.where(ordinary, size, 0.5))).astype(np.int32) + 1
@@ -32,13 +32,15 @@ def frexp(x, /):
 
 
 @implements("numpy.angle")
-def angle(z, deg=False):
+def angle(z: Array, deg: bool = False) -> Array:
     radians = np.arctan2(np.imag(z), np.real(z)) if np.iscomplexobj(z) else np.arctan2(0, z)
     return radians * (180 / np.pi) if deg else radians
 
 
 @implements("numpy.isclose")
-def isclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
+def isclose(
+    a: Array, b: Array, rtol: Array = 1e-05, atol: Array = 1e-08, equal_nan: bool = False
+) -> Array:
     x = np.asarray(a) if isinstance(a, (list, tuple)) else a
     y = np.asarray(b) if isinstance(b, (list, tuple)) else b
     if not isinstance(y, (float, complex)) and np.result_type(y).kind not in "fc":
@@ -48,7 +50,13 @@ def isclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
 
 
 @implements("numpy.nan_to_num")
-def nan_to_num(x, copy=True, nan=0.0, posinf=None, neginf=None):
+def nan_to_num(
+    x: Array,
+    copy: bool = True,
+    nan: float = 0.0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+) -> Array:
     values = np.asarray(x) if isinstance(x, (list, tuple)) else x
     if np.result_type(values).kind not in "fc":
         result = np.maximum(values, values)
@@ -63,7 +71,7 @@ def nan_to_num(x, copy=True, nan=0.0, posinf=None, neginf=None):
     return values
 
 
-def finite(values, nan, posinf, neginf):
+def finite(values: Array, nan: float, posinf: float | None, neginf: float | None) -> Array:
     limits = np.finfo(np.result_type(values))
     real = limits.dtype.type
     largest = limits.max if posinf is None else real(posinf)
@@ -73,7 +81,7 @@ def finite(values, nan, posinf, neginf):
 
 
 @implements("floats.round")
-def round_to_digits(number, digits):
+def round_to_digits(number: float, digits: int) -> float:
     """Python rounds the exact value, so a product that was rounded to a tie must not decide."""
     scale = 10.0 ** abs(digits)
     scaled = number * scale if digits >= 0 else number / scale
@@ -92,19 +100,19 @@ def round_to_digits(number, digits):
 
 
 @implements("math.modf")
-def math_modf(x, /):
+def math_modf(x: float, /) -> tuple[float, float]:
     fraction, whole = modf(float(x))
     return float(fraction), float(whole)
 
 
 @implements("math.frexp")
-def math_frexp(x, /):
+def math_frexp(x: float, /) -> tuple[float, int]:
     mantissa, exponent = frexp(float(x))
     return float(mantissa), int(exponent)
 
 
 @implements("math.remainder")
-def remainder(x, y, /):
+def remainder(x: float, y: float, /) -> float:
     size = abs(float(y))
     rest = math.fmod(abs(float(x)), size)
     is_odd = math.fmod(abs(float(x)), 2 * size) >= size
@@ -114,16 +122,16 @@ def remainder(x, y, /):
 
 
 @implements("math.isclose")
-def math_isclose(a, b, *, rel_tol=1e-09, abs_tol=0.0):
+def math_isclose(a: float, b: float, *, rel_tol: float = 1e-09, abs_tol: float = 0.0) -> bool:
     return complex_or_real_isclose(float(a), float(b), float(rel_tol), float(abs_tol))
 
 
 @implements("cmath.isclose")
-def cmath_isclose(a, b, *, rel_tol=1e-09, abs_tol=0.0):
+def cmath_isclose(a: complex, b: complex, *, rel_tol: float = 1e-09, abs_tol: float = 0.0) -> bool:
     return complex_or_real_isclose(complex(a), complex(b), float(rel_tol), float(abs_tol))
 
 
-def complex_or_real_isclose(a, b, relative, absolute):
+def complex_or_real_isclose(a: complex, b: complex, relative: float, absolute: float) -> bool:
     require(not (relative < 0 or absolute < 0), "ValueError", "tolerances must not be negative")
     gap = abs(a - b)
     near = gap <= relative * abs(a) or gap <= relative * abs(b) or gap <= absolute
@@ -131,10 +139,10 @@ def complex_or_real_isclose(a, b, relative, absolute):
 
 
 @implements("cmath.polar")
-def polar(z, /):
+def polar(z: complex, /) -> tuple[float, float]:
     return abs(complex(z)), cmath.phase(z)
 
 
 @implements("cmath.rect")
-def rect(r, phi, /):
+def rect(r: float, phi: float, /) -> complex:
     return complex(float(r) * math.cos(phi), float(r) * math.sin(phi))

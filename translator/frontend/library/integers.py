@@ -2,13 +2,13 @@
 
 import math
 
-from ndport.translator.frontend.library.intrinsics import assume, implements, require
+from ndport.translator.frontend.library.intrinsics import assume, implements, procedure, require
 
 LARGEST = 2**63 - 1
 
 
 @implements("integers.gcd")
-def gcd(first, second):
+def gcd(first: int, second: int) -> int:
     larger, smaller = abs(first), abs(second)
     while smaller != 0:
         larger, smaller = smaller, larger % smaller
@@ -16,19 +16,20 @@ def gcd(first, second):
 
 
 @implements("integers.lcm")
-def lcm(first, second):
+def lcm(first: int, second: int) -> int:
     common = gcd(first, second)
     return common if common == 0 else abs(first) // common * abs(second)
 
 
 @implements("integers.add_mod")
-def add_mod(first, second, modulus):
+def add_mod(first: int, second: int, modulus: int) -> int:
     """Of two remainders, whose plain sum may overflow."""
     return (first - (modulus - second)) % modulus
 
 
 @implements("integers.multiply_mod")
-def multiply_mod(first, second, modulus):
+@procedure
+def multiply_mod(first: int, second: int, modulus: int) -> int:
     """By doubling, so that nothing outgrows the modulus."""
     size = abs(modulus)
     addend, times, product = first % size, second % size, 0
@@ -44,7 +45,7 @@ def multiply_mod(first, second, modulus):
 
 
 @implements("integers.power_mod")
-def power_mod(base, exponent, modulus):
+def power_mod(base: int, exponent: int, modulus: int) -> int:
     require(modulus != 0, "ValueError", "the modulus of pow cannot be 0")
     square, rest, result = base, abs(exponent), 1 % modulus
     if exponent < 0:
@@ -57,7 +58,7 @@ def power_mod(base, exponent, modulus):
     return result
 
 
-def inverse_mod(number, modulus):
+def inverse_mod(number: int, modulus: int) -> int:
     larger, smaller, factor, next_factor = modulus, number % modulus, 0, 1
     while smaller != 0:
         quotient = larger // smaller
@@ -68,7 +69,7 @@ def inverse_mod(number, modulus):
 
 
 @implements("integers.bit_length")
-def bit_length(number):
+def bit_length(number: int) -> int:
     length, rest = 0, abs(number)
     while rest != 0 and length < 64:
         length += 1
@@ -78,16 +79,16 @@ def bit_length(number):
 
 
 @implements("integers.round")
-def round_to_tens(number, digits):
+def round_to_tens(number: int, digits: int) -> int:
     if digits >= 0:
         return +number
-    unit = 10 ** (-digits)
+    unit: int = 10 ** (-digits)
     units, rest = divmod(number, unit)
     return (units + (2 * rest + units % 2 > unit)) * unit
 
 
 @implements("integers.isqrt")
-def isqrt(n):
+def isqrt(n: int) -> int:
     require(n >= 0, "ValueError", "the argument of isqrt must not be negative")
     # Rounding to a float can only make the root too large, and by no more than one.
     estimate = int(math.sqrt(n))
@@ -97,12 +98,12 @@ def isqrt(n):
 
 
 @implements("integers.factorial")
-def factorial(n):
+def factorial(n: int) -> int:
     return perm(n, n)
 
 
 @implements("integers.perm")
-def perm(n, k=None):
+def perm(n: int, k: int | None = None) -> int:
     chosen = n if k is None else k
     require(n >= 0 and chosen >= 0, "ValueError", "a count must not be negative")
     if chosen > n:
@@ -114,7 +115,7 @@ def perm(n, k=None):
 
 
 @implements("integers.comb")
-def comb(n, k):
+def comb(n: int, k: int) -> int:
     require(n >= 0 and k >= 0, "ValueError", "a count must not be negative")
     if k > n:
         return 0
@@ -125,6 +126,6 @@ def comb(n, k):
     return ways
 
 
-def checked_product(first, second):
+def checked_product(first: int, second: int) -> int:
     require(first <= LARGEST // second, "OverflowError", "the result does not fit in 64 bits")
     return first * second

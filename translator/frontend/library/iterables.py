@@ -1,12 +1,14 @@
 """Built-ins that consume an iterable of any kind, as the loops that Python runs for them."""
 
 import math
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from ndport.translator.frontend.library.intrinsics import implements
 
 
 @implements("iterables.sum")
-def sum_(iterable, start):
+def sum_(iterable: Iterable[Any], start: Any) -> Any:
     total = start
     for item in iterable:
         total = total + item
@@ -14,7 +16,7 @@ def sum_(iterable, start):
 
 
 @implements("math.prod")
-def prod(iterable, /, *, start=1):
+def prod(iterable: Iterable[Any], /, *, start: Any = 1) -> Any:
     product = start
     for item in iterable:
         product = product * item
@@ -22,7 +24,7 @@ def prod(iterable, /, *, start=1):
 
 
 @implements("math.fsum")
-def fsum(iterable, /):
+def fsum(iterable: Iterable[Any], /) -> float:
     """Carries the rounding errors of the sum, and the rounding errors of those."""
     total, error, residue = 0.0, 0.0, 0.0
     for item in iterable:
@@ -32,14 +34,14 @@ def fsum(iterable, /):
     return total + error + residue if math.isfinite(total) else total
 
 
-def sum_and_error(first, second):
+def sum_and_error(first: float, second: float) -> tuple[float, float]:
     total = first + second
     share = total - first
     return total, (first - (total - share)) + (second - share)
 
 
 @implements("iterables.any")
-def any_(iterable):
+def any_(iterable: Iterable[Any]) -> bool:
     for item in iterable:  # noqa: SIM110
         if item:
             return True
@@ -47,7 +49,7 @@ def any_(iterable):
 
 
 @implements("iterables.all")
-def all_(iterable):
+def all_(iterable: Iterable[Any]) -> bool:
     for item in iterable:  # noqa: SIM110
         if not item:
             return False
@@ -55,7 +57,12 @@ def all_(iterable):
 
 
 @implements("iterables.extreme")
-def extreme(iterable, largest, key, fallback):
+def extreme(
+    iterable: Iterable[Any],
+    largest: bool,
+    key: Callable[[Any], Any] | None,
+    fallback: tuple[Any, ...],
+) -> Any:
     """`fallback` holds the default, if there is one."""
     best, record = None, None
     for item in iterable:

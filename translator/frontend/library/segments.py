@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import assume, implements, require
+from ndport.translator.frontend.library.intrinsics import Array, assume, implements, require
 
 
 @implements("ufuncs.reduceat")
-def reduceat(function, array, starts, axis, dtype):
+def reduceat(function: np.ufunc, array: Array, starts: Array, axis: int, dtype: np.dtype) -> Array:
     length, count = array.shape[axis], starts.shape[0]
     require(
         np.all((starts >= 0) & (starts < length)),
         "IndexError",
         "an index of reduceat is out of bounds",
     )
-    result = np.empty((*array.shape[:axis], count, *array.shape[axis + 1 :]), dtype)
+    result: Array = np.empty((*array.shape[:axis], count, *array.shape[axis + 1 :]), dtype)
     before = (slice(None),) * axis
     for segment in range(count):
         start = int(starts[segment])

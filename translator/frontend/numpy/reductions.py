@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ndport.translator.frontend.builder import Builder, Indices
-from ndport.translator.frontend.numpy import formulas
+from ndport.translator.frontend.numpy import formulas, masks
 from ndport.translator.frontend.numpy.arguments import as_array, as_axes, as_axis, as_flag
 from ndport.translator.frontend.numpy.broadcast import broadcast_to, require_equal
 from ndport.translator.frontend.numpy.convert import (
@@ -80,7 +80,8 @@ class Split:
         self, b: Builder, combiner: str, element: Callable[[Indices], Expr], mask: Source = TRUE
     ) -> View:
         """`element` takes an index into the whole array."""
-        return b.reduce(
+        return masks.reduce(
+            b,
             self.shape,
             self.over,
             combiner,

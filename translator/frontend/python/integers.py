@@ -11,7 +11,7 @@ from ndport.translator.frontend.numpy.convert import require_cheaply, reusable
 from ndport.translator.frontend.values import Value, expr_of, python_int, scalar
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.evaluate import evaluate
-from ndport.translator.ir.expressions import FLOAT, INT, Const, DType, Expr, Op, Size
+from ndport.translator.ir.expressions import FLOAT, INT, Const, DType, Expr, Op, Size, Var
 from ndport.translator.ir.facts import compare
 
 _MOST_TERMS = 64  # a product that would expand to more has its factors named instead
@@ -40,6 +40,23 @@ def _within_64_bits(polynomial: Expr, name: str, x: Expr, y: Expr) -> Value:
     if all(-_LIMIT <= factor < _LIMIT for factor in sizes.terms(polynomial).values()):
         return python_int(polynomial)
     return python_int(ops.op(name, _wrapping(x), _wrapping(y)))
+
+
+def require_no_runaway(b: Builder, name: str, value: Expr) -> None:
+    """Test the new value of a variable that multiplies itself, as it overflows within 63 trips."""
+    if b.in_library or not b.known.loops or not isinstance(value, Size):
+        return
+    if not any(
+        isinstance(atom, Var) and atom.name == name and (len(atoms) > 1 or abs(factor) > 1)
+        for atoms, factor in value.terms
+        for atom in atoms
+    ):
+        return
+    fits = ops.op("lt", ops.op("abs", _spelled_out(value, FLOAT)), Const(float(_LIMIT), FLOAT))
+    text = f"the Python integer `{name}` outgrows 64 bits"
+    b.require(
+        fits, "OverflowError", text, "start it as a float, or reduce it with % or & each time"
+    )
 
 
 def require_divisor(b: Builder, divisor: Expr) -> None:
