@@ -301,7 +301,7 @@ def test_an_ignored_workspace_is_untouched_and_threads_are_optional(toolchain, t
 
 def test_a_reshape_needs_no_division():
     assert "twice[i] = a[i] * 2.0;" in source(with_workspace(), "c")
-    assert "shared(i) = a(i)*2.0_dp" in source(with_workspace(), "fortran")
+    assert "twice(i) = a(i)*2.0_dp" in source(with_workspace(), "fortran")
 
 
 REDUCTIONS = [
@@ -372,8 +372,10 @@ def test_library_calls_follow_the_fortran_convention(toolchain, tmp_path):
     a, c = array("a", n, n), array("c", 2, n, n)
     size, whole = ops.cast(n, np.dtype("i4")), Address(at(a, 0, 0), "read")
     args = ("N", "T", size, size, size, real(2.0), whole, size, whole, size, real(0.0))
+    result = (Address(at(c, 1, 0, 0), "write"), size)
+    beta_in_memory = (*args[:-1], Address(at(a, 0, 0), "read"))
     ir = program(
-        [a, c], [n], [LibraryCall("dgemm", (*args, Address(at(c, 1, 0, 0), "write"), size))]
+        [a, c], [n], [LibraryCall("dgemm", each + result) for each in (args, beta_in_memory)]
     )
     # A stand-in that sees the hidden lengths, which a real BLAS ignores.
     (tmp_path / "blas.f90").write_text(

@@ -2,10 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from math import prod
 
 from ndport.translator.ir import ops, sizes
-from ndport.translator.ir.expressions import FALSE, Buffer, Const, DType, Expr, Load, Op, Size, Var
+from ndport.translator.ir.expressions import (
+    FALSE,
+    Buffer,
+    Cast,
+    Const,
+    DType,
+    Expr,
+    Load,
+    Op,
+    Size,
+    Var,
+)
 from ndport.translator.ir.statements import (
     Address,
     Alloc,
@@ -30,7 +40,7 @@ from ndport.translator.targets import layout
 from ndport.translator.targets.c_expressions import CExpressions
 from ndport.translator.targets.expressions import Binding
 from ndport.translator.targets.names import Rules
-from ndport.translator.targets.statements import SMALL_ARRAY, Jump, Lines, StatementPrinter, Tail
+from ndport.translator.targets.statements import Jump, Lines, StatementPrinter, Tail, literal_count
 from ndport.translator.targets.survey import OUT_OF_MEMORY, Survey
 
 _COMPOUND = {"add": "+=", "sub": "-=", "mul": "*=", "div": "/="}
@@ -78,8 +88,6 @@ class CPrinter(StatementPrinter):
         return address
 
     def address_of_copy(self, value: Expr) -> str:
-        if isinstance(value, Var) and value not in self.survey.counters:
-            return f"&{self.text(value)}".removeprefix("&*")
         return f"&({self.type_name(value.dtype)}){{{self.text(value)}}}"
 
     def pointer(self, buffer: Buffer, constant: bool, restrict: bool = True) -> str:
@@ -217,8 +225,8 @@ class CPrinter(StatementPrinter):
             if offset != sizes.ZERO:
                 start += " + " + self.expressions.operand(offset, Binding.PRODUCT)
             return self.line(f"{kind} *const {name} = {start};")
-        count = max(prod(sizes.literal(extent) or 0 for extent in buffer.shape), 1)
-        start = f" = {self.zeroed}" if count <= SMALL_ARRAY else ""
+        count = max(literal_count(buffer), 1)
+        start = f" = {self.zeroed}" if self.needs_zeroes(buffer) else ""
         unused = [] if buffer in self.read else self.line(f"(void){name};")
         return self.line(f"{kind} {name}[{count}]{start};") + unused
 
@@ -297,19 +305,23 @@ class CPrinter(StatementPrinter):
         return lines if tail.jump == "return" else lines + self._fail_if(self.status, self.status)
 
     def _library_call(self, call: LibraryCall) -> Lines:
+        """Calls the routine's wrapper, which takes flags and numbers by value."""
         args = []
-        for arg in call.args:
+        for arg, parameter in zip(call.args, self.survey.routines[call.routine], strict=True):
             if isinstance(arg, str):
-                args.append(f'"{arg}"')
+                args.append(f"'{arg[0]}'")
             elif isinstance(arg, Address):
                 self.read.add(arg.start.buffer)
                 offset = self.expressions.sum(self.expressions.arranger.offset(arg.start)).text
                 name = self.names[arg.start.buffer]
                 args.append(name if offset == "0" else f"&{name}[{offset}]")
-            else:
+            elif parameter.array:
                 args.append(self.address_of_copy(arg))
-        args += [str(len(arg)) for arg in call.args if isinstance(arg, str)]
-        return self.line(f"{call.routine}_({', '.join(args)});")
+            elif isinstance(arg, Cast) and arg.dtype.kind == arg.value.dtype.kind == "i":
+                args.append(self.text(arg.value))  # the call converts it
+            else:
+                args.append(self.text(arg))
+        return self.line(f"{call.routine}({', '.join(args)});")
 
     def has_reduction(self, combiner: str, dtype: DType) -> bool:
         if dtype.kind == "i" and combiner in ("add", "mul"):

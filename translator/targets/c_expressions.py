@@ -18,7 +18,13 @@ from ndport.translator.ir.expressions import (
     Select,
     Var,
 )
-from ndport.translator.targets.expressions import Binding, Code, ExpressionPrinter, digits
+from ndport.translator.targets.expressions import (
+    Binding,
+    Code,
+    ExpressionPrinter,
+    digits,
+    unwidened,
+)
 from ndport.translator.targets.support import Support
 from ndport.translator.targets.survey import Survey
 
@@ -124,6 +130,8 @@ class CExpressions(ExpressionPrinter):
         return "INFINITY" if dtype.itemsize == 4 else "HUGE_VAL"
 
     def element(self, element: Load) -> str:
+        if len(element.indices) == 1:
+            return f"{self.names[element.buffer]}[{self.text(unwidened(element.indices[0]))}]"
         return f"{self.names[element.buffer]}[{self.sum(self.arranger.offset(element)).text}]"
 
     def operand(self, value: Expr, binding: int) -> str:
@@ -160,7 +168,7 @@ class CExpressions(ExpressionPrinter):
         if name in _COMPARISONS:
             # Compilers suspect a mistake in `!a == b`.
             binding = Binding.ATOM if dtype == BOOL else Binding.SUM
-            left, right = (self.operand(arg, binding) for arg in args)
+            left, right = (self.operand(unwidened(arg), binding) for arg in args)
             return Code(f"{left} {_COMPARISONS[name]} {right}", Binding.COMPARISON)
         if name in _ROUTINES:
             return self.call(self.support.use(name, dtype), *args)

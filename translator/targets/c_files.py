@@ -1,5 +1,6 @@
 """The source file and the header of C and of the languages that derive from it."""
 
+import itertools
 from collections.abc import Iterable
 
 import numpy as np
@@ -45,7 +46,7 @@ class CFiles:
         self.survey, self.program = survey, survey.program
         self.base = base = survey.program.signature.base
         ours = {base, f"{base}_try", f"{base}_workspace_size", "workspace", "workspace_size"}
-        ours |= {f"{routine}_" for routine in survey.routines} | {self._guard()}
+        ours |= {*survey.routines, *(f"{name}_" for name in survey.routines), self._guard()}
         rules = Rules(word_list("c") | routine_names(SUPPORT) | ours, word_list("c_library"))
         self.expressions = self.expressions_class(survey)
         self.printer = self.printer_class(survey, options, rules, self.expressions)
@@ -69,7 +70,7 @@ class CFiles:
         forward = forward if len(forward) > 1 else []
         exported = self._exported()
         declarations = [
-            [line for name in survey.routines for line in self._prototype(name)],
+            *map(self._wrapper, survey.routines),
             *(self._table(table) for table in survey.tables if table in printer.read),
             [line for text in printer.reductions.values() for line in printer.pragma(text)],
             [line for head in forward for line in printer.line(head + ";")],
@@ -88,21 +89,19 @@ class CFiles:
         )
 
     def _support(self) -> list[str]:
-        """The support routines, with those of one line side by side."""
-        parts: list[Lines] = []
-        was_short = False
-        for text in self.expressions.support.texts.values():
-            lines = text.splitlines()
-            match lines:
-                case [*comment, head, only, "}"] if head.endswith("{") and head[0] != " ":
+        """The support routines, led by those that fit a line and need no other."""
+        texts = self.expressions.support.texts
+        short: Lines = []
+        parts = [short]
+        for text in texts.values():
+            match lines := text.splitlines():
+                case [head, only, "}"] if not any(f"{other}(" in only for other in texts):
                     if len(joined := f"{head} {only.strip()} }}") <= layout.WIDTH:
-                        lines = [*comment, joined]
-            if not (was_short and len(lines) == 1):
-                parts.append([])
-            was_short = len(lines) == 1
-            for line in lines:
-                indent = len(line) - len(line.lstrip())
-                parts[-1] += layout.wrap(line.lstrip(), indent)
+                        short.append(joined)
+                        continue
+            indents = [len(line) - len(line.lstrip()) for line in lines]
+            wrapped = map(layout.wrap, map(str.lstrip, lines), indents)
+            parts.append(list(itertools.chain.from_iterable(wrapped)))
         return _paragraphs(parts)
 
     def _vector_functions(self) -> dict[int, list[str]]:
@@ -116,17 +115,25 @@ class CFiles:
                     found.setdefault(version, []).append(f"{kind} {symbol}({parameters})")
         return dict(sorted(found.items()))
 
-    def _prototype(self, routine: str) -> Lines:
-        parameters = self.survey.routines[routine]
-        kinds = [
-            ("" if p.written else "const ")
-            + ("char" if p.dtype is None else self.expressions.type_name(p.dtype))
-            + " *"
-            for p in parameters
-        ]
-        kinds += ["size_t" for p in parameters if p.dtype is None]  # the lengths of the flags
+    def _wrapper(self, routine: str) -> Lines:
+        """Declares a Fortran routine, and a function that hides its calling convention."""
+        kinds, parameters, args, lengths = [], [], [], []
+        for parameter in self.survey.routines[routine]:
+            dtype, name = parameter.dtype, parameter.name
+            kind = "char" if dtype is None else self.expressions.type_name(dtype)
+            kinds.append(f"{'' if parameter.written else 'const '}{kind} *")
+            parameters.append(kinds[-1] + name if parameter.array else f"{kind} {name}")
+            args.append(name if parameter.array else f"&{name}")
+            lengths += ["1"] if dtype is None else []
+        kinds += ["size_t"] * len(lengths)
         linkage = 'extern "C" ' if self.is_cpp else ""
-        return self.printer.line(f"{linkage}void {routine}_({', '.join(kinds)});")
+        return [
+            *layout.wrap(f"{linkage}void {routine}_({', '.join(kinds)});", 0),
+            "",
+            *layout.wrap(f"static void {routine}({', '.join(parameters)}) {{", 0),
+            *layout.wrap(f"{routine}_({', '.join(args + lengths)});", 4),
+            "}",
+        ]
 
     def _table(self, table: Buffer) -> Lines:
         assert table.data is not None

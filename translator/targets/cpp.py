@@ -1,6 +1,6 @@
 """C++: the C printer with `std::complex`, overloaded maths and no implicit pointer casts."""
 
-from ndport.translator.ir.expressions import DType, Expr, Var
+from ndport.translator.ir.expressions import DType, Expr
 from ndport.translator.targets.c import CPrinter
 from ndport.translator.targets.c_expressions import CExpressions
 from ndport.translator.targets.c_files import CFiles
@@ -33,8 +33,6 @@ class CppPrinter(CPrinter):
         return f"static_cast<{self.type_name(dtype)} *>({address})"
 
     def address_of_copy(self, value: Expr) -> str:
-        if isinstance(value, Var) and value not in self.survey.counters:
-            return super().address_of_copy(value)
         return f"{self.use('by_address')}<{self.type_name(value.dtype)}>({self.text(value)})"
 
     def has_reduction(self, combiner: str, dtype: DType) -> bool:

@@ -55,6 +55,13 @@ def digits(value: float, dtype: DType) -> str:
     return repr(float(str(np.float32(value)) if is_short else value))
 
 
+def unwidened(value: Expr) -> Expr:
+    """A signed integer without its cast to int64, which a subscript or comparison implies."""
+    if isinstance(value, Cast) and value.dtype == INT and value.value.dtype.kind == "i":
+        return value.value
+    return value
+
+
 class ExpressionPrinter(ABC):
     support: Support
     times: str  # the multiplication sign, with its spacing

@@ -1,7 +1,6 @@
 """Procedures in Fortran. Axes are reversed and start at 0."""
 
 from collections.abc import Iterable
-from math import prod
 
 import numpy as np
 
@@ -32,12 +31,12 @@ from ndport.translator.targets.fortran_expressions import FortranExpressions
 from ndport.translator.targets.fortran_legalise import Declare
 from ndport.translator.targets.names import Rules
 from ndport.translator.targets.statements import (
-    SMALL_ARRAY,
     Jump,
     Lines,
     StatementPrinter,
     Tail,
     collapsed,
+    literal_count,
 )
 from ndport.translator.targets.survey import OUT_OF_MEMORY, Survey, mentions
 
@@ -53,10 +52,6 @@ _SURELY_ON_STACK = 4096
 def wrap(text: str, indent: int) -> Lines:
     lines = layout.wrap(text, indent, tail=" &")
     return lines if len(lines) <= MOST_LINES else layout.pack(text, WIDEST)
-
-
-def _count(buffer: Buffer) -> int:
-    return prod(sizes.literal(extent) or 0 for extent in buffer.shape)
 
 
 class FortranPrinter(StatementPrinter):
@@ -101,6 +96,8 @@ class FortranPrinter(StatementPrinter):
             return
         direct = {s for o in walk(procedure.body) if not isinstance(o, Alloc) for s in mentions(o)}
         for parent, buffers in tenants.items():
+            if len(buffers) == 1 and buffers[0].name:
+                self.names[parent] = self.names[buffers[0]]
             inner, *others = {tuple(map(unclamped, buffer.shape[1:])) for buffer in buffers}
             if (
                 inner
@@ -182,7 +179,7 @@ class FortranPrinter(StatementPrinter):
         self.indent -= self.indent_width
 
         is_recursive = procedure.name in self.survey.recursive or any(
-            isinstance(s, Buffer) and _count(s) * s.dtype.itemsize > _SURELY_ON_STACK
+            isinstance(s, Buffer) and literal_count(s) * s.dtype.itemsize > _SURELY_ON_STACK
             for s in self._locals
             if s not in self._on_heap
         )
@@ -244,10 +241,11 @@ class FortranPrinter(StatementPrinter):
         if buffer not in self.read:
             return []
         if isinstance(alloc.placement, Slot):
-            note = f"{name} is kept in {self.names[alloc.placement.parent]}."
-            return layout.comment([note] if buffer.name else [], "!", self.indent)
+            parent = self.names[alloc.placement.parent]
+            notes = [f"{name} is kept in {parent}."] if buffer.name and name != parent else []
+            return layout.comment(notes, "!", self.indent)
         self._locals.append(buffer)
-        if _count(buffer) > SMALL_ARRAY:
+        if not self.needs_zeroes(buffer):
             return []
         return self.line(f"{name} = {self.text(ops.const(0, buffer.dtype))}")
 
@@ -306,7 +304,7 @@ class FortranPrinter(StatementPrinter):
         if slot is None:
             return self.names[buffer]
         parent = self.names[slot.parent]
-        if slot.parent in self._lent_shapes:
+        if slot.offset == sizes.ZERO:
             return parent
         return f"{parent}({self.text(slot.offset)}:{self._last(buffer, slot.offset)})"
 

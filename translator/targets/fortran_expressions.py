@@ -23,7 +23,13 @@ from ndport.translator.ir.expressions import (
 )
 from ndport.translator.ir.statements import Slot
 from ndport.translator.targets.arithmetic import plus
-from ndport.translator.targets.expressions import Binding, Code, ExpressionPrinter, digits
+from ndport.translator.targets.expressions import (
+    Binding,
+    Code,
+    ExpressionPrinter,
+    digits,
+    unwidened,
+)
 from ndport.translator.targets.support import Support
 from ndport.translator.targets.survey import Survey
 
@@ -121,7 +127,7 @@ class FortranExpressions(ExpressionPrinter):
             start = arranger.polynomial(slot.offset if slot else sizes.ZERO)
             subscripts = self.sum(plus(start, arranger.offset(element))).text
         else:
-            subscripts = ", ".join(map(self.text, reversed(element.indices)))
+            subscripts = ", ".join(self.text(unwidened(i)) for i in reversed(element.indices))
         return f"{self.names[slot.parent if slot else buffer]}({subscripts})"
 
     def select(self, value: Select) -> Code:
@@ -168,7 +174,7 @@ class FortranExpressions(ExpressionPrinter):
         if name in _COMPARISONS:
             if dtype.kind == "u" and name not in ("eq", "ne"):
                 return self.call(f"b{name}", *args)
-            left, right = (self.operand(arg, Binding.SUM) for arg in args)
+            left, right = (self.operand(unwidened(arg), Binding.SUM) for arg in args)
             return Code(f"{left} {_COMPARISONS[name]} {right}", Binding.COMPARISON)
         return self._integer(value) if dtype.kind in "iu" else self._floating(value, dtype)
 

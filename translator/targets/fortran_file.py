@@ -127,7 +127,7 @@ class FortranFile:
 
     def _interface(self, routine: str) -> Lines:
         parameters = self.survey.routines[routine]
-        dummies = [f"a{number}" for number in range(1, len(parameters) + 1)]
+        dummies = [parameter.name for parameter in parameters]
         entities = [
             (
                 ("character" if p.dtype is None else self.expressions.type_name(p.dtype))

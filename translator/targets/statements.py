@@ -7,11 +7,13 @@ any printed text reads the symbol, and at a block whether any jump needs its lab
 import re
 from abc import ABC, abstractmethod
 from collections import ChainMap
+from collections.abc import Iterator
 from dataclasses import dataclass
+from math import prod
 from typing import Literal, TypeAlias
 
-from ndport.translator.ir import ops
-from ndport.translator.ir.expressions import TRUE, Buffer, Const, DType, Expr, Op, Var
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir.expressions import TRUE, Buffer, Const, DType, Expr, Load, Op, Var
 from ndport.translator.ir.statements import (
     Alloc,
     Assign,
@@ -26,6 +28,7 @@ from ndport.translator.ir.statements import (
     Let,
     Procedure,
     Statement,
+    Store,
     While,
 )
 from ndport.translator.options import Options
@@ -39,7 +42,7 @@ Lines: TypeAlias = list[str]
 Jump: TypeAlias = Literal["break", "continue", "return"]
 
 # Compilers keep an array this small in registers, and may then suspect uninitialised reads.
-SMALL_ARRAY = 16
+_SMALL_ARRAY = 16
 
 
 @dataclass(frozen=True)
@@ -105,12 +108,16 @@ class StatementPrinter(ABC):
         self._loop: _Loop | None = None
         self._targets: dict[Label, _Target] = {}
         self._labels: dict[Label, str] = {}
+        self._filled: set[Buffer] = set()  # in full, by the body that declares them
 
     def body(self, body: Body, tail: Tail, indent: bool = True) -> Lines:
         self.indent += indent * self.indent_width
         depth = len(self.heap)
         self.heap += [s.buffer for s in body if isinstance(s, Alloc) and s.placement == "heap"]
         parts = [] if body and self._jumps(body[-1], tail) else [self.release(self.heap[depth:])]
+        on_stack = {s.buffer for s in body if isinstance(s, Alloc) and s.placement == "stack"}
+        if on_stack:
+            self._filled |= on_stack.intersection(_filled(body, {}))
         for statement in reversed(body):
             if isinstance(statement, Alloc) and statement.placement == "heap":
                 self.heap.pop()
@@ -193,6 +200,10 @@ class StatementPrinter(ABC):
             return self.release(self.heap) + self.jump("return")
         return self.release(self.heap[target.heap_depth :]) + self.goto(self._labels[label])
 
+    def needs_zeroes(self, buffer: Buffer) -> bool:
+        """Whether a buffer on the stack must be initialised to keep compilers quiet."""
+        return literal_count(buffer) <= _SMALL_ARRAY and buffer not in self._filled
+
     def branches(self, statement: If) -> tuple[list[If], Body]:
         """The tests of an else-if chain, and its last `else`."""
         chain = [statement]
@@ -264,6 +275,22 @@ class StatementPrinter(ABC):
 
     @abstractmethod
     def labelled(self, label: str, body: Lines) -> Lines: ...
+
+
+def literal_count(buffer: Buffer) -> int:
+    return prod(sizes.literal(extent) or 0 for extent in buffer.shape)
+
+
+def _filled(body: Body, ranges: dict[Expr, Expr]) -> Iterator[Buffer]:
+    """The buffers that a body plainly stores in full. `ranges` has the enclosing loops' trips."""
+    for statement in body:
+        match statement:
+            case Store(Load(buffer, indices)) if (
+                tuple(ranges.get(index, sizes.ONE) for index in indices) == buffer.shape
+            ):
+                yield buffer
+            case For(var, sizes.ZERO, Const() as stop, sizes.ONE, inner):
+                yield from _filled(inner, {**ranges, var: stop})
 
 
 def collapsed(loop: For) -> list[For]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ndport.translator.ir.expressions import Buffer, DType, Expr, Load, Op, Var
+from ndport.translator.ir.expressions import Buffer, Expr, Load, Op, Var
 from ndport.translator.ir.statements import (
     Address,
     Alloc,
@@ -22,6 +22,7 @@ from ndport.translator.ir.statements import (
 )
 from ndport.translator.ir.traverse import operands, read_expressions, walk
 from ndport.translator.targets.arithmetic import Arranger, cancelled_offset
+from ndport.translator.targets.library import Parameter, note_call
 
 OUT_OF_MEMORY = 1
 # The operations on floats that no target takes from the maths library.
@@ -44,13 +45,6 @@ class Error:
     def message(self) -> str:
         cause = "" if self.exception == "MemoryError" and self.text else self.exception
         return ": ".join(filter(None, (self.place, cause, self.text)))
-
-
-@dataclass
-class LibraryParameter:
-    dtype: DType | None  # None for a character flag
-    array: bool = False
-    written: bool = False
 
 
 def _elements(statement: Statement) -> tuple[Load, ...]:
@@ -96,7 +90,7 @@ class Survey:
         memory = Error.of(Failure(program.place, "MemoryError", "out of memory"))
         self.codes = {memory: OUT_OF_MEMORY}
         self.tables: dict[Buffer, None] = {}
-        self.routines: dict[str, list[LibraryParameter]] = {}
+        self.routines: dict[str, list[Parameter]] = {}
         self.counters: set[Var] = set()
         self.arranger = Arranger(self.counters)
         self.written: set[Buffer] = set()
@@ -136,7 +130,9 @@ class Survey:
                     calls.append(statement)
                     self.tables |= {b: None for b in statement.buffers if b.data is not None}
                 case LibraryCall():
-                    self._visit_routine(statement)
+                    note_call(self.routines, statement)
+                    addresses = [arg for arg in statement.args if isinstance(arg, Address)]
+                    self.written.update(a.start.buffer for a in addresses if a.access == "write")
             for part in parts(statement):
                 if isinstance(part, Load):
                     if part.buffer.data is not None:
@@ -148,18 +144,6 @@ class Survey:
         if fails and procedure is not self.program.entry:
             self._failing.add(procedure.name)
         return calls
-
-    def _visit_routine(self, call: LibraryCall) -> None:
-        parameters = self.routines.setdefault(call.routine, [])
-        for at, arg in enumerate(call.args):
-            value = arg.start if isinstance(arg, Address) else arg
-            if at == len(parameters):
-                parameters.append(LibraryParameter(None if isinstance(value, str) else value.dtype))
-            if isinstance(arg, Address):
-                parameters[at].array = True
-                if arg.access == "write":
-                    parameters[at].written = True
-                    self.written.add(arg.start.buffer)
 
     def _follow_calls(self, entry_calls: list[Call]) -> None:
         """Pass failures and writes on to callers, until recursion adds no more."""
