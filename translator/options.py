@@ -13,4 +13,5 @@ class Options:
     optimise: bool = True
     checked: bool = False  # test every index at run time
     ignore_workspace: bool = False
+    presets: tuple[str, ...] = ()  # only these must meet the kernel's requirements; default all
     verify_ir: bool = False  # run the IR verifier after every pass

@@ -30,7 +30,8 @@ class CannotOutline(Exception):
 class Abstraction:
     """`key` is equal for two calls exactly when one procedure serves both."""
 
-    def __init__(self, facts: Facts, is_recursive: bool) -> None:
+    def __init__(self, facts: Facts | None, is_recursive: bool) -> None:
+        """With facts, calls share a procedure only if the same signs are proved for them."""
         self.facts, self.is_recursive = facts, is_recursive
         self.key: list[Hashable] = []
         self.scalars: dict[Var, Expr] = {}  # each parameter's value in this call
@@ -69,7 +70,7 @@ class Abstraction:
 
     def _note_sign(self, symbol: Var, value: Expr, is_extent: bool) -> None:
         bound = 0 if is_extent else None
-        if value.dtype == INT and not self.is_recursive:
+        if value.dtype == INT and self.facts:
             bound = next((n for n in (1, 0) if self.facts.at_most(n, value)), bound)
         self.key.append(bound)
         if bound is not None:

@@ -291,6 +291,8 @@ class Builder(ABC):
                 f"{var.name} = {sample.values[var]}" for var in named if var in sample.values
             )
             where = f" (at preset {sample.preset}: {values})" if values else ""
+            if values and any(evaluate(condition, each.values) for each in self.known.samples):
+                rewrite += f"\nor correct preset {sample.preset}, or leave it out with -p"
             raise Problem(code_for(exception), text + where, rewrite)
 
     def hope(self, condition: Expr) -> bool:

@@ -1,6 +1,7 @@
 """From a kernel's signature and source to a program at the array stage."""
 
 import ast
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
@@ -46,9 +47,7 @@ def evaluate_kernel(
         rewrite = "split long expressions into several statements"
         raise Refusal(Diagnostic(place, "too-large", text, rewrite)) from None
     versions = [usual, general] if general else [usual]
-    procedures = [
-        replace(each, body=_without_links(each.body)) for each in _reachable(session, versions)
-    ]
+    procedures = _reachable(session, versions)
     written = _written(procedures)
     stores = {
         buffer.name: written[buffer]
@@ -62,6 +61,11 @@ def evaluate_kernel(
     entry = replace(_entry(signature, usual, general, place), doc=doc)
     undeclared = _undeclared_writes(signature, stores) if _declares_outputs(session) else ()
     warnings = tuple(dict.fromkeys((*usual.diagnostics, *session.warnings, *undeclared)))
+    names = _plain_names([entry, *(version.procedure for version in versions), *procedures])
+    entry, *procedures = (
+        replace(each, name=names[each.name], body=_finished(each.body, names))
+        for each in (entry, *procedures)
+    )
     return ir.Program(signature, place, entry, tuple(procedures)), warnings
 
 
@@ -73,10 +77,9 @@ def _evaluate(
     session: Session, source: SourceFile, signature: Signature, place: Place, is_general: bool
 ) -> Version:
     """Evaluate until no helper asks to be outlined and every copy passes for its alias."""
-    summaries, names = dict(session.summaries), set(session.procedure_names)
+    summaries = dict(session.summaries)
     while True:
-        session.summaries, session.procedure_names = dict(summaries), set(names)
-        session.steps = 0
+        session.summaries, session.steps = dict(summaries), 0
         try:
             version = evaluate_version(session, source, signature, place, is_general)
         except Outline:
@@ -181,9 +184,24 @@ def _own_statements(procedure: ir.Procedure, after_modules: bool) -> Iterator[ir
     return walk(body)
 
 
-def _without_links(body: ir.Body) -> ir.Body:
-    kept = (each for each in body if not isinstance(each, Link | ModulesEnd))
-    return tuple(map_bodies(each, _without_links) for each in kept)
+def _plain_names(procedures: list[ir.Procedure]) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for name in dict.fromkeys(procedure.name for procedure in procedures):
+        hint = name.rpartition(" ")[0] or name
+        numbered = (f"{hint}_{number}" for number in itertools.count(2))
+        names[name] = next(n for n in itertools.chain([hint], numbered) if n not in names.values())
+    return names
+
+
+def _finished(body: ir.Body, names: Mapping[str, str]) -> ir.Body:
+    """The body without the evaluator's own markers, and with its calls by their final names."""
+    return tuple(
+        replace(each, procedure=names[each.procedure])
+        if isinstance(each, ir.Call)
+        else map_bodies(each, lambda inner: _finished(inner, names))
+        for each in body
+        if not isinstance(each, Link | ModulesEnd)
+    )
 
 
 def _entry(

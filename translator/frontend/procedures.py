@@ -152,13 +152,15 @@ def _is_heavy(statement: ir.Statement) -> bool:
 
 def call(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
     """Call the function's procedure for these kinds of argument, or give `MUST_INLINE`."""
-    abstraction = Abstraction(ev.facts, function.node in ev.session.recursive)
+    is_recursive = function.node in ev.session.recursive
+    is_specialised = not (is_recursive or function.source.is_library)
+    abstraction = Abstraction(ev.facts if is_specialised else None, is_recursive)
     try:
         parameters = {name: abstraction.value(value, name) for name, value in arguments.items()}
     except CannotOutline:
         return MUST_INLINE
     summaries = ev.session.summaries
-    key = (function.node, bool(ev.presets), *abstraction.key)
+    key = (function.node, is_specialised and bool(ev.presets), *abstraction.key)
     if function.source.is_library and (known := summaries.get(key)) and _can_fail(known):
         key += (ev.place,)  # its failures name the user's line, so each line needs its own
     if key not in summaries:
@@ -254,7 +256,7 @@ def _evaluate(
         }
         for name, values in ev.presets.items()
     }
-    inner = type(ev)(ev.session, ev.place, {} if abstraction.is_recursive else presets)
+    inner = type(ev)(ev.session, ev.place, presets if abstraction.facts else {})
     reached = {sample.preset for sample in ev.known.samples}
     samples = tuple(sample for sample in inner.known.samples if sample.preset in reached)
     inner.known = replace(inner.known, samples=samples, speculative=ev.known.speculative)

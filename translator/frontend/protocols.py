@@ -65,7 +65,8 @@ def unary(ev: State, name: str, operand: Value) -> Value:
 
 
 def binary(ev: State, name: str, left: Value, right: Value, in_place: bool = False) -> Value:
-    for value, other, prefix in ((left, right, ""), (right, left, "r")):
+    methods = [(left, right, "i")] * in_place + [(left, right, ""), (right, left, "r")]
+    for value, other, prefix in methods:
         if isinstance(value, Record):
             method = f"{value.kind}.__{prefix}{name.rstrip('_')}__"
             if registry.find(method):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import itertools
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -60,15 +59,12 @@ class Session:
     # Functions that cannot be procedures, each with the errors that showed it.
     inline_only: dict[ast.FunctionDef, tuple[Diagnostic, ...]] = field(default_factory=dict)
     warnings: list[Diagnostic] = field(default_factory=list)  # from inside procedures
-    procedure_names: set[str] = field(default_factory=set)
     summaries: dict[tuple[Any, ...], Summary | None] = field(default_factory=dict)
     steps: int = 0
 
     def procedure_name(self, hint: str) -> str:
-        names = (hint if number == 1 else f"{hint}_{number}" for number in itertools.count(1))
-        name = next(name for name in names if name not in self.procedure_names)
-        self.procedure_names.add(name)
-        return name
+        """Unique among all trials. The procedures that are kept get plain names at the end."""
+        return f"{hint} {next_serial()}"
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,9 @@ def evaluate_version(
         ev.known = replace(ev.known, speculative=True)
     elif not presets:
         ev.known = replace(ev.known, samples=(Sample("", {}, False),))
+    elif chosen := session.options.presets:
+        samples = tuple(sample for sample in ev.known.samples if sample.preset in chosen)
+        ev.known = replace(ev.known, samples=samples)
     for buffer in parameters.buffers.values():
         for extent in buffer.shape:
             ev.assume(compare("ge", extent, 0))
@@ -112,6 +115,7 @@ def evaluate_version(
         tuple(parameters.scalars.values()),
         seal(ev.body),
         assumes=tuple(ev.guards),
+        doc="The same for unusual sizes and arguments, of which it assumes nothing." * is_general,
     )
     return Version(run.signature, procedure, tuple(ev.guards), tuple(ev.diagnostics))
 

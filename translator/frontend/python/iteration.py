@@ -73,6 +73,8 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
             return _rows(b, iterable, weak=False)
         case Record() if is_array_list(iterable):
             return _rows(b, *iterable.values)
+        case Record("flatiter", _, (elements,)):
+            return stream_of(b, elements)
         case Record() if iterable.is_tuple:
             return stream_of(b, iterable.values)
         case tuple() | List() | Dict() | str():
