@@ -73,3 +73,19 @@ def test_an_invariant_check_fails_only_if_its_loop_runs():
     assert not any(isinstance(each, Check) for each in walk(loop.body))
     assert_matches(source, a=np.ones(4), n=4, scale=2.0, also=[{"n": 0, "scale": -1.0}])
     assert_fails(source, "negative scale", a=np.ones(4), n=4, scale=-1.0)
+
+
+def test_an_overwritten_store_goes_unless_something_reads_it():
+    source = """
+        def kernel(a, b, c, k):
+            for i in range(a.shape[0]):
+                a[i] = 7.0
+                a[i] = b[i]
+                a[i] = a[i] * 2.0
+                c[i] = 5.0
+                c[i] = c[k] + 1.0
+        """
+    inputs = {"a": np.zeros(4), "b": RNG.random(4), "c": np.zeros(4), "k": 2}
+    text = listing(source, **inputs)
+    assert ("7.0" in text, "b[i] * 2.0" in text, "5.0" in text) == (False, True, True)
+    assert_matches(source, **inputs)

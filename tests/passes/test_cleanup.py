@@ -114,3 +114,19 @@ def test_sizes_keep_their_names(options):
     assert "range(oh)" in text
     assert "a[oh - y - 1]" in text
     assert_matches(source, options=options, a=np.ones(9), k=3, s=2, also=[{"k": 20}])
+
+
+def test_branches_on_one_condition_merge_unless_the_first_changes_it():
+    source = """
+        def kernel(a, b):
+            for i in range(a.shape[0]):
+                if a[i] > 0.5:
+                    b[i] += 1.0
+                if a[i] > 0.5:
+                    a[i] -= 0.3
+                if a[i] > 0.5:
+                    b[i] *= 3.0
+        """
+    inputs = {"a": np.array([0.1, 0.6, 0.9]), "b": np.zeros(3)}
+    assert listing(source, **inputs).count("if ") == 2
+    assert_matches(source, **inputs)

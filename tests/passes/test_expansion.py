@@ -92,3 +92,14 @@ def test_long_double_precision_sums_stay_accurate():
 def test_short_sums_are_not_blocked():
     source = "def kernel(a, out):\n    out[0] = a[:100].sum()\n"
     assert "block" not in generated(source, a=np.ones(200), out=np.zeros(1))
+
+
+def test_a_square_is_summed_row_by_row():
+    source = """
+        def kernel(a, out):
+            out[0] = (np.abs(a[:, ::-1]).sum() - 1.0) > 0.99 * 1e-16 * a.size
+        """
+    a = np.full((1000, 1000), 1e-16)
+    a[0, 0] = 1.0
+    assert "block" not in generated(source, a=a, out=np.zeros(1))
+    assert_matches(source, a=a, out=np.zeros(1))

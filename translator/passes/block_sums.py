@@ -11,8 +11,12 @@ becomes
 
 The terms of a reduction may be combined in any order. The rounding error now grows with
 2048 + n / 2048 rather than with n. This runs late, as other passes prefer the single loop.
+
+A loop nested with another of its own length cannot be long, or the call would never end. Each
+run of it is one block.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ndport.translator.analyses.context import rebuild_with_facts
@@ -27,23 +31,48 @@ _BLOCK = 2048
 
 
 def block_sums(program: Program) -> Program:
-    def change_procedure(procedure: Procedure) -> Procedure:
-        blocked: set[Var] = set()
+    return map_procedures(program, _procedure)
 
-        def change(statement: Statement, facts: Facts) -> Body:
-            """Inner loops come first, and one blocked loop is enough for each sum."""
-            if not isinstance(statement, For):
-                return (statement,)
-            sums = [var for var in _long_sums(statement) if var not in blocked]
-            if not sums or facts.at_most(sizes.sub(statement.stop, statement.start), 2 * _BLOCK):
-                return (statement,)
-            blocked.update(sums)
-            return (_in_blocks(statement, sums),)
 
-        loops = (each for each in traverse.walk(procedure.body) if isinstance(each, For))
-        return rebuild_with_facts(procedure, change) if any(map(_long_sums, loops)) else procedure
+def _procedure(procedure: Procedure) -> Procedure:
+    around = {loop.var: (loop, outer) for loop, outer in _loops(procedure.body, ())}
+    if not any(_long_sums(loop) for loop, _ in around.values()):
+        return procedure
+    squared = {
+        each.var
+        for loop, outer in around.values()
+        for other in outer
+        if (other.start, other.stop, other.step) == (loop.start, loop.stop, loop.step)
+        for each in (loop, other)
+    }
+    done: set[Var] = set()
 
-    return map_procedures(program, change_procedure)
+    def change(loop: Statement, facts: Facts) -> Body:
+        """Inner loops come first, and one level of parts is enough for each sum."""
+        if not isinstance(loop, For):
+            return (loop,)
+        sums = [var for var in _long_sums(loop) if var not in done]
+        if not sums or facts.at_most(sizes.sub(loop.stop, loop.start), 2 * _BLOCK):
+            return (loop,)
+        done.update(sums)
+        outer = around[loop.var][1]
+        shares_threads = any(each.schedule.collapse > at + 1 for at, each in enumerate(outer[::-1]))
+        if loop.var not in squared or shares_threads:
+            return (_in_blocks(loop, sums),)
+        return _in_parts(loop, [var for var in sums if outer and var in _long_sums(outer[-1])])
+
+    return rebuild_with_facts(procedure, change)
+
+
+def _loops(body: Body, outer: tuple[For, ...]) -> Iterator[tuple[For, tuple[For, ...]]]:
+    """Each loop, with those that run it on every trip."""
+    for statement in body:
+        if isinstance(statement, For):
+            yield statement, outer
+            yield from _loops(statement.body, (*outer, statement))
+        else:
+            for inner in traverse.bodies(statement):
+                yield from _loops(inner, ())
 
 
 def _long_sums(loop: For) -> list[Var]:
@@ -53,6 +82,25 @@ def _long_sums(loop: For) -> list[Var]:
 
 
 def _in_blocks(loop: For, sums: list[Var]) -> For:
+    block = Var("block", INT)
+    inner = replace(
+        loop,
+        start=block,
+        stop=sizes.minimum(sizes.add(block, _BLOCK), loop.stop),
+        schedule=replace(loop.schedule, threaded=None, collapse=1, dynamic=False),
+        comments=(),
+    )
+    return replace(
+        loop,
+        var=block,
+        step=sizes.size(_BLOCK),
+        body=_in_parts(inner, sums),
+        schedule=replace(loop.schedule, simd=False, collapse=1),
+    )
+
+
+def _in_parts(loop: For, sums: list[Var]) -> Body:
+    """The loop adds to fresh variables, and those are added to the sums after it."""
     parts = {total: Var("part", total.dtype, mutable=True) for total in sums}
 
     def redirect(statement: Statement) -> Body:
@@ -64,19 +112,8 @@ def _in_blocks(loop: For, sums: list[Var]) -> For:
                 return (replace(statement, schedule=replace(schedule, reductions=reductions)),)
         return (statement,)
 
-    block = Var("block", INT)
-    inner = replace(
-        loop,
-        start=block,
-        stop=sizes.minimum(sizes.add(block, _BLOCK), loop.stop),
-        body=Substitution(parts).body(loop.body),
-        schedule=replace(loop.schedule, threaded=None, collapse=1, dynamic=False),
-        comments=(),
-    )
-    body = (
+    return (
         *(Let(part, ops.identity("add", part.dtype)) for part in parts.values()),
-        *rebuild((inner,), redirect),
+        *rebuild(Substitution(parts).body([loop]), redirect),
         *(Assign(total, ops.op("add", total, part)) for total, part in parts.items()),
     )
-    schedule = replace(loop.schedule, simd=False, collapse=1)
-    return replace(loop, var=block, step=sizes.size(_BLOCK), body=body, schedule=schedule)

@@ -102,8 +102,16 @@ def _loop_order(compute: Compute) -> list[Axis]:
     for access, weight in [(compute.target, 1.25), *((load, 1.0) for load in reads)]:
         for var, stride in _strides(access).items():
             if var in costs:
-                costs[var] += weight * log2(stride)
-    return sorted(axes, key=lambda axis: -costs[axis.var])
+                costs[var] += weight * _cost_of_stride(stride)
+    *outer, innermost = sorted(axes, key=lambda axis: -costs[axis.var])
+    # The others follow the target, so that neighbouring nests agree and can be fused.
+    strides = _strides(compute.target)
+    return [*sorted(outer, key=lambda axis: -strides.get(axis.var, 0.0)), innermost]
+
+
+def _cost_of_stride(stride: float) -> float:
+    """Beyond a few cache lines, one stride is nearly as bad as another."""
+    return log2(min(stride, _TYPICAL_EXTENT)) + log2(stride) / 100
 
 
 def _strides(access: Load) -> dict[Var, float]:
@@ -203,7 +211,10 @@ def _may_be_long_sum(compute: Compute) -> bool:
     if isinstance(compute.value, Cast) and compute.value.value.dtype.itemsize <= 4:
         return False  # the sum has digits to spare
     reduced = {axis.var for axis in compute.reduced}
-    return all(traverse.variables(factor) <= reduced for factor in _factors(compute))
+    factors = _factors(compute)
+    if len(reduced) > 1 or len(set(factors)) < 2:
+        return True
+    return all(traverse.variables(factor) <= reduced for factor in factors)
 
 
 def _guarded(compute: Compute, statement: Statement) -> Body:

@@ -6,22 +6,43 @@ The results agree within rounding, and exactly for zeros, infinities and NaN: wh
 would differ from `pow`, at -0.0 and -inf, the expression makes up for it.
 """
 
-from functools import lru_cache, reduce
+from dataclasses import replace
+from functools import lru_cache, partial, reduce
 from math import inf
 
 from ndport.translator.ir import ops, traverse
-from ndport.translator.ir.expressions import Const, Expr, Op
-from ndport.translator.ir.statements import Program
-from ndport.translator.passes.rewriting import map_procedure_bodies, map_values, rebuild
+from ndport.translator.ir.expressions import Const, Expr, Op, Select
+from ndport.translator.ir.statements import Body, If, Program, While
+from ndport.translator.passes.rewriting import map_inner, map_procedure_bodies, map_values
 
 _LARGEST_WHOLE_EXPONENT = 16
 _LARGEST_OTHER_EXPONENT = 4
 
 
 def expand_powers(program: Program) -> Program:
-    return map_procedure_bodies(
-        program, lambda body: rebuild(body, lambda each: [map_values(each, _expression)])
-    )
+    return map_procedure_bodies(program, lambda body: _body(body, None))
+
+
+def _body(body: Body, positive: Expr | None) -> Body:
+    """`positive` is a value that is above zero at the first statement."""
+    result = []
+    for statement in body:
+        known = None if isinstance(statement, While) else positive
+        statement = map_values(statement, partial(_expression, positive=known))
+        if isinstance(statement, If) and (tested := _tested_positive(statement.condition)):
+            then, otherwise = _body(statement.then, tested), _body(statement.otherwise, None)
+            result.append(replace(statement, then=then, otherwise=otherwise))
+        else:
+            result.append(map_inner(statement, lambda inner: _body(inner, None)))
+        positive = None
+    return tuple(result)
+
+
+def _tested_positive(condition: Expr) -> Expr | None:
+    match condition:
+        case Op("gt", (value, Const(limit))) if limit.real >= 0:
+            return value
+    return None
 
 
 @lru_cache(maxsize=1 << 16)
@@ -30,16 +51,18 @@ def _has_power(value: Expr) -> bool:
     return is_power or any(map(_has_power, traverse.operands(value)))
 
 
-def _expression(value: Expr) -> Expr:
+def _expression(value: Expr, positive: Expr | None) -> Expr:
     if not _has_power(value):
         return value
-    match value := traverse.map_operands(value, _expression):
+    if isinstance(value, Select) and (tested := _tested_positive(value.condition)):
+        value = replace(value, then=_expression(value.then, tested))
+    match value := traverse.map_operands(value, partial(_expression, positive=positive)):
         case Op("pow", (base, Const(exponent))) if not exponent.imag:
-            return _power(base, exponent.real) or value
+            return _power(base, exponent.real, base == positive) or value
     return value
 
 
-def _power(base: Expr, exponent: float) -> Expr | None:
+def _power(base: Expr, exponent: float, positive: bool) -> Expr | None:
     kind, size = base.dtype.kind, abs(exponent)
     if kind == "c":
         return _product(base, int(exponent)) if exponent in (2, 3) else None
@@ -56,7 +79,7 @@ def _power(base: Expr, exponent: float) -> Expr | None:
     value = ops.op("sqrt", base)
     if size > 1:
         value = ops.op("mul", _product(base, int(size)), value)
-    if _is_never_negative(base):
+    if positive or _is_never_negative(base):
         return value if exponent > 0 else ops.op("div", one, value)
     if int(size) % 2 == 0:
         value = ops.op("abs", value)  # the square root of -0.0 is -0.0

@@ -150,7 +150,7 @@ class _Survey:
             self._copies[var] = (value, self._time)
         if var.mutable or value is None or (var.dtype == INT and not self._integers):
             return
-        copies = isinstance(value, Var) and value.name in ("", var.name)
+        copies = isinstance(value, Var) and (value.name in ("", var.name) or not value.mutable)
         reads, nodes = state(value), 0
         trivial = isinstance(value, Var | Const)
         for part in traverse.subexpressions(value):

@@ -22,6 +22,7 @@ from ndport.translator.passes.inline_nests import inline_nests
 from ndport.translator.passes.inline_producers import inline_producers
 from ndport.translator.passes.interchange_loops import interchange_loops
 from ndport.translator.passes.merge_declarations import merge_declarations
+from ndport.translator.passes.merge_stores import merge_stores
 from ndport.translator.passes.parallelise import parallelise
 from ndport.translator.passes.place_memory import place_memory
 from ndport.translator.passes.promote_elements import promote_elements
@@ -35,7 +36,11 @@ from ndport.translator.passes.share_subexpressions import share_subexpressions
 from ndport.translator.passes.shift_ranges import shift_ranges
 from ndport.translator.passes.shrink_temporaries import shrink_temporaries
 from ndport.translator.passes.simplify import simplify
-from ndport.translator.passes.structure_control import remove_jumps, restore_while_conditions
+from ndport.translator.passes.structure_control import (
+    merge_branches,
+    remove_jumps,
+    restore_while_conditions,
+)
 
 Pass: TypeAlias = Callable[[Program], Program]
 
@@ -66,8 +71,8 @@ def _passes(options: Options) -> Iterator[Pass]:
 
     # Arithmetic.
     if options.optimise:
-        yield from (remove_dead_code, simplify, expand_powers)
-        yield from (hoist_invariants, share_subexpressions)
+        yield from (remove_dead_code, simplify, expand_powers, merge_branches)
+        yield from (merge_stores, hoist_invariants, share_subexpressions)
 
     # Spelling. Sizes leave their normal form here, so little can be proved from now on.
     yield from (shift_ranges, restore_names, block_sums)

@@ -260,7 +260,7 @@ class _Planner:
         offset: Expr = sizes.ZERO
         if first.per_thread:
             line = _CACHE_LINE // buffer.dtype.itemsize
-            slab = sizes.mul(sizes.floordiv(sizes.add(count, line - 1), line), line)
+            slab = sizes.mul(ops.op("quot", sizes.add(count, line - 1), sizes.size(line)), line)
             offset = sizes.mul(ops.op("thread_id"), slab)
             count = sizes.mul(ops.op("thread_count"), slab)
         name = f"{buffer.name}_memory" if alone and buffer.name else "scratch"

@@ -3,6 +3,7 @@
     block { if c: (x = a; exit); x = b }    becomes    if c: x = a  else: x = b
     block { while true: (if c: exit); s }   becomes    while not c: s
     if c: check false                       becomes    check not c
+    if c: s; if c: t                        becomes    if c: (s; t), unless s changes c
 
 Each form runs the same statements in the same order.
 """
@@ -25,7 +26,13 @@ from ndport.translator.ir.statements import (
     Statement,
     While,
 )
-from ndport.translator.passes.rewriting import BodyBuilder, inherit, map_procedure_bodies, rebuild
+from ndport.translator.passes.rewriting import (
+    BodyBuilder,
+    inherit,
+    map_inner,
+    map_procedure_bodies,
+    rebuild,
+)
 
 _DEEPEST_NESTING = 8  # a longer run of early exits reads better as it is
 
@@ -71,6 +78,30 @@ def _without_exits(body: Body, label: Label, effects: EffectAnalysis, depth: int
     if not then:
         condition, then, otherwise = ops.negate(condition), otherwise, ()
     return (*body[:at], replace(statement, condition=condition, then=then, otherwise=otherwise))
+
+
+def merge_branches(program: Program) -> Program:
+    effects = EffectAnalysis(program)
+
+    def merge(body: Body) -> Body:
+        result: list[Statement] = []
+        for statement in body:
+            match result[-1:], statement:
+                case [If(condition) as first], If() as second if (
+                    condition == second.condition
+                    and state(condition).isdisjoint(effects.of(first).writes)
+                ):
+                    then = BodyBuilder()
+                    then.add(*first.then)
+                    then.drop(second)
+                    then.add(*second.then)
+                    otherwise = first.otherwise + second.otherwise
+                    result[-1] = replace(first, then=then.finish(), otherwise=otherwise)
+                case _:
+                    result.append(statement)
+        return tuple(map_inner(statement, merge) for statement in result)
+
+    return map_procedure_bodies(program, merge)
 
 
 def restore_while_conditions(program: Program) -> Program:
