@@ -149,3 +149,10 @@ def test_errors_at_run_time(expression, text):
 def test_refusals(expression, text):
     (problem,) = refusal(kernel_of([f"out[0] = {expression}"], ["out", "n"]), out=np.ones(2), n=7)
     assert text in str(problem)
+
+
+def test_a_running_product_that_outgrows_64_bits_is_an_error():
+    body = ["p = 1", "for i in range(1, n):", "    p *= i", "out[0] = p"]
+    source, out = kernel_of(body, ["out", "n"]), np.zeros(1, np.int64)
+    assert_matches(source, out=out, n=21)
+    assert_fails(source, "outgrows 64 bits", out=out, n=22)
