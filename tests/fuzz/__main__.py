@@ -16,7 +16,7 @@ from ndport.runtime.toolchains import LANGUAGES, find_toolchain
 from ndport.translator.options import TARGETS
 from tests.fuzz import campaign
 from tests.fuzz.harness import translated
-from tests.fuzz.shrink import shrink
+from tests.fuzz.shrink import cpu_seconds, shrink
 
 
 def _positive(text):
@@ -39,7 +39,7 @@ def _arguments():
     add("-j", "--jobs", type=_positive, default=1)
     add("-t", "--targets", type=_targets, default=TARGETS)
     add("--sanitize", action="store_true", help="ASan, UBSan and -fcheck=all; needs GCC")
-    add("--shrink", type=float, default=20, metavar="SECONDS", help="the time for each failure")
+    add("--shrink", type=float, default=20, metavar="SECONDS", help="CPU time for each failure")
     add("--examples", type=int, default=2, help="how many failures of one cause to show")
     add("--refusals", action="store_true", help="shrink and show refused kernels too")
     add("--listing", action="store_true", help="show the generated source of each failure")
@@ -85,10 +85,10 @@ def main():
         for kernel, finding in batch:
             if finding:
                 groups[finding.kind, finding.cause].append((kernel, finding))
+                print(f"kernel {kernel.seed}: {finding.kind}: {finding.cause}", file=sys.stderr)
         done += len(batch)
-        if sys.stderr.isatty():
-            print(f"\r{done} kernels, {len(groups)} causes ", end="", file=sys.stderr)
-    seconds = sum(os.times()[:4])
+        print(f"{done} of {arguments.count}", file=sys.stderr)
+    seconds = cpu_seconds()
     for (kind, _), members in sorted(groups.items()):
         if kind != "refused" or arguments.refusals:
             for member in sorted(members, key=lambda m: len(m[0].code))[: arguments.examples]:

@@ -1,8 +1,10 @@
 """Translates, builds and runs a batch of kernels, and says how each differs from NumPy."""
 
 import re
+import signal
 import tempfile
 import traceback
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from unittest import mock
@@ -79,10 +81,23 @@ def _general(text):
     return re.sub(particular, "_", text)[:110]
 
 
+@contextmanager
+def _patience(cpu_seconds):
+    def give_up(*_):
+        raise TimeoutError("the translation takes too long")
+
+    signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, cpu_seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+
 def translated(kernel, name, folder, variant):
     path = Path(folder, f"{name}_numpy.py")
     path.write_text(kernel.source)
-    with mock.patch.dict(vars(tuning.DEFAULT), EAGER if variant.eager else {}):
+    with mock.patch.dict(vars(tuning.DEFAULT), EAGER if variant.eager else {}), _patience(10):
         return translate(kernel.signature(name, path), variant.options)
 
 

@@ -1,7 +1,7 @@
 """Makes a failing kernel smaller for as long as it stays valid and fails in the same way."""
 
 import ast
-import time
+import os
 from dataclasses import replace
 
 from tests.fuzz import reference
@@ -10,13 +10,18 @@ from tests.fuzz.harness import examine
 _BATCH = 8  # candidates for one compiler run
 
 
+def cpu_seconds():
+    """Of this process and the compilers that it has run."""
+    return sum(os.times()[:4])
+
+
 def shrink(kernel, finding, seconds):
-    deadline = time.monotonic() + seconds
+    deadline = cpu_seconds() + seconds
     kernel = replace(kernel, code=ast.unparse(ast.parse(kernel.code)))
     # A failure of the translator needs no compiler, so there is nothing to share.
     size = _BATCH if finding.target else 1
     tried = set()
-    while time.monotonic() < deadline:
+    while cpu_seconds() < deadline:
         for batch in _batches(kernel, tried, size):
             results = zip(batch, examine(batch, finding.variant), strict=True)
             alike = [
@@ -27,7 +32,7 @@ def shrink(kernel, finding, seconds):
             if alike:
                 kernel, finding = alike[0]
                 break
-            if time.monotonic() > deadline:
+            if cpu_seconds() > deadline:
                 break
         else:
             break
