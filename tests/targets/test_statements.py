@@ -110,8 +110,12 @@ def test_jumps_inside_collapsed_and_vector_loops(toolchain, tmp_path):
         missed = Block(found, (search, bump(at(out, i, j), 10)))
         return [Block(skip, (If(equals(i, j), (Exit(skip),)), missed, bump(at(out, i, j))))]
 
+    half = sizes.floordiv(n, 2)
+    stop = sizes.add(half, sizes.maximum(half, 2))  # repeats a call
     body = [
-        loop(n, lambda i, s=simd: [loop(n, partial(point, i), simd=s)], threaded=TRUE, collapse=2)
+        loop(
+            n, lambda i, s=simd: [loop(stop, partial(point, i), simd=s)], threaded=TRUE, collapse=2
+        )
         for simd in (False, True)
     ]
     result = np.zeros((3, 3), INT)

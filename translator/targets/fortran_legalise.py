@@ -4,16 +4,18 @@ It has no short circuit, and `merge` may evaluate both arms, so a guarded select
 A statement has at most 255 continuation lines, so a huge expression is computed in parts.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ndport.translator.ir import ops
-from ndport.translator.ir.expressions import FALSE, TRUE, Const, Expr, Load, Op, Select, Var
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir.expressions import FALSE, TRUE, Const, Expr, Load, Op, Select, Size, Var
 from ndport.translator.ir.statements import (
     Alloc,
     Assign,
     Block,
     Body,
     Exit,
+    For,
     If,
     Label,
     Let,
@@ -31,6 +33,7 @@ from ndport.translator.ir.traverse import (
     read_expressions,
     subexpressions,
 )
+from ndport.translator.targets.statements import collapsed
 
 # Characters, as estimated generously. Even deeply indented, they fit in 255 lines.
 _LONGEST_EXPRESSION = 3000
@@ -81,9 +84,41 @@ def _statement(statement: Statement) -> list[Statement]:
             forever = While(TRUE, (*_exits_unless(condition, label), *body))
             return [Block(label, _body((forever,)))]
     before: list[Statement] = []
+    if isinstance(statement, For) and (statement.schedule.simd or statement.schedule.threaded):
+        statement = _with_plain_bounds(statement, len(collapsed(statement)), before)
     if not all(map(_fits, read_expressions(statement))):
         statement = map_expressions(statement, lambda value: _hoisted(value, before))
     return [*before, map_bodies(statement, _body)]
+
+
+def _with_plain_bounds(loop: For, depth: int, before: list[Statement]) -> For:
+    """An OpenMP loop whose bounds repeat no call: gfortran 12 crashes when it merges two."""
+
+    def plain(bound: Expr) -> Expr:
+        calls = list(_calls(bound))
+        if len(set(calls)) == len(calls) and _fits(bound):
+            return bound
+        before.extend(_statement(Let(var := Var("", bound.dtype), bound)))
+        return var
+
+    loop = replace(loop, start=plain(loop.start), stop=plain(loop.stop), step=plain(loop.step))
+    match loop.body:
+        case (For() as inner,) if depth > 1:
+            return replace(loop, body=(_with_plain_bounds(inner, depth - 1, before),))
+    return loop
+
+
+def _calls(value: Expr) -> Iterator[Expr]:
+    """What may be printed as a call, at least as often as it may be printed."""
+    inner = operands(value)
+    if isinstance(value, Size):
+        inner = sizes.atoms(value, repeats=True)
+    elif isinstance(value, Load):
+        inner += value.buffer.shape[1:]
+    elif inner:
+        yield value
+    for operand in inner:
+        yield from _calls(operand)
 
 
 def _target(statement: Assign | Store) -> Expr:
