@@ -63,10 +63,13 @@ def private_axis(accesses: Sequence[Access], var: Var, facts: Facts) -> int | No
     return None
 
 
-def has_division(values: Iterable[Expr]) -> bool:
-    """Whether indices divide, as those of a reshaped view do."""
+def has_division(values: Iterable[Expr], moving: Iterable[Var]) -> bool:
+    """Whether indices divide something that moves, as those of a reshaped view do."""
+    variables = frozenset(moving)
     return any(
-        isinstance(part, Op) and part.name in ("floordiv", "quot", "mod", "rem")
+        isinstance(part, Op)
+        and part.name in ("floordiv", "quot", "mod", "rem")
+        and not variables.isdisjoint(traverse.variables(part))
         for value in values
         for part in traverse.subexpressions(value)
     )
@@ -92,7 +95,9 @@ def _axes(buffer: Buffer, first: Access, second: Access) -> Iterator[tuple[Expr,
     """Pairs of expressions that are equal if the accesses meet."""
     assert first.indices is not None and second.indices is not None
     pairs = list(zip(first.indices, second.indices, strict=True))
-    if len(pairs) > 1 and has_division(first.indices + second.indices):
+    if len(pairs) > 1 and has_division(
+        first.indices + second.indices, first.variables | second.variables
+    ):
         left, right = (sizes.flat_index(buffer.shape, at) for at in (first.indices, second.indices))
         pairs.append((left, right))
     return (pair for pair in pairs if not (state(pair[0]) or state(pair[1])))

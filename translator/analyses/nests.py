@@ -3,10 +3,12 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
+from ndport.translator.analyses import costs
 from ndport.translator.analyses.context import defines_size
 from ndport.translator.analyses.effects import EffectAnalysis, Symbol, declared
 from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import Expr, Load, Var
+from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Axis, Body, For, Let, Statement
 
 
@@ -23,8 +25,15 @@ def perfect_nest(loop: For) -> list[For]:
     return nest
 
 
-def is_innermost(loop: For) -> bool:
-    return not any(isinstance(statement, For) for statement in traverse.walk(loop.body))
+def is_short(loop: For, most_trips: int) -> bool:
+    trips = costs.literal_trips(loop)
+    return trips is not None and trips <= most_trips
+
+
+def is_innermost(loop: For, unrolled: int = -1) -> bool:
+    """Whether it holds no loop, but for those with so few trips that a compiler unrolls them."""
+    inner = (statement for statement in traverse.walk(loop.body) if isinstance(statement, For))
+    return all(is_short(each, unrolled) for each in inner)
 
 
 def depends_on(loop: For, variables: Iterable[Var]) -> bool:
@@ -76,6 +85,10 @@ def reads_once(element: Load, axes: Iterable[Axis]) -> bool:
     """Whether different points of the axes evidently name different elements."""
     moving = {axis.var for axis in axes if axis.extent != sizes.ONE}
     return own_indices(element, moving) == moving
+
+
+def is_in_range(index: Expr, extent: Expr, facts: Facts) -> bool:
+    return facts.nonnegative(index) and facts.positive(sizes.sub(extent, index))
 
 
 class Timeline:

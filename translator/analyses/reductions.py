@@ -4,11 +4,11 @@ from typing import TypeAlias
 
 from ndport.translator.analyses.accesses import AccessAnalysis
 from ndport.translator.analyses.dependences import carries_elements
-from ndport.translator.analyses.effects import EffectAnalysis
+from ndport.translator.analyses.effects import EffectAnalysis, Effects
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import Expr, Op, Select, Size, Var
 from ndport.translator.ir.facts import Facts
-from ndport.translator.ir.statements import Assign, Call, For
+from ndport.translator.ir.statements import Assign, Body, Call, For, Let, Statement, While
 
 Reductions: TypeAlias = tuple[tuple[str, Var], ...]
 
@@ -20,24 +20,56 @@ def accumulators(loop: For, effects: EffectAnalysis) -> Reductions | None:
     assigned = {symbol for symbol in effects.of(loop).writes if isinstance(symbol, Var)}
     known = {var: name for name, var in loop.schedule.reductions if var in assigned}
     assigned -= known.keys()
-    found = dict.fromkeys(sorted(assigned, key=lambda var: var.serial), _UNCHANGED)
-    for statement in traverse.walk(loop.body) if assigned else ():
-        read = assigned.intersection(
-            var
-            for value in traverse.read_expressions(statement)
-            for var in traverse.variables(value)
-        )
-        if isinstance(statement, Assign) and statement.var in assigned:
-            var = statement.var
-            combiner = _agree(found[var], _combiner(var, statement.value))
-            if combiner is None or read != {var}:
-                return None
-            found[var] = combiner
-        elif read or (isinstance(statement, Call) and not assigned.isdisjoint(statement.results)):
-            return None
-    if _UNCHANGED in found.values():
+    scan = _Scan(assigned, effects)
+    if assigned and not (scan.body(loop.body, {}) and all(scan.combiners.values())):
         return None
-    return tuple((name, var) for var, name in (known | found).items())
+    return tuple((name, var) for var, name in (known | scan.combiners).items())
+
+
+class _Scan:
+    """Follows each accumulator's value, through named copies too, back into the accumulator."""
+
+    def __init__(self, assigned: set[Var], effects: EffectAnalysis) -> None:
+        self.combiners = dict.fromkeys(sorted(assigned, key=lambda var: var.serial), _UNCHANGED)
+        self.effects = effects
+        self.tainted = set(assigned)  # and all that was computed from them
+
+    def body(self, body: Body, current: dict[Var, Expr]) -> bool:
+        """`current` spells those tainted names whose accumulators have not changed since."""
+        for statement in body:
+            effects = self.effects.of(statement)
+            if self.tainted.isdisjoint(effects.uses):
+                continue
+            if not self._statement(statement, current):
+                return False
+            current = _still_current(current, effects) if effects.writes else current
+        return True
+
+    def _statement(self, statement: Statement, current: dict[Var, Expr]) -> bool:
+        values = [traverse.substitute(v, current) for v in traverse.read_expressions(statement)]
+        read = self.tainted.intersection(var for v in values for var in traverse.variables(v))
+        match statement:
+            case Let(var) if not var.mutable and read <= self.combiners.keys():
+                self.tainted.add(var)
+                current[var] = values[0]
+                return True
+            case Assign(var) if var in self.combiners:
+                combiner = _agree(self.combiners[var], _combiner(var, values[0]))
+                self.combiners[var] = combiner or _UNCHANGED
+                return combiner is not None and read == {var}
+            case Call(results=results) if not self.tainted.isdisjoint(results):
+                return False
+            case For() | While():
+                current = _still_current(current, self.effects.of(statement))
+        return not read and all(self.body(b, dict(current)) for b in traverse.bodies(statement))
+
+
+def _still_current(current: dict[Var, Expr], effects: Effects) -> dict[Var, Expr]:
+    return {
+        var: value
+        for var, value in current.items()
+        if effects.writes.isdisjoint(traverse.variables(value))
+    }
 
 
 def free_order(loop: For, facts: Facts, accesses: AccessAnalysis) -> Reductions | None:

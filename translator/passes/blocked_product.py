@@ -8,8 +8,8 @@ repeat the last row or column, and are never stored.
 
 from dataclasses import dataclass, replace
 
-from ndport.translator.ir import ops, sizes
-from ndport.translator.ir.expressions import INT, Buffer, DType, Expr, Load, Var
+from ndport.translator.ir import ops, sizes, traverse
+from ndport.translator.ir.expressions import FALSE, INT, Buffer, DType, Expr, Load, Var
 from ndport.translator.ir.sizes import ONE, ZERO, Int
 from ndport.translator.ir.statements import (
     Alloc,
@@ -26,6 +26,7 @@ from ndport.translator.ir.statements import (
 from ndport.translator.passes.tuning import Tuning
 
 _INDEPENDENT = Schedule(independent=True)
+_TOO_SMALL = Schedule(threaded=FALSE)
 
 
 @dataclass(frozen=True)
@@ -96,24 +97,39 @@ class _Writer:
             _loop(p, self.k, step),
             self._update(self.c(i, j), total),
         )
-        return (_loop(i, self.m, _loop(j, self.n, *body)),)
+        return (replace(_loop(i, self.m, _loop(j, self.n, *body)), schedule=_TOO_SMALL),)
 
     def _blocked(self) -> Body:
         most_depth, most_columns = self.tuning.block_inner, self.tuning.block_columns
-        j0, p0, depth, strips, strip, p, j = _indices("j0 p0 depth strips strip p j")
+        j0, p0, depth, strips = _indices("j0 p0 depth strips")
         shape = (most_columns // self.width, most_depth, self.width)
         panel = Buffer("panel", self.dtype, tuple(map(sizes.size, shape)))
         columns = sizes.minimum(sizes.sub(self.n, j0), most_columns)
-        column = sizes.minimum(sizes.add(j0, sizes.mul(strip, self.width), j), sizes.sub(self.n, 1))
-        pack = Store(Load(panel, (strip, p, j)), self.b(sizes.add(p0, p), column))
         body = (
             Let(depth, sizes.minimum(sizes.sub(self.k, p0), most_depth)),
             Let(strips, sizes.floordiv(sizes.add(columns, self.width - 1), self.width)),
             Alloc(panel),
-            _loop(strip, strips, _loop(p, depth, _loop(j, self.width, pack))),
+            self._pack_panel(panel, j0, p0, depth, strips),
             self._rows(panel, j0, p0, depth, strips),
         )
         return (_loop(j0, self.n, _loop(p0, self.k, *body, step=most_depth), step=most_columns),)
+
+    def _pack_panel(self, panel: Buffer, j0: Var, p0: Var, depth: Var, strips: Var) -> For:
+        (strip,) = _indices("strip")
+        first, across = sizes.add(j0, sizes.mul(strip, self.width)), self.b.scalars[-1]
+
+        def copy(is_dense: bool) -> Body:
+            p, j = _indices("p j")
+            column, last = sizes.add(first, j), sizes.sub(self.n, 1)
+            source = self.b(sizes.add(p0, p), column if is_dense else sizes.minimum(column, last))
+            value = traverse.substitute(source, {across: ONE} if is_dense else {})
+            return (
+                _loop(p, depth, _loop(j, self.width, Store(Load(panel, (strip, p, j)), value))),
+            )
+
+        is_full = ops.op("le", sizes.add(first, self.width), self.n)
+        is_dense = ops.all_of(ops.op("eq", across, ONE), is_full)
+        return _loop(strip, strips, If(is_dense, copy(True), copy(False)))
 
     def _rows(self, panel: Buffer, j0: Var, p0: Var, depth: Var, strips: Var) -> For:
         i0, strip, i, p, row, column = _indices("i0 strip i p i j")

@@ -136,11 +136,11 @@ class _Dropper:
         self, temporary: Buffer, users: list[int], copy: Compute, source: Load
     ) -> bool:
         """Whether the temporary is only indexed plainly, and loses no locality in the view."""
-        if has_division(copy.target.indices):
+        if has_division(copy.target.indices, (axis.var for axis in copy.axes)):
             return False
         for at in users:
             for access in self.accesses.of(self.body[at]).get(temporary, ()):
-                if access.indices is None or has_division(access.indices):
+                if access.indices is None or has_division(access.indices, access.varying):
                     return False
         if isinstance(self.body[users[0]], Compute) and len(users) == 1:
             return True

@@ -19,20 +19,23 @@ from ndport.translator.analyses.dependences import carries
 from ndport.translator.analyses.effects import EffectAnalysis, Effects, Symbol, declared, state
 from ndport.translator.analyses.nests import is_innermost
 from ndport.translator.analyses.reductions import free_order
+from ndport.translator.analyses.work import weight
 from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import Buffer, Expr, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import (
+    Alloc,
     Body,
     Call,
     For,
+    Let,
     LibraryCall,
     Program,
     Schedule,
     Statement,
 )
 from ndport.translator.passes.loop_tools import comments_inward
-from ndport.translator.passes.rewriting import Substitution, map_procedures
+from ndport.translator.passes.rewriting import Substitution, inherit, map_procedures
 from ndport.translator.passes.tuning import DEFAULT, Tuning
 
 # Statements that one search for a partner may step over, which keeps the pass linear.
@@ -64,7 +67,7 @@ class _Fuser:
     def body(self, body: Body, facts: Facts) -> Body:
         if sum(isinstance(statement, For) for statement in body) > 1:
             entries: list[_Entry] = []
-            for statement, known in with_facts(body, facts):
+            for statement, known in with_facts(_comments_on_loops(body), facts):
                 entry = self._entry(statement, known)
                 if not (entry.size and self._absorb(entries, entry)):
                     entries.append(entry)
@@ -80,7 +83,10 @@ class _Fuser:
             inside = list(traverse.walk(statement.body))
             calls = any(isinstance(each, Call | LibraryCall) for each in inside)
             if not calls and not any(map(state, Span.of(statement).bounds)):
-                entry.size, entry.innermost = len(inside), is_innermost(statement)
+                entry.size, entry.innermost = (
+                    len(inside),
+                    is_innermost(statement, self.tuning.short_loop),
+                )
         return entry
 
     def _absorb(self, entries: list[_Entry], second: _Entry) -> bool:
@@ -159,13 +165,29 @@ class _Fuser:
             if first.effects.fails != second.effects.fails:
                 return False
             return self._is_free(first) and self._is_free(second)
-        return not self.threads or self._is_free(first) == self._is_free(second)
+        if not self.threads or self._is_free(first) == self._is_free(second):
+            return True
+        # Beside a serial loop with more work, one sweep over memory saves more than threads do.
+        free, serial = (first, second) if self._is_free(first) else (second, first)
+        return weight(free.statement) <= weight(serial.statement)
 
     def _is_free(self, entry: _Entry) -> bool:
         if entry.free is None:
             assert isinstance(entry.statement, For)
             entry.free = free_order(entry.statement, entry.facts, self.accesses) is not None
         return entry.free
+
+
+def _comments_on_loops(body: Body) -> Body:
+    """Move comments from the declarations that lead up to a loop, which it may leave behind."""
+    result = list(body)
+    for position, statement in enumerate(body[1:], 1):
+        before = result[position - 1]
+        declares = isinstance(before, Alloc) or (isinstance(before, Let) and before.var.mutable)
+        if declares and before.comments and isinstance(statement, Alloc | Let | For):
+            result[position - 1] = replace(before, comments=())
+            result[position] = inherit(statement, before)
+    return tuple(result)
 
 
 class _Needs:

@@ -186,7 +186,7 @@ def _copies(consumer: For, producer: _Producer) -> int | None:
 
 
 def _repeats(read: Load, loops: tuple[For, ...]) -> int | None:
-    if any(map(state, read.indices)) or has_division(read.indices):
+    if any(map(state, read.indices)) or has_division(read.indices, (loop.var for loop in loops)):
         return None
     repeats = 1
     for loop in _unseen_loops(read, loops):

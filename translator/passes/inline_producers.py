@@ -90,7 +90,8 @@ class _Inliner:
     def _pays(self, producer: Compute, consumer: Compute) -> bool:
         buffer = producer.target.buffer
         reads = [load for load in _loads(consumer) if load.buffer is buffer]
-        if any(has_division(load.indices) for load in reads) and len(buffer.shape) > 1:
+        moving = [axis.var for axis in consumer.axes + consumer.reduced]
+        if any(has_division(load.indices, moving) for load in reads) and len(buffer.shape) > 1:
             return _keeps_flat_order(producer)
         if _is_free(producer.value):
             return True

@@ -20,7 +20,7 @@ from ndport.translator.analyses.context import (
 )
 from ndport.translator.analyses.dependences import carries
 from ndport.translator.analyses.effects import EffectAnalysis, state
-from ndport.translator.analyses.nests import depends_on, is_innermost, perfect_nest
+from ndport.translator.analyses.nests import depends_on, is_innermost, is_short, perfect_nest
 from ndport.translator.analyses.reductions import accumulators
 from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import Load
@@ -51,12 +51,16 @@ def interchange_loops(program: Program, tuning: Tuning = DEFAULT) -> Program:
 
 def _reorder(nest: list[For], facts: Facts, accesses: AccessAnalysis, tuning: Tuning) -> For:
     elements = _elements(nest[-1].body)
-    prices = [_price(loop, elements, tuning) for loop in nest]
+    prices = [_price(loop, elements) for loop in nest]
     effects = accesses.effects.of(nest[0])
     if 2 * min(prices) > prices[-1] or not effects.falls_through:
         return nest[0]
+    if is_short(nest[-1], tuning.short_loop):
+        return nest[0]
     for position in sorted(range(len(nest) - 1), key=lambda at: (prices[at], -at)):
-        if 2 * prices[position] <= prices[-1] > 0:
+        if 2 * prices[position] <= prices[-1] > 0 and not is_short(
+            nest[position], tuning.short_loop
+        ):
             outer = facts
             for loop in nest[:position]:
                 (outer,) = facts_inside(loop, outer)
@@ -109,7 +113,7 @@ def _elements(body: Body) -> list[tuple[Load, bool]]:
     return list(found.items())
 
 
-def _price(loop: For, elements: list[tuple[Load, bool]], tuning: Tuning) -> int:
+def _price(loop: For, elements: list[tuple[Load, bool]]) -> int:
     """What it costs to have a loop innermost."""
     total = 0
     for element, is_stored in elements:
@@ -117,12 +121,10 @@ def _price(loop: For, elements: list[tuple[Load, bool]], tuning: Tuning) -> int:
         step = None if stride is None else sizes.literal(sizes.mul(stride, loop.step))
         if step == 0:
             total += 2 * _WALKS if is_stored else _STAYS
-        elif step is not None and abs(step) <= tuning.short_loop:
+        elif step is not None and abs(step) < _JUMPS:
             total += _WALKS * abs(step)
         elif not any(loop.var in traverse.variables(index) for index in element.indices[:-1]):
             total += 2 * _WALKS
         else:
             total += _JUMPS
-    trips = costs.literal_trips(loop)
-    is_short = trips is not None and trips <= tuning.short_loop
-    return total + 2 * len(elements) if is_short else total
+    return total

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ndport.translator.analyses import costs
-from ndport.translator.ir import ops, sizes
-from ndport.translator.ir.expressions import Expr
-from ndport.translator.ir.statements import Axis, Body, For, Schedule, Statement
+from ndport.translator.ir import ops, sizes, traverse
+from ndport.translator.ir.expressions import INT, Expr, Load, Var
+from ndport.translator.ir.statements import Axis, Body, Compute, For, Statement
+from ndport.translator.passes.rewriting import inherit, rebuild
 
 
 def comments_inward(loop: For) -> For:
@@ -30,8 +31,26 @@ def runs(loop: For) -> Expr:
     return ops.op("gt" if loop.descending else "lt", loop.start, loop.stop)
 
 
-def over_axes(axes: Sequence[Axis], body: Body, independent: bool = False) -> Body:
+def over_axes(axes: Sequence[Axis], body: Body) -> Body:
     for axis in reversed(axes):
-        schedule = Schedule(independent=independent)
-        body = (For(axis.var, sizes.ZERO, axis.extent, sizes.ONE, body, schedule=schedule),)
+        body = (For(axis.var, sizes.ZERO, axis.extent, sizes.ONE, body),)
     return body
+
+
+def fresh_axes(axes: Sequence[Axis]) -> tuple[tuple[Axis, ...], dict[Var, Expr]]:
+    """Copies of axes, as each variable is declared once, and the renaming that leads to them."""
+    copies = tuple(Axis(Var(axis.var.name, INT), axis.extent) for axis in axes)
+    return copies, {old.var: new.var for old, new in zip(axes, copies, strict=True)}
+
+
+def fresh_compute(target: Load, axes: Sequence[Axis], value: Expr) -> Compute:
+    copies, names = fresh_axes(axes)
+    indices = tuple(traverse.substitute(index, names) for index in target.indices)
+    return Compute(Load(target.buffer, indices), copies, traverse.substitute(value, names))
+
+
+def standing_for(body: Body, *sources: Statement) -> Body:
+    """Give new statements the origins of those that they replace, and the first their comments."""
+    origins = tuple(dict.fromkeys(place for source in sources for place in source.origins))
+    first, *rest = rebuild(body, lambda statement: [replace(statement, origins=origins)])
+    return (inherit(first, *sources), *rest)

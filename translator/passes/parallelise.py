@@ -7,29 +7,32 @@
 
 Legal when no trip touches an element that another writes, every outer variable that changes is a
 plain reduction, and the loop is not left early. Only the outermost such loop of a nest is threaded.
-A loop with a call or a heap allocation never is, and a check inside becomes a flag.
+A loop that allocates on the heap or calls BLAS never is, and a check inside becomes a flag.
 """
 
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
+from math import prod
 
-from ndport.translator.analyses import costs
+from ndport.translator.analyses import costs, work
 from ndport.translator.analyses.accesses import AccessAnalysis
 from ndport.translator.analyses.context import (
     entry_facts,
     facts_inside,
     map_bodies_with_facts,
+    walk_with_facts,
     with_facts,
 )
-from ndport.translator.analyses.effects import EffectAnalysis, state
+from ndport.translator.analyses.effects import CallGraph, EffectAnalysis, state
 from ndport.translator.analyses.memory import Capacities
-from ndport.translator.analyses.nests import depends_on, is_innermost, perfect_nest
+from ndport.translator.analyses.nests import depends_on, is_innermost, is_short, perfect_nest
 from ndport.translator.analyses.reductions import Reductions, free_order
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import BOOL, FALSE, TRUE, Expr, Var
+from ndport.translator.ir.expressions import BOOL, FALSE, TRUE, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import (
+    Alloc,
     Assign,
     Block,
     Body,
@@ -60,9 +63,14 @@ def parallelise(program: Program, threads: bool = False, tuning: Tuning = DEFAUL
     statements = (each for p in program.procedures for each in traverse.walk(p.body))
     uses_blas = any(isinstance(statement, LibraryCall) for statement in statements)
     least_work = tuning.thread_work_beside_blas if uses_blas else tuning.thread_work
+    callees = CallGraph(program.procedures).callees.values() if threads else ()
+    called = {name for names in callees for name in names}
+    leaves = {
+        p.name for p in program.procedures if p.name in called and _is_leaf(p, accesses.effects)
+    }
 
     def schedule(procedure: Procedure) -> Procedure:
-        scheduler = _Scheduler(Capacities(procedure), accesses, least_work, tuning)
+        scheduler = _Scheduler(Capacities(procedure), accesses, leaves, least_work, tuning)
         body = scheduler.body(procedure.body, entry_facts(procedure), _Around(threads))
         return replace(procedure, body=body)
 
@@ -80,6 +88,7 @@ class _Around:
 class _Scheduler:
     capacities: Capacities
     accesses: AccessAnalysis
+    leaves: set[str]
     least_work: int
     tuning: Tuning
     never_nan: set[Var] = field(default_factory=set)  # accumulators from `split_extrema`
@@ -99,6 +108,8 @@ class _Scheduler:
     def _loop(self, loop: For, facts: Facts, around: _Around) -> Body:
         if loop.schedule.simd:  # written that way by an earlier pass, with all inside it
             return (loop,)
+        if loop.schedule.threaded == FALSE:  # known to be small
+            around = replace(around, may_thread=False)
         reductions = free_order(loop, facts, self.accesses)
         schedule = Schedule()
         if reductions is not None and all(self._is_portable(*each) for each in reductions):
@@ -135,69 +146,81 @@ class _Scheduler:
         return var.dtype.kind == "b" or (var.dtype.kind == "i" and var.dtype.itemsize >= 4)
 
     def _vectorises(self, loop: For) -> bool:
-        trips = costs.literal_trips(loop)
-        if trips is not None and trips <= self.tuning.short_loop:
+        short = self.tuning.short_loop
+        if is_short(loop, short) or not is_innermost(loop, short):
             return False
-        plain = Let | Assign | Store | If
+        plain = Let | Assign | Store | If | For
         return all(isinstance(statement, plain) for statement in traverse.walk(loop.body))
 
     def _with_threads(
         self, loop: For, schedule: Schedule, facts: Facts, around: _Around
     ) -> Schedule:
         inside = list(traverse.walk(loop.body))
-        if any(isinstance(statement, Call | LibraryCall | Resize) for statement in inside):
+        calls = [statement for statement in inside if isinstance(statement, Call)]
+        if any(call.procedure not in self.leaves or around.loops > 1 for call in calls):
+            return schedule
+        if any(isinstance(statement, LibraryCall | Resize) for statement in inside):
             return schedule
         # A region costs about a thousand additions even when it stays on one thread.
-        if is_innermost(loop) and (around.loops > 1 or depends_on(loop, around.variables)):
+        is_flat = is_innermost(loop, self.tuning.short_loop) and not calls
+        if is_flat and (around.loops > 1 or self._follows(loop, around.variables)):
             return schedule
-        condition = self._is_large(costs.work(loop))
-        if facts.decide(condition) is False:
+        counts, cost = work.main_term(work.work(loop))
+        condition = TRUE if calls else work.exceeds(counts, self.least_work // cost)
+        if facts.decide(condition) is False or self.capacities.needs_heap(loop, facts):
             return schedule
-        if self.capacities.needs_heap(loop, facts):
+        shared = self._sharing(loop, schedule.reductions, facts, bool(calls))
+        trips = [costs.literal_trips(each) for each in shared]
+        if None not in trips and prod(count or 0 for count in trips) <= self.tuning.few_trips:
             return schedule
-        collapse, shared_trips = self._collapsible(loop, schedule.reductions, facts)
-        if shared_trips is not None and shared_trips <= self.tuning.short_loop:
-            return schedule
+        if calls:  # with few trips, the callee's own loops make better use of the threads
+            condition = ops.op("ge", sizes.mul(*map(work.trips, shared)), ops.op("thread_count"))
         uneven = any(isinstance(s, For) and _is_triangular(s, loop.var) for s in inside)
-        return replace(schedule, threaded=condition, collapse=collapse, dynamic=uneven)
+        return replace(schedule, threaded=condition, collapse=len(shared), dynamic=uneven)
 
-    def _is_large(self, work: Expr) -> Expr:
-        """A test of the largest terms of the work, such as `N * M > 20000`."""
-        parts = sizes.terms(work)
-        if not any(parts):
-            return TRUE if parts.get((), 0) > self.least_work else FALSE
-        leading = max(parts, key=lambda monomial: (len(monomial), parts[monomial]))
-        return ops.op("gt", sizes.mul(*leading), sizes.size(self.least_work // parts[leading]))
+    def _follows(self, loop: For, outer: frozenset[Var]) -> bool:
+        """Whether a loop is one row of a sweep, and so runs often, rather than one time step."""
+        found = (access for each in self.accesses.of(loop).values() for access in each)
+        return any(access.varying and not outer.isdisjoint(access.variables) for access in found)
 
-    def _collapsible(
-        self, loop: For, reductions: Reductions, facts: Facts
-    ) -> tuple[int, int | None]:
-        """How many loops share the threads, and their trips if those are literal.
-
-        The outer extent of a deep nest is often a small batch. The innermost loop stays whole.
-        """
-        nest = perfect_nest(loop)
-        trips = costs.literal_trips(loop)
-        count = 1
+    def _sharing(self, loop: For, reductions: Reductions, facts: Facts, calls: bool) -> list[For]:
+        """The loops that share the threads: the outer extent of a nest is often a small batch."""
+        shared = [loop]
         if self.accesses.effects.of(loop).fails:
-            return count, trips
-        for outer, inner in pairwise(nest):
+            return shared
+        for outer, inner in pairwise(perfect_nest(loop)):
             (facts,) = facts_inside(outer, facts)
-            enough = count >= 2 if trips is None else trips >= self.tuning.few_trips
-            if enough or is_innermost(inner) or depends_on(inner, [each.var for each in nest]):
+            unknown = self.tuning.few_trips
+            if (
+                prod(costs.literal_trips(each) or unknown for each in shared)
+                >= self.tuning.many_trips
+            ):
+                break
+            if (is_innermost(inner, self.tuning.short_loop) and not calls) or depends_on(
+                inner, [each.var for each in shared]
+            ):
                 break
             if any(map(state, traverse.read_expressions(inner))):
                 break
             if free_order(inner, facts, self.accesses) != reductions:
                 break
-            more = costs.literal_trips(inner)
-            trips = None if trips is None or more is None else trips * more
-            count += 1
-        return count, trips
+            shared.append(inner)
+        return shared
+
+
+def _is_leaf(procedure: Procedure, effects: EffectAnalysis) -> bool:
+    """Whether threads may call it: it cannot fail, and neither calls nor uses the heap."""
+    capacities = Capacities(procedure)
+    return not effects.summary(procedure.name).fails and not any(
+        isinstance(statement, Call | LibraryCall | Resize)
+        or (isinstance(statement, Alloc) and capacities.of(statement.buffer, facts) is None)
+        for statement, facts in walk_with_facts(procedure.body, capacities.facts)
+    )
 
 
 def _is_triangular(inner: For, var: Var) -> bool:
-    return var in traverse.variables(costs.distance(inner)) and not state(costs.distance(inner))
+    limits = sizes.candidates("min", costs.distance(inner))
+    return all(var in traverse.variables(limit) and not state(limit) for limit in limits)
 
 
 def _defer_checks(loop: For) -> Body:

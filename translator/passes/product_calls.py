@@ -31,22 +31,17 @@ from ndport.translator.ir.statements import (
     Let,
     LibraryCall,
     Procedure,
+    Schedule,
     Statement,
 )
 from ndport.translator.passes.blocked_product import blocked_product
+from ndport.translator.passes.loop_tools import fresh_compute
 from ndport.translator.passes.tuning import Tuning
 
 _PREFIXES = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
 _BLAS_INT = np.dtype(np.int32)
 _TYPICAL_EXTENT = 64
-
-
-def fresh_compute(target: Load, axes: Axes, value: Expr) -> Compute:
-    """An elementwise statement over copies of the axes, as each variable is declared once."""
-    copies = tuple(Axis(Var(axis.var.name, INT), axis.extent) for axis in axes)
-    names: dict[Var, Expr] = {old.var: new.var for old, new in zip(axes, copies, strict=True)}
-    indices = tuple(traverse.substitute(index, names) for index in target.indices)
-    return Compute(Load(target.buffer, indices), copies, traverse.substitute(value, names))
+_SEPARATE = Schedule(independent=True)  # each trip has its own part of the target
 
 
 @dataclass
@@ -144,7 +139,7 @@ class ProductWriter:
         names: dict[Var, Expr] = {}
         for axis in (*product.batch, *others):
             names[axis.var] = var = Var(axis.var.name, INT)
-            plan.loops.append(For(var, sizes.ZERO, axis.extent, sizes.ONE, ()))
+            plan.loops.append(For(var, sizes.ZERO, axis.extent, sizes.ONE, (), schedule=_SEPARATE))
         if windowed:
             block = self._block(plan, windowed, names)
             rows, columns = (
@@ -164,7 +159,7 @@ class ProductWriter:
         points = sizes.floordiv(self.tuning.window_points, sizes.maximum(extent(side[1:]), 1))
         length = sizes.maximum(points, 1)
         count = sizes.minimum(length, sizes.sub(axis.extent, first))
-        plan.loops.append(For(first, sizes.ZERO, axis.extent, length, ()))
+        plan.loops.append(For(first, sizes.ZERO, axis.extent, length, (), schedule=_SEPARATE))
         plan.capacities[axis.var] = length
         if not isinstance(length, Const):
             plan.lets += (Let(Var("block", INT), length),)

@@ -10,12 +10,14 @@ proved, the whole runs only if there is a trip. The loop may then be a reduction
 """
 
 from dataclasses import replace
+from functools import partial
 
 from ndport.translator.analyses.accesses import Access, AccessAnalysis
 from ndport.translator.analyses.context import entry_facts, map_bodies_with_facts, with_facts
 from ndport.translator.analyses.dependences import may_overlap
 from ndport.translator.analyses.effects import EffectAnalysis, state
-from ndport.translator.ir import sizes, traverse
+from ndport.translator.analyses.nests import is_in_range
+from ndport.translator.ir import traverse
 from ndport.translator.ir.expressions import Expr, Load, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Assign, Body, For, If, Let, Program, Statement, Store
@@ -59,7 +61,7 @@ def _promote(loop: For, facts: Facts, accesses: AccessAnalysis) -> Body | None:
             if any(may_overlap(buffer, access, other, facts) for other in others):
                 continue
             element = Load(buffer, access.indices or ())
-            if not _exists(element, facts):
+            if not all(map(partial(is_in_range, facts=facts), element.indices, buffer.shape)):
                 if not any(isinstance(s, Store) and s.target == element for s in loop.body):
                     continue
                 if any(accesses.effects.of(each).exits for each in loop.body):
@@ -96,10 +98,3 @@ def _is_fixed_update(access: Access, found: tuple[Access, ...]) -> bool:
     if access.indices is None or access.varying or any(map(state, access.indices)):
         return False
     return access.writes and replace(access, writes=False) in found
-
-
-def _exists(element: Load, facts: Facts) -> bool:
-    return all(
-        facts.nonnegative(index) and facts.positive(sizes.sub(extent, index))
-        for index, extent in zip(element.indices, element.buffer.shape, strict=True)
-    )

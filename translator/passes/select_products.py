@@ -21,9 +21,10 @@ from ndport.translator.analyses.nests import Timeline, covers, point_of
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import Buffer, Const, Expr, Load, Op
 from ndport.translator.ir.facts import Facts
-from ndport.translator.ir.statements import Body, Compute, Program, Statement
+from ndport.translator.ir.statements import Body, Compute, Program
+from ndport.translator.passes.loop_tools import standing_for
 from ndport.translator.passes.product_calls import ProductWriter
-from ndport.translator.passes.rewriting import BodyBuilder, inherit, map_procedures, rebuild
+from ndport.translator.passes.rewriting import BodyBuilder, map_procedures
 from ndport.translator.passes.tuning import DEFAULT, Tuning
 
 
@@ -63,7 +64,7 @@ class _Selector:
             if self._add_in_place(position, product):
                 continue
             if calls := self._calls(product, None, self.facts[position]):
-                self.replaced[position] = _from(calls, self.body[position])
+                self.replaced[position] = standing_for(calls, self.body[position])
         builder = BodyBuilder()
         for position, statement in enumerate(self.body):
             if self.replaced.get(position) == ():
@@ -117,7 +118,7 @@ class _Selector:
         if calls is None:
             return False
         start = () if rest == consumer.target else (replace(consumer, value=rest, comments=()),)
-        self.replaced[reader] = _from((*start, *calls), self.body[position], consumer)
+        self.replaced[reader] = standing_for((*start, *calls), self.body[position], consumer)
         self.replaced[position] = self.replaced[timeline.declared[temporary]] = ()
         return True
 
@@ -147,9 +148,3 @@ def _summands(value: Expr, temporary: Buffer) -> tuple[Expr, Const, Load] | None
     factor = ops.op("neg", factor) if value.name == "sub" else factor
     assert isinstance(factor, Const)
     return rest, factor, term
-
-
-def _from(calls: Body, *sources: Statement) -> Body:
-    origins = tuple(dict.fromkeys(place for source in sources for place in source.origins))
-    first, *rest = rebuild(calls, lambda statement: [replace(statement, origins=origins)])
-    return (inherit(first, sources[-1]), *rest)

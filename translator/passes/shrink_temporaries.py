@@ -99,7 +99,7 @@ class _Shrinker:
     def _private_axis(self, loop: For, buffer: Buffer, facts: Facts) -> int | None:
         found = self.accesses.of_body(loop.body)[buffer]
         # The indices of a reshaped view are cheap only in the shape that they were made for.
-        if any(has_division(access.indices or ()) for access in found):
+        if any(has_division(access.indices or (), access.varying) for access in found):
             return None
         return private_axis(found, loop.var, facts)
 

@@ -10,14 +10,15 @@ class Tuning:
     recompute_cost: int = 64  # added to one nest, for each point, to save temporaries
     largest_nest: int = 400  # statements
     fusion_window: int = 24  # how many loops back to look for a partner
-    short_loop: int = 4  # literal trips that a compiler unrolls; no use as a vector loop
+    short_loop: int = 9  # literal trips that a compiler unrolls; no use as a vector loop
 
     # Threads.
     thread_work: int = 200_000
     # Threaded BLAS and OpenMP each keep their threads spinning for a while after a job, so
     # changing from one pool to the other costs milliseconds.
     thread_work_beside_blas: int = 50_000_000
-    few_trips: int = 16  # too few to share evenly among threads
+    few_trips: int = 4  # too few to share among threads
+    many_trips: int = 16  # enough to share evenly; an unknown extent counts as few
 
     # Matrix products.
     narrow_product: int = 4  # a literal side up to this keeps a product as plain loops
