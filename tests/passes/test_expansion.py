@@ -6,7 +6,7 @@ import pytest
 from ndport.translator.ir.statements import For, Store
 from ndport.translator.ir.traverse import loads, variables, walk
 from tests.passes.lowering import listing, lowered, statements
-from tests.support import UNOPTIMISED, assert_matches, generated
+from tests.support import TUNED, UNOPTIMISED, assert_matches, generated
 
 RNG = np.random.default_rng(1)
 
@@ -103,3 +103,14 @@ def test_a_square_is_summed_row_by_row():
     a[0, 0] = 1.0
     assert "block" not in generated(source, a=a, out=np.zeros(1))
     assert_matches(source, a=a, out=np.zeros(1))
+
+
+def test_threads_share_the_rows_of_a_sum_and_not_blocks_of_them():
+    source = """
+        def kernel(a, out):
+            out[0] = np.sqrt(np.exp(a).max(axis=1)).sum()
+        """
+    inputs = {"a": RNG.random((300, 200)), "out": np.zeros(1)}
+    loops = statements(lowered(source, TUNED, **inputs), For)
+    assert [loop.var.name for loop in loops if loop.schedule.threaded is not None] == [""]
+    assert_matches(source, options=TUNED, **inputs)

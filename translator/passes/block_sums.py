@@ -38,13 +38,20 @@ def _procedure(procedure: Procedure) -> Procedure:
     around = {loop.var: (loop, outer) for loop, outer in _loops(procedure.body, ())}
     if not any(_long_sums(loop) for loop, _ in around.values()):
         return procedure
-    squared = {
+    short = {
         each.var
         for loop, outer in around.values()
         for other in outer
         if (other.start, other.stop, other.step) == (loop.start, loop.stop, loop.step)
         for each in (loop, other)
     }
+    # Threads could not share out a few heavy trips if these made up a single block.
+    short.update(
+        other.var
+        for loop, outer in around.values()
+        for other in outer
+        if other.schedule.threaded is not None and sizes.literal(loop.stop) is None
+    )
     done: set[Var] = set()
 
     def change(loop: Statement, facts: Facts) -> Body:
@@ -57,7 +64,7 @@ def _procedure(procedure: Procedure) -> Procedure:
         done.update(sums)
         outer = around[loop.var][1]
         shares_threads = any(each.schedule.collapse > at + 1 for at, each in enumerate(outer[::-1]))
-        if loop.var not in squared or shares_threads:
+        if loop.var not in short or shares_threads:
             return (_in_blocks(loop, sums),)
         return _in_parts(loop, [var for var in sums if outer and var in _long_sums(outer[-1])])
 

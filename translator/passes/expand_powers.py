@@ -12,7 +12,7 @@ from math import inf
 
 from ndport.translator.ir import ops, traverse
 from ndport.translator.ir.expressions import Const, Expr, Op, Select
-from ndport.translator.ir.statements import Body, If, Program, While
+from ndport.translator.ir.statements import Body, If, Program, Statement, While
 from ndport.translator.passes.rewriting import map_inner, map_procedure_bodies, map_values
 
 _LARGEST_WHOLE_EXPONENT = 16
@@ -25,7 +25,7 @@ def expand_powers(program: Program) -> Program:
 
 def _body(body: Body, positive: Expr | None) -> Body:
     """`positive` is a value that is above zero at the first statement."""
-    result = []
+    result: list[Statement] = []
     for statement in body:
         known = None if isinstance(statement, While) else positive
         statement = map_values(statement, partial(_expression, positive=known))
