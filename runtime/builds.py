@@ -23,6 +23,7 @@ class Request:
     options: Options
     precisions: tuple[Precision, ...] = ("fp64",)
     configuration: str | None = None  # a name, ALL_CONFIGURATIONS, or None for the default one
+    all_presets: bool = True  # what `options.presets` means when empty: all, or the default one
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ def _translated(build: Build, manifest: Manifest, request: Request) -> Build:
     if not is_asked_for and (problems := manifest.undescribed(configuration)):
         return replace(build, status="skipped", message=problems[0].text)
     options = replace(request.options, verify_ir=request.options.verify_ir or debugging())
+    if not (options.presets or request.all_presets):
+        options = replace(options, presets=(manifest.default_preset,))
     try:
         translation = translate(manifest.signature(build.precision, configuration), options)
     except Exception as error:

@@ -32,10 +32,14 @@ TOLERANCES = {"fp64": Tolerance(1e-9, 1e-3), "fp32": Tolerance(1e-3, 1e-3)}
 class Plan:
     request: Request
     toolchains: Mapping[str, Toolchain | str]  # for each target; or why there is none
-    presets: tuple[str, ...] = ()  # none means S, or else the manifest's first
     seeds: tuple[int, ...] = (0, 1)
     float_range: tuple[float, float] = DEFAULT_RANGE
     timeout: float | None = None  # for each step: translating, compiling, or one call
+
+    @property
+    def presets(self) -> tuple[str | None, ...]:
+        """None stands for each manifest's default."""
+        return self.request.options.presets or (None,)
 
 
 @dataclass(frozen=True)
@@ -50,17 +54,17 @@ class _Run:
 def verify_manifest(path: Path, plan: Plan) -> list[Result]:
     """Meant for a worker process, which a translation that overruns the time limit ends."""
     with time_limit(plan.timeout):
-        builds = list(translate_builds(path, plan.request))
+        builds = list(translate_builds(path, replace(plan.request, all_presets=False)))
     results = []
     for build in builds:
-        presets: tuple[str | None, ...] = plan.presets or (None,)
         if build.manifest and build.translation:
             verifier = _Verifier(build, build.manifest, build.translation, plan)
-            default = "S" if "S" in build.manifest.presets else next(iter(build.manifest.presets))
-            for preset in presets:
-                results += verifier.results(preset or default)
+            for preset in plan.presets:
+                results += verifier.results(preset or build.manifest.default_preset)
         else:
-            results += [build.result(target, one) for one in presets for target in plan.toolchains]
+            results += [
+                build.result(target, one) for one in plan.presets for target in plan.toolchains
+            ]
     return results
 
 

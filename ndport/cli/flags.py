@@ -76,6 +76,14 @@ _KERNEL_OPTIONS = (
         default="fp64",
         help="fp64, fp32, or both.  [default: fp64]",
     ),
+    option(
+        "-p",
+        "--presets",
+        read=split,
+        metavar="LIST",
+        default="",
+        help="Sizes that the kernel must work at.  [default: all; for verify, S]",
+    ),
     click.option("--configuration", metavar="NAME|all", help="Among the manifest's named builds."),
     click.option("--openmp/--no-openmp", help="Emit threaded loops."),
     click.option("--blas/--no-blas", help="Call BLAS and LAPACK."),
@@ -101,6 +109,7 @@ def on_kernels(default_configuration: str | None) -> Callable[..., Any]:
             options = Options(
                 targets=given.pop("targets") or TARGETS,
                 optimise=given.pop("level") != 0,
+                presets=given.pop("presets"),
                 **{name: given.pop(name) for name in switches},
             )
             configuration = given.pop("configuration") or default_configuration

@@ -57,9 +57,6 @@ def check(kernels: tuple[str, ...], request: "Request", jobs: int | None, as_jso
 @ndport.command(epilog=_KERNEL_HELP)
 @flags.on_kernels(default_configuration=None)
 @flags.option(
-    "-p", "--presets", read=flags.split, metavar="LIST", default="", help="Sizes.  [default: S]"
-)
-@flags.option(
     "--fill-range",
     read=flags.float_range,
     metavar="LO,HI",
@@ -79,7 +76,6 @@ def check(kernels: tuple[str, ...], request: "Request", jobs: int | None, as_jso
 def verify(
     kernels: tuple[str, ...],
     request: "Request",
-    presets: tuple[str, ...],
     fill_range: tuple[float, float] | None,
     seeds: tuple[int, ...],
     timeout: float | None,
@@ -93,7 +89,7 @@ def verify(
 
     are_named = click.get_current_context().params["targets"] is not None
     toolchains = find_toolchains(request.options.targets, all_needed=are_named)
-    plan = Plan(request, toolchains, presets, seeds, fill_range or DEFAULT_RANGE, timeout)
+    plan = Plan(request, toolchains, seeds, fill_range or DEFAULT_RANGE, timeout)
     sys.exit(run_verify(kernels, plan, jobs, as_json))
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ndport.cli.kernels import chosen_manifests
 from ndport.cli.report import Report, progress
 from ndport.runtime.builds import Build, Request, translate_builds
 from ndport.runtime.files import OutputFolder
-from ndport.translator.manifest.discovery import find_manifests
 
 
 def _builds(kernels: Sequence[str], request: Request, jobs: int | None) -> Iterator[list[Build]]:
     """The builds of each manifest."""
-    paths = find_manifests(kernels)
+    paths = chosen_manifests(kernels, request.options.presets)
 
     def work(path: Path) -> list[Build]:
         return list(translate_builds(path, request))

@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 from functools import partial
 
+from ndport.cli.kernels import chosen_manifests
 from ndport.cli.report import Report, progress
 from ndport.runtime.builds import Build
 from ndport.runtime.results import Result, SetupError
 from ndport.runtime.sweep import available_cores, sweep
 from ndport.runtime.toolchains import Toolchain, find_toolchain, is_chosen
 from ndport.runtime.verify import Plan, verify_manifest
-from ndport.translator.manifest.discovery import find_manifests
 
 _MOST_KERNELS_LISTED = 20  # beyond this, only those with something to say get a line
 
@@ -41,14 +41,15 @@ def _share_cores(workers: int) -> None:
 
 
 def run_verify(kernels: Sequence[str], plan: Plan, jobs: int | None, as_json: bool) -> int:
-    paths = find_manifests(kernels)
+    paths = chosen_manifests(kernels, plan.request.options.presets)
     workers = min(jobs or available_cores(), len(paths))
     if workers > 1:
         _share_cores(workers)
 
     def lost(build: Build) -> list[Result]:
-        presets: tuple[str | None, ...] = plan.presets or (None,)
-        return [build.result(target, preset) for preset in presets for target in plan.toolchains]
+        return [
+            build.result(target, preset) for preset in plan.presets for target in plan.toolchains
+        ]
 
     report = Report(as_json)
     with progress("verifying", len(paths)) as advance:

@@ -79,6 +79,14 @@ def test_check_shows_place_caret_and_rewrite_and_writes_nothing(tmp_path):
     assert set(tmp_path.rglob("*")) == before
 
 
+def test_only_the_chosen_presets_can_refuse_a_kernel(tmp_path):
+    manifest = MANIFEST.replace("out: (N, M)", "out: (13, M)")  # N is 13 at S alone
+    path = write_kernel(tmp_path, manifest=manifest)
+    commands = ("check", "check -p S", "verify", "verify -p L")
+    statuses = [ndport(*one.split(), path, "-t", "c").returncode for one in commands]
+    assert statuses == [1, 0, 0, 1]
+
+
 def test_a_fault_of_the_translator_is_a_diagnostic_unless_debugging(tmp_path, monkeypatch):
     from ndport.runtime import builds
     from ndport.translator.options import Options
@@ -105,7 +113,7 @@ def test_a_fault_of_the_translator_is_a_diagnostic_unless_debugging(tmp_path, mo
         ("check gemm --configuration csr", "there is no configuration csr"),
         ("translate gemm -t c -o taken", "taken: it is not a folder"),
         ("verify gemm --fill-range=1,-1", "the lower first"),
-        ("verify gemm -t c -p XXL", "there is no preset XXL; the manifest has S, M, L"),
+        ("verify gemm -t c -p S,XXL", "there is no preset XXL; choose from S, M, L"),
     ],
 )
 def test_wrong_usage_exits_with_2(tmp_path, arguments, message):

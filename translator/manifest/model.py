@@ -98,6 +98,10 @@ class Manifest:
         return next(iter(self.configurations))
 
     @property
+    def default_preset(self) -> str:
+        return "S" if "S" in self.presets else next(iter(self.presets))
+
+    @property
     def symbols(self) -> set[str]:
         return {name for values in self.presets.values() for name in values}
 
