@@ -208,6 +208,7 @@ def test_extents_that_are_one_only_at_run_time():
     [
         ("a[3] = 0", "out of bounds"),
         ("for i in range(len(a)): a[i + 1] = 0", "out of bounds"),
+        ("a[:, [0, 4]] = 0", "out of bounds"),
         ("a[0, 0, 0, 0] = 0", "too many indices"),
         ("a[1.0] = 0", "cannot be an index"),
         ("a[:1.0] = 0", "must be an integer"),

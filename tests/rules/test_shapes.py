@@ -88,12 +88,23 @@ def test_views():
     )
 
 
+def test_strides():
+    strided = "np.lib.stride_tricks.as_strided"
+    calls = [
+        "np.array(a.strides + a.T[::-2, 1:].strides + a.reshape(-1, 2).strides)",
+        f"{strided}(a[1], (3, 2, k), (a.strides[1], a.strides[2] * k, a.itemsize)) * 1",
+        f"{strided}(a[:, 1:], (5, 4), (8, 80), writeable=False).sum(0)",
+    ]
+    assert_expressions(calls, a=CUBE, k=2)
+
+
 def test_reshapes():
     assert_expressions(
         """
-        a.reshape(-1); a.reshape(12, 6); a.reshape(3, -1, k); a.reshape((6, 4, 3)); a.T.reshape(8, 9)
+        a.reshape(12, 6); a.reshape(3, -1, k); a.reshape((6, 4, 3)); a.T.reshape(8, 9)
         a.reshape(8, 9, order="F"); a.T.reshape(8, 9, order="A"); a[:, ::2].reshape(-1, 3)[1:, ::-1]
-        a.reshape(-1, 6).reshape(a.shape); a.reshape(9, 8).T.reshape(6, 12)[2]; a[:, :0].reshape(0, 5)
+        a.reshape(-1, 6).reshape(a.shape); a.reshape(9, 8).T.reshape(6, 12)[2]
+        a.reshape(-1); a[:, :0].reshape(0, 5)
         a.ravel("F"); a.swapaxes(0, 1).flatten("K"); a[::-1].ravel("K"); a[0, 0, :1].reshape(())
         np.reshape([1, 2, 3, 4], (2, 2)); a.reshape(a.shape[0], k, a.shape[1] // k, -1); np.ravel(k)
         a.reshape(-1)[5:65].reshape(6, 10)[:, 3]; a.reshape(1, -1, 1); a.reshape(-1, copy=True)

@@ -8,7 +8,7 @@ from ndport.translator.frontend.numpy.arguments import as_array, as_axes, unwrap
 from ndport.translator.frontend.numpy.assignment import assign
 from ndport.translator.frontend.numpy.keys import is_integer
 from ndport.translator.frontend.numpy.reshape import regrouped
-from ndport.translator.frontend.numpy.strides import permuted, transposed
+from ndport.translator.frontend.numpy.strides import permuted, strides, transposed
 from ndport.translator.frontend.problems import invalid, unsupported
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
@@ -65,6 +65,12 @@ def itemsize(b: Builder, a: Value) -> int:
 @rule("ndarray.nbytes", attribute=True)
 def nbytes(b: Builder, a: Value) -> Value:
     return python_int(sizes.mul(dtype_of(a).itemsize, *_shape(b, a)))
+
+
+@rule("ndarray.strides", attribute=True)
+def byte_strides(b: Builder, a: Value) -> tuple[Value, ...]:
+    view = as_array(b, a)
+    return tuple(python_int(sizes.mul(stride, view.dtype.itemsize)) for stride in strides(view))
 
 
 @rule("ndarray.T", attribute=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.numpy.arguments import as_array
 from ndport.translator.frontend.numpy.broadcast import show_shape
-from ndport.translator.frontend.numpy.subscripts import position, progression
+from ndport.translator.frontend.numpy.subscripts import check_bounds, position, progression
 from ndport.translator.frontend.problems import invalid
 from ndport.translator.frontend.values import (
     AXES,
@@ -66,7 +66,8 @@ def element_at(b: Builder, view: View, key: Value) -> list[Expr] | None:
 
 
 def select(b: Builder, view: View, key: Value) -> Selection:
-    entries = [_entry(b, entry) for entry in (key if isinstance(key, tuple) else (key,))]
+    written = key if isinstance(key, tuple) else (key,)
+    entries = [_entry(b, entry) for entry in written]
     spare = view.ndim - sum(map(_axes_taken, entries))
     ellipses = sum(entry is Ellipsis for entry in entries)
     if spare < 0:
@@ -101,6 +102,7 @@ def select(b: Builder, view: View, key: Value) -> Selection:
         elif isinstance(entry, View):
             advanced[number] = len(shape)
             if _axes_taken(entry):
+                _check_literals(b, written[number], view.shape[len(at)])
                 arrays.append(IndexArray(len(shape), entry))
                 keep(_axes_taken(entry))
             else:  # a lone True or False is a mask for a new axis
@@ -114,6 +116,12 @@ def select(b: Builder, view: View, key: Value) -> Selection:
     adjacent = bool(advanced) and max(advanced) - min(advanced) < len(advanced)
     place = advanced[min(advanced)] if adjacent else 0
     return Selection(view.remap(shape, at), tuple(arrays), place, is_scalar=not ellipses)
+
+
+def _check_literals(b: Builder, entry: Value, extent: Expr) -> None:
+    if isinstance(entry, list | tuple) and entry and all(type(item) is int for item in entry):
+        for index in (min(entry), max(entry)):
+            check_bounds(b, size_of(index), extent)
 
 
 def _entry(b: Builder, entry: Value) -> Value:

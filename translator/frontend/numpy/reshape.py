@@ -74,6 +74,9 @@ def _groups(b: Builder, old: Shape, new: Shape) -> Iterator[tuple[list[int], lis
     """The shortest runs of old and of new axes that hold as many elements as each other."""
     left, right = ([k for k, extent in enumerate(shape) if extent != ONE] for shape in (old, new))
     while left and right:
+        if old[left[-1]] == new[right[-1]] and len(left) > 1 and len(right) > 1:
+            yield [left.pop()], [right.pop()]
+            continue
         ours = accumulate((old[axis] for axis in left[:-1]), sizes.mul)
         theirs = list(accumulate((new[axis] for axis in right[:-1]), sizes.mul))
         cuts = (
@@ -82,9 +85,6 @@ def _groups(b: Builder, old: Shape, new: Shape) -> Iterator[tuple[list[int], lis
             for j, y in enumerate(theirs, 1)
             if b.facts.equal(x, y)
         )
-        if old[left[-1]] == new[right[-1]] and len(left) > 1 and len(right) > 1:
-            yield [left.pop()], [right.pop()]
-            continue
         i, j = next(cuts, (len(left), len(right)))
         yield left[:i], right[:j]
         left, right = left[i:], right[j:]
@@ -187,17 +187,20 @@ def reshape(
     def arrange(source: View, is_reversed: bool) -> Value:
         extents = wanted[::-1] if is_reversed else wanted
 
-        def made_by(make: Callable[[Builder, View, Shape], View]) -> Callable[[], View]:
-            return lambda: (transposed if is_reversed else replace)(make(b, source, extents))
+        def made_by(make: Callable[[Builder, View, Shape], View]) -> View:
+            result = make(b, source, extents)
+            return transposed(result) if is_reversed else result
 
         is_view = _is_view(b, source, extents)
         if copy is None:
-            return view_or_copy(b, source, is_view, made_by(regrouped), made_by(_copied))
+            return view_or_copy(
+                b, source, is_view, lambda: made_by(regrouped), lambda: made_by(_copied)
+            )
         if as_flag(b, copy, "`copy`"):
-            return made_by(_copied)()
+            return made_by(_copied)
         possible = ops.any_of(is_view, compare("eq", source.size, 0))
         b.require(possible, "ValueError", "this reshape needs a copy", "leave `copy=False` out")
-        return made_by(regrouped)()
+        return made_by(regrouped)
 
     return _in_order(b, view, as_order(order, "C", "CFA"), arrange)
 

@@ -15,14 +15,14 @@ from ndport.translator.ir.sizes import ONE, ZERO, add, neg, sub
 OUT_OF_RANGE = "keep the index below the length of its axis"
 
 
-def in_bounds(index: Expr, extent: Expr) -> Expr:
+def _in_bounds(index: Expr, extent: Expr) -> Expr:
     return ops.all_of(compare("lt", index, extent), compare("ge", index, neg(extent)))
 
 
 def position(b: Builder, index: Expr, extent: Expr, shape: Shape) -> Expr:
     """The element that an integer subscript means, counted from the front."""
     index = _with_unit_strides(b, index, shape)
-    _check_bounds(b, index, extent)
+    check_bounds(b, index, extent)
     if isinstance(index, Const):
         return add(index, extent) if index.value.real < 0 else index
     if b.in_library or b.facts.nonnegative(index):
@@ -38,7 +38,7 @@ def position(b: Builder, index: Expr, extent: Expr, shape: Shape) -> Expr:
     return ops.op("wrap", index, extent)
 
 
-def _check_bounds(b: Builder, index: Expr, extent: Expr) -> None:
+def check_bounds(b: Builder, index: Expr, extent: Expr) -> None:
     """This runs for every element access, so the examples at hand are tried before any proof."""
     verdicts = []
     for sample in b.known.samples:
@@ -52,7 +52,7 @@ def _check_bounds(b: Builder, index: Expr, extent: Expr) -> None:
         if isinstance(index, Var) and not index.name:
             text = f"an index is out of bounds for an axis of length {show(extent)}"
         demand = b.require if tested else b.expect
-        demand(in_bounds(index, extent), "IndexError", text, OUT_OF_RANGE)
+        demand(_in_bounds(index, extent), "IndexError", text, OUT_OF_RANGE)
 
 
 def _is_out_of_bounds(b: Builder, index: Expr, extent: Expr) -> bool:

@@ -16,7 +16,7 @@ from ndport.translator.frontend.numpy.arguments import (
     unwrap,
 )
 from ndport.translator.frontend.numpy.strides import permuted, transposed
-from ndport.translator.frontend.problems import invalid
+from ndport.translator.frontend.problems import invalid, unsupported
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
     AXES,
@@ -185,6 +185,31 @@ def _at_least(*new_axes: tuple[int, ...]) -> Callable[..., Value]:
 rule("numpy.atleast_1d")(_at_least((0,)))
 rule("numpy.atleast_2d")(_at_least((0, 1), (0,)))
 rule("numpy.atleast_3d")(_at_least((0, 1, 2), (0, 2), (2,)))
+
+
+@rule("numpy.lib.stride_tricks.as_strided")
+def as_strided(
+    b: Builder, x: Value, shape: Value = None, strides: Value = None, *, writeable: Value = True
+) -> View:
+    """Read-only whatever `writeable` says, as its elements may overlap each other."""
+    view = as_array(b, x)
+    if strides is None:
+        raise unsupported("as_strided without `strides`", "pass strides made from x.strides")
+    extents = view.shape if shape is None else as_shape(b, shape)
+    in_bytes = [as_integer(b, item, "a stride") for item in one_or_many(b, strides)]
+    if len(in_bytes) != len(extents):
+        raise invalid("ValueError", "`shape` and `strides` differ in length", "give one per axis")
+    buffer = view.buffer
+    offset = sizes.flat_index(buffer.shape, view.element([ZERO] * view.ndim).indices)
+    for axis, stride in enumerate(in_bytes):
+        step, rest = sizes.divide(stride, buffer.dtype.itemsize)
+        if rest != ZERO:
+            raise unsupported(
+                "a stride that may not be a whole number of elements",
+                "write it as a multiple of x.strides[k] or of x.itemsize",
+            )
+        offset = sizes.add(offset, sizes.mul(step, AXES[axis]))
+    return View(buffer, extents, sizes.unflatten(offset, buffer.shape), view.part, writeable=False)
 
 
 @rule("numpy.lib.stride_tricks.sliding_window_view")
