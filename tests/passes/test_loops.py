@@ -89,7 +89,7 @@ def test_a_row_and_a_column_are_copied_to_update_in_place():
     """
     text = generated(source, options=THREADS, d=random(300, 300))
     assert "old_d" in checked(source, d=random(300, 300))
-    assert not re.search(r"pad_to_64\([^+]*N0[^+]*N0", text)
+    assert not re.search(r"pad_to_64\([^+;]*N0[^+;]*N0", text)
 
 
 def test_softmax_runs_row_by_row_and_keeps_nans():
@@ -252,3 +252,18 @@ def test_a_check_in_a_threaded_loop_is_reported_after_it():
     assert "omp parallel" in checked(source, **inputs)
     inputs["a"][90_000] = 2.0
     assert_fails(source, "too large", options=THREADS, targets=ALL_TARGETS, **inputs)
+
+
+def test_the_sweeps_of_a_time_step_run_together_on_one_thread():
+    source = """
+        def kernel(a, b, c):
+            for step in range(3):
+                b[2:-2] = 0.5 * (a[:-4] + a[4:])
+                a[1:-1, 1:] = b[2:, 1:] - b[:-2, :-1]
+                c[:-1] += a[1:] * b[:-1]
+                b[:] = c[::-1]
+    """
+    small = [arrays("a b c", rows, 7) for rows in range(6)]
+    files = assert_matches(source, also=small, **arrays("a b c", 40, 7)).files
+    assert len(re.findall(r"^ {8}for \(", kernel_text(files["kernel_fp64.c"]), re.MULTILINE)) == 2
+    assert "thread_count() == 1" in checked(source, **arrays("a b c", 400, 300))

@@ -224,3 +224,13 @@ def test_a_window_summed_by_numpy_is_one_product():
     inputs = {name: random(*shape, dtype=np.float32) for name, shape in arrays.items()}
     text = c_source(assert_matches(source, options=PLAIN, shapes=shapes, **inputs))
     assert "    add_product_float32(" in text
+
+
+def test_products_both_in_a_branch_and_beside_it():
+    source = """
+        def kernel(a, p, update):
+            p[:] = a @ p @ a.T
+            if update[0] > 0.0:
+                p[:] = p @ a + a
+    """
+    assert_matches(source, a=random(20, 20), p=random(20, 20), update=np.ones(2))

@@ -53,6 +53,7 @@ from ndport.translator.ir.statements import (
     Store,
     While,
 )
+from ndport.translator.passes.loop_tools import runs
 from ndport.translator.passes.rewriting import inherit, map_procedures, rebuild
 from ndport.translator.passes.split_extrema import split_extrema
 from ndport.translator.passes.tuning import DEFAULT, Tuning
@@ -108,7 +109,7 @@ class _Scheduler:
     def _loop(self, loop: For, facts: Facts, around: _Around) -> Body:
         if loop.schedule.simd:  # written that way by an earlier pass, with all inside it
             return (loop,)
-        if loop.schedule.threaded == FALSE:  # known to be small
+        if loop.schedule.threaded == FALSE:  # an earlier pass wants it on one thread
             around = replace(around, may_thread=False)
         reductions = free_order(loop, facts, self.accesses)
         schedule = Schedule()
@@ -128,6 +129,9 @@ class _Scheduler:
         loop = replace(loop, body=body, schedule=schedule)
         if schedule.threaded is not None and self.accesses.effects.of(loop).fails:
             return _defer_checks(loop)
+        if schedule.simd and schedule.reductions and depends_on(loop, around.variables):
+            # GCC 12 leaves a reduction scalar if it can tell that the loop is empty at first.
+            return (loop,) if facts.prove(runs(loop)) else (If(runs(loop), (loop,)),)
         return (loop,)
 
     def _schedule(

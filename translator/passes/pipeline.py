@@ -9,6 +9,7 @@ from ndport.translator.ir.verify import InvalidProgram, Stage, verify
 from ndport.translator.options import Options
 from ndport.translator.passes.block_sums import block_sums
 from ndport.translator.passes.bound_loops import bound_loops
+from ndport.translator.passes.chain_sweeps import chain_sweeps
 from ndport.translator.passes.cheapen_divisions import cheapen_divisions
 from ndport.translator.passes.coalesce_variables import coalesce_variables
 from ndport.translator.passes.drop_copies import drop_copies
@@ -67,7 +68,8 @@ def _passes(options: Options) -> Iterator[Pass]:
         fuse = partial(fuse_loops, threads=options.openmp)
         yield from (remove_dead_code, bound_loops, inline_nests, fuse, shrink_temporaries)
         yield from (interchange_loops, fuse, shrink_temporaries, promote_elements)
-        yield from (forward_snapshots, partial(parallelise, threads=options.openmp))
+        yield from (forward_snapshots, partial(chain_sweeps, threads=options.openmp))
+        yield partial(parallelise, threads=options.openmp)
 
     # Arithmetic.
     if options.optimise:

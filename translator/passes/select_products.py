@@ -34,12 +34,14 @@ def select_products(program: Program, blas: bool = False, tuning: Tuning = DEFAU
 
     def visit(body: Body, facts: Facts) -> Body:
         known = list(with_facts(body, facts))
-        body = tuple(map_bodies_with_facts(each, before, visit) for each, before in known)
+        old, body = body, tuple(map_bodies_with_facts(each, at, visit) for each, at in known)
         products = {at: found for at, each in enumerate(body) if (found := as_contraction(each))}
         if not products:
             return body
+        # Of the old statements, which have the same effects and call no new routine.
+        timeline = Timeline(old, effects)
         facts_at = [before for _, before in known]
-        return _Selector(body, products, facts_at, Timeline(body, effects), writer).run()
+        return _Selector(body, products, facts_at, timeline, writer).run()
 
     program = map_procedures(program, lambda p: replace(p, body=visit(p.body, entry_facts(p))))
     return replace(program, procedures=(*writer.routines.values(), *program.procedures))

@@ -12,6 +12,11 @@ class Tuning:
     fusion_window: int = 24  # how many loops back to look for a partner
     short_loop: int = 9  # literal trips that a compiler unrolls; no use as a vector loop
 
+    # Sweeps that run together.
+    longest_chain: int = 4
+    longest_lag: int = 4  # rows
+    longest_sweep: int = 6  # statements
+
     # Threads.
     thread_work: int = 200_000
     # Threaded BLAS and OpenMP each keep their threads spinning for a while after a job, so
