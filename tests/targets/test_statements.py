@@ -410,6 +410,7 @@ def test_tables_high_ranks_wide_literals_and_idle_code(toolchain, tmp_path):
         Store(at(deep, *[0] * 15), op("lgamma", real(0.0))),
         If(op("and", op("ge", byte, S(0)), Op("eq", (k, k), BOOL)), (bump(at(out, 3)),)),
         If(equals(k, 9), (bump(at(out, 4)), loop(0, lambda i: [bump(at(out, i))]))),
+        loop(k, lambda i: [bump(at(out, op("quot", i, S(2))))], start=1),
         Let(unread, k),
         Assign(unread, sizes.add(unread, 1)),
         Let(Var("dropped", FLOAT), op("floordiv", idle, idle)),

@@ -22,6 +22,7 @@ from ndport.translator.ir.expressions import (
     Var,
 )
 from ndport.translator.ir.statements import Slot
+from ndport.translator.ir.traverse import variables
 from ndport.translator.targets.arithmetic import plus
 from ndport.translator.targets.expressions import (
     Binding,
@@ -61,6 +62,7 @@ class FortranExpressions(ExpressionPrinter):
         self.imports: set[str] = set()  # from iso_c_binding
         self.flat: set[Buffer] = set(survey.reshaped)  # declared with one axis
         self.slots: dict[Buffer, Slot] = {}
+        self._in_subscript = False
 
     def _vocabulary(self, dtype: DType) -> dict[str, Any]:
         real = ops.real_dtype(dtype)
@@ -123,11 +125,13 @@ class FortranExpressions(ExpressionPrinter):
     def element(self, element: Load) -> str:
         buffer, arranger = element.buffer, self.arranger
         slot = self.slots.get(buffer)
+        was_inside, self._in_subscript = self._in_subscript, True
         if buffer in self.flat or not element.indices:
             start = arranger.polynomial(slot.offset if slot else sizes.ZERO)
             subscripts = self.sum(plus(start, arranger.offset(element))).text
         else:
             subscripts = ", ".join(self.text(unwidened(i)) for i in reversed(element.indices))
+        self._in_subscript = was_inside
         return f"{self.names[slot.parent if slot else buffer]}({subscripts})"
 
     def select(self, value: Select) -> Code:
@@ -203,6 +207,10 @@ class FortranExpressions(ExpressionPrinter):
             case "min" | "max", _ if dtype == signed:
                 return self.call(name, *args)
             case "quot", (left, right) if dtype == signed:
+                used = variables(value)
+                if self._in_subscript and len(used) == 1 and used <= self.survey.counters:
+                    # gfortran tries a loop's literal bounds here, and warns of the remainder.
+                    return self.call(self.support.use("quot", dtype), *args)
                 return self.infix(left, "/", right, Binding.PRODUCT)
             case "mod", (_, Const(int(divisor))) if dtype == signed and divisor > 0:
                 return self.call("modulo", *args)
