@@ -1,6 +1,7 @@
 """Compare random kernels in NumPy with their translations. Exits with 1 on any fault."""
 
 import argparse
+import gc
 import os
 import subprocess
 import sys
@@ -77,6 +78,7 @@ def main():
     arguments = _arguments()
     if arguments.sanitize and "libasan" not in os.environ.get("LD_PRELOAD", ""):
         _restart_under_asan()
+    gc.set_threshold(100_000)  # the IR has no cycles, so collecting only costs time
     groups, done = defaultdict(list), 0
     batches = campaign.run(
         arguments.seed, arguments.count, arguments.jobs, arguments.targets, arguments.sanitize

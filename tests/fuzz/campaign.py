@@ -7,7 +7,7 @@ from ndport.translator.options import TARGETS
 from tests.fuzz.generate import generate
 from tests.fuzz.harness import examine, variants
 
-BATCH = 20  # a kernel's number decides its batch, and the batch how it is built
+BATCH = 40  # a kernel's number decides its batch, and the batch how it is built
 
 
 def run_batch(seeds, targets=TARGETS, sanitize=False):

@@ -6,6 +6,8 @@ from tests.fuzz import reference
 from tests.fuzz.kernels import SCALARS, SYMBOLS, Kernel, fill, scalar
 from tests.fuzz.statements import Statements, indented
 
+_LINES = 14  # longer kernels cost more than they find
+
 
 def settings(rng):
     """An ordinary preset, then settings that no preset declares."""
@@ -70,7 +72,7 @@ def _draft(seed, rng):
     ]  # the likeliest to fail first
     accepted, body = [], []
     wanted = rng.randint(2, 6)
-    while len(accepted) < wanted:
+    while len(accepted) < wanted and len(body) + len(writer.helpers) < _LINES:
         saved = (
             list(writer.locals),
             list(writer.integers),
@@ -82,6 +84,8 @@ def _draft(seed, rng):
         code = reference.instrument("\n".join(writer.helpers[len(saved[2]) :] + lines))
         started = []
         try:
+            if len(lines) + len(writer.helpers) - len(saved[2]) > _LINES:
+                raise reference.Invalid("too long")
             for trial in trials:
                 started.append(trial)
                 trial.run(accepted, code, writer.arrays)

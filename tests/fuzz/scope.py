@@ -57,6 +57,7 @@ class Scope:
         self.loops: list[tuple[str, Dim]] = []  # a counter, and an extent that it stays below
         self.integers: list[str] = []  # other Python ints
         self.count = 0
+        self.recent = None  # favoured, so that reads and writes overlap
         # Few dtypes and extents in one kernel, so that its statements meet.
         self.dtypes = [rng.choice([F64, F64, F64, F32, I64]), *rng.sample(DTYPES, 2)]
         self.bases = [*SYMBOLS[: rng.choice([1, 2, 2, 3])] * 3, rng.randint(1, 4)]
@@ -108,13 +109,13 @@ class Scope:
             self.arguments.append(variable)
         return variable
 
-    def view(self, dtype, shape, prefer=None):
+    def view(self, dtype, shape):
         """A view, or an element, of an existing variable if one fits, else of a new argument."""
         variables = [v for v in self.arguments + self.locals if v.dtype == dtype]
-        variables.sort(key=lambda v: self.rng.random() + 0.5 * v.read - 0.7 * (v is prefer))
+        variables.sort(key=lambda v: self.rng.random() + 0.5 * v.read - 0.4 * (v is self.recent))
         for variable in variables if self.chance(0.93) else ():
             if (text := self.fit(variable, shape)) is not None:
-                variable.read = True
+                variable.read, self.recent = True, variable
                 return text
         axes = list(shape)
         if not shape or (len(shape) < 3 and self.chance(0.15)):

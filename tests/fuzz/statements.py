@@ -37,6 +37,7 @@ class Statements(Expressions):
         ] * 3 * self.may_leave
         compound = [self.loop] * 4 + [self.branch] * 2 + [self.accumulate] * 2
         compound += [self.repeat, self.helper, self.helper, self.iterate]
+        compound += [self.nest] * 5 + [self.window] * 2 if not self.nesting else []
         nest = self.chance((0.4, 0.3, 0.1, 0)[self.nesting])
         return self.rng.choice(compound if nest else simple)() or self.store()
 
@@ -211,6 +212,64 @@ class Statements(Expressions):
             with self.nested():
                 lines += ["else:", *indented(self.block())]
         return lines
+
+    def nest(self):
+        """Loops with little between them: what gets interchanged, fused and threaded."""
+        dtype = self.dtype("if")
+
+        def element():
+            terms = f" {self.pick('+', '-', '*')} ".join(
+                self.view(dtype, ()) for _ in range(self.pick(1, 2, 2, 3))
+            )
+            line = f"{self.view(dtype, ())} {self.pick('=', '+=', '+=')} {terms}"
+            return [f"if {self.test(0)}:", f"    {line}"] if self.chance(0.15) else [line]
+
+        def level(depth):
+            header, counter = self.header()
+            with self.nested(counter):
+                if depth == 1:
+                    body = [line for _ in range(self.pick(1, 1, 2)) for line in element()]
+                else:
+                    before, after = (element() if self.chance(0.2) else [] for _ in range(2))
+                    body = before + level(depth - 1) + after
+            return [header, *indented(body)]
+
+        return [line for _ in range(self.pick(1, 1, 2)) for line in level(self.pick(1, 2, 2, 3))]
+
+    def window(self):
+        """A convolution: as a sum for each point, as slices for each tap, or transposed."""
+        dtype, taps = self.dtype("if"), self.pick("2", "3", "K")
+        length, inner, outer = self.pick("N", "M"), self.dim(cut=False), self.dim(cut=False)
+        step, pad = self.pick("1", "2", "stride"), self.pick(0, 0, 1)
+        x = self.argument(dtype, (inner, Dim(length))).name
+        w = self.argument(dtype, (outer, inner, Dim(taps if taps == "K" else int(taps)))).name
+        y = self.argument(dtype, (outer, Dim(length))).name
+        n, o, p, c, t, total = map(self.name, ("n", "i", "i", "i", "i", "total"))
+        lines = [f"{n} = max(({length} - {taps}) // {step} + 1, 0)"]
+        ranges = {o: outer.text, p: n, c: inner.text, t: taps}
+        at = f"{p} * {step} + {t}{' - 1' * pad}"
+        guard = [f"if 0 <= {at} < {length}:"] * pad
+
+        def nested(counters, *statement):
+            heads = [f"for {i} in range({ranges[i]}):" for i in counters] + list(statement)
+            return ["    " * depth + line for depth, line in enumerate(heads)]
+
+        weight = f"{w}[{o}, {c}, {t}]"
+        match self.rng.randrange(4):
+            case 0:
+                body = [f"{total} = np.{dtype.name}(0)"]
+                body += nested((c, t), *guard, f"{total} += {x}[{c}, {at}] * {weight}")
+                body += [f"{y}[{o}, {p}] = {total}"]
+                return lines + nested((o, p)) + indented(indented(body))
+            case 1:
+                taken = f"{x}[:{inner.text}, {t}:{t} + {n} * {step}:{step}][:, :{n}]"
+                tap = f"{w}[:{outer.text}, :{inner.text}, {t}]"
+                return lines + nested((t,), f"{y}[:{outer.text}, :{n}] += {tap} @ {taken}")
+        forward = f"{y}[{o}, {p}] += {x}[{c}, {at}] * {weight}"
+        backward = f"{x}[{c}, {at}] += {y}[{o}, {p}] * {weight}"
+        return lines + nested(
+            self.rng.sample([o, p, c, t], 4), *guard, self.pick(forward, backward)
+        )
 
     def iterate(self):
         dtype, (dim, *rest) = self.dtype(), self.shape((1, 2), cut=False)
