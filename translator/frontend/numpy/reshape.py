@@ -21,10 +21,12 @@ from ndport.translator.frontend.numpy.arguments import (
 from ndport.translator.frontend.numpy.broadcast import show_shape
 from ndport.translator.frontend.numpy.strides import (
     as_order,
+    evidently_equal,
     generic_point,
     is_contiguous,
     layout,
     permuted,
+    stand_in,
     strides,
     transposed,
     view_or_copy,
@@ -33,7 +35,7 @@ from ndport.translator.frontend.problems import invalid
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import AXES, Shape, Value, View, checked_rank, is_number
 from ndport.translator.ir import ops, sizes
-from ndport.translator.ir.expressions import TRUE, Expr, Var
+from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.ir.sizes import ONE, ZERO
 from ndport.translator.ir.traverse import substitute
@@ -56,12 +58,13 @@ def regrouped(b: Builder, view: View, shape: Shape) -> View:
         for number in range(1, len(old)):
             # Spelled as in the buffer, the extent lets the divisions cancel in the address.
             ratio, rest = sizes.divide(steps[old[number - 1]], steps[old[number]])
-            if rest == ZERO and b.facts.equal(ratio, extents[number]):
+            if rest == ZERO and evidently_equal(b, ratio, extents[number]):
                 extents[number] = ratio
         for axis, index in zip(old, sizes.unflatten(offset, tuple(extents)), strict=True):
             at[axis] = index
     result = view.remap(shape, at)
-    return result if result.linear_form() is not None else _without_divisions(b, result)
+    splits_merged = len(shape) > view.ndim and view.linear_form() is None
+    return _without_divisions(b, result) if splits_merged else result
 
 
 def _covers_buffer(view: View) -> bool:
@@ -83,7 +86,7 @@ def _groups(b: Builder, old: Shape, new: Shape) -> Iterator[tuple[list[int], lis
             (i, j)
             for i, x in enumerate(ours, 1)
             for j, y in enumerate(theirs, 1)
-            if b.facts.equal(x, y)
+            if evidently_equal(b, x, y)
         )
         i, j = next(cuts, (len(left), len(right)))
         yield left[:i], right[:j]
@@ -119,17 +122,31 @@ def _needs_no_copy(view: View, shape: Shape) -> Expr:
     return ops.all_of(*conditions)
 
 
-def _is_view(b: Builder, view: View, shape: Shape) -> Expr:
-    """Merging nothing needs no copy, however the sizes are spelled."""
-    merged = (old for old, _ in _groups(b, view.shape, shape) if len(old) > 1)
+def _merges_contiguous_axes(b: Builder, view: View, shape: Shape) -> bool:
+    """The usual reason for a view, and far cheaper to see than NumPy's whole condition."""
     steps = strides(view)
-    if all(
-        b.facts.equal(steps[outer], sizes.mul(view.shape[inner], steps[inner]))
-        for old in merged
+    return all(
+        evidently_equal(b, steps[outer], sizes.mul(view.shape[inner], steps[inner]))
+        for old, _ in _groups(b, view.shape, shape)
         for outer, inner in pairwise(old)
-    ):
-        return TRUE
-    return _needs_no_copy(view, shape)
+    )
+
+
+def _reshaped(b: Builder, view: View, shape: Shape, copy: bool | None) -> Value:
+    if copy:
+        return _copied(b, view, shape)
+    if _merges_contiguous_axes(b, view, shape):
+        return regrouped(b, view, shape)
+    if copy is None and b.place not in b.exact_sites:
+        return stand_in(b, _copied(b, view, shape), view)
+    is_view = _needs_no_copy(view, shape)
+    if copy is None:
+        return view_or_copy(
+            b, view, is_view, lambda: regrouped(b, view, shape), lambda: _copied(b, view, shape)
+        )
+    possible = ops.any_of(is_view, compare("eq", view.size, 0))
+    b.require(possible, "ValueError", "this reshape needs a copy", "leave `copy=False` out")
+    return regrouped(b, view, shape)
 
 
 def _copied(b: Builder, view: View, shape: Shape) -> View:
@@ -155,7 +172,7 @@ def _new_shape(b: Builder, view: View, requested: Value) -> Shape:
         known.insert(unknown[0], missing)
         want = sizes.mul(want, missing)
     fits = compare("eq", have, want)
-    if not b.facts.equal(have, want) and not b.hope(fits):
+    if not evidently_equal(b, have, want) and not b.hope(fits):
         empty = (compare("eq", extent, 0) for extent in shared)
         b.require(ops.any_of(fits, *empty), "ValueError", text, _KEEP_SIZE)
     return checked_rank(known)
@@ -184,23 +201,11 @@ def reshape(
     if is_number(a) and not wanted:
         return unwrap(b, view)
 
+    wants_copy = None if copy is None else as_flag(b, copy, "`copy`")
+
     def arrange(source: View, is_reversed: bool) -> Value:
-        extents = wanted[::-1] if is_reversed else wanted
-
-        def made_by(make: Callable[[Builder, View, Shape], View]) -> View:
-            result = make(b, source, extents)
-            return transposed(result) if is_reversed else result
-
-        is_view = _is_view(b, source, extents)
-        if copy is None:
-            return view_or_copy(
-                b, source, is_view, lambda: made_by(regrouped), lambda: made_by(_copied)
-            )
-        if as_flag(b, copy, "`copy`"):
-            return made_by(_copied)
-        possible = ops.any_of(is_view, compare("eq", source.size, 0))
-        b.require(possible, "ValueError", "this reshape needs a copy", "leave `copy=False` out")
-        return made_by(regrouped)
+        result = _reshaped(b, source, wanted[::-1] if is_reversed else wanted, wants_copy)
+        return b.call("numpy.transpose", result) if is_reversed else result
 
     return _in_order(b, view, as_order(order, "C", "CFA"), arrange)
 

@@ -1,15 +1,19 @@
 """How NumPy would lay an array out, which decides whether it returns a view or a copy."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.problems import invalid
 from ndport.translator.frontend.values import AXES, Shape, Value, View, describe
 from ndport.translator.ir import ops, sizes
-from ndport.translator.ir.expressions import INT, TRUE, Expr, Var
+from ndport.translator.ir.evaluate import evaluate
+from ndport.translator.ir.expressions import FALSE, INT, TRUE, Expr, Var
 from ndport.translator.ir.facts import Facts, compare
 from ndport.translator.ir.sizes import ONE, ZERO
-from ndport.translator.ir.traverse import variables
+from ndport.translator.ir.traverse import subexpressions, variables
+
+_SMALL_CONDITION = 16  # nodes
 
 
 def generic_point(facts: Facts, shape: Shape) -> tuple[Facts, tuple[Expr, ...]]:
@@ -87,15 +91,38 @@ def view_or_copy(
     b: Builder, original: View, is_view: Expr, view: Callable[[], View], copy: Callable[[], View]
 ) -> Value:
     """For a function that returns a view under a condition on the strides, and else a copy."""
-    if is_view != TRUE:
-        nonempty, _ = generic_point(b.facts, original.shape)
-        decision = nonempty.decide(is_view)
-        if decision is False:
-            return copy()
-        if decision is None and b.place not in b.exact_sites:
-            result = copy()
-            b.stands_for(result, original)
-            return result
-        if decision is None and not b.hope(is_view):
-            return copy() if b.hope(ops.negate(is_view)) else b.choose(is_view, view, copy)
-    return view()
+    if is_view == FALSE:
+        return copy()
+    if is_view == TRUE or (is_likely(b, is_view) and _holds_for_elements(b, original, is_view)):
+        return view()
+    if b.place not in b.exact_sites:
+        return stand_in(b, copy(), original)
+    if b.hope(is_view):
+        return view()
+    is_copy = ops.negate(is_view)
+    if _holds_for_elements(b, original, is_copy) or b.hope(is_copy):
+        return copy()
+    return b.choose(is_view, view, copy)
+
+
+def stand_in(b: Builder, copy: View, original: View) -> View:
+    b.stands_for(copy, original)
+    return copy
+
+
+def _holds_for_elements(b: Builder, view: View, condition: Expr) -> bool:
+    """For an empty array a view and a copy are alike."""
+    nonempty, _ = generic_point(b.facts, view.shape)
+    return nonempty.prove(condition)
+
+
+def is_likely(b: Builder, condition: Expr) -> bool:
+    """Whether an optional proof is worth trying: a failing one about products of sizes is slow."""
+    outcomes = {evaluate(condition, sample.values) for sample in b.known.samples} - {None}
+    if outcomes:
+        return all(outcomes)
+    return next(islice(subexpressions(condition), _SMALL_CONDITION, None), None) is None
+
+
+def evidently_equal(b: Builder, x: Expr, y: Expr) -> bool:
+    return x == y or (is_likely(b, compare("eq", x, y)) and b.facts.equal(x, y))
