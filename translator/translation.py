@@ -1,6 +1,8 @@
 """From a kernel's signature to its generated files."""
 
-from collections.abc import Mapping
+import gc
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ndport.translator.diagnostics import Diagnostic
@@ -20,5 +22,18 @@ class Translation:
 
 def translate(signature: Signature, options: Options) -> Translation:
     """Translate one build of a kernel, or raise `Refusal` with all of its problems."""
-    program, warnings = evaluate_kernel(signature, options)
-    return Translation(program.signature, render(lower(program, options), options), warnings)
+    with _without_cycle_collection():
+        program, warnings = evaluate_kernel(signature, options)
+        return Translation(program.signature, render(lower(program, options), options), warnings)
+
+
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """The IR is millions of acyclic objects; searching them for cycles would double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

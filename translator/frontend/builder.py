@@ -47,6 +47,7 @@ from ndport.translator.ir.traverse import loads, variables
 from ndport.translator.options import Options
 from ndport.translator.signature import Number
 
+_CASE_LIMIT = 32
 Indices = tuple[Expr, ...]
 Element = Callable[[Indices], Expr]
 
@@ -334,14 +335,13 @@ class Builder(ABC):
         for case in cases:
             if self.facts.equal(expr, case):
                 return case
-        if not cases:
+        if not 0 < len(cases) <= _CASE_LIMIT:
             raise NeedStatic(
                 f"{what} must be known at translation time",
                 "use a literal, a module constant or a keyword-only parameter with a default",
                 expr,
             )
-        cases = [case for case in cases if not self.facts.prove(compare("ne", expr, case))]
-        if not cases:
+        if all(self.facts.prove(compare("ne", expr, case)) for case in cases):
             raise invalid("ValueError", f"{what} is out of range", "correct the value")
         raise NeedCases(what, expr, [frozenset([case]) for case in cases], exhaustive=False)
 

@@ -15,7 +15,7 @@ from ndport.translator.frontend.joins import tag_in
 from ndport.translator.frontend.problems import NeedCases, PathEnds
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import Choice, Value
-from ndport.translator.ir import sizes
+from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import Var
 
 # Given a need, what to evaluate in each case instead of the unit alone, and what is live after it.
@@ -65,19 +65,18 @@ def unit(
 
 
 def _split(ev: State, need: NeedCases, action: Action, live: frozenset[str] | None) -> Value:
+    conditions = {tag_in(need.subject, group): group for group in need.groups}
     if not need.exhaustive:
-        every = frozenset[int]().union(*need.groups)
-        text = f"{need.what} must be from {min(every)} to {max(every)}"
-        ev.require(tag_in(need.subject, every), "ValueError", text, "correct the value")
+        conditions[ops.all_of(*map(ops.negate, conditions))] = frozenset()
 
     def attempt(speculative: bool) -> Value:
         arms = []
-        for group in need.groups:
-            condition = tag_in(need.subject, group)
+        for condition, group in conditions.items():
             known = replace(ev.inside(condition), speculative=speculative)
             if need.exhaustive and isinstance(need.subject, Var):
                 known = replace(known, tags={**known.tags, need.subject: group})
-            arms.append(Arm(condition, known, action))
+            if ev.facts.decide(condition) is not False:
+                arms.append(Arm(condition, known, action))
         return fork(ev, arms, live)
 
     mark = ev.checkpoint()

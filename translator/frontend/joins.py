@@ -42,7 +42,7 @@ def _value_on(path: Path, key: str) -> Value:
     if key == RESULT:
         return path.value
     binding = path.names.get(key.removesuffix(_IS_BOUND))
-    if key.endswith(_IS_BOUND):
+    if key.endswith(_IS_BOUND) and not (binding and isinstance(binding.value, Broken)):
         return binding.is_bound if binding else False
     return binding.value if binding else _MISSING
 
@@ -224,6 +224,8 @@ class Join:
                 continue
             if (is_bound := values[key + _IS_BOUND]) is False:
                 names.pop(key, None)
+            elif is_bound is _MISSING:
+                names[key] = Binding(_MISSING)
             else:
                 home = carried.cells[0].var if len(carried.cells) == 1 else None
                 names[key] = Binding(values[key], is_bound, home, home is not None)

@@ -23,7 +23,7 @@ from ndport.translator.signature import Signature
 
 # Above this many statements a second version of the kernel costs more than it is worth, and a
 # call that would need it fails instead.
-GENERAL_VERSION_LIMIT = 6000
+GENERAL_VERSION_LIMIT = 3000
 
 
 def evaluate_kernel(

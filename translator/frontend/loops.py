@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from ndport.translator.diagnostics import Diagnostic
 from ndport.translator.frontend.branches import Action, after_exits, block, branch
 from ndport.translator.frontend.builder import Hole
 from ndport.translator.frontend.cases import unit
@@ -33,7 +34,6 @@ Loop = ast.For | ast.While
 class _Trips:
     """How a loop runs at run time."""
 
-    serial: int  # nothing older changes from trip to trip
     enter: Callable[[Knowledge], Knowledge]
     begin: Callable[[], None]  # binds the target, or leaves the loop if its test fails
     build: Callable[[ir.Body], ir.Statement]
@@ -84,11 +84,15 @@ def run_for(ev: State, node: ast.For) -> None:
     if count is not None and _prefers_unrolling(node, iterable, stream, count):
         _leavable(ev, node, unrolled)
         return
-    counter = Var("", INT)
-    trips = _counted(ev, node, iterable, stream, counter)
+    loop = Unrollable(next_serial())
+
+    def trips() -> _Trips:
+        loop.counters.add(counter := Var("", INT))
+        return _counted(ev, node, iterable, stream, counter)
+
     if count is None or count > UNROLL_LIMIT:
         _run_time_loop(ev, node, trips)
-    elif _needs_unrolling(ev, counter, lambda: _run_time_loop(ev, node, trips)):
+    elif _needs_unrolling(ev, loop, lambda: _run_time_loop(ev, node, trips)):
         _leavable(ev, node, unrolled)
 
 
@@ -130,7 +134,6 @@ def _counted(
     leaving = ast.Break | ast.Return | ast.Raise | ast.Assert | ast.Try
     may_leave = any(isinstance(part, leaving) for part in _inside(node))
     return _Trips(
-        counter.serial,
         lambda known: known.in_range(counter, bounds, descending, may_leave),
         lambda: _bind_target(ev, node, item(counter)),
         lambda body: ir.For(counter, *bounds, body, descending),
@@ -156,22 +159,18 @@ def run_while(ev: State, node: ast.While) -> None:
         raise _too_long()
 
     trips = _Trips(
-        next_serial(),
-        lambda known: replace(known, samples=()),
-        test,
-        lambda body: ir.While(TRUE, body),
+        lambda known: replace(known, samples=()), test, lambda body: ir.While(TRUE, body)
     )
-    found = _needs_unrolling(ev, None, lambda: _run_time_loop(ev, node, trips, finished))
+    loop = Unrollable(next_serial())
+    found = _needs_unrolling(ev, loop, lambda: _run_time_loop(ev, node, lambda: trips, finished))
     if found:
         need: NeedStatic = found
         _leavable(ev, node, unrolled)
 
 
-def _needs_unrolling(ev: State, counter: Var | None, action: Action) -> NeedStatic | None:
+def _needs_unrolling(ev: State, loop: Unrollable, action: Action) -> NeedStatic | None:
     """Try a run-time loop, and take it back if it meets something that unrolling solves."""
     mark = ev.checkpoint()
-    # The counter is older than the checkpoint, and belongs to the loop all the same.
-    loop = Unrollable(counter.serial - 1 if counter else mark.serial, counter)
     ev.unrollable.append(loop)
     try:
         action()
@@ -230,7 +229,9 @@ def _accumulators(node: Loop) -> set[str]:
     return found
 
 
-def _run_time_loop(ev: State, node: Loop, trips: _Trips, finished: Target | None = None) -> None:
+def _run_time_loop(
+    ev: State, node: Loop, new_trips: Callable[[], _Trips], finished: Target | None = None
+) -> None:
     frame = ev.frame
     assigned = bound_names(node.target if isinstance(node, ast.For) else node.test, *node.body)
     head, live = Join(ev, frame), frame.liveness.at_head[node]
@@ -247,7 +248,9 @@ def _run_time_loop(ev: State, node: Loop, trips: _Trips, finished: Target | None
 
     def repeat() -> None:
         exits, body = ev.open_exits, list[ir.Statement]()
-        inside = replace(ev.known, region=next_serial(), loops=(*ev.known.loops, trips.serial))
+        # The counter is made here so that it is younger than the joins, which cannot see it.
+        start, trips = next_serial(), new_trips()
+        inside = replace(ev.known, region=next_serial(), loops=(*ev.known.loops, start))
         with ev.scope(body, trips.enter(inside)):
             head.load()
             try:
@@ -271,7 +274,9 @@ def _run_time_loop(ev: State, node: Loop, trips: _Trips, finished: Target | None
         assert finished
         block(ev, finished, live, repeat, Join(ev, frame))
 
-    for _ in range(_TRIAL_LIMIT):
+    first_trip_errors: list[Diagnostic] = []
+    for trial in range(_TRIAL_LIMIT):
+        ev.diagnostics += first_trip_errors
         head.declare()
         for path in entries:
             path.hole.body.clear()
@@ -282,6 +287,10 @@ def _run_time_loop(ev: State, node: Loop, trips: _Trips, finished: Target | None
             _leavable(ev, node, repeat_until_finished if finished and node.orelse else repeat)
             return
         except _Widened:
+            if trial == 0:
+                # Only this trial knows what the first trip sees, such as a name with no value.
+                found = ev.diagnostics[mark.diagnosed :]
+                first_trip_errors = [each for each in found if each in ev.certain]
             ev.rollback(mark)
             if finished:
                 finished.body.clear()

@@ -38,6 +38,7 @@ def read(ev: State, name: str) -> Value:
 def usable(ev: State, value: Value) -> Value:
     if isinstance(value, Broken):
         ev.diagnostics += value.cause
+        assert ev.diagnostics, "a value is missing, and no problem says why"
         raise AlreadyReported
     return value
 

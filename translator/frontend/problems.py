@@ -68,7 +68,7 @@ class NeedStatic(Problem):
 class NeedCases(NeedStatic):
     """Asks for the code to be evaluated once for each group of values that an integer may have.
 
-    `exhaustive` says that it has no other value; otherwise any other raises `ValueError`.
+    `exhaustive` says that it has no other value; otherwise the others make one more case.
     """
 
     def __init__(
@@ -79,4 +79,4 @@ class NeedCases(NeedStatic):
             "assign it to a name in a statement of its own",
             value,
         )
-        self.subject, self.what, self.groups, self.exhaustive = value, what, groups, exhaustive
+        self.subject, self.groups, self.exhaustive = value, groups, exhaustive

@@ -72,13 +72,13 @@ class Unrollable:
     """An enclosing loop that could be unrolled instead."""
 
     serial: int
-    counter: Var | None
+    counters: set[Var] = field(default_factory=set)  # one for each trial
 
     def solves(self, need: NeedStatic) -> bool:
         if need.value is None:
             return 0 < need.region < self.serial
         if isinstance(need, NeedCases):
-            return self.counter in variables(need.value)
+            return not self.counters.isdisjoint(variables(need.value))
         return sizes.age(need.value) > self.serial
 
 
@@ -108,6 +108,7 @@ class State(Builder):
         self.modules: dict[SourceFile, Frame] = {}
         self.named_by_library: set[Buffer] = set()
         self.commented: set[ast.stmt] = set()
+        self.certain: set[Diagnostic] = set()  # errors on the first trip of every loop around them
         self.heavy_calls: dict[ast.FunctionDef, int] = {}
         self.active: list[tuple[Function, int]] = []  # calls in progress, each with its region
         self.handlers: list[tuple[frozenset[str], Target]] = []
@@ -238,4 +239,6 @@ class State(Builder):
             if self.in_library:
                 raise
             self.report(problem)
+            if problem.exception and any(not each.last_trips for each in self.known.samples):
+                self.certain.add(self.diagnostics[-1])
             return Broken()

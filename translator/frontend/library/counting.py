@@ -70,7 +70,8 @@ def _bin_of(value: Array, edges: Array, is_uniform: bool) -> int:
     if not is_uniform:
         return min(bisect(edges, value, True) - 1, last)
     guess = min(int((value - edges[0]) / (edges[last + 1] - edges[0]) * (last + 1)), last)
-    guess -= int(value < edges[guess])
+    guess = max(guess, 0)
+    guess -= int(guess > 0 and value < edges[guess])
     return guess + int(guess < last and value >= edges[guess + 1])
 
 

@@ -93,13 +93,6 @@ def fromfunction(function: Array, shape: Array, *, dtype: Array = float, **kwarg
     return function(*meshgrid(*(np.arange(n, dtype=dtype) for n in shape), indexing="ij"), **kwargs)
 
 
-@implements("numpy.ix_")
-def ix_(*args: Array) -> tuple[Array, ...]:
-    arrays = [np.asarray(each) for each in args]
-    arrays = [np.flatnonzero(each) if each.dtype.kind == "b" else each for each in arrays]
-    return tuple(_on_axis(arrays[axis], axis, len(arrays)) for axis in range(len(arrays)))
-
-
 @implements("numpy.unravel_index")
 def unravel_index(indices: Array, shape: Array, order: str = "C") -> tuple[Array, ...]:
     extents = tuple(shape) if is_sequence(shape) else (shape,)
