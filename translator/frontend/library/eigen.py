@@ -3,6 +3,7 @@
 import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
+    Array,
     implements,
     lapack,
     procedure,
@@ -28,13 +29,13 @@ from ndport.translator.frontend.library.tridiagonal import (
 
 
 @implements("numpy.linalg.eigh")
-def eigh(a, UPLO="L"):
+def eigh(a: Array, UPLO: str = "L") -> Array:
     a, lower = as_square(a), _is_lower(UPLO)
     dtype = result_dtype(a)
     values = np.empty(a.shape[:-1], real_dtype(dtype))
     vectors = np.empty(a.shape, dtype)
 
-    def decompose(matrix, w, v):
+    def decompose(matrix: Array, w: Array, v: Array) -> None:
         w[:], columns = eigenpairs(matrix, lower, False)
         v[:] = columns.T
 
@@ -43,31 +44,31 @@ def eigh(a, UPLO="L"):
 
 
 @implements("numpy.linalg.eigvalsh")
-def eigvalsh(a, UPLO="L"):
+def eigvalsh(a: Array, UPLO: str = "L") -> Array:
     a, lower = as_square(a), _is_lower(UPLO)
     values = np.empty(a.shape[:-1], real_dtype(result_dtype(a)))
 
-    def decompose(matrix, w):
+    def decompose(matrix: Array, w: Array) -> None:
         w[:] = eigenvalues(matrix, lower)
 
     for_each(a.shape[:-2], decompose, a, values)
     return values
 
 
-def _is_lower(triangle):
+def _is_lower(triangle: str) -> Array:
     require(
         triangle in ("L", "U", "l", "u"), "ValueError", "UPLO must be 'L' or 'U'", "pass UPLO='L'"
     )
     return triangle in ("L", "l")
 
 
-def eigenvalues(matrix, lower):
+def eigenvalues(matrix: Array, lower: bool) -> Array:
     _, _, d, e = _reduce(matrix, lower)
     tridiagonal_eigenvalues(d, e)
     return d
 
 
-def eigenpairs(matrix, lower, peak_positive):
+def eigenpairs(matrix: Array, lower: bool, peak_positive: bool) -> tuple[Array, Array]:
     """Eigenvalues, and eigenvectors as columns, from one triangle of a matrix.
 
     `peak_positive` asks for the signs of LAPACK's solvers for selected eigenvectors.
@@ -88,10 +89,10 @@ def eigenpairs(matrix, lower, peak_positive):
     return d, vectors
 
 
-def _reduce(matrix, lower):
+def _reduce(matrix: Array, lower: bool) -> tuple[Array, Array, Array, Array]:
     """The reflections that make a matrix tridiagonal, and its diagonals.
 
-    LAPACK reduces an upper triangle from its far corner: that is the lower one of the reversed matrix.
+    LAPACK reduces an upper triangle from its far corner, like the reversed matrix's lower one.
     """
     n = matrix.shape[0]
     a = columns_of(matrix, matrix.dtype)
@@ -114,7 +115,7 @@ def _reduce(matrix, lower):
 
 
 @procedure
-def tridiagonalise(a, d, e, tau):
+def tridiagonalise(a: Array, d: Array, e: Array, tau: Array) -> None:
     """Reduces the Hermitian matrix in the lower triangle of a to a real tridiagonal one."""
     n = a.shape[0]
     v, w = np.empty(n, a.dtype), np.empty(n, a.dtype)

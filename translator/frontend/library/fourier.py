@@ -6,123 +6,241 @@ SciPy's `overwrite_x` and `workers` cannot change a result.
 import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    DType,
+    Function,
+    call_shared,
     implements,
     known,
     require,
     static_axes,
     static_axis,
 )
-from ndport.translator.frontend.library.stockham import fft_lines, irfft_rows, rfft_rows
+from ndport.translator.frontend.library.matrices import product
+from ndport.translator.frontend.library.stockham import (
+    fft_lines,
+    irfft_rows,
+    rfft_rows,
+    scratch_for,
+)
 
 _FORWARD, _INVERSE = 1, -1
 
 
 @implements("numpy.fft.fft", "scipy.fft.fft")
-def fft(a, n=None, axis=-1, norm=None, *, out=None, overwrite_x=False, workers=None):
+def fft(
+    a: Array,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
     return _deliver(_complex(a, *_one_axis(a, n, axis), norm, _FORWARD), out)
 
 
 @implements("numpy.fft.ifft", "scipy.fft.ifft")
-def ifft(a, n=None, axis=-1, norm=None, *, out=None, overwrite_x=False, workers=None):
+def ifft(
+    a: Array,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
     return _deliver(_complex(a, *_one_axis(a, n, axis), norm, _INVERSE), out)
 
 
 @implements("numpy.fft.fft2", "scipy.fft.fft2")
-def fft2(a, s=None, axes=(-2, -1), norm=None, *, out=None, overwrite_x=False, workers=None):
+def fft2(
+    a: Array,
+    s: Array = None,
+    axes: Array = (-2, -1),
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
     return fftn(a, s, axes, norm, out=out)
 
 
 @implements("numpy.fft.ifft2", "scipy.fft.ifft2")
-def ifft2(a, s=None, axes=(-2, -1), norm=None, *, out=None, overwrite_x=False, workers=None):
+def ifft2(
+    a: Array,
+    s: Array = None,
+    axes: Array = (-2, -1),
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
     return ifftn(a, s, axes, norm, out=out)
 
 
 @implements("numpy.fft.fftn", "scipy.fft.fftn")
-def fftn(a, s=None, axes=None, norm=None, *, out=None, overwrite_x=False, workers=None):
+def fftn(
+    a: Array,
+    s: Array = None,
+    axes: Array = None,
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
     return _deliver(_complex(a, *_many_axes(a, s, axes), norm, _FORWARD), out)
 
 
 @implements("numpy.fft.ifftn", "scipy.fft.ifftn")
-def ifftn(a, s=None, axes=None, norm=None, *, out=None, overwrite_x=False, workers=None):
+def ifftn(
+    a: Array,
+    s: Array = None,
+    axes: Array = None,
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
     return _deliver(_complex(a, *_many_axes(a, s, axes), norm, _INVERSE), out)
 
 
 @implements("numpy.fft.rfft", "scipy.fft.rfft")
-def rfft(a, n=None, axis=-1, norm=None, *, out=None, overwrite_x=False, workers=None):
+def rfft(
+    a: Array,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
     return _deliver(_from_real(a, *_one_axis(a, n, axis), norm, _FORWARD), out)
 
 
 @implements("numpy.fft.irfft", "scipy.fft.irfft")
-def irfft(a, n=None, axis=-1, norm=None, *, out=None, overwrite_x=False, workers=None):
+def irfft(
+    a: Array,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
     return _deliver(_to_real(a, *_one_axis(a, n, axis), norm, _INVERSE), out)
 
 
 @implements("numpy.fft.rfft2", "scipy.fft.rfft2")
-def rfft2(a, s=None, axes=(-2, -1), norm=None, *, out=None, overwrite_x=False, workers=None):
+def rfft2(
+    a: Array,
+    s: Array = None,
+    axes: Array = (-2, -1),
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
     return rfftn(a, s, axes, norm, out=out)
 
 
 @implements("numpy.fft.irfft2", "scipy.fft.irfft2")
-def irfft2(a, s=None, axes=(-2, -1), norm=None, *, out=None, overwrite_x=False, workers=None):
+def irfft2(
+    a: Array,
+    s: Array = None,
+    axes: Array = (-2, -1),
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
     return irfftn(a, s, axes, norm, out=out)
 
 
 @implements("numpy.fft.rfftn", "scipy.fft.rfftn")
-def rfftn(a, s=None, axes=None, norm=None, *, out=None, overwrite_x=False, workers=None):
+def rfftn(
+    a: Array,
+    s: Array = None,
+    axes: Array = None,
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
     return _deliver(_from_real(a, *_many_axes(a, s, axes), norm, _FORWARD), out)
 
 
 @implements("numpy.fft.irfftn", "scipy.fft.irfftn")
-def irfftn(a, s=None, axes=None, norm=None, *, out=None, overwrite_x=False, workers=None):
+def irfftn(
+    a: Array,
+    s: Array = None,
+    axes: Array = None,
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
     return _deliver(_to_real(a, *_many_axes(a, s, axes), norm, _INVERSE), out)
 
 
 @implements("numpy.fft.hfft", "scipy.fft.hfft")
-def hfft(a, n=None, axis=-1, norm=None):
+def hfft(a: Array, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
     return _to_real(np.conj(a), *_one_axis(a, n, axis), norm, _FORWARD)
 
 
 @implements("numpy.fft.ihfft", "scipy.fft.ihfft")
-def ihfft(a, n=None, axis=-1, norm=None):
+def ihfft(a: Array, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
     return np.conj(_from_real(a, *_one_axis(a, n, axis), norm, _INVERSE))
 
 
 @implements("numpy.fft.fftfreq", "scipy.fft.fftfreq")
-def fftfreq(n, d=1.0):
+def fftfreq(n: int, d: Array = 1.0) -> Array:
     spacing = _frequency_step(n, d)
     k = np.arange(int(n))
     return np.where(2 * k < n, k, k - int(n)) * spacing
 
 
 @implements("numpy.fft.rfftfreq", "scipy.fft.rfftfreq")
-def rfftfreq(n, d=1.0):
+def rfftfreq(n: int, d: Array = 1.0) -> Array:
     return _frequency_step(n, d) * np.arange(int(n) // 2 + 1)
 
 
 @implements("numpy.fft.fftshift", "scipy.fft.fftshift")
-def fftshift(x, axes=None):
+def fftshift(x: Array, axes: Array = None) -> Array:
     x = np.asarray(x)
     axes = static_axes(axes, x.ndim)
     return np.roll(x, tuple(x.shape[axis] // 2 for axis in axes), axes)
 
 
 @implements("numpy.fft.ifftshift", "scipy.fft.ifftshift")
-def ifftshift(x, axes=None):
+def ifftshift(x: Array, axes: Array = None) -> Array:
     x = np.asarray(x)
     axes = static_axes(axes, x.ndim)
     return np.roll(x, tuple(-(x.shape[axis] // 2) for axis in axes), axes)
 
 
-def _frequency_step(n, d):
+def _frequency_step(n: int, d: Array) -> Array:
     require(isinstance(n, (int, np.integer)), "ValueError", "n should be an integer", "use int(n)")
     return 1.0 / (n * d)
 
 
-def _one_axis(a, n, axis):
+def _one_axis(a: Array, n: int | None, axis: int) -> tuple[Array, Array]:
     return [n], [static_axis(axis, np.ndim(a))]
 
 
-def _many_axes(a, s, axes):
+def _many_axes(a: Array, s: Array, axes: Array) -> tuple[Array, Array]:
     """The length asked for on each transformed axis, None for the default, and those axes."""
     shape = np.shape(a)
     if axes is None:
@@ -135,7 +253,7 @@ def _many_axes(a, s, axes):
     return [shape[axis] if n is not None and n == -1 else n for n, axis in lengths], axes
 
 
-def _length(n, default):
+def _length(n: int | None, default: Array) -> Array:
     require(
         n is None or isinstance(n, (int, np.integer)),
         "TypeError",
@@ -147,7 +265,7 @@ def _length(n, default):
     return n
 
 
-def _scale(n, norm, direction):
+def _scale(n: int, norm: str | None, direction: int) -> Array:
     require(
         norm in (None, "backward", "ortho", "forward"),
         "ValueError",
@@ -159,68 +277,91 @@ def _scale(n, norm, direction):
     return 1.0 / np.float64(n) if (norm == "forward") == (direction == _FORWARD) else 1.0
 
 
-def _product(extents):
-    total = 1
-    for extent in extents:
-        total = total * extent
-    return total
-
-
-def _complex_dtype(a):
+def _complex_dtype(a: Array) -> DType:
     return np.result_type(a.dtype, np.complex64 if a.dtype.kind in "fc" else np.complex128)
 
 
-def _resized(a, axis, n, dtype):
-    """A fresh copy in C order that is cut, or padded with zeros, to n points on the axis."""
-    shape = (*a.shape[:axis], n, *a.shape[axis + 1 :])
-    result = np.empty(shape, dtype) if known(n <= a.shape[axis]) else np.zeros(shape, dtype)
+def _empty(shape: Array, dtype: DType) -> Array:
+    """An array whose memory has one axis, so that one procedure serves every rank."""
+    return np.empty(product(shape), dtype).reshape(shape)
+
+
+def _flat(a: Array) -> Array:
+    return a.reshape(a.size)
+
+
+def _resized(a: Array, axis: int, n: int, dtype: DType) -> Array:
+    """A copy that is cut, or padded with zeros, to n points on the axis."""
+    result = _empty((*a.shape[:axis], n, *a.shape[axis + 1 :]), dtype)
+    if not known(n <= a.shape[axis]):
+        result[...] = 0
     shared = (*[slice(None)] * axis, slice(min(n, a.shape[axis])))
     result[shared] = a[shared]
     return result
 
 
-def _complex(a, lengths, axes, norm, direction, is_ours=False):
-    """Complex transforms along several axes. `is_ours` lets them overwrite `a`."""
+def _complex(
+    a: Array, lengths: Array, axes: Array, norm: str | None, direction: int, is_ours: bool = False
+) -> Array:
+    """Complex transforms along several axes. `is_ours` lets them work in `a`, an `_empty` one."""
     a = np.asarray(a)
-    for asked, axis in reversed(list(zip(lengths, axes, strict=True))):
-        n = _length(asked, a.shape[axis])
+    if len(axes) == 0:
+        return a
+    lengths = [_length(n, a.shape[axis]) for n, axis in zip(lengths, axes, strict=True)]
+    scratch = scratch_for(sum(lengths), _complex_dtype(a))
+    for n, axis in zip(lengths[::-1], axes[::-1], strict=True):
         if not (is_ours and known(n == a.shape[axis])):
             a, is_ours = _resized(a, axis, n, _complex_dtype(a)), True
+        extents = (product(a.shape[:axis]), n, product(a.shape[axis + 1 :]))
         part = a.real.dtype.type
-        extents = (_product(a.shape[:axis]), n, _product(a.shape[axis + 1 :]))
-        fft_lines(a.reshape(a.size), *extents, part(direction), part(_scale(n, norm, direction)))
+        scale = part(_scale(n, norm, direction))
+        call_shared(fft_lines, _flat(a), *scratch, *extents, part(direction), scale)
     return a
 
 
-def _from_real(a, lengths, axes, norm, direction):
-    a = np.asarray(a)
+def _along_rows(transform: Function, source: Array, target: Array, n: int, scale: Array) -> None:
+    """Runs a transform between rows of n real points and their half spectra."""
+    count, dtype = product(source.shape[:-1]), _complex_dtype(source)
+    scratch = (np.empty(count * n, dtype), *scratch_for(n, dtype))
+    scale = source.real.dtype.type(scale)
+    call_shared(transform, _flat(source), _flat(target), *scratch, count, n, scale)
+
+
+def _from_real(a: Array, lengths: Array, axes: Array, norm: str | None, direction: int) -> Array:
+    a, axis = np.asarray(a), axes[-1]
     require(a.dtype.kind != "c", "TypeError", "a real FFT needs real input", "pass `a.real`")
-    n, axis, dtype = _length(lengths[-1], a.shape[axes[-1]]), axes[-1], _complex_dtype(a)
+    n = _length(lengths[-1], a.shape[axis])
     lines = np.moveaxis(a, axis, -1)
-    count = _product(lines.shape[:-1])
-    spectrum = np.empty((*lines.shape[:-1], n // 2 + 1), dtype)
+    spectrum = _empty((*lines.shape[:-1], n // 2 + 1), _complex_dtype(a))
     x = _resized(lines, a.ndim - 1, n, spectrum.real.dtype)
-    scale = x.dtype.type(_scale(n, norm, direction))
-    rfft_rows(x.reshape(count, n), spectrum.reshape(count, n // 2 + 1), scale)
+    _along_rows(rfft_rows, x, spectrum, n, _scale(n, norm, direction))
     spectrum = np.moveaxis(spectrum, -1, axis)
     return _complex(spectrum, lengths[:-1], axes[:-1], norm, direction, axis == a.ndim - 1)
 
 
-def _to_real(a, lengths, axes, norm, direction):
-    a = _complex(a, lengths[:-1][::-1], axes[:-1][::-1], norm, direction)
+def _to_real(a: Array, lengths: Array, axes: Array, norm: str | None, direction: int) -> Array:
     axis = axes[-1]
-    n = _length(lengths[-1], 2 * (a.shape[axis] - 1))
-    spectrum = _resized(np.moveaxis(a, axis, -1), a.ndim - 1, n // 2 + 1, _complex_dtype(a))
-    count = _product(spectrum.shape[:-1])
-    x = np.empty((*spectrum.shape[:-1], n), spectrum.real.dtype)
-    scale = x.dtype.type(_scale(n, norm, direction))
-    irfft_rows(spectrum.reshape(count, n // 2 + 1), x.reshape(count, n), scale)
+    n = _length(lengths[-1], 2 * (np.shape(a)[axis] - 1))
+    spectrum = _complex(a, lengths[:-1][::-1], axes[:-1][::-1], norm, direction)
+    last = spectrum.ndim - 1
+    if len(axes) == 1 or axis != last or not known(spectrum.shape[last] == n // 2 + 1):
+        lines = np.moveaxis(spectrum, axis, -1)
+        spectrum = _resized(lines, last, n // 2 + 1, _complex_dtype(lines))
+    x = _empty((*spectrum.shape[:-1], n), spectrum.real.dtype)
+    _along_rows(irfft_rows, spectrum, x, n, _scale(n, norm, direction))
     return np.moveaxis(x, -1, axis)
 
 
-def _deliver(result, out):
+def _deliver(result: Array, out: Array) -> Array:
     if out is None:
         return result
     require(out.shape == result.shape, "ValueError", "`out` has the wrong shape", "leave it out")
-    np.copyto(out, result)
+    is_narrowing = result.dtype.kind == "c" and out.dtype.kind != "c"
+    require(
+        out.dtype.kind in "fc" and not is_narrowing,
+        "TypeError",
+        "the dtype of `out` cannot hold this transform",
+        "leave it out",
+    )
+    out[...] = result
     return out

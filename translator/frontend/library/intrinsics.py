@@ -7,81 +7,96 @@ what each one means, and let a library module be imported and debugged as plain 
 import builtins
 import operator
 from collections import namedtuple
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-Array = Any
+Array: TypeAlias = Any  # anything that NumPy takes for an array, a number too
+DType: TypeAlias = np.dtype[Any]
+Shape: TypeAlias = tuple[int, ...]
+Function: TypeAlias = Callable[..., Any]
+Decorated = TypeVar("Decorated", bound=Function)
 
 
-def implements(*names, attribute=False):
+def implements(*names: str, attribute: bool = False) -> Callable[[Decorated], Decorated]:
     """Marks the function that stands for these dotted names."""
     return lambda function: function
 
 
-def procedure(function):
+def procedure(function: Decorated) -> Decorated:
     """Marks a function that is printed once and called, rather than inlined."""
     return function
 
 
-def require(condition, exception, text, rewrite="change the arguments so that this cannot happen"):
+def call_shared(function: Function, *args: Array) -> Array:
+    """Calls a procedure with its numbers hidden from the prover, so that calls share one body."""
+    return function(*args)
+
+
+def require(
+    condition: Array,
+    exception: str,
+    text: str,
+    rewrite: str = "change the arguments so that this cannot happen",
+) -> None:
     """NumPy raises the exception of this name unless the condition holds."""
     if not condition:
         raise (getattr(builtins, exception, None) or getattr(np.linalg, exception))(text)
 
 
-def assume(condition):
+def assume(condition: Array) -> None:
     """Tells the prover something that the algorithm guarantees."""
     assert condition
 
 
-def known(condition):
+def known(condition: Array) -> bool:
     """Whether the condition is proved at translation time. Both answers must give equal results."""
     return bool(condition)
 
 
-def static_axis(axis, ndim):
+def static_axis(axis: Array, ndim: int) -> int:
     """An axis as a constant in `range(ndim)`."""
     return normalize_axis_index(axis, ndim)
 
 
-def static_axes(axes, ndim):
+def static_axes(axes: Array, ndim: int) -> tuple[int, ...]:
     """One axis or several as a tuple of distinct constants; None means all."""
     return tuple(range(ndim)) if axes is None else normalize_axis_tuple(axes, ndim)
 
 
-def static_int(value, what):
+def static_int(value: Array, what: str) -> int:
     """An integer that must be known at translation time."""
     return operator.index(value)
 
 
-def refuse(what, rewrite):
+def refuse(what: str, rewrite: str) -> NoReturn:
     """Refuses the kernel: "<what> is not supported"."""
     raise NotImplementedError(f"{what} is not supported: {rewrite}")
 
 
-def record(kind, is_tuple=False, **fields):
+def record(kind: str, is_tuple: bool = False, **fields: Array) -> Array:
     """An object with these fields, whose other attributes are the functions `<kind>.<name>`."""
     return namedtuple(kind, fields)(**fields)
 
 
-def kind_of(value):
+def kind_of(value: object) -> str | None:
     """The kind of a record, and None for any other value."""
     return type(value).__name__ if hasattr(value, "_fields") else None
 
 
-def complex_of(real, imag):
+def complex_of(real: Array, imag: Array) -> Array:
     """The complex number with these parts, which are NumPy floats of one dtype."""
     return np.result_type(real, 1j).type(complex(real, imag))
 
 
-def uses_blas():
+def uses_blas() -> bool:
     """Whether the output may call BLAS and LAPACK."""
     return False
 
 
-def lapack(routine, *args):
+def lapack(routine: str, *args: Array) -> None:
     """Calls a BLAS or LAPACK subroutine.
 
     A leading "?" in its name stands for the type letter of the first array. Strings are flags,

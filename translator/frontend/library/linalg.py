@@ -3,6 +3,7 @@
 import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
+    Array,
     implements,
     known,
     record,
@@ -23,7 +24,7 @@ from ndport.translator.frontend.library.reflections import factor_qr, multiply_b
 from ndport.translator.frontend.library.triangular import factor_cholesky, factor_lu, solve_lu
 
 
-def solve_columns(matrix, sides):
+def solve_columns(matrix: Array, sides: Array) -> None:
     """Overwrites the columns `sides` with the solutions."""
     lu = columns_of(matrix, sides.dtype)
     pivots = np.empty(lu.shape[0], np.int32)
@@ -33,7 +34,7 @@ def solve_columns(matrix, sides):
 
 
 @implements("numpy.linalg.solve")
-def solve(a, b):
+def solve(a: Array, b: Array) -> Array:
     a, b = as_square(a), np.asarray(b)
     require(b.ndim > 0, "ValueError", "solve needs a vector or a matrix, not a number", "pass one")
     sides = b[:, None] if b.ndim == 1 else b
@@ -46,7 +47,7 @@ def solve(a, b):
     stack = np.broadcast_shapes(a.shape[:-2], sides.shape[:-2])
     result = np.empty(stack + sides.shape[-2:], result_dtype(a, b))
 
-    def solve_one(matrix, side, x):
+    def solve_one(matrix: Array, side: Array, x: Array) -> None:
         columns = columns_of(side, result.dtype)
         solve_columns(matrix, columns)
         x[:] = columns.T
@@ -57,12 +58,12 @@ def solve(a, b):
 
 
 @implements("numpy.linalg.inv")
-def inv(a):
+def inv(a: Array) -> Array:
     a = as_square(a)
     n = a.shape[-1]
     result = np.empty(a.shape, result_dtype(a))
 
-    def invert(matrix, inverse):
+    def invert(matrix: Array, inverse: Array) -> None:
         columns = unit_columns(n, n, result.dtype)
         solve_columns(matrix, columns)
         inverse[:] = columns.T
@@ -71,11 +72,11 @@ def inv(a):
     return result
 
 
-def _log_determinants(a):
+def _log_determinants(a: Array) -> tuple[Array, Array]:
     signs = np.empty(a.shape[:-2], working_dtype(a.dtype))
     logarithms = np.empty(a.shape[:-2])
 
-    def measure(matrix, sign_out, logarithm_out):
+    def measure(matrix: Array, sign_out: Array, logarithm_out: Array) -> None:
         lu = columns_of(matrix, matrix.dtype)
         pivots = np.empty(lu.shape[0], np.int32)
         singular = factor_lu(lu, pivots)
@@ -97,7 +98,7 @@ def _log_determinants(a):
 
 
 @implements("numpy.linalg.slogdet")
-def slogdet(a):
+def slogdet(a: Array) -> Array:
     a = as_square(a)
     dtype = result_dtype(a)
     sign, logarithm = _log_determinants(a)
@@ -106,18 +107,18 @@ def slogdet(a):
 
 
 @implements("numpy.linalg.det")
-def det(a):
+def det(a: Array) -> Array:
     a = as_square(a)
     sign, logarithm = _log_determinants(a)  # as NumPy does, so that no partial product overflows
     return (sign * np.exp(logarithm)).astype(result_dtype(a))
 
 
 @implements("numpy.linalg.cholesky")
-def cholesky(a, /, *, upper=False):
+def cholesky(a: Array, /, *, upper: bool = False) -> Array:
     a = as_square(a)
     result = np.empty(a.shape, result_dtype(a))
 
-    def factorise(matrix, factor):
+    def factorise(matrix: Array, factor: Array) -> None:
         if upper:
             factor[:] = factor_cholesky(matrix.T, result.dtype)
         else:
@@ -128,7 +129,7 @@ def cholesky(a, /, *, upper=False):
 
 
 @implements("numpy.linalg.qr")
-def qr(a, mode="reduced"):
+def qr(a: Array, mode: str = "reduced") -> Array:
     if mode not in ("reduced", "complete", "r"):
         refuse("this mode of qr", 'use mode="reduced", "complete" or "r"')
     a = as_matrices(a)
@@ -137,7 +138,7 @@ def qr(a, mode="reduced"):
     unitary = np.empty((*stack, m, 0 if mode == "r" else k), dtype)
     triangle = np.empty((*stack, k, n), dtype)
 
-    def factorise(matrix, q, r):
+    def factorise(matrix: Array, q: Array, r: Array) -> None:
         factors = columns_of(matrix, dtype)
         tau = factor_qr(factors)
         r[:] = np.triu(factors.T[:k])
@@ -151,7 +152,7 @@ def qr(a, mode="reduced"):
 
 
 @implements("numpy.linalg.matrix_power")
-def matrix_power(a, n):
+def matrix_power(a: Array, n: int) -> Array:
     a = as_square(a)
     require(isinstance(n, (int, np.integer)), "TypeError", "exponent must be an integer", "use int")
     if known(n < 0):

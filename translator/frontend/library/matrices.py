@@ -6,7 +6,15 @@ columns: in an array made by `columns_of`, `a[j]` is column j and `a[j, i]` its 
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import known, require, uses_blas
+from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    DType,
+    Function,
+    Shape,
+    known,
+    require,
+    uses_blas,
+)
 
 EPSILON = 2.0**-53  # the unit round-off
 PANEL = 32  # columns that are kept in cache together
@@ -14,15 +22,15 @@ LAPACK_BLOCK = 64  # columns of workspace that let LAPACK use its blocked algori
 _TINY_ORDER = 8  # up to here a call to LAPACK costs more than the work
 
 
-def wants_lapack(order):
+def wants_lapack(order: int) -> Array:
     return uses_blas() and not known(order <= _TINY_ORDER)
 
 
-def is_complex(a):
+def is_complex(a: Array) -> Array:
     return a.dtype.kind == "c"
 
 
-def as_matrices(a):
+def as_matrices(a: Array) -> Array:
     a = np.asarray(a)
     require(
         a.ndim >= 2,
@@ -33,7 +41,7 @@ def as_matrices(a):
     return a
 
 
-def as_square(a, exception="LinAlgError"):
+def as_square(a: Array, exception: str = "LinAlgError") -> Array:
     a = as_matrices(a)
     require(
         a.shape[-2] == a.shape[-1],
@@ -44,60 +52,64 @@ def as_square(a, exception="LinAlgError"):
     return a
 
 
-def result_dtype(*arrays):
+def result_dtype(*arrays: Array) -> DType:
     """The dtype of NumPy's results, for which integers count as float64."""
     return np.result_type(*[a.dtype if a.dtype.kind in "fc" else np.float64 for a in arrays])
 
 
-def real_dtype(dtype):
+def real_dtype(dtype: DType) -> DType:
     return np.dtype(np.float32 if dtype == np.float32 or dtype == np.complex64 else np.float64)
 
 
-def working_dtype(dtype):
+def working_dtype(dtype: DType) -> DType:
     return np.dtype(np.complex128 if dtype.kind == "c" else np.float64)
 
 
-def columns_of(matrix, dtype):
+def columns_of(matrix: Array, dtype: DType) -> Array:
     """A copy to work on, for results of this dtype."""
     columns = np.empty((matrix.shape[1], matrix.shape[0]), working_dtype(dtype))
     columns[:] = matrix.T
     return columns
 
 
-def unit_columns(count, length, dtype):
+def unit_columns(count: int, length: int, dtype: DType) -> Array:
     columns = np.zeros((count, length), working_dtype(dtype))
     for j in range(min(count, length)):
         columns[j, j] = 1.0
     return columns
 
 
-def conjugate(x):
+def conjugate(x: Array) -> Array:
     return np.conj(x) if is_complex(x) else x
 
 
-def adjoint(a):
+def adjoint(a: Array) -> Array:
     return conjugate(np.swapaxes(a, -1, -2))
 
 
-def squared_modulus(x):
+def squared_modulus(x: Array) -> Array:
     return x.real * x.real + x.imag * x.imag if is_complex(x) else x * x
 
 
-def swap_rows(a, first, second):
+def swap_rows(a: Array, first: int, second: int) -> None:
     for i in range(a.shape[1]):
         a[first, i], a[second, i] = a[second, i], a[first, i]
 
 
-def for_each(stack, function, *arrays):
+def product(extents: Shape) -> Array:
+    total = 1
+    for extent in extents:
+        total = total * extent
+    return total
+
+
+def for_each(stack: Shape, function: Function, *arrays: Array) -> None:
     """Calls the function on the arrays' items at each index of their leading shape `stack`."""
     if len(stack) == 0:
         function(*arrays)
         return
-    count = 1
-    for extent in stack:
-        count = count * extent
-    for item in range(count):
-        index = (Ellipsis,)
+    for item in range(product(stack)):
+        index: tuple[Array, ...] = (Ellipsis,)
         rest = item
         for extent in reversed(stack[1:]):
             index = (rest % extent, *index)

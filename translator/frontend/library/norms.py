@@ -2,12 +2,18 @@
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import implements, refuse, require, static_axes
+from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    implements,
+    refuse,
+    require,
+    static_axes,
+)
 from ndport.translator.frontend.library.matrices import as_matrices, squared_modulus
 
 
 @implements("numpy.linalg.norm")
-def norm(x, ord=None, axis=None, keepdims=False):
+def norm(x: Array, ord: Array = None, axis: Array = None, keepdims: bool = False) -> Array:
     x = _inexact(x)
     axes = static_axes(axis, x.ndim)
     if ord is None and axis is None:
@@ -25,18 +31,20 @@ def norm(x, ord=None, axis=None, keepdims=False):
 
 
 @implements("numpy.linalg.vector_norm")
-def vector_norm(x, /, *, axis=None, keepdims=False, ord=2):
+def vector_norm(
+    x: Array, /, *, axis: Array = None, keepdims: bool = False, ord: Array = 2
+) -> Array:
     x = _inexact(x)
     return _vector_norm(x, ord, static_axes(axis, x.ndim), keepdims)
 
 
 @implements("numpy.linalg.matrix_norm")
-def matrix_norm(x, /, *, keepdims=False, ord="fro"):
+def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Array = "fro") -> Array:
     return norm(x, ord, (-2, -1), keepdims)
 
 
 @implements("numpy.linalg.cond")
-def cond(x, p=None):
+def cond(x: Array, p: Array = None) -> Array:
     x = as_matrices(x)
     require(
         x.shape[-2] * x.shape[-1] > 0,
@@ -51,16 +59,16 @@ def cond(x, p=None):
     refuse("cond in a norm other than 2 and -2", "multiply the norms of `a` and of its inverse")
 
 
-def _inexact(x):
+def _inexact(x: Array) -> Array:
     x = np.asarray(x)
     return x if x.dtype.kind in "fc" else x.astype(np.float64)
 
 
-def _euclidean(x, axes, keepdims):
+def _euclidean(x: Array, axes: Array, keepdims: bool) -> Array:
     return np.sqrt(np.sum(squared_modulus(x), axis=axes, keepdims=keepdims))
 
 
-def _vector_norm(x, order, axes, keepdims):
+def _vector_norm(x: Array, order: Array, axes: Array, keepdims: bool) -> Array:
     require(
         not isinstance(order, str), "ValueError", "invalid norm order for vectors", "pass a number"
     )
@@ -78,7 +86,7 @@ def _vector_norm(x, order, axes, keepdims):
     return np.sum(np.abs(x) ** power, axis=axes, keepdims=keepdims) ** (1 / power)
 
 
-def _matrix_norm(x, order):
+def _matrix_norm(x: Array, order: Array) -> Array:
     if order is None or isinstance(order, str):
         if order in (None, "f", "fro"):
             return _euclidean(x, (-2, -1), False)
@@ -93,5 +101,5 @@ def _matrix_norm(x, order):
     raise ValueError("Invalid norm order for matrices.")
 
 
-def _extreme(values, order):
+def _extreme(values: Array, order: Array) -> Array:
     return np.max(values, axis=-1, initial=0) if order > 0 else np.min(values, axis=-1)

@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import implements, known, require
+from ndport.translator.frontend.library.intrinsics import Array, DType, implements, known, require
 
 
 @implements("numpy.outer")
-def outer(a, b, out=None):
+def outer(a: Array, b: Array, out: Array = None) -> Array:
     return np.multiply(np.ravel(a)[:, None], np.ravel(b)[None, :], out=out)
 
 
 @implements("numpy.linalg.outer")
-def outer_of_vectors(x1, x2, /):
+def outer_of_vectors(x1: Array, x2: Array, /) -> Array:
     a, b = np.asarray(x1), np.asarray(x2)
     require(a.ndim == b.ndim == 1, "ValueError", "linalg.outer needs two vectors", "use np.outer")
     return outer(a, b)
 
 
 @implements("numpy.kron")
-def kron(a, b):
+def kron(a: Array, b: Array) -> Array:
     a, b = np.asarray(a), np.asarray(b)
     ndim = max(a.ndim, b.ndim)
     if a.ndim == 0 or b.ndim == 0:
@@ -29,7 +29,9 @@ def kron(a, b):
 
 
 @implements("numpy.cross", "numpy.linalg.cross")
-def cross(a, b, axisa=-1, axisb=-1, axisc=-1, axis=None):
+def cross(
+    a: Array, b: Array, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
+) -> Array:
     if axis is not None:
         axisa, axisb, axisc = axis, axis, axis
     a, b = np.asarray(a), np.asarray(b)
@@ -50,7 +52,7 @@ def cross(a, b, axisa=-1, axisb=-1, axisc=-1, axis=None):
     return np.moveaxis(result, -1, axisc)
 
 
-def _components(vectors, axis, dtype):
+def _components(vectors: Array, axis: int, dtype: DType) -> Array:
     vectors = np.moveaxis(vectors, axis, 0)
     count = 2 if known(vectors.shape[0] == 2) else 3
     require(
@@ -63,10 +65,17 @@ def _components(vectors, axis, dtype):
 
 
 @implements("numpy.trace", "ndarray.trace")
-def trace(a, offset=0, axis1=0, axis2=1, dtype=None, out=None):
+def trace(
+    a: Array,
+    offset: int = 0,
+    axis1: int = 0,
+    axis2: int = 1,
+    dtype: DType | None = None,
+    out: Array = None,
+) -> Array:
     return np.sum(np.diagonal(a, offset, axis1, axis2), axis=-1, dtype=dtype, out=out)
 
 
 @implements("numpy.linalg.trace")
-def trace_of_stack(x, /, *, offset=0, dtype=None):
+def trace_of_stack(x: Array, /, *, offset: int = 0, dtype: DType | None = None) -> Array:
     return trace(x, offset, -2, -1, dtype)

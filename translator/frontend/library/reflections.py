@@ -5,7 +5,7 @@ A reflection is I - tau v v^H. It is stored where it made zeros, without the lea
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import lapack, procedure
+from ndport.translator.frontend.library.intrinsics import Array, lapack, procedure
 from ndport.translator.frontend.library.matrices import (
     LAPACK_BLOCK,
     PANEL,
@@ -18,7 +18,7 @@ from ndport.translator.frontend.library.matrices import (
 _LAPACK_BLOCK_FACTOR = 65 * 64  # workspace for the triangular factor of a block of reflections
 
 
-def factor_qr(a):
+def factor_qr(a: Array) -> Array:
     """Overwrites `a` with R and the reflections of Q, and returns their factors tau."""
     n, m = a.shape
     tau = np.empty(min(m, n), a.dtype)
@@ -30,7 +30,7 @@ def factor_qr(a):
     return tau
 
 
-def multiply_by_q(v, tau, shift, c):
+def multiply_by_q(v: Array, tau: Array, shift: int, c: Array) -> None:
     """Multiplies c by all reflections. Reflection k starts in row k + shift."""
     count, m = c.shape
     if not wants_lapack(tau.size):
@@ -44,7 +44,7 @@ def multiply_by_q(v, tau, shift, c):
 
 
 @procedure
-def make_reflection(a, j, top):
+def make_reflection(a: Array, j: int, top: int) -> Array:
     """Reflects a[j, top:] onto a real multiple of its first axis, and returns tau."""
     m = a.shape[1]
     head = a[j, top]
@@ -65,7 +65,7 @@ def make_reflection(a, j, top):
     return tau
 
 
-def reflect(v, k, top, tau, c, j):
+def reflect(v: Array, k: int, top: int, tau: Array, c: Array, j: int) -> None:
     """Applies the reflection in v[k, top:] to column j of c."""
     m = c.shape[1]
     weight = c[j, top]
@@ -78,7 +78,7 @@ def reflect(v, k, top, tau, c, j):
 
 
 @procedure
-def qr_factor(a, tau):
+def qr_factor(a: Array, tau: Array) -> None:
     """Householder's QR factorisation, a panel of columns at a time."""
     n = a.shape[0]
     for start in range(0, n, PANEL):
@@ -91,7 +91,7 @@ def qr_factor(a, tau):
 
 
 @procedure
-def apply_reflections(v, tau, shift, c):
+def apply_reflections(v: Array, tau: Array, shift: int, c: Array) -> None:
     """Multiplies the columns c by a product of Householder reflections."""
     count = c.shape[0]
     for start in range(0, count, PANEL):
@@ -100,7 +100,7 @@ def apply_reflections(v, tau, shift, c):
                 reflect(v, k, k + shift, tau[k], c, j)
 
 
-def rotation(f, g):
+def rotation(f: Array, g: Array) -> tuple[Array, Array, Array]:
     """(c, s, r) of the rotation that takes (f, g) to (r, 0)."""
     r = np.copysign(np.hypot(f, g), g * g if f == 0.0 else f)
     c = np.float64(1.0) if r == 0.0 else f / r
@@ -109,7 +109,7 @@ def rotation(f, g):
 
 
 @procedure
-def rotate(a, first, second, c, s, start, stop):
+def rotate(a: Array, first: int, second: int, c: Array, s: Array, start: int, stop: int) -> None:
     """Rotates a stretch of two columns into each other."""
     for i in range(start, stop):
         x = a[first, i]

@@ -6,7 +6,14 @@ Their `overwrite_*` arguments only permit SciPy to destroy an operand, and we ne
 import numpy as np
 
 from ndport.translator.frontend.library.eigen import eigenpairs, eigenvalues
-from ndport.translator.frontend.library.intrinsics import implements, refuse, require
+from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    DType,
+    Function,
+    implements,
+    refuse,
+    require,
+)
 from ndport.translator.frontend.library.linalg import solve_columns
 from ndport.translator.frontend.library.matrices import (
     adjoint,
@@ -24,7 +31,7 @@ from ndport.translator.frontend.library.triangular import (
 )
 
 
-def _checked(a, check_finite):
+def _checked(a: Array, check_finite: bool) -> Array:
     a = np.asarray(a)
     if a.dtype.kind not in "fc" and a.dtype.itemsize < 4:
         refuse("a matrix of small integers in scipy.linalg", "convert it with .astype(float)")
@@ -33,14 +40,14 @@ def _checked(a, check_finite):
     return a if a.dtype.kind in "fc" else a.astype(np.float64)
 
 
-def _matrix(a, check_finite):
+def _matrix(a: Array, check_finite: bool) -> Array:
     a = _checked(a, check_finite)
     if a.ndim > 2:
         refuse("a stack of matrices in scipy.linalg", "use numpy.linalg, or loop over the stack")
     return as_square(a, "ValueError")
 
 
-def _solve_with(solver, a, b, check_finite):
+def _solve_with(solver: Function, a: Array, b: Array, check_finite: bool) -> Array:
     """Lets `solver` overwrite the columns of b, and returns them in the shape of b."""
     b = _checked(b, check_finite)
     if b.ndim not in (1, 2):
@@ -57,36 +64,36 @@ def _solve_with(solver, a, b, check_finite):
     return (columns[0] if b.ndim == 1 else columns.T).astype(dtype)
 
 
-def _mirrored(a, lower, reflect):
+def _mirrored(a: Array, lower: bool, reflect: Function) -> Array:
     """The whole matrix that one triangle stands for."""
     index = np.arange(a.shape[0])
     below = index[:, None] - index[None, :]
     return np.where((below if lower else -below) >= 0, a, reflect(a))
 
 
-def _cholesky_columns(a, lower, dtype):
+def _cholesky_columns(a: Array, lower: bool, dtype: DType) -> Array:
     """The columns of L, where L L^H is the matrix that one triangle stands for."""
     if lower:
         return factor_cholesky(a, dtype)
     return factor_cholesky(adjoint(a), dtype)
 
 
-def _solve_cholesky(factor, columns):
+def _solve_cholesky(factor: Array, columns: Array) -> None:
     solve_lower(factor, columns, False)
     solve_adjoint_of_lower(factor, columns)
 
 
 @implements("scipy.linalg.solve")
 def solve(
-    a,
-    b,
-    lower=False,
-    overwrite_a=False,
-    overwrite_b=False,
-    check_finite=True,
-    assume_a=None,
-    transposed=False,
-):
+    a: Array,
+    b: Array,
+    lower: bool = False,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    assume_a: str | None = None,
+    transposed: bool = False,
+) -> Array:
     a = _matrix(a, check_finite)
     if assume_a in ("sym", "symmetric"):
         a = _mirrored(a, lower, np.transpose)
@@ -97,7 +104,7 @@ def solve(
     if transposed and a.dtype.kind == "c":
         raise NotImplementedError("scipy.linalg.solve cannot transpose a complex matrix")
 
-    def solver(columns):
+    def solver(columns: Array) -> None:
         if assume_a in ("pos", "positive definite"):
             _solve_cholesky(_cholesky_columns(a, lower, columns.dtype), columns)
         else:
@@ -107,7 +114,7 @@ def solve(
 
 
 @implements("scipy.linalg.inv")
-def inv(a, overwrite_a=False, check_finite=True):
+def inv(a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Array:
     a = _matrix(a, check_finite)
     columns = unit_columns(a.shape[0], a.shape[0], a.dtype)
     solve_columns(a, columns)
@@ -116,8 +123,14 @@ def inv(a, overwrite_a=False, check_finite=True):
 
 @implements("scipy.linalg.solve_triangular")
 def solve_triangular(
-    a, b, trans=0, lower=False, unit_diagonal=False, overwrite_b=False, check_finite=True
-):
+    a: Array,
+    b: Array,
+    trans: Array = 0,
+    lower: bool = False,
+    unit_diagonal: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+) -> Array:
     a = _matrix(a, check_finite)
     require(trans in (0, 1, 2, "N", "T", "C"), "ValueError", "invalid `trans`", "pass 0, 1 or 2")
     if not unit_diagonal and np.any(np.diagonal(a) == 0):
@@ -125,7 +138,7 @@ def solve_triangular(
     if trans not in (0, "N"):
         a, lower = a.T if trans in (1, "T") else adjoint(a), not lower
 
-    def solver(columns):
+    def solver(columns: Array) -> None:
         if lower:
             solve_lower(columns_of(a, columns.dtype), columns, unit_diagonal)
         else:
@@ -135,24 +148,30 @@ def solve_triangular(
 
 
 @implements("scipy.linalg.cholesky")
-def cholesky(a, lower=False, overwrite_a=False, check_finite=True):
+def cholesky(
+    a: Array, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
+) -> Array:
     a = _matrix(a, check_finite)
     return np.linalg.cholesky(a, upper=not lower)
 
 
 @implements("scipy.linalg.cho_factor")
-def cho_factor(a, lower=False, overwrite_a=False, check_finite=True):
+def cho_factor(
+    a: Array, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
+) -> tuple[Array, Array]:
     factor = cholesky(a, lower, overwrite_a, check_finite)
     factor += np.triu(a, 1) if lower else np.tril(a, -1)  # SciPy leaves the other triangle alone
     return factor, lower
 
 
 @implements("scipy.linalg.cho_solve")
-def cho_solve(c_and_lower, b, overwrite_b=False, check_finite=True):
+def cho_solve(
+    c_and_lower: Array, b: Array, overwrite_b: bool = False, check_finite: bool = True
+) -> Array:
     c, lower = c_and_lower
     c = _matrix(c, check_finite)
 
-    def solver(columns):
+    def solver(columns: Array) -> None:
         factor = columns_of(c, columns.dtype)
         if not lower:
             factor[:] = conjugate(c)
@@ -163,16 +182,16 @@ def cho_solve(c_and_lower, b, overwrite_b=False, check_finite=True):
 
 @implements("scipy.linalg.eigh")
 def eigh(
-    a,
-    b=None,
+    a: Array,
+    b: Array = None,
     *,
-    lower=True,
-    eigvals_only=False,
-    overwrite_a=False,
-    overwrite_b=False,
-    check_finite=True,
-    subset_by_index=None,
-):
+    lower: bool = True,
+    eigvals_only: bool = False,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    subset_by_index: Array = None,
+) -> Array:
     a = _matrix(a, check_finite)
     n, dtype = a.shape[0], a.dtype
     first, last = (0, n - 1) if subset_by_index is None else [int(i) for i in subset_by_index]
@@ -201,20 +220,20 @@ def eigh(
 
 @implements("scipy.linalg.eigvalsh")
 def eigvalsh(
-    a,
-    b=None,
+    a: Array,
+    b: Array = None,
     *,
-    lower=True,
-    overwrite_a=False,
-    overwrite_b=False,
-    check_finite=True,
-    subset_by_index=None,
-):
+    lower: bool = True,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    subset_by_index: Array = None,
+) -> Array:
     options = {"lower": lower, "check_finite": check_finite, "subset_by_index": subset_by_index}
     return eigh(a, b, eigvals_only=True, **options)
 
 
-def _standard_form(a, factor):
+def _standard_form(a: Array, factor: Array) -> Array:
     """L^-1 A L^-H, which has the eigenvalues of the pair (A, L L^H)."""
     half = columns_of(a, factor.dtype)
     if a.dtype.kind == "c":

@@ -4,6 +4,8 @@ import numpy as np
 
 from ndport.translator.frontend.library.eigen import eigvalsh
 from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    call_shared,
     implements,
     lapack,
     procedure,
@@ -41,7 +43,9 @@ _SWEEPS_PER_VALUE = 30
 
 
 @implements("numpy.linalg.svd")
-def svd(a, full_matrices=True, compute_uv=True, hermitian=False):
+def svd(
+    a: Array, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
+) -> Array:
     a = as_matrices(a)
     if not compute_uv:
         return np.sort(np.abs(eigvalsh(a)))[..., ::-1] if hermitian else svdvals(a)
@@ -53,7 +57,7 @@ def svd(a, full_matrices=True, compute_uv=True, hermitian=False):
     values = np.empty((*stack, k), real_dtype(dtype))
     right = np.empty((*stack, n if full_matrices else k, n), dtype)
 
-    def decompose(matrix, u, s, vh):
+    def decompose(matrix: Array, u: Array, s: Array, vh: Array) -> None:
         u[:], s[:], vh[:] = _decompose(matrix, "A" if full_matrices else "S")
 
     for_each(stack, decompose, a, left, values, right)
@@ -61,11 +65,11 @@ def svd(a, full_matrices=True, compute_uv=True, hermitian=False):
 
 
 @implements("numpy.linalg.svdvals", "scipy.linalg.svdvals")
-def svdvals(x, /):
+def svdvals(x: Array, /) -> Array:
     a = as_matrices(x)
     values = np.empty((*a.shape[:-2], min(a.shape[-2:])), real_dtype(result_dtype(a)))
 
-    def decompose(matrix, s):
+    def decompose(matrix: Array, s: Array) -> None:
         s[:] = _decompose(matrix, "N")[1]
 
     for_each(a.shape[:-2], decompose, a, values)
@@ -73,7 +77,7 @@ def svdvals(x, /):
 
 
 @implements("numpy.linalg.pinv")
-def pinv(a, rcond=None, hermitian=False, *, rtol=1e-15):
+def pinv(a: Array, rcond: Array = None, hermitian: bool = False, *, rtol: Array = 1e-15) -> Array:
     a = as_matrices(a)
     if hermitian:
         a = np.tril(a) + adjoint(np.tril(a, -1))
@@ -85,7 +89,9 @@ def pinv(a, rcond=None, hermitian=False, *, rtol=1e-15):
 
 
 @implements("numpy.linalg.matrix_rank")
-def matrix_rank(A, tol=None, hermitian=False, *, rtol=None):
+def matrix_rank(
+    A: Array, tol: Array = None, hermitian: bool = False, *, rtol: Array = None
+) -> Array:
     a = np.asarray(A)
     require(
         tol is None or rtol is None, "ValueError", "both `tol` and `rtol` are set", "leave one out"
@@ -102,7 +108,7 @@ def matrix_rank(A, tol=None, hermitian=False, *, rtol=None):
 
 
 @implements("numpy.linalg.lstsq")
-def lstsq(a, b, rcond=None):
+def lstsq(a: Array, b: Array, rcond: Array = None) -> tuple[Array, Array, Array, Array]:
     a, b = np.asarray(a), np.asarray(b)
     require(
         a.ndim == 2 and b.ndim in (1, 2),
@@ -129,7 +135,7 @@ def lstsq(a, b, rcond=None):
     )
 
 
-def _decompose(matrix, job):
+def _decompose(matrix: Array, job: str) -> tuple[Array, Array, Array]:
     """U, s and V^H in double precision. `job` asks for All vectors, Some or None."""
     m, n = matrix.shape
     k = min(m, n)
@@ -149,13 +155,13 @@ def _decompose(matrix, job):
     return u.T, s, conjugate(v)
 
 
-def _decompose_with_lapack(a, job, u, s, v):
+def _decompose_with_lapack(a: Array, job: str, u: Array, s: Array, v: Array) -> Array:
     n, m = a.shape
     k = s.size
     squares = 0 if job == "N" else k * k
     vh = np.empty((n, max(v.shape[0], 1)), a.dtype)
     work = np.empty(4 * squares + LAPACK_BLOCK * (m + n + 2 * k), a.dtype)
-    workspace = (work, work.size)
+    workspace: tuple[Array, ...] = (work, work.size)
     if is_complex(a):
         workspace += (np.empty(7 * k + (0 if job == "N" else 5 * squares + 2 * m * n)),)
     info = np.empty(1, np.int32)
@@ -167,7 +173,7 @@ def _decompose_with_lapack(a, job, u, s, v):
 
 
 @procedure
-def decompose_tall(a, u, s, v):
+def decompose_tall(a: Array, u: Array, s: Array, v: Array) -> Array:
     """The SVD of columns that are no more than they are long; true if it does not converge.
 
     u and v start as unit columns, or have none.
@@ -189,28 +195,30 @@ def decompose_tall(a, u, s, v):
     for j in range(count):
         for i in range(n):
             inner[j, i], v[j, i] = left[j, i], right[j, i]
-    apply_reflections(rows, row_tau, 1, v)
-    apply_reflections(r, column_tau, 0, inner)
+    call_shared(apply_reflections, rows, row_tau, 1, v)
+    call_shared(apply_reflections, r, column_tau, 0, inner)
     for j in range(count):
         for i in range(n):
             u[j, i] = inner[j, i]
-    apply_reflections(a, tau, 0, u)
+    call_shared(apply_reflections, a, tau, 0, u)
     return failed
 
 
 @procedure
-def bidiagonalise(a, rows, d, e, column_tau, row_tau):
+def bidiagonalise(
+    a: Array, rows: Array, d: Array, e: Array, column_tau: Array, row_tau: Array
+) -> None:
     """Reduces a square matrix to a real upper bidiagonal one by reflections on both sides."""
     n = a.shape[0]
     w = np.empty(n, a.dtype)
     for k in range(n):
-        column_tau[k] = make_reflection(a, k, k)
+        column_tau[k] = call_shared(make_reflection, a, k, k)
         d[k] = a[k, k].real
         for j in range(k + 1, n):
             reflect(a, k, k, conjugate(column_tau[k]), a, j)
             rows[k, j] = conjugate(a[j, k])
         if k < n - 1:
-            row_tau[k] = make_reflection(rows, k, k + 1)
+            row_tau[k] = call_shared(make_reflection, rows, k, k + 1)
             e[k] = rows[k, k + 1].real
             rows[k, k + 1] = 1.0
             w[:] = 0.0
@@ -224,7 +232,7 @@ def bidiagonalise(a, rows, d, e, column_tau, row_tau):
 
 
 @procedure
-def diagonalise_bidiagonal(d, e, u, v):
+def diagonalise_bidiagonal(d: Array, e: Array, u: Array, v: Array) -> bool:
     """Golub and Kahan's implicit QR iteration; true if it does not converge."""
     n, width = u.shape
     negligible = EPSILON * np.max(np.abs(d) + np.abs(e), initial=0)
@@ -261,7 +269,7 @@ def diagonalise_bidiagonal(d, e, u, v):
     return False
 
 
-def _sweep(d, e, u, v, first, last):
+def _sweep(d: Array, e: Array, u: Array, v: Array, first: int, last: int) -> None:
     """Shifts by the smaller singular value of the last 2 x 2 block, and chases the bulge down."""
     top, link, bottom = abs(d[last - 1]), e[last - 1], abs(d[last])
     shift = top * (2.0 * bottom / (np.hypot(top + bottom, link) + np.hypot(top - bottom, link)))
@@ -269,20 +277,22 @@ def _sweep(d, e, u, v, first, last):
     g = e[first]
     for i in range(first, last):
         c, s, r = rotation(f, g)
-        rotate(v, i, i + 1, c, s, 0, v.shape[1])
+        call_shared(rotate, v, i, i + 1, c, s, 0, v.shape[1])
         if i > first:
             e[i - 1] = r
         f, link = c * d[i] + s * e[i], c * e[i] - s * d[i]
         g, bottom = s * d[i + 1], c * d[i + 1]
         c, s, d[i] = rotation(f, g)
-        rotate(u, i, i + 1, c, s, 0, u.shape[1])
+        call_shared(rotate, u, i, i + 1, c, s, 0, u.shape[1])
         f, d[i + 1] = c * link + s * bottom, c * bottom - s * link
         if i < last - 1:
             g, e[i + 1] = s * e[i + 1], c * e[i + 1]
     e[last - 1] = f
 
 
-def _sweep_without_shift(d, e, u, v, first, last, negligible):
+def _sweep_without_shift(
+    d: Array, e: Array, u: Array, v: Array, first: int, last: int, negligible: Array
+) -> None:
     """Demmel and Kahan's sweep, which moves a zero on the diagonal to the end and splits it off."""
     for i in range(first, last + 1):
         if abs(d[i]) <= negligible:
@@ -290,9 +300,9 @@ def _sweep_without_shift(d, e, u, v, first, last, negligible):
     c, left_c, left_s = np.float64(1.0), np.float64(1.0), np.float64(0.0)
     for i in range(first, last):
         c, s, r = rotation(c * d[i], e[i])
-        rotate(v, i, i + 1, c, s, 0, v.shape[1])
+        call_shared(rotate, v, i, i + 1, c, s, 0, v.shape[1])
         if i > first:
             e[i - 1] = left_s * r
         left_c, left_s, d[i] = rotation(left_c * r, s * d[i + 1])
-        rotate(u, i, i + 1, left_c, left_s, 0, u.shape[1])
+        call_shared(rotate, u, i, i + 1, left_c, left_s, 0, u.shape[1])
     e[last - 1], d[last] = left_s * c * d[last], left_c * c * d[last]

@@ -6,62 +6,68 @@ format describes a transpose, the original's arrays are kept and ".T" is added t
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import assume, record, refuse
+from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    DType,
+    Function,
+    assume,
+    record,
+    refuse,
+)
 
-_COMPRESSED, _COORDINATES = ("indptr", "indices"), ("row", "col")
-_INDEX_ARRAYS = {
-    "csr": _COMPRESSED,
-    "csc": _COMPRESSED,
-    "bsr": _COMPRESSED,
-    "bcsr": _COMPRESSED,
-    "coo": _COORDINATES,
-    "bcoo": _COORDINATES,
-    "dia": ("offsets",),
-    "ell": ("indices",),
-}
+_FORMATS = ("csr", "csc", "bsr", "bcsr", "coo", "bcoo", "dia", "ell")
 
 
-def _storage(a):
+def _storage(a: Array) -> Array:
     name = a.format.removesuffix(".T")
-    if name not in _INDEX_ARRAYS:
+    if name not in _FORMATS:
         refuse(f"arithmetic on the sparse format {name}", "use csr, or loop over its arrays")
     return name
 
 
-def _rebuilt(a, layout, shape, data):
-    arrays = {role: getattr(a, role) for role in _INDEX_ARRAYS[_storage(a)]}
-    return record("sparse", format=layout, shape=shape, data=data, **arrays)
+def _rebuilt(a: Array, layout: str, shape: Array, data: Array) -> Array:
+    storage = _storage(a)
+    if storage in ("coo", "bcoo"):
+        arrays = {"row": a.row, "col": a.col}
+    elif storage == "dia":
+        arrays = {"offsets": a.offsets}
+    elif storage == "ell":
+        arrays = {"indices": a.indices}
+    else:
+        arrays = {"indptr": a.indptr, "indices": a.indices}
+    return record("sparse", format=layout, shape=shape, **arrays, data=data)
 
 
-def with_data(a, data):
+def with_data(a: Array, data: Array) -> Array:
     return _rebuilt(a, a.format, a.shape, data)
 
 
-def compressed(shape, indptr, indices, data):
+def compressed(shape: Array, indptr: Array, indices: Array, data: Array) -> Array:
     return record("sparse", format="csr", shape=shape, data=data, indptr=indptr, indices=indices)
 
 
-def transposed(a):
+def transposed(a: Array) -> Array:
     shape = (a.shape[1], a.shape[0])
     if a.format == "coo":
         return record("sparse", format="coo", shape=shape, data=a.data, row=a.col, col=a.row)
-    other = _storage(a) if a.format.endswith(".T") else a.format + ".T"
-    return _rebuilt(a, {"csr": "csc", "csc": "csr"}.get(a.format, other), shape, a.data)
+    if a.format in ("csr", "csc"):
+        return _rebuilt(a, "csc" if a.format == "csr" else "csr", shape, a.data)
+    return _rebuilt(a, _storage(a) if a.format.endswith(".T") else a.format + ".T", shape, a.data)
 
 
-def for_entries(a, visit):
+def for_entries(a: Array, visit: Function) -> None:
     """Calls `visit(row, column, value)` for each stored entry, in the order of storage."""
     storage, data = _storage(a), a.data
     is_flipped = a.format == "csc" or a.format.endswith(".T")
     rows, columns = a.shape[::-1] if is_flipped else a.shape
 
-    def entry(i, j, value):
+    def entry(i: int, j: int, value: Array) -> None:
         if is_flipped:
             visit(j, i, value)
         else:
             visit(i, j, value)
 
-    def block(i, j, k):
+    def block(i: int, j: int, k: int) -> None:
         height, width = data.shape[1:]
         for r in range(height):
             for c in range(width):
@@ -93,20 +99,20 @@ def for_entries(a, visit):
                     entry(i, int(a.indices[i, k]), data[i, k])
 
 
-def _first(array, count):
+def _first(array: Array, count: int) -> Array:
     count = int(count)
     assume(0 <= count <= array.size)
     return array[:count]
 
 
-def _grouped_by_row(parts, dtype):
+def _grouped_by_row(parts: Array, dtype: DType) -> Array:
     """A counting sort of the entries of several matrices, which keeps their order in each row."""
     rows = parts[0].shape[0]
     indptr = np.zeros(rows + 1, np.int64)
     capacity = sum(part.data.size for part in parts)
     indices, data = np.empty(capacity, np.int64), np.empty(capacity, dtype)
 
-    def count(i, j, value):
+    def count(i: int, j: int, value: Array) -> None:
         indptr[i + 1] += 1
 
     for part in parts:
@@ -115,7 +121,7 @@ def _grouped_by_row(parts, dtype):
         indptr[i + 1] += indptr[i]
     free = indptr.copy()
 
-    def place(i, j, value):
+    def place(i: int, j: int, value: Array) -> None:
         indices[free[i]], data[free[i]] = j, value
         free[i] += 1
 
@@ -124,12 +130,12 @@ def _grouped_by_row(parts, dtype):
     return compressed(parts[0].shape, indptr, indices, data)
 
 
-def by_rows(a):
+def by_rows(a: Array) -> Array:
     """The matrix in CSR for walking: it may hold duplicates, and its arrays may be too long."""
     return a if a.format == "csr" else _grouped_by_row([a], a.data.dtype)
 
 
-def summed(parts, drop_zeros):
+def summed(parts: Array, drop_zeros: bool) -> Array:
     """The sum of matrices of one shape, in CSR with sorted indices and no duplicates."""
     dtype = np.result_type(*[part.data.dtype for part in parts])
     by_column = _grouped_by_row([transposed(part) for part in parts], dtype)
@@ -149,7 +155,7 @@ def summed(parts, drop_zeros):
     return compressed(a.shape, indptr, _first(indices, count), _first(data, count))
 
 
-def multiplied(a, b):
+def multiplied(a: Array, b: Array) -> Array:
     """Gustavson's product, row by row. Like SciPy's, it drops zeros and leaves rows unsorted."""
     a, b = by_rows(a), by_rows(b)
     rows, columns = a.shape[0], b.shape[1]
@@ -188,7 +194,7 @@ def multiplied(a, b):
     return compressed((rows, columns), indptr, _first(indices, count), _first(data, count))
 
 
-def from_dense(matrix):
+def from_dense(matrix: Array) -> Array:
     row, col = np.nonzero(matrix)
     entries = record(
         "sparse", format="coo", shape=matrix.shape, data=matrix[row, col], row=row, col=col

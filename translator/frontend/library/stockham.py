@@ -6,10 +6,18 @@ innermost loop of a pass has unit stride and one set of twiddle factors.
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import assume, complex_of, procedure
+from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    DType,
+    Shape,
+    assume,
+    call_shared,
+    complex_of,
+    procedure,
+)
 
 _LANES = 8
-_CACHED_POINTS = 1 << 16  # longer lines get fewer lanes
+_LANE_POINTS = 1 << 14  # in all lanes but the first, so that they stay in cache
 _LARGEST_RADIX = 61  # beyond it, a convolution is cheaper than a pass of quadratic cost
 _FINE_ROOTS = 64
 _SIN_60 = 0.8660254037844386
@@ -17,16 +25,16 @@ _COS_72, _SIN_72 = 0.30901699437494745, 0.9510565162951535
 _COS_144, _SIN_144 = -0.8090169943749475, 0.5877852522924731
 
 
-def _times_minus_i(z):
+def _times_minus_i(z: Array) -> Array:
     return complex_of(z.imag, -z.real)
 
 
-def _scaled(factor, z):
+def _scaled(factor: Array, z: Array) -> Array:
     return complex_of(factor * z.real, factor * z.imag)
 
 
 @procedure
-def root_of_unity(k, n):
+def root_of_unity(k: int, n: int) -> Array:
     """exp(-2 pi i k / n), from an angle of at most 45 degrees so that it is accurate."""
     assume(n > 0)
     quarters = (4 * k + n // 2) // n
@@ -38,44 +46,42 @@ def root_of_unity(k, n):
 
 
 @procedure
-def fill_roots(roots, count, n):
+def fill_roots(roots: Array, count: int, n: int) -> None:
     """The first nth roots of unity, each as the product of two that are computed directly."""
     fine = np.empty(_FINE_ROOTS, np.complex128)
     for k in range(min(count, _FINE_ROOTS)):
-        fine[k] = root_of_unity(k, n)
+        fine[k] = call_shared(root_of_unity, k, n)
     for start in range(0, count, _FINE_ROOTS):
-        coarse = root_of_unity(start, n)
+        coarse = call_shared(root_of_unity, start, n)
         for k in range(min(count - start, _FINE_ROOTS)):
             roots[start + k] = coarse * fine[k]
 
 
 @procedure
-def next_radix(n):
-    """The radix of the next pass for a length above 1, or 0 if its factors are all too large."""
-    if n % 4 == 0:
-        return 4
-    for radix in range(2, _LARGEST_RADIX + 1):
-        if n % radix == 0:
-            return radix
-    return 0
+def next_radix(n: int) -> Array:
+    """The radix of the next pass for a length above 1: 4, or else its smallest factor."""
+    factor = n
+    for candidate in range(2, _LARGEST_RADIX + 1):
+        if n % candidate == 0:
+            factor = candidate
+            break
+    return 4 if n % 4 == 0 else factor
 
 
 @procedure
-def transform_length(n):
+def transform_length(n: int) -> Array:
     """n if passes can do it, or else a length below 3 n for Bluestein's convolution."""
     rest = n
-    while rest > 1:
-        radix = next_radix(rest)
-        if radix == 0:
-            length = 4
-            while length < 2 * n - 1:
-                length *= 2
-            return length // 4 * 3 if length // 4 * 3 >= 2 * n - 1 else length
-        rest //= radix
-    return n
+    for radix in range(2, _LARGEST_RADIX + 1):
+        while rest % radix == 0:
+            rest //= radix
+    quarter = 1
+    while 4 * quarter < 2 * n - 1:
+        quarter *= 2
+    return n if rest == 1 else (3 if 3 * quarter >= 2 * n - 1 else 4) * quarter
 
 
-def _butterfly(x):
+def _butterfly(x: list[Array]) -> tuple[Array, ...]:
     """The discrete Fourier transform of two to five points."""
     if len(x) == 2:
         return x[0] + x[1], x[0] - x[1]
@@ -97,21 +103,32 @@ def _butterfly(x):
     return x[0] + outer_sum + inner_sum, even1 + odd1, even2 + odd2, even2 - odd2, even1 - odd1
 
 
-def _unrolled_pass(source, target, roots, places, done, rest, run):
+def _unrolled_pass(
+    source: Array, target: Array, roots: Array, places: Shape, done: int, rest: int, run: int
+) -> None:
     """A pass whose radix is the length of `places`, the tuple (0, 1, ...)."""
     for k in range(done):
         twiddles = [roots[q * k * rest] for q in places[1:]]
         for i in range(run):
-            first, *others = [source[(k * len(places) + q) * run + i] for q in places]
-            turned = [w * x for w, x in zip(twiddles, others, strict=True)]
-            for q, y in zip(places, _butterfly([first, *turned]), strict=True):
-                target[(q * done + k) * run + i] = y
+            points = []
+            for q in places:
+                at = (k * len(places) + q) * run + i
+                x = twiddles[q - 1] * source[at] if q else source[at]
+                points.append(x)
+            results = _butterfly(points)
+            for q in places:
+                target[(q * done + k) * run + i] = results[q]
 
 
 @procedure
-def fft_pass(source, target, roots, radix, done, rest, lanes):
-    """Joins transforms of length `done`, `radix` at a time; `rest` longer ones result."""
-    run = rest * lanes
+def fft_pass(
+    source: Array, target: Array, roots: Array, radix: int, done: int, rest: int, run: int
+) -> None:
+    """Joins transforms of length `done`, `radix` at a time, into `rest` longer ones in each lane.
+
+    `run` is their number in all lanes.
+    """
+    assume(radix > 0)
     if radix == 4:
         _unrolled_pass(source, target, roots, (0, 1, 2, 3), done, rest, run)
     elif radix == 2:
@@ -124,7 +141,9 @@ def fft_pass(source, target, roots, radix, done, rest, lanes):
         _odd_pass(source, target, roots, radix, done, rest, run)
 
 
-def _odd_pass(source, target, roots, radix, done, rest, run):
+def _odd_pass(
+    source: Array, target: Array, roots: Array, radix: int, done: int, rest: int, run: int
+) -> None:
     """Points q and radix - q are taken as a sum and a difference, which need only real factors."""
     half = radix // 2
     for k in range(done):
@@ -152,18 +171,18 @@ def _odd_pass(source, target, roots, radix, done, rest, run):
 
 
 @procedure
-def fft_passes(work, spare, roots, n, lanes):
+def fft_passes(work: Array, spare: Array, roots: Array, n: int, lanes: int) -> None:
     """Transforms the lanes of `work`, given the nth roots of unity."""
     done, rest = 1, n
     in_spare = False
     while rest > 1:
-        radix = next_radix(rest)
+        radix = call_shared(next_radix, rest)
         assume(radix > 0)
         rest //= radix
         if in_spare:
-            fft_pass(spare, work, roots, radix, done, rest, lanes)
+            call_shared(fft_pass, spare, work, roots, radix, done, rest, rest * lanes)
         else:
-            fft_pass(work, spare, roots, radix, done, rest, lanes)
+            call_shared(fft_pass, work, spare, roots, radix, done, rest, rest * lanes)
         in_spare = not in_spare
         done *= radix
     if in_spare:
@@ -171,131 +190,184 @@ def fft_passes(work, spare, roots, n, lanes):
             work[i] = spare[i]
 
 
-@procedure
-def prepare_chirp(chirp, response, spare, roots, length):
-    """Fills in exp(-pi i j^2 / n), and the transform of what Bluestein convolves with."""
-    n = chirp.size
+def scratch_for(n: int, dtype: DType) -> tuple[Array, Array, Array]:
+    """Tables and two work arrays for transforms of up to n points.
+
+    The tables hold the roots of unity and then, for Bluestein's convolution, the transform of what
+    it convolves with and the chirp.
+    """
+    capacity = 3 * n + _LANE_POINTS
+    return np.empty(7 * n, dtype), np.empty(capacity, dtype), np.empty(capacity, dtype)
+
+
+def _prepare_convolution(tables: Array, work: Array, spare: Array, n: int, length: int) -> None:
     for j in range(length):
-        response[j] = 0.0
+        work[j] = 0.0
     square = 0
     for j in range(n):
-        root = root_of_unity(square, 2 * n)
-        chirp[j] = root
-        response[j] = response[length - j if j > 0 else 0] = np.conj(root) / np.float64(length)
+        chirp = call_shared(root_of_unity, square, 2 * n)
+        tables[2 * length + j] = chirp
+        work[j] = work[length - j if j > 0 else 0] = np.conj(chirp)
         square = (square + 2 * j + 1) % (2 * n)
-    fft_passes(response, spare, roots, length, 1)
+    call_shared(fft_passes, work, spare, tables, length, 1)
+    scale = work.real.dtype.type(1.0 / np.float64(length))
+    for j in range(length):
+        tables[length + j] = _scaled(scale, work[j])
 
 
 @procedure
-def convolve_with_chirp(work, spare, roots, chirp, response, length, lanes):
-    """Bluestein's transform of the lanes of `work`, through two of a more convenient length."""
-    n = chirp.size
-    for lane in range(lanes):
-        for j in range(n):
-            work[j * lanes + lane] *= chirp[j]
+def bluestein(tables: Array, work: Array, spare: Array, n: int, length: int, lanes: int) -> None:
+    """Transforms the lanes of `work` by way of two transforms of a more convenient length."""
+    for j in range(n):
+        for lane in range(lanes):
+            work[j * lanes + lane] *= tables[2 * length + j]
     for i in range(n * lanes, length * lanes):
         work[i] = 0.0
-    fft_passes(work, spare, roots, length, lanes)
-    for lane in range(lanes):
-        for j in range(length):
-            work[j * lanes + lane] = np.conj(work[j * lanes + lane] * response[j])
-    fft_passes(work, spare, roots, length, lanes)
-    for lane in range(lanes):
-        for j in range(n):
-            work[j * lanes + lane] = np.conj(work[j * lanes + lane]) * chirp[j]
+    call_shared(fft_passes, work, spare, tables, length, lanes)
+    for j in range(length):
+        for lane in range(lanes):
+            work[j * lanes + lane] = np.conj(work[j * lanes + lane] * tables[length + j])
+    call_shared(fft_passes, work, spare, tables, length, lanes)
+    for j in range(n):
+        for lane in range(lanes):
+            work[j * lanes + lane] = np.conj(work[j * lanes + lane]) * tables[2 * length + j]
 
 
 @procedure
-def fft_lines(data, outer, n, inner, sign, scale):
+def fft_lanes(
+    data: Array,
+    starts: Array,
+    tables: Array,
+    work: Array,
+    spare: Array,
+    n: int,
+    length: int,
+    stride: int,
+    lanes: int,
+    sign: Array,
+    scale: Array,
+) -> None:
+    """Transforms a few lines. The inverse is the conjugate of the transform of the conjugate."""
+    for j in range(n):
+        for lane in range(lanes):
+            z = data[starts[lane] + j * stride]
+            work[j * lanes + lane] = complex_of(z.real, sign * z.imag)
+    if length == n:
+        call_shared(fft_passes, work, spare, tables, n, lanes)
+    else:
+        call_shared(bluestein, tables, work, spare, n, length, lanes)
+    for j in range(n):
+        for lane in range(lanes):
+            z = work[j * lanes + lane]
+            data[starts[lane] + j * stride] = complex_of(scale * z.real, sign * scale * z.imag)
+
+
+@procedure
+def fft_lines(
+    data: Array,
+    tables: Array,
+    work: Array,
+    spare: Array,
+    outer: int,
+    n: int,
+    inner: int,
+    sign: Array,
+    scale: Array,
+) -> None:
     """Transforms the middle axis of (outer, n, inner) points in place. Sign -1 is the inverse."""
     assume(n > 0)
-    if outer * inner == 0:
-        return
-    assume(inner > 0)
-    most = max(min(_LANES, outer * inner, _CACHED_POINTS // n), 1)
-    length = transform_length(n)
-    roots, response = np.empty(3 * n, data.dtype), np.empty(3 * n, data.dtype)
-    chirp = np.empty(n, data.dtype)
-    work, spare = np.empty(3 * n * most, data.dtype), np.empty(3 * n * most, data.dtype)
-    starts = np.empty(_LANES, np.int64)
-    fill_roots(roots, length, length)
+    length = call_shared(transform_length, n)
+    assume(length > 0)
+    call_shared(fill_roots, tables, length, length)
     if length != n:
-        prepare_chirp(chirp, response, spare, roots, length)
+        _prepare_convolution(tables, work, spare, n, length)
+    most = min(_LANE_POINTS // length + 1, _LANES)
+    starts = np.empty(_LANES, np.int64)
     for first in range(0, outer * inner, most):
+        assume(inner > 0)
         lanes = min(most, outer * inner - first)
         for lane in range(lanes):
             line = first + lane
             starts[lane] = line // inner * n * inner + line % inner
-        # The inverse is the conjugate of the transform of the conjugate.
-        for j in range(n):
-            for lane in range(lanes):
-                z = data[starts[lane] + j * inner]
-                work[j * lanes + lane] = complex_of(z.real, sign * z.imag)
-        if length == n:
-            fft_passes(work, spare, roots, n, lanes)
+        scratch = (tables, work, spare)
+        call_shared(fft_lanes, data, starts, *scratch, n, length, inner, lanes, sign, scale)
+
+
+@procedure
+def rfft_rows(
+    x: Array,
+    spectrum: Array,
+    packed: Array,
+    tables: Array,
+    work: Array,
+    spare: Array,
+    count: int,
+    n: int,
+    scale: Array,
+) -> None:
+    """The first half of the transform of each real row. Even and odd points share a transform."""
+    assume(count >= 0 and n > 0)
+    half = n // 2
+    length = half if n % 2 == 0 else n
+    if n % 2 == 0:
+        for j in range(count * half):
+            packed[j] = complex_of(x[2 * j], x[2 * j + 1])
+    else:
+        for j in range(count * n):
+            packed[j] = x[j]
+    call_shared(fft_lines, packed, tables, work, spare, count, length, 1, x.dtype.type(1), scale)
+    call_shared(fill_roots, tables, half, n)
+    for row in range(count):
+        source, target = row * length, row * (half + 1)
+        first = packed[source]
+        if n % 2 == 0:
+            spectrum[target] = first.real + first.imag
+            spectrum[target + half] = first.real - first.imag
+            for k in range(1, half):
+                z, mirror = packed[source + k], np.conj(packed[source + half - k])
+                odd = tables[k] * (z - mirror)
+                spectrum[target + k] = _scaled(0.5, z + mirror + _times_minus_i(odd))
         else:
-            convolve_with_chirp(work, spare, roots, chirp, response, length, lanes)
-        for j in range(n):
-            for lane in range(lanes):
-                z = work[j * lanes + lane]
-                data[starts[lane] + j * inner] = complex_of(scale * z.real, sign * scale * z.imag)
-
-
-def _transform_rows(rows, sign, scale):
-    part = rows.real.dtype.type
-    fft_lines(rows.reshape(-1), rows.shape[0], rows.shape[1], 1, part(sign), part(scale))
-
-
-@procedure
-def rfft_rows(x, spectrum, scale):
-    """The first half of each real row's transform. Even and odd points share one transform."""
-    count, n = x.shape
-    half = n // 2
-    if n % 2 == 1:
-        whole = x.astype(spectrum.dtype)
-        _transform_rows(whole, 1, scale)
-        for row in range(count):
-            spectrum[row, 0] = whole[row, 0].real
+            spectrum[target] = first.real
             for k in range(1, half + 1):
-                spectrum[row, k] = whole[row, k]
-        return
-    packed, roots = np.empty((count, half), spectrum.dtype), np.empty(half, spectrum.dtype)
-    for row in range(count):
-        for j in range(half):
-            packed[row, j] = complex_of(x[row, 2 * j], x[row, 2 * j + 1])
-    _transform_rows(packed, 1, scale)
-    fill_roots(roots, half, n)
-    for row in range(count):
-        mean = packed[row, 0]
-        spectrum[row, 0], spectrum[row, half] = mean.real + mean.imag, mean.real - mean.imag
-        for k in range(1, half):
-            z, mirror = packed[row, k], np.conj(packed[row, half - k])
-            spectrum[row, k] = _scaled(0.5, z + mirror + _times_minus_i(roots[k] * (z - mirror)))
+                spectrum[target + k] = packed[source + k]
 
 
 @procedure
-def irfft_rows(spectrum, x, scale):
+def irfft_rows(
+    spectrum: Array,
+    x: Array,
+    packed: Array,
+    tables: Array,
+    work: Array,
+    spare: Array,
+    count: int,
+    n: int,
+    scale: Array,
+) -> None:
     """The real rows whose transforms start with the rows of `spectrum`."""
-    count, n = x.shape
+    assume(count >= 0 and n > 0)
     half = n // 2
-    if n % 2 == 1:
-        whole = np.empty((count, n), spectrum.dtype)
-        for row in range(count):
-            whole[row, 0] = spectrum[row, 0].real
+    length = half if n % 2 == 0 else n
+    call_shared(fill_roots, tables, half, n)
+    for row in range(count):
+        source, target = row * (half + 1), row * length
+        first, last = spectrum[source].real, spectrum[source + half].real
+        if n % 2 == 0:
+            packed[target] = complex_of(first + last, first - last)
+            for k in range(1, half):
+                z, mirror = spectrum[source + k], np.conj(spectrum[source + half - k])
+                odd = np.conj(tables[k]) * (z - mirror)
+                packed[target + k] = z + mirror - _times_minus_i(odd)
+        else:
+            packed[target] = first
             for k in range(1, half + 1):
-                whole[row, k], whole[row, n - k] = spectrum[row, k], np.conj(spectrum[row, k])
-        _transform_rows(whole, -1, scale)
-        x[:] = whole.real
-        return
-    packed, roots = np.empty((count, half), spectrum.dtype), np.empty(half, spectrum.dtype)
-    fill_roots(roots, half, n)
-    for row in range(count):
-        first, last = spectrum[row, 0].real, spectrum[row, half].real
-        packed[row, 0] = complex_of(first + last, first - last)
-        for k in range(1, half):
-            z, mirror = spectrum[row, k], np.conj(spectrum[row, half - k])
-            packed[row, k] = z + mirror - _times_minus_i(np.conj(roots[k]) * (z - mirror))
-    _transform_rows(packed, -1, scale)
-    for row in range(count):
-        for j in range(half):
-            x[row, 2 * j], x[row, 2 * j + 1] = packed[row, j].real, packed[row, j].imag
+                packed[target + k] = spectrum[source + k]
+                packed[target + n - k] = np.conj(spectrum[source + k])
+    call_shared(fft_lines, packed, tables, work, spare, count, length, 1, x.dtype.type(-1), scale)
+    if n % 2 == 0:
+        for j in range(count * half):
+            x[2 * j], x[2 * j + 1] = packed[j].real, packed[j].imag
+    else:
+        for j in range(count * n):
+            x[j] = packed[j].real

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import lapack, procedure
+from ndport.translator.frontend.library.intrinsics import Array, DType, lapack, procedure
 from ndport.translator.frontend.library.matrices import (
     PANEL,
     columns_of,
@@ -12,7 +12,7 @@ from ndport.translator.frontend.library.matrices import (
 )
 
 
-def factor_lu(a, pivots):
+def factor_lu(a: Array, pivots: Array) -> Array:
     """Overwrites `a` with L and U, and says whether it is singular. Pivots count from 1."""
     n = a.shape[0]
     if not wants_lapack(n):
@@ -23,16 +23,16 @@ def factor_lu(a, pivots):
     return info[0] != 0
 
 
-def solve_lu(lu, pivots, b):
+def solve_lu(lu: Array, pivots: Array, b: Array) -> None:
     for j in range(b.shape[0]):
         for k in range(b.shape[1]):
-            row = pivots[k] - 1
+            row = int(pivots[k]) - 1
             b[j, k], b[j, row] = b[j, row], b[j, k]
     solve_lower(lu, b, True)
     solve_upper(lu, b, False)
 
 
-def factor_cholesky(matrix, dtype):
+def factor_cholesky(matrix: Array, dtype: DType) -> Array:
     """The columns of L, from the lower triangle of a matrix."""
     a = columns_of(matrix, dtype)
     n = a.shape[0]
@@ -51,25 +51,25 @@ def factor_cholesky(matrix, dtype):
     return a
 
 
-def solve_lower(a, b, unit):
+def solve_lower(a: Array, b: Array, unit: bool) -> None:
     if wants_lapack(a.shape[0]):
         _solve_with_blas(a, b, "L", unit)
     else:
         forward_substitute(a, b, unit)
 
 
-def solve_upper(a, b, unit):
+def solve_upper(a: Array, b: Array, unit: bool) -> None:
     if wants_lapack(a.shape[0]):
         _solve_with_blas(a, b, "U", unit)
     else:
         back_substitute(a, b, unit)
 
 
-def solve_adjoint_of_lower(a, b):
+def solve_adjoint_of_lower(a: Array, b: Array) -> None:
     solve_upper(columns_of(conjugate(a), a.dtype), b, False)
 
 
-def _solve_with_blas(a, b, triangle, unit):
+def _solve_with_blas(a: Array, b: Array, triangle: str, unit: bool) -> None:
     count, n = b.shape
     diagonal = "U" if unit else "N"
     if n > 0 and count == 1:
@@ -78,17 +78,19 @@ def _solve_with_blas(a, b, triangle, unit):
         lapack("?trsm", "L", triangle, "N", diagonal, n, count, a.dtype.type(1), a, n, b, n)
 
 
-def _subtract_column(target, j, factor, source, k, start, stop):
+def _subtract_column(
+    target: Array, j: int, factor: Array, source: Array, k: int, start: int, stop: int
+) -> None:
     for i in range(start, stop):
         target[j, i] -= factor * source[k, i]
 
 
-def _pivot_size(x):
+def _pivot_size(x: Array) -> Array:
     return abs(x.real) + abs(x.imag) if is_complex(x) else abs(x)
 
 
 @procedure
-def lu_factor(a, pivots):
+def lu_factor(a: Array, pivots: Array) -> Array:
     """Gaussian elimination with partial pivoting, a panel of columns at a time."""
     n = a.shape[0]
     singular = False
@@ -99,7 +101,7 @@ def lu_factor(a, pivots):
             for i in range(k + 1, n):
                 if _pivot_size(a[k, i]) > _pivot_size(a[k, row]):
                     row = i
-            pivots[k] = row + 1
+            pivots[k] = np.int64(row + 1).astype(np.int32)  # a cast, which cannot fail
             for j in range(n):
                 a[j, k], a[j, row] = a[j, row], a[j, k]
             if a[k, k] == 0.0:
@@ -117,7 +119,7 @@ def lu_factor(a, pivots):
 
 
 @procedure
-def cholesky_factor(a):
+def cholesky_factor(a: Array) -> bool:
     """Overwrites the lower triangle with its Cholesky factor; true if there is none."""
     n = a.shape[0]
     for start in range(0, n, PANEL):
@@ -136,7 +138,7 @@ def cholesky_factor(a):
 
 
 @procedure
-def forward_substitute(a, b, unit):
+def forward_substitute(a: Array, b: Array, unit: bool) -> None:
     """Solves with the lower triangle of a, for each column of b."""
     count, n = b.shape
     for start in range(0, count, PANEL):
@@ -148,7 +150,7 @@ def forward_substitute(a, b, unit):
 
 
 @procedure
-def back_substitute(a, b, unit):
+def back_substitute(a: Array, b: Array, unit: bool) -> None:
     """Solves with the upper triangle of a, for each column of b."""
     count, n = b.shape
     for start in range(0, count, PANEL):

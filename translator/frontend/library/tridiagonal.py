@@ -1,13 +1,19 @@
 """Eigenpairs of a real symmetric tridiagonal matrix with diagonal d and off-diagonal e.
 
-Mathematics leaves each eigenvector's sign open. To get NumPy's, this takes the decisions that LAPACK
-takes: implicit QL or QR on small blocks, and Cuppen's divide and conquer on large ones.
+Mathematics leaves each eigenvector's sign open. To get NumPy's, this takes the decisions that
+LAPACK takes: implicit QL or QR on small blocks, and Cuppen's divide and conquer on large ones.
 Eigenvector j is z[j].
 """
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import known, lapack, procedure
+from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    call_shared,
+    known,
+    lapack,
+    procedure,
+)
 from ndport.translator.frontend.library.matrices import (
     EPSILON,
     PANEL,
@@ -23,7 +29,7 @@ _SECULAR_STEPS = 200  # enough for bisection alone
 _TINY = 2.0**-511  # its square is the smallest normal number
 
 
-def tridiagonal_eigenvalues(d, e):
+def tridiagonal_eigenvalues(d: Array, e: Array) -> None:
     """Overwrites d with the eigenvalues, ascending."""
     n = d.size
     if wants_lapack(n):
@@ -33,11 +39,11 @@ def tridiagonal_eigenvalues(d, e):
         _check(info[0] != 0)
     else:
         scale = _normalise(d, e, 0, n)
-        _check(implicit_ql(d, e, np.empty((n, 0)), 0, n))
+        _check(call_shared(implicit_ql, d, e, np.empty((n, 0)), 0, n))
         d *= scale
 
 
-def tridiagonal_eigenvectors(d, e):
+def tridiagonal_eigenvectors(d: Array, e: Array) -> Array:
     """Overwrites d with the eigenvalues, ascending, and returns the eigenvectors."""
     n = d.size
     z = unit_columns(n, n, d.dtype)
@@ -48,21 +54,22 @@ def tridiagonal_eigenvectors(d, e):
         if n > 0:
             lapack("dstedc", "I", n, d, e, z, n, work, work.size, indices, indices.size, info)
         _check(info[0] != 0)
-    elif known(n <= _LEAF):
-        scale = _normalise(d, e, 0, n)
-        _check(implicit_ql(d, e, z, 0, n))
-        d *= scale
     else:
-        _check(divide_and_conquer(d, e, z))
+        scale = _normalise(d, e, 0, n)
+        if known(n <= _LEAF):
+            _check(call_shared(implicit_ql, d, e, z, 0, n))
+        else:
+            _check(divide_and_conquer(d, e, z))
+        d *= scale
     return z
 
 
-def _check(failed):
+def _check(failed: Array) -> None:
     if failed:
         raise np.linalg.LinAlgError("Eigenvalues did not converge")
 
 
-def _normalise(d, e, start, stop):
+def _normalise(d: Array, e: Array, start: int, stop: int) -> Array:
     """Divides a block by its largest element, which it returns."""
     scale = np.float64(_TINY * _TINY)
     for i in range(start, stop):
@@ -74,7 +81,7 @@ def _normalise(d, e, start, stop):
 
 
 @procedure
-def unreduced_end(d, e, start, end, step):
+def unreduced_end(d: Array, e: Array, start: int, end: int, step: int) -> Array:
     """Walks from start towards end until an off-diagonal element is negligible, and zeroes it."""
     i = start
     while i != end:
@@ -87,7 +94,7 @@ def unreduced_end(d, e, start, end, step):
 
 
 @procedure
-def sort_eigenpairs(d, z, start, stop):
+def sort_eigenpairs(d: Array, z: Array, start: int, stop: int) -> None:
     """Selection sort, which moves each vector at most once."""
     for i in range(start, stop - 1):
         least = i
@@ -99,7 +106,7 @@ def sort_eigenpairs(d, z, start, stop):
             swap_rows(z, i, least)
 
 
-def _diagonalise_pair(d, e, i):
+def _diagonalise_pair(d: Array, e: Array, i: int) -> tuple[Array, Array]:
     """Solves the 2 x 2 block at i, the eigenvalue of larger modulus first. Returns its vector."""
     total = d[i] + d[i + 1]
     gap = d[i] - d[i + 1]
@@ -119,26 +126,26 @@ def _diagonalise_pair(d, e, i):
 
 
 @procedure
-def implicit_ql(d, e, z, start, stop):
+def implicit_ql(d: Array, e: Array, z: Array, start: int, stop: int) -> bool:
     """Diagonalises a block with Wilkinson's shifts; true if that does not converge."""
     width = min(stop, z.shape[1])
     sweeps_left = _SWEEPS_PER_VALUE * (stop - start)
     following = start
     while following < stop:
         near = following
-        far = unreduced_end(d, e, near, stop - 1, 1)
+        far = call_shared(unreduced_end, d, e, near, stop - 1, 1)
         following = far + 1
         step = 1
         if abs(d[far]) < abs(d[near]):  # eigenvalues appear at the smaller end
             near, far, step = far, near, -1
         back = min(step, 0)  # e[i + back] links i with i + step
         while (far - near) * step > 0:
-            end = unreduced_end(d, e, near, far, step)
+            end = call_shared(unreduced_end, d, e, near, far, step)
             if end == near:
                 near += step
             elif end == near + step:
                 c, s = _diagonalise_pair(d, e, near + back)
-                rotate(z, near + back, near + back + 1, c, s, start, width)
+                call_shared(rotate, z, near + back, near + back + 1, c, s, start, width)
                 near += 2 * step
             elif sweeps_left == 0:
                 return True
@@ -158,21 +165,21 @@ def implicit_ql(d, e, z, start, stop):
                     p = s * r
                     d[i + step] = g + p
                     g = c * r - b
-                    rotate(z, i + step, i, c, s, start, width)
+                    call_shared(rotate, z, i + step, i, c, s, start, width)
                 d[near] -= p
                 e[near + back] = g
-    sort_eigenpairs(d, z, start, stop)
+    call_shared(sort_eigenpairs, d, z, start, stop)
     return False
 
 
 @procedure
-def divide_and_conquer(d, e, z):
+def divide_and_conquer(d: Array, e: Array, z: Array) -> bool:
     """Diagonalises a tridiagonal matrix by halving it; true if that does not converge."""
     n = d.size
     cuts = np.empty(n + 1, np.int64)
     start = 0
     while start < n:
-        stop = unreduced_end(d, e, start, n - 1, 1) + 1
+        stop = call_shared(unreduced_end, d, e, start, n - 1, 1) + 1
         scale = _normalise(d, e, start, stop)
         cuts[0], cuts[1] = start, stop
         parts = 1
@@ -186,27 +193,27 @@ def divide_and_conquer(d, e, z):
             d[cut - 1] -= abs(e[cut - 1])
             d[cut] -= abs(e[cut - 1])
         for part in range(parts):
-            if implicit_ql(d, e, z, int(cuts[part]), int(cuts[part + 1])):
+            if call_shared(implicit_ql, d, e, z, int(cuts[part]), int(cuts[part + 1])):
                 return True
         while parts > 1:
             parts //= 2
             for part in range(parts):
                 low, cut, high = cuts[2 * part], cuts[2 * part + 1], cuts[2 * part + 2]
-                merge_halves(d, z, e[cut - 1], int(low), int(cut), int(high))
+                call_shared(merge_halves, d, z, e[cut - 1], int(low), int(cut), int(high))
                 cuts[part + 1] = high
         for i in range(start, stop):
             d[i] *= scale
         start = stop
-    sort_eigenpairs(d, z, 0, n)
+    call_shared(sort_eigenpairs, d, z, 0, n)
     return False
 
 
 @procedure
-def merge_halves(d, z, link, start, cut, stop):
+def merge_halves(d: Array, z: Array, link: Array, start: int, cut: int, stop: int) -> None:
     """Joins the eigenpairs of two neighbouring blocks across the element that links them."""
     n = d.size
     rho = 2.0 * abs(link)
-    sort_eigenpairs(d, z, start, stop)
+    call_shared(sort_eigenpairs, d, z, start, stop)
     coupling = np.empty(n)
     tolerance = np.float64(0.0)
     for j in range(start, stop):
@@ -223,7 +230,7 @@ def merge_halves(d, z, link, start, cut, stop):
                 length = np.hypot(coupling[j], coupling[i])
                 c, s = coupling[j] / length, -coupling[i] / length
                 if abs((d[j] - d[i]) * c * s) <= tolerance:
-                    rotate(z, i, j, c, s, start, stop)
+                    call_shared(rotate, z, i, j, c, s, start, stop)
                     d[i], d[j] = d[i] * c * c + d[j] * s * s, d[i] * s * s + d[j] * c * c
                     coupling[j] = length
                     count -= 1
@@ -238,7 +245,7 @@ def merge_halves(d, z, link, start, cut, stop):
             basis[k, i] = z[kept[k], i]
             z[kept[k], i] = 0.0
     for k in range(count):
-        d[kept[k]] = secular_root(poles, weights, rho, count, k, mixing)
+        d[kept[k]] = call_shared(secular_root, poles, weights, rho, count, k, mixing)
     _mix(poles, weights, count, mixing)
     for first in range(0, count, PANEL):
         for k in range(count):
@@ -248,7 +255,7 @@ def merge_halves(d, z, link, start, cut, stop):
                     z[row, i] += share * basis[k, i]
 
 
-def _mix(poles, weights, count, gaps):
+def _mix(poles: Array, weights: Array, count: int, gaps: Array) -> None:
     """Turns the gaps between poles and roots into the eigenvectors of the rank-one update.
 
     Weights recomputed from the roots, after Gu and Eisenstat, make them orthogonal.
@@ -271,7 +278,9 @@ def _mix(poles, weights, count, gaps):
 
 
 @procedure
-def secular_root(poles, weights, rho, count, j, gaps):
+def secular_root(
+    poles: Array, weights: Array, rho: Array, count: int, j: int, gaps: Array
+) -> Array:
     """Root j of 1 / rho + sum(weights**2 / (poles - x)). Leaves poles - root in gaps[j]."""
     is_last = j == count - 1
     # The root is found as an offset from the nearer pole, so that every gap is accurate.
@@ -310,7 +319,9 @@ def secular_root(poles, weights, rho, count, j, gaps):
     return origin + offset
 
 
-def _secular_terms(weights, gaps, j, start, stop):
+def _secular_terms(
+    weights: Array, gaps: Array, j: int, start: int, stop: int
+) -> tuple[Array, Array]:
     total, slope = np.float64(0.0), np.float64(0.0)
     for k in range(start, stop):
         ratio = weights[k] / gaps[j, k]

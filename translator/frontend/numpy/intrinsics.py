@@ -6,7 +6,16 @@ from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.numpy.arguments import as_axes, as_axis
 from ndport.translator.frontend.problems import invalid, unsupported
 from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import Record, Scalar, Value, View, expr_of, scalar
+from ndport.translator.frontend.values import (
+    Record,
+    Scalar,
+    Value,
+    View,
+    expr_of,
+    is_number,
+    is_weak,
+    scalar,
+)
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, FALSE, Expr
@@ -20,6 +29,12 @@ def _condition(b: Builder, value: Value) -> Expr:
     return (
         ops.const(value, BOOL) if type(value) is bool else expr_of(b.call("operator.truth", value))
     )
+
+
+@rule("intrinsics.call_shared")
+def call_shared(b: Builder, function: Value, *args: Value) -> Value:
+    hidden = (Scalar(b.let(expr_of(arg)), is_weak(arg)) if is_number(arg) else arg for arg in args)
+    return b.call(function, *hidden)
 
 
 @rule("intrinsics.require")
