@@ -60,7 +60,8 @@ def evaluate_kernel(
     doc = ast.get_docstring(node) or "" if node else ""
     entry = replace(_entry(signature, usual, general, place), doc=doc)
     undeclared = _undeclared_writes(signature, stores) if _declares_outputs(session) else ()
-    warnings = tuple(dict.fromkeys((*usual.diagnostics, *session.warnings, *undeclared)))
+    guarded = [] if general else _guard_warnings(entry, place)
+    warnings = tuple(dict.fromkeys((*usual.diagnostics, *session.warnings, *undeclared, *guarded)))
     names = _plain_names([entry, *(version.procedure for version in versions), *procedures])
     entry, *procedures = (
         replace(each, name=names[each.name], body=_finished(each.body, names))
@@ -135,6 +136,13 @@ def _undeclared_writes(signature: Signature, stores: Mapping[str, Place]) -> Ite
             text = f"`{argument.name}` is written, but the manifest does not list it as an output"
             rewrite = f"add {argument.name} to output_args"
             yield Diagnostic(stores[argument.name], "undeclared-output", text, rewrite, "warning")
+
+
+def _guard_warnings(entry: ir.Procedure, place: Place) -> list[Diagnostic]:
+    conditions = [show(each.condition) for each in entry.body if isinstance(each, ir.Check)]
+    text = f"calls fail unless {' and '.join(conditions)}, as in all presets"
+    rewrite = "add a preset for any other kind of call that must work"
+    return [Diagnostic(place, "guarded", text, rewrite, "warning")] if conditions else []
 
 
 def _reachable(session: Session, versions: Iterable[Version]) -> list[ir.Procedure]:

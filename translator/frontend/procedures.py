@@ -35,7 +35,7 @@ from ndport.translator.ir.traverse import bodies, map_bodies, substitute, variab
 
 MUST_INLINE = object()
 _CALLS_BEFORE_OUTLINING = 8
-_HEAVY_STATEMENTS = 12
+_HEAVY_STATEMENTS = 8
 _STATIC_DEPTH_LIMIT = 64
 _BRANCHING_DEPTH_LIMIT = 12
 _ROUND_LIMIT = 6

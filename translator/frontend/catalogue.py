@@ -1,0 +1,65 @@
+"""The manual's page of supported functions, written from the rules themselves.
+
+python -m ndport.translator.frontend.catalogue > docs/functions.md
+"""
+
+import ast
+import inspect
+from collections import defaultdict
+
+from ndport.translator.frontend import registry
+from ndport.translator.frontend.liveness import parameter_names
+from ndport.translator.frontend.modules import library_source
+
+_SECTIONS = {
+    "numpy": "NumPy",
+    "ndarray": "Methods and attributes of arrays",
+    "ufunc": "Methods of ufuncs",
+    "scipy": "SciPy",
+    "sparse": "Methods and attributes of sparse matrices",
+    "builtins": "Built-in functions",
+    **dict.fromkeys(("list", "tuple", "dict"), "Methods of lists, tuples and dicts"),
+    **dict.fromkeys(("math", "cmath", "operator", "functools", "itertools"), "Standard library"),
+    "numba": "Numba",
+}
+_PREFIXES = {"numpy": "np.", "ndarray": ".", "ufunc": ".", "sparse": ".", "builtins": ""}
+_INTRODUCTION = """\
+# Supported functions
+
+This page is generated from the translator's rules. A call with a keyword that is not listed is
+refused by name. Aliases such as `np.abs` work wherever the function that they name does. See
+[differences from NumPy](differences.md) for the limits, and [adding a function](extending.md).
+"""
+
+
+def _parameters(name: str) -> list[str]:
+    found = registry.find(name)
+    if isinstance(found, registry.LibraryFunction):
+        module = library_source(found.module).tree.body
+        functions = {node.name: node for node in module if isinstance(node, ast.FunctionDef)}
+        return parameter_names(functions[found.name].args)
+    assert found
+    return list(inspect.signature(found.function).parameters)[1:]
+
+
+def page() -> str:
+    rows: dict[str, dict[str, list[str]]] = {
+        title: defaultdict(list) for title in _SECTIONS.values()
+    }
+    for name in registry.supported_names():
+        package, _, rest = name.removesuffix(".__getitem__").partition(".")
+        if package in _SECTIONS and "__" not in rest and name != "numpy.generic":
+            is_method = _PREFIXES.get(package) == "." or package in ("list", "tuple", "dict")
+            parameters = ", ".join(_parameters(name)[is_method:])
+            spelled = _PREFIXES.get(package, f"{package}.") + rest
+            rows[_SECTIONS[package]][parameters].append(f"`{spelled}`")
+    lines = [_INTRODUCTION]
+    for title, table in rows.items():
+        lines += [f"## {title}", "", "| Names | Parameters |", "|---|---|"]
+        lines += [f"| {', '.join(names)} | {parameters} |" for parameters, names in table.items()]
+        lines.append("")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(page(), end="")
