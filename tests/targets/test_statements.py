@@ -424,6 +424,23 @@ def test_tables_high_ranks_wide_literals_and_idle_code(toolchain, tmp_path):
 
 
 @pytest.mark.parametrize("toolchain", LANGUAGES)
+def test_a_truncated_float_may_index_a_small_array(toolchain, tmp_path):
+    n = Var("n", INT)
+    x, table = array("x", n), array("table", 3)
+
+    def look_up(i):
+        index = sizes.minimum(ops.cast(op("abs", at(x, i)), INT), 1)
+        pair = (at(table, op("wrap", sizes.add(index, k), S(3))) for k in (0, 1))
+        return [Store(at(x, i), op("add", *pair))]
+
+    fill = [Store(at(table, k), at(x, k)) for k in range(3)]
+    ir = program([x], [n], [Alloc(table, "stack"), *fill, loop(n, look_up)])
+    values = np.array([0.5, 7.0, -2.0])
+    assert build(ir, toolchain, tmp_path)(values, 3) == 0
+    assert values.tolist() == [7.5, 5, 5]
+
+
+@pytest.mark.parametrize("toolchain", LANGUAGES)
 def test_hundreds_of_arguments_and_thousands_of_terms(toolchain, tmp_path):
     n = Var("n", INT)
     weights = [

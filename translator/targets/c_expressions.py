@@ -9,6 +9,7 @@ from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import (
     BOOL,
     FALSE,
+    FLOAT,
     TRUE,
     Const,
     DType,
@@ -64,6 +65,7 @@ class CExpressions(ExpressionPrinter):
             "make": self.complex_maker(dtype) if dtype.kind == "c" else "",
             "fn": lambda name: self.function(name, dtype),
             "real_fn": lambda name: self.function(name, real),
+            "double_fn": lambda name: self.function(name, FLOAT),
             "number": lambda value: self.text(ops.const(value, real)),
         }
 
