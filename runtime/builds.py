@@ -1,6 +1,5 @@
 """Translates every requested build of one manifest. Whatever goes wrong becomes a result."""
 
-import sys
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,7 +14,6 @@ from ndport.translator.signature import Precision
 from ndport.translator.translation import Translation, translate
 
 ALL_CONFIGURATIONS = "all"
-RECURSION_LIMIT = 10_000  # the evaluator takes several frames for each level of the user's code
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,6 @@ class Build:
 
 
 def translate_builds(path: Path, request: Request) -> Iterator[Build]:
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
     try:
         manifest = load_manifest(path)
     except Exception as error:

@@ -1,5 +1,4 @@
 import os
-import sys
 from pathlib import Path
 
 import pytest
@@ -11,9 +10,3 @@ os.environ.setdefault("NDPORT_CACHE_DIR", str(Path(__file__).parents[1] / ".cach
 # Tests run side by side, so BLAS gets one thread; OpenMP needs several to show a race.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "3")
-
-
-def pytest_configure():
-    from ndport.runtime.builds import RECURSION_LIMIT  # NumPy reads the variables above on import
-
-    sys.setrecursionlimit(RECURSION_LIMIT)

@@ -1,6 +1,7 @@
 """From a kernel's signature to its generated files."""
 
 import gc
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from ndport.translator.passes.pipeline import lower
 from ndport.translator.signature import Signature
 from ndport.translator.targets.render import render
 
+_RECURSION_LIMIT = 10_000  # the evaluator takes several frames for each level of the user's code
+
 
 @dataclass(frozen=True)
 class Translation:
@@ -22,6 +25,7 @@ class Translation:
 
 def translate(signature: Signature, options: Options) -> Translation:
     """Translate one build of a kernel, or raise `Refusal` with all of its problems."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     with _without_cycle_collection():
         program, warnings = evaluate_kernel(signature, options)
         return Translation(program.signature, render(lower(program, options), options), warnings)
