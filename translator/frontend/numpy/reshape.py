@@ -5,7 +5,7 @@ strides; if they do not tell, a copy stands for it.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
@@ -24,6 +24,7 @@ from ndport.translator.frontend.numpy.strides import (
     evidently_equal,
     generic_point,
     is_contiguous,
+    is_likely,
     layout,
     permuted,
     stand_in,
@@ -35,6 +36,7 @@ from ndport.translator.frontend.problems import invalid
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import AXES, Shape, Value, View, checked_rank, is_number
 from ndport.translator.ir import ops, sizes
+from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.ir.sizes import ONE, ZERO
@@ -172,10 +174,31 @@ def _new_shape(b: Builder, view: View, requested: Value) -> Shape:
         known.insert(unknown[0], missing)
         want = sizes.mul(want, missing)
     fits = compare("eq", have, want)
-    if not evidently_equal(b, have, want) and not b.hope(fits):
+    if have != want and not _hope_for_splits(b, view.shape, known) and not b.hope(fits):
         empty = (compare("eq", extent, 0) for extent in shared)
         b.require(ops.any_of(fits, *empty), "ValueError", text, _KEEP_SIZE)
     return checked_rank(known)
+
+
+def _hope_for_splits(b: Builder, old: Sequence[Expr], new: Sequence[Expr]) -> bool:
+    """Equal sizes run by run, as `h == h // w * w`: smaller facts than one about all axes."""
+    if not b.known.samples:
+        return False
+    values = b.known.samples[0].values
+    left, right = ([extent for extent in shape if extent != ONE] for shape in (old, new))
+    conditions = []
+    while left and right:
+        have, want = left.pop(0), right.pop(0)
+        while (excess := evaluate(sizes.sub(have, want), values)) and (
+            right if excess > 0 else left
+        ):
+            if excess > 0:
+                want = sizes.mul(want, right.pop(0))
+            else:
+                have = sizes.mul(have, left.pop(0))
+        conditions.append(compare("eq", have, want))
+    whole = not left and not right and all(is_likely(b, each) for each in conditions)
+    return whole and all(map(b.hope, conditions))
 
 
 def _in_order(b: Builder, view: View, order: str, action: Callable[[View, bool], Value]) -> Value:
