@@ -267,3 +267,25 @@ def test_the_sweeps_of_a_time_step_run_together_on_one_thread():
     files = assert_matches(source, also=small, **arrays("a b c", 40, 7)).files
     assert len(re.findall(r"^ {8}for \(", kernel_text(files["kernel_fp64.c"]), re.MULTILINE)) == 2
     assert "thread_count() == 1" in checked(source, **arrays("a b c", 400, 300))
+
+
+def test_a_costly_invariant_array_is_computed_once():
+    source = """
+        def kernel(x, y, u, steps):
+            for step in range(steps):
+                u *= np.exp(x) + np.sin(y) + x.sum() * u.max()
+                y *= 0.5
+    """
+    text = checked(source, also=[{"steps": 0}], steps=3, **arrays("x y u", 50))
+    before, inside = text.split("for (int64_t step")
+    assert "+= x[" in before and "+= x[" not in inside
+    assert "sin(" in inside
+
+
+def test_short_rows_of_a_sweep_open_no_parallel_region():
+    source = """
+        def kernel(starts, out):
+            for i in range(starts.shape[0] - 1):
+                out[starts[i] : starts[i + 1]] += i
+    """
+    assert "omp parallel" not in checked(source, starts=np.array([0, 3, 2, 7]), out=random(9))

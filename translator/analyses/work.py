@@ -9,19 +9,20 @@ from ndport.translator.analyses.context import defines_size
 from ndport.translator.analyses.effects import state
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import FLOAT, TRUE, Expr, Var
-from ndport.translator.ir.statements import Body, For, Let, Statement, While
+from ndport.translator.ir.statements import Body, Call, For, Let, Statement, While
 
 # From trip counts, which are visible before the statement, to the cost for each of their product.
 Work: TypeAlias = Counter[tuple[Expr, ...]]
 
 _UNKNOWN_TRIPS = sizes.size(16)
+_CALL = 50
 _MOST_FACTORS = 5  # a deeper nest is taken to be large
 
 
 def work(statement: Statement) -> Work:
     values = traverse.read_expressions(statement)
     own = 1 + sum(costs.cost(value) + sum(1 for _ in traverse.loads(value)) for value in values)
-    total: Work = Counter({(): own})
+    total: Work = Counter({(): own + _CALL * isinstance(statement, Call)})
     for body in traverse.bodies(statement):
         total += _of_body(body)
     match statement:

@@ -64,32 +64,53 @@ def parallelise(program: Program, threads: bool = False, tuning: Tuning = DEFAUL
     statements = (each for p in program.procedures for each in traverse.walk(p.body))
     uses_blas = any(isinstance(statement, LibraryCall) for statement in statements)
     least_work = tuning.thread_work_beside_blas if uses_blas else tuning.thread_work
-    callees = CallGraph(program.procedures).callees.values() if threads else ()
-    called = {name for names in callees for name in names}
+    depths = _call_depths(program)
     leaves = {
-        p.name for p in program.procedures if p.name in called and _is_leaf(p, accesses.effects)
+        p.name: p
+        for p in program.procedures
+        if threads and depths[p.name] and _is_leaf(p, accesses.effects)
     }
 
     def schedule(procedure: Procedure) -> Procedure:
         scheduler = _Scheduler(Capacities(procedure), accesses, leaves, least_work, tuning)
-        body = scheduler.body(procedure.body, entry_facts(procedure), _Around(threads))
-        return replace(procedure, body=body)
+        around = _Around(threads, depths[procedure.name])
+        return replace(
+            procedure, body=scheduler.body(procedure.body, entry_facts(procedure), around)
+        )
 
     return map_procedures(program, schedule)
+
+
+def _call_depths(program: Program) -> dict[str, int]:
+    """For each procedure, how many loops enclose the deepest call of it. Recursion is left out."""
+    depths = {procedure.name: 0 for procedure in program.procedures}
+    done: set[str] = set()
+
+    def visit(body: Body, depth: int) -> None:
+        for statement in body:
+            if isinstance(statement, Call) and statement.procedure not in done:
+                depths[statement.procedure] = max(depths[statement.procedure], depth)
+            for inner in traverse.bodies(statement):
+                visit(inner, depth + isinstance(statement, For | While))
+
+    for procedure in reversed(CallGraph(program.procedures).callees_first):
+        done.add(procedure.name)
+        visit(procedure.body, depths[procedure.name])
+    return depths
 
 
 @dataclass(frozen=True)
 class _Around:
     may_thread: bool
     loops: int = 0  # how many enclose the statement
-    variables: frozenset[Var] = frozenset()  # theirs
+    variables: frozenset[Var] = frozenset()  # theirs, and those computed from them
 
 
 @dataclass
 class _Scheduler:
     capacities: Capacities
     accesses: AccessAnalysis
-    leaves: set[str]
+    leaves: dict[str, Procedure]
     least_work: int
     tuning: Tuning
     never_nan: set[Var] = field(default_factory=set)  # accumulators from `split_extrema`
@@ -100,6 +121,11 @@ class _Scheduler:
             if isinstance(statement, For):
                 result += self._loop(statement, known, around)
                 continue
+            if (
+                isinstance(statement, Let)
+                and around.variables & self.accesses.effects.of(statement).uses
+            ):
+                around = replace(around, variables=around.variables | {statement.var})
             inside = replace(around, loops=around.loops + isinstance(statement, While))
             result.append(
                 map_bodies_with_facts(statement, known, partial(self.body, around=inside))
@@ -161,23 +187,28 @@ class _Scheduler:
     ) -> Schedule:
         inside = list(traverse.walk(loop.body))
         calls = [statement for statement in inside if isinstance(statement, Call)]
-        if any(call.procedure not in self.leaves or around.loops > 1 for call in calls):
+        if any(call.procedure not in self.leaves for call in calls):
             return schedule
         if any(isinstance(statement, LibraryCall | Resize) for statement in inside):
             return schedule
-        # A region costs about a thousand additions even when it stays on one thread.
-        is_flat = is_innermost(loop, self.tuning.short_loop) and not calls
-        if is_flat and (around.loops > 1 or self._follows(loop, around.variables)):
-            return schedule
         counts, cost = work.main_term(work.work(loop))
-        condition = TRUE if calls else work.exceeds(counts, self.least_work // cost)
+        # A call of something like a matrix product outweighs the rest, whatever its sizes.
+        heavy = any(_depth_of(self.leaves[call.procedure]) > 2 for call in calls)
+        is_flat = is_innermost(loop, self.tuning.short_loop) and not heavy
+        # A region costs about a thousand additions even when it stays on one thread, so the more
+        # often a nest may run, the deeper it must be.
+        if around.loops > (1 if is_flat else 2) and len(counts) <= 2:
+            return schedule
+        if is_flat and self._follows(loop, around.variables):
+            return schedule
+        condition = TRUE if heavy else work.exceeds(counts, self.least_work // cost)
         if facts.decide(condition) is False or self.capacities.needs_heap(loop, facts):
             return schedule
-        shared = self._sharing(loop, schedule.reductions, facts, bool(calls))
+        shared = self._sharing(loop, schedule.reductions, facts, heavy)
         trips = [costs.literal_trips(each) for each in shared]
         if None not in trips and prod(count or 0 for count in trips) <= self.tuning.few_trips:
             return schedule
-        if calls:  # with few trips, the callee's own loops make better use of the threads
+        if heavy:  # with few trips, the callee's own loops make better use of the threads
             condition = ops.op("ge", sizes.mul(*map(work.trips, shared)), ops.op("thread_count"))
         uneven = any(isinstance(s, For) and _is_triangular(s, loop.var) for s in inside)
         return replace(schedule, threaded=condition, collapse=len(shared), dynamic=uneven)
@@ -187,7 +218,7 @@ class _Scheduler:
         found = (access for each in self.accesses.of(loop).values() for access in each)
         return any(access.varying and not outer.isdisjoint(access.variables) for access in found)
 
-    def _sharing(self, loop: For, reductions: Reductions, facts: Facts, calls: bool) -> list[For]:
+    def _sharing(self, loop: For, reductions: Reductions, facts: Facts, heavy: bool) -> list[For]:
         """The loops that share the threads: the outer extent of a nest is often a small batch."""
         shared = [loop]
         if self.accesses.effects.of(loop).fails:
@@ -200,7 +231,7 @@ class _Scheduler:
                 >= self.tuning.many_trips
             ):
                 break
-            if (is_innermost(inner, self.tuning.short_loop) and not calls) or depends_on(
+            if (is_innermost(inner, self.tuning.short_loop) and not heavy) or depends_on(
                 inner, [each.var for each in shared]
             ):
                 break
@@ -220,6 +251,10 @@ def _is_leaf(procedure: Procedure, effects: EffectAnalysis) -> bool:
         or (isinstance(statement, Alloc) and capacities.of(statement.buffer, facts) is None)
         for statement, facts in walk_with_facts(procedure.body, capacities.facts)
     )
+
+
+def _depth_of(procedure: Procedure) -> int:
+    return max((work.weight(statement)[0] for statement in procedure.body), default=0)
 
 
 def _is_triangular(inner: For, var: Var) -> bool:

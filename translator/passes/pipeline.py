@@ -18,6 +18,7 @@ from ndport.translator.passes.expand_powers import expand_powers
 from ndport.translator.passes.forward_snapshots import forward_all_snapshots, forward_snapshots
 from ndport.translator.passes.fuse_loops import fuse_loops
 from ndport.translator.passes.hoist_checks import hoist_checks
+from ndport.translator.passes.hoist_computes import hoist_computes
 from ndport.translator.passes.hoist_invariants import hoist_invariants
 from ndport.translator.passes.inline_nests import inline_nests
 from ndport.translator.passes.inline_producers import inline_producers
@@ -58,7 +59,7 @@ def _passes(options: Options) -> Iterator[Pass]:
 
     # Whole-array statements.
     if options.optimise:
-        yield from (inline_producers, drop_copies, raise_contractions)
+        yield from (inline_producers, hoist_computes, drop_copies, raise_contractions)
         yield partial(select_products, blas=options.blas)
 
     yield from (expand_computes, scalarise, merge_declarations, forward_snapshots)
