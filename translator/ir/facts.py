@@ -19,7 +19,7 @@ from ndport.translator.ir.expressions import (
     Var,
 )
 from ndport.translator.ir.inequalities import cases, compare, rank, replace_atom
-from ndport.translator.ir.prover import Knowledge, Search
+from ndport.translator.ir.prover import NOTHING, Knowledge, Search
 from ndport.translator.ir.sizes import ONE, ZERO, Int, add, literal, mul, neg, sub
 from ndport.translator.ir.traverse import loads, map_operands, operands
 
@@ -29,8 +29,8 @@ __all__ = ["Facts", "compare"]
 class Facts:
     """Immutable, and cheap to extend. Every answer is sound; what is unknown is not proved."""
 
-    def __init__(self, known: Knowledge | None = None) -> None:
-        self._known = known or Knowledge()
+    def __init__(self, known: Knowledge = NOTHING) -> None:
+        self._known = known
 
     @property
     def contradictory(self) -> bool:

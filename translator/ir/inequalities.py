@@ -30,6 +30,7 @@ class Case(NamedTuple):
     value: Expr
 
 
+@lru_cache(maxsize=1 << 14)
 def compare(name: str, left: Int, right: Int) -> Expr:
     """`left <name> right` as a person would write it: `N >= 3`, not `N - 3 >= 0`."""
     parts = sizes.terms(sub(left, right))

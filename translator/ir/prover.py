@@ -8,14 +8,14 @@ of them however many are known. Giving up is always safe, and a step budget make
 from __future__ import annotations
 
 import sys
+from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import Const, Expr
 from ndport.translator.ir.inequalities import (
-    Rule,
     cases,
     compare,
     connective,
@@ -39,6 +39,22 @@ _CONSEQUENCE_DEPTH = 3  # how many atoms a new inequality is projected through
 _PARTNERS = 6  # how many older inequalities it is combined with at each
 _ALTERNATIVES = 6  # how many undecided `or`s are kept for a later fact to decide
 
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
+
+
+class _Recent(OrderedDict[_Key, _Value]):
+    """Forgets its oldest entries, so that it may live as long as the process."""
+
+    def __init__(self, capacity: int) -> None:
+        super().__init__()
+        self.capacity = capacity
+
+    def __setitem__(self, key: _Key, value: _Value) -> None:
+        super().__setitem__(key, value)
+        if len(self) > self.capacity:
+            self.popitem(last=False)
+
 
 class Knowledge:
     """What is known at one place. Only the `Search` that creates it adds to it."""
@@ -52,8 +68,9 @@ class Knowledge:
         self.alternatives: tuple[Expr, ...] = parent.alternatives if parent else ()
         self.contradictory: bool = parent.contradictory if parent else False
         self.oldest_news = sys.maxsize  # of anything older, the parent knows as much
-        self.proved: dict[Expr, bool] = {}
-        self.simplified: dict[Expr, Expr] = {}
+        self.revision = 0
+        self.proved: dict[Expr, bool] = {} if parent else _Recent(1 << 14)
+        self.simplified: dict[Expr, Expr] = {} if parent else _Recent(1 << 14)
 
     def about(self, value: Expr) -> Knowledge:
         """The earliest ancestor that knows as much about a value, so that results are shared."""
@@ -64,7 +81,13 @@ class Knowledge:
 
     def note_news(self, subject: Expr) -> None:
         self.oldest_news = min(self.oldest_news, sizes.age(subject))
+        self.revision += 1
         self.proved.clear()
+
+
+NOTHING = Knowledge()
+# Every pass walks through the same loops and branches, and so meets the earlier passes' proofs.
+_derived: _Recent[tuple[Knowledge, int, Expr, bool], Knowledge] = _Recent(1 << 12)
 
 
 class Step(NamedTuple):
@@ -76,16 +99,22 @@ class Step(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 16)
-def _cancel(goal: Expr, fact: Expr, atom: Expr) -> tuple[Expr, Expr, Expr | None]:
-    """The atom's coefficients in both, and their ratio if it is a polynomial."""
+def _cancel(goal: Expr, fact: Expr, atom: Expr) -> tuple[tuple[tuple[Expr, ...], Step], ...]:
+    """The steps by which a fact can cancel the atom, each with the inequalities that it needs."""
     wanted, given = sizes.split(goal, atom)[0], sizes.split(fact, atom)[0]
     ratio, remainder = sizes.divide(wanted, given)
-    return wanted, given, ratio if remainder == ZERO else None
-
-
-@lru_cache(maxsize=1 << 16)
-def _combine(scale: Expr, goal: Expr, factor: Expr, fact: Expr) -> Expr:
-    return sub(mul(scale, goal), mul(factor, fact))
+    options: list[tuple[Expr, Expr]] = []
+    if remainder == ZERO:
+        options = [(sizes.ONE, ratio)]
+    elif atom not in sizes.atoms(given):
+        options = [(given, wanted), (neg(given), neg(wanted))]
+    found = []
+    for scale, factor in options:
+        signs = (factor, sub(scale, 1))
+        if all((literal(sign) or 0) >= 0 for sign in signs):
+            unknown = tuple(sign for sign in signs if not isinstance(sign, Const))
+            found.append((unknown, Step(scale, sub(mul(scale, goal), mul(factor, fact)), ())))
+    return tuple(found)
 
 
 class Search:
@@ -221,31 +250,27 @@ class Search:
 
     def eliminations(self, known: Knowledge, goal: Expr, atom: Expr) -> Iterator[Step]:
         """Each way to bound the goal from below without the atom."""
-        options: list[tuple[Expr, Expr]]
-        for fact, needs in (*map(Rule, known.bounds.get(atom, ())), *rules(atom)):
-            wanted, given, ratio = _cancel(goal, fact, atom)
-            if ratio is not None:
-                options = [(sizes.ONE, ratio)]
-            elif isinstance(given, Const):
-                options = [(given, wanted) if given.value.real > 0 else (neg(given), neg(wanted))]
-            elif atom in sizes.atoms(given):
-                continue
-            else:
-                options = [(given, wanted), (neg(given), neg(wanted))]
-            for scale, factor in options:
-                signs = (factor,) if isinstance(scale, Const) else (factor, sub(scale, 1))
+        for fact, needs in (*[(fact, ()) for fact in known.bounds.get(atom, ())], *rules(atom)):
+            for signs, step in _cancel(goal, fact, atom):
                 if (trusted := self.all_nonnegative(known, *signs, *needs)) is not None:
-                    yield Step(scale, _combine(scale, goal, factor, fact), trusted)
+                    yield step._replace(trusted=trusted) if trusted else step
                     break
 
-    def assuming(self, known: Knowledge, *conditions: Expr, lasting: bool = False) -> Knowledge:
+    def assuming(self, known: Knowledge, condition: Expr, lasting: bool = False) -> Knowledge:
         """More knowledge. If it is `lasting`, it must stay true when memory changes."""
         if known.contradictory:
             return known
+        key = known, known.revision, condition, lasting
+        if (result := _derived.get(key)) is not None:
+            _derived.move_to_end(key)
+            self.steps -= 1
+            return result
         learner = _Learner(Knowledge(known), lasting, None if lasting else self)
-        for condition in conditions:
-            learner.learn(condition)
-        return known if learner.known.oldest_news == sys.maxsize else learner.known
+        learner.learn(condition)
+        result = known if learner.known.oldest_news == sys.maxsize else learner.known
+        if self.steps > 0:
+            _derived[key] = result
+        return result
 
 
 class _Learner:
@@ -268,8 +293,6 @@ class _Learner:
                 self.settle(alternative)
         if self.payer:
             self.payer.steps -= 1 + before - self.search.steps
-        else:
-            self.search.steps = before
 
     def proves(self, goal: Expr) -> bool:
         return self.search.nonnegative(self.known, goal) is not None
