@@ -23,7 +23,7 @@ def c_source(translation):
 
 
 def product_calls(text):
-    return text.count("    dgemm_(") + text.count("    add_product_float64(")
+    return text.count("dgemm('") + text.count("    add_product_float64(")
 
 
 LAYOUTS = """
@@ -56,7 +56,7 @@ def test_transposed_strided_and_empty_operands(options):
 def test_transposes_and_windows_need_no_copy():
     source = "def kernel(a, b, c):\n    c[1:] += a.T[1:] @ b.T"
     text = generated(source, options=TUNED, a=random(5, 6), b=random(7, 5), c=random(6, 7))
-    assert 'dgemm_("T", "T"' in text
+    assert "dgemm('T', 'T'" in text
     assert "for (" not in text and "packed" not in text
 
 
@@ -234,3 +234,15 @@ def test_products_both_in_a_branch_and_beside_it():
                 p[:] = p @ a + a
     """
     assert_matches(source, a=random(20, 20), p=random(20, 20), update=np.ones(2))
+
+
+def test_a_step_of_zero_makes_rows_meet():
+    source = """
+        def kernel(a, b, c, step):
+            for i in range(a.shape[0]):
+                for j in range(b.shape[1]):
+                    for p in range(a.shape[1]):
+                        c[i * step, j] += a[i, p] * b[p, j]
+    """
+    inputs = {"a": random(9, 8), "b": random(8, 7), "c": random(18, 7)}
+    assert_matches(source, options=TUNED, also=[{"step": 0}], step=2, **inputs)

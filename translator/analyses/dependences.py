@@ -26,6 +26,7 @@ def may_overlap(buffer: Buffer, first: Access, second: Access, facts: Facts) -> 
 def carries(earlier: Footprint, later: Footprint, span: Span, facts: Facts) -> bool:
     """Whether `earlier` in one trip conflicts with `later` in a later trip, given outer facts."""
     smaller = earlier if len(earlier) <= len(later) else later
+    doubtful = []
     for buffer in smaller:
         first, second = earlier.get(buffer, ()), later.get(buffer, ())
         both = first + second
@@ -35,10 +36,18 @@ def carries(earlier: Footprint, later: Footprint, span: Span, facts: Facts) -> b
             continue
         if len(first) * len(second) > _MOST_PAIRS:
             return True
-        pairs = ((a, b) for a in first for b in second if a.writes or b.writes)
-        if any(_may_meet(buffer, a, b, span, facts) for a, b in pairs):
-            return True
-    return False
+        doubtful += [(buffer, a, b) for a in first for b in second if a.writes or b.writes]
+    # Proofs are slow, and one evident conflict makes them needless.
+    if len(doubtful) > _MOST_PAIRS or any(_repeats(a, b, span.var) for _, a, b in doubtful):
+        return True
+    return any(_may_meet(buffer, a, b, span, facts) for buffer, a, b in doubtful)
+
+
+def _repeats(first: Access, second: Access, var: Var) -> bool:
+    """Whether the accesses may be anywhere, or are the same in every trip."""
+    if first.indices is None or second.indices is None:
+        return True
+    return first.indices == second.indices and var not in first.variables | second.variables
 
 
 def carries_elements(loop: For, facts: Facts, accesses: AccessAnalysis) -> bool:

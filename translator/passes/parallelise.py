@@ -137,7 +137,7 @@ class _Scheduler:
             return (loop,)
         if loop.schedule.threaded == FALSE:  # an earlier pass wants it on one thread
             around = replace(around, may_thread=False)
-        reductions = free_order(loop, facts, self.accesses)
+        reductions = free_order(loop, facts, self.accesses) if self._matters(loop, around) else None
         schedule = Schedule()
         if reductions is not None and all(self._is_portable(*each) for each in reductions):
             schedule = self._schedule(loop, reductions, facts, around)
@@ -159,6 +159,10 @@ class _Scheduler:
             # GCC 12 leaves a reduction scalar if it can tell that the loop is empty at first.
             return (loop,) if facts.prove(runs(loop)) else (If(runs(loop), (loop,)),)
         return (loop,)
+
+    def _matters(self, loop: For, around: _Around) -> bool:
+        """Whether anything would follow from a proof that the loop's trips are independent."""
+        return around.may_thread or loop.schedule.independent or self._vectorises(loop)
 
     def _schedule(
         self, loop: For, reductions: Reductions, facts: Facts, around: _Around

@@ -16,7 +16,7 @@ one more of its axes if its trips are independent.
 from dataclasses import replace
 from itertools import permutations
 
-from ndport.translator.analyses.accesses import AccessAnalysis
+from ndport.translator.analyses.accesses import Access, AccessAnalysis
 from ndport.translator.analyses.accumulations import Accumulation, as_accumulation
 from ndport.translator.analyses.context import (
     entry_facts,
@@ -25,11 +25,11 @@ from ndport.translator.analyses.context import (
     with_facts,
 )
 from ndport.translator.analyses.contractions import Contraction, as_contraction, extent
-from ndport.translator.analyses.dependences import carries_elements
+from ndport.translator.analyses.dependences import carries_elements, private_axis
 from ndport.translator.analyses.effects import EffectAnalysis, declared, state
 from ndport.translator.analyses.matrices import Axes, has_window, in_memory_order
 from ndport.translator.analyses.memory import clamped
-from ndport.translator.analyses.nests import is_in_range, only_names, reads_once
+from ndport.translator.analyses.nests import is_in_range, only_names
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import INT, Buffer, Expr, Load, Op, Var
 from ndport.translator.ir.facts import Facts
@@ -107,12 +107,20 @@ def _raise(nest: Accumulation, facts: Facts, tuning: Tuning) -> Body | None:
     if product is None or nest.product.dtype != nest.target.dtype:
         return None
     is_matrix_product = product.is_matrix_product(tuning.narrow_product)
-    if not nest.guards and reads_once(nest.target, nest.axes):
+    if not nest.guards and _is_one_to_one(nest.target, nest.axes, facts):
         pays = is_matrix_product or has_window(nest.product, nest.axes, nest.reduced)
         return _gathered(nest) if pays else None
     if nest.result is None and is_matrix_product:
         return _scattered(nest, product, facts, tuning)
     return None
+
+
+def _is_one_to_one(target: Load, axes: Axes, facts: Facts) -> bool:
+    moving = frozenset(axis.var for axis in axes if axis.extent != sizes.ONE)
+    return all(
+        private_axis([Access(target.indices, True, varying=moving - {var})], var, facts) is not None
+        for var in moving
+    )
 
 
 def _split_groups(nest: Accumulation, facts: Facts) -> tuple[For, Accumulation] | None:
