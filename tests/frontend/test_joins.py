@@ -66,6 +66,10 @@ KERNELS = {
             previous = small[i] // 200
             total += small[i]
         out[-1] = total""",
+    "largest of three types": """
+        small = (a * 9).astype(np.int32)
+        for i in range(n):
+            out[i] = max(0, small[i], np.int64(small[i + 1]) - 2) * 2**28""",
     "assigned on an earlier trip": """
         for i in range(n):
             if i > 0:

@@ -47,7 +47,10 @@ def _extreme(name: str) -> Callable[..., Value]:
             nonempty = compare("ge", items.size, 1)
             return b.choose(nonempty, found, lambda: default) if has_default else found()
         if isinstance(items, tuple | list) and items and key is None and all(map(is_number, items)):
-            return reduce(partial(_better_number, b, name), items)
+            if len(items) == 2:
+                return _better_number(b, name, *items)
+            # Through `b.call`, as the type of the best so far may be decided at run time.
+            return reduce(partial(b.call, f"builtins.{name}"), items)
         fallback = (default,) if has_default else ()
         return b.call("iterables.extreme", items, name == "max", key, fallback)
 
