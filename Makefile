@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.ndport-installed
 
-.PHONY: demo test lint format fuzz setup bytecode clean
+.PHONY: demo test lint format fuzz bench setup bytecode clean
 
 demo: setup
 	$(BIN)/ndport translate gemm --openmp --blas -o generated
@@ -28,6 +28,10 @@ format: $(INSTALLED)
 fuzz: setup
 	$(BIN)/python -m tests.fuzz $(ARGS)
 
+bench: setup $(VENV)/.ndport-peers
+	@mkdir -p build
+	$(BIN)/ndport bench benchmarks --vs numpy,numba,pythran --chart build/bench.svg $(ARGS)
+
 setup: bytecode
 	@bash .ci/install-tools
 
@@ -40,6 +44,10 @@ $(INSTALLED): pyproject.toml constraints.txt
 		{ echo "ndport needs Python 3.11 or later: make PYTHON=/path/to/python3" >&2; exit 2; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q -c constraints.txt -e '.[dev]'
+	touch $@
+
+$(VENV)/.ndport-peers: $(INSTALLED)
+	$(BIN)/python -m pip install -q -c constraints.txt -e '.[bench]'
 	touch $@
 
 clean:

@@ -25,6 +25,13 @@ def cache_folder() -> Path:
     return Path(root).absolute() / _CACHE_FORMAT
 
 
+def compile_flags(
+    toolchain: Toolchain, link: Sequence[str] = (), extra_flags: Sequence[str] = ()
+) -> list[str]:
+    openmp = "-fopenmp" if "-fopenmp" in link else "-fopenmp-simd"
+    return [toolchain.language.standard, *BUILD_FLAGS, openmp, *extra_flags, *toolchain.user_flags]
+
+
 def build_library(
     name: str,
     source: str,
@@ -32,13 +39,13 @@ def build_library(
     link: Sequence[str] = (),
     extra_flags: Sequence[str] = (),
     timeout: float | None = None,
+    cache: Path | None = None,
 ) -> Path:
     """The library built from the source file `name`. `link` is the binding's list of flags.
 
     An entry appears by one rename and never changes, so processes need no lock to share the cache.
     """
-    openmp = "-fopenmp" if "-fopenmp" in link else "-fopenmp-simd"
-    flags = [toolchain.language.standard, *BUILD_FLAGS, openmp, *extra_flags, *toolchain.user_flags]
+    flags = compile_flags(toolchain, link, extra_flags)
     libraries = [flag for flag in link if flag != "-fopenmp"]
     embedded = blas.embedded_library() if set(link) & set(blas.LINK_FLAGS) else None
     if embedded:
@@ -47,7 +54,7 @@ def build_library(
 
     compiler = toolchain.command, toolchain.version, os.stat(toolchain.command[0]).st_mtime_ns
     recipe = repr((name, source, compiler, flags, libraries, _processor()))
-    library = cache_folder() / f"{hashlib.sha256(recipe.encode()).hexdigest()[:32]}.so"
+    library = (cache or cache_folder()) / f"{hashlib.sha256(recipe.encode()).hexdigest()[:32]}.so"
     if library.exists():
         return library
     try:
@@ -57,7 +64,7 @@ def build_library(
             def run(*command: str) -> str:
                 return _run(command, folder, timeout)
 
-            Path(folder, name).write_text(source, "utf-8")
+            Path(folder, name).write_text(source, "utf-8", "surrogateescape")
             run(*toolchain.command, *flags, "-c", name, "-o", "kernel.o")
             if embedded and (renaming := blas.renaming_flags(run("nm", "-u", "kernel.o"))):
                 run("objcopy", *renaming, "kernel.o")
@@ -66,11 +73,15 @@ def build_library(
             )
             os.replace(Path(folder, "out.so"), library)
     except OSError as error:
-        raise SetupError(
-            f"cannot build in {library.parent}: {error.strerror}; "
-            "set NDPORT_CACHE_DIR to a folder that can be written"
-        ) from None
+        raise unwritable(library.parent, error) from None
     return library
+
+
+def unwritable(folder: Path, error: OSError) -> SetupError:
+    return SetupError(
+        f"cannot build in {folder}: {error.strerror}; "
+        "set NDPORT_CACHE_DIR to a folder that can be written"
+    )
 
 
 def _run(command: Sequence[str], folder: str, timeout: float | None) -> str:

@@ -1,7 +1,7 @@
 """Translates every requested build of one manifest. Whatever goes wrong becomes a result."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -55,9 +55,11 @@ class Build:
         )
 
 
-def translate_builds(path: Path, request: Request) -> Iterator[Build]:
+def translate_builds(
+    path: Path, request: Request, load: Callable[[Path], Manifest] = load_manifest
+) -> Iterator[Build]:
     try:
-        manifest = load_manifest(path)
+        manifest = load(path)
     except Exception as error:
         problems = _diagnose(error, path)
         yield from (Build(path, precision).refused(*problems) for precision in request.precisions)

@@ -23,11 +23,11 @@ EXACT = Tolerance(0.0, 0.0, signed_zeros=True)
 
 
 def difference(
-    name: str, got: NDArray[Any], want: NDArray[Any], tolerance: Tolerance
+    name: str, got: NDArray[Any], want: NDArray[Any], tolerance: Tolerance, source: str = "NumPy"
 ) -> str | None:
-    """Where `got` first departs from NumPy's `want`, in words; None if it does not."""
+    """Where `got` first departs from `want`, which `source` gave, in words; None if it does not."""
     if got.shape != want.shape:
-        return f"{name} has shape {got.shape}, and NumPy's has {want.shape}"
+        return f"{name} has shape {got.shape}, and {source}'s has {want.shape}"
     if got.dtype == np.bool_:  # a byte that is neither 0 nor 1 is wrong too
         got = got if got.view(np.uint8).max(initial=0) <= 1 else got.view(np.uint8)
     if not tolerance.signed_zeros and np.array_equal(got, want):
@@ -38,7 +38,7 @@ def difference(
     index = np.unravel_index(np.argmin(agrees), got.shape)
     element = f"{name}[{', '.join(map(str, index))}]" if index else name
     return (
-        f"{element} is {got[index]}, and NumPy gives {want[index]} "
+        f"{element} is {got[index]}, and {source} gives {want[index]} "
         f"({agrees.size - np.count_nonzero(agrees)} of {agrees.size} elements differ)"
     )
 

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -57,13 +58,20 @@ class Interface:
 class NativeKernel:
     """A loaded library. Arrays must be contiguous, and of the signature's dtypes and shapes."""
 
-    def __init__(self, interface: Interface, library: Path) -> None:
+    def __init__(self, interface: Interface, library: Path, hand_written: bool = False) -> None:
+        """A hand-written library need not define `_try` or `_workspace_size`."""
         self._ffi, self._arguments = interface.ffi, interface.signature.arguments
         try:
             self._library = self._ffi.dlopen(str(library), os.RTLD_NOW)
-            self._call, self._try, self._workspace_size = (
-                getattr(self._library, interface.symbol + suffix)
-                for suffix in ("", "_try", "_workspace_size")
+            self._call = getattr(self._library, interface.symbol)
+            self._try, self._workspace_size = (
+                getattr(self._library, name, absent)
+                if hand_written
+                else getattr(self._library, name)
+                for name, absent in (
+                    (f"{interface.symbol}_try", self._call),
+                    (f"{interface.symbol}_workspace_size", lambda *scalars: 0),
+                )
             )
         except (OSError, AttributeError) as error:
             cause = str(error).partition(".  Additionally")[0]
@@ -82,7 +90,13 @@ class NativeKernel:
     def try_call(
         self, values: Mapping[str, Any], workspace: NDArray[np.uint8] | None = None
     ) -> int:
-        return int(self._try(*self._marshal(values, workspace)))
+        return int(self.bound(values, workspace)() or 0)
+
+    def bound(
+        self, values: Mapping[str, Any], workspace: NDArray[np.uint8] | None
+    ) -> Callable[[], int | None]:
+        """`_try` with its arguments converted once. The caller keeps the arrays alive."""
+        return partial(self._try, *self._marshal(values, workspace))
 
     def _marshal(self, values: Mapping[str, Any], workspace: NDArray[np.uint8] | None) -> list[Any]:
         passed = [

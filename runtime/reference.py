@@ -26,7 +26,11 @@ def run_reference(
         returned = call_by_name(function, {name: passed[name] for name in signature.inputs})
     for operand in signature.sparse:
         copies |= buffers_of(matrices[operand.name], operand.buffers)
-    return copies, [] if returned is None else _flattened(returned)
+    return copies, returned_values(returned)
+
+
+def returned_values(returned: Any) -> list[Any]:
+    return [] if returned is None else _flattened(returned)
 
 
 def _flattened(value: Any) -> list[Any]:

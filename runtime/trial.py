@@ -22,7 +22,7 @@ _GUARD_BYTES, _GUARD_FILL = 256, 0xA5
 _DIRT = 0xFF  # NaN as a float, and -1 as an index
 
 
-class _Guarded:
+class Guarded:
     """An aligned array between two bands of known bytes."""
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any], contents: Any) -> None:
@@ -43,13 +43,31 @@ class _Guarded:
                 raise Failure("mismatch", f"the code wrote {side} of {name}")
 
 
-def _guarded_arrays(signature: Signature, values: Mapping[str, Any]) -> dict[str, _Guarded]:
+def _guarded_arrays(signature: Signature, values: Mapping[str, Any]) -> dict[str, Guarded]:
     """A copy of each array. One that only receives a returned value starts out dirty."""
     return {
-        one.name: _Guarded(shape_of(one.shape, values), one.dtype, values.get(one.name))
+        one.name: Guarded(shape_of(one.shape, values), one.dtype, values.get(one.name))
         for one in signature.arguments
         if one.shape is not None
     }
+
+
+def compare_arrays(
+    signature: Signature,
+    arrays: Mapping[str, Any],
+    expected: Mapping[str, Any],
+    tolerance: Tolerance,
+    source: str = "NumPy",
+) -> None:
+    """Raise `Failure` unless every array argument, inputs too, holds what `source` left in it."""
+    for one in signature.arguments:
+        if one.is_pointer:
+            got, want = arrays[one.name], expected[one.name]
+            if one.is_const and np.array_equal(got, want):
+                continue
+            allowed = EXACT if one.is_const else tolerance
+            if found := difference(one.name, got, want, allowed, source):
+                raise Failure("mismatch", found)
 
 
 @dataclass(frozen=True)
@@ -81,7 +99,8 @@ class Trial:
                 # The plain form would stop the process, so it runs once `_try` has succeeded.
                 plain = index > 0 and workspace == "a dirty"
                 try:
-                    self._compare(self._call(kernel, size, plain), expected, tolerance)
+                    arrays = self._call(kernel, size, plain)
+                    compare_arrays(self.interface.signature, arrays, expected, tolerance)
                 except Failure as failure:
                     when = f", with {workspace} workspace" if index else ""
                     raise Failure(failure.status, failure.message + when) from None
@@ -122,7 +141,7 @@ class Trial:
         workspace = None
         if size is not None:
             try:
-                guarded["the workspace"] = _Guarded((size,), np.dtype(np.uint8), None)
+                guarded["the workspace"] = Guarded((size,), np.dtype(np.uint8), None)
             except (MemoryError, ValueError):
                 raise Failure("crashed", f"no memory for a workspace of {size} bytes") from None
             workspace = guarded["the workspace"].array
@@ -134,14 +153,3 @@ class Trial:
         for name, one in guarded.items():
             one.check(name)
         return arrays
-
-    def _compare(
-        self, arrays: Mapping[str, Any], expected: Mapping[str, Any], tolerance: Tolerance
-    ) -> None:
-        for one in self.interface.signature.arguments:
-            if one.is_pointer:
-                got, want = arrays[one.name], expected[one.name]
-                if one.is_const and np.array_equal(got, want):
-                    continue
-                if found := difference(one.name, got, want, EXACT if one.is_const else tolerance):
-                    raise Failure("mismatch", found)

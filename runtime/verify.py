@@ -170,7 +170,7 @@ class _Verifier:
                 trial.check(self.libraries[target], expected, tolerance, workspaces)
             except Failure as failure:
                 failures[target] = failure
-        return _Run(checksum, failures, _vacuous(signature, values, expected))
+        return _Run(checksum, failures, vacuous_outputs(signature, values, expected))
 
 
 def _ours_too(trial: Trial, library: Path) -> str:
@@ -191,7 +191,7 @@ def _checksum(signature: Signature, values: Mapping[str, Any]) -> int:
     return checksum
 
 
-def _vacuous(
+def vacuous_outputs(
     signature: Signature, values: Mapping[str, Any], expected: Mapping[str, Any]
 ) -> dict[str, str]:
     pointers = [argument for argument in signature.arguments if argument.is_pointer]

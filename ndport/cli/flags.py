@@ -59,45 +59,78 @@ def seconds(text: str) -> float | None:
     return value or None
 
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-_KERNEL_OPTIONS = (
-    click.argument("kernels", metavar="KERNEL...", nargs=-1, required=True),
-    option(
-        "-t",
-        "--targets",
-        read=functools.partial(_some_of, TARGETS),
-        metavar="LIST",
-        help=f"Languages.  [default: {','.join(TARGETS)}]",
-    ),
-    option(
-        "--precision",
-        read=functools.partial(_some_of, ("fp64", "fp32")),
-        metavar="LIST",
-        default="fp64",
-        help="fp64, fp32, or both.  [default: fp64]",
-    ),
-    option(
-        "-p",
-        "--presets",
-        read=split,
-        metavar="LIST",
-        default="",
-        help="Sizes that the kernel must work at.  [default: all; for verify, S]",
-    ),
-    click.option("--configuration", metavar="NAME|all", help="Among the manifest's named builds."),
-    click.option("--openmp/--no-openmp", help="Emit threaded loops."),
-    click.option("--blas/--no-blas", help="Call BLAS and LAPACK."),
-    click.option("-O", "level", type=int, default=2, metavar="0", help="Run no optimisation pass."),
-    click.option("--checked", is_flag=True, help="Test every index at run time."),
-    click.option("--ignore-workspace", is_flag=True, help="Keep that pair, and never read it."),
-    click.option(
-        "-j", "--jobs", type=click.IntRange(1), metavar="N", help="Jobs.  [default: all cores]"
-    ),
-    json_option,
+def thread_counts(text: str) -> tuple[int, ...]:
+    words = split(text)
+    if not words or not all(w.isdecimal() and len(w) < 5 and int(w) > 0 for w in words):
+        raise click.BadParameter(f"{text!r}: give whole numbers from 1 to 9999, as in 1,2,4")
+    return tuple(sorted(set(map(int, words))))
+
+
+fill_range_option = option(
+    "--fill-range",
+    read=float_range,
+    metavar="LO,HI",
+    help="Range of floats with no initializer or dist.  [default: -1000,1000]",
 )
+timeout_option = option(
+    "--timeout",
+    read=seconds,
+    metavar="SECONDS",
+    default="300",
+    show_default=True,
+    help="Limit for each step of a kernel; 0 for none.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 
-def on_kernels(default_configuration: str | None) -> Callable[..., Any]:
+def _kernel_options(timed: bool) -> tuple[Callable[..., Any], ...]:
+    on = "on" if timed else "off"
+    presets = "Sizes that the kernel must work at.  [default: all; for verify, S]"
+    jobs = "Builds at once.  [default: 1]" if timed else "Jobs.  [default: all cores]"
+    return (
+        click.argument("kernels", metavar="KERNEL...", nargs=-1, required=True),
+        option(
+            "-t",
+            "--targets",
+            read=functools.partial(_some_of, TARGETS),
+            metavar="LIST",
+            help=f"Languages.  [default: {','.join(TARGETS)}]",
+        ),
+        option(
+            "--precision",
+            read=functools.partial(_some_of, ("fp64", "fp32")),
+            metavar="LIST",
+            default="fp64",
+            help="fp64, fp32, or both.  [default: fp64]",
+        ),
+        option(
+            "-p",
+            "--presets",
+            read=split,
+            metavar="LIST",
+            default="",
+            help="Sizes to time.  [default: M]" if timed else presets,
+        ),
+        click.option(
+            "--configuration", metavar="NAME|all", help="Among the manifest's named builds."
+        ),
+        click.option(
+            "--openmp/--no-openmp", default=timed, help=f"Emit threaded loops.  [default: {on}]"
+        ),
+        click.option(
+            "--blas/--no-blas", default=timed, help=f"Call BLAS and LAPACK.  [default: {on}]"
+        ),
+        click.option(
+            "-O", "level", type=int, default=2, metavar="0", help="Run no optimisation pass."
+        ),
+        click.option("--checked", is_flag=True, help="Test every index at run time."),
+        click.option("--ignore-workspace", is_flag=True, help="Keep that pair, and never read it."),
+        click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help=jobs),
+        json_option,
+    )
+
+
+def on_kernels(default_configuration: str | None, timed: bool = False) -> Callable[..., Any]:
     """Gives a command `kernels`, `jobs`, `as_json`, and a `request` made of the other options."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
@@ -116,7 +149,7 @@ def on_kernels(default_configuration: str | None) -> Callable[..., Any]:
             command(request=Request(options, given.pop("precision"), configuration), **given)
 
         decorated: Callable[..., None] = with_request
-        for add in reversed(_KERNEL_OPTIONS):
+        for add in reversed(_kernel_options(timed)):
             decorated = add(decorated)
         return decorated
 

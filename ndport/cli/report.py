@@ -40,14 +40,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
+def case_label(result: Result) -> str:
+    kernel = Path(result.kernel)
+    name = kernel.name if kernel.is_relative_to(SHIPPED) else result.kernel
+    return "  ".join(filter(None, (name, result.configuration, result.precision, result.preset)))
+
+
 def _label(results: Sequence[Result]) -> str:
-    first = results[0]
-    kernel = Path(first.kernel)
-    name = kernel.name if kernel.is_relative_to(SHIPPED) else first.kernel
-    targets = ",".join(result.target for result in results)
-    return "  ".join(
-        filter(None, (name, first.configuration, first.precision, first.preset, targets))
-    )
+    return f"{case_label(results[0])}  {','.join(result.target for result in results)}"
 
 
 class Report:

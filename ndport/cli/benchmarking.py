@@ -1,0 +1,163 @@
+"""`ndport bench`."""
+
+import json
+import math
+import re
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ndport.cli import chart, tables
+from ndport.cli.kernels import chosen_manifests
+from ndport.cli.report import JSON_VERSION, progress
+from ndport.runtime.bench.contest import bench_manifest, untimed
+from ndport.runtime.bench.machine import describe_machine
+from ndport.runtime.bench.plan import NAMED_PEERS, NUMPY, BenchPlan, Peer
+from ndport.runtime.bench.results import Timing, geometric_means
+from ndport.runtime.build import cache_folder, unwritable
+from ndport.runtime.builds import Build
+from ndport.runtime.results import SetupError
+from ndport.runtime.sweep import sweep
+from ndport.runtime.toolchains import find_toolchain
+from ndport.translator.diagnostics import Refusal
+from ndport.translator.manifest.reader import load_manifest
+
+_TARGET_OF_SUFFIX = {
+    ".c": "c",
+    **dict.fromkeys((".cpp", ".cc", ".cxx"), "cpp"),
+    **dict.fromkeys((".f90", ".F90"), "fortran"),
+    ".py": None,
+}
+
+
+def read_peers(texts: Sequence[str]) -> tuple[Peer, ...]:
+    names: list[str] = []
+    for text in texts:
+        is_one_file = Path(text).suffix in _TARGET_OF_SUFFIX and Path(text).is_file()
+        names += [text] if is_one_file else filter(None, map(str.strip, text.split(",")))
+    return tuple(dict.fromkeys(map(_peer, names or [NUMPY])))
+
+
+def _peer(name: str) -> Peer:
+    if name.lower() in NAMED_PEERS:
+        return Peer(name.lower())
+    path = Path(name).expanduser()
+    if path.suffix not in _TARGET_OF_SUFFIX:
+        known = f"{', '.join(NAMED_PEERS)}, or a file that ends in {', '.join(_TARGET_OF_SUFFIX)}"
+        raise click.BadParameter(f"{name!r}: choose from {known}", param_hint="'--vs'")
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        message = f"cannot read {name}: {error.strerror}"
+        raise click.BadParameter(message, param_hint="'--vs'") from None
+    target = _TARGET_OF_SUFFIX[path.suffix]
+    return Peer(name, path.absolute(), find_toolchain(target) if target else None)
+
+
+def read_sizes(texts: Sequence[str]) -> dict[str, int | float]:
+    sizes: dict[str, int | float] = {}
+    for text in texts:
+        for item in re.sub(r"\s*=\s*", "=", text).replace(",", " ").split():
+            name, _, digits = item.partition("=")
+            value: int | float = math.nan
+            with suppress(ValueError):
+                value = float(digits)
+                value = int(digits)
+            if not (name and abs(value) < 2**63):
+                raise _bad_size(f"{text!r}: give a name and a number, as in N=2000")
+            sizes[name] = value
+    return sizes
+
+
+def _bad_size(message: str) -> click.BadParameter:
+    return click.BadParameter(message, param_hint="'--size'")
+
+
+def _check_sizes(paths: Sequence[Path], sizes: Mapping[str, int | float]) -> None:
+    """A name that no kernel has is wrong usage. In a tree, some may lack it."""
+    known: set[str] = set()
+    for path in paths if sizes else ():
+        try:
+            manifest = load_manifest(path)
+        except Refusal:
+            continue  # the command itself reports why
+        settings = [one.settings for one in manifest.configurations.values()]
+        presets = list(manifest.presets.values())
+        for values in (*presets, manifest.scalars, *settings):
+            known.update(values)
+            for name in sizes.keys() & values.keys():
+                old, new = values[name], sizes[name]
+                if not isinstance(old, int | float):
+                    raise _bad_size(f"{name} is not a number in {path}")
+                if isinstance(old, int) and new != int(new):
+                    raise _bad_size(f"{name} is a whole number in {path}, and {new} is not")
+                if isinstance(old, int) and values in presets and new < 0 <= old:
+                    raise _bad_size(f"{name} is a size in {path}, and {new} is negative")
+    if known and (unknown := [name for name in sizes if name not in known]):
+        choices = ", ".join(sorted(known))
+        raise _bad_size(f"there is no size or scalar {unknown[0]}; choose from {choices}")
+
+
+def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """In the cache, since a system may forbid loading libraries from its temporary folder."""
+    try:
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory("", "bench-", cache_folder(), ignore_cleanup_errors=True)
+    except OSError as error:
+        raise unwritable(cache_folder(), error) from None
+
+
+def _warn_about(machine: Mapping[str, Any], plan: BenchPlan) -> None:
+    if plan.threads[-1] > machine["cores"]:
+        cores = f"{plan.threads[-1]} threads exceed the number of cores, {machine['cores']}"
+        print(f"ndport: warning: {cores}", file=sys.stderr)
+    if not machine["warm_heap"]:
+        print("ndport: warning: without glibc, peers may be timed on a cold heap", file=sys.stderr)
+
+
+def run_bench(kernels: Sequence[str], plan: BenchPlan, as_json: bool, picture: Path | None) -> int:
+    paths = chosen_manifests(kernels, plan.request.options.presets)
+    _check_sizes(paths, plan.sizes)
+    if picture:
+        chart.check_possible(picture)
+    machine = describe_machine()
+    _warn_about(machine, plan)
+
+    def lost(build: Build) -> list[list[Timing]]:
+        return [untimed(build, plan, preset) for preset in plan.presets]
+
+    cases: list[list[Timing]] = []
+    with _scratch_folder() as scratch, progress("timing", len(paths)) as advance:
+        work = partial(bench_manifest, plan=plan, scratch=Path(scratch))
+        for found in sweep(work, lost, paths, plan.request, 1, advance):
+            cases += found
+            for case in () if as_json else found:
+                for diagnostic in case[0].diagnostics:
+                    print(diagnostic, file=sys.stderr, flush=True)
+                print(*tables.case_lines(case), "", sep="\n", flush=True)
+
+    timings = [timing for case in cases for timing in case]
+    means = geometric_means(timings)
+    if as_json:
+        document = {
+            "version": JSON_VERSION,
+            "machine": machine,
+            "results": [timing.as_json() for timing in timings],
+            "means": [asdict(mean) for mean in means],
+        }
+        print(json.dumps(document, indent=2), flush=True)
+    else:
+        print(*tables.summary_lines(cases, means, machine), sep="\n", flush=True)
+    if picture:
+        chart.draw(cases, machine["processor"], picture)
+    ours = [timing for timing in timings if not timing.peer]
+    if all(timing.status == "skipped" for timing in ours):
+        raise SetupError(f"nothing was done: {ours[0].message}")
+    return int(any(timing.failed for timing in ours))

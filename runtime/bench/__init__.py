@@ -1,0 +1,1 @@
+"""Times the targets beside their peers. docs/commands.md describes the method."""

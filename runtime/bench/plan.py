@@ -1,0 +1,64 @@
+"""What one `ndport bench` is asked to do."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ndport.runtime.builds import Request
+from ndport.runtime.toolchains import Toolchain
+from ndport.translator.manifest.model import Manifest
+
+NUMPY = "numpy"
+NAMED_PEERS = (NUMPY, "numba", "numba-parallel", "pythran")
+_TIMED_PRESET = "M"
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str  # one of NAMED_PEERS, or the file as the user spelled it
+    file: Path | None = None
+    toolchain: Toolchain | None = None  # for a file that is not Python
+
+
+@dataclass(frozen=True)
+class BenchPlan:
+    request: Request
+    toolchains: Mapping[str, Toolchain | str]  # for each target; or why there is none
+    peers: tuple[Peer, ...]
+    sizes: Mapping[str, int | float]
+    threads: tuple[int, ...]  # ascending
+    repeats: int
+    float_range: tuple[float, float]
+    numpy_limit: float | None
+    timeout: float | None
+    builds_at_once: int
+
+    @property
+    def presets(self) -> tuple[str | None, ...]:
+        """None stands for each manifest's default."""
+        return self.request.options.presets or (None,)
+
+
+def timed_preset(manifest: Manifest) -> str:
+    return _TIMED_PRESET if _TIMED_PRESET in manifest.presets else manifest.default_preset
+
+
+def resized(manifest: Manifest, preset: str, sizes: Mapping[str, int | float]) -> Manifest:
+    """The manifest as if it gave these values. Each keeps its type, and so the ABI stays."""
+
+    def overridden(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            name: type(value)(sizes[name]) if name in sizes else value
+            for name, value in values.items()
+        }
+
+    return replace(
+        manifest,
+        presets={**manifest.presets, preset: overridden(manifest.presets[preset])},
+        scalars=overridden(manifest.scalars),
+        configurations={
+            name: replace(one, settings=overridden(one.settings))
+            for name, one in manifest.configurations.items()
+        },
+    )
