@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ndport.translator.diagnostics import Place
-from ndport.translator.frontend.builder import Link
+from ndport.translator.frontend.builder import Arranging, Distinct, Link
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import Buffer
 from ndport.translator.ir.traverse import loads, read_expressions, walk
@@ -59,6 +59,7 @@ class _Finder:
         self.conflicts: dict[Place, Place] = {}
         self.exits: dict[ir.Label, list[_State]] = {}
         self.written: set[Buffer] = set()
+        self.arranged: set[Buffer] = set()
 
     def procedure(self, procedure: ir.Procedure) -> bool:
         """Gives whether anything new was learnt about it."""
@@ -75,6 +76,8 @@ class _Finder:
 
     def write(self, state: _State, buffer: Buffer, statement: ir.Statement) -> None:
         self.written.add(buffer)
+        if buffer in self.arranged:
+            return
         for partner, sites in state.links.get(buffer, {}).items():
             causes = frozenset((site, (*statement.origins, site)[0]) for site in sites)
             state.stale[partner] = state.stale.get(partner, causes) | causes
@@ -95,6 +98,12 @@ class _Finder:
             read = (load.buffer for value in read_expressions(statement) for load in loads(value))
             self.read(state, read)
         match statement:
+            case Arranging(buffer):
+                self.arranged ^= {buffer}
+            case Distinct(first, second, place) if second:
+                self.conflicts.update(
+                    dict.fromkeys(state.links.get(first, {}).get(second, ()), place)
+                )
             case Link(copy, original, site):
                 if original is None:
                     state.forget(copy)

@@ -13,6 +13,7 @@ from ndport.translator.diagnostics import Diagnostic, Place
 from ndport.translator.frontend.knowledge import Knowledge, Sample
 from ndport.translator.frontend.problems import (
     NeedCases,
+    NeedMemory,
     NeedStatic,
     PathEnds,
     Problem,
@@ -23,6 +24,7 @@ from ndport.translator.frontend.values import (
     AXES,
     Dict,
     List,
+    ListStorage,
     Shape,
     Value,
     View,
@@ -39,6 +41,7 @@ from ndport.translator.ir.expressions import (
     Buffer,
     DType,
     Expr,
+    Op,
     Var,
     next_serial,
 )
@@ -72,6 +75,16 @@ class Link(ir.Statement):
 
 
 @dataclass(frozen=True)
+class Arranging(Link):
+    """Two of these enclose writes to `copy` that change none of the arrays that it stands for."""
+
+
+@dataclass(frozen=True)
+class Distinct(Link):
+    """The kernel has been told that these are different arrays, as by `is`."""
+
+
+@dataclass(frozen=True)
 class ModulesEnd(ir.Statement):
     """Ends the module-level code with which every procedure begins."""
 
@@ -92,10 +105,12 @@ class Builder(ABC):
         self.body: list[ir.Statement] = []
         self.comments: tuple[str, ...] = ()  # for the next statement
         self.presets = presets  # the arguments' values at each; with none, no hope is granted
+        self.unvalued: frozenset[Var] = frozenset()  # arguments that only an initializer sets
         self.exact_sites = exact_sites  # where a copy turned out not to pass for an alias
         self.guards: list[Expr] = []  # the hopes granted so far
         self.diagnostics: list[Diagnostic] = []
         self.undo: list[Callable[[], object]] = []  # takes back changes to containers
+        self.streamed: list[ListStorage] = []  # each time that one was iterated over
         self.definitions: dict[Var, Expr] = {}  # of boolean snapshots
         self.known = Knowledge(
             samples=tuple(
@@ -216,6 +231,13 @@ class Builder(ABC):
         """
         self.emit(Link(copy.buffer, original.buffer, self.place))
 
+    @contextmanager
+    def arranging(self, buffer: Buffer) -> Iterator[None]:
+        """Add or move the rows of a buffer that holds a list."""
+        self.emit(Arranging(buffer, None, self.place))
+        yield
+        self.emit(Arranging(buffer, None, self.place))
+
     # Scopes
 
     @contextmanager
@@ -315,6 +337,10 @@ class Builder(ABC):
 
     def _holds_at_presets(self, condition: Expr) -> bool:
         needed = variables(condition)
+        if needed & self.unvalued:
+            # With no value to go by, a bound that spares a wrap-around or a clamp is a safe guess.
+            is_bound = isinstance(condition, Op) and condition.name in ("lt", "le", "gt", "ge")
+            return is_bound and all(needed - self.unvalued <= v.keys() for v in self.presets.values())
         return all(
             needed <= each.keys() and evaluate(condition, each) for each in self.presets.values()
         )
@@ -349,22 +375,28 @@ class Builder(ABC):
 
     def new_list(self, items: Iterable[Value]) -> List:
         made = List(items)
-        made.region = self.known.region
+        made.region, made.serial = self.known.region, next_serial()
         return made
 
     def new_dict(self, items: Iterable[tuple[Value, Value]]) -> Dict:
         made = Dict(items)
-        made.region = self.known.region
+        made.region, made.serial = self.known.region, next_serial()
         return made
 
-    def will_change(self, container: List | Dict) -> None:
-        """Call before changing a list or a dict."""
-        if container.region != self.known.region:
+    @abstractmethod
+    def replace_item(self, container: List | Dict, key: Value, value: Value) -> None:
+        """Change an item that a list or a dict already has."""
+
+    def will_change(self, container: List | Dict, examples: Sequence[Value] = (None,)) -> None:
+        """Call before changing a list or a dict, with items for memory to hold if that helps."""
+        if container.region != self.known.region or container.slots:
             kind = type(container).__name__.lower()
-            raise NeedStatic(
-                f"this {kind} changes in a loop or branch that is decided at run time",
+            raise NeedMemory(
+                f"this {kind} changes in a loop or branch that is decided at run time, where only"
+                " its items can be replaced, or numbers or arrays of one shape be appended",
                 "allocate an array before the loop, `a = np.zeros(n)`, and store into `a[i]`",
-                region=container.region,
+                container,
+                examples,
             )
         before = container.copy()
         refill = container.extend if isinstance(container, List) else container.update

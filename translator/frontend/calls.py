@@ -13,6 +13,7 @@ from ndport.translator.frontend.modules import library_source, module_frame
 from ndport.translator.frontend.names import usable
 from ndport.translator.frontend.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.python.containers import as_operand
+from ndport.translator.frontend.python.stored_lists import is_array_list
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import External, Partial, Value, describe
 
@@ -54,6 +55,8 @@ def _lambda_as_function(node: ast.Lambda) -> ast.FunctionDef:
 
 def call(ev: State, function: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
     """The result may be a `Choice`."""
+    if ev.changes_containers:
+        args = [usable(ev, arg) for arg in args]
     match function:
         case External(path):
             return call_by_name(ev, path, args, keywords)
@@ -78,7 +81,8 @@ def call_by_name(
         general = "write it as a helper, with the functions that the manual lists"
         raise unsupported(f"`{_spelled(path)}`", next(rewrites, general))
     if path.startswith(("numpy.", "scipy.", "ufunc.")):
-        args = [as_operand(arg) for arg in args]
+        # NumPy never returns a view of a list.
+        args = [ev.copy(as_operand(arg)) if is_array_list(arg) else arg for arg in args]
     if isinstance(found, registry.LibraryFunction):
         binding = module_frame(ev, library_source(found.module)).names[found.name]
         return _call_function(ev, usable(ev, binding.value), args, keywords, f"`{_spelled(path)}`")

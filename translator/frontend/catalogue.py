@@ -20,6 +20,7 @@ _SECTIONS = {
     "builtins": "Built-in functions",
     **dict.fromkeys(("list", "tuple", "dict"), "Methods of lists, tuples and dicts"),
     **dict.fromkeys(("math", "cmath", "operator", "functools", "itertools"), "Standard library"),
+    "collections": "Standard library",
     "numba": "Numba",
 }
 _PREFIXES = {"numpy": "np.", "ndarray": ".", "ufunc": ".", "sparse": ".", "builtins": ""}

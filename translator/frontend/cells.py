@@ -10,6 +10,8 @@ from ndport.translator.frontend.forms import Fixed, Form, Group, Number, Owned, 
 from ndport.translator.frontend.python.integers import require_no_runaway
 from ndport.translator.frontend.values import (
     AXES,
+    Dict,
+    List,
     Scalar,
     Shape,
     Value,
@@ -70,6 +72,8 @@ class Cell:
                 b.emit(ir.Assign(self.var, expr))
             case Group() if found := parts_of(value):
                 parts = list(found[1])
+                if isinstance(value, List | Dict):
+                    value.region = value.serial = 0  # the copy would miss a change
             case Window():
                 parts = [python_int(number) for number in value.shape + value.linear_form()]
             case Owned():

@@ -10,8 +10,8 @@ from ndport.translator.frontend.calls import call
 from ndport.translator.frontend.cases import resolve, unit
 from ndport.translator.frontend.frames import Frame, Function
 from ndport.translator.frontend.liveness import bound_names
-from ndport.translator.frontend.problems import NeedCases, NeedStatic, unsupported
-from ndport.translator.frontend.python import containers, iteration
+from ndport.translator.frontend.problems import NeedCases, NeedMemory, NeedStatic, unsupported
+from ndport.translator.frontend.python import containers, iteration, stored_lists
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import AXES, External, Value, is_weak
 from ndport.translator.ir import sizes
@@ -22,6 +22,7 @@ _UNROLL_LIMIT = 256  # a longer comprehension of numbers or arrays becomes a loo
 
 # Each built-in that folds a generator, as the loop that it is; ITEM is the generator's element.
 _FOLDS = {
+    "list": ("total = []", "total.append(ITEM)", "return total"),
     "builtins.sum": ("total = start", "total = total + ITEM", "return total"),
     "math.prod": ("total = start", "total = total * ITEM", "return total"),
     "builtins.any": ("pass", "if ITEM: return True", "return False"),
@@ -48,6 +49,19 @@ def evaluate_iterable(ev: State, node: ast.expr) -> Value:
 
 
 def build(ev: State, node: Comprehension) -> Value:
+    mark = ev.checkpoint()
+    try:
+        return _build(ev, node)
+    except NeedStatic as need:
+        is_handled = isinstance(need, NeedCases | NeedMemory) or ev.can_unroll_for(need)
+        if is_handled or isinstance(node, ast.DictComp):
+            raise
+        ev.rollback(mark)
+        loop = Function(_fold_as_function("list", node), ev.frame.source, ev.frame)
+    return call(ev, loop, [None], {})
+
+
+def _build(ev: State, node: Comprehension) -> Value:
     first = iteration.stream_of(ev, evaluate_iterable(ev, node.generators[0].iter))
     targets = frozenset(bound_names(*(clause.target for clause in node.generators)))
     frame = Frame(ev.frame.source, targets, ev.frame.liveness, ev.frame)
@@ -116,9 +130,10 @@ def _as_array(ev: State, node: ast.ListComp | ast.GeneratorExp, stream: iteratio
         with ev.scope(ahead.body, outer):
             rows = ev.empty((stream.length, *row.shape), row.dtype)
         target = rows.remap(row.shape, (position, *AXES[: row.ndim]))
-        ev.fill(target, row.read)
+        with ev.arranging(rows.buffer):
+            ev.fill(target, row.read)
         ev.stands_for(target, row)
-        result = containers.array_list(rows, is_weak(item))
+        result = stored_lists.array_list(rows, is_weak(item))
     if result is None:
         raise unsupported("a comprehension whose items always raise", "correct the item")
     return result
@@ -140,8 +155,8 @@ def fold(ev: State, function: External, node: ast.Call) -> Value:
         # Unrolled, a short one keeps sizes provable: `sum(a.shape[0] for a in arrays)`.
         mark = ev.checkpoint()
         try:
-            items = build(ev, generator)
-            if not containers.is_array_list(items):
+            items = _build(ev, generator)
+            if not stored_lists.is_array_list(items):
                 return call(ev, function, [items, *map(ev.evaluate, node.args[1:])], {})
         except NeedStatic as need:
             if isinstance(need, NeedCases):
@@ -153,7 +168,7 @@ def fold(ev: State, function: External, node: ast.Call) -> Value:
 
 
 @cache
-def _fold_as_function(path: str, generator: ast.GeneratorExp) -> ast.FunctionDef:
+def _fold_as_function(path: str, generator: ast.GeneratorExp | ast.ListComp) -> ast.FunctionDef:
     class Template(ast.NodeTransformer):
         def visit(self, node: ast.AST) -> ast.AST:
             if isinstance(node, ast.Name) and node.id == "ITEM":

@@ -13,6 +13,7 @@ from ndport.translator.frontend.values import (
     Choice,
     Dict,
     List,
+    ListStorage,
     Partial,
     Range,
     Record,
@@ -131,6 +132,10 @@ class Summariser:
             case View():
                 ages = map(sizes.age, value.shape + value.indices)
                 return self.sees(value.buffer) and max(ages, default=0) < self.start
+            case ListStorage():
+                return self.sees(value.buffer)
+            case List() | Dict() if 0 < value.tracked_since < self.start:
+                return True
             case Choice():
                 return value.tag.serial < self.start
             case List() | Dict() if value.region > self.start and not frames:
@@ -168,9 +173,11 @@ class Summariser:
         if unchanged and not expected_to_change and self.is_visible(first):
             return Fixed(first)
         if all(map(is_number, values)):
-            return self._number(seen)
+            return self.number(seen)
         if all(isinstance(value, View) for value in values):
             return self._array(seen)
+        if any(isinstance(value, List | Dict) and value.slots for value in values):
+            return None  # a copy would miss the changes to come
         compounds = [found for value in values if (found := parts_of(value))]
         if len(compounds) < len(values) or any(kind != compounds[0][0] for kind, *_ in compounds):
             return None
@@ -189,7 +196,7 @@ class Summariser:
             forms.append(form)
         return tuple(forms)
 
-    def _number(self, seen: Sequence[Seen]) -> Number | None:
+    def number(self, seen: Sequence[Seen]) -> Number | None:
         values = [value for value, _ in seen]
         kinds = [dtype_of(v).type(0).item() if is_weak(v) else dtype_of(v) for v in values]
         dtype = np.result_type(*kinds)

@@ -80,4 +80,5 @@ class Frame:
     on_break: Target | None = None
     on_continue: Target | None = None
     has_returned: bool = False
+    left_in: int = 0  # the region of the call that it is waiting for
     serial: int = field(default_factory=next_serial)

@@ -6,7 +6,12 @@ from ndport.translator.frontend import names
 from ndport.translator.frontend.branches import block
 from ndport.translator.frontend.frames import Frame, Function, Target
 from ndport.translator.frontend.joins import Join
-from ndport.translator.frontend.liveness import Liveness, bound_names, parameter_names
+from ndport.translator.frontend.liveness import (
+    Liveness,
+    bound_names,
+    nonlocal_names,
+    parameter_names,
+)
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import Value
 from ndport.translator.ir.expressions import next_serial
@@ -17,7 +22,7 @@ def inline(ev: State, function: Function, arguments: Mapping[str, Value]) -> Val
     node, scopes = function.node, ev.session.scopes
     if node not in scopes:
         local_names = frozenset((*parameter_names(node.args), *bound_names(*node.body)))
-        scopes[node] = local_names, Liveness(node.body)
+        scopes[node] = local_names - nonlocal_names(node.body), Liveness(node.body)
     frame = Frame(function.source, *scopes[node], function.parent)
     target = frame.on_return = Target(Label(node.name), frame)
     join = Join(ev, frame)

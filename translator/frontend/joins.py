@@ -8,6 +8,7 @@ all such names of the join which of their forms is in use.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from ndport.translator.frontend import mutation
 from ndport.translator.frontend.builder import Hole
 from ndport.translator.frontend.cells import Cell, copy_all
 from ndport.translator.frontend.forms import Form, Seen, Summariser
@@ -110,7 +111,7 @@ class Join:
             if path.names.get(name) is not self.entry.get(name)
         }
         for name in changed:
-            if live is None or name in live:
+            if name in self.entry if mutation.is_hidden(name) else live is None or name in live:
                 self.carry(name)
             else:
                 self.entry.pop(name, None)
@@ -118,7 +119,11 @@ class Join:
 
     def observe(self, paths: Iterable[Path]) -> tuple[list[Path], bool]:
         """Widen the forms to hold these paths too. Gives the paths to store, and whether it did."""
-        plain = [each for path in paths for each in self._without_choices(path)]
+        plain = [
+            mutation.leaving(self.ev, each, list(self.carried), self.summariser.start)
+            for path in paths
+            for each in self._without_choices(path)
+        ]
         before = [each.forms for each in self.carried.values()], self.worlds
         self.holes += [path.hole for path in plain]
         for key, carried in self.carried.items():

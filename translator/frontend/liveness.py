@@ -30,6 +30,11 @@ def bound_names(*nodes: ast.AST) -> list[str]:
     return list(found)
 
 
+def nonlocal_names(body: list[ast.stmt]) -> Names:
+    """The names that a function declares `nonlocal`."""
+    return frozenset(name for node in body if isinstance(node, ast.Nonlocal) for name in node.names)
+
+
 def mentioned_names(*nodes: ast.AST | None) -> Names:
     return frozenset(part.id for part in _parts(nodes) if isinstance(part, ast.Name))
 
@@ -60,7 +65,10 @@ class Liveness:
         self._reads: dict[ast.stmt, tuple[Names, Names]] = {}
         # A closure may read its free names at any time.
         closures = [part for part in _parts(body) if isinstance(part, _FUNCTIONS)]
-        captured = frozenset(always).union(*map(_free_names, closures))
+        self.changed_by_closures = frozenset().union(
+            *(nonlocal_names(each.body) for each in closures if isinstance(each, ast.FunctionDef))
+        )
+        captured = self.changed_by_closures.union(always, *map(_free_names, closures))
         self._block(body, captured, _Jumps(always=captured), record=True)
 
     def _block(self, body: list[ast.stmt], live: Names, jumps: _Jumps, record: bool) -> Names:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from ndport.translator.diagnostics import Diagnostic
+from ndport.translator.frontend import mutation
 from ndport.translator.frontend.branches import Action, after_exits, block, branch
 from ndport.translator.frontend.builder import Hole
 from ndport.translator.frontend.cases import unit
@@ -62,12 +63,21 @@ def condition_of(ev: State, test: ast.expr) -> Expr:
 
 
 def run_for(ev: State, node: ast.For) -> None:
+    streamed = len(ev.streamed)
     iterable = ev.recovering(lambda: ev.evaluate(node.iter))
     stream = iterable
     if not isinstance(iterable, Broken):
         stream = ev.recovering(lambda: iteration.stream_of(ev, iterable))
     if isinstance(stream, Broken):
         stream = iteration.Stream(Var("", INT), lambda _: Broken())
+    resizes = {storage: storage.resizes for storage in ev.streamed[streamed:]}
+    _run_over(ev, node, iterable, stream)
+    if any(storage.resizes != before for storage, before in resizes.items()):
+        what = "changing the length of a list in a loop over it"
+        raise unsupported(what, "loop with an index: `while i < len(items)`")
+
+
+def _run_over(ev: State, node: ast.For, iterable: Value, stream: iteration.Stream) -> None:
     count = iteration.static_length(ev, stream)
 
     def unrolled() -> None:
@@ -75,6 +85,7 @@ def run_for(ev: State, node: ast.For) -> None:
         # A list may grow while it is looped over.
         while position < (len(iterable) if isinstance(iterable, List) else count or 0):
             at = sizes.size(position)
+            mutation.current(ev, None)
             item = iterable[position] if isinstance(iterable, List) else stream.item(at)
             _trip(ev, node, lambda item=item: _bind_target(ev, node, item))  # type: ignore[misc]
             position += 1
@@ -234,6 +245,7 @@ def _run_time_loop(
 ) -> None:
     frame = ev.frame
     assigned = bound_names(node.target if isinstance(node, ast.For) else node.test, *node.body)
+    assigned += sorted(frame.liveness.changed_by_closures & frame.local_names - {*assigned})
     head, live = Join(ev, frame), frame.liveness.at_head[node]
     accumulators = _accumulators(node) if live.intersection(assigned) else set()
     for name in assigned:
@@ -241,6 +253,8 @@ def _run_time_loop(
             head.carry(name, carried=True, accumulates=name in accumulators)
         else:
             head.entry.pop(name, None)
+    for name in filter(mutation.is_hidden, frame.names):
+        head.carry(name, carried=True)
     comments, ev.comments = ev.comments, ()
     entry = Path(dict(frame.names), None, ev.known, Hole())
     entries, _ = head.observe([entry])

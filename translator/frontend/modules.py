@@ -180,6 +180,9 @@ def module_frame(ev: State, source: SourceFile) -> Frame:
                 _run_module_statement(ev, statement)
     finally:
         ev.undo, ev.unrollable, ev.handlers, ev.comments, ev.calls, ev.unit_start = suspended
+    for each in frame.names.values():
+        if isinstance(each.value, List | Dict):
+            each.value.serial = 0  # a change would have to last from call to call
     ev.session.module_arrays.update(
         each.value.buffer for each in frame.names.values() if isinstance(each.value, View)
     )

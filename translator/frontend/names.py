@@ -4,9 +4,10 @@ import builtins
 import difflib
 from dataclasses import replace
 
-from ndport.translator.frontend.frames import Binding, Broken, Frame
+from ndport.translator.frontend import mutation
+from ndport.translator.frontend.frames import Broken, Frame
 from ndport.translator.frontend.modules import external, module_frame
-from ndport.translator.frontend.problems import AlreadyReported, Problem, invalid
+from ndport.translator.frontend.problems import AlreadyReported, Problem, invalid, unsupported
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import Scalar, Value, View, expr_of
 from ndport.translator.ir.expressions import INT, Expr, Var
@@ -40,7 +41,7 @@ def usable(ev: State, value: Value) -> Value:
         ev.diagnostics += value.cause
         assert ev.diagnostics, "a value is missing, and no problem says why"
         raise AlreadyReported
-    return value
+    return mutation.current(ev, value) if ev.changes_containers else value
 
 
 def _unassigned(name: str) -> tuple[str, str]:
@@ -60,8 +61,12 @@ def _undefined(ev: State, name: str, frame: Frame) -> Problem:
 
 
 def bind(ev: State, name: str, value: Value) -> None:
-    old = ev.frame.names.get(name)
-    ev.frame.names[name] = Binding(christen(ev, name, value), home=old.home if old else None)
+    frame = ev.frame
+    while name not in frame.local_names and frame.parent:  # after `nonlocal`
+        frame = frame.parent
+    if not ev.rebind(frame, name, christen(ev, name, value)) and not isinstance(value, Broken):
+        what = f"changing the nonlocal `{name}` in a run-time loop or branch of its helper"
+        raise unsupported(what, "return the new value, or keep it in a one-element array")
 
 
 def christen(ev: State, name: str, value: Value) -> Value:

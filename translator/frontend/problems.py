@@ -1,6 +1,7 @@
 """How evaluation stops short: a problem to report, or a request to evaluate differently."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ndport.translator.diagnostics import Place
 from ndport.translator.ir.expressions import Expr
@@ -63,6 +64,14 @@ class NeedStatic(Problem):
     def __init__(self, text: str, rewrite: str, value: Expr | None = None, region: int = 0) -> None:
         super().__init__("not-static", text, rewrite)
         self.value, self.region = value, region
+
+
+class NeedMemory(NeedStatic):
+    """Asks for a container to be kept at run time. `examples` are items that it must take in."""
+
+    def __init__(self, text: str, rewrite: str, container: Any, examples: Sequence[Any]) -> None:
+        super().__init__(text, rewrite, region=getattr(container, "region", 0))
+        self.container, self.examples = container, examples
 
 
 class NeedCases(NeedStatic):

@@ -102,6 +102,9 @@ def inline_or_recurse(ev: State, function: Function, arguments: Mapping[str, Val
         raise _Recursion(function)
     branches = len({*regions, ev.known.region})
     if len(regions) >= _STATIC_DEPTH_LIMIT or branches > _BRANCHING_DEPTH_LIMIT:
+        session.too_deep.add(node)
+        ev.undo.append(lambda: session.too_deep.discard(node))
+    if regions and node in session.too_deep:  # the other calls would take exponential time
         ev.diagnostics += session.inline_only.get(node, ())
         raise unsupported(
             f"the depth to which `{node.name}` recurses",

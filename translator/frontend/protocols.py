@@ -1,16 +1,18 @@
 """What an operator, an attribute or a subscript means for each kind of value."""
 
 import ast
+from dataclasses import replace
 
 import numpy as np
 
 from ndport.translator.frontend import registry
+from ndport.translator.frontend.builder import Distinct
 from ndport.translator.frontend.cases import resolve
 from ndport.translator.frontend.frames import Function, Module
 from ndport.translator.frontend.modules import is_ufunc, member
 from ndport.translator.frontend.names import usable
 from ndport.translator.frontend.problems import Problem, invalid, unsupported
-from ndport.translator.frontend.python import containers
+from ndport.translator.frontend.python import containers, stored_lists
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import (
     Dict,
@@ -33,13 +35,31 @@ from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import Expr
 
 OPERATORS: dict[type[ast.AST], str] = {
-    **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Mod: "mod"},
-    **{ast.FloorDiv: "floordiv", ast.Pow: "pow", ast.MatMult: "matmul", ast.BitXor: "xor"},
-    **{ast.LShift: "lshift", ast.RShift: "rshift", ast.BitAnd: "and_", ast.BitOr: "or_"},
-    **{ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert", ast.Eq: "eq", ast.NotEq: "ne"},
-    **{ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"},
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.Mod: "mod",
+    ast.FloorDiv: "floordiv",
+    ast.Pow: "pow",
+    ast.MatMult: "matmul",
+    ast.BitXor: "xor",
+    ast.LShift: "lshift",
+    ast.RShift: "rshift",
+    ast.BitAnd: "and_",
+    ast.BitOr: "or_",
+    ast.USub: "neg",
+    ast.UAdd: "pos",
+    ast.Invert: "invert",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
 }
 _DTYPE_ATTRIBUTES = ("type", "kind", "itemsize", "name", "char")
+_ORDERINGS = ("lt", "le", "gt", "ge")
 _FIELDS = ("start", "stop", "step")
 
 
@@ -49,7 +69,7 @@ def is_numeric(value: Value) -> bool:
 
 def truth(ev: State, value: Value) -> Expr:
     if not is_numeric(value):
-        if isinstance(value, Range) or containers.is_array_list(value):
+        if isinstance(value, Range) or stored_lists.is_array_list(value):
             return truth(ev, ev.call("builtins.len", value))
         # A dtype has a length of zero, and is true all the same.
         return expr_of(isinstance(value, np.dtype) or bool(value))
@@ -81,6 +101,8 @@ def binary(ev: State, name: str, left: Value, right: Value, in_place: bool = Fal
         return scalar(equal if name == "eq" else ops.negate(equal), weak=True)
     if name == "or_" and isinstance(left, type | tuple) and isinstance(right, type | None):
         return (*(left if isinstance(left, tuple) else [left]), right or type(None))
+    if name in _ORDERINGS and isinstance(left, tuple | List) and type(left) is type(right):
+        return scalar(_ordered(ev, name, left, right), weak=True)
     if (result := containers.operate(ev, name, left, right, in_place)) is not None:
         return result
     raise _bad_operands(name, left, right)
@@ -90,7 +112,7 @@ def _is_arithmetic(name: str, left: Value, right: Value) -> bool:
     if is_numeric(left) and is_numeric(right):
         return True
     for array, other in ((left, right), (right, left)):
-        if isinstance(other, tuple | List | Range) or containers.is_array_list(other):
+        if isinstance(other, tuple | List | Range) or stored_lists.is_array_list(other):
             # A NumPy scalar treats a sequence as an array too, unless it repeats it.
             is_numpy = is_number(array) and not is_weak(array)
             return isinstance(array, View) or (is_numpy and name != "mul")
@@ -105,7 +127,17 @@ def _bad_operands(name: str, *operands: Value) -> Problem:
     return unsupported(f"`{name.rstrip('_')}` of {kinds}", rewrite)
 
 
+def _ordered(ev: State, name: str, left: Value, right: Value) -> Expr:
+    """The first items that differ decide, and otherwise the lengths."""
+    holds = truth(ev, binary(ev, name, len(left), len(right)))
+    for pair in reversed(list(zip(left, right, strict=False))):
+        holds = ops.select(_equal(ev, *pair), holds, truth(ev, binary(ev, name, *pair)))
+    return holds
+
+
 def _equal(ev: State, left: Value, right: Value) -> Expr:
+    if stored_lists.is_array_list(left) or stored_lists.is_array_list(right):
+        raise _bad_operands("==", left, right)
     if left is right and not is_number(left):
         return expr_of(True)
     if is_numeric(left) and is_numeric(right):
@@ -131,7 +163,7 @@ def _equal(ev: State, left: Value, right: Value) -> Expr:
 def compare(ev: State, how: ast.cmpop, left: Value, right: Value) -> Value:
     match how:
         case ast.Is() | ast.IsNot():
-            condition = _identical(left, right)
+            condition = _identical(ev, left, right)
         case ast.In() | ast.NotIn():
             condition = _contains(ev, right, left)
         case _:
@@ -140,14 +172,18 @@ def compare(ev: State, how: ast.cmpop, left: Value, right: Value) -> Value:
     return scalar(ops.negate(condition) if negated else condition, weak=True)
 
 
-def _identical(left: Value, right: Value) -> Expr:
+def _identical(ev: State, left: Value, right: Value) -> Expr:
     for flag, other in ((left, right), (right, left)):
         if isinstance(flag, bool) and is_number(other):
             if not (is_weak(other) and dtype_of(other).kind == "b"):
                 return expr_of(False)
             return expr_of(other) if flag else ops.negate(expr_of(other))
-    if isinstance(left, View) and isinstance(right, View) and left != right:
-        return expr_of(False)
+    if isinstance(left, View) and isinstance(right, View) and (left is right or left != right):
+        if left.buffer is not right.buffer:
+            ev.emit(Distinct(left.buffer, right.buffer, ev.place))
+        return expr_of(left is right)
+    if storage := stored_lists.storage_of(left):
+        return expr_of(storage is stored_lists.storage_of(right))
     if is_numeric(left) and is_numeric(right):
         raise unsupported("`is` between these values", "compare with ==, or pass a flag")
     by_name = isinstance(left, str | External | Function | np.dtype) and type(left) is type(right)
@@ -189,6 +225,8 @@ def get_attribute(ev: State, owner: Value, name: str) -> Value:
         case str() if hasattr(str, name):
             return Partial(External("str.method"), (owner, name))
     path = f"{_kind(owner)}.{name}"
+    if isinstance(owner, Record) and owner.is_tuple and name == "_replace":
+        path = "namedtuple._replace"
     if found := registry.find(path):
         return ev.call(path, owner) if found.is_attribute else Partial(External(path), (owner,))
     if owner is None or (is_numeric(owner) and not hasattr(np.ndarray, name)):
@@ -208,7 +246,8 @@ def set_attribute(ev: State, owner: Value, name: str, value: Value) -> None:
 def get_item(ev: State, owner: Value, key: Value) -> Value:
     if isinstance(owner, View) or (is_number(owner) and not is_weak(owner)):
         array = owner if isinstance(owner, View) else ev.call("numpy.asarray", owner)
-        return ev.call("operator.getitem", array, containers.as_operand(key))
+        found = ev.call("operator.getitem", array, containers.as_operand(key))
+        return replace(found) if found is owner else found  # `a[...] is not a`
     if isinstance(owner, External) and registry.find(f"{owner.path}.__getitem__"):
         return ev.call(f"{owner.path}.__getitem__", key)
     if isinstance(owner, Record) and registry.find(f"{owner.kind}.__getitem__"):

@@ -18,12 +18,13 @@ from ndport.translator.frontend.liveness import Liveness
 from ndport.translator.frontend.problems import (
     AlreadyReported,
     NeedCases,
+    NeedMemory,
     NeedStatic,
     PathEnds,
     Problem,
 )
 from ndport.translator.frontend.source import SourceFile
-from ndport.translator.frontend.values import Value
+from ndport.translator.frontend.values import Dict, List, Value
 from ndport.translator.ir import sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import FALSE, Buffer, Expr, Var, next_serial
@@ -58,6 +59,7 @@ class Session:
     recursive: set[ast.FunctionDef] = field(default_factory=set)
     # Functions that cannot be procedures, each with the errors that showed it.
     inline_only: dict[ast.FunctionDef, tuple[Diagnostic, ...]] = field(default_factory=dict)
+    too_deep: set[ast.FunctionDef] = field(default_factory=set)  # to inline, and refused
     warnings: list[Diagnostic] = field(default_factory=list)  # from inside procedures
     summaries: dict[tuple[Any, ...], Summary | None] = field(default_factory=dict)
     steps: int = 0
@@ -115,6 +117,9 @@ class State(Builder):
         self.unrollable: list[Unrollable] = []
         self.open_exits = 0  # paths that have left for a join that is still to come
         self.unit_start = 0  # see `cases`
+        self.statement_start = 0  # see `mutation`
+        self.changes_containers = False
+        self.tracked: list[List | Dict] = []  # those with hidden names
         self.finished: dict[ast.expr, Value] = {}
         self.replayed: Mapping[ast.expr, Value] = {}
 
@@ -134,10 +139,26 @@ class State(Builder):
     @contextmanager
     def entering(self, frame: Frame) -> Iterator[None]:
         outer, self.frame = getattr(self, "frame", frame), frame
+        outer.left_in = self.known.region
         try:
             yield
         finally:
-            self.frame = outer
+            self.frame, outer.left_in = outer, 0
+
+    def rebind(self, frame: Frame, name: str, value: Value) -> bool:
+        """Change a name of this frame or of a caller, unless a join in between would miss it."""
+        if frame is not self.frame and frame.left_in != self.known.region:
+            return False
+        old = frame.names.get(name)
+        if frame is not self.frame:
+            self.undo.append(lambda: frame.names.update({name: old} if old else {}))
+        frame.names[name] = Binding(value, home=old.home if old else None)
+        return True
+
+    def replace_item(self, container: List | Dict, key: Value, value: Value) -> None:
+        if not (container.slots and self.rebind(container.home, container.slots[key], value)):
+            self.will_change(container, ())
+        container[key] = value
 
     @contextmanager
     def scope(self, body: list[ir.Statement], known: Knowledge) -> Iterator[None]:
@@ -233,6 +254,9 @@ class State(Builder):
         except Problem as problem:
             self.located(problem)
             if isinstance(problem, NeedCases) or self.can_unroll_for(problem):
+                raise
+            if isinstance(problem, NeedMemory) and problem.container.serial:
+                self.changes_containers = True
                 raise
             if problem.exception and self.known.speculative and not self.known.samples:
                 self.fail(problem.exception, problem.text)

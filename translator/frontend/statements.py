@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable
 
-from ndport.translator.frontend import loops, names, protocols
+from ndport.translator.frontend import loops, mutation, names, protocols
 from ndport.translator.frontend.branches import Action, branch
 from ndport.translator.frontend.calls import define
 from ndport.translator.frontend.cases import resolve, unit
@@ -23,7 +23,7 @@ _NO_STATE = "pass the value as an argument, and return it or keep it in a one-el
 _REWRITES: dict[type[ast.stmt], tuple[str, str]] = {
     ast.ClassDef: ("a class", "use functions, and pass the fields as arguments or in a tuple"),
     ast.Global: ("`global`", _NO_STATE),
-    ast.Nonlocal: ("`nonlocal`", _NO_STATE),
+    ast.Nonlocal: ("`nonlocal` inside a block", "move it to the top of the function"),
     ast.Match: ("`match`", "use `if` and `elif`"),
 }
 
@@ -57,7 +57,8 @@ def _run_one(ev: State, node: ast.stmt, from_here: Callable[[], list[ast.stmt]])
     if ev.session.steps > STEP_LIMIT:
         raise TooLarge(ev.place)
     try:
-        unit(ev, lambda: _attempt(ev, node), ev.frame.liveness.after.get(node), with_the_rest)
+        live = ev.frame.liveness.after.get(node)
+        mutation.statement(ev, lambda: unit(ev, lambda: _attempt(ev, node), live, with_the_rest))
     except Problem as problem:
         ev.located(problem)
         raise
@@ -124,6 +125,8 @@ def _execute(ev: State, node: ast.stmt) -> None:
             for name in bound_names(node):
                 frame.names.pop(name, None)
         case ast.Global(declared) if frame.local_names.isdisjoint(declared):
+            pass
+        case ast.Nonlocal(declared) if frame.local_names.isdisjoint(declared):
             pass
         case ast.Pass():
             pass

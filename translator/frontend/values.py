@@ -6,8 +6,9 @@ a string, None, a dtype or a type. Tuples and slices hold other values. The rest
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -171,16 +172,38 @@ class Choice:
     options: tuple[tuple[frozenset[int], Value], ...]
 
 
-class List(list[Value]):
-    """A list, which may change only in the region of control flow where it was made."""
+@dataclass(eq=False)
+class ListStorage:
+    """The memory of a list that grows at run time: `count` items from `first` on."""
+
+    buffer: Buffer
+    first: Var
+    count: Var
+    capacity: Var
+    shape: Shape  # of each item
+    weak: bool
+    examples: tuple[Value, ...]  # of the kinds of item that it holds
+    serial: int = 0  # as a container's: not zero while it may be made anew for other items
+    resizes: int = 0  # how many appends and pops have been evaluated
+
+
+class _Container:
+    """It changes freely in the region of control flow where it was made; see also `mutation`."""
 
     region = 0
+    serial = 0  # zero if it cannot be given memory or hidden names
+    storage: ListStorage | None = None
+    home: Any = None  # the frame of its hidden names
+    slots: Mapping[Value, str] = MappingProxyType({})  # the hidden name of each item
+    tracked_since = 0
 
 
-class Dict(dict[Value, Value]):
-    """A dict, which may change only in the region of control flow where it was made."""
+class List(list[Value], _Container):
+    pass
 
-    region = 0
+
+class Dict(dict[Value, Value], _Container):
+    pass
 
 
 def checked_rank(shape: Iterable[Expr]) -> Shape:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.forms import parts_of
+from ndport.translator.frontend.forms import parts_of, same
 from ndport.translator.frontend.problems import NeedStatic, invalid, unsupported
+from ndport.translator.frontend.python.stored_lists import array_list, is_array_list
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
     Dict,
@@ -24,23 +25,14 @@ from ndport.translator.frontend.values import (
     is_number,
     is_weak,
     python_int,
-    scalar,
     size_of,
 )
 from ndport.translator.ir import ops, sizes
+from ndport.translator.ir.expressions import Expr
 from ndport.translator.ir.facts import compare
 
 LENGTH_LIMIT = 100_000
-ARRAY_LIST = "array list"  # a list of run-time length, whose items are the rows of an array
 _COMPARISONS = ("lt", "le", "gt", "ge")
-
-
-def array_list(items: View, weak: bool) -> Record:
-    return Record(ARRAY_LIST, ("items", "weak"), (items, weak))
-
-
-def is_array_list(value: Value) -> bool:
-    return isinstance(value, Record) and value.kind == ARRAY_LIST
 
 
 def as_operand(value: Value) -> Value:
@@ -85,13 +77,22 @@ def operate(b: Builder, name: str, left: Value, right: Value, in_place: bool) ->
         return _like(b, left, left + right)  # type: ignore[operator]
     if name == "mod" and isinstance(left, str):
         return left % right if is_static(right) else left
-    if name in _COMPARISONS and type(left) is type(right):
-        what = "a sequence that is compared"
-        return getattr(operator, name)(static(b, left, what), static(b, right, what))
+    if name in _COMPARISONS and isinstance(left, str) and isinstance(right, str):
+        return getattr(operator, name)(left, right)
     return None
 
 
+def _is_for_the_run(b: Builder, length: Expr) -> bool:
+    """Whether no unrolling can make a length known."""
+    return sizes.literal(b.facts.simplify(length)) is None and not b.varies(length)
+
+
 def _repeat(b: Builder, items: Sequence[Value], times: Value, in_place: bool) -> Value:
+    length = b.facts.simplify(size_of(times, "the length of a list or tuple"))
+    is_one_number = isinstance(items, List) and len(items) == 1 and is_number(items[0])
+    if is_one_number and not in_place and _is_for_the_run(b, length):
+        filled = b.tabulate([sizes.maximum(length, 0)], lambda _: expr_of(items[0]))
+        return array_list(filled, is_weak(items[0]))
     count = b.static_int(times, "the length of a list or tuple")
     if count * len(items) > LENGTH_LIMIT:
         raise unsupported(f"a list of over {LENGTH_LIMIT} items", "use np.full(n, value)")
@@ -165,18 +166,14 @@ def set_item(b: Builder, owner: List | Dict, key: Value, value: Value) -> None:
     elif isinstance(key, slice):
         key, value = static(b, key, "a slice of a list"), b.items(value)
     else:
-        key = _position(b, owner, key)
-    b.will_change(owner)
-    owner[key] = value
-
-
-@rule(f"{ARRAY_LIST}.__getitem__")
-def array_list_item(b: Builder, owner: Record, key: Value) -> Value:
-    items, weak = owner.values
-    found = b.call("operator.getitem", items, key)
-    if isinstance(key, slice):
-        return array_list(found, weak)
-    return scalar(expr_of(found), weak) if is_number(found) else found
+        if isinstance(key, Scalar) and owner.serial and all(map(is_number, [*owner, value])):
+            b.will_change(owner, [value])
+        key = _position(b, owner, key) % len(owner)
+    if isinstance(key, slice) or (isinstance(owner, Dict) and key not in owner):
+        b.will_change(owner)
+        owner[key] = value
+    elif not same(owner[key], value):  # as after `arrays[i] += x`
+        b.replace_item(owner, key, value)
 
 
 @rule("builtins.tuple")
@@ -186,7 +183,28 @@ def make_tuple(b: Builder, iterable: Value = (), /) -> Value:
 
 @rule("builtins.list", "list.copy")
 def make_list(b: Builder, iterable: Value = (), /) -> Value:
+    rows = as_operand(iterable)
+    if isinstance(rows, Range) and _is_for_the_run(b, sizes.size(range_length(b, rows))):
+        return array_list(b.call("numpy.arange", rows.start, rows.stop, rows.step), True)
+    if isinstance(rows, View) and rows.ndim:
+        is_list = is_array_list(iterable)
+        if _is_for_the_run(b, rows.shape[0]) or (is_list and sizes.literal(rows.shape[0]) is None):
+            return array_list(
+                b.copy(rows) if rows.ndim == 1 else rows, is_list and iterable.values[1]
+            )
     return b.new_list(b.items(iterable))
+
+
+@rule("ndarray.tolist")
+def to_list(b: Builder, array: Value, /) -> Value:
+    if is_number(array) or not array.ndim:
+        return b.call("ndarray.item", array)
+    if sizes.literal(b.facts.simplify(array.shape[0])) is not None:
+        return b.new_list(to_list(b, item) for item in b.items(array))
+    if array.ndim > 1:
+        raise unsupported("a list of lists whose length is decided at run time", "keep the array")
+    dtype = dtype_of(array.dtype.type(0).item())
+    return array_list(b.tabulate(array.shape, lambda at: ops.cast(array.read(at), dtype)), True)
 
 
 @rule("builtins.dict", "dict.copy")
@@ -202,22 +220,42 @@ def make_slice(b: Builder, first: Value, /, *rest: Value) -> Value:
 
 @rule("builtins.sorted")
 def sorted_list(b: Builder, iterable: Value, /, key: Value = None, reverse: Value = False) -> Value:
+    if key is None and not is_static(iterable) and not isinstance(iterable, Range | Dict):
+        return _sorted_numbers(b, iterable, static(b, reverse, "reverse"))
     items = b.items(iterable)
     ranks = [static(b, b.call(key, x) if key else x, "what `sorted` compares") for x in items]
     order = sorted(range(len(items)), key=ranks.__getitem__, reverse=static(b, reverse, "reverse"))
     return b.new_list(items[position] for position in order)
 
 
+def _sorted_numbers(b: Builder, iterable: Value, reverse: bool) -> Value:
+    numbers, weak = as_operand(iterable), is_array_list(iterable) and iterable.values[1]
+    if not isinstance(numbers, View):
+        items = b.items(iterable)
+        if not all(map(is_number, items)) or len(set(map(dtype_of, items))) > 1:
+            raise unsupported("sorting these at run time", "use np.sort or np.argsort")
+        numbers, weak = as_view(b, items), all(map(is_weak, items))
+    if numbers.ndim != 1 or numbers.dtype.kind == "c":
+        raise invalid("TypeError", "these items have no order", "use np.sort")
+    has_nan = expr_of(b.call("numpy.any", b.call("numpy.isnan", numbers)))
+    text = "`sorted` of a NaN, whose place depends on the comparisons that Python makes"
+    b.require(ops.negate(has_nan), "ValueError", text, "use np.sort")
+    # Equal items keep their order in either direction.
+    direction = slice(None, None, -1 if reverse else 1)
+    ordered = b.call("numpy.sort", b.call("operator.getitem", numbers, direction))
+    return make_list(b, array_list(b.call("operator.getitem", ordered, direction), weak))
+
+
 @rule("list.append")
 def append(b: Builder, items: List, item: Value, /) -> None:
-    b.will_change(items)
+    b.will_change(items, [item])
     items.append(item)
 
 
 @rule("list.extend")
 def extend(b: Builder, items: List, iterable: Value, /) -> None:
     more = b.items(iterable)
-    b.will_change(items)
+    b.will_change(items, more or [None])
     items.extend(more)
 
 
@@ -230,8 +268,9 @@ def insert(b: Builder, items: List, index: Value, item: Value, /) -> None:
 
 @rule("list.pop")
 def pop(b: Builder, items: List, index: Value = -1, /) -> Value:
+    if items:
+        b.will_change(items, items[:1])
     position = _position(b, items, index)
-    b.will_change(items)
     return items.pop(position)
 
 

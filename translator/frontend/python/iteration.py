@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ndport.translator.frontend.builder import Builder
@@ -11,10 +11,10 @@ from ndport.translator.frontend.python.containers import (
     LENGTH_LIMIT,
     are_alike_numbers,
     as_view,
-    is_array_list,
     range_length,
     static,
 )
+from ndport.translator.frontend.python.stored_lists import is_array_list
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
     AXES,
@@ -72,12 +72,16 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
         case View() if iterable.ndim:
             return _rows(b, iterable, weak=False)
         case Record() if is_array_list(iterable):
-            return _rows(b, *iterable.values)
+            rows, weak, storage = iterable.values
+            b.streamed += [storage] if storage else []
+            return _rows(b, rows, weak)
         case Record("flatiter", _, (elements,)):
             return stream_of(b, elements)
         case Record() if iterable.is_tuple:
             return stream_of(b, iterable.values)
-        case tuple() | List() | Dict() | str():
+        case List():
+            return _listed(b, iterable)  # whose items may be replaced meanwhile
+        case tuple() | Dict() | str():
             return _listed(b, tuple(iterable))
     if iterable is None or is_number(iterable) or isinstance(iterable, View):
         text = f"{describe(iterable)} is not iterable"
@@ -94,7 +98,7 @@ def _rows(b: Builder, array: View, weak: bool) -> Stream:
     return Stream(array.shape[0], row)
 
 
-def _listed(b: Builder, items: tuple[Value, ...]) -> Stream:
+def _listed(b: Builder, items: Sequence[Value]) -> Stream:
     def item(at: Expr) -> Value:
         if (position := sizes.literal(at)) is not None:
             return items[position]

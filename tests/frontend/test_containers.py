@@ -1,0 +1,147 @@
+"""Lists and dicts that change in loops and branches that are decided at run time."""
+
+import numpy as np
+import pytest
+
+from tests.support import ALL_TARGETS, TUNED, assert_fails, assert_matches, refusal
+
+A = np.random.default_rng(0).uniform(-1, 1, 40)
+OTHERS = [{"n": 0}, {"n": 1}, {"n": 40}]
+
+
+def test_lists_of_numbers_and_arrays_grow_and_shrink():
+    source = """
+        def note(log, x):
+            if x > 0:
+                log.append(x)
+
+        def kernel(a, out, n):
+            log, recent, x = [0], [a[:3] * 2], a[:3].copy()
+            same = log
+            for i in range(n):
+                note(log, a[i])
+                x = x + recent[0] * a[i]
+                recent.append(x)
+                if len(recent) > 3:
+                    recent.pop(0)
+            out[:3] = np.stack(recent).sum(axis=0)
+            out[3:6] = len(same), max(log), np.std(same)
+            stack = [n]
+            while stack:
+                top = stack.pop()
+                out[6] += top
+                if top > 1:
+                    stack.append(top // 2)
+                    stack.append(top // 3)
+            out[7] = sum([x * y for x in a if x > 0 for y in a[:n]])
+        """
+    assert_matches(
+        source, a=A, out=np.zeros(8), n=5, also=OTHERS, targets=ALL_TARGETS, options=TUNED
+    )
+
+
+def test_items_are_replaced_in_a_run_time_loop():
+    source = """
+        def decay(state):
+            state["v"] = state["v"] * 0.5
+
+        def kernel(a, out, n):
+            state = {"u": a, "v": a * 2, "hits": 0}
+            layers = [a[:2] + 1, a[:3] + 2]
+            for i in range(n):
+                old = state["v"]
+                decay(state)
+                state["u"] += old
+                if a[i] > 0:
+                    state["hits"] += 1
+                for k, layer in enumerate(layers):
+                    layers[k] = layer * 0.5 + layers[k - 1][0]
+            out[:5] = np.concatenate(layers)
+            out[5:7] = state["hits"], state["v"].sum()
+        """
+    assert_matches(source, a=A, out=np.zeros(8), n=5, also=OTHERS)
+
+
+def test_lists_of_run_time_length_are_values_of_their_own():
+    source = """
+        def kernel(a, out, n):
+            sums, order = [0.0] * (n + 1), list(range(n + 1))
+            before = sums[:]
+            for i in range(n):
+                sums[i + 1] = sums[i] + a[order[n - 1 - i]]
+            np.asarray(sums)[0] = 9
+            copied = a.tolist()
+            a[0] = 7
+            out[:5] = sums[0], sums[-1], before[-1], copied[0], sorted(a, reverse=True)[1]
+            frontier = [n]
+            while frontier:
+                following = []
+                for x in frontier:
+                    out[5] += x
+                    if x > 3:
+                        following.append(x - 3)
+                frontier = following
+            running = [1.0, 2.0, 3.0]
+            for k, x in zip(range(2), running):
+                running[k + 1] += x
+            out[6] = running[2]
+        """
+    assert_matches(source, a=A, out=np.zeros(8), n=5, also=OTHERS)
+
+
+def test_identity_nonlocal_and_tuples():
+    source = """
+        from collections import namedtuple
+        Pair = namedtuple("Pair", "first second", defaults=[2.0])
+
+        def kernel(a, b, out, n):
+            calls = 0
+            def count():
+                nonlocal calls
+                calls += 1
+            u, v, w, pair = a, b, a, Pair(a[0])
+            for i in range(n):
+                count()
+                u, v, w = v, u, w + 1
+                pair = pair._replace(second=pair.first * pair[1])
+            out[:5] = u is a, w is a, a[1:] is a, calls, pair.second
+            out[5:7] = min((abs(a[i]), i) for i in range(len(a)))
+            points, weights = np.polynomial.legendre.leggauss(3)
+            out[7] = weights @ points**4
+        """
+    assert_matches(source, a=A, b=-A, out=np.zeros(8), n=2, also=OTHERS[:2])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "p = [1.0]; q = p if n > 1 else [3.0]; p[0] = 9.0; a[0] = q[0]",
+        "p = []\n    for i in range(n): p.append(a); a += 1\n    a[:] = p[0]",
+        "p = []\n    for i in range(n): p.append(a[:i])",
+        "p = [n]\n    for x in p:\n        if x > 0: p.append(x - 1)",
+        "p = [0] * n\n    p[0] = a[0]",
+        "p = []\n    for i in range(n): p.append(i)\n    p.append(a)",
+        "p = {}\n    for i in range(n): p['new'] = i",
+        "a[:] = halves(a)",
+    ],
+)
+def test_what_memory_cannot_hold_is_refused(body):
+    source = f"""
+def halves(x):
+    if len(x) == 1: return x
+    return np.concatenate([halves(x[::2]), halves(x[1::2])[:-1]])
+
+def kernel(a, n):
+    {body}
+"""
+    assert all(problem.rewrite for problem in refusal(source, a=A, n=2))
+
+
+def test_pop_from_an_empty_list_fails():
+    source = """
+        def kernel(a, n):
+            items = [1.0]
+            for i in range(n):
+                a[i] = items.pop()
+        """
+    assert_fails(source, "pop from an empty list", a=A, n=2)

@@ -1,0 +1,31 @@
+"""`collections.namedtuple`."""
+
+from dataclasses import replace
+
+from ndport.translator.frontend.builder import Builder
+from ndport.translator.frontend.problems import invalid
+from ndport.translator.frontend.registry import rule
+from ndport.translator.frontend.values import External, Partial, Record, Value
+
+
+@rule("collections.namedtuple")
+def named_tuple(b: Builder, typename: Value, field_names: Value, *, defaults: Value = ()) -> Value:
+    is_text = isinstance(field_names, str)
+    names = tuple(field_names.replace(",", " ").split() if is_text else b.items(field_names))
+    given = tuple(zip(reversed(names), reversed(b.items(defaults or ())), strict=False))
+    return Partial(External("namedtuple.new"), (names, given))
+
+
+@rule("namedtuple.new")
+def new(b: Builder, names: Value, defaults: Value, /, *args: Value, **keywords: Value) -> Value:
+    fields = {**dict(defaults), **dict(zip(names, args, strict=False)), **keywords}
+    if len(args) > len(names) or set(fields) != set(names) or keywords.keys() & names[: len(args)]:
+        raise invalid("TypeError", "these are not the tuple's fields", f"give {', '.join(names)}")
+    return Record("named tuple", names, tuple(fields[name] for name in names), is_tuple=True)
+
+
+@rule("namedtuple._replace")
+def with_fields(b: Builder, owner: Record, /, **fields: Value) -> Value:
+    if unknown := fields.keys() - owner.names:
+        raise invalid("ValueError", f"the tuple has no field `{min(unknown)}`", "correct the name")
+    return replace(owner, values=tuple(map(fields.get, owner.names, owner.values)))

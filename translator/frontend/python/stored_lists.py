@@ -1,0 +1,207 @@
+"""Lists whose length is decided at run time. Their items are the rows of an array.
+
+One that grows or shrinks has a `ListStorage`, and each read of it gives its rows at that moment.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ndport.translator.frontend.builder import Builder
+from ndport.translator.frontend.forms import Number, Summariser
+from ndport.translator.frontend.problems import NeedMemory, Problem, unsupported
+from ndport.translator.frontend.registry import rule
+from ndport.translator.frontend.values import (
+    AXES,
+    ListStorage,
+    Record,
+    Scalar,
+    Value,
+    View,
+    describe,
+    dtype_of,
+    expr_of,
+    is_number,
+    scalar,
+    size_of,
+)
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir import statements as ir
+from ndport.translator.ir.expressions import Buffer, Expr, Var
+from ndport.translator.ir.facts import compare
+
+ARRAY_LIST = "array list"
+_FIRST_CAPACITY = 16
+_USE_AN_ARRAY = "allocate an array first, `a = np.zeros(n)`, and store into `a[i]`"
+
+
+def array_list(items: View, weak: bool, storage: ListStorage | None = None) -> Record:
+    return Record(ARRAY_LIST, ("items", "weak", "storage"), (items, weak, storage))
+
+
+def is_array_list(value: Value) -> bool:
+    return isinstance(value, Record) and value.kind == ARRAY_LIST
+
+
+def storage_of(value: Value) -> ListStorage | None:
+    if isinstance(value, ListStorage):
+        return value
+    return value.values[2] if is_array_list(value) else getattr(value, "storage", None)
+
+
+def _rows(storage: ListStorage, first: Expr, count: Expr) -> View:
+    shape = (count, *storage.shape)
+    at = (sizes.add(first, AXES[0]), *AXES[1 : len(shape)])
+    return View(storage.buffer, shape, (sizes.flat_index(shape, at),))
+
+
+def contents(b: Builder, storage: ListStorage) -> Record:
+    first, count = b.let(storage.first), b.let(storage.count)
+    b.assume(ops.all_of(compare("ge", first, 0), compare("ge", count, 0)))
+    # A list may hold one array twice, and a write to one row would miss the other.
+    rows = replace(_rows(storage, first, count), writeable=not storage.shape)
+    return array_list(rows, storage.weak, storage)
+
+
+def _common_number(b: Builder, items: Sequence[Value]) -> Number | None:
+    return Summariser(0, exact=False, narrow=False).number([(item, b.facts) for item in items])
+
+
+def new_storage(
+    b: Builder, items: Sequence[Value], examples: Sequence[Value]
+) -> ListStorage | None:
+    """Memory that holds the items now and can take the examples later, if they are all alike."""
+    every = [*items, *examples]
+    if every and all(map(is_number, every)):
+        if not (form := _common_number(b, every)):
+            return None
+        dtype, shape, weak = form.dtype, (), form.weak
+    elif every and all(isinstance(each, View) and each.ndim for each in every):
+        dtype, shape, weak = every[0].dtype, every[0].shape, False
+        if any(each.dtype != dtype or not _has_shape(b, each, shape) for each in every):
+            return None
+    else:
+        return None
+    buffer = Buffer("", dtype, (sizes.ZERO,), growable=True)
+    b.emit(ir.Alloc(buffer))
+    first, count, capacity = (b.variable(name, sizes.ZERO) for name in ("first", "count", "room"))
+    storage = ListStorage(buffer, first, count, capacity, shape, weak, tuple(every))
+    _reserve(b, storage, sizes.size(len(items) + _FIRST_CAPACITY))
+    for position, item in enumerate(items):
+        _put(b, storage, sizes.size(position), item)
+    b.emit(ir.Assign(count, sizes.size(len(items))))
+    return storage
+
+
+def _has_shape(b: Builder, array: View, shape: Sequence[Expr]) -> bool:
+    pairs = zip(array.shape, shape, strict=False)
+    return array.ndim == len(shape) and all(b.hope(compare("eq", *pair)) for pair in pairs)
+
+
+def _reserve(b: Builder, storage: ListStorage, capacity: Expr) -> None:
+    b.emit(ir.Resize(storage.buffer, sizes.mul(capacity, *storage.shape)))
+    b.emit(ir.Assign(storage.capacity, capacity))
+
+
+def _put(b: Builder, storage: ListStorage, position: Expr, item: Value) -> None:
+    rows = _rows(storage, position, sizes.ONE)
+    if not storage.shape:
+        b.store(rows, [sizes.ZERO], ops.cast(expr_of(item), rows.dtype))
+        return
+    row = rows.remap(storage.shape, (sizes.ZERO, *AXES[: len(storage.shape)]))
+    with b.arranging(storage.buffer):
+        b.fill(row, item.read)
+    b.stands_for(row, item)
+
+
+def _require_fit(b: Builder, storage: ListStorage, item: Value) -> None:
+    dtype = storage.buffer.dtype
+    if storage.shape:
+        fits = isinstance(item, View) and item.dtype == dtype and _has_shape(b, item, storage.shape)
+    else:
+        form = _common_number(b, [*storage.examples, item]) if is_number(item) else None
+        fits = form is not None and (form.dtype, form.weak) == (dtype, storage.weak)
+    if not fits:
+        text = "the items of a list that changes at run time must have one dtype and one shape"
+        raise NeedMemory(text, _USE_AN_ARRAY, storage, [item])
+
+
+def _resizable(owner: Record, method: str) -> ListStorage:
+    if (storage := storage_of(owner)) is None:
+        rewrite = "start from `[]` and append each item"
+        raise unsupported(f"`.{method}` of a list that was made whole at run time", rewrite)
+    storage.resizes += 1
+    return storage
+
+
+@rule(f"{ARRAY_LIST}.append")
+def append(b: Builder, owner: Record, item: Value, /) -> None:
+    storage = _resizable(owner, "append")
+    _require_fit(b, storage, item)
+    if isinstance(item, View) and item.buffer is storage.buffer:
+        item = b.copy(item)
+    count = b.let(storage.count)
+    end = sizes.add(b.let(storage.first), count)
+    with b.when(compare("eq", end, b.let(storage.capacity))), b.arranging(storage.buffer):
+        b.assume(compare("ge", end, 0))
+        used = View(storage.buffer, (sizes.mul(end, *storage.shape),), AXES[:1])
+        saved = b.copy(used)
+        _reserve(b, storage, sizes.mul(end, 2))
+        b.fill(used, saved.read)
+    _put(b, storage, end, item)
+    b.emit(ir.Assign(storage.count, sizes.add(count, 1)))
+
+
+@rule(f"{ARRAY_LIST}.extend")
+def extend(b: Builder, owner: Record, iterable: Value, /) -> None:
+    for item in b.items(iterable):
+        append(b, owner, item)
+
+
+@rule(f"{ARRAY_LIST}.__iadd__")
+def add_in_place(b: Builder, owner: Record, iterable: Value, /) -> Value:
+    extend(b, owner, iterable)
+    return owner
+
+
+@rule(f"{ARRAY_LIST}.pop")
+def pop(b: Builder, owner: Record, index: Value = -1, /) -> Value:
+    storage = _resizable(owner, "pop")
+    position = b.static_int(index, "the position of `pop`", (0, -1))
+    # Rows are never overwritten, as a name may still hold one.
+    if position != 0 and (position != -1 or storage.shape):
+        raise unsupported("this `pop` from a list that changes at run time", _USE_AN_ARRAY)
+    now = contents(b, storage)
+    count = now.values[0].shape[0]
+    b.require(compare("ge", count, 1), "IndexError", "pop from an empty list", "test it first")
+    item = get_item(b, now, position)
+    b.emit(ir.Assign(storage.count, sizes.sub(count, 1)))
+    if position == 0:
+        b.emit(ir.Assign(storage.first, sizes.add(b.let(storage.first), 1)))
+    return item
+
+
+@rule(f"{ARRAY_LIST}.__getitem__")
+def get_item(b: Builder, owner: Record, key: Value) -> Value:
+    items, weak, _ = owner.values
+    if not isinstance(key, slice):
+        size_of(key, "an index into a list")
+    found = b.call("operator.getitem", items, key)
+    if isinstance(key, slice):
+        return array_list(b.copy(found) if found.ndim == 1 else found, weak)
+    return scalar(expr_of(found), weak) if is_number(found) else found
+
+
+@rule(f"{ARRAY_LIST}.__setitem__")
+def set_item(b: Builder, owner: Record, key: Value, item: Value) -> None:
+    items, weak, storage = owner.values
+    if items.ndim > 1 or isinstance(key, slice) or not is_number(item):
+        raise unsupported("this assignment into a list of run-time length", _USE_AN_ARRAY)
+    size_of(key, "an index into a list")
+    if storage:
+        _require_fit(b, storage, item)
+    elif dtype_of(item) != items.dtype:
+        form = _common_number(b, [Scalar(Var("", items.dtype), weak), item])
+        if form is None or form.dtype != items.dtype:
+            text = f"{describe(item)} cannot be stored in a run-time list of {items.dtype}"
+            raise Problem("type", text, _USE_AN_ARRAY)
+    b.call("operator.setitem", items, key, item)
