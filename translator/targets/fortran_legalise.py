@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ndport.translator.ir import ops, sizes
+from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import FALSE, TRUE, Const, Expr, Load, Op, Select, Size, Var
 from ndport.translator.ir.statements import (
     Alloc,
@@ -32,6 +33,7 @@ from ndport.translator.ir.traverse import (
     operands,
     read_expressions,
     subexpressions,
+    variables,
 )
 from ndport.translator.targets.statements import collapsed
 
@@ -88,7 +90,52 @@ def _statement(statement: Statement) -> list[Statement]:
         statement = _with_plain_bounds(statement, len(collapsed(statement)), before)
     if not all(map(_fits, read_expressions(statement))):
         statement = map_expressions(statement, lambda value: _hoisted(value, before))
-    return [*before, map_bodies(statement, _body)]
+    statement = map_bodies(statement, _body)
+    return [
+        *before,
+        _with_clamped_subscripts(statement) if isinstance(statement, For) else statement,
+    ]
+
+
+def _with_clamped_subscripts(loop: For) -> For:
+    """gfortran tries subscripts at literal bounds, even inside loops that are empty there.
+
+    In `for i in range(n): for j in range(i): a[i - 1, j]` it would reject `i - 1`.
+    """
+    ends = [
+        sizes.literal(loop.start),
+        sizes.literal(sizes.add(loop.stop, 1 if loop.descending else -1)),
+    ]
+
+    def subscript(index: Expr, extent: Expr) -> Expr:
+        if variables(index) != {loop.var}:
+            return index
+        tried = [evaluate(index, {loop.var: end}) or 0 for end in ends if end is not None]
+        if any(number < 0 for number in tried):
+            index = sizes.maximum(index, 0)
+        if (length := sizes.literal(extent)) and any(number >= length for number in tried):
+            index = sizes.minimum(index, length - 1)
+        return index
+
+    def element(load: Load) -> Load:
+        return Load(
+            load.buffer, tuple(map(subscript, map(clamped, load.indices), load.buffer.shape))
+        )
+
+    def clamped(value: Expr) -> Expr:
+        if loop.var not in variables(value):
+            return value
+        return element(value) if isinstance(value, Load) else map_operands(value, clamped)
+
+    def visit(statement: Statement, is_inner: bool) -> Statement:
+        if is_inner:
+            statement = map_expressions(statement, clamped, element)
+        if isinstance(statement, If):  # gfortran does not look inside
+            return statement
+        is_inner |= isinstance(statement, For | While)
+        return map_bodies(statement, lambda body: tuple(visit(part, is_inner) for part in body))
+
+    return replace(loop, body=tuple(visit(statement, False) for statement in loop.body))
 
 
 def _with_plain_bounds(loop: For, depth: int, before: list[Statement]) -> For:
