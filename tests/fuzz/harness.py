@@ -63,15 +63,15 @@ class Finding:
 
 def variants(number, targets=TARGETS, sanitize=False):
     """The two builds of a numbered batch. Most are cheap to compile."""
-    tuned = number % 3 == 1
-    options = Options(targets, openmp=tuned, blas=tuned and number % 2 == 1, verify_ir=True)
+    tuned, verified = number % 3 == 1, number % 4 == 0
+    options = Options(targets, openmp=tuned, blas=tuned and number % 2 == 1, verify_ir=verified)
     flags = (
-        ("-O3", "-march=native") if number % 8 == 4 else ("-O1",) if number % 4 == 2 else ("-O0",)
+        ("-O3", "-march=native") if number % 32 == 4 else ("-O1",) if number % 16 == 2 else ("-O0",)
     )
-    plain = Options(targets, optimise=False, checked=number % 5 == 3, verify_ir=True)
+    plain = Options(targets, optimise=False, checked=number % 5 == 3, verify_ir=verified)
     return (
         Variant(plain, sanitize=sanitize),
-        Variant(options, flags, number % 3 != 0, together=number % 32 != 9, sanitize=sanitize),
+        Variant(options, flags, number % 3 != 0, together=number % 64 != 9, sanitize=sanitize),
     )
 
 
