@@ -41,11 +41,11 @@ from ndport.translator.ir.expressions import (
     Buffer,
     DType,
     Expr,
-    Op,
     Var,
     next_serial,
 )
 from ndport.translator.ir.facts import Facts, compare
+from ndport.translator.ir.inequalities import relation
 from ndport.translator.ir.traverse import loads, variables
 from ndport.translator.options import Options
 from ndport.translator.signature import Number
@@ -338,9 +338,11 @@ class Builder(ABC):
     def _holds_at_presets(self, condition: Expr) -> bool:
         needed = variables(condition)
         if needed & self.unvalued:
-            # With no value to go by, a bound that spares a wrap-around or a clamp is a safe guess.
-            is_bound = isinstance(condition, Op) and condition.name in ("lt", "le", "gt", "ge")
-            return is_bound and all(needed - self.unvalued <= v.keys() for v in self.presets.values())
+            # With no value to go by, guess only that an argument is large enough.
+            kind, difference = relation(condition) or ("", sizes.ZERO)
+            grows = any(atoms and factor > 0 for atoms, factor in sizes.terms(difference).items())
+            valued = all(needed - self.unvalued <= each.keys() for each in self.presets.values())
+            return kind == "ge" and grows and valued
         return all(
             needed <= each.keys() and evaluate(condition, each) for each in self.presets.values()
         )

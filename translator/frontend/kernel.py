@@ -23,7 +23,7 @@ from ndport.translator.signature import Signature
 
 # Above this many statements a second version of the kernel costs more than it is worth, and a
 # call that would need it fails instead.
-GENERAL_VERSION_LIMIT = 3000
+GENERAL_VERSION_LIMIT = 1500
 
 
 def evaluate_kernel(
@@ -140,7 +140,7 @@ def _undeclared_writes(signature: Signature, stores: Mapping[str, Place]) -> Ite
 
 def _guard_warnings(entry: ir.Procedure, place: Place) -> list[Diagnostic]:
     conditions = [show(each.condition) for each in entry.body if isinstance(each, ir.Check)]
-    text = f"calls fail unless {' and '.join(conditions)}, as in all presets"
+    text = f"calls fail unless {' and '.join(conditions)}"
     rewrite = "add a preset for any other kind of call that must work"
     return [Diagnostic(place, "guarded", text, rewrite, "warning")] if conditions else []
 
@@ -229,7 +229,7 @@ def _entry(
         otherwise = replace(call, procedure=general.procedure.name)
         body = [ir.If(ops.all_of(*guards), (call,), (otherwise,))]
     else:
-        text = "this kernel was translated for calls with {}, as in all of its presets"
+        text = "this kernel was translated for calls with {}"
         failures = (ir.Failure(place, "ValueError", text.format(show(each))) for each in guards)
         body[:0] = map(ir.Check, guards, failures)
     return ir.Procedure(signature.base, buffers, scalars, tuple(body))

@@ -96,6 +96,7 @@ def evaluate_version(
         for name, values in signature.presets.items()
     }
     ev = Evaluator(session, place, {} if is_general else presets)
+    ev.unvalued = frozenset(parameters.scalars.values()).difference(*presets.values())
     if is_general:
         ev.known = replace(ev.known, speculative=True)
     elif not presets:
