@@ -40,6 +40,31 @@ def test_lists_of_numbers_and_arrays_grow_and_shrink():
     )
 
 
+def test_lists_of_tuples_and_of_arrays_whose_shapes_differ():
+    source = """
+        from collections import deque
+
+        def kernel(a, out, n):
+            parts, queue = [], deque([(0, 0.5)])
+            for i in range(n):
+                parts.append(a[:i] * i)
+                parts[-1] += 1
+            for part in parts[::-1]:
+                out[0] = out[0] / 2 + part.sum()
+            if parts:
+                out[1] = np.cumsum(np.concatenate(parts)).sum()
+            seen = []
+            while queue:
+                depth, x = queue.popleft()
+                seen.append(x)
+                if depth < min(n, 6):
+                    queue += [(depth + 1, x * a[depth]), (depth + 1, x + 1)]
+            out[2] = np.cumsum([1.0] + seen).sum()
+        """
+    targets = ("c", "fortran")
+    assert_matches(source, a=A, out=np.zeros(3), n=5, also=OTHERS, targets=targets, options=TUNED)
+
+
 def test_items_are_replaced_in_a_run_time_loop():
     source = """
         def decay(state):
@@ -117,7 +142,8 @@ def test_identity_nonlocal_and_tuples():
     [
         "p = [1.0]; q = p if n > 1 else [3.0]; p[0] = 9.0; a[0] = q[0]",
         "p = []\n    for i in range(n): p.append(a); a += 1\n    a[:] = p[0]",
-        "p = []\n    for i in range(n): p.append(a[:i])",
+        "p = []\n    for i in range(n): p.append([i])",
+        "p, x = [], a * 2\n    for i in range(n): p.append(x)\n    p[0] += 1; a[:] = p[1]",
         "p = [n]\n    for x in p:\n        if x > 0: p.append(x - 1)",
         "p = [0] * n\n    p[0] = a[0]",
         "p = []\n    for i in range(n): p.append(i)\n    p.append(a)",

@@ -151,7 +151,7 @@ def test_all_problems_are_reported_in_one_run():
                 a[i] = missing
             found = []
             for i in range(n):
-                found.append(a[:i])
+                found.append([i])
         """
     problems = refusal(source, a=A, n=2)
     assert [problem.code for problem in problems] == ["name", "name", "not-static"]

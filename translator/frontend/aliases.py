@@ -45,7 +45,7 @@ class _State:
 
     def forget(self, buffer: Buffer) -> None:
         self.stale.pop(buffer, None)
-        for partner in self.links.pop(buffer, {}):
+        for partner in self.links.pop(buffer, {}).keys() - {buffer}:
             del self.links[partner][buffer]
             if not self.links[partner]:
                 del self.links[partner]
@@ -108,6 +108,8 @@ class _Finder:
                 if original is None:
                     state.forget(copy)
                 elif original is not copy:
+                    if original in state.links.get(copy, ()):  # a list holds one array twice
+                        state.connect(copy, copy, frozenset([site]))
                     state.link(copy, original, frozenset([site]))
             case ir.Alloc(buffer):
                 state.forget(buffer)

@@ -395,7 +395,7 @@ class Builder(ABC):
             kind = type(container).__name__.lower()
             raise NeedMemory(
                 f"this {kind} changes in a loop or branch that is decided at run time, where only"
-                " its items can be replaced, or numbers or arrays of one shape be appended",
+                " its items can be replaced, or numbers, tuples of numbers or arrays be appended",
                 "allocate an array before the loop, `a = np.zeros(n)`, and store into `a[i]`",
                 container,
                 examples,

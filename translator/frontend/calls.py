@@ -12,8 +12,9 @@ from ndport.translator.frontend.frames import Function
 from ndport.translator.frontend.modules import library_source, module_frame
 from ndport.translator.frontend.names import usable
 from ndport.translator.frontend.problems import Problem, invalid, unsupported
+from ndport.translator.frontend.python import packed_lists
 from ndport.translator.frontend.python.containers import as_operand
-from ndport.translator.frontend.python.stored_lists import is_array_list
+from ndport.translator.frontend.python.stored_lists import is_array_list, is_packed_list
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import External, Partial, Value, describe
 
@@ -81,6 +82,13 @@ def call_by_name(
         general = "write it as a helper, with the functions that the manual lists"
         raise unsupported(f"`{_spelled(path)}`", next(rewrites, general))
     if path.startswith(("numpy.", "scipy.", "ufunc.")):
+        if (
+            len(args) == 1
+            and keywords in ({}, {"axis": 0})
+            and packed_lists.joins_rows(path, *args)
+        ):
+            return ev.call("iterables.concatenate", *args)
+        args = [packed_lists.as_array(ev, arg) if is_packed_list(arg) else arg for arg in args]
         # NumPy never returns a view of a list.
         args = [ev.copy(as_operand(arg)) if is_array_list(arg) else arg for arg in args]
     if isinstance(found, registry.LibraryFunction):

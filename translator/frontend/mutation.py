@@ -11,7 +11,7 @@ from dataclasses import replace
 from ndport.translator.frontend.forms import parts_of
 from ndport.translator.frontend.frames import Binding, Path
 from ndport.translator.frontend.problems import NeedMemory
-from ndport.translator.frontend.python import stored_lists
+from ndport.translator.frontend.python import packed_lists, stored_lists
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import Dict, List, ListStorage, Value, View
 from ndport.translator.ir import sizes
@@ -42,7 +42,7 @@ def _refresh(container: Container, names: Mapping[str, Binding]) -> None:
 def on_leaving(ev: State, value: Value, path: Path, start: int) -> Value:
     """A value that can leave the construct that began at `start`, unlike memory made inside."""
     if storage := stored_lists.storage_of(value):
-        if storage.buffer.serial < start:
+        if storage.buffer.serial < start or storage.columns:
             return storage
         with ev.scope(path.hole.body, path.known):
             items, weak, _ = stored_lists.contents(ev, storage).values
@@ -105,13 +105,17 @@ def _place(
     storage = None
     if isinstance(container, List) and all(sizes.age(extent) < start for extent in extents):
         storage = stored_lists.new_storage(ev, container, examples)
+    if isinstance(container, List) and storage is None:
+        storage = packed_lists.new_storage(ev, container, examples)
     if storage is None:
         _set(ev, container, serial=0)  # so that the change is reported this time
         return None
     holders = (name for name, each in ev.frame.names.items() if each.value is container)
-    storage.buffer.name = name = next(holders, "items")
-    for var in (storage.first, storage.count, storage.capacity):
-        var.name = f"{name.strip()}_{var.name}"
+    name = next(holders, "items").strip()
+    for part in filter(None, (storage.pool, *(storage.columns or [storage]))):
+        part.buffer.name = name
+        for var in (part.first, part.count, part.capacity):
+            var.name = f"{name}_{var.name}"
     items = list(container)
     ev.undo.append(lambda: container.__setitem__(slice(None), items))
     # Whatever reaches the list without reading it by name finds nothing that it can use.

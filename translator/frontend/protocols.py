@@ -69,7 +69,7 @@ def is_numeric(value: Value) -> bool:
 
 def truth(ev: State, value: Value) -> Expr:
     if not is_numeric(value):
-        if isinstance(value, Range) or stored_lists.is_array_list(value):
+        if isinstance(value, Range) or stored_lists.is_run_time_list(value):
             return truth(ev, ev.call("builtins.len", value))
         # A dtype has a length of zero, and is true all the same.
         return expr_of(isinstance(value, np.dtype) or bool(value))
@@ -136,7 +136,7 @@ def _ordered(ev: State, name: str, left: Value, right: Value) -> Expr:
 
 
 def _equal(ev: State, left: Value, right: Value) -> Expr:
-    if stored_lists.is_array_list(left) or stored_lists.is_array_list(right):
+    if stored_lists.is_run_time_list(left) or stored_lists.is_run_time_list(right):
         raise _bad_operands("==", left, right)
     if left is right and not is_number(left):
         return expr_of(True)

@@ -183,6 +183,9 @@ class ListStorage:
     shape: Shape  # of each item
     weak: bool
     examples: tuple[Value, ...]  # of the kinds of item that it holds
+    columns: tuple[ListStorage, ...] = ()  # see `packed_lists`
+    pool: ListStorage | None = None
+    last_read: tuple[Value, Value] = (None, None)  # a key and its item
     serial: int = 0  # as a container's: not zero while it may be made anew for other items
     resizes: int = 0  # how many appends and pops have been evaluated
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+
 from ndport.translator.frontend.library.intrinsics import implements
 
 
@@ -74,3 +76,58 @@ def extreme(
     if not fallback:
         raise ValueError("min and max need at least one item")
     return fallback[0]
+
+
+@implements("iterables.stack")
+def stack(arrays: Any) -> Any:
+    if not arrays:
+        raise ValueError("there are no arrays to join")
+    first = arrays[0]
+    result = np.empty((len(arrays), *first.shape), first.dtype)
+    for position, array in enumerate(arrays):
+        if array.shape != first.shape:
+            raise ValueError("the shapes of the arrays to join differ")
+        result[position] = array
+    return result
+
+
+@implements("iterables.concatenate")
+def concatenate(arrays: Any) -> Any:
+    if not arrays:
+        raise ValueError("there are no arrays to join")
+    first = arrays[0]
+    end = 0
+    for array in arrays:
+        end += len(array)
+    result = np.empty((end, *first.shape[1:]), first.dtype)
+    end = 0
+    for array in arrays:
+        if array.shape[1:] != first.shape[1:]:
+            raise ValueError("the shapes of the arrays to join differ")
+        result[end : end + len(array)] = array
+        end += len(array)
+    return result
+
+
+@implements("numpy.fromiter")
+def fromiter(iter: Any, dtype: Any, count: Any = -1) -> Any:
+    values = np.array([item for item in iter], dtype)  # noqa: C416
+    if count > len(values):
+        raise ValueError("the iterator is too short")
+    return values[: len(values) if count < 0 else count]
+
+
+@implements("itertools.pairwise")
+def pairwise(iterable: Any, /) -> Any:
+    items = list(iterable)
+    return zip(items, items[1:], strict=False)  # noqa: RUF007
+
+
+@implements("itertools.accumulate")
+def accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Any:
+    total = initial
+    totals = [] if initial is None else [initial]
+    for item in iterable:
+        total = item if total is None else total + item if func is None else func(total, item)
+        totals.append(total)
+    return totals

@@ -8,7 +8,7 @@ import numpy as np
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.forms import parts_of, same
 from ndport.translator.frontend.problems import NeedStatic, invalid, unsupported
-from ndport.translator.frontend.python.stored_lists import array_list, is_array_list
+from ndport.translator.frontend.python.stored_lists import array_list, is_array_list, is_packed_list
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
     Dict,
@@ -181,8 +181,10 @@ def make_tuple(b: Builder, iterable: Value = (), /) -> Value:
     return tuple(b.items(iterable))
 
 
-@rule("builtins.list", "list.copy")
+@rule("builtins.list", "list.copy", "collections.deque")
 def make_list(b: Builder, iterable: Value = (), /) -> Value:
+    if is_packed_list(iterable):
+        return b.call(f"{iterable.kind}.__getitem__", iterable, slice(None))
     rows = as_operand(iterable)
     if isinstance(rows, Range) and _is_for_the_run(b, sizes.size(range_length(b, rows))):
         return array_list(b.call("numpy.arange", rows.start, rows.stop, rows.step), True)
@@ -344,12 +346,21 @@ def to_string(b: Builder, value: Value = "", /) -> Value:
     return str(static(b, value, "the text of a value"))
 
 
+@rule("builtins.ord")
+def code_point(b: Builder, character: Value, /) -> Value:
+    if not isinstance(character, str) or len(character) != 1:
+        raise invalid("TypeError", "`ord` takes one character", "pass a string such as 'A'")
+    return ord(character)
+
+
 def type_of(value: Value) -> type:
     """The class that Python would give the value."""
     if isinstance(value, Scalar):
         example = value.dtype.type(0)
         return type(example.item() if value.weak else example)
-    if isinstance(value, Record) and (value.is_tuple or is_array_list(value)):
+    if isinstance(value, Record) and (
+        value.is_tuple or is_array_list(value) or is_packed_list(value)
+    ):
         return tuple if value.is_tuple else list
     return {View: np.ndarray, List: list, Dict: dict, Range: range}.get(type(value), type(value))
 
@@ -377,7 +388,7 @@ def has_attribute(b: Builder, value: Value, name: Value, /) -> Value:
 
 @rule("builtins.len")
 def length(b: Builder, value: Value, /) -> Value:
-    value = as_operand(value)
+    value = as_operand(value.values[0][0] if is_packed_list(value) else value)
     if isinstance(value, View) and value.ndim:
         return python_int(value.shape[0])
     if isinstance(value, Range):

@@ -14,7 +14,7 @@ from ndport.translator.frontend.python.containers import (
     range_length,
     static,
 )
-from ndport.translator.frontend.python.stored_lists import is_array_list
+from ndport.translator.frontend.python.stored_lists import is_array_list, is_packed_list
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
     AXES,
@@ -75,6 +75,12 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
             rows, weak, storage = iterable.values
             b.streamed += [storage] if storage else []
             return _rows(b, rows, weak)
+        case Record(kind, _, (_, _, storage)) if is_packed_list(iterable):
+            b.streamed += [storage] if storage else []
+            return Stream(
+                size_of(b.call("builtins.len", iterable)),
+                lambda at: b.call(f"{kind}.__getitem__", iterable, python_int(at)),
+            )
         case Record("flatiter", _, (elements,)):
             return stream_of(b, elements)
         case Record() if iterable.is_tuple:
@@ -229,6 +235,17 @@ def ndenumerate(b: Builder, arr: Value) -> Value:
 def combinations(b: Builder, iterable: Value, r: Value) -> Value:
     chosen = itertools.combinations(b.items(iterable), b.static_int(r, "`r`"))
     return iterator(b, _listed(b, tuple(itertools.islice(chosen, LENGTH_LIMIT + 1))))
+
+
+@rule("itertools.permutations")
+def permutations(b: Builder, iterable: Value, r: Value = None) -> Value:
+    orders = itertools.permutations(b.items(iterable), r and b.static_int(r, "`r`"))
+    return iterator(b, _listed(b, tuple(itertools.islice(orders, LENGTH_LIMIT + 1))))
+
+
+@rule("itertools.chain")
+def chain(b: Builder, *iterables: Value) -> Value:
+    return iterator(b, _listed(b, [item for each in iterables for item in b.items(each)]))
 
 
 @rule("functools.reduce")

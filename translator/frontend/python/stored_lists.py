@@ -4,14 +4,14 @@ One that grows or shrinks has a `ListStorage`, and each read of it gives its row
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.forms import Number, Summariser
+from ndport.translator.frontend.forms import Number, Summariser, same
 from ndport.translator.frontend.problems import NeedMemory, Problem, unsupported
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
     AXES,
+    List,
     ListStorage,
     Record,
     Scalar,
@@ -21,6 +21,7 @@ from ndport.translator.frontend.values import (
     dtype_of,
     expr_of,
     is_number,
+    is_weak,
     scalar,
     size_of,
 )
@@ -30,8 +31,9 @@ from ndport.translator.ir.expressions import Buffer, Expr, Var
 from ndport.translator.ir.facts import compare
 
 ARRAY_LIST = "array list"
+PACKED_LIST = "packed list"
 _FIRST_CAPACITY = 16
-_USE_AN_ARRAY = "allocate an array first, `a = np.zeros(n)`, and store into `a[i]`"
+USE_AN_ARRAY = "allocate an array first, `a = np.zeros(n)`, and store into `a[i]`"
 
 
 def array_list(items: View, weak: bool, storage: ListStorage | None = None) -> Record:
@@ -42,10 +44,18 @@ def is_array_list(value: Value) -> bool:
     return isinstance(value, Record) and value.kind == ARRAY_LIST
 
 
+def is_packed_list(value: Value) -> bool:
+    return isinstance(value, Record) and value.kind == PACKED_LIST
+
+
+def is_run_time_list(value: Value) -> bool:
+    return is_array_list(value) or is_packed_list(value)
+
+
 def storage_of(value: Value) -> ListStorage | None:
     if isinstance(value, ListStorage):
         return value
-    return value.values[2] if is_array_list(value) else getattr(value, "storage", None)
+    return value.values[2] if is_run_time_list(value) else getattr(value, "storage", None)
 
 
 def _rows(storage: ListStorage, first: Expr, count: Expr) -> View:
@@ -55,11 +65,12 @@ def _rows(storage: ListStorage, first: Expr, count: Expr) -> View:
 
 
 def contents(b: Builder, storage: ListStorage) -> Record:
+    if storage.columns:
+        columns = tuple(contents(b, column) for column in storage.columns)
+        return Record(PACKED_LIST, ("columns", "pool", "storage"), (columns, storage.pool, storage))
     first, count = b.let(storage.first), b.let(storage.count)
     b.assume(ops.all_of(compare("ge", first, 0), compare("ge", count, 0)))
-    # A list may hold one array twice, and a write to one row would miss the other.
-    rows = replace(_rows(storage, first, count), writeable=not storage.shape)
-    return array_list(rows, storage.weak, storage)
+    return array_list(_rows(storage, first, count), storage.weak, storage)
 
 
 def _common_number(b: Builder, items: Sequence[Value]) -> Number | None:
@@ -113,19 +124,38 @@ def _put(b: Builder, storage: ListStorage, position: Expr, item: Value) -> None:
     b.stands_for(row, item)
 
 
-def _require_fit(b: Builder, storage: ListStorage, item: Value) -> None:
+def fits(b: Builder, storage: ListStorage, item: Value) -> bool:
     dtype = storage.buffer.dtype
     if storage.shape:
-        fits = isinstance(item, View) and item.dtype == dtype and _has_shape(b, item, storage.shape)
-    else:
-        form = _common_number(b, [*storage.examples, item]) if is_number(item) else None
-        fits = form is not None and (form.dtype, form.weak) == (dtype, storage.weak)
-    if not fits:
+        return isinstance(item, View) and item.dtype == dtype and _has_shape(b, item, storage.shape)
+    form = _common_number(b, [*storage.examples, item]) if is_number(item) else None
+    return form is not None and (form.dtype, form.weak) == (dtype, storage.weak)
+
+
+def _require_fit(b: Builder, storage: ListStorage, item: Value) -> None:
+    if not fits(b, storage, item):
         text = "the items of a list that changes at run time must have one dtype and one shape"
-        raise NeedMemory(text, _USE_AN_ARRAY, storage, [item])
+        raise NeedMemory(text, USE_AN_ARRAY, storage, [item])
 
 
-def _resizable(owner: Record, method: str) -> ListStorage:
+def make_room(b: Builder, storage: ListStorage, used: Expr, needed: Expr) -> None:
+    """Grow to `needed` items at least, and keep the first `used`."""
+    with b.when(compare("gt", needed, b.let(storage.capacity))), b.arranging(storage.buffer):
+        b.assume(compare("ge", used, 0))
+        kept = View(storage.buffer, (sizes.mul(used, *storage.shape),), AXES[:1])
+        saved = b.copy(kept)
+        _reserve(b, storage, sizes.mul(needed, 2))
+        b.fill(kept, saved.read)
+
+
+def is_in_place(owner: Record, key: Value, item: Value) -> bool:
+    """Whether an assignment only puts back the array that it read, as `items[i] += x` does."""
+    storage = storage_of(owner)
+    read_at, read = storage.last_read if storage else (None, None)
+    return isinstance(item, View) and item is read and same(key, read_at)
+
+
+def resizable(owner: Record, method: str) -> ListStorage:
     if (storage := storage_of(owner)) is None:
         rewrite = "start from `[]` and append each item"
         raise unsupported(f"`.{method}` of a list that was made whole at run time", rewrite)
@@ -135,29 +165,24 @@ def _resizable(owner: Record, method: str) -> ListStorage:
 
 @rule(f"{ARRAY_LIST}.append")
 def append(b: Builder, owner: Record, item: Value, /) -> None:
-    storage = _resizable(owner, "append")
+    storage = resizable(owner, "append")
     _require_fit(b, storage, item)
     if isinstance(item, View) and item.buffer is storage.buffer:
-        item = b.copy(item)
+        raise unsupported("appending an item of a list to that list", "append a .copy()")
     count = b.let(storage.count)
     end = sizes.add(b.let(storage.first), count)
-    with b.when(compare("eq", end, b.let(storage.capacity))), b.arranging(storage.buffer):
-        b.assume(compare("ge", end, 0))
-        used = View(storage.buffer, (sizes.mul(end, *storage.shape),), AXES[:1])
-        saved = b.copy(used)
-        _reserve(b, storage, sizes.mul(end, 2))
-        b.fill(used, saved.read)
+    make_room(b, storage, end, sizes.add(end, 1))
     _put(b, storage, end, item)
     b.emit(ir.Assign(storage.count, sizes.add(count, 1)))
 
 
-@rule(f"{ARRAY_LIST}.extend")
+@rule(f"{ARRAY_LIST}.extend", f"{PACKED_LIST}.extend")
 def extend(b: Builder, owner: Record, iterable: Value, /) -> None:
     for item in b.items(iterable):
-        append(b, owner, item)
+        b.call(f"{owner.kind}.append", owner, item)
 
 
-@rule(f"{ARRAY_LIST}.__iadd__")
+@rule(f"{ARRAY_LIST}.__iadd__", f"{PACKED_LIST}.__iadd__")
 def add_in_place(b: Builder, owner: Record, iterable: Value, /) -> Value:
     extend(b, owner, iterable)
     return owner
@@ -165,11 +190,11 @@ def add_in_place(b: Builder, owner: Record, iterable: Value, /) -> Value:
 
 @rule(f"{ARRAY_LIST}.pop")
 def pop(b: Builder, owner: Record, index: Value = -1, /) -> Value:
-    storage = _resizable(owner, "pop")
+    storage = resizable(owner, "pop")
     position = b.static_int(index, "the position of `pop`", (0, -1))
     # Rows are never overwritten, as a name may still hold one.
     if position != 0 and (position != -1 or storage.shape):
-        raise unsupported("this `pop` from a list that changes at run time", _USE_AN_ARRAY)
+        raise unsupported("this `pop` from a list that changes at run time", USE_AN_ARRAY)
     now = contents(b, storage)
     count = now.values[0].shape[0]
     b.require(compare("ge", count, 1), "IndexError", "pop from an empty list", "test it first")
@@ -180,22 +205,61 @@ def pop(b: Builder, owner: Record, index: Value = -1, /) -> Value:
     return item
 
 
+@rule(f"{ARRAY_LIST}.popleft", f"{PACKED_LIST}.popleft", "list.popleft")
+def pop_first(b: Builder, owner: Value, /) -> Value:
+    return b.call(f"{getattr(owner, 'kind', 'list')}.pop", owner, 0)
+
+
+def _is_numpy(value: Value) -> bool:
+    return isinstance(value, View) or (is_number(value) and not is_weak(value))
+
+
+@rule(f"{ARRAY_LIST}.__add__")
+def concatenate(b: Builder, left: Value, right: Value, /) -> Value:
+    if _is_numpy(right):
+        return b.call("operator.add", left.values[0], right)
+    examples, parts = [], []
+    for side in (left, right):
+        if is_array_list(side) and side.values[0].ndim == 1:
+            examples.append(Scalar(Var("", side.values[0].dtype), side.values[1]))
+            parts.append(side.values[0])
+        elif isinstance(side, List) and all(map(is_number, side)):
+            examples += side
+            parts += [side] if side else []
+        else:
+            raise unsupported(f"adding {describe(side)} to a list", "use np.concatenate")
+    if not (form := _common_number(b, examples)):
+        raise unsupported("a run-time list of numbers of several types", "use np.concatenate")
+    return array_list(b.call("numpy.concatenate", tuple(parts), dtype=form.dtype), form.weak)
+
+
+@rule(f"{ARRAY_LIST}.__radd__")
+def concatenate_after(b: Builder, right: Value, left: Value, /) -> Value:
+    if _is_numpy(left):
+        return b.call("operator.add", left, right.values[0])
+    return concatenate(b, left, right)
+
+
 @rule(f"{ARRAY_LIST}.__getitem__")
 def get_item(b: Builder, owner: Record, key: Value) -> Value:
-    items, weak, _ = owner.values
+    items, weak, storage = owner.values
     if not isinstance(key, slice):
         size_of(key, "an index into a list")
     found = b.call("operator.getitem", items, key)
     if isinstance(key, slice):
         return array_list(b.copy(found) if found.ndim == 1 else found, weak)
+    if storage:
+        storage.last_read = key, found
     return scalar(expr_of(found), weak) if is_number(found) else found
 
 
 @rule(f"{ARRAY_LIST}.__setitem__")
 def set_item(b: Builder, owner: Record, key: Value, item: Value) -> None:
     items, weak, storage = owner.values
+    if is_in_place(owner, key, item):
+        return
     if items.ndim > 1 or isinstance(key, slice) or not is_number(item):
-        raise unsupported("this assignment into a list of run-time length", _USE_AN_ARRAY)
+        raise unsupported("this assignment into a list of run-time length", USE_AN_ARRAY)
     size_of(key, "an index into a list")
     if storage:
         _require_fit(b, storage, item)
@@ -203,5 +267,5 @@ def set_item(b: Builder, owner: Record, key: Value, item: Value) -> None:
         form = _common_number(b, [Scalar(Var("", items.dtype), weak), item])
         if form is None or form.dtype != items.dtype:
             text = f"{describe(item)} cannot be stored in a run-time list of {items.dtype}"
-            raise Problem("type", text, _USE_AN_ARRAY)
+            raise Problem("type", text, USE_AN_ARRAY)
     b.call("operator.setitem", items, key, item)

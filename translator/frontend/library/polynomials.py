@@ -1,0 +1,58 @@
+"""Arithmetic on polynomials, whose coefficients start with the highest power."""
+
+import numpy as np
+
+from ndport.translator.frontend.library.intrinsics import Array, implements
+
+
+def _aligned(first: Array, second: Array) -> tuple[Array, Array]:
+    first, second = np.atleast_1d(first), np.atleast_1d(second)
+    length = max(len(first), len(second))
+    return np.pad(first, (length - len(first), 0)), np.pad(second, (length - len(second), 0))
+
+
+@implements("numpy.polyadd")
+def polyadd(a1: Array, a2: Array) -> Array:
+    first, second = _aligned(a1, a2)
+    return first + second
+
+
+@implements("numpy.polysub")
+def polysub(a1: Array, a2: Array) -> Array:
+    first, second = _aligned(a1, a2)
+    return first - second
+
+
+def _without_leading_zeros(p: Array) -> Array:
+    p = np.atleast_1d(p)
+    start = 0
+    while start < len(p) - 1 and p[start] == 0:
+        start += 1
+    return p[start:]
+
+
+@implements("numpy.polymul")
+def polymul(a1: Array, a2: Array) -> Array:
+    return np.convolve(_without_leading_zeros(a1), _without_leading_zeros(a2))
+
+
+def _derivative(p: Array) -> Array:
+    return p[:-1] * np.arange(len(p) - 1, 0, -1)
+
+
+@implements("numpy.polyder")
+def polyder(p: Array, m: int = 1) -> Array:
+    if m < 0:
+        raise ValueError("the order of a derivative cannot be negative")
+    p = np.asarray(p)
+    if m == 1:  # without a loop, the length stays known
+        return _derivative(p)
+    for _ in range(m):
+        p = _derivative(p)
+    return p
+
+
+@implements("numpy.polyint")
+def polyint(p: Array, *, k: Array = 0.0) -> Array:
+    p = np.asarray(p)
+    return np.concatenate((p / np.arange(len(p), 0, -1), np.atleast_1d(k)[:1]))
