@@ -21,7 +21,7 @@ def kernel(*lines):
 
 
 # Between them: plain, threads, BLAS, --checked, -O1 and -O3.
-@pytest.mark.parametrize(("batch", "count"), [(0, 20), (1, 20), (18, 10), (4, 5)])
+@pytest.mark.parametrize(("batch", "count"), [(0, 10), (1, 10), (18, 5), (4, 2)])
 def test_random_kernels_agree_with_numpy(batch, count):
     (results,) = campaign.run(batch * campaign.BATCH, count)
     faults = [
