@@ -114,6 +114,25 @@ def test_lists_of_run_time_length_are_values_of_their_own():
     assert_matches(source, a=A, out=np.zeros(8), n=5, also=OTHERS)
 
 
+def test_nested_lists_and_tuples_do_not_become_arrays():
+    source = """
+        def kernel(a, out, n):
+            grid = a[:36].reshape(6, 6)
+            rows = [[x * 2 for x in a] for _ in range(n + 2)]
+            rows[1][0] = 5.0
+            places = [(i % 6, 1) for i in range(n + 1)]
+            out[:3] = len(rows[0] + rows[1]), rows[1][0] - rows[0][0], grid[places[-1]]
+            out[3] = np.concatenate([a[:i] for i in range(n + 1)]).sum()
+            positive, negative = [], []
+            for x in a:
+                (positive if x > 0 else negative).append(x)
+            both = (positive, negative)
+            positive.append(1.0)
+            out[4] = np.cumsum(np.concatenate(both)).sum()
+        """
+    assert_matches(source, a=A, out=np.zeros(8), n=5, also=OTHERS)
+
+
 def test_identity_nonlocal_and_tuples():
     source = """
         from collections import namedtuple
@@ -140,7 +159,8 @@ def test_identity_nonlocal_and_tuples():
 @pytest.mark.parametrize(
     "body",
     [
-        "p = [1.0]; q = p if n > 1 else [3.0]; p[0] = 9.0; a[0] = q[0]",
+        "p = [1.0]; q = p if n > 1 else [a[1]]; p[0] = 9.0; a[0] = q[0]",
+        "p = [1.0]; q = [p for _ in range(n)]; q[0][0] = 9.0; a[0] = q[1][0]",
         "p = []\n    for i in range(n): p.append(a); a += 1\n    a[:] = p[0]",
         "p = []\n    for i in range(n): p.append([i])",
         "p, x = [], a * 2\n    for i in range(n): p.append(x)\n    p[0] += 1; a[:] = p[1]",

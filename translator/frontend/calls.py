@@ -14,9 +14,9 @@ from ndport.translator.frontend.names import usable
 from ndport.translator.frontend.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.python import packed_lists
 from ndport.translator.frontend.python.containers import as_operand
-from ndport.translator.frontend.python.stored_lists import is_array_list, is_packed_list
+from ndport.translator.frontend.python.stored_lists import is_array_list, is_packed_list, storage_of
 from ndport.translator.frontend.state import State
-from ndport.translator.frontend.values import External, Partial, Value, describe
+from ndport.translator.frontend.values import Dict, External, List, Partial, Value, describe
 
 _IO_REWRITE = "do it outside the kernel, and pass the data as an array"
 _REWRITES = {
@@ -38,6 +38,9 @@ def define(ev: State, node: ast.FunctionDef) -> Value:
     with_defaults = zip(reversed(positional), reversed(spec.defaults), strict=False)
     given = [*with_defaults, *zip(spec.kwonlyargs, spec.kw_defaults, strict=True)]
     defaults = tuple((name.arg, ev.evaluate(default)) for name, default in given if default)
+    for _, default in defaults:
+        if isinstance(default, List | Dict) and ev.frame.is_module:
+            default.serial = 0  # a change would have to last from call to call
     function = Function(node, ev.frame.source, None if ev.frame.is_module else ev.frame, defaults)
     for decorator in reversed(decorators):
         function = ev.call(decorator, function)
@@ -88,9 +91,7 @@ def call_by_name(
             and packed_lists.joins_rows(path, *args)
         ):
             return ev.call("iterables.concatenate", *args)
-        args = [packed_lists.as_array(ev, arg) if is_packed_list(arg) else arg for arg in args]
-        # NumPy never returns a view of a list.
-        args = [ev.copy(as_operand(arg)) if is_array_list(arg) else arg for arg in args]
+        args = [_for_numpy(ev, arg) for arg in args]
     if isinstance(found, registry.LibraryFunction):
         binding = module_frame(ev, library_source(found.module)).names[found.name]
         return _call_function(ev, usable(ev, binding.value), args, keywords, f"`{_spelled(path)}`")
@@ -98,6 +99,18 @@ def call_by_name(
         _check_rule_arguments(found.function, path, args, keywords)
     result = found.function(ev, *args, **keywords)
     return ev.new_list(result) if type(result) is list else result
+
+
+def _for_numpy(ev: State, value: Value) -> Value:
+    """An argument with each list of run-time length as a new array, as NumPy converts it."""
+    if is_packed_list(value):
+        return packed_lists.as_array(ev, value)
+    if is_array_list(value):
+        return ev.copy(as_operand(value))
+    if type(value) in (tuple, List) and any(is_array_list(x) or storage_of(x) for x in value):
+        items = [_for_numpy(ev, usable(ev, item)) for item in value]
+        return tuple(items) if isinstance(value, tuple) else ev.new_list(items)
+    return value
 
 
 def _spelled(path: str) -> str:

@@ -13,7 +13,7 @@ from ndport.translator.frontend.liveness import bound_names
 from ndport.translator.frontend.problems import NeedCases, NeedMemory, NeedStatic, unsupported
 from ndport.translator.frontend.python import containers, iteration, stored_lists
 from ndport.translator.frontend.state import State
-from ndport.translator.frontend.values import AXES, External, Value, is_weak
+from ndport.translator.frontend.values import AXES, External, List, Value
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import next_serial
 
@@ -123,17 +123,20 @@ def _as_array(ev: State, node: ast.ListComp | ast.GeneratorExp, stream: iteratio
     result = None
     with ev.loops([stream.length]) as (position,):
         ev.assign(node.generators[0].target, stream.item(position))
-        item = containers.as_operand(_item(ev, node.elt))
-        row = ev.call("numpy.asarray", item)
+        item = _item(ev, node.elt)
+        if isinstance(item, List) and item.serial < start:
+            raise unsupported("repeating one list a run-time number of times", "use np.tile")
+        nesting, weak = stored_lists.nesting_of(ev, item)
+        row = ev.call("numpy.asarray", containers.as_operand(item))
         if any(sizes.age(extent) > start for extent in row.shape):
-            raise unsupported("a list of arrays whose shapes differ", "pad them to one shape")
+            raise NeedStatic("the shapes of these arrays differ", "pad them to one shape")
         with ev.scope(ahead.body, outer):
             rows = ev.empty((stream.length, *row.shape), row.dtype)
         target = rows.remap(row.shape, (position, *AXES[: row.ndim]))
         with ev.arranging(rows.buffer):
             ev.fill(target, row.read)
         ev.stands_for(target, row)
-        result = stored_lists.array_list(rows, is_weak(item))
+        result = stored_lists.array_list(rows, weak, nesting=nesting)
     if result is None:
         raise unsupported("a comprehension whose items always raise", "correct the item")
     return result

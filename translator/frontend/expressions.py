@@ -12,6 +12,7 @@ from ndport.translator.frontend.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.python.containers import static
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import (
+    Choice,
     Dict,
     External,
     Value,
@@ -43,7 +44,9 @@ def evaluate(ev: State, node: ast.expr, keep_choice: bool = False) -> Value:
             value = ev.replayed[node]
         else:
             value = ev.finished[node] = names.usable(ev, _evaluate(ev, node))
-        return value if keep_choice else resolve(ev, value)
+        if keep_choice or not isinstance(value, Choice):
+            return value
+        return names.usable(ev, resolve(ev, value))
     except Problem as problem:
         ev.located(problem)
         raise

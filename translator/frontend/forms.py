@@ -178,6 +178,8 @@ class Summariser:
             return self._array(seen)
         if any(isinstance(value, List | Dict) and value.slots for value in values):
             return None  # a copy would miss the changes to come
+        if all(isinstance(value, List | Dict) and self.is_visible(value) for value in values):
+            return None  # each keeps its identity
         compounds = [found for value in values if (found := parts_of(value))]
         if len(compounds) < len(values) or any(kind != compounds[0][0] for kind, *_ in compounds):
             return None

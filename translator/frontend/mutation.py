@@ -45,7 +45,7 @@ def on_leaving(ev: State, value: Value, path: Path, start: int) -> Value:
         if storage.buffer.serial < start or storage.columns:
             return storage
         with ev.scope(path.hole.body, path.known):
-            items, weak, _ = stored_lists.contents(ev, storage).values
+            items, weak, *_ = stored_lists.contents(ev, storage).values
         return stored_lists.array_list(items, weak)
     if isinstance(value, List | Dict) and value.tracked_since > start:
         _refresh(value, path.names)

@@ -183,17 +183,16 @@ def make_tuple(b: Builder, iterable: Value = (), /) -> Value:
 
 @rule("builtins.list", "list.copy", "collections.deque")
 def make_list(b: Builder, iterable: Value = (), /) -> Value:
-    if is_packed_list(iterable):
-        return b.call(f"{iterable.kind}.__getitem__", iterable, slice(None))
-    rows = as_operand(iterable)
-    if isinstance(rows, Range) and _is_for_the_run(b, sizes.size(range_length(b, rows))):
-        return array_list(b.call("numpy.arange", rows.start, rows.stop, rows.step), True)
-    if isinstance(rows, View) and rows.ndim:
-        is_list = is_array_list(iterable)
-        if _is_for_the_run(b, rows.shape[0]) or (is_list and sizes.literal(rows.shape[0]) is None):
-            return array_list(
-                b.copy(rows) if rows.ndim == 1 else rows, is_list and iterable.values[1]
-            )
+    if is_packed_list(iterable) or (
+        is_array_list(iterable) and sizes.literal(iterable.values[0].shape[0]) is None
+    ):
+        return b.call(f"{iterable.kind}.copy", iterable)
+    if isinstance(iterable, Range) and _is_for_the_run(b, sizes.size(range_length(b, iterable))):
+        return array_list(
+            b.call("numpy.arange", iterable.start, iterable.stop, iterable.step), True
+        )
+    if isinstance(iterable, View) and iterable.ndim and _is_for_the_run(b, iterable.shape[0]):
+        return make_list(b, array_list(iterable, False))
     return b.new_list(b.items(iterable))
 
 

@@ -14,7 +14,7 @@ from ndport.translator.frontend.python.containers import (
     range_length,
     static,
 )
-from ndport.translator.frontend.python.stored_lists import is_array_list, is_packed_list
+from ndport.translator.frontend.python.stored_lists import as_item, is_array_list, is_packed_list
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
     AXES,
@@ -70,11 +70,12 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
             first, stride = size_of(start), size_of(step)
             return Stream(length, lambda at: python_int(sizes.add(first, sizes.mul(at, stride))))
         case View() if iterable.ndim:
-            return _rows(b, iterable, weak=False)
+            return _rows(b, iterable)
         case Record() if is_array_list(iterable):
-            rows, weak, storage = iterable.values
+            rows, weak, storage, nesting = iterable.values
             b.streamed += [storage] if storage else []
-            return _rows(b, rows, weak)
+            plain = _rows(b, rows)
+            return Stream(plain.length, lambda at: as_item(b, plain.item(at), weak, nesting))
         case Record(kind, _, (_, _, storage)) if is_packed_list(iterable):
             b.streamed += [storage] if storage else []
             return Stream(
@@ -95,10 +96,10 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
     raise unsupported(f"iterating over {describe(iterable)}", "loop over range(n) or an array")
 
 
-def _rows(b: Builder, array: View, weak: bool) -> Stream:
+def _rows(b: Builder, array: View) -> Stream:
     def row(at: Expr) -> Value:
         if array.ndim == 1:
-            return b.snapshot(array.read([at]), weak)
+            return b.snapshot(array.read([at]))
         return array.remap(array.shape[1:], (at, *AXES[: array.ndim - 1]))
 
     return Stream(array.shape[0], row)

@@ -32,12 +32,47 @@ from ndport.translator.ir.facts import compare
 
 ARRAY_LIST = "array list"
 PACKED_LIST = "packed list"
+Nesting = tuple[str, ...]  # "list" or "tuple" for each level below the outermost
+_MIXED = "mixed"  # only NumPy can take such items, as it converts them too
 _FIRST_CAPACITY = 16
 USE_AN_ARRAY = "allocate an array first, `a = np.zeros(n)`, and store into `a[i]`"
 
 
-def array_list(items: View, weak: bool, storage: ListStorage | None = None) -> Record:
-    return Record(ARRAY_LIST, ("items", "weak", "storage"), (items, weak, storage))
+def array_list(
+    items: View, weak: bool, storage: ListStorage | None = None, nesting: Nesting = ()
+) -> Record:
+    names = ("items", "weak", "storage", "nesting")
+    return Record(ARRAY_LIST, names, (items, weak, storage, nesting))
+
+
+def nesting_of(b: Builder, item: Value) -> tuple[Nesting, bool]:
+    """The containers that an item is made of, and whether the numbers in them are weak."""
+    if is_array_list(item):
+        return ("list", *item.values[3]), item.values[1]
+    if isinstance(item, View) or is_number(item):
+        is_plain = is_number(item) or item.ndim
+        return () if is_plain else (_MIXED,), is_weak(item)
+    kind = {tuple: "tuple", List: "list"}.get(type(item))
+    if kind and item and all(map(is_number, item)) and (form := _common_number(b, item)):
+        is_exact = kind == "list" or all(dtype_of(each) == form.dtype for each in item)
+        return (kind if is_exact else _MIXED,), form.weak
+    if (
+        kind
+        and item
+        and all(isinstance(each, View) and each.dtype == item[0].dtype for each in item)
+    ):
+        return (kind,), False
+    return (_MIXED,), False
+
+
+def as_item(b: Builder, row: Value, weak: bool, nesting: Nesting) -> Value:
+    """The item that a row stands for."""
+    if not nesting:
+        return scalar(expr_of(row), weak) if is_number(row) else row
+    if nesting[0] == _MIXED:
+        raise unsupported("using an item of this list of run-time length", "convert it: np.array")
+    inner = array_list(row, weak, nesting=nesting[1:])
+    return tuple(b.items(inner)) if nesting[0] == "tuple" else inner
 
 
 def is_array_list(value: Value) -> bool:
@@ -240,22 +275,27 @@ def concatenate_after(b: Builder, right: Value, left: Value, /) -> Value:
     return concatenate(b, left, right)
 
 
+@rule(f"{ARRAY_LIST}.copy", f"{PACKED_LIST}.copy")
+def copy(b: Builder, owner: Record, /) -> Value:
+    return b.call(f"{owner.kind}.__getitem__", owner, slice(None))
+
+
 @rule(f"{ARRAY_LIST}.__getitem__")
 def get_item(b: Builder, owner: Record, key: Value) -> Value:
-    items, weak, storage = owner.values
+    items, weak, storage, nesting = owner.values
     if not isinstance(key, slice):
         size_of(key, "an index into a list")
     found = b.call("operator.getitem", items, key)
     if isinstance(key, slice):
-        return array_list(b.copy(found) if found.ndim == 1 else found, weak)
+        return array_list(b.copy(found) if found.ndim == 1 else found, weak, nesting=nesting)
     if storage:
         storage.last_read = key, found
-    return scalar(expr_of(found), weak) if is_number(found) else found
+    return as_item(b, found, weak, nesting)
 
 
 @rule(f"{ARRAY_LIST}.__setitem__")
 def set_item(b: Builder, owner: Record, key: Value, item: Value) -> None:
-    items, weak, storage = owner.values
+    items, weak, storage, _ = owner.values
     if is_in_place(owner, key, item):
         return
     if items.ndim > 1 or isinstance(key, slice) or not is_number(item):
