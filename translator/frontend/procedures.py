@@ -36,6 +36,7 @@ from ndport.translator.ir.traverse import bodies, map_bodies, substitute, variab
 MUST_INLINE = object()
 _CALLS_BEFORE_OUTLINING = 8
 _HEAVY_STATEMENTS = 8
+_LARGE_STATEMENTS = 120  # so much is outlined from the third call
 _STATIC_DEPTH_LIMIT = 64
 _BRANCHING_DEPTH_LIMIT = 12
 _ROUND_LIMIT = 6
@@ -63,7 +64,7 @@ class Summary:
     @property
     def interface(self) -> Hashable:
         procedure = self.procedure
-        symbols = (*procedure.buffers, *procedure.results)
+        symbols: tuple[Var | Buffer, ...] = (*procedure.buffers, *procedure.results)
         return self.returns, _spelling(self.result, {each: n for n, each in enumerate(symbols)})
 
 
@@ -140,7 +141,7 @@ def _count_call(ev: State, function: Function, start: int) -> None:
         return
     count = ev.heavy_calls[node] = ev.heavy_calls.get(node, 0) + 1
     ev.undo.append(lambda: ev.heavy_calls.update({node: count - 1}))
-    if count >= _CALLS_BEFORE_OUTLINING:
+    if count >= (3 if len(emitted) >= _LARGE_STATEMENTS else _CALLS_BEFORE_OUTLINING):
         ev.session.considered.add(node)
         ev.session.outlined.add(node)
         raise Outline

@@ -4,7 +4,6 @@ import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
     Array,
-    assume,
     implements,
     refuse,
     require,
@@ -201,40 +200,6 @@ def resize(a: Array, new_shape: Array) -> Array:
     result = np.zeros(new_shape, flat.dtype)
     if len(flat) > 0:
         result.reshape(result.size)[:] = flat[np.arange(result.size) % len(flat)]
-    return result
-
-
-@implements("numpy.roll")
-def roll(a: Array, shift: Array, axis: Array = None) -> Array:
-    a = np.asarray(a)
-    if axis is None and a.ndim != 1:
-        return roll(a.ravel(), shift, 0).reshape(a.shape)
-    shifts = tuple(shift) if is_sequence(shift) else (shift,)
-    axes = tuple(axis) if is_sequence(axis) else (0 if axis is None else axis,)
-    shifts, axes = (
-        shifts * (len(axes) if len(shifts) == 1 else 1),
-        axes * (len(shifts) if len(axes) == 1 else 1),
-    )
-    totals = [0] * a.ndim
-    rolled = [False] * a.ndim
-    for one_shift, one_axis in zip(
-        shifts, [static_axis(each, a.ndim) for each in axes], strict=True
-    ):
-        totals[one_axis] += int(one_shift)
-        rolled[one_axis] = True
-    # One block copy for each corner, so that no loop tests for the wrap-around.
-    blocks: list[tuple[Array, Array]] = [((), ())]
-    for length, total, is_rolled in zip(a.shape, totals, rolled, strict=True):
-        pieces = [(slice(None), slice(None))]
-        if is_rolled:
-            moved = total % max(length, 1)
-            assume(moved <= length)
-            kept = length - moved
-            pieces = [(slice(moved, length), slice(kept)), (slice(moved), slice(kept, length))]
-        blocks = [((*to, new), (*source, old)) for to, source in blocks for new, old in pieces]
-    result = np.empty_like(a)
-    for to, source in blocks:
-        result[to] = a[source]
     return result
 
 

@@ -79,7 +79,12 @@ def _common_extent(b: Builder, x: Expr, y: Expr, shapes: tuple[Shape, Shape]) ->
             return other
     b.require(ops.any_of(equal, *(is_one for is_one, _ in units)), "ValueError", text, _ALIGN)
     is_one, other = units[0]
-    return other if len(units) == 1 else ops.select(is_one, y, x)
+    if len(units) == 1:
+        return other
+    # Behind a name, as choices nested through a long expression would swamp the prover.
+    extent = b.let(ops.select(is_one, y, x), "extent")
+    b.assume(ops.all_of(compare("ge", extent, 0), compare("le", extent, sizes.maximum(x, y))))
+    return extent
 
 
 def broadcast_to(b: Builder, view: View, shape: Shape) -> View:
