@@ -53,7 +53,7 @@ class Abstraction:
         elif isinstance(value, Function | Partial) or not _is_plain(value):
             raise CannotOutline
         else:
-            self.key.append((type(value), repr(value)))
+            self.key.append((type(value).__name__, repr(value)))
         return value
 
     def _symbol(self, value: Expr, name: str, share: bool = True, is_extent: bool = False) -> Var:

@@ -158,6 +158,6 @@ def visible_copies(procedures: Iterable[ir.Procedure]) -> Mapping[Place, Place]:
     finder = _Finder(procedures)
     every = finder.procedures.values()
     if any(isinstance(statement, Link) for each in every for statement in walk(each.body)):
-        while any([finder.procedure(each) for each in every]) and len(every) > 1:
+        while sum(map(finder.procedure, every)) and len(every) > 1:
             pass
     return finder.conflicts

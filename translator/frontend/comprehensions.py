@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 from ndport.translator.frontend import protocols
 from ndport.translator.frontend.builder import Hole
@@ -173,7 +174,7 @@ def fold(ev: State, function: External, node: ast.Call) -> Value:
 @cache
 def _fold_as_function(path: str, generator: ast.GeneratorExp | ast.ListComp) -> ast.FunctionDef:
     class Template(ast.NodeTransformer):
-        def visit(self, node: ast.AST) -> ast.AST:
+        def visit(self, node: ast.AST) -> Any:
             if isinstance(node, ast.Name) and node.id == "ITEM":
                 return generator.elt
             if isinstance(node, ast.Name) and node.id in _FOLD_LOCALS:

@@ -220,9 +220,9 @@ class Summariser:
             return dtype == np.uint64 and self.accumulates and 0 <= value < 2**64
         if own == dtype or (own == BOOL and is_weak(value) and dtype == INT):
             return True
-        if own.kind == dtype.kind and own.kind in "fc":
-            if self.narrow or (self.accumulates and is_weak(value)):
-                return True
+        differs_in_width = own.kind == dtype.kind and own.kind in "fc"
+        if differs_in_width and (self.narrow or (self.accumulates and is_weak(value))):
+            return True
         if isinstance(value, Scalar) or not (is_weak(value) or own.kind == dtype.kind == "f"):
             return False
         if dtype.kind in "iu":

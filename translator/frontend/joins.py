@@ -141,7 +141,7 @@ class Join:
         listed = ", ".join(f"`{name}`" for name in names if name.isidentifier()) or "the result"
         return NeedStatic(
             f"the type, rank or length of {listed} keeps changing here",
-            "give each name one dtype and one rank, and use a new name for each other kind of value",
+            "give each name one dtype and one rank, and use a new name for any other kind of value",
             region=1,
         )
 

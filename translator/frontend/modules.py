@@ -24,7 +24,7 @@ from ndport.translator.ir.expressions import next_serial
 # Packages whose constants and types we take from the real thing.
 _TRUSTED = ("numpy", "math", "cmath", "builtins", "numbers", "operator", "functools", "itertools")
 _INTRINSICS = f"{registry.LIBRARY_PACKAGE}.intrinsics"
-_HARNESS_TYPES = {
+_HARNESS_TYPES: dict[str, dict[str, type]] = {
     "hpcagent_bench.frameworks.framework.np_float": {"fp64": np.float64, "fp32": np.float32},
     "hpcagent_bench.frameworks.framework.np_complex": {"fp64": np.complex128, "fp32": np.complex64},
 }

@@ -150,12 +150,11 @@ def _equal(ev: State, left: Value, right: Value) -> Expr:
         return expr_of(bool(left == right))
     compound = Dict | slice | Range | Record
     if isinstance(left, View | compound) or isinstance(right, View | compound):
-        if left is None or right is None or not (is_numeric(left) or is_numeric(right)):
-            if not isinstance(left, View) and not isinstance(right, View):
-                if type(left) is not type(right):
-                    return expr_of(False)
-                if containers.is_static(left) and containers.is_static(right):
-                    return expr_of(left == right)
+        if not (is_numeric(left) or is_numeric(right)):
+            if type(left) is not type(right):
+                return expr_of(False)
+            if containers.is_static(left) and containers.is_static(right):
+                return expr_of(left == right)
         raise _bad_operands("==", left, right)
     return expr_of(not is_number(left) and not is_number(right) and bool(left == right))
 

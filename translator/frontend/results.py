@@ -28,7 +28,9 @@ def returned_names(function: ast.FunctionDef, count: int) -> list[str]:
     """The variables that the last `return` lists, where it lists variables."""
     returns = [node for node in function.body if isinstance(node, ast.Return)]
     value = returns[-1].value if returns else None
-    parts = value.elts if isinstance(value, ast.Tuple | ast.List) else [value]
+    parts: list[ast.expr | None] = [value]
+    if isinstance(value, ast.Tuple | ast.List):
+        parts = [*value.elts]
     if len(parts) != count:
         parts = [None] * count
     return [part.id if isinstance(part, ast.Name) else "" for part in parts]

@@ -1,6 +1,7 @@
 """One version of a kernel: its function evaluated on symbolic arguments, as a procedure."""
 
 import ast
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -22,6 +23,15 @@ from ndport.translator.ir.expressions import BOOL, FLOAT, INT, Buffer, Expr, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.signature import Argument, Extent, Signature, abi_order
 
+_EXTENT_OPERATORS: dict[str, Callable[[Expr, Expr], Expr]] = {
+    "+": sizes.add,
+    "-": sizes.sub,
+    "*": sizes.mul,
+    "//": sizes.floordiv,
+    "%": sizes.mod,
+    "min": sizes.minimum,
+    "max": sizes.maximum,
+}
 _PYTHON_TYPES = {"b": BOOL, "i": INT, "u": INT, "f": FLOAT}
 
 
@@ -52,10 +62,7 @@ class Parameters:
         left, right = self.size(extent[1]), self.size(extent[2])
         if extent[0] == "**":
             return ops.op("pow", left, right)
-        binary = {"+": sizes.add, "-": sizes.sub, "*": sizes.mul, "//": sizes.floordiv}
-        return {**binary, "%": sizes.mod, "min": sizes.minimum, "max": sizes.maximum}[extent[0]](
-            left, right
-        )
+        return _EXTENT_OPERATORS[extent[0]](left, right)
 
     def sorted_buffers(self) -> tuple[Buffer, ...]:
         return tuple(self.buffers[name] for name in sorted(self.buffers))

@@ -52,7 +52,7 @@ def nesting_of(b: Builder, item: Value) -> tuple[Nesting, bool]:
     if isinstance(item, View) or is_number(item):
         is_plain = is_number(item) or item.ndim
         return () if is_plain else (_MIXED,), is_weak(item)
-    kind = {tuple: "tuple", List: "list"}.get(type(item))
+    kind = "tuple" if isinstance(item, tuple) else "list" if isinstance(item, List) else ""
     if kind and item and all(map(is_number, item)) and (form := _common_number(b, item)):
         is_exact = kind == "list" or all(dtype_of(each) == form.dtype for each in item)
         return (kind if is_exact else _MIXED,), form.weak
