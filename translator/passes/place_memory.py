@@ -39,7 +39,7 @@ from ndport.translator.ir.statements import (
 from ndport.translator.passes.rewriting import BodyBuilder, inherit, map_inner, rebuild
 
 _CACHE_LINE = 64
-_EASY_TERMS = 6
+_EASY_NODES = 32
 _SIZES_PER_SLOT = 24  # keeps the maximum that sizes a slot short enough to read
 
 # For each procedure: its scalars, and the parameters that it gained.
@@ -240,7 +240,8 @@ class _Planner:
             return
         at_most = self._capacities.facts.at_most
         # Proofs only shorten the maximum, so few are tried, and only easy ones.
-        if sum(len(sizes.terms(each)) for each in (capacity, *pool.capacities)) <= _EASY_TERMS:
+        nodes = (1 for each in (capacity, *pool.capacities) for _ in traverse.subexpressions(each))
+        if sum(nodes) <= _EASY_NODES:
             if any(at_most(capacity, other) for other in pool.capacities):
                 return
             pool.capacities = [other for other in pool.capacities if not at_most(other, capacity)]

@@ -77,7 +77,7 @@ def meshgrid(
     require(indexing in ("xy", "ij"), "ValueError", "indexing must be 'xy' or 'ij'")
     rank = len(xi)
     axes = (1, 0, *range(2, rank)) if indexing == "xy" and rank > 1 else tuple(range(rank))
-    grids = [_on_axis(np.ravel(x), axis, rank) for x, axis in zip(xi, axes, strict=True)]
+    grids: Array = [_on_axis(np.ravel(x), axis, rank) for x, axis in zip(xi, axes, strict=True)]
     grids = grids if sparse else np.broadcast_arrays(*grids)
     return tuple(grid.copy() if copy else grid for grid in grids)
 

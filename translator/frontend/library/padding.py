@@ -14,7 +14,7 @@ from ndport.translator.frontend.library.lanes import (
     is_sequence,
 )
 
-_STATISTICS = {"maximum": np.max, "minimum": np.min, "mean": np.mean}
+_STATISTICS: dict[str, Array] = {"maximum": np.max, "minimum": np.min, "mean": np.mean}
 _MAPPINGS = ("edge", "wrap", "reflect", "symmetric")
 
 

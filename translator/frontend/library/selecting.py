@@ -51,7 +51,7 @@ def place(arr: Array, mask: Array, vals: Array) -> None:
 
 
 @implements("numpy.copyto")
-def copyto(dst: Array, src: Array, casting: str = "same_kind", where: Array = True) -> None:
+def copyto(dst: Array, src: Array, casting: Array = "same_kind", where: Array = True) -> None:
     dtype = (
         np.result_type(dst.dtype, src)
         if type(src) in (int, float, complex)
