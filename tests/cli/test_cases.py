@@ -1,5 +1,7 @@
 """The kernels of tests/cases and benchmarks/, through the real command line."""
 
+import subprocess
+
 import pytest
 
 from ndport.runtime.toolchains import LANGUAGES
@@ -13,8 +15,20 @@ BATCHES = 8
 KERNELS = sorted(path for path in CASES.glob("*/*/*.yaml") if path.parts[-3] != "refuse")
 
 
-def assert_verified(kernels, *flags):
-    done = ndport("verify", *kernels, "-j1", "--json", *flags, env=STRICT | {"NDPORT_DEBUG": 1})
+def watched():
+    """C under ASan and UBSan, Fortran with its run-time checks, and C++ built by clang."""
+    extra = {
+        "CFLAGS": "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all",
+        "CXXFLAGS": "-O1",
+        "FFLAGS": "-O1 -fcheck=all",
+    }
+    runtime = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
+    tools = {"CC": "gcc", "CXX": "clang++", "LD_PRELOAD": runtime, "ASAN_OPTIONS": "detect_leaks=0"}
+    return tools | {name: f"{STRICT[name]} {flags}" for name, flags in extra.items()}
+
+
+def assert_verified(kernels, *flags, env=STRICT):
+    done = ndport("verify", *kernels, "-j1", "--json", *flags, env=env | {"NDPORT_DEBUG": 1})
     results = results_of(done)
     faults = [
         f"{r['kernel']} {r['target']}: {r['message']}" for r in results if r["status"] != "ok"
@@ -26,7 +40,7 @@ def assert_verified(kernels, *flags):
 
 @pytest.mark.parametrize("batch", range(BATCHES))
 def test_cases_in_every_language(batch):
-    assert_verified(KERNELS[batch::BATCHES], "--fill-range=-1,1", "-t", "c,cpp,fortran")
+    assert_verified(KERNELS[batch::BATCHES], "--fill-range=-1,1", env=watched())
 
 
 @pytest.mark.parametrize("target", LANGUAGES)
