@@ -24,6 +24,7 @@ from ndport.translator.signature import Signature
 # Above this many statements a second version of the kernel costs more than it is worth, and a
 # call that would need it fails instead.
 GENERAL_VERSION_LIMIT = 1500
+_GENERAL_CALL_LIMIT = 7
 
 
 def evaluate_kernel(
@@ -102,7 +103,9 @@ def _general_version(
     session: Session, source: SourceFile, usual: Version, place: Place
 ) -> Version | None:
     length = sum(1 for each in _reachable(session, [usual]) for _ in walk(each.body))
-    if length > GENERAL_VERSION_LIMIT:
+    # Without hopes a helper's shapes are no longer known, so it would be inlined at every call.
+    calls = sum(isinstance(each, ir.Call) for each in walk(usual.procedure.body))
+    if length > GENERAL_VERSION_LIMIT or (session.considered and calls > _GENERAL_CALL_LIMIT):
         return None
     try:
         return _evaluate(session, source, usual.signature, place, is_general=True)

@@ -205,7 +205,8 @@ class FortranExpressions(ExpressionPrinter):
                 shift = "shiftl" if name == "shl" else "shifta" if dtype == signed else "shiftr"
                 return Code(f"{shift}({self.text(left)}, {count})")
             case "min" | "max", _ if dtype == signed:
-                return self.call(name, *args)
+                # gfortran's time doubles with each level of nesting.
+                return self.call(name, *_flattened(name, value))
             case "quot", (left, right) if dtype == signed:
                 used = variables(value)
                 if self._in_subscript and len(used) == 1 and used <= self.survey.counters:
@@ -239,3 +240,10 @@ class FortranExpressions(ExpressionPrinter):
             return self.call(_INTRINSICS[name], *args)
         routine = f"c_{name}" if name in _FROM_C else {"fmod": "remainder"}.get(name, name)
         return self.call(self.support.use(routine, dtype), *args)
+
+
+def _flattened(name: str, value: Expr) -> list[Expr]:
+    """The operands of a nest of one associative primitive."""
+    if isinstance(value, Op) and value.name == name:
+        return [part for arg in value.args for part in _flattened(name, arg)]
+    return [value]
