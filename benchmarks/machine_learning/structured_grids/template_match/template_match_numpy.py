@@ -1,5 +1,3 @@
-
-
 def template_match(frames, templates, out):
     """Correlate each patch of each frame with every template, as a product and a sum."""
     side = templates.shape[0]
