@@ -7,8 +7,12 @@ from typing import Any
 
 import click
 
-from ndport.translator.options import TARGETS, Options
+from ndport.translator.options import ALL_TARGETS, TARGETS, Options
 
+KERNEL_HELP = (
+    "KERNEL is a kernel's folder, its manifest, its _numpy.py file, a folder that holds many "
+    "kernels, or the name of one that ships with ndport."
+)
 _SPELLINGS = {"c++": "cpp", "cxx": "cpp", "f90": "fortran"}
 
 
@@ -92,9 +96,9 @@ def _kernel_options(timed: bool) -> tuple[Callable[..., Any], ...]:
         option(
             "-t",
             "--targets",
-            read=functools.partial(_some_of, TARGETS),
+            read=functools.partial(_some_of, ALL_TARGETS),
             metavar="LIST",
-            help=f"Languages.  [default: {','.join(TARGETS)}]",
+            help=f"Among {', '.join(ALL_TARGETS)}.  [default: {','.join(TARGETS)}]",
         ),
         option(
             "--precision",
@@ -125,6 +129,12 @@ def _kernel_options(timed: bool) -> tuple[Callable[..., Any], ...]:
         ),
         click.option("--checked", is_flag=True, help="Test every index at run time."),
         click.option("--ignore-workspace", is_flag=True, help="Keep that pair, and never read it."),
+        click.option(
+            "--residency",
+            type=click.Choice(("host", "device")),
+            default="host",
+            help="Where the arrays of a CUDA call live.  [default: host]",
+        ),
         click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help=jobs),
         json_option,
     )
@@ -138,7 +148,7 @@ def on_kernels(default_configuration: str | None, timed: bool = False) -> Callab
         def with_request(**given: Any) -> None:
             from ndport.runtime.builds import Request
 
-            switches = ("openmp", "blas", "checked", "ignore_workspace")
+            switches = ("openmp", "blas", "checked", "ignore_workspace", "residency")
             options = Options(
                 targets=given.pop("targets") or TARGETS,
                 optimise=given.pop("level") != 0,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeAlias
 
+from ndport.translator.choices import Choices
 from ndport.translator.ir.statements import Program
 from ndport.translator.ir.verify import InvalidProgram, Stage, verify
 from ndport.translator.options import Options
@@ -87,8 +88,9 @@ def _passes(options: Options) -> Iterator[Pass]:
     yield from (remove_all_dead_code, place_memory, remove_all_dead_code)
 
 
-def lower(program: Program, options: Options) -> Program:
+def lower(program: Program, options: Options, choices: Choices | None = None) -> Program:
     """Take a program from the array stage to the target stage."""
+    choices = choices or Choices(program.signature.source, options.settings)
     stage: Stage = "array"
     if options.verify_ir:
         _verify(program, stage, "the frontend")

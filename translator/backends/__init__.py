@@ -1,0 +1,1 @@
+"""For each family of targets, the way from a signature to its files: one module, with `build`."""
