@@ -58,6 +58,21 @@ def _extent(node: ast.expr) -> Extent:
     raise ShapeError(f"`{ast.unparse(node)}` is not whole-number arithmetic on sizes")
 
 
+def shape_text(shape: Iterable[Extent]) -> str:
+    """The text that `parse_shape` reads as this shape."""
+    return ast.unparse(ast.Tuple([_syntax(extent) for extent in shape]))
+
+
+def _syntax(extent: Extent) -> ast.expr:
+    if not isinstance(extent, tuple):
+        return ast.Name(extent) if isinstance(extent, str) else ast.Constant(int(extent))
+    name, left, right = extent[0], _syntax(extent[1]), _syntax(extent[2])
+    if name in ("min", "max"):
+        return ast.Call(ast.Name(name), [left, right], [])
+    operators = {spelling: operator for operator, spelling in _OPERATORS.items()}
+    return ast.BinOp(left, operators[name](), right)
+
+
 def names_in(extents: Iterable[Extent]) -> Iterator[str]:
     for extent in extents:
         if isinstance(extent, str):
