@@ -47,6 +47,9 @@ class Choices:
         last = origins[-1]
         return f"L{last.line}" if last.path == self._source else f"{last.path.stem}:L{last.line}"
 
+    def of_nest(self, origins: Sequence[Place]) -> "NestChoices":
+        return NestChoices(self, self.nest(origins))
+
     def choose(
         self, nest: str, name: str, default: Chosen, values: Iterable[Chosen], variant: bool = False
     ) -> Chosen:
@@ -58,3 +61,14 @@ class Choices:
         parameter = Parameter(nest, name, value, default, allowed, variant)
         self._asked.setdefault(parameter.key, parameter)
         return value
+
+
+@dataclass(frozen=True)
+class NestChoices:
+    choices: Choices
+    nest: str
+
+    def __call__(
+        self, name: str, default: Chosen, values: Iterable[Chosen], variant: bool = False
+    ) -> Chosen:
+        return self.choices.choose(self.nest, name, default, values, variant)

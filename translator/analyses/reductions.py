@@ -1,12 +1,13 @@
 """Finds the scalars that a loop only accumulates into."""
 
+from collections.abc import Iterable
 from typing import TypeAlias
 
 from ndport.translator.analyses.accesses import AccessAnalysis
-from ndport.translator.analyses.dependences import carries_elements
+from ndport.translator.analyses.dependences import carries_elements, private_axis
 from ndport.translator.analyses.effects import EffectAnalysis, Effects
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import Expr, Op, Select, Size, Var
+from ndport.translator.ir.expressions import Buffer, Expr, Op, Select, Size, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Assign, Body, Call, For, Let, Statement, While
 
@@ -80,6 +81,27 @@ def free_order(loop: For, facts: Facts, accesses: AccessAnalysis) -> Reductions 
     if reductions is None or carries_elements(loop, facts, accesses):
         return None
     return reductions
+
+
+def obstacle(loop: For, facts: Facts, accesses: AccessAnalysis) -> str:
+    """In words, why a loop has no `free_order`."""
+    effects = accesses.effects.of(loop)
+    if effects.exits:
+        return "it may be left early"
+    if accumulators(loop, accesses.effects) is None:
+        assigned = (symbol for symbol in effects.writes if isinstance(symbol, Var))
+        return f"a trip needs {_named(assigned, 'a value')} from the trip before"
+    trip = accesses.of_body(loop.body)
+    shared = (
+        buffer
+        for buffer, each in trip.items()
+        if any(access.writes for access in each) and private_axis(each, loop.var, facts) is None
+    )
+    return f"a trip may write an element of {_named(shared, 'a temporary')} that another uses"
+
+
+def _named(symbols: Iterable[Var | Buffer], otherwise: str) -> str:
+    return " or ".join(sorted({f"`{each.name}`" for each in symbols if each.name})) or otherwise
 
 
 def _agree(first: str | None, second: str | None) -> str | None:

@@ -225,6 +225,8 @@ class _Printer:
         notes += [f"{combiner}({self.name(var)})" for combiner, var in schedule.reductions]
         if schedule.threaded is not None:
             notes.append(f"threaded if {self.expression(schedule.threaded)}")
+            if schedule.threads is not None:
+                notes.append(f"on {self.expression(schedule.threads)} threads")
         if schedule.collapse > 1:
             notes.append(f"collapse {schedule.collapse}")
         return f"  # {', '.join(notes)}" if notes else ""

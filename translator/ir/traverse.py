@@ -135,9 +135,9 @@ def read_expressions(statement: Statement) -> tuple[Expr, ...]:
         case Resize():
             return (statement.length,)
         case For():
-            threaded = statement.schedule.threaded
-            guard = () if threaded is None else (threaded,)
-            return (statement.start, statement.stop, statement.step, *guard)
+            threaded, threads = statement.schedule.threaded, statement.schedule.threads
+            clauses = () if threaded is None else (threaded, threads) if threads else (threaded,)
+            return (statement.start, statement.stop, statement.step, *clauses)
         case While(condition) | If(condition) | Check(condition):
             return (condition,)
         case Call():
@@ -194,7 +194,8 @@ def map_expressions(
             return replace(statement, length=change(statement.length))
         case For(_, start, stop, step, _, _, schedule):
             if schedule.threaded is not None:
-                schedule = replace(schedule, threaded=change(schedule.threaded))
+                threads = schedule.threads and change(schedule.threads)
+                schedule = replace(schedule, threaded=change(schedule.threaded), threads=threads)
             start, stop, step = change(start), change(stop), change(step)
             return replace(statement, start=start, stop=stop, step=step, schedule=schedule)
         case While(condition) | If(condition) | Check(condition):

@@ -50,7 +50,7 @@ Pass: TypeAlias = Callable[[Program], Program]
 _STAGE_AFTER: dict[Pass, Stage] = {expand_computes: "loop", place_memory: "target"}
 
 
-def _passes(options: Options) -> Iterator[Pass]:
+def _passes(options: Options, choices: Choices) -> Iterator[Pass]:
     # Undo the frontend's caution, so that what follows sees the program as it was written.
     yield remove_jumps
     if options.optimise:
@@ -61,7 +61,7 @@ def _passes(options: Options) -> Iterator[Pass]:
     # Whole-array statements.
     if options.optimise:
         yield from (inline_producers, hoist_computes, drop_copies, raise_contractions)
-        yield partial(select_products, blas=options.blas)
+        yield partial(select_products, choices=choices, blas=options.blas)
 
     yield from (expand_computes, scalarise, merge_declarations, forward_snapshots)
 
@@ -71,7 +71,7 @@ def _passes(options: Options) -> Iterator[Pass]:
         yield from (remove_dead_code, bound_loops, inline_nests, fuse, shrink_temporaries)
         yield from (interchange_loops, fuse, shrink_temporaries, promote_elements)
         yield from (forward_snapshots, partial(chain_sweeps, threads=options.openmp))
-        yield partial(parallelise, threads=options.openmp)
+        yield partial(parallelise, choices=choices, threads=options.openmp)
 
     # Arithmetic.
     if options.optimise:
@@ -94,7 +94,7 @@ def lower(program: Program, options: Options, choices: Choices | None = None) ->
     stage: Stage = "array"
     if options.verify_ir:
         _verify(program, stage, "the frontend")
-    for rewrite in _passes(options):
+    for rewrite in _passes(options, choices):
         program = rewrite(program)
         stage = _STAGE_AFTER.get(rewrite, stage)
         if options.verify_ir:

@@ -17,6 +17,7 @@ from ndport.translator.analyses.matrices import (
     runs_of,
 )
 from ndport.translator.analyses.memory import clamped, element_count
+from ndport.translator.choices import NestChoices
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import INT, Buffer, Const, DType, Expr, Load, Var
 from ndport.translator.ir.facts import Facts
@@ -41,6 +42,12 @@ from ndport.translator.passes.tuning import Tuning
 _PREFIXES = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
 _BLAS_INT = np.dtype(np.int32)
 _TYPICAL_EXTENT = 64
+_WINDOW_POINTS = (128, 256, 512, 1024, 2048, 4096)
+_TILE_SIZES = {
+    "tile_rows": (4, 6, 8, 12),
+    "block_inner": (64, 128, 256, 384, 512),
+    "block_columns": (64, 128, 256, 512, 1024),
+}
 _SEPARATE = Schedule(independent=True)  # each trip has its own part of the target
 
 
@@ -54,12 +61,13 @@ class _Plan:
     lets: Body = ()
 
 
+@dataclass(frozen=True)
 class ProductWriter:
-    def __init__(self, blas: bool, taken: set[str], tuning: Tuning) -> None:
-        self.blas = blas
-        self.tuning = tuning
-        self.routines: dict[DType, Procedure] = {}
-        self._taken = taken
+    blas: bool
+    tuning: Tuning
+    choose: NestChoices
+    taken: set[str]  # names of procedures
+    routines: dict[tuple[DType, Tuning], Procedure] = field(default_factory=dict)
 
     def matrix_product(self, product: Contraction, added: Const | None, facts: Facts) -> Body:
         """Store the product in its target, or add it there times `added`."""
@@ -156,7 +164,8 @@ class ProductWriter:
     def _block(self, plan: _Plan, side: Axes, names: dict[Var, Expr]) -> Axis:
         """Take the outer axis of a windowed side in blocks, so that its packed form stays small."""
         axis, first = side[0], Var("first", INT)
-        points = sizes.floordiv(self.tuning.window_points, sizes.maximum(extent(side[1:]), 1))
+        most = self.choose("window_points", self.tuning.window_points, _WINDOW_POINTS)
+        points = sizes.floordiv(most, sizes.maximum(extent(side[1:]), 1))
         length = sizes.maximum(points, 1)
         count = sizes.minimum(length, sizes.sub(axis.extent, first))
         plan.loops.append(For(first, sizes.ZERO, axis.extent, length, (), schedule=_SEPARATE))
@@ -227,18 +236,24 @@ class ProductWriter:
 
     def _call(self, a: Matrix, b: Matrix, c: Matrix, added: Const | None) -> Statement:
         dtype = c.start.dtype
-        if dtype not in self.routines:
+        tiles = {
+            name: self.choose(name, getattr(self.tuning, name), values)
+            for name, values in _TILE_SIZES.items()
+        }
+        key = dtype, replace(self.tuning, **tiles)
+        if key not in self.routines:
             name = f"add_product_{dtype.name}"
-            while name in self._taken:
+            while name in self.taken:
                 name += "_"
-            self.routines[dtype] = blocked_product(name, dtype, self.tuning)
+            self.taken.add(name)
+            self.routines[key] = blocked_product(name, *key)
         scalars = [*c.extents, a.extents[1], added or ops.const(1, dtype)]
         for matrix in (a, b, c):
             buffer = matrix.start.buffer
             start = sizes.flat_index(buffer.shape, matrix.start.indices)
             scalars += [element_count(buffer), start, *matrix.strides[: 1 if matrix is c else 2]]
         buffers = tuple(matrix.start.buffer for matrix in (a, b, c))
-        return Call(self.routines[dtype].name, buffers, tuple(scalars))
+        return Call(self.routines[key].name, buffers, tuple(scalars))
 
 
 def _typical(axes: Axes) -> int:

@@ -18,6 +18,7 @@ from ndport.translator.analyses.contractions import Contraction, as_contraction,
 from ndport.translator.analyses.effects import EffectAnalysis, state
 from ndport.translator.analyses.matrices import plain_element
 from ndport.translator.analyses.nests import Timeline, covers, point_of
+from ndport.translator.choices import Choices
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import Buffer, Const, Expr, Load, Op
 from ndport.translator.ir.facts import Facts
@@ -28,9 +29,12 @@ from ndport.translator.passes.rewriting import BodyBuilder, map_procedures
 from ndport.translator.passes.tuning import DEFAULT, Tuning
 
 
-def select_products(program: Program, blas: bool = False, tuning: Tuning = DEFAULT) -> Program:
+def select_products(
+    program: Program, choices: Choices, blas: bool = False, tuning: Tuning = DEFAULT
+) -> Program:
     effects = EffectAnalysis(program)
-    writer = ProductWriter(blas, {procedure.name for procedure in program.procedures}, tuning)
+    taken = {procedure.name for procedure in program.procedures}
+    writer = ProductWriter(blas, tuning, choices.of_nest(()), taken)
 
     def visit(body: Body, facts: Facts) -> Body:
         known = list(with_facts(body, facts))
@@ -41,7 +45,7 @@ def select_products(program: Program, blas: bool = False, tuning: Tuning = DEFAU
         # Of the old statements, which have the same effects and call no new routine.
         timeline = Timeline(old, effects)
         facts_at = [before for _, before in known]
-        return _Selector(body, products, facts_at, timeline, writer).run()
+        return _Selector(body, products, facts_at, timeline, writer, choices).run()
 
     program = map_procedures(program, lambda p: replace(p, body=visit(p.body, entry_facts(p))))
     return replace(program, procedures=(*writer.routines.values(), *program.procedures))
@@ -55,9 +59,10 @@ class _Selector:
         facts: list[Facts],
         timeline: Timeline,
         writer: ProductWriter,
+        choices: Choices,
     ) -> None:
         self.body, self.products, self.facts = body, products, facts
-        self.timeline, self.writer = timeline, writer
+        self.timeline, self.writer, self.choices = timeline, writer, choices
         self.replaced: dict[int, Body] = {}
         self.matrix_reads = Counter(map(_matrix_of, products.values()))
 
@@ -65,7 +70,7 @@ class _Selector:
         for position, product in self.products.items():
             if self._add_in_place(position, product):
                 continue
-            if calls := self._calls(product, None, self.facts[position]):
+            if calls := self._calls(position, product, None, self.facts[position]):
                 self.replaced[position] = standing_for(calls, self.body[position])
         builder = BodyBuilder()
         for position, statement in enumerate(self.body):
@@ -74,23 +79,33 @@ class _Selector:
             builder.add(*self.replaced.get(position, (statement,)))
         return builder.finish()
 
-    def _calls(self, product: Contraction, added: Const | None, facts: Facts) -> Body | None:
+    def _calls(
+        self, position: int, product: Contraction, added: Const | None, facts: Facts
+    ) -> Body | None:
         tuning, blas = self.writer.tuning, self.writer.blas
         work = sizes.literal(extent(product.rows + product.columns + product.inner))
         if (work is not None and work < tuning.small_product) or product.target.buffer.growable:
             return None
         if any(map(state, product.target.indices)):
             return None
+        choose = self.choices.of_nest(self.body[position].origins)
         if product.is_matrix_product(tuning.narrow_product):
-            is_supported = blas or product.target.dtype.kind == "f"
-            return self.writer.matrix_product(product, added, facts) if is_supported else None
+            ways = [*["blas"] * blas, *["packed"] * (product.target.dtype.kind == "f"), "loops"]
+            way = choose("product", ways[0], ways, variant=True)
+            if way == "loops":
+                return None
+            writer = replace(self.writer, blas=way == "blas", choose=choose)
+            return writer.matrix_product(product, added, facts)
         matrix = _matrix_of(product)
         if not blas or matrix is None or product.batch:
             return None
         sides = (product.rows + product.columns, product.inner)
         # Loops can take a row while it is in cache, from its producer or for two products.
         fusible = matrix in self.timeline.declared or self.matrix_reads[matrix] > 1
-        if fusible or not all(wider_than(side, tuning.narrow_product) for side in sides):
+        if not all(wider_than(side, tuning.narrow_product) for side in sides):
+            return None
+        default = "loops" if fusible else "blas"
+        if choose("product", default, ("blas", "loops"), variant=True) == "loops":
             return None
         return self.writer.vector_product(product, added, facts)
 
@@ -116,7 +131,7 @@ class _Selector:
         point = point_of(read, consumer.axes, product.target.indices)
         indices = tuple(traverse.substitute(index, point) for index in consumer.target.indices)
         moved = replace(product, target=Load(consumer.target.buffer, indices))
-        calls = self._calls(moved, factor, self.facts[reader])
+        calls = self._calls(position, moved, factor, self.facts[reader])
         if calls is None:
             return False
         start = () if rest == consumer.target else (replace(consumer, value=rest, comments=()),)

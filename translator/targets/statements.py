@@ -226,6 +226,8 @@ class StatementPrinter(ABC):
             if schedule.dynamic:
                 # Single trips of a vector loop would cost more to hand out than to run.
                 clauses.append("schedule(guided)" if schedule.simd else "schedule(dynamic)")
+            if schedule.threads is not None:
+                clauses.append(f"num_threads({self.text(schedule.threads)})")
         groups: dict[str, list[str]] = {}
         for combiner, var in schedule.reductions:
             self.read.add(var)
