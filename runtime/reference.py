@@ -1,6 +1,6 @@
 """What NumPy makes of the inputs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,23 @@ def _flattened(value: Any) -> list[Any]:
     if isinstance(value, tuple | list):
         return [leaf for item in value for leaf in _flattened(item)]
     return [value]
+
+
+def received(
+    names: Sequence[str | None], results: Sequence[Any], arrays: Mapping[str, Any]
+) -> dict[str, NDArray[Any]]:
+    """The values that another Python version returned, as the arrays that stand for them."""
+    if len(results) != len(names):
+        raise Failure("mismatch", f"it returns {len(results)} values, and NumPy gives {len(names)}")
+    found = {}
+    for name, value in zip(names, map(np.asarray, results), strict=True):
+        if name is None:
+            continue
+        if value.dtype.kind not in "biufc":
+            raise Failure("mismatch", f"for {name}, it returns {value!r:.60}")
+        is_boxed = value.ndim == 0 and arrays[name].shape == (1,)
+        found[name] = value.reshape(1) if is_boxed else value
+    return found
 
 
 def expected_arrays(signature: Signature, values: Mapping[str, Any]) -> dict[str, NDArray[Any]]:

@@ -43,7 +43,7 @@ class Guarded:
                 raise Failure("mismatch", f"the code wrote {side} of {name}")
 
 
-def _guarded_arrays(signature: Signature, values: Mapping[str, Any]) -> dict[str, Guarded]:
+def guarded_arrays(signature: Signature, values: Mapping[str, Any]) -> dict[str, Guarded]:
     """A copy of each array. One that only receives a returned value starts out dirty."""
     return {
         one.name: Guarded(shape_of(one.shape, values), one.dtype, values.get(one.name))
@@ -77,6 +77,7 @@ class Trial:
     interface: Interface
     values: Mapping[str, Any]
     timeout: float | None
+    file: Path | None = None  # the source, if it came from disk; it may lack the optional symbols
 
     def check(
         self,
@@ -108,7 +109,7 @@ class Trial:
         try:
             _, printed = isolated(calls)
         except Died as death:
-            raise death.as_failure("the generated code") from None
+            raise death.as_failure(self.file.name if self.file else "the generated code") from None
         if "runtime error" in printed:  # a sanitizer that lets the program go on
             raise Failure("crashed", telling_line(printed))
 
@@ -117,7 +118,7 @@ class Trial:
 
         def call() -> int:
             kernel = self._load(library)
-            arrays = _guarded_arrays(self.interface.signature, self.values)
+            arrays = guarded_arrays(self.interface.signature, self.values)
             with time_limit(self.timeout):
                 code = kernel.try_call({**self.values, **{k: v.array for k, v in arrays.items()}})
             for name, guarded in arrays.items():
@@ -133,10 +134,10 @@ class Trial:
     def _load(self, library: Path) -> NativeKernel:
         # Several trials may share the cores, and a spinning thread would starve the others.
         os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-        return NativeKernel(self.interface, library)
+        return NativeKernel(self.interface, library, hand_written=self.file is not None)
 
     def _call(self, kernel: NativeKernel, size: int | None, plain: bool) -> dict[str, Any]:
-        guarded = _guarded_arrays(self.interface.signature, self.values)
+        guarded = guarded_arrays(self.interface.signature, self.values)
         arrays = {name: one.array for name, one in guarded.items()}
         workspace = None
         if size is not None:

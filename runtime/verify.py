@@ -1,7 +1,7 @@
 """Builds a kernel in each language and runs it beside NumPy."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -9,21 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from ndport.runtime.build import build_library
 from ndport.runtime.builds import Build, Request, translate_builds
+from ndport.runtime.candidates import Candidate, Workshop
 from ndport.runtime.compare import Tolerance, why_vacuous
 from ndport.runtime.fills import DEFAULT_RANGE
 from ndport.runtime.inputs import make_inputs
 from ndport.runtime.isolation import Died, isolated, time_limit
-from ndport.runtime.native import Interface
 from ndport.runtime.reference import expected_arrays
 from ndport.runtime.results import Failure, Result
 from ndport.runtime.toolchains import Toolchain
-from ndport.runtime.trial import WORKSPACES, Trial
 from ndport.runtime.user_code import prepare_imports
-from ndport.translator.manifest.model import Manifest
 from ndport.translator.signature import Signature
-from ndport.translator.translation import Translation
 
 TOLERANCES = {"fp64": Tolerance(1e-9, 1e-3), "fp32": Tolerance(1e-3, 1e-3)}
 
@@ -31,7 +27,7 @@ TOLERANCES = {"fp64": Tolerance(1e-9, 1e-3), "fp32": Tolerance(1e-3, 1e-3)}
 @dataclass(frozen=True)
 class Plan:
     request: Request
-    toolchains: Mapping[str, Toolchain | str]  # for each target; or why there is none
+    toolchains: Mapping[str, Toolchain | str]  # for each compiled target; or why there is none
     seeds: tuple[int, ...] = (0, 1)
     float_range: tuple[float, float] = DEFAULT_RANGE
     timeout: float | None = None  # for each step: translating, compiling, or one call
@@ -40,6 +36,21 @@ class Plan:
     def presets(self) -> tuple[str | None, ...]:
         """None stands for each manifest's default."""
         return self.request.options.presets or (None,)
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.request.options.targets
+
+    def toolchain(self, target: str) -> Toolchain | None:
+        """None for Python. Raises `Failure` if the compiler is missing."""
+        found = self.toolchains.get(target)
+        if isinstance(found, str):
+            raise Failure("skipped", found)
+        return found
+
+    def unrun(self, build: Build) -> list[Result]:
+        """The results of a build that gave nothing to run."""
+        return [build.result(target, preset) for preset in self.presets for target in self.targets]
 
 
 @dataclass(frozen=True)
@@ -57,37 +68,45 @@ def verify_manifest(path: Path, plan: Plan) -> list[Result]:
         builds = list(translate_builds(path, replace(plan.request, all_presets=False)))
     results = []
     for build in builds:
-        if build.manifest and build.translation:
-            verifier = _Verifier(build, build.manifest, build.translation, plan)
-            for preset in plan.presets:
-                results += verifier.results(preset or build.manifest.default_preset)
-        else:
-            results += [
-                build.result(target, one) for one in plan.presets for target in plan.toolchains
-            ]
+        if not (build.manifest and build.translation):
+            results += plan.unrun(build)
+            continue
+        workshop = Workshop(build.manifest, build.translation, plan.timeout)
+        makers = {target: partial(_generated, workshop, target, plan) for target in plan.targets}
+        results += Verifier(build, workshop, makers, plan).all_results()
     return results
 
 
-class _Verifier:
-    """One build of one kernel. Its libraries serve every preset."""
+def _generated(workshop: Workshop, target: str, plan: Plan) -> Candidate:
+    toolchain = plan.toolchain(target)
+    return workshop.generated_library(toolchain) if toolchain else workshop.generated_module()
 
-    def __init__(self, build: Build, manifest: Manifest, translation: Translation, plan: Plan):
-        self.build, self.manifest, self.plan = build, manifest, plan
-        self.signature = translation.signature
-        self.interface = Interface(translation.signature, translation.files)
-        self.libraries: dict[str, Path] = {}
+
+class Verifier:
+    """One build of one kernel. Its candidates serve every preset."""
+
+    def __init__(
+        self,
+        build: Build,
+        workshop: Workshop,
+        makers: Mapping[str, Callable[[], Candidate]],
+        plan: Plan,
+    ) -> None:
+        """The keys of `makers` become the targets of the results."""
+        self.build, self.manifest, self.plan = build, workshop.manifest, plan
+        self.signature = workshop.translation.signature
+        self.targets = tuple(makers)
+        self.candidates: dict[str, Candidate] = {}
         self.unbuilt: dict[str, Failure] = {}
-        for target, toolchain in plan.toolchains.items():
-            if isinstance(toolchain, str):
-                self.unbuilt[target] = Failure("skipped", toolchain)
-                continue
-            name = self.signature.base + toolchain.language.extension
+        for target, make in makers.items():
             try:
-                self.libraries[target] = build_library(
-                    name, translation.files[name], toolchain, self.interface.link, (), plan.timeout
-                )
+                self.candidates[target] = make()
             except Failure as failure:
                 self.unbuilt[target] = failure
+
+    def all_results(self) -> list[Result]:
+        presets = [preset or self.manifest.default_preset for preset in self.plan.presets]
+        return [result for preset in presets for result in self.results(preset)]
 
     def results(self, preset: str) -> list[Result]:
         failures = dict(self.unbuilt)
@@ -98,9 +117,9 @@ class _Verifier:
                 raise Failure("skipped", f"there is no preset {preset}; the manifest has {known}")
             warnings = self.try_seeds(preset, failures)
         except Failure as failure:
-            failures = dict.fromkeys(self.libraries, failure) | failures
+            failures = dict.fromkeys(self.candidates, failure) | failures
         results = []
-        for target in self.plan.toolchains:
+        for target in self.targets:
             result = self.build.result(target, preset)
             if found := failures.get(target):
                 results.append(replace(result, status=found.status, message=found.message))
@@ -113,7 +132,7 @@ class _Verifier:
         runs: list[_Run] = []
         warnings = []
         for seed in self.plan.seeds:
-            targets = [target for target in self.libraries if target not in failures]
+            targets = [target for target in self.candidates if target not in failures]
             if not targets:
                 break
             when = f" (seed {seed})" if runs else ""
@@ -152,31 +171,28 @@ class _Verifier:
         checksum = _checksum(signature, values)
         if any(run.inputs_checksum == checksum for run in earlier):
             return _Run(checksum)  # an initializer that takes no seed
-        trial = Trial(self.interface, values, timeout)
         try:
             with time_limit(timeout):
                 expected = expected_arrays(signature, values)
         except Failure as failure:
             if failure.status != "reference-failed":
                 raise
-            ours = _ours_too(trial, self.libraries[targets[0]])
+            ours = _ours_too(self.candidates[targets[0]], values)
             raise Failure(failure.status, failure.message + ours) from None
 
-        failures = {}
-        workspaces = WORKSPACES[-1:] if earlier else WORKSPACES
+        failures, tolerance = {}, TOLERANCES[signature.precision]
         for target in targets:
             try:
-                tolerance = TOLERANCES[signature.precision]
-                trial.check(self.libraries[target], expected, tolerance, workspaces)
+                self.candidates[target].check(values, expected, tolerance, is_first=not earlier)
             except Failure as failure:
                 failures[target] = failure
         return _Run(checksum, failures, vacuous_outputs(signature, values, expected))
 
 
-def _ours_too(trial: Trial, library: Path) -> str:
+def _ours_too(candidate: Candidate, values: Mapping[str, Any]) -> str:
     """What the generated code does on inputs where NumPy has raised, if it reports an error."""
     try:
-        error = trial.error(library)
+        error = candidate.error(values)
     except Failure:
         return ""
     return f"; the generated code fails too, with {error}" if error else ""

@@ -6,10 +6,9 @@ from functools import partial
 
 from ndport.cli.kernels import chosen_manifests
 from ndport.cli.report import Report, progress
-from ndport.runtime.builds import Build
-from ndport.runtime.results import Result, SetupError
+from ndport.runtime.results import SetupError
 from ndport.runtime.sweep import available_cores, sweep
-from ndport.runtime.toolchains import Toolchain, find_toolchain, is_chosen
+from ndport.runtime.toolchains import LANGUAGES, Toolchain, find_toolchain, is_chosen
 from ndport.runtime.verify import Plan, verify_manifest
 
 _MOST_KERNELS_LISTED = 20  # beyond this, only those with something to say get a line
@@ -19,13 +18,15 @@ def find_toolchains(targets: tuple[str, ...], all_needed: bool) -> dict[str, Too
     """A target with no compiler is skipped, unless the user named it or its compiler."""
     found: dict[str, Toolchain | str] = {}
     for target in targets:
+        if target not in LANGUAGES:  # Python needs no compiler
+            continue
         try:
             found[target] = find_toolchain(target)
         except SetupError as error:
             if all_needed or is_chosen(target):
                 raise
             found[target] = str(error)
-    if all(isinstance(one, str) for one in found.values()):
+    if all(isinstance(found.get(target), str) for target in targets):
         raise SetupError(str(found[targets[0]]))
     return found
 
@@ -46,14 +47,9 @@ def run_verify(kernels: Sequence[str], plan: Plan, jobs: int | None, as_json: bo
     if workers > 1:
         _share_cores(workers)
 
-    def lost(build: Build) -> list[Result]:
-        return [
-            build.result(target, preset) for preset in plan.presets for target in plan.toolchains
-        ]
-
     report = Report(as_json)
     with progress("verifying", len(paths)) as advance:
         work = partial(verify_manifest, plan=plan)
-        for results in sweep(work, lost, paths, plan.request, workers, advance):
+        for results in sweep(work, plan.unrun, paths, plan.request, workers, advance):
             report.add(results, show_ok=len(paths) <= _MOST_KERNELS_LISTED)
     return report.finish()

@@ -1,0 +1,119 @@
+"""What `verify` runs beside NumPy: the code just generated, or a file on disk."""
+
+import hashlib
+import importlib.util
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+from numpy.typing import NDArray
+
+from ndport.runtime.build import build_library, cache_folder, unwritable
+from ndport.runtime.compare import Tolerance
+from ndport.runtime.files import write_atomically
+from ndport.runtime.hand_written import recipe_for
+from ndport.runtime.native import Interface
+from ndport.runtime.python_trial import PythonTrial
+from ndport.runtime.results import Failure
+from ndport.runtime.toolchains import Toolchain
+from ndport.runtime.trial import WORKSPACES, Trial
+from ndport.translator.manifest.model import Manifest
+from ndport.translator.translation import Translation
+
+Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+
+
+class Candidate(Protocol):
+    def check(
+        self, values: Mapping[str, Any], expected: Arrays, tolerance: Tolerance, is_first: bool
+    ) -> None:
+        """Raise `Failure` unless it gives `expected`. The first inputs get the most calls."""
+
+    def error(self, values: Mapping[str, Any]) -> str | None:
+        """The error that it reports on inputs where NumPy has raised, if it can tell."""
+
+
+@dataclass(frozen=True)
+class _Library:
+    interface: Interface
+    path: Path
+    timeout: float | None
+    file: Path | None = None  # its source, if that came from disk
+
+    def check(
+        self, values: Mapping[str, Any], expected: Arrays, tolerance: Tolerance, is_first: bool
+    ) -> None:
+        trial = Trial(self.interface, values, self.timeout, self.file)
+        trial.check(self.path, expected, tolerance, WORKSPACES if is_first else WORKSPACES[-1:])
+
+    def error(self, values: Mapping[str, Any]) -> str | None:
+        return None if self.file else Trial(self.interface, values, self.timeout).error(self.path)
+
+
+@dataclass(frozen=True)
+class _Module:
+    trial: PythonTrial
+
+    def check(
+        self, values: Mapping[str, Any], expected: Arrays, tolerance: Tolerance, is_first: bool
+    ) -> None:
+        self.trial.check(values, expected, tolerance)
+
+    def error(self, values: Mapping[str, Any]) -> str | None:
+        return None
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """Makes the candidates of one build. Each method may raise `Failure`."""
+
+    manifest: Manifest
+    translation: Translation
+    timeout: float | None
+
+    def generated_library(self, toolchain: Toolchain) -> Candidate:
+        signature, files = self.translation.signature, self.translation.files
+        interface = Interface(signature, files)
+        name = signature.base + toolchain.language.extension
+        library = build_library(name, files[name], toolchain, interface.link, (), self.timeout)
+        return _Library(interface, library, self.timeout)
+
+    def generated_module(self) -> Candidate:
+        """It is kept in the cache by content, so that Numba compiles it once."""
+        if not importlib.util.find_spec("numba"):
+            raise Failure("skipped", "Numba was not found; install it with `pip install numba`")
+        files = self.translation.files
+        name = next(name for name in files if name.endswith(".py"))
+        data = files[name].encode()
+        folder = cache_folder() / hashlib.sha256(data).hexdigest()[:32]
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(folder / name, data)
+        except OSError as error:
+            raise unwritable(folder, error) from None
+        return self._module(folder / name, folder)
+
+    def from_file(
+        self, file: Path, toolchain: Toolchain | None, scratch: Path, wants_blas: bool
+    ) -> Candidate:
+        """It is built in the empty folder `scratch`: no cache knows what the file includes."""
+        if toolchain is None:
+            return self._module(file, scratch)
+        try:
+            recipe = recipe_for(file, toolchain, self.translation.files, scratch, wants_blas)
+        except OSError as error:
+            raise Failure("build-failed", f"cannot read {file}: {error.strerror}") from None
+        library = build_library(
+            recipe.name, recipe.text, toolchain, recipe.link, recipe.flags, self.timeout, scratch
+        )
+        signature = self.translation.signature
+        # Its error codes need not be those of today's translation.
+        binding = json.dumps({"symbol": signature.base, "link": recipe.link, "errors": {}})
+        interface = Interface(signature, {f"{signature.base}_binding.json": binding})
+        return _Library(interface, library, self.timeout, file)
+
+    def _module(self, file: Path, numba_cache: Path) -> Candidate:
+        signature, outputs = self.translation.signature, self.manifest.outputs
+        return _Module(PythonTrial(signature, outputs, file, numba_cache, self.timeout))
