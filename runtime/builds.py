@@ -21,6 +21,7 @@ class Request:
     options: Options
     precisions: tuple[Precision, ...] = ("fp64",)
     configuration: str | None = None  # a name, ALL_CONFIGURATIONS, or None for the default one
+    tuned: bool = False  # use the settings that `ndport tune` stored
     all_presets: bool = True  # what `options.presets` means when empty: all, or the default one
 
 

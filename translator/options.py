@@ -1,12 +1,14 @@
 """What the user may choose about a translation."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
 
 TARGETS = ("c", "cpp", "fortran")  # the default ones, which share one optimised program
 ALL_TARGETS = (*TARGETS, "cuda", "numba")
 
 Setting: TypeAlias = bool | int | str
+Settings: TypeAlias = tuple[tuple[str, Setting], ...]  # by `Parameter.key`
 
 
 @dataclass(frozen=True)
@@ -19,5 +21,10 @@ class Options:
     ignore_workspace: bool = False
     residency: Literal["host", "device"] = "host"  # of the arrays that a CUDA call is given
     presets: tuple[str, ...] = ()  # only these must meet the kernel's requirements; default all
-    settings: tuple[tuple[str, Setting], ...] = ()  # by `Parameter.key`, in place of the defaults
+    settings: Settings = ()  # in place of the defaults
+    target_settings: tuple[tuple[str, Settings], ...] = ()  # for one target, in place of those
+    line_directives: bool = False  # `#line` in C and C++
     verify_ir: bool = False  # run the IR verifier after every pass
+    keep_programs: bool = False  # fill `Translation.lowered`, which is large and cannot be pickled
+    # Is given each pass's name, and the program that it made.
+    after_pass: Callable[[str, Any], None] | None = field(default=None, compare=False, repr=False)

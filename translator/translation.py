@@ -3,14 +3,14 @@
 import gc
 import importlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from ndport.translator.backends.output import Output
+from ndport.translator.backends.output import Lowered, Output
 from ndport.translator.choices import Choices, Parameter
-from ndport.translator.diagnostics import Diagnostic
-from ndport.translator.options import TARGETS, Options
+from ndport.translator.diagnostics import Diagnostic, Place, Refusal
+from ndport.translator.options import TARGETS, Options, Settings
 from ndport.translator.signature import Signature
 
 _RECURSION_LIMIT = 10_000  # the evaluator takes several frames for each level of the user's code
@@ -23,24 +23,60 @@ class Translation:
     files: Mapping[str, str]  # file name -> text: sources, headers and the binding
     warnings: tuple[Diagnostic, ...]
     parameters: tuple[Parameter, ...] = ()  # the choices that were made
+    lowered: Mapping[str, Lowered] = field(default_factory=dict)  # by target, if they were kept
 
 
 def translate(signature: Signature, options: Options) -> Translation:
     """Translate one build of a kernel, or raise `Refusal` with all of its problems."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-    choices = Choices(signature.source, options.settings)
     outputs: list[Output] = []
+    parameters: list[Parameter] = []
+    lowered: dict[str, Lowered] = {}
     with _without_cycle_collection():
-        for name, family in _BACKENDS.items():
-            if targets := tuple(target for target in options.targets if target in family):
-                backend = importlib.import_module(f"ndport.translator.backends.{name}")
-                outputs.append(backend.build(signature, replace(options, targets=targets), choices))
+        for name, shared in _programs(options):
+            backend = importlib.import_module(f"ndport.translator.backends.{name}")
+            choices = Choices(signature.source, shared.settings)
+            outputs.append(output := backend.build(signature, shared, choices))
+            parameters += choices.parameters
+            if options.keep_programs and output.lowered:
+                lowered |= dict.fromkeys(shared.targets, output.lowered)
     return Translation(
         outputs[0].signature,
-        {name: text for output in outputs for name, text in output.files.items()},
+        _files(outputs, options),
         tuple(dict.fromkeys(warning for output in outputs for warning in output.warnings)),
-        choices.parameters,
+        tuple(dict.fromkeys(parameters)),
+        lowered,
     )
+
+
+def _programs(options: Options) -> Iterator[tuple[str, Options]]:
+    """A back end and its options, for each set of targets that can share one program."""
+    special = dict(options.target_settings)
+    for name, family in _BACKENDS.items():
+        groups: dict[Settings, list[str]] = {}
+        for target in options.targets:
+            if target in family:
+                groups.setdefault(special.get(target, options.settings), []).append(target)
+        for settings, targets in groups.items():
+            yield name, replace(options, targets=tuple(targets), settings=settings)
+
+
+def _files(outputs: Sequence[Output], options: Options) -> dict[str, str]:
+    from ndport.translator.targets.interface import merged_binding
+    from ndport.translator.targets.line_directives import with_directives
+
+    files = {name: text for output in outputs for name, text in output.files.items()}
+    signature = outputs[0].signature
+    binding = f"{signature.base}_binding.json"
+    if len(bindings := [one.files[binding] for one in outputs if binding in one.files]) > 1:
+        if (merged := merged_binding(bindings)) is None:
+            text = "these targets number their errors differently, and cannot share one binding"
+            rewrite = "translate each target into a folder of its own, with -t and -o"
+            raise Refusal(Diagnostic(Place(signature.source, 1), "name-clash", text, rewrite))
+        files[binding] = merged
+    if options.line_directives:
+        return {name: with_directives(name, text) for name, text in files.items()}
+    return files
 
 
 @contextmanager

@@ -1,14 +1,19 @@
 """C, C++ and Fortran, which are printed from one program."""
 
-from ndport.translator.backends.output import Output
+from functools import partial
+
+from ndport.translator.backends.output import Lowered, Output
 from ndport.translator.choices import Choices
 from ndport.translator.frontend.kernel import evaluate_kernel
 from ndport.translator.options import Options
 from ndport.translator.passes.pipeline import lower
 from ndport.translator.signature import Signature
-from ndport.translator.targets.render import render
+from ndport.translator.targets.legalise import legalise
+from ndport.translator.targets.render import render_legal
 
 
 def build(signature: Signature, options: Options, choices: Choices) -> Output:
     program, warnings = evaluate_kernel(signature, options)
-    return Output(program.signature, render(lower(program, options, choices), options), warnings)
+    legal = legalise(lower(program, options, choices))
+    render = partial(render_legal, options=options)
+    return Output(program.signature, render(legal), warnings, Lowered(legal, render))

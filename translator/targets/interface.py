@@ -1,7 +1,7 @@
 """What callers are told about the exported functions: comments and the binding."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ndport.translator.ir.expressions import Buffer, Var
@@ -117,6 +117,22 @@ def binding(survey: Survey, options: Options) -> str:
         },
         "link": [flag for flag, needed in needs.items() if needed],
     }
+    return _binding_text(document)
+
+
+def merged_binding(texts: Sequence[str]) -> str | None:
+    """One binding for sources that were made apart; None if their error codes disagree."""
+    merged, *others = map(json.loads, texts)
+    for other in others:
+        for code, error in other["errors"].items():
+            if merged["errors"].setdefault(code, error) != error:
+                return None
+        merged["symbols"] |= other["symbols"]
+        merged["link"] = list(dict.fromkeys(merged["link"] + other["link"]))
+    return _binding_text(merged)
+
+
+def _binding_text(document: Mapping[str, Any]) -> str:
     fields = []
     for key, value in document.items():
         text = json.dumps(value)

@@ -18,7 +18,12 @@ _FILES: dict[str, type[CFiles] | type[FortranFile]] = {
 
 def render(program: Program, options: Options) -> dict[str, str]:
     """File name -> text: the sources and headers of the chosen targets, and the binding."""
-    survey = Survey(legalise(program))
+    return render_legal(legalise(program), options)
+
+
+def render_legal(program: Program, options: Options) -> dict[str, str]:
+    """`render`, for a program that has been legalised."""
+    survey = Survey(program)
     files: dict[str, str] = {}
     for target in options.targets:
         files |= _FILES[target](survey, options).render()

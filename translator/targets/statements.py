@@ -32,7 +32,7 @@ from ndport.translator.ir.statements import (
     While,
 )
 from ndport.translator.options import Options
-from ndport.translator.targets import layout
+from ndport.translator.targets import layout, line_directives
 from ndport.translator.targets.expressions import ExpressionPrinter
 from ndport.translator.targets.names import Namespace, Rules, hints, identifier
 from ndport.translator.targets.support import suffix
@@ -121,7 +121,10 @@ class StatementPrinter(ABC):
         for statement in reversed(body):
             if isinstance(statement, Alloc) and statement.placement == "heap":
                 self.heap.pop()
-            parts += (self._statement(statement, tail), self.comments(statement))
+            lines = self._statement(statement, tail)
+            if self.options.line_directives and self.comment_marker == "//" and statement.origins:
+                lines = line_directives.tagged(lines, statement.origins[-1])
+            parts += (lines, self.comments(statement))
             tail = Tail()
         self.indent -= indent * self.indent_width
         return [line for part in reversed(parts) for line in part]
