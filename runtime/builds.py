@@ -2,10 +2,11 @@
 
 import traceback
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ndport.runtime.results import Result, Status, debugging
+from ndport.runtime.spread import Spread
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.manifest.model import Manifest
 from ndport.translator.manifest.reader import load_manifest
@@ -21,6 +22,7 @@ class Request:
     options: Options
     precisions: tuple[Precision, ...] = ("fp64",)
     configuration: str | None = None  # a name, ALL_CONFIGURATIONS, or None for the default one
+    spread: Spread = field(default_factory=Spread)
     tuned: bool = False  # use the settings that `ndport tune` stored
     all_presets: bool = True  # what `options.presets` means when empty: all, or the default one
 
