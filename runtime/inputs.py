@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ndport.runtime import fills, sparse
+from ndport.runtime.capturing.data import CapturedManifest
 from ndport.runtime.results import Failure
 from ndport.runtime.user_code import load_function, running
 from ndport.translator.manifest.model import Array, Initializer, Manifest, narrowed
@@ -37,7 +38,9 @@ def make_inputs(
     """Every argument's value, in the signature's dtype, and the sparse matrices behind them."""
     _check_memory(manifest, signature, preset)
     values = manifest.values(preset, signature.configuration)
-    if manifest.initializer:
+    if isinstance(manifest, CapturedManifest):
+        values |= manifest.recorded_inputs()
+    elif manifest.initializer:
         values |= _initialized(manifest, manifest.initializer, signature, values, seed)
     *dense_streams, sparse_stream = fills.streams(seed, len(manifest.arrays) + 1)
     for name, chosen in manifest.configurations[signature.configuration].formats.items():
