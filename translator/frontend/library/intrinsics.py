@@ -35,6 +35,11 @@ def call_shared(function: Function, *args: Array) -> Array:
     return function(*args)
 
 
+def unchanging(container: Array) -> Array:
+    """The list or dict, which the kernel may no longer change."""
+    return container
+
+
 def require(
     condition: Array,
     exception: str,

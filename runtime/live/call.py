@@ -1,0 +1,242 @@
+"""One call of a live function as a kernel: a standalone source and a signature.
+
+Where the function takes only arrays in C order and numbers, it is the kernel. Otherwise a short
+function of ours takes the leaves, builds the arguments from them, and calls it.
+"""
+
+import ast
+import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from ndport.runtime.live.definitions import find_definition
+from ndport.runtime.live.literals import NoSource
+from ndport.runtime.live.patterns import (
+    PYTHON_NUMBERS,
+    ArrayPattern,
+    Group,
+    NumberPattern,
+    Pattern,
+    Repeat,
+    flatten,
+)
+from ndport.runtime.live.rewriting import Line
+from ndport.runtime.live.standalone import Block, Collector, Reference
+from ndport.runtime.live.watches import Watches
+from ndport.translator.diagnostics import Diagnostic, Place
+from ndport.translator.signature import RESERVED_NAMES, Argument, Signature, abi_order
+
+_INTRINSICS = "ndport.translator.frontend.library.intrinsics"
+_LARGEST_TABLE = 1000
+
+
+@dataclass(frozen=True)
+class LiveKernel:
+    text: str  # the standalone module
+    signature: Signature  # `source` is a bare file name; the one preset is the call
+    # What the kernel is passed for each of `signature.inputs`: the call's own objects, but for an
+    # array that is not in C order, which is transposed by `axes[name]`.
+    values: Mapping[str, Any]
+    axes: Mapping[str, tuple[int, ...]]
+    lifted: Mapping[str, Reference]  # variables of the program that are passed after the arguments
+    constants: Mapping[str, Any]  # those that are written into the source, by their spelling
+    watches: Watches
+    exceptions: Mapping[str, type[BaseException]]  # the classes that the source names
+    origins: tuple[Place, ...]  # of each line of `text`
+    unavailable: Mapping[Place, tuple[Diagnostic, ...]]
+
+    def origin(self, place: Place) -> Place:
+        """Where a place in the standalone source is in the user's files."""
+        if place.path.name != self.signature.source.name or place.line > len(self.origins):
+            return place
+        start = self.origins[place.line - 1]
+        column = start.column + place.column - 1
+        is_same = start.source_line[column - 1 :][:8] == place.source_line[place.column - 1 :][:8]
+        indent = len(start.source_line) - len(start.source_line.lstrip())
+        return replace(start, column=column if is_same else max(start.column, indent + 1))
+
+    def in_users_files(self, diagnostics: tuple[Diagnostic, ...]) -> Iterator[Diagnostic]:
+        for each in diagnostics:
+            if each.place.source_line.endswith(" = object()"):
+                yield from self.unavailable.get(self.origins[each.place.line - 1], [each])
+                continue
+            calls = map(self.origin, each.calls)
+            own = tuple(call for call in calls if not call.source_line.lstrip().startswith("def "))
+            yield replace(each, place=self.origin(each.place), calls=own)
+
+
+def holds_array(value: Any, larger_than: int = -1) -> bool:
+    if isinstance(value, tuple | list | dict) and len(value) <= _LARGEST_TABLE:
+        items = value.values() if isinstance(value, dict) else value
+        return any(holds_array(item, larger_than) for item in items if item is not value)
+    return isinstance(value, np.ndarray) and value.size > larger_than
+
+
+def describe_call(
+    function: FunctionType,
+    arguments: Mapping[str, Any],
+    *,
+    lift: Callable[[str, Any], bool] = lambda _, value: holds_array(value, _LARGEST_TABLE),
+    share_sizes: bool = False,
+    fixed_integers: bool = False,
+) -> LiveKernel:
+    """`arguments` has every parameter, in order, as `BoundArguments` has after `apply_defaults`.
+
+    `lift(label, value)` picks the globals that become arguments. `share_sizes` gives axes of equal
+    length one symbol. `fixed_integers` writes integer arguments into the source.
+    Raises `Refusal` for the function, and `TypeError` for an argument.
+    """
+    definition = find_definition(function)
+    kernel = re.sub(r"\W", "_", function.__code__.co_name.replace("<lambda>", "anonymous"))
+    collector = Collector([*arguments, *RESERVED_NAMES], lift)
+    entry = collector.function(function)
+    inputs = _Inputs(collector, fixed_integers)
+    passed = {name: inputs.add(name, value) for name, value in arguments.items()}
+    lifted = {name: inputs.add(name, each.read()) for name, each in collector.lifted.items()}
+
+    blocks, parameters = collector.blocks, own_signature(function).parameters.values()
+    is_direct = all(name == text for name, text in passed.items()) and not lifted
+    if not (is_direct and isinstance(definition.node, ast.FunctionDef)):
+        inner = collector.dependent(lifted)
+        body = [Line(f"{name} = {text}") for name, text in lifted.items() if name != text]
+        body += [line for block in inner for line in (*block.lines, Line(""))]
+        given = ", ".join(_as_passed(each, passed[each.name]) for each in parameters)
+        body.append(Line(f"return {entry}({given})"))
+        doc = [Line(repr(inspect.cleandoc(function.__doc__)))] if function.__doc__ else []
+        entry = collector.fresh(f"call_{kernel}")
+        lines = [Line(f"def {entry}({', '.join(inputs.values)}):")]
+        lines += [line.indented() for line in (*doc, *body)]
+        blocks = [*(each for each in blocks if each not in inner), Block(entry, lines, set(), True)]
+
+    lines = _module(collector.imports, blocks)
+    sizes = _size_symbols(inputs.values, collector.fresh, share_sizes)
+    return LiveKernel(
+        "".join(f"{line.text}\n" for line in lines),
+        _signature(kernel, entry, inputs.values, sizes),
+        inputs.values,
+        inputs.axes,
+        collector.lifted,
+        collector.constants,
+        collector.watches,
+        collector.exceptions,
+        tuple(line.origin or definition.place(definition.node) for line in lines),
+        collector.unavailable,
+    )
+
+
+def own_signature(function: FunctionType) -> inspect.Signature:
+    """That of the function's code, whatever a decorator has made it claim."""
+    bare = FunctionType(function.__code__, {}, None, function.__defaults__, function.__closure__)
+    bare.__kwdefaults__ = function.__kwdefaults__
+    return inspect.signature(bare)
+
+
+class _Inputs:
+    """Names the leaves, and spells each argument in terms of them."""
+
+    def __init__(self, collector: Collector, fixed_integers: bool) -> None:
+        self.collector, self.fixed_integers = collector, fixed_integers
+        self.leaves: list[Any] = []
+        self.spellings: list[str] = []
+        self.values: dict[str, Any] = {}
+        self.axes: dict[str, tuple[int, ...]] = {}
+
+    def add(self, name: str, value: Any) -> str:
+        pattern = flatten(name, value, self.leaves, self.fixed_integers)
+        try:
+            return self._spell(pattern, name, is_whole=name not in RESERVED_NAMES)
+        except NoSource as error:
+            raise TypeError(
+                f"`{name}` is or holds {error}; pass arrays, numbers, strings, functions or None, "
+                "or tuples, lists or dicts of them"
+            ) from None
+
+    def _spell(self, pattern: Pattern, name: str, is_whole: bool = False) -> str:
+        match pattern:
+            case Repeat(leaf):
+                return self.spellings[leaf]
+            case Group(kind, keys, items):
+                parts = [self._spell(item, f"{name}_{n}") for n, item in enumerate(items)]
+                text = self.collector.sequence(kind, parts) if kind is not dict else ""
+                if kind is dict:
+                    labels = (self.collector.expression(key.value) for key in keys)
+                    text = "{" + ", ".join(map("{}: {}".format, labels, parts)) + "}"
+                if kind in (list, dict):  # the caller would not see a change
+                    return f"{self.collector.module(_INTRINSICS)}.unchanging({text})"
+                return text
+            case ArrayPattern() | NumberPattern():
+                value, axes = self.leaves[len(self.spellings)], getattr(pattern, "axes", ())
+                is_c_order = list(axes) == sorted(axes)
+                text = name = name if is_whole and is_c_order else self.collector.fresh(name)
+                if not is_c_order:
+                    self.axes[name], value = axes, value.transpose(axes)
+                    text += f".transpose{tuple(map(axes.index, range(len(axes))))}"
+                self.values[name] = value
+                self.spellings.append(text)
+                return text
+        return self.collector.expression(pattern.value)
+
+
+def _as_passed(parameter: inspect.Parameter, text: str) -> str:
+    prefixes = {"VAR_POSITIONAL": "*", "VAR_KEYWORD": "**", "KEYWORD_ONLY": f"{parameter.name}="}
+    return prefixes.get(parameter.kind.name, "") + text
+
+
+def _module(imports: Mapping[str, str], blocks: list[Block]) -> list[Line]:
+    lines = []
+    if any(re.search(r"def .*(:.*:|->|[(,]$)", line.text) for b in blocks for line in b.lines):
+        lines += [Line("from __future__ import annotations"), Line("")]
+    for name, module in sorted(imports.items(), key=lambda item: item[1]):
+        lines.append(Line(f"import {module}" + f" as {name}" * (name != module)))
+    follows_constant = False
+    for block in blocks:
+        is_constant = not block.is_function
+        lines += [Line("")] * (2 * bool(lines) * (not (is_constant and follows_constant)))
+        lines += block.lines
+        follows_constant = is_constant
+    return lines
+
+
+def _size_symbols(
+    values: Mapping[str, Any], fresh: Callable[[str], str], share: bool
+) -> dict[str, tuple[str, ...]]:
+    by_length: dict[int, str] = {}
+
+    def symbol(name: str, shape: tuple[int, ...], axis: int) -> str:
+        if not (share and shape[axis] > 1):
+            return fresh(f"{name}_n{axis if len(shape) > 1 else ''}")
+        if shape[axis] not in by_length:
+            by_length[shape[axis]] = fresh("NMKLPQRS"[len(by_length) % 8])
+        return by_length[shape[axis]]
+
+    return {
+        name: tuple(symbol(name, value.shape, axis) for axis in range(value.ndim))
+        for name, value in values.items()
+        if isinstance(value, np.ndarray)
+    }
+
+
+def _signature(
+    kernel: str, entry: str, values: Mapping[str, Any], sizes: Mapping[str, tuple[str, ...]]
+) -> Signature:
+    arguments, preset = {}, {}
+    for name, value in values.items():
+        if name in sizes:
+            dtype = np.dtype(value.dtype.name)
+            arguments[name] = Argument(name, dtype, sizes[name], declared=True)
+            for size, length in zip(sizes[name], value.shape, strict=True):
+                arguments[size] = Argument(size, np.dtype(np.int64), symbol=True, declared=True)
+                preset[size] = length
+            continue
+        dtype, typed = np.dtype(np.dtype(type(value)).name), type(value) not in PYTHON_NUMBERS
+        arguments[name] = Argument(name, dtype, typed=typed, declared=True)
+        if dtype.kind != "c":
+            preset[name] = value.item() if typed else value
+    source, ordered = Path(f"{kernel}_numpy.py"), abi_order(arguments.values())
+    return Signature(kernel, source, entry, tuple(values), ordered, presets={"S": preset})

@@ -1,0 +1,41 @@
+"""What a translation assumed about the running program, in a form that is quick to test."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+ABSENT: Any = object()
+
+
+@dataclass
+class Watches:
+    """The shim reads these lists too."""
+
+    items: list[tuple[dict[str, Any], str, Any]] = field(default_factory=list)
+    attributes: list[tuple[Any, str, Any]] = field(default_factory=list)
+    tests: list[Callable[[], bool]] = field(default_factory=list)
+
+    def hold(self) -> bool:
+        return (
+            all(names.get(name, ABSENT) is value for names, name, value in self.items)
+            and all(getattr(owner, name, ABSENT) is value for owner, name, value in self.attributes)
+            and all(test() for test in self.tests)
+        )
+
+    def add_contents(self, value: list[Any] | dict[Any, Any] | np.ndarray[Any, Any]) -> None:
+        """For an object that can change while it stays the same object."""
+        if isinstance(value, np.ndarray):
+            state = value.shape, value.dtype, value.tobytes()
+            self.tests.append(lambda: state == (value.shape, value.dtype, value.tobytes()))
+            return
+
+        def parts() -> list[Any]:
+            return [*value, *value.values()] if isinstance(value, dict) else value
+
+        before = list(parts())
+        self.tests.append(
+            lambda: len(now := parts()) == len(before) and all(map(operator.is_, now, before))
+        )
