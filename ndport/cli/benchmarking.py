@@ -80,7 +80,7 @@ def _bad_size(message: str) -> click.BadParameter:
     return click.BadParameter(message, param_hint="'--size'")
 
 
-def _check_sizes(paths: Sequence[Path], sizes: Mapping[str, int | float]) -> None:
+def check_sizes(paths: Sequence[Path], sizes: Mapping[str, int | float]) -> None:
     """A name that no kernel has is wrong usage. In a tree, some may lack it."""
     known: set[str] = set()
     for path in paths if sizes else ():
@@ -105,7 +105,7 @@ def _check_sizes(paths: Sequence[Path], sizes: Mapping[str, int | float]) -> Non
         raise _bad_size(f"there is no size or scalar {unknown[0]}; choose from {choices}")
 
 
-def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
     """In the cache, since a system may forbid loading libraries from its temporary folder."""
     try:
         cache_folder().mkdir(parents=True, exist_ok=True)
@@ -124,7 +124,7 @@ def _warn_about(machine: Mapping[str, Any], plan: BenchPlan) -> None:
 
 def run_bench(kernels: Sequence[str], plan: BenchPlan, as_json: bool, picture: Path | None) -> int:
     paths = chosen_manifests(kernels, plan.request.options.presets)
-    _check_sizes(paths, plan.sizes)
+    check_sizes(paths, plan.sizes)
     if picture:
         chart.check_possible(picture)
     machine = describe_machine()
@@ -134,7 +134,7 @@ def run_bench(kernels: Sequence[str], plan: BenchPlan, as_json: bool, picture: P
         return [untimed(build, plan, preset) for preset in plan.presets]
 
     cases: list[list[Timing]] = []
-    with _scratch_folder() as scratch, progress("timing", len(paths)) as advance:
+    with scratch_folder() as scratch, progress("timing", len(paths)) as advance:
         work = partial(bench_manifest, plan=plan, scratch=Path(scratch))
         for found in sweep(work, lost, paths, plan.request, 1, advance):
             cases += found

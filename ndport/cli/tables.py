@@ -9,7 +9,7 @@ from ndport.runtime.bench.plan import NUMPY
 from ndport.runtime.bench.results import Mean, Ratio, Timing
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     """Names go to the left and figures to the right. A column with only a heading is dropped."""
     columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
     widths = [max(map(len, column)) for column in columns]
@@ -18,26 +18,26 @@ def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
         yield ("  " + "  ".join(cells)).rstrip()
 
 
-def _three_digits(number: float) -> str:
+def three_digits(number: float) -> str:
     return f"{number:#.3g}" if number < 99.95 else f"{number:.0f}"
 
 
-def _duration(seconds: float | None) -> str:
+def duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
     units = (("s", 1.0), ("ms", 1e-3), ("us", 1e-6))
     unit, scale = next((one for one in units if seconds >= one[1]), ("ns", 1e-9))
-    return f"{_three_digits(seconds / scale)} {unit}"
+    return f"{three_digits(seconds / scale)} {unit}"
 
 
 def _ratio(found: Ratio | None) -> str:
     if found is None:
         return ""
-    return "tie" if found.tie else f"{_three_digits(found.ratio)}x"
+    return "tie" if found.tie else f"{three_digits(found.ratio)}x"
 
 
 def _time(timing: Timing) -> str:
-    return _duration(timing.samples.seconds) if timing.samples else timing.status
+    return duration(timing.samples.seconds) if timing.samples else timing.status
 
 
 def _row(timing: Timing, with_best: bool) -> tuple[str, ...]:
@@ -48,7 +48,7 @@ def _row(timing: Timing, with_best: bool) -> tuple[str, ...]:
         f"{samples.noise / samples.seconds:.1%}" if samples else "",
         _ratio(timing.vs_numpy),
         _ratio(timing.vs_best_peer) if with_best else "",
-        _duration(timing.build_seconds),
+        duration(timing.build_seconds),
         "" if workspace is None else f"{workspace:,} B",
     )
 
@@ -70,7 +70,7 @@ def case_lines(case: Sequence[Timing]) -> Iterator[str]:
         best = next((one.vs_best_peer.against for one in timings if one.vs_best_peer), NUMPY)
         ratios = "vs numpy", f"vs best ({best})"
         heading = (counted(threads, "thread"), "time", "noise", *ratios, "build", "workspace")
-        yield from _aligned([heading, *(_row(one, best != NUMPY) for one in timings)])
+        yield from aligned([heading, *(_row(one, best != NUMPY) for one in timings)])
     if len(counts) > 1:
         scaling: dict[str, list[str]] = {}
         for one in case:
@@ -79,7 +79,7 @@ def case_lines(case: Sequence[Timing]) -> Iterator[str]:
                 scaling.setdefault(one.target, [one.target]).append(cell)
         if scaling:
             heading_row = ["scaling", *(counted(threads, "thread") for threads in counts)]
-            yield from _aligned([heading_row, *scaling.values()])
+            yield from aligned([heading_row, *scaling.values()])
     for target, message in {one.target: one.message for one in case if one.message}.items():
         yield f"  {target}: " + message.replace("\n", "\n      ")
     yield from (f"  warning: {warning}" for warning in first.warnings)
@@ -97,14 +97,14 @@ def summary_lines(
             (
                 f"{mean.target} vs {mean.against}",
                 str(mean.threads),
-                f"{_three_digits(mean.ratio)}x",
+                f"{three_digits(mean.ratio)}x",
                 str(mean.kernels),
-                f"{_three_digits(mean.lowest)}x",
+                f"{three_digits(mean.lowest)}x",
                 Path(mean.lowest_kernel).name,
             )
             for mean in sorted(means, key=lambda mean: (mean.threads, mean.against))
         ]
-        yield from _aligned([("", "threads", "mean", "kernels", "lowest", "at"), *rows])
+        yield from aligned([("", "threads", "mean", "kernels", "lowest", "at"), *rows])
         yield ""
     yield f"{machine['processor']}, {counted(machine['cores'], 'core')}"
     built = [one for case in cases for one in case if one.compiler]
