@@ -22,7 +22,6 @@ from ndport.runtime.user_code import prepare_imports
 from ndport.runtime.verify import vacuous_outputs
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.manifest.model import Manifest
-from ndport.translator.manifest.reader import load_manifest
 from ndport.translator.translation import Translation
 
 _SEED = 0
@@ -40,9 +39,9 @@ def _cases_at(
     path: Path, preset: str | None, plan: BenchPlan, scratch: Path
 ) -> Iterator["Case | Unrun"]:
     try:
-        manifest = load_manifest(path)
+        manifest = plan.load(path)
     except Refusal:
-        yield from ((build, preset) for build in translate_builds(path, plan.request))
+        yield from ((build, preset) for build in translate_builds(path, plan.request, plan.load))
         return
     preset = preset or timed_preset(manifest)
     if preset not in manifest.presets:

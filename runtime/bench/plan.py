@@ -1,13 +1,15 @@
 """What one `ndport bench` is asked to do."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ndport.runtime.builds import Request
+from ndport.runtime.capturing.data import CapturedManifest
 from ndport.runtime.toolchains import Toolchain
 from ndport.translator.manifest.model import Manifest
+from ndport.translator.manifest.reader import load_manifest
 
 NUMPY = "numpy"
 NAMED_PEERS = (NUMPY, "numba", "numba-parallel", "pythran")
@@ -33,6 +35,7 @@ class BenchPlan:
     numpy_limit: float | None
     timeout: float | None
     builds_at_once: int
+    load: Callable[[Path], Manifest] = load_manifest
 
     @property
     def presets(self) -> tuple[str | None, ...]:
@@ -41,6 +44,8 @@ class BenchPlan:
 
 
 def timed_preset(manifest: Manifest) -> str:
+    if isinstance(manifest, CapturedManifest):
+        return manifest.default_preset
     return _TIMED_PRESET if _TIMED_PRESET in manifest.presets else manifest.default_preset
 
 

@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ndport.cli import flags
+from ndport.cli import flags, recorded
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from ndport.runtime.builds import Request
+    from ndport.translator.manifest.model import Manifest
 
 
 @click.command(epilog=flags.KERNEL_HELP)
@@ -48,6 +51,7 @@ if TYPE_CHECKING:
 )
 @flags.fill_range_option
 @flags.timeout_option
+@recorded.data_option
 @click.option("--chart", metavar="FILE", help="Draw the ratios into a .svg, .png or .pdf file.")
 def bench(
     kernels: tuple[str, ...],
@@ -59,6 +63,7 @@ def bench(
     numpy_limit: float | None,
     fill_range: tuple[float, float] | None,
     timeout: float | None,
+    load: "Callable[[Path], Manifest]",
     chart: str | None,
     jobs: int | None,
     as_json: bool,
@@ -81,5 +86,6 @@ def bench(
         numpy_limit=numpy_limit,
         timeout=timeout,
         builds_at_once=jobs or 1,
+        load=load,
     )
     sys.exit(run_bench(kernels, plan, as_json, None if chart is None else Path(chart)))
