@@ -1,0 +1,59 @@
+"""Lines of Python. A statement may only be broken inside brackets, and indentation is syntax."""
+
+import json
+from typing import TypeAlias
+
+from ndport.translator.ir.statements import Statement
+from ndport.translator.targets import layout
+
+Lines: TypeAlias = list[str]
+
+
+def indented(lines: Lines) -> Lines:
+    return [line and f"    {line}" for line in lines or ["pass"]]
+
+
+def bracketed(head: str, inside: str, tail: str, depth: int) -> Lines:
+    """`head` ends with an opening bracket. The lines will stand `depth` levels deep."""
+    room = max(layout.WIDTH - 4 * depth, layout.WIDTH // 2)
+    if len(whole := head + inside + tail) <= room:
+        return [whole]
+    # Asked for a narrow column, the wrapper prefers the loosest joints and aligns under brackets.
+    first, *rest = layout.wrap(inside, 0, width=room - 4)
+    return [head, *indented([first, *(_flush(line) for line in rest)]), tail]
+
+
+def _flush(line: str) -> str:
+    return line.lstrip() if len(line) - len(line.lstrip()) == 4 else line
+
+
+def statement(head: str, value: str, tail: str, depth: int) -> Lines:
+    """A statement around one expression, which gets brackets if it needs several lines."""
+    if len(whole := head + value + tail) <= layout.WIDTH - 4 * depth:
+        return [whole]
+    return bracketed(head + "(", value, ")" + tail, depth)
+
+
+def string(text: str) -> str:
+    """Adjacent literals that join to the text."""
+    return " ".join(json.dumps(piece, ensure_ascii=False) for piece in layout.pieces(text))
+
+
+def docstring(text: str) -> Lines:
+    lines = [layout.printable(line).rstrip() for line in text.strip().splitlines()]
+    lines = [line.replace("\\", "\\\\").replace('"""', '\\"\\"\\"') for line in lines]
+    match lines:
+        case []:
+            return []
+        case [only] if not only.endswith('"'):
+            return [f'"""{only}"""']
+    return [f'"""{lines[0]}', *lines[1:], '"""']
+
+
+def comments(commented: Statement, depth: int) -> Lines:
+    texts = [line.removeprefix(" ") for c in commented.comments for line in c.splitlines() or [""]]
+    return [line.lstrip() for line in layout.comment(texts, "#", 4 * depth)]
+
+
+def tuple_of(items: list[str]) -> str:
+    return f"({items[0]},)" if len(items) == 1 else f"({', '.join(items)})"

@@ -1,0 +1,158 @@
+"""The plain Python around one build's loops: it tests arguments, finds sizes and returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ndport.translator.ir.statements import Program
+from ndport.translator.signature import Argument, Extent
+from ndport.translator.targets.interface import extent_text
+from ndport.translator.targets.names import identifier, parameters
+from ndport.translator.targets.numba import text
+from ndport.translator.targets.numba.definition import UNKNOWN, Definition
+from ndport.translator.targets.numba.expressions import type_name
+from ndport.translator.targets.numba.procedures import ProcedurePrinter
+from ndport.translator.targets.numba.text import Lines
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One build, at the loop stage."""
+
+    program: Program
+    sizes: Mapping[str, Extent]  # those that are no parameters, each from those before it
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """For each array or matrix that is passed, what the routine `_kind` says of it."""
+        signature = self.program.signature
+        dtypes = {each.name: each.dtype.name for each in signature.arguments if each.is_pointer}
+        kinds = {name: dtypes[name] for name in signature.inputs if name in dtypes}
+        for each in signature.sparse:
+            layout = scipy_format(each.format)
+            kinds[each.name] = f"{layout} {dtypes.get(each.buffers.get('data', ''))}"
+        return kinds
+
+
+def scipy_format(name: str) -> str:
+    return "bsr" if name == "bcsr" else name
+
+
+def axis_length(array: str, axis: int) -> Extent:
+    """A leaf of the extents in `Variant.sizes`."""
+    return f"{array}.shape[{axis}]"
+
+
+class Wrapper:
+    def __init__(self, definition: Definition, variant: Variant, printer: ProcedurePrinter) -> None:
+        self._definition, self._sizes, self._printer = definition, variant.sizes, printer
+        self._entry = printer.survey.program.entry
+        self._signature = signature = variant.program.signature
+        self._fresh = printer.enter(self._entry).fresh
+        self._names = {symbol.name: printer.names[symbol] for symbol in parameters(self._entry)}
+        for name in definition.parameters:
+            if name not in self._names:
+                self._names[name] = self._fresh(identifier(name) or "unused")
+        self.parameters = [self._names[name] for name in definition.parameters]
+        buffers = {name for each in signature.sparse for name in each.buffers.values()}
+        arrays = [each for each in signature.arguments if each.is_pointer]
+        self._given = [each for each in arrays if each.name in (*signature.inputs, *buffers)]
+        self._made = [each for each in arrays if each not in self._given]
+
+    def body(self) -> Lines:
+        names = self._names
+        lines = self._scalars() + self._matrices()
+        for each in self._given:
+            lines += self._test("_array", each.name, type_name(each.dtype), len(each.shape or ()))
+        lines += [f"{names[name]} = {self._extent(size)}" for name, size in self._sizes.items()]
+        for shaped in (*self._signature.sparse, *self._given):
+            lines += self._test("_shape", shaped.name, self._shape(shaped.shape or ()))
+        for each in self._made:
+            arguments = f"{self._shape(each.shape or ())}, {type_name(each.dtype)}"
+            lines += text.bracketed(f"{names[each.name]} = np.zeros(", arguments, ")", 1)
+        # The loops may get a copy, and the caller must get its own array back.
+        returned = dict(names)
+        for each in self._given:
+            if each.name in self._signature.results:
+                returned[each.name] = self._fresh(f"given_{names[each.name]}")
+                lines.append(f"{returned[each.name]} = {names[each.name]}")
+        return lines + self._calls() + self._return(returned)
+
+    def _test(self, routine: str, name: str, *more: object, assigns: bool = False) -> Lines:
+        local = self._names[name]
+        head = f"{local} = " * assigns + self._printer.support.use(routine)
+        arguments = ", ".join(map(str, (text.string(name), local, *more)))
+        return text.bracketed(f"{head}(", arguments, ")", 1)
+
+    def _scalars(self) -> Lines:
+        signature, defaults = self._signature, self._definition.defaults
+        scalars = {each.name: each for each in signature.arguments if not each.is_pointer}
+        lines: Lines = []
+        for name in self._definition.parameters:
+            if name not in signature.inputs:
+                lines += self._test("_fixed", name, defaults[name])
+                continue
+            if defaults.get(name) == UNKNOWN:
+                lines += self._test("_given", name)
+            if name in scalars:
+                lines += self._test("_number", name, type_name(scalars[name].dtype), assigns=True)
+            elif name in signature.constants:
+                lines += self._test("_fixed", name, signature.constants[name])
+        return lines
+
+    def _matrices(self) -> Lines:
+        arguments = {each.name: each for each in self._signature.arguments}
+        lines: Lines = []
+        for matrix in self._signature.sparse:
+            lines += self._test("_matrix", matrix.name, text.string(scipy_format(matrix.format)))
+            for role, name in matrix.buffers.items():
+                lines.append(f"{self._names[name]} = {self._names[matrix.name]}.{role}")
+                if role != "data" and not arguments[name].written:
+                    dtype = type_name(arguments[name].dtype)
+                    lines += self._test("_indices", name, dtype, assigns=True)
+        return lines
+
+    def _extent(self, extent: Extent) -> str:
+        def local(part: Extent) -> Extent:
+            if isinstance(part, tuple):
+                return part[0], local(part[1]), local(part[2])
+            if isinstance(part, int):
+                return part
+            name, dot, rest = part.partition(".")
+            return self._names[name] + dot + rest if name in self._names else constants[name]
+
+        constants = self._signature.constants
+        return extent_text(local(extent))
+
+    def _shape(self, shape: tuple[Extent, ...]) -> str:
+        return text.tuple_of(list(map(self._extent, shape)))
+
+    def _calls(self) -> Lines:
+        calls = self._printer.statements(self._entry.body, depth=2)
+        if not self._given:
+            return calls
+        names = [self._names[each.name] for each in self._given]
+        written = [text.string(self._names[each.name]) for each in self._given if each.written]
+        arguments = [text.tuple_of(written), str(not self._definition.sees_layout)]
+        arguments += [f"{name}={name}" for name in names]
+        head = f"with {self._printer.support.use('_dense')}("
+        *opening, last = text.bracketed(head, ", ".join(arguments), ") as (", 1)
+        closing = text.bracketed(last, ", ".join(names) + "," * (len(names) == 1), "):", 1)
+        return opening + closing + text.indented(calls)
+
+    def _return(self, names: Mapping[str, str]) -> Lines:
+        signature = self._signature
+        arguments: dict[str | None, Argument] = {each.name: each for each in signature.arguments}
+        values = []
+        for name, kind in zip(signature.results, signature.result_kinds, strict=True):
+            if name is None:
+                values.append("None")
+            elif kind == "array" or arguments[name].shape not in ((), (1,)):
+                values.append(names[name])
+            else:
+                values.append(names[name] + (".item()" if kind == "number" else ".flat[0]"))
+        if not values:
+            return []
+        if signature.result_container == "list":
+            return text.bracketed("return [", ", ".join(values), "]", 1)
+        comma = "," * (len(values) == 1 and signature.result_container == "tuple")
+        return text.statement("return ", ", ".join(values) + comma, "", 1)
