@@ -58,7 +58,16 @@ def received(
 
 def expected_arrays(signature: Signature, values: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
     """What each array argument must hold after a call, those for returned values included."""
-    expected, returned = run_reference(signature, values)
+    return with_results(signature, values, *run_reference(signature, values))
+
+
+def with_results(
+    signature: Signature,
+    values: Mapping[str, Any],
+    expected: dict[str, NDArray[Any]],
+    returned: Sequence[Any],
+) -> dict[str, NDArray[Any]]:
+    """Adds the returned values to `expected`, under the arguments that receive them."""
     if not any(signature.results):
         return expected
     if len(returned) != len(signature.results):

@@ -16,9 +16,11 @@ from ndport.runtime.fills import DEFAULT_RANGE
 from ndport.runtime.inputs import make_inputs
 from ndport.runtime.isolation import Died, isolated, time_limit
 from ndport.runtime.reference import expected_arrays
-from ndport.runtime.results import Failure, Result
-from ndport.runtime.toolchains import Toolchain
+from ndport.runtime.results import Failure, Result, SetupError
+from ndport.runtime.toolchains import LANGUAGES, Toolchain, find_toolchain
 from ndport.runtime.user_code import prepare_imports
+from ndport.translator.manifest.model import Manifest
+from ndport.translator.manifest.reader import load_manifest
 from ndport.translator.signature import Signature
 
 TOLERANCES = {"fp64": Tolerance(1e-9, 1e-3), "fp32": Tolerance(1e-3, 1e-3)}
@@ -31,6 +33,8 @@ class Plan:
     seeds: tuple[int, ...] = (0, 1)
     float_range: tuple[float, float] = DEFAULT_RANGE
     timeout: float | None = None  # for each step: translating, compiling, or one call
+    load: Callable[[Path], Manifest] = load_manifest
+    reference: Callable[[Signature, Mapping[str, Any]], dict[str, Any]] = expected_arrays
 
     @property
     def presets(self) -> tuple[str | None, ...]:
@@ -44,6 +48,11 @@ class Plan:
     def toolchain(self, target: str) -> Toolchain | None:
         """None for Python. Raises `Failure` if the compiler is missing."""
         found = self.toolchains.get(target)
+        if found is None and target in LANGUAGES:  # on a cluster's worker
+            try:
+                found = find_toolchain(target)
+            except SetupError as error:
+                found = str(error)
         if isinstance(found, str):
             raise Failure("skipped", found)
         return found
@@ -65,7 +74,7 @@ class _Run:
 def verify_manifest(path: Path, plan: Plan) -> list[Result]:
     """Meant for a worker process, which a translation that overruns the time limit ends."""
     with time_limit(plan.timeout):
-        builds = list(translate_builds(path, replace(plan.request, all_presets=False)))
+        builds = list(translate_builds(path, replace(plan.request, all_presets=False), plan.load))
     results = []
     for build in builds:
         if not (build.manifest and build.translation):
@@ -173,7 +182,7 @@ class Verifier:
             return _Run(checksum)  # an initializer that takes no seed
         try:
             with time_limit(timeout):
-                expected = expected_arrays(signature, values)
+                expected = self.plan.reference(signature, values)
         except Failure as failure:
             if failure.status != "reference-failed":
                 raise

@@ -2,14 +2,23 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
+
+import click
+from click.core import ParameterSource
 
 from ndport.cli.kernels import chosen_manifests
 from ndport.cli.report import Report, progress
+from ndport.runtime.builds import ALL_CONFIGURATIONS, Request
+from ndport.runtime.hand_written import LANGUAGE_OF_SUFFIX
 from ndport.runtime.results import SetupError
+from ndport.runtime.siblings.layout import NUMBA
 from ndport.runtime.sweep import available_cores, sweep
 from ndport.runtime.toolchains import LANGUAGES, Toolchain, find_toolchain, is_chosen
 from ndport.runtime.verify import Plan, verify_manifest
+from ndport.runtime.verify_files import KERNEL_NAME, Against, Siblings, verify_files
 
 _MOST_KERNELS_LISTED = 20  # beyond this, only those with something to say get a line
 
@@ -41,15 +50,61 @@ def _share_cores(workers: int) -> None:
         threadpool_limits(threads, "blas")
 
 
-def run_verify(kernels: Sequence[str], plan: Plan, jobs: int | None, as_json: bool) -> int:
-    paths = chosen_manifests(kernels, plan.request.options.presets)
-    workers = min(jobs or available_cores(), len(paths))
+def what_to_verify(
+    request: Request, siblings: bool, against: str | None
+) -> tuple[Request, Siblings | Against | None]:
+    """The files on disk that stand in for a new translation, and the request that fits them."""
+    if siblings and against is not None:
+        raise click.UsageError("give --siblings or --against, not both")
+    source_of = click.get_current_context().get_parameter_source
+    has_precision = source_of("precision") is not ParameterSource.DEFAULT
+    targets, precisions = request.options.targets, request.precisions
+    on_disk: Siblings | Against | None = None
+    if siblings:
+        on_disk = Siblings(are_required=source_of("targets") is not ParameterSource.DEFAULT)
+        targets = targets if on_disk.are_required else (*targets, NUMBA)
+        precisions = precisions if has_precision else ()
+        request = replace(request, configuration=request.configuration or ALL_CONFIGURATIONS)
+    elif against is not None:
+        on_disk = Against(_file_to_verify(against))
+        targets = (on_disk.language,)
+        if not has_precision and on_disk.file.stem.endswith("_fp32"):
+            precisions = ("fp32",)
+    options = replace(request.options, targets=targets)
+    return replace(request, options=options, precisions=precisions), on_disk
+
+
+def _file_to_verify(text: str) -> Path:
+    file = Path(text).expanduser()
+    if file.suffix not in LANGUAGE_OF_SUFFIX:
+        message = f"{text!r}: give a file that ends in {', '.join(LANGUAGE_OF_SUFFIX)}"
+        raise click.BadParameter(message, param_hint="'--against'")
+    try:
+        if KERNEL_NAME not in text:
+            file.open("rb").close()
+    except OSError as error:
+        message = f"cannot read {text}: {error.strerror}"
+        raise click.BadParameter(message, param_hint="'--against'") from None
+    return file
+
+
+def run_verify(
+    kernels: Sequence[str],
+    plan: Plan,
+    jobs: int | None,
+    as_json: bool,
+    on_disk: Siblings | Against | None = None,
+) -> int:
+    paths = plan.request.spread.share_of(chosen_manifests(kernels, plan.request.options.presets))
+    workers = min(jobs or available_cores(), len(paths) or 1)
     if workers > 1:
         _share_cores(workers)
-
+    work = partial(verify_manifest, plan=plan)
+    if on_disk:
+        work = partial(verify_files, plan=plan, chosen=on_disk)
+    request = replace(plan.request, precisions=plan.request.precisions or ("fp64",))
     report = Report(as_json)
     with progress("verifying", len(paths)) as advance:
-        work = partial(verify_manifest, plan=plan)
-        for results in sweep(work, plan.unrun, paths, plan.request, workers, advance):
+        for results in sweep(work, plan.unrun, paths, request, workers, advance):
             report.add(results, show_ok=len(paths) <= _MOST_KERNELS_LISTED)
     return report.finish()

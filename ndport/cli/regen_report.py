@@ -1,0 +1,154 @@
+"""What `ndport regen` prints: a line for each kernel that is not fresh, then what to do next."""
+
+import sys
+import textwrap
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ndport.cli.report import Report, counted
+from ndport.runtime.results import Result, SetupError
+from ndport.runtime.siblings.disk import Sibling
+from ndport.runtime.siblings.refresh import Finding, Mode
+
+_MOST_KERNELS_IN_DETAIL = 20  # beyond this, a file gets a line only if it needs a person
+_EDITED = "its checksum shows an edit; delete line 1 to keep it, or pass --force to replace it"
+_VERDICTS = ("fresh", "updated", "stale", "edited")
+
+
+@dataclass(frozen=True)
+class _RegenResult(Result):
+    siblings: tuple[dict[str, str], ...] = ()
+
+
+class RegenReport:
+    def __init__(self, mode: Mode, as_json: bool, kernels: int) -> None:
+        self._mode, self._in_detail = mode, kernels <= _MOST_KERNELS_IN_DETAIL
+        self._json = Report(as_json=True) if as_json else None
+        self._verdicts: dict[str, list[str]] = defaultdict(list)  # -> kernels
+        self._refusals: dict[str, list[str]] = defaultdict(list)  # first error's code -> kernels
+        self._states: Counter[str] = Counter()
+        self._why_skipped: list[str] = []
+
+    def add(self, path: Path, findings: Sequence[Finding]) -> None:
+        if self._json:
+            self._json.add([self._result(finding) for finding in findings])
+            return
+        kernel, results = str(path.with_suffix("")), [finding.result for finding in findings]
+        siblings = list({one.path: one for found in findings for one in found.siblings}.values())
+        changes = list(dict.fromkeys(change for found in findings for change in found.changes))
+        verdict = self._verdict(results, siblings, changes)
+        self._verdicts[verdict].append(kernel)
+        self._states.update(map(self._state, siblings))
+        self._why_skipped += [one.message for one in results if one.status == "skipped"]
+        self._print_diagnostics(path, results)
+
+        details = [
+            f"{self._state(one):<9} {one.path}" + f": {_EDITED}" * self._is_kept_edit(one)
+            for one in siblings
+            if one.state in ("override", "edited") or (self._in_detail and one.state != "fresh")
+        ]
+        details += dict.fromkeys(
+            f"{one.status:<9} {one.message}"
+            for one in results
+            if one.status not in ("ok", "refused")
+            and (self._in_detail or one.failed or verdict == "skipped")
+        )
+        if verdict != "fresh" or details:
+            cause = self._cause(siblings, changes)
+            print(
+                f"{verdict:<9} {kernel}{cause and ': '}{cause}", *details, sep="\n    ", flush=True
+            )
+        if self._mode.diff:
+            print(*(one.diff() for one in siblings), sep="", end="", flush=True)
+
+    def finish(self) -> int:
+        """Print the end of the report, and return the exit status."""
+        if self._json:
+            return self._json.finish()
+        counts = {verdict: 0 for verdict in _VERDICTS if verdict in ("fresh", *self._verdicts)}
+        counts |= {verdict: len(kernels) for verdict, kernels in self._verdicts.items()}
+        parts = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
+        summary = f"{counted(sum(counts.values()), 'kernel')}: {parts}"
+        if overrides := self._states["override"]:
+            summary += f"; {counted(overrides, 'override')} kept"
+        for line in self._next_steps():
+            print(textwrap.fill(line, 100, subsequent_indent="    ", break_on_hyphens=False))
+        print(summary, flush=True)
+        if set(self._verdicts) == {"skipped"}:
+            raise SetupError(f"nothing was done: {self._why_skipped[0]}")
+        return int(not set(self._verdicts) <= {"fresh", "updated", "skipped"})
+
+    def _next_steps(self) -> list[str]:
+        steps = []
+        if not self._in_detail:
+            for code, names in sorted(self._refusals.items(), key=lambda item: -len(item[1])):
+                steps.append(f"refused with error[{code}]: {', '.join(names)}")
+            if self._refusals:
+                steps.append("`ndport check KERNEL` shows each error with its rewrite.")
+            if edited := [Path(kernel).name for kernel in self._verdicts.get("edited", ())]:
+                steps.append(f"edited after they were generated: {', '.join(edited)}")
+        if "stale" in self._verdicts or self._states["obsolete"]:
+            steps.append("`ndport regen` with the same options refreshes what is stale.")
+        return steps
+
+    def _verdict(
+        self, results: Sequence[Result], siblings: Sequence[Sibling], changes: Sequence[str]
+    ) -> str:
+        if failed := [one.status for one in results if one.failed]:
+            return failed[0]
+        if any(map(self._is_kept_edit, siblings)):
+            return "edited"
+        if changes or any(one.is_due(self._mode.force) for one in siblings):
+            return "updated" if self._mode.write else "stale"
+        return "fresh" if any(one.status == "ok" for one in results) else "skipped"
+
+    def _is_kept_edit(self, sibling: Sibling) -> bool:
+        return sibling.state == "edited" and not self._mode.force
+
+    def _state(self, sibling: Sibling) -> str:
+        if self._mode.write and sibling.is_due(self._mode.force):
+            return "removed" if sibling.new is None else "written"
+        return sibling.state
+
+    def _cause(self, siblings: Sequence[Sibling], changes: Sequence[str]) -> str:
+        due = Counter(self._state(one) for one in siblings if one.is_due(self._mode.force))
+        parts = [f"{', '.join(changes)} changed"] if changes else []
+        parts += [f"{counted(count, 'file')} {state}" for state, count in due.items()]
+        if changes and all(one.state == "fresh" for one in siblings):
+            parts.append("the code stays the same")
+        return "; ".join(parts)
+
+    def _print_diagnostics(self, path: Path, results: Sequence[Result]) -> None:
+        """In a tree, only the first error of each kernel."""
+        diagnostics = list(dict.fromkeys(one for result in results for one in result.diagnostics))
+        errors = [one for one in diagnostics if one.severity == "error"]
+        if errors:
+            self._refusals[errors[0].code].append(path.stem)
+        texts = map(str, diagnostics) if self._in_detail else (one.headline for one in errors[:1])
+        for text in texts:
+            print(text, file=sys.stderr, flush=True)
+
+    def _result(self, finding: Finding) -> Result:
+        """What is stale or edited is a `mismatch`, since the set of statuses is fixed."""
+        result, siblings = finding.result, finding.siblings
+        verdict = self._verdict([result], siblings, finding.changes)
+        if verdict == "stale":
+            cause = self._cause(siblings, finding.changes)
+            result = replace(result, status="mismatch", message=f"stale: {cause}")
+        elif verdict == "edited":
+            lines = [f"{one.path}: {_EDITED}" for one in siblings if self._is_kept_edit(one)]
+            result = replace(result, status="mismatch", message="\n".join(lines))
+        overrides = [one.path for one in siblings if one.state == "override"]
+        result = replace(
+            result,
+            files=tuple(one.path for one in siblings if self._state(one) == "written"),
+            warnings=tuple(f"kept the hand-written override {path}" for path in overrides),
+        )
+        described = tuple(
+            {"path": str(one.path), "state": self._state(one)}
+            | ({"diff": one.diff()} if self._mode.diff else {})
+            for one in siblings
+        )
+        return _RegenResult(**vars(result), siblings=described)

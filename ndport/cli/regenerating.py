@@ -1,0 +1,61 @@
+"""`ndport regen`."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ndport.cli.kernels import chosen_manifests
+from ndport.cli.regen_report import RegenReport
+from ndport.cli.report import progress
+from ndport.runtime.builds import Build, Request
+from ndport.runtime.siblings.layout import NUMBA, is_in_harness
+from ndport.runtime.siblings.refresh import Mode, Refresh, translate_requests
+
+
+def run_regen(
+    kernels: Sequence[str], request: Request, mode: Mode, jobs: int | None, as_json: bool
+) -> int:
+    paths = request.spread.share_of(chosen_manifests(kernels, request.options.presets))
+    _warn_of_link_flags(paths, request)
+    refreshes = {path: Refresh(path, request, mode) for path in paths}
+    due = {path: one.requests for path, one in refreshes.items() if one.requests}
+    translations = _translations(due, request, jobs)
+    report = RegenReport(mode, as_json, len(paths))
+    for path, refresh in refreshes.items():
+        report.add(path, refresh.finish(next(translations) if path in due else ()))
+    next(translations, None)  # ends the workers and the progress bar
+    return report.finish()
+
+
+def _translate(path: Path, due: Mapping[Path, Sequence[Request]]) -> list[Build]:
+    return translate_requests(path, due[path])
+
+
+def _translations(
+    due: Mapping[Path, Sequence[Request]], request: Request, jobs: int | None
+) -> Iterator[list[Build]]:
+    """For each manifest in turn, the builds that it asked for."""
+    if not due:
+        return
+    from ndport.runtime.sweep import available_cores, sweep
+
+    def lost(build: Build) -> list[Build]:
+        return [replace(build, precision=one.precisions[0]) for one in due[build.path]]
+
+    work, workers = partial(_translate, due=due), jobs or available_cores()
+    once = replace(request, precisions=("fp64",))  # `lost` is called for each of these
+    with progress("translating", len(due)) as advance:
+        yield from sweep(work, lost, list(due), once, workers, advance)
+
+
+def _warn_of_link_flags(paths: Sequence[Path], request: Request) -> None:
+    options = request.options
+    needed = [flag for flag, on in (("--openmp", options.openmp), ("--blas", options.blas)) if on]
+    if needed and options.targets != (NUMBA,) and any(is_in_harness(p.parent) for p in paths):
+        print(
+            "ndport: warning: HPCAgent-Bench's runner links neither OpenMP nor BLAS, "
+            f"so sources made with {' and '.join(needed)} may not load there",
+            file=sys.stderr,
+        )

@@ -1,0 +1,94 @@
+"""How a sibling on disk stands to what it should be, and the changes that put it right."""
+
+import difflib
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from ndport.runtime import files
+from ndport.runtime.results import SetupError
+from ndport.runtime.siblings.layout import NATIVE_FOLDER
+
+State: TypeAlias = Literal["fresh", "missing", "stale", "obsolete", "edited", "override"]
+
+
+@dataclass(frozen=True)
+class Sibling:
+    path: Path
+    state: State  # as it was found
+    old: bytes | None = field(default=None, repr=False)
+    new: bytes | None = field(default=None, repr=False)  # None if it should not exist
+
+    def is_due(self, force: bool) -> bool:
+        return self.state in ("missing", "stale", "obsolete") or (force and self.state == "edited")
+
+    def refresh(self) -> None:
+        if self.new is not None:
+            files.write_into_folder(self.path, self.new)
+            return
+        try:
+            self.path.unlink(missing_ok=True)
+        except OSError as error:
+            raise SetupError(f"cannot remove {self.path}: {error.strerror}") from None
+
+    def diff(self) -> str:
+        if not self.is_due(force=True):
+            return ""
+        old, new = ((data or b"").decode(errors="replace") for data in (self.old, self.new))
+        names = (os.devnull if data is None else str(self.path) for data in (self.old, self.new))
+        lines = difflib.unified_diff(old.splitlines(), new.splitlines(), *names, lineterm="")
+        return "".join(f"{line}\n" for line in lines)
+
+
+def compared(path: Path, digest: str, new: bytes | None) -> Sibling:
+    """A file that should have this digest. `new` is its text, if that was made."""
+    old = _contents(path)
+    if old is None:
+        return Sibling(path, "missing", old, new)
+    author = files.author_of(path.name, old)
+    if author == "user":
+        return Sibling(path, "override")
+    if files.digest(old) == digest:  # an edit that the translator has caught up with loses nothing
+        return Sibling(path, "fresh") if author == "ndport" else Sibling(path, "stale", old, new)
+    return Sibling(path, "edited" if author == "both" else "stale", old, new)
+
+
+def left_over(path: Path, recorded: str | None) -> Sibling | None:
+    """A file that nothing generates any more, unless it is absent or another tool's."""
+    old = _contents(path)
+    if old is None or (files.is_binding(path.name) and files.digest(old) != recorded):
+        return None
+    states: dict[str, State] = {"ndport": "obsolete", "both": "edited", "user": "override"}
+    state = states.get(files.author_of(path.name, old))
+    return Sibling(path, state, old) if state else None
+
+
+def _contents(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise SetupError(f"cannot read {path}: {error.strerror}") from None
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Keeps other runs out of a kernel's folder, and clears away what a killed one left there.
+
+    Where the file system has no such lock, each file is still replaced in one step.
+    """
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            for pattern in (files.PARTIAL_NAME, f"{NATIVE_FOLDER}/{files.PARTIAL_NAME}"):
+                for path in folder.glob(pattern.format("*")):
+                    path.unlink()
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,215 @@
+"""Brings the siblings of one manifest up to date, or says what that would take."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from ndport.runtime import files
+from ndport.runtime.builds import Build, Request, translate_builds
+from ndport.runtime.results import Result
+from ndport.runtime.siblings import disk
+from ndport.runtime.siblings.disk import Sibling
+from ndport.runtime.siblings.inputs import Sources
+from ndport.runtime.siblings.layout import Catalogue
+from ndport.runtime.siblings.record import (
+    Entry,
+    Record,
+    read_record,
+    record_path,
+    record_text,
+    recorded_manifests,
+)
+from ndport.runtime.siblings.units import Unit, units_of
+from ndport.translator.diagnostics import Diagnostic, Place
+from ndport.translator.imports import files_consulted
+from ndport.translator.manifest.reader import load_manifest
+
+# These may pass with no change to the kernel, so the next run tries again.
+_PASSING_ERRORS = ("internal", "unreadable-file", "name-clash")
+
+
+@dataclass(frozen=True)
+class Mode:
+    write: bool = True
+    force: bool = False  # replace generated files that were edited
+    diff: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    """How one unit stood before anything was written."""
+
+    result: Result  # of its translation
+    siblings: tuple[Sibling, ...] = ()
+    changes: tuple[str, ...] = ()  # in its inputs, since it was last made
+
+
+def translate_requests(path: Path, requests: Sequence[Request]) -> list[Build]:
+    """One build for each request. This is all that a worker does; it writes nothing."""
+    load = cache(load_manifest)
+    return [next(translate_builds(path, request, load)) for request in requests]
+
+
+class Refresh:
+    """First `requests` says what must be translated; `finish` then takes those builds."""
+
+    def __init__(self, path: Path, request: Request, mode: Mode) -> None:
+        self._path, self._folder, self._mode = path, path.parent, mode
+        self._sources = Sources(self._folder)
+        self._record = read_record(path)
+        self._consulted: list[Path] = []  # stays empty if the manifest is not, or cannot be, read
+        self._is_readable = True
+        self._known: dict[Unit, Finding] = {}
+        digest = self._sources.digest(path.name)
+        catalogue = self._record.catalogue
+        if catalogue and catalogue.digest == digest:
+            self._survey(catalogue, request)
+            if not self.requests:
+                return
+        self._survey(self._read_manifest(digest), request)
+
+    def _read_manifest(self, digest: str | None) -> Catalogue:
+        self._is_readable = False
+        with suppress(Exception):  # the translation meets the same error, and reports it
+            manifest = load_manifest(self._path)
+            preferred = self._folder / f"{manifest.kernel}_numpy.py"
+            self._consulted = [self._path, preferred, *files_consulted(manifest.source)]
+            self._sources.inputs(self._consulted, "")  # an edit from here on must count as a change
+            self._is_readable = True
+            return Catalogue.of(manifest, digest)
+        return self._record.catalogue or Catalogue(None, self._path.stem)
+
+    def _survey(self, catalogue: Catalogue, request: Request) -> None:
+        self._catalogue = catalogue
+        self._units = units_of(self._folder, catalogue, request)
+        self._known = {unit: found for unit in self._units if (found := self._recalled(unit))}
+        unknown = (unit.request for unit in self._units if unit not in self._known)
+        self.requests = list(dict.fromkeys(unknown))
+
+    def _recalled(self, unit: Unit) -> Finding | None:
+        """The finding, if it needs no translation."""
+        if not self._is_readable:
+            return None
+        if why := self._catalogue.why_absent(unit.request.configuration):
+            skipped = replace(self._blank(unit), status="skipped", message=why)
+            return Finding(skipped.result(unit.target))
+        entry = self._record.entries.get(unit.source)
+        if not entry or self._sources.changes(entry.inputs, unit.options):
+            return None
+        if entry.errors:
+            return self._refused(unit, self._blank(unit).refused(*entry.errors))
+        siblings = [disk.compared(self._folder / n, one, None) for n, one in entry.files.items()]
+        if any(one.is_due(self._mode.force or self._mode.diff) for one in siblings):
+            return None
+        return Finding(self._blank(unit).result(unit.target), tuple(siblings))
+
+    def _blank(self, unit: Unit) -> Build:
+        return Build(self._path, unit.request.precisions[0], unit.request.configuration)
+
+    def finish(self, builds: Sequence[Build] = ()) -> list[Finding]:
+        made = dict(zip(self.requests, builds, strict=True))
+        retired = self._retired()
+        is_known_due = any(
+            one.is_due(self._mode.force) for known in self._known.values() for one in known.siblings
+        )
+        writes = self._mode.write and bool(made or retired or is_known_due)
+        with disk.exclusive(self._folder) if writes else nullcontext():
+            vars(self).pop("_claims", None)  # a manifest next door may have written since
+            entries: dict[str, Entry | None] = {}
+            findings = []
+            for unit in self._units:
+                if unit.request in made:
+                    finding, entries[unit.source] = self._translated(unit, made[unit.request])
+                    findings.append(finding)
+                else:
+                    findings.append(self._known[unit])
+            for source, entry in retired.items():
+                siblings = self._left_over(entry.files, entry)
+                findings[0] = replace(findings[0], siblings=findings[0].siblings + siblings)
+                if all(one.state != "edited" or self._mode.force for one in siblings):
+                    entries[source] = None
+            if writes:
+                self._write(findings, entries)
+        return findings
+
+    def _translated(self, unit: Unit, build: Build) -> tuple[Finding, Entry | None]:
+        inputs = self._sources.inputs(self._consulted, unit.options)
+        build = replace(build, configuration=unit.request.configuration)
+        texts = build.translation.files if build.translation else {}
+        new = {n: files.sealed(texts[Path(n).name]) for n in unit.names if Path(n).name in texts}
+        digests = {name: files.digest(data) for name, data in new.items()}
+        if clash := self._clash(unit, digests):
+            build = build.refused(clash)
+        if not build.translation:
+            errors = tuple(one for one in build.diagnostics if one.severity == "error")
+            lasts = errors and all(one.code not in _PASSING_ERRORS for one in errors)
+            entry = Entry(inputs, {}, errors) if lasts and self._is_readable else None
+            return self._refused(unit, build), entry
+        siblings = tuple(disk.compared(self._folder / n, digests[n], new[n]) for n in new)
+        before = self._record.entries.get(unit.source)
+        changes = self._sources.changes(before.inputs, unit.options) if before else []
+        return Finding(build.result(unit.target), siblings, tuple(changes)), Entry(inputs, digests)
+
+    def _refused(self, unit: Unit, build: Build) -> Finding:
+        """What it generated before must go, or a harness would take it for the present kernel."""
+        siblings = self._left_over(unit.names, self._record.entries.get(unit.source))
+        source = self._folder / unit.source
+        if self._is_readable and any(o.path == source and o.state == "override" for o in siblings):
+            build = self._blank(unit)  # nothing is asked of the translator
+        return Finding(build.result(unit.target), siblings)
+
+    def _retired(self) -> dict[str, Entry]:
+        """Outdated entries that the manifest no longer calls for, as after a renaming."""
+        asked = {unit.source for unit in self._units}
+        others = {name: one for name, one in self._record.entries.items() if name not in asked}
+        called_for = self._catalogue.source_names() if others else set()
+        return {
+            name: entry
+            for name, entry in others.items()
+            if name not in called_for and self._sources.changes(entry.inputs)
+        }
+
+    def _left_over(
+        self, names: Sequence[str] | Mapping[str, str], entry: Entry | None
+    ) -> tuple[Sibling, ...]:
+        recorded = entry.files if entry else {}
+        ours = (name for name in names if name not in self._claims)
+        return tuple(
+            filter(None, (disk.left_over(self._folder / n, recorded.get(n)) for n in ours))
+        )
+
+    @cached_property
+    def _claims(self) -> dict[str, tuple[Path, Entry]]:
+        """The files that other manifests of this folder have generated from their present inputs."""
+        return {
+            name: (other, entry)
+            for other in recorded_manifests(self._folder)
+            if other.name != self._path.name
+            for entry in read_record(other).entries.values()
+            if not self._sources.changes(entry.inputs)
+            for name in entry.files
+        }
+
+    def _clash(self, unit: Unit, digests: Mapping[str, str]) -> Diagnostic | None:
+        if unit.source not in digests or unit.source not in self._claims:
+            return None
+        other, entry = self._claims[unit.source]
+        if entry.inputs.options != unit.options or entry.files[unit.source] == digests[unit.source]:
+            return None
+        text = f"this manifest and {other} both write {unit.source}, with different contents"
+        rewrite = "give one of them a `module_name` of its own, or make their arguments agree"
+        return Diagnostic(Place(self._path, 1), "name-clash", text, rewrite)
+
+    def _write(self, findings: Sequence[Finding], entries: Mapping[str, Entry | None]) -> None:
+        """The record comes last, so that a run that is cut short leaves the kernel stale."""
+        siblings = {one.path: one for finding in findings for one in finding.siblings}
+        for sibling in siblings.values():
+            if sibling.is_due(self._mode.force):
+                sibling.refresh()
+        if self._catalogue.digest is None:
+            return
+        merged = {**read_record(self._path).entries, **entries}  # another run may have added some
+        record = Record(self._catalogue, {name: one for name, one in merged.items() if one})
+        files.write_into_folder(record_path(self._path), record_text(record, self._folder).encode())
