@@ -24,27 +24,30 @@ def run_regen(
     translations = _translations(due, request, jobs)
     report = RegenReport(mode, as_json, len(paths))
     for path, refresh in refreshes.items():
-        report.add(path, refresh.finish(next(translations) if path in due else ()))
+        report.add(path, refresh.finish(next(translations) if path in due else {}))
     next(translations, None)  # ends the workers and the progress bar
     return report.finish()
 
 
-def _translate(path: Path, due: Mapping[Path, Sequence[Request]]) -> list[Build]:
-    return translate_requests(path, due[path])
+def _translate(path: Path, by_name: Mapping[str, set[Request]]) -> dict[Request, Build]:
+    return translate_requests(path, by_name[path.name])
 
 
 def _translations(
     due: Mapping[Path, Sequence[Request]], request: Request, jobs: int | None
-) -> Iterator[list[Build]]:
+) -> Iterator[dict[Request, Build]]:
     """For each manifest in turn, the builds that it asked for."""
     if not due:
         return
     from ndport.runtime.sweep import available_cores, sweep
 
-    def lost(build: Build) -> list[Build]:
-        return [replace(build, precision=one.precisions[0]) for one in due[build.path]]
+    def lost(build: Build) -> dict[Request, Build]:
+        return {one: replace(build, precision=one.precisions[0]) for one in due[build.path]}
 
-    work, workers = partial(_translate, due=due), jobs or available_cores()
+    by_name: dict[str, set[Request]] = {}  # on another machine, a manifest keeps only its name
+    for path, requests in due.items():
+        by_name.setdefault(path.name, set()).update(requests)
+    work, workers = partial(_translate, by_name=by_name), jobs or available_cores()
     once = replace(request, precisions=("fp64",))  # `lost` is called for each of these
     with progress("translating", len(due)) as advance:
         yield from sweep(work, lost, list(due), once, workers, advance)

@@ -1,6 +1,6 @@
 """Brings the siblings of one manifest up to date, or says what that would take."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -46,10 +46,10 @@ class Finding:
     changes: tuple[str, ...] = ()  # in its inputs, since it was last made
 
 
-def translate_requests(path: Path, requests: Sequence[Request]) -> list[Build]:
+def translate_requests(path: Path, requests: Iterable[Request]) -> dict[Request, Build]:
     """One build for each request. This is all that a worker does; it writes nothing."""
     load = cache(load_manifest)
-    return [next(translate_builds(path, request, load)) for request in requests]
+    return {request: next(translate_builds(path, request, load)) for request in requests}
 
 
 class Refresh:
@@ -61,7 +61,7 @@ class Refresh:
         self._record = read_record(path)
         self._consulted: list[Path] = []  # stays empty if the manifest is not, or cannot be, read
         self._is_readable = True
-        self._known: dict[Unit, Finding] = {}
+        self._known: dict[Unit, Finding | Build] = {}
         digest = self._sources.digest(path.name)
         catalogue = self._record.catalogue
         if catalogue and catalogue.digest == digest:
@@ -88,8 +88,8 @@ class Refresh:
         unknown = (unit.request for unit in self._units if unit not in self._known)
         self.requests = list(dict.fromkeys(unknown))
 
-    def _recalled(self, unit: Unit) -> Finding | None:
-        """The finding, if it needs no translation."""
+    def _recalled(self, unit: Unit) -> Finding | Build | None:
+        """The finding, or the refusal that still holds; None if it must be translated."""
         if not self._is_readable:
             return None
         if why := self._catalogue.why_absent(unit.request.configuration):
@@ -99,7 +99,7 @@ class Refresh:
         if not entry or self._sources.changes(entry.inputs, unit.options):
             return None
         if entry.errors:
-            return self._refused(unit, self._blank(unit).refused(*entry.errors))
+            return self._blank(unit).refused(*entry.errors)
         siblings = [disk.compared(self._folder / n, one, None) for n, one in entry.files.items()]
         if any(one.is_due(self._mode.force or self._mode.diff) for one in siblings):
             return None
@@ -108,23 +108,22 @@ class Refresh:
     def _blank(self, unit: Unit) -> Build:
         return Build(self._path, unit.request.precisions[0], unit.request.configuration)
 
-    def finish(self, builds: Sequence[Build] = ()) -> list[Finding]:
-        made = dict(zip(self.requests, builds, strict=True))
+    def finish(self, builds: Mapping[Request, Build]) -> list[Finding]:
         retired = self._retired()
-        is_known_due = any(
-            one.is_due(self._mode.force) for known in self._known.values() for one in known.siblings
+        is_settled = not (self.requests or retired) and all(
+            isinstance(known, Finding) for known in self._known.values()
         )
-        writes = self._mode.write and bool(made or retired or is_known_due)
+        writes = self._mode.write and not is_settled
         with disk.exclusive(self._folder) if writes else nullcontext():
-            vars(self).pop("_claims", None)  # a manifest next door may have written since
             entries: dict[str, Entry | None] = {}
             findings = []
             for unit in self._units:
-                if unit.request in made:
-                    finding, entries[unit.source] = self._translated(unit, made[unit.request])
-                    findings.append(finding)
+                if unit.request in self.requests:
+                    found, entries[unit.source] = self._translated(unit, builds[unit.request])
                 else:
-                    findings.append(self._known[unit])
+                    known = self._known[unit]
+                    found = self._refused(unit, known) if isinstance(known, Build) else known
+                findings.append(found)
             for source, entry in retired.items():
                 siblings = self._left_over(entry.files, entry)
                 findings[0] = replace(findings[0], siblings=findings[0].siblings + siblings)
@@ -171,9 +170,7 @@ class Refresh:
             if name not in called_for and self._sources.changes(entry.inputs)
         }
 
-    def _left_over(
-        self, names: Sequence[str] | Mapping[str, str], entry: Entry | None
-    ) -> tuple[Sibling, ...]:
+    def _left_over(self, names: Iterable[str], entry: Entry | None) -> tuple[Sibling, ...]:
         recorded = entry.files if entry else {}
         ours = (name for name in names if name not in self._claims)
         return tuple(
@@ -182,7 +179,7 @@ class Refresh:
 
     @cached_property
     def _claims(self) -> dict[str, tuple[Path, Entry]]:
-        """The files that other manifests of this folder have generated from their present inputs."""
+        """The files that the folder's other manifests have made from their present inputs."""
         return {
             name: (other, entry)
             for other in recorded_manifests(self._folder)
@@ -208,7 +205,7 @@ class Refresh:
         for sibling in siblings.values():
             if sibling.is_due(self._mode.force):
                 sibling.refresh()
-        if self._catalogue.digest is None:
+        if not entries or self._catalogue.digest is None:
             return
         merged = {**read_record(self._path).entries, **entries}  # another run may have added some
         record = Record(self._catalogue, {name: one for name, one in merged.items() if one})
