@@ -87,6 +87,20 @@ timeout_option = option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 
+def lone_file_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command `declarations` and `function`."""
+    function = click.option("--function", metavar="NAME", help="If the file has several.")
+    declarations = click.option(
+        "--arg",
+        "declarations",
+        multiple=True,
+        metavar="TEXT",
+        help="An argument of a function with no manifest: 'u: float64[NX, NY]', 'steps: int' or"
+        " 'alpha = 0.5'. Repeat it for each.",
+    )
+    return declarations(function(command))
+
+
 def _kernel_options(timed: bool) -> tuple[Callable[..., Any], ...]:
     on = "on" if timed else "off"
     presets = "Sizes that the kernel must work at.  [default: all; for verify, S]"
@@ -127,7 +141,7 @@ def _kernel_options(timed: bool) -> tuple[Callable[..., Any], ...]:
         click.option(
             "-O", "level", type=int, default=2, metavar="0", help="Run no optimisation pass."
         ),
-        click.option("--checked", is_flag=True, help="Test every index at run time."),
+        click.option("--checked/--no-checked", help="Test every index at run time."),
         click.option("--ignore-workspace", is_flag=True, help="Keep that pair, and never read it."),
         click.option(
             "--residency",
@@ -135,6 +149,8 @@ def _kernel_options(timed: bool) -> tuple[Callable[..., Any], ...]:
             default="host",
             help="Where the arrays of a CUDA call live.  [default: host]",
         ),
+        click.option("--line-directives", is_flag=True, help="Name the Python lines in C and C++."),
+        click.option("--tuned/--no-tuned", help="Use the settings that `ndport tune` stored."),
         click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help=jobs),
         json_option,
     )
@@ -153,10 +169,12 @@ def on_kernels(default_configuration: str | None, timed: bool = False) -> Callab
                 targets=given.pop("targets") or TARGETS,
                 optimise=given.pop("level") != 0,
                 presets=given.pop("presets"),
+                line_directives=given.pop("line_directives"),
                 **{name: given.pop(name) for name in switches},
             )
             configuration = given.pop("configuration") or default_configuration
-            command(request=Request(options, given.pop("precision"), configuration), **given)
+            precisions, tuned = given.pop("precision"), given.pop("tuned")
+            command(request=Request(options, precisions, configuration, tuned=tuned), **given)
 
         decorated: Callable[..., None] = with_request
         for add in reversed(_kernel_options(timed)):

@@ -12,9 +12,10 @@ import click
 
 from ndport import __version__
 from ndport.cli import commands
+from ndport.cli.defaults import defaults_for
 
 # NumPy starts BLAS's threads on import, which takes time and does nothing for these.
-_RUN_NO_KERNEL = ("translate", "check", "regen", "explain")
+_RUN_NO_KERNEL = ("translate", "check", "regen", "explain", "new", "schema")
 
 
 class _Commands(click.Group):
@@ -39,7 +40,9 @@ class _Commands(click.Group):
 @click.pass_context
 def ndport(context: click.Context) -> None:
     """Translate NumPy kernels to C, C++ and Fortran, and prove them against NumPy."""
-    if context.invoked_subcommand in _RUN_NO_KERNEL:
+    if (name := context.invoked_subcommand) and isinstance(context.command, click.Group):
+        context.default_map = {name: defaults_for(context, context.command, name)}
+    if name in _RUN_NO_KERNEL:
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 

@@ -92,7 +92,7 @@ class Report:
             print(self._summary(), flush=True)
         if any(result.failed for result in self.results):
             return 1
-        if all(result.status == "skipped" for result in self.results):
+        if self.results and all(result.status == "skipped" for result in self.results):
             print(f"ndport: error: nothing was done: {self.results[0].message}", file=sys.stderr)
             return 2
         return 0

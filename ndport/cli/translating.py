@@ -1,47 +1,50 @@
-"""`ndport translate` and `ndport check`."""
+"""`ndport translate`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
-from ndport.cli.kernels import chosen_manifests
-from ndport.cli.report import Report, progress
+import click
+
+from ndport.cli.kernels import builds_of, chosen_manifests, lone_file
+from ndport.cli.report import Report
 from ndport.runtime.builds import Build, Request, translate_builds
 from ndport.runtime.files import OutputFolder
+from ndport.translator.diagnostics import Refusal
 
 
-def _builds(kernels: Sequence[str], request: Request, jobs: int | None) -> Iterator[list[Build]]:
-    """The builds of each manifest."""
-    paths = chosen_manifests(kernels, request.options.presets)
-
-    def work(path: Path) -> list[Build]:
-        return list(translate_builds(path, request))
-
-    if len(paths) == 1:
-        yield work(paths[0])
-        return
-    from ndport.runtime.sweep import available_cores, sweep
-
-    with progress("translating", len(paths)) as advance:
-        yield from sweep(
-            work, lambda lost: [lost], paths, request, jobs or available_cores(), advance
-        )
+def _translated(path: Path, request: Request) -> list[Build]:
+    return list(translate_builds(path, request))
 
 
-def run_translate(
-    kernels: Sequence[str], request: Request, folder: Path, jobs: int | None, as_json: bool
+def kernel_builds(
+    kernels: Sequence[str], request: Request, jobs: int | None
+) -> Iterable[list[Build]]:
+    paths = request.spread.share_of(chosen_manifests(kernels, request.options.presets))
+    return builds_of(partial(_translated, request=request), paths, request, jobs, "translating")
+
+
+def lone_builds(
+    kernels: Sequence[str], request: Request, function: str | None, declarations: Sequence[str]
+) -> list[Build]:
+    if len(kernels) != 1 or request.options.presets:
+        raise click.UsageError("--arg and --function describe one Python file, with no presets")
+    source = Path(kernels[0])
+    try:
+        manifest = lone_file(source, function, declarations).manifest(trusts_invented_values=False)
+    except Refusal as refusal:
+        return [Build(source, one).refused(*refusal.diagnostics) for one in request.precisions]
+    return list(translate_builds(source, request, load=lambda _: manifest))
+
+
+def write_builds(
+    every: Iterable[list[Build]], request: Request, folder: Path, as_json: bool
 ) -> int:
     report, output = Report(as_json), OutputFolder(folder)
-    for builds in _builds(kernels, request, jobs):
+    for builds in every:
         results = [one for build in builds for one in output.write(build, request.options.targets)]
         if not as_json:
             for path in sorted({path for result in results for path in result.files}):
                 print(path)
         report.add(results)
-    return report.finish()
-
-
-def run_check(kernels: Sequence[str], request: Request, jobs: int | None, as_json: bool) -> int:
-    report = Report(as_json, diagnostics_are_results=True)
-    for builds in _builds(kernels, request, jobs):
-        report.add([build.result(target) for build in builds for target in request.options.targets])
     return report.finish()

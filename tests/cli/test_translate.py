@@ -66,8 +66,9 @@ def test_every_precision_and_configuration_gets_its_files(tmp_path):
 
 
 def test_check_shows_place_caret_and_rewrite_and_writes_nothing(tmp_path):
-    write_kernel(tmp_path, source=SOURCE.replace("alpha", "alpah"))
-    write_kernel(tmp_path, "fine")
+    manifest = MANIFEST + "taxonomy: {track: machine_learning}\n"
+    write_kernel(tmp_path, source=SOURCE.replace("alpha", "alpah"), manifest=manifest)
+    write_kernel(tmp_path, "fine", manifest=manifest)
     before = set(tmp_path.rglob("*"))
     done = ndport("check", ".", cwd=tmp_path)
     headline, line, caret, rewrite, *_, summary = done.stdout.splitlines()

@@ -7,10 +7,11 @@ from ndport.translator.frontend import calls, expressions, statements
 from ndport.translator.frontend.branches import branch
 from ndport.translator.frontend.cases import resolve, unit
 from ndport.translator.frontend.names import usable
+from ndport.translator.frontend.observer import observers
 from ndport.translator.frontend.python.iteration import items_of
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import Choice, Value
-from ndport.translator.ir.expressions import Expr
+from ndport.translator.ir.expressions import Expr, Var
 
 
 class Evaluator(State):
@@ -40,3 +41,19 @@ class Evaluator(State):
         self, condition: Expr, then: Callable[[], Value], otherwise: Callable[[], Value]
     ) -> Value:
         return branch(self, condition, then, otherwise)
+
+    def let(self, value: Expr, name: str = "") -> Var:
+        var = super().let(value, name)
+        for observer in observers():
+            observer.defines(var, value)
+        return var
+
+    def expect(self, condition: Expr, exception: str, text: str, rewrite: str) -> None:
+        super().expect(condition, exception, text, rewrite)
+        for observer in observers():
+            observer.relies_on(self, condition)
+
+    def hope(self, condition: Expr) -> bool:
+        for observer in observers():
+            observer.relies_on(self, condition)
+        return super().hope(condition)

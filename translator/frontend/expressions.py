@@ -8,6 +8,7 @@ from ndport.translator.frontend.calls import call, define_lambda
 from ndport.translator.frontend.cases import resolve, unit
 from ndport.translator.frontend.frames import Function
 from ndport.translator.frontend.loops import condition_of
+from ndport.translator.frontend.observer import watching
 from ndport.translator.frontend.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.python.containers import static
 from ndport.translator.frontend.state import State
@@ -58,15 +59,18 @@ def _evaluate(ev: State, node: ast.expr) -> Value:
     match node:
         case ast.Name(name):
             return names.read(ev, name)
-        case ast.Subscript(owner, key):
-            return protocols.get_item(ev, evaluate(ev, owner), evaluate(ev, key))
+        case ast.Subscript():
+            return protocols.get_item(ev, *owner_and_key(ev, node))
         case ast.BinOp(left, how, right):
             operator = protocols.OPERATORS[type(how)]
             return protocols.binary(ev, operator, evaluate(ev, left), evaluate(ev, right))
         case ast.Call():
             return _call(ev, node)
-        case ast.Attribute(owner, name):
-            return protocols.get_attribute(ev, evaluate(ev, owner), name)
+        case ast.Attribute():
+            owner = evaluate(ev, node.value)
+            for observer in watching(ev):
+                observer.reads_attribute(ev, node, owner)
+            return protocols.get_attribute(ev, owner, node.attr)
         case ast.Tuple(parts):
             return tuple(_spread(ev, parts))
         case ast.List(parts):
@@ -98,6 +102,13 @@ def _evaluate(ev: State, node: ast.expr) -> Value:
         case ast.FormattedValue(inner, _, spec):
             return _formatted(ev, inner, spec)
     raise unsupported(*_REWRITES.get(type(node), ("this expression", "use plain functions")))
+
+
+def owner_and_key(ev: State, node: ast.Subscript) -> tuple[Value, Value]:
+    owner, key = evaluate(ev, node.value), evaluate(ev, node.slice)
+    for observer in watching(ev):
+        observer.indexes(ev, node, owner, key)
+    return owner, key
 
 
 def _arm(ev: State, node: ast.expr) -> Value:
@@ -177,6 +188,8 @@ def _call(ev: State, node: ast.Call) -> Value:
         if repeated := keywords.keys() & given.keys():
             raise invalid("TypeError", f"`{min(repeated)}` is given twice", "give it once")
         keywords.update(given)
+    for observer in watching(ev):
+        observer.calls(ev, node, function, args, keywords)
     return call(ev, function, args, keywords)
 
 

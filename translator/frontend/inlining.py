@@ -12,6 +12,7 @@ from ndport.translator.frontend.liveness import (
     nonlocal_names,
     parameter_names,
 )
+from ndport.translator.frontend.observer import watching
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import Value
 from ndport.translator.ir.expressions import next_serial
@@ -32,6 +33,8 @@ def inline(ev: State, function: Function, arguments: Mapping[str, Value]) -> Val
         ev.calls = (ev.place, *ev.calls)
 
     def run_body() -> None:
+        for observer in watching(ev):
+            observer.enters(ev, function, arguments)
         for name, value in arguments.items():
             names.bind(ev, name, value)
         ev.run(node.body)

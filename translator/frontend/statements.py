@@ -9,10 +9,12 @@ from ndport.translator.frontend.calls import define
 from ndport.translator.frontend.cases import resolve, unit
 from ndport.translator.frontend.comprehensions import evaluate_iterable
 from ndport.translator.frontend.exceptions import run_assert, run_raise, run_try
+from ndport.translator.frontend.expressions import owner_and_key
 from ndport.translator.frontend.forms import parts_of
 from ndport.translator.frontend.frames import Broken
 from ndport.translator.frontend.liveness import bound_names
 from ndport.translator.frontend.modules import run_import
+from ndport.translator.frontend.observer import watching
 from ndport.translator.frontend.problems import NeedCases, Problem, invalid, unsupported
 from ndport.translator.frontend.python.effects import ERROR_STATE
 from ndport.translator.frontend.python.iteration import items_of
@@ -153,11 +155,13 @@ def assign(ev: State, target: ast.expr, value: Value) -> None:
         for name in bound_names(target):
             names.bind(ev, name, value)
         return
+    for observer in watching(ev):
+        observer.assigns(ev, target, value)
     match target:
         case ast.Name(name):
             names.bind(ev, name, value)
-        case ast.Subscript(owner, key):
-            protocols.set_item(ev, ev.evaluate(owner), ev.evaluate(key), value)
+        case ast.Subscript():
+            protocols.set_item(ev, *owner_and_key(ev, target), value)
         case ast.Attribute(ast.Name(name), "shape") if isinstance(names.read(ev, name), View):
             _reshape_in_place(ev, name, value)
         case ast.Attribute(owner, attribute):
@@ -202,7 +206,7 @@ def _update(ev: State, node: ast.AugAssign) -> None:
         case ast.Name(name):
             names.bind(ev, name, updated(ev.evaluate(node.target)))
         case ast.Subscript():
-            owner, key = ev.evaluate(node.target.value), ev.evaluate(node.target.slice)
+            owner, key = owner_and_key(ev, node.target)
             value = resolve(ev, updated(protocols.get_item(ev, owner, key)))
             protocols.set_item(ev, owner, key, value)
         case ast.Attribute(_, attribute):

@@ -30,6 +30,12 @@ def find_manifests(kernels: Iterable[str]) -> list[Path]:
     return list(found.values())
 
 
+def manifests_beside(files: Iterable[str]) -> list[Path]:
+    """The manifests in the folders of any files, such as those that a commit changes."""
+    folders = dict.fromkeys(Path(file).parent for file in files)
+    return [path for one in folders for path in sorted(filter(_is_manifest, one.glob("*")))]
+
+
 def _manifests_of(kernel: str) -> list[Path]:
     path = Path(kernel)
     if path.is_file() and path.suffix.lower() in _SUFFIXES:
@@ -39,7 +45,10 @@ def _manifests_of(kernel: str) -> list[Path]:
         beside = sorted(filter(_is_manifest, path.parent.iterdir()))
         if found := [manifest for manifest in beside if _module_name(manifest) == module]:
             return found
-        raise KernelNotFound(f"{kernel} has no manifest: write {module}.yaml beside it")
+        raise KernelNotFound(
+            f"{kernel} has no manifest: write {module}.yaml beside it, or describe its arguments"
+            " to `ndport new` or `ndport translate` with --arg 'u: float64[N]'"
+        )
     if path.is_dir() and (found := _manifests_under(path)):
         return found
     # Reports name a kernel by its manifest's path without the extension.

@@ -12,7 +12,7 @@ from ndport.translator.user_files import read_python
 @dataclass(frozen=True)
 class Parameter:
     place: Place
-    has_default: bool
+    default: ast.expr | None
     keyword_only: bool
 
 
@@ -43,13 +43,13 @@ def find_entry(source: Path, name: str | None, module: str, named_at: Place) -> 
 
     declared = functions[wanted].args
     positional = declared.posonlyargs + declared.args
-    first_default = len(positional) - len(declared.defaults)
+    defaults = [*[None] * (len(positional) - len(declared.defaults)), *declared.defaults]
     parameters = {
-        argument.arg: Parameter(place(argument), index >= first_default, keyword_only=False)
-        for index, argument in enumerate(positional)
+        argument.arg: Parameter(place(argument), default, keyword_only=False)
+        for argument, default in zip(positional, defaults, strict=True)
     }
     for argument, default in zip(declared.kwonlyargs, declared.kw_defaults, strict=True):
-        parameters[argument.arg] = Parameter(place(argument), bool(default), keyword_only=True)
+        parameters[argument.arg] = Parameter(place(argument), default, keyword_only=True)
     return Entry(wanted, parameters, _integer_constants(tree))
 
 

@@ -13,7 +13,7 @@ from ndport.translator.manifest.document import Node
 from ndport.translator.manifest.shapes import MAX_RANK, ShapeError, parse_shape
 from ndport.translator.signature import Extent, Number
 
-_DTYPES = {
+DTYPE_SPELLINGS = {
     **{f"{kind}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
     **dict.fromkeys(("bool", "bool_", "boolean"), "bool"),
     **dict.fromkeys(("int", "int_", "intp", "integer"), "int64"),
@@ -24,6 +24,7 @@ _DTYPES = {
     "intc": "int32",
     "int4": "int8",  # stored one value to a byte
 }
+SUPPORTED_DTYPES = ", ".join(dict.fromkeys(DTYPE_SPELLINGS.values()))
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _INTEGER = re.compile(rf"[-+]?{_DIGITS}")
@@ -46,6 +47,11 @@ def parse_number(text: str) -> Number | None:
     if _NOT_FINITE.fullmatch(text):
         return float(text.replace(".", ""))
     return _TRUTHS.get(text)
+
+
+def parse_dtype(text: str) -> np.dtype[Any] | None:
+    spelling = re.sub(r"^(np|numpy)\.|_t$", "", text.strip().lower())
+    return np.dtype(DTYPE_SPELLINGS[spelling]) if spelling in DTYPE_SPELLINGS else None
 
 
 def plain_data(node: Node) -> Any:
@@ -163,12 +169,10 @@ class Fields:
     def dtype(self, node: Node | None) -> np.dtype[Any] | None:
         if node is None:
             return None
-        spelling = re.sub(r"^(np|numpy)\.|_t$", "", str(node.value).strip().lower())
-        if isinstance(node.value, str) and spelling in _DTYPES:
-            return np.dtype(_DTYPES[spelling])
-        supported = ", ".join(sorted(set(_DTYPES.values())))
-        self.expected(node, "a supported dtype", f"use one of {supported}")
-        return None
+        dtype = parse_dtype(node.value) if isinstance(node.value, str) else None
+        if dtype is None:
+            self.expected(node, "a supported dtype", f"use one of {SUPPORTED_DTYPES}")
+        return dtype
 
     def shape(self, node: Node) -> tuple[Extent, ...]:
         rewrite = "write a tuple of sizes, whole numbers and + - * // % **, such as (N + 1, 3)"

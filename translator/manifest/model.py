@@ -1,5 +1,6 @@
 """What a manifest says, with every derived field filled in, and the C ABI that follows from it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
-from ndport.translator.manifest.shapes import names_in
+from ndport.translator.manifest.shapes import bounded_value, names_in
 from ndport.translator.signature import (
     Argument,
     Extent,
@@ -23,6 +24,8 @@ DISTRIBUTIONS = (
     *("uniform", "normal", "lognormal", "exponential", "gamma", "beta", "laplace"),
     *("well_conditioned", "near_singular", "stable", "unstable"),
 )
+TRACKS = ("loop_level_reasoning", "machine_learning", "scientific_computing")
+TAXONOMY_KEYS = ("track", "dwarf", "domain", "subtrack", "tags", "scale", "min_precision")
 SIGN_DOMAINS = ("positive", "nonneg", "negative", "nonpos", "any")
 
 
@@ -139,6 +142,16 @@ class Manifest:
         replaced.update(self.initializer.outputs if self.initializer else ())
         values = self.values(preset, configuration)
         return {name: value for name, value in values.items() if name not in replaced}
+
+    def array_bytes(self, preset: str) -> int:
+        """What the dense arrays take, as far as the manifest's own values tell."""
+        sizes = self.known_values(preset, self.default_configuration)
+        return sum(
+            math.prod(bounded_value(extent, sizes) for extent in array.shape)
+            * narrowed(array.dtype, "fp64").itemsize
+            for name, array in self.arrays.items()
+            if name not in self.layouts and sizes.keys() >= set(names_in(array.shape))
+        )
 
     def undescribed(self, configuration: str | None) -> tuple[Diagnostic, ...]:
         """Why this build has no signature: the sizes of its buffers that nothing defines."""

@@ -16,7 +16,8 @@ from ndport.translator.manifest.shapes import ShapeError, bounded_value, names_i
 from ndport.translator.signature import RESERVED_NAMES, Number, Precision
 
 FORMAT_VERSION = 1
-_KEYS = (
+MAX_PRESET_BYTES = 128 * 2**40  # the address space of an x86-64 process
+TOP_KEYS = (
     *("version", "parameters", "dimensions", "init", "output_args", "input_args", "array_args"),
     *("func_name", "module_name", "config", "configurations", "sparse_layouts", "precisions"),
     "variants",
@@ -25,7 +26,7 @@ _KEYS = (
     *("loop_level_reasoning", "constraints", "distributions", "mpi", "notes", "baseline", "tags"),
     *("languages", "timeout_s"),
 )
-_INIT_KEYS = (
+INIT_KEYS = (
     *("arrays", "scalars", "dtypes", "constants", "func_name", "input_args", "output_args"),
     "workspace",
 )
@@ -46,9 +47,9 @@ class _Reader(Fields):
         if not isinstance(root.value, dict):
             self.expected(root, "a mapping with the keys `parameters`, `init` and `output_args`")
             self.refuse_if_wrong()
-        self.top = self.record(root, _KEYS, "")
+        self.top = self.record(root, TOP_KEYS, "")
         self.check_version()
-        self.init = self.record(self.top.get("init"), _INIT_KEYS, 'init: {arrays: {x: "(N,)"}}')
+        self.init = self.record(self.top.get("init"), INIT_KEYS, 'init: {arrays: {x: "(N,)"}}')
         self.preset_nodes = self.read_presets()
         self.scalar_nodes = self.mapping(self.init.get("scalars"), "scalars: {alpha: 0.5}")
         self.outputs = self.names(self.top.get("output_args"))
@@ -121,6 +122,8 @@ class _Reader(Fields):
         self.refuse_if_wrong()
         self.check_extents(manifest)
         self.refuse_if_wrong()
+        self.check_memory(manifest)
+        self.refuse_if_wrong()
         return replace(manifest, warnings=tuple(self.diagnostics))
 
     def find_source(self) -> tuple[str, Path]:
@@ -158,7 +161,7 @@ class _Reader(Fields):
                 text = f"`{name}` is not a parameter of `{entry.name}`"
                 self.error(listed[name], "unknown-name", text, closest(name, parameters))
         for name, parameter in parameters.items():
-            if name not in inputs and not parameter.has_default:
+            if name not in inputs and not parameter.default:
                 text = f"`{name}` is not among the kernel's inputs, and has no default"
                 rewrite = "give it a default, or list every input under `input_args`"
                 self.error(parameter.place, "unclassified-argument", text, rewrite)
@@ -294,10 +297,9 @@ class _Reader(Fields):
     def check_in_every_preset(self, name: str) -> None:
         lacking = [preset for preset, nodes in self.preset_nodes.items() if name not in nodes]
         if len(lacking) < len(self.preset_nodes):
-            section = self.mapping(self.top.get("parameters") or self.top["dimensions"], "")
             for preset in lacking:
                 text = f"preset {preset} lacks `{name}`, which another preset gives"
-                self.error(section[preset].key_place, "missing-key", text, f"add `{name}` here")
+                self.error(self.preset_place(preset), "missing-key", text, f"add `{name}` here")
 
     def is_count(self, name: str) -> bool:
         """Whether the values are integers, apart from some whole ones that are spelt like `1e6`."""
@@ -339,6 +341,16 @@ class _Reader(Fields):
                 except ShapeError as error:
                     reported.add(array.place)
                     self.error(array.place, "bad-shape", f"at preset {preset} this shape {error}")
+
+    def check_memory(self, manifest: Manifest) -> None:
+        for preset in manifest.presets:
+            if manifest.array_bytes(preset) > MAX_PRESET_BYTES:
+                text = f"the arrays of preset {preset} take more than {MAX_PRESET_BYTES >> 40} TiB"
+                self.error(self.preset_place(preset), "limit", text, "make its sizes smaller")
+
+    def preset_place(self, preset: str) -> Place:
+        section = self.mapping(self.top.get("parameters") or self.top["dimensions"], "")
+        return section[preset].key_place
 
 
 def _dense_and_logical(manifest: Manifest) -> list[Array]:

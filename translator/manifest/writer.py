@@ -58,7 +58,7 @@ def manifest_text(draft: Draft, comment: str = "") -> str:
         "input_args": None if draft.inputs is None else list(draft.inputs),
         "parameters": {name: _numbers(values) for name, values in draft.presets.items()},
         "init": {key: section for key, section in init.items() if section} | dict(draft.init),
-        "output_args": list(draft.outputs),
+        "output_args": list(draft.outputs) or None,
         **draft.more,
     }
     given = {key: value for key, value in top.items() if value is not None}

@@ -1,26 +1,40 @@
 """`ndport translate`."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from ndport.cli import flags
+from ndport.cli.spreading import spread_options
 
 if TYPE_CHECKING:
-    from ndport.runtime.builds import Request
+    from ndport.runtime.builds import Build, Request
 
 
 @click.command(epilog=flags.KERNEL_HELP, short_help="Write sources, headers and the binding.")
 @flags.on_kernels(default_configuration="all")
+@spread_options
+@flags.lone_file_options
 @click.option(
     "-o", "--output", metavar="DIR", default="generated", show_default=True, help="Where to write."
 )
 def translate(
-    kernels: tuple[str, ...], request: "Request", output: str, jobs: int | None, as_json: bool
+    kernels: tuple[str, ...],
+    request: "Request",
+    output: str,
+    declarations: tuple[str, ...],
+    function: str | None,
+    jobs: int | None,
+    as_json: bool,
 ) -> None:
     """Write sources, headers and the binding. Needs no compiler and runs none of your code."""
-    from ndport.cli.translating import run_translate
+    from ndport.cli.translating import kernel_builds, lone_builds, write_builds
 
-    sys.exit(run_translate(kernels, request, Path(output), jobs, as_json))
+    if declarations or function:
+        builds: Iterable[list[Build]] = [lone_builds(kernels, request, function, declarations)]
+    else:
+        builds = kernel_builds(kernels, request, jobs)
+    sys.exit(write_builds(builds, request, Path(output), as_json))

@@ -1,0 +1,1 @@
+"""Rules that a kernel should keep although it would translate without them."""

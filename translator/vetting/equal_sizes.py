@@ -1,0 +1,93 @@
+"""Finds code that fits its declared shapes only because two sizes have the same value."""
+
+import ast
+from collections.abc import Mapping
+
+from ndport.translator.diagnostics import Diagnostic
+from ndport.translator.frontend.frames import Function
+from ndport.translator.frontend.observer import Observer
+from ndport.translator.frontend.state import State
+from ndport.translator.frontend.values import Scalar, Value, View
+from ndport.translator.ir.expressions import INT, Expr, Var
+from ndport.translator.ir.facts import compare
+from ndport.translator.ir.traverse import variables
+from ndport.translator.manifest.shapes import names_in, shape_text
+
+
+class EqualSizes(Observer):
+    """A condition that has no proof, and gets one from `N == M`, holds by that coincidence."""
+
+    def __init__(self) -> None:
+        self._findings: dict[frozenset[str], Diagnostic] = {}
+        self._kernel: State | None = None  # a procedure has an evaluator and sizes of its own
+        self._twins: dict[Var, list[Var]] = {}  # of each size that a shape names
+
+    @property
+    def findings(self) -> list[Diagnostic]:
+        return list(self._findings.values())
+
+    def enters(self, ev: State, function: Function, arguments: Mapping[str, Value]) -> None:
+        signature = ev.session.signature
+        if function.node.name != signature.function or len(ev.active) > 1:
+            return
+        chosen = ev.session.options.presets or ev.presets
+        presets = [values for name, values in ev.presets.items() if name in chosen]
+        values = {
+            var: [preset.get(var) for preset in presets]
+            for var in sorted({var for preset in presets for var in preset}, key=lambda v: v.name)
+            if var.dtype == INT
+        }
+        declared = {name for one in signature.arguments for name in names_in(one.shape or ())}
+        self._kernel = ev
+        self._twins = {
+            var: [other for other in values if other is not var and values[other] == values[var]]
+            for var in values
+            if var.name in declared
+        }
+
+    def indexes(self, ev: State, node: ast.Subscript, owner: Value, key: Value) -> None:
+        """An index is not tested at run time, so nothing else says that it must fit."""
+        if not isinstance(owner, View) or not any(self._twins.values()):
+            return
+        for part, extent in zip(
+            key if isinstance(key, tuple) else [key], owner.shape, strict=False
+        ):
+            if not isinstance(part, Scalar | slice | int):
+                return  # the axes no longer line up with the parts
+            if isinstance(part, Scalar) and part.dtype == INT:
+                self.relies_on(ev, compare("lt", part.expr, extent))
+
+    def relies_on(self, ev: State, condition: Expr) -> None:
+        if ev is not self._kernel or not any(self._twins.values()):
+            return
+        pairs = [
+            (size, twin)
+            for size in sorted(variables(condition) & self._twins.keys(), key=lambda v: v.name)
+            for twin in self._twins[size]
+            if frozenset((size.name, twin.name)) not in self._findings
+        ]
+        if not pairs or ev.facts.prove(condition):
+            return
+        for size, twin in pairs:
+            equal = compare("eq", size, twin)
+            if ev.facts.decide(equal) is None and ev.facts.assume(equal).prove(condition):
+                self._findings[frozenset((size.name, twin.name))] = _finding(ev, size, twin)
+                return
+
+
+def _finding(ev: State, size: Var, twin: Var) -> Diagnostic:
+    first, second = sorted((size.name, twin.name))
+    chosen = ev.session.options.presets
+    where = f"preset {', '.join(chosen)}" if chosen else "every preset"
+    text = f"this fits only because `{first}` and `{second}` are equal at {where}"
+    shapes = [
+        f"{argument.name}: {shape_text(argument.shape)}"
+        for argument in ev.session.signature.arguments
+        if argument.shape and {first, second}.intersection(names_in(argument.shape))
+    ]
+    listed = ", ".join(shapes[:6]) + ", ..." * (len(shapes) > 6)
+    rewrite = (
+        f"the manifest declares {listed}\n"
+        "correct the shape that has the wrong size, or use one name for both sizes"
+    )
+    return Diagnostic(ev.place, "equal-sizes", text, rewrite, "warning", ev.calls)

@@ -1,0 +1,33 @@
+"""The four rules of canonical form, and what is said when one is broken."""
+
+import ast
+from dataclasses import dataclass
+
+from ndport.translator.frontend.source import Located
+
+_LONGEST_QUOTE = 60
+
+
+@dataclass(frozen=True)
+class Rule:
+    code: str
+    title: str
+
+
+ONE_SHAPE = Rule("one-shape", "one shape for each name")
+EVERY_AXIS = Rule("index-every-axis", "index every axis")
+DECLARE = Rule("declare-then-fill", "declare, then fill")
+VOCABULARY = Rule("vocabulary", "keep to the vocabulary")
+
+
+@dataclass(frozen=True)
+class Finding:
+    node: Located
+    rule: Rule
+    text: str
+    rewrite: str
+
+
+def brief(node: ast.AST) -> str:
+    text = ast.unparse(node)
+    return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."
