@@ -33,7 +33,7 @@ def files_consulted(source: Path) -> list[Path]:
     waiting = [source]
     while waiting:
         importer = waiting.pop()
-        for name, level in _imports_of(importer):
+        for name, level in imports_of(importer):
             for file in candidate_files(importer, name, level):
                 if found.setdefault(file.resolve(), file) is file:
                     waiting.append(file)
@@ -42,7 +42,7 @@ def files_consulted(source: Path) -> list[Path]:
     return list(found.values())
 
 
-def _imports_of(file: Path) -> Iterator[tuple[str, int]]:
+def imports_of(file: Path) -> Iterator[tuple[str, int]]:
     try:
         _, tree = read_python(file)
     except Refusal:

@@ -1,6 +1,7 @@
 """The Numba sibling: one Python file for all builds of a kernel."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from ndport.translator.backends.output import Output
@@ -29,10 +30,13 @@ def build(signature: Signature, options: Options, choices: Choices) -> Output:
 
 
 def shared_file(signatures: Sequence[Signature], options: Options) -> dict[str, str]:
-    """The file for several builds that each translate. It picks one by its arguments' types."""
+    """The file for those of several builds that translate. Its arguments' types pick one."""
     definition = Definition(signatures[0])
     choices = Choices(signatures[0].source, options.settings)
-    variants = [_variant(each, definition, options, choices)[0] for each in signatures]
+    variants = []
+    for signature in signatures:
+        with suppress(Refusal):  # that build reports it
+            variants.append(_variant(signature, definition, options, choices)[0])
     return render(definition, variants, options)
 
 

@@ -2,6 +2,7 @@
 
 import builtins
 import keyword
+import re
 from collections import ChainMap
 from collections.abc import Callable
 
@@ -84,23 +85,36 @@ class ProcedurePrinter:
         self._namespace.assign(procedure)
         self.names = self.expressions.names = ChainMap(self._namespace.of, self._tables)
         self._procedure, self._facts = procedure, entry_facts(procedure)
+        self._flags: list[Var] = []
         self._unordered: frozenset[Var] = frozenset()  # sums whose order is free
         self._shared: frozenset[Var] = frozenset()  # the reductions of the `prange` around us
         return self._namespace
 
     def function(self, procedure: Procedure) -> Lines:
         self.enter(procedure)
+        if has_threads := any(map(is_threaded, walk(procedure.body))):
+            self._avoid_numbered_names()
         parameters = ", ".join(self.names[s] for s in procedure.buffers + procedure.scalars)
         doc = "" if procedure.doc == self.survey.program.entry.doc else procedure.doc
         zeroes = tuple(Let(var, None) for var in procedure.results)
         body = self.statements(zeroes + procedure.body)
         body += [self._return()] if procedure.results else []
-        decorator = "_parallel" if any(map(is_threaded, walk(procedure.body))) else "_compiled"
+        decorator = "_parallel" if has_threads else "_compiled"
         return [
             f"@{self.support.use(decorator)}",
             *text.bracketed(f"def {self._functions[procedure.name]}(", parameters, "):", 0),
             *text.indented(text.docstring(doc) + body),
         ]
+
+    def _avoid_numbered_names(self) -> None:
+        """Inside a `prange`, Numba itself calls the second value of `x` by the name `x_2`."""
+        names = self._namespace.of
+        taken, better = set(names.values()), {}
+        for symbol, name in names.items():
+            numbered = re.fullmatch(r"(.+?)((?:_[0-9]+)+)", name)
+            if numbered and name not in better and numbered[1] in taken:
+                better[name] = self._namespace.fresh(f"{numbered[1]}_v{numbered[2][1:]}")
+            names[symbol] = better.get(name, name)
 
     def statements(self, body: Body, depth: int = 1) -> Lines:
         """The whole body of the procedure that was last entered."""
@@ -109,7 +123,8 @@ class ProcedurePrinter:
 
     def _new_flag(self, label: Label) -> Var:
         flag, stem = Var("", BOOL, mutable=True), identifier(label.name)
-        self.names[flag] = self._namespace.fresh(f"{stem}_done".lstrip("_"))
+        self.names[flag] = self._namespace.fresh(f"{stem}_done{len(self._flags) or ''}".lstrip("_"))
+        self._flags.append(flag)
         return flag
 
     def _return(self) -> str:

@@ -1,0 +1,1 @@
+"""Sweeps on a Dask cluster whose machines share no folder."""
