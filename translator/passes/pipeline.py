@@ -1,6 +1,6 @@
 """The passes, in the order that they run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import partial
 from typing import TypeAlias
 
@@ -88,22 +88,30 @@ def _passes(options: Options, choices: Choices) -> Iterator[Pass]:
     yield from (remove_all_dead_code, place_memory, remove_all_dead_code)
 
 
-def lower(program: Program, options: Options, choices: Choices | None = None) -> Program:
-    """Take a program from the array stage to the target stage."""
+def lower(
+    program: Program,
+    options: Options,
+    choices: Choices | None = None,
+    without: Container[object] = (),
+) -> Program:
+    """Take a program from the array stage to the target stage, leaving out some passes."""
     choices = choices or Choices(program.signature.source, options.settings)
     stage: Stage = "array"
-    if options.verify_ir:
-        _verify(program, stage, "the frontend")
+    _inspect(program, stage, "the frontend", options)
     for rewrite in _passes(options, choices):
-        program = rewrite(program)
-        stage = _STAGE_AFTER.get(rewrite, stage)
-        if options.verify_ir:
-            _verify(program, stage, getattr(rewrite, "func", rewrite).__name__)
+        function = getattr(rewrite, "func", rewrite)
+        if function not in without:
+            program = rewrite(program)
+            stage = _STAGE_AFTER.get(function, stage)
+            _inspect(program, stage, function.__name__, options)
     return program
 
 
-def _verify(program: Program, stage: Stage, culprit: str) -> None:
-    try:
-        verify(program, stage)
-    except InvalidProgram as fault:
-        raise InvalidProgram(f"after {culprit}: {fault}") from None
+def _inspect(program: Program, stage: Stage, author: str, options: Options) -> None:
+    if options.verify_ir:
+        try:
+            verify(program, stage)
+        except InvalidProgram as fault:
+            raise InvalidProgram(f"after {author}: {fault}") from None
+    if options.after_pass:
+        options.after_pass(author, program)
