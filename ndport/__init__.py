@@ -1,3 +1,49 @@
 """ndport: NumPy kernels as readable C, C++ and Fortran."""
 
+# Importing `typing` would take longer than all the rest of this file.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ndport.api.functions import Compiled, jit, load
+    from ndport.api.kernels import Report, check, translate, verify
+    from ndport.runtime.capturing.session import capture
+    from ndport.runtime.results import Result, SetupError
+    from ndport.translator.diagnostics import Refusal
+    from ndport.translator.manifest.discovery import KernelNotFound
+
 __version__ = "0.1.0"
+__all__ = [
+    "Compiled",
+    "KernelNotFound",
+    "Refusal",
+    "Report",
+    "Result",
+    "SetupError",
+    "capture",
+    "check",
+    "jit",
+    "load",
+    "translate",
+    "verify",
+]
+_HOMES = {
+    "api.functions": ("Compiled", "jit", "load"),
+    "api.kernels": ("Report", "check", "translate", "verify"),
+    "runtime.capturing.session": ("capture",),
+    "runtime.results": ("Result", "SetupError"),
+    "translator.diagnostics": ("Refusal",),
+    "translator.manifest.discovery": ("KernelNotFound",),
+}
+
+if not TYPE_CHECKING:  # so that a type checker still reports a wrong name
+
+    def __getattr__(name: str) -> object:
+        """Each part is imported when it is first used, so that `import ndport` is instant."""
+        from importlib import import_module
+
+        for module, names in _HOMES.items():
+            if name in names:
+                return globals().setdefault(name, getattr(import_module(f"ndport.{module}"), name))
+        raise AttributeError(f"module 'ndport' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

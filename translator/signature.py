@@ -8,6 +8,8 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from ndport.translator.result_forms import Returns
+
 Precision: TypeAlias = Literal["fp64", "fp32"]
 Number: TypeAlias = bool | int | float
 # The length of one axis: a literal, a scalar's name, or (operator, left, right).
@@ -72,6 +74,13 @@ class Signature:
     # For each value that the function returns, the argument that receives it, if any.
     # Known after translation.
     results: tuple[str | None, ...] = ()
+    # Set for a kernel that Python calls. It returns what the function returns. Its presets only
+    # guide the hopes, and it has no general version: the caller translates again instead.
+    returns: Returns | None = None
+    listed_outputs: tuple[str, ...] = ()  # `output_args`, in the manifest's order
+    # What Python gets for each of them (an array, a NumPy scalar or a Python number), and in what.
+    result_kinds: tuple[Literal["array", "scalar", "number"], ...] = ()
+    result_container: Literal["tuple", "list"] | None = None
 
     @property
     def base(self) -> str:

@@ -7,7 +7,7 @@ function of ours takes the leaves, builds the arguments from them, and calls it.
 import ast
 import inspect
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import FunctionType
@@ -37,23 +37,16 @@ _LARGEST_TABLE = 1000
 
 
 @dataclass(frozen=True)
-class LiveKernel:
-    text: str  # the standalone module
-    signature: Signature  # `source` is a bare file name; the one preset is the call
-    # What the kernel is passed for each of `signature.inputs`: the call's own objects, but for an
-    # array that is not in C order, which is transposed by `axes[name]`.
-    values: Mapping[str, Any]
-    axes: Mapping[str, tuple[int, ...]]
-    lifted: Mapping[str, Reference]  # variables of the program that are passed after the arguments
-    constants: Mapping[str, Any]  # those that are written into the source, by their spelling
-    watches: Watches
-    exceptions: Mapping[str, type[BaseException]]  # the classes that the source names
-    origins: tuple[Place, ...]  # of each line of `text`
-    unavailable: Mapping[Place, tuple[Diagnostic, ...]]
+class Places:
+    """From the standalone source back to the user's files."""
+
+    file: str
+    origins: tuple[Place, ...]  # of each line
+    unavailable: Mapping[Place, tuple[Diagnostic, ...]]  # why a name there has no definition
 
     def origin(self, place: Place) -> Place:
         """Where a place in the standalone source is in the user's files."""
-        if place.path.name != self.signature.source.name or place.line > len(self.origins):
+        if place.path.name != self.file or place.line > len(self.origins):
             return place
         start = self.origins[place.line - 1]
         column = start.column + place.column - 1
@@ -71,6 +64,24 @@ class LiveKernel:
             yield replace(each, place=self.origin(each.place), calls=own)
 
 
+@dataclass(frozen=True)
+class LiveKernel:
+    text: str  # the standalone module
+    signature: Signature  # `source` is a bare file name; the one preset is the call
+    # What the kernel is passed for each of `signature.inputs`: the call's own objects, but for an
+    # array that is not in C order, which is transposed by `axes[name]`.
+    values: Mapping[str, Any]
+    axes: Mapping[str, tuple[int, ...]]
+    lifted: Mapping[str, Reference]  # variables of the program that are passed after the arguments
+    watches: Watches
+    exceptions: Mapping[str, type[BaseException]]  # the classes that the source names
+    tuple_types: Mapping[tuple[str, ...], type]  # likewise, by their fields
+    places: Places
+
+    def in_users_files(self, diagnostics: tuple[Diagnostic, ...]) -> Iterator[Diagnostic]:
+        return self.places.in_users_files(diagnostics)
+
+
 def holds_array(value: Any, larger_than: int = -1) -> bool:
     if isinstance(value, tuple | list | dict) and len(value) <= _LARGEST_TABLE:
         items = value.values() if isinstance(value, dict) else value
@@ -84,19 +95,21 @@ def describe_call(
     *,
     lift: Callable[[str, Any], bool] = lambda _, value: holds_array(value, _LARGEST_TABLE),
     share_sizes: bool = False,
-    fixed_integers: bool = False,
+    fixed_integers: Collection[str] | bool = False,
+    frozen_containers: bool = True,
 ) -> LiveKernel:
     """`arguments` has every parameter, in order, as `BoundArguments` has after `apply_defaults`.
 
     `lift(label, value)` picks the globals that become arguments. `share_sizes` gives axes of equal
-    length one symbol. `fixed_integers` writes integer arguments into the source.
+    length one symbol. `fixed_integers` names arguments whose integers are written into the
+    source. Without `frozen_containers`, the kernel may change its own copies of lists and dicts.
     Raises `Refusal` for the function, and `TypeError` for an argument.
     """
     definition = find_definition(function)
     kernel = re.sub(r"\W", "_", function.__code__.co_name.replace("<lambda>", "anonymous"))
     collector = Collector([*arguments, *RESERVED_NAMES], lift)
     entry = collector.function(function)
-    inputs = _Inputs(collector, fixed_integers)
+    inputs = _Inputs(collector, fixed_integers, frozen_containers)
     passed = {name: inputs.add(name, value) for name, value in arguments.items()}
     lifted = {name: inputs.add(name, each.read()) for name, each in collector.lifted.items()}
 
@@ -116,17 +129,18 @@ def describe_call(
 
     lines = _module(collector.imports, blocks)
     sizes = _size_symbols(inputs.values, collector.fresh, share_sizes)
+    signature = _signature(kernel, entry, inputs.values, sizes)
+    origins = tuple(line.origin or definition.place(definition.node) for line in lines)
     return LiveKernel(
         "".join(f"{line.text}\n" for line in lines),
-        _signature(kernel, entry, inputs.values, sizes),
+        signature,
         inputs.values,
         inputs.axes,
         collector.lifted,
-        collector.constants,
         collector.watches,
         collector.exceptions,
-        tuple(line.origin or definition.place(definition.node) for line in lines),
-        collector.unavailable,
+        collector.tuple_types,
+        Places(signature.source.name, origins, collector.unavailable),
     )
 
 
@@ -140,15 +154,20 @@ def own_signature(function: FunctionType) -> inspect.Signature:
 class _Inputs:
     """Names the leaves, and spells each argument in terms of them."""
 
-    def __init__(self, collector: Collector, fixed_integers: bool) -> None:
-        self.collector, self.fixed_integers = collector, fixed_integers
+    def __init__(
+        self, collector: Collector, fixed_integers: Collection[str] | bool, frozen: bool
+    ) -> None:
+        self.collector, self.fixed_integers, self.frozen = collector, fixed_integers, frozen
         self.leaves: list[Any] = []
         self.spellings: list[str] = []
         self.values: dict[str, Any] = {}
         self.axes: dict[str, tuple[int, ...]] = {}
 
     def add(self, name: str, value: Any) -> str:
-        pattern = flatten(name, value, self.leaves, self.fixed_integers)
+        fixed = self.fixed_integers
+        pattern = flatten(
+            name, value, self.leaves, fixed if isinstance(fixed, bool) else name in fixed
+        )
         try:
             return self._spell(pattern, name, is_whole=name not in RESERVED_NAMES)
         except NoSource as error:
@@ -162,12 +181,15 @@ class _Inputs:
             case Repeat(leaf):
                 return self.spellings[leaf]
             case Group(kind, keys, items):
-                parts = [self._spell(item, f"{name}_{n}") for n, item in enumerate(items)]
+                given = getattr(kind, "_fields", [key.value for key in keys])
+                is_named = given and all(str(key).isidentifier() for key in given)
+                pairs = zip(given, items, strict=True) if is_named else enumerate(items)
+                parts = [self._spell(item, f"{name}_{key}") for key, item in pairs]
                 text = self.collector.sequence(kind, parts) if kind is not dict else ""
                 if kind is dict:
                     labels = (self.collector.expression(key.value) for key in keys)
                     text = "{" + ", ".join(map("{}: {}".format, labels, parts)) + "}"
-                if kind in (list, dict):  # the caller would not see a change
+                if kind in (list, dict) and self.frozen:  # the caller would not see a change
                     return f"{self.collector.module(_INTRINSICS)}.unchanging({text})"
                 return text
             case ArrayPattern() | NumberPattern():

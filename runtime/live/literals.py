@@ -38,7 +38,8 @@ def plain_function(value: Any) -> Any:
     while True:
         if type(value).__name__ == "_lru_cache_wrapper":
             value = value.__wrapped__
-        elif isinstance(inner := _own(value).get("py_func"), FunctionType):  # Numba's jit, or ours
+        elif (inner := _own(value).get("py_func")) and inner is _own(value).get("__wrapped__"):
+            # Numba's jit, or ours.
             value = inner
         else:
             return value
@@ -62,6 +63,7 @@ def is_named_tuple(kind: Any) -> bool:
 class Literals(ABC):
     def __init__(self) -> None:
         self.watches = Watches()
+        self.tuple_types: dict[tuple[str, ...], type] = {}
 
     @abstractmethod
     def module(self, name: str) -> str:
@@ -73,7 +75,7 @@ class Literals(ABC):
 
     def expression(self, value: Any, depth: int = 0) -> str:
         """Raises `NoSource`."""
-        value, kind = plain_function(value), type(value)
+        kind = type(value := plain_function(value))
         inner = partial(self.expression, depth=depth + 1)
         if depth > 20 or (kind in (tuple, list, dict) and len(value) > _MOST_ITEMS):
             raise NoSource(f"a {kind.__name__} that is too large")
@@ -115,6 +117,7 @@ class Literals(ABC):
         if isinstance(value, ModuleType) and is_library(value.__name__):
             return self.module(value.__name__)
         if is_named_tuple(value):
+            self.tuple_types[value._fields] = value
             defaults = self.expression(tuple(value._field_defaults.values()))
             maker = f"{self.module('collections')}.namedtuple"
             return f"{maker}({value.__name__!r}, {value._fields!r}, defaults={defaults})"

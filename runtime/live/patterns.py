@@ -6,6 +6,7 @@ Arrays and numbers are the leaves. Calls with equal patterns share their code.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from ndport.runtime.live.literals import is_named_tuple, is_supported
 
 _MOST_ITEMS = 256  # of a tuple, list or dict; each item is an argument in C
+_INTEGERS = (int, np.integer, np.bool_)
 PYTHON_NUMBERS = (bool, int, float, complex)
 
 
@@ -51,11 +53,21 @@ class Static:
 
     @property
     def _key(self) -> Any:
+        if isinstance(function := self.value, FunctionType):
+            # A lambda in a call is a new object each time.
+            is_bare = not (function.__closure__ or function.__defaults__ or function.__kwdefaults__)
+            return (id(function.__code__), id(function.__globals__)) if is_bare else id(function)
         by_value = isinstance(self.value, int | str | bytes | range | slice | np.dtype | np.generic)
         return repr(self.value) if by_value else id(self.value)
 
 
 Pattern: TypeAlias = ArrayPattern | NumberPattern | Repeat | Group | Static
+
+
+def has_integer(pattern: Pattern) -> bool:
+    if isinstance(pattern, Group):
+        return any(map(has_integer, pattern.items))
+    return isinstance(pattern, NumberPattern) and issubclass(pattern.kind, _INTEGERS)
 
 
 def memory_order(array: np.ndarray[Any, Any]) -> tuple[int, ...]:
@@ -88,7 +100,7 @@ def flatten(name: str, value: Any, leaves: list[Any], fixed_integers: bool = Fal
     if kind is bool or (kind is int and not -(2**63) <= value < 2**63):
         return Static(value)
     if kind in PYTHON_NUMBERS or (isinstance(value, np.generic) and is_supported(value.dtype)):
-        if fixed_integers and isinstance(value, int | np.integer | np.bool_):
+        if fixed_integers and isinstance(value, _INTEGERS):
             return Static(value)
         leaves.append(value)
         return NumberPattern(kind)

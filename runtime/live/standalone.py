@@ -69,7 +69,6 @@ class Collector(Literals):
         self.imports: dict[str, str] = {}  # name -> module
         self.blocks: list[Block] = []
         self.lifted: dict[str, Reference] = {}
-        self.constants: dict[str, Any] = {}  # by label
         self.exceptions: dict[str, type[BaseException]] = {}
         self.unavailable: dict[Place, tuple[Diagnostic, ...]] = {}
         self._lift = lift
@@ -202,7 +201,6 @@ class Collector(Literals):
         try:
             if is_users_function(value):
                 return self.function(value, label if label == hint else "")
-            self.constants[label] = value
             name = self.fresh(hint, label)
             self._define(name, name, partial(self._constant, value, place))
             return name

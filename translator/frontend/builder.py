@@ -106,6 +106,7 @@ class Builder(ABC):
         self.comments: tuple[str, ...] = ()  # for the next statement
         self.presets = presets  # the arguments' values at each; with none, no hope is granted
         self.unvalued: frozenset[Var] = frozenset()  # arguments that only an initializer sets
+        self.hopes_freely = False  # guards cost no general version
         self.exact_sites = exact_sites  # where a copy turned out not to pass for an alias
         self.guards: list[Expr] = []  # the hopes granted so far
         self.diagnostics: list[Diagnostic] = []

@@ -19,6 +19,7 @@ from ndport.translator.ir.expressions import Buffer, Expr
 from ndport.translator.ir.facts import Facts, compare
 from ndport.translator.ir.traverse import map_bodies, substitute, walk
 from ndport.translator.options import Options
+from ndport.translator.result_forms import UNMET_GUARD
 from ndport.translator.signature import Signature
 
 # Above this many statements a second version of the kernel costs more than it is worth, and a
@@ -38,7 +39,8 @@ def evaluate_kernel(
     session = Session(signature, options, {source.path: source})
     try:
         usual = _evaluate(session, source, signature, place, is_general=False)
-        general = _general_version(session, source, usual, place) if usual.guards else None
+        needs_general = usual.guards and not signature.returns
+        general = _general_version(session, source, usual, place) if needs_general else None
     except TooLarge as error:
         text = f"unrolling and inlining make this kernel longer than {STEP_LIMIT} statements"
         rewrite = "keep items in arrays instead of lists, so that loops over them stay loops"
@@ -61,7 +63,7 @@ def evaluate_kernel(
     doc = ast.get_docstring(node) or "" if node else ""
     entry = replace(_entry(signature, usual, general, place), doc=doc)
     undeclared = _undeclared_writes(signature, stores) if _declares_outputs(session) else ()
-    guarded = [] if general else _guard_warnings(entry, place)
+    guarded = [] if general or signature.returns else _guard_warnings(entry, place)
     warnings = tuple(dict.fromkeys((*usual.diagnostics, *session.warnings, *undeclared, *guarded)))
     names = _plain_names([entry, *(version.procedure for version in versions), *procedures])
     entry, *procedures = (
@@ -233,7 +235,8 @@ def _entry(
         body = [ir.If(ops.all_of(*guards), (call,), (otherwise,))]
     else:
         text = "this kernel was translated for calls with {}"
-        failures = (ir.Failure(place, "ValueError", text.format(show(each))) for each in guards)
+        exception = UNMET_GUARD if signature.returns else "ValueError"
+        failures = (ir.Failure(place, exception, text.format(show(each))) for each in guards)
         body[:0] = map(ir.Check, guards, failures)
     return ir.Procedure(signature.base, buffers, scalars, tuple(body))
 

@@ -19,10 +19,9 @@ from ndport.translator.frontend.problems import PathEnds, Problem, invalid, unsu
 from ndport.translator.frontend.source import SourceFile
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import Dict, External, List, Value, View, is_number
+from ndport.translator.imports import TRUSTED, candidate_files
 from ndport.translator.ir.expressions import next_serial
 
-# Packages whose constants and types we take from the real thing.
-_TRUSTED = ("numpy", "math", "cmath", "builtins", "numbers", "operator", "functools", "itertools")
 _INTRINSICS = f"{registry.LIBRARY_PACKAGE}.intrinsics"
 _HARNESS_TYPES: dict[str, dict[str, type]] = {
     "hpcagent_bench.frameworks.framework.np_float": {"fp64": np.float64, "fp32": np.float32},
@@ -45,7 +44,7 @@ def external(ev: State, path: str) -> Value:
     """What a dotted name outside the user's files stands for."""
     if path in _HARNESS_TYPES:
         return _HARNESS_TYPES[path][ev.session.signature.precision]
-    return _trusted(path) if path.partition(".")[0] in _TRUSTED else External(path)
+    return _trusted(path) if path.partition(".")[0] in TRUSTED else External(path)
 
 
 @cache
@@ -92,18 +91,7 @@ def import_module(ev: State, name: str, level: int = 0) -> Value:
 
 
 def _file_next_door(importer: Path, name: str, level: int) -> Path | None:
-    parts = name.split(".") if name else []
-    if parts and parts[0] in (*_TRUSTED, "scipy") and not level:
-        return None
-    if level:
-        roots = [importer.parent.joinpath(*[".."] * (level - 1))]
-    else:
-        # A kernel may name its neighbour through the package that holds them both.
-        above = (folder.parent for folder in importer.resolve().parents if folder.name == parts[0])
-        roots = [importer.parent, *above]
-    stems = (root.joinpath(*parts) for root in roots)
-    files = (file for stem in stems for file in (Path(f"{stem}.py"), stem / "__init__.py"))
-    return next((file for file in files if file.is_file()), None)
+    return next(filter(Path.is_file, candidate_files(importer, name, level)), None)
 
 
 def member(ev: State, owner: Value, name: str) -> Value:
@@ -144,7 +132,7 @@ def _import_name(ev: State, module: str, name: str, level: int) -> Value:
 def _import_all(ev: State, owner: Value) -> None:
     if isinstance(owner, Module):
         names = list(module_frame(ev, owner.source).names)
-    elif isinstance(owner, External) and owner.path.partition(".")[0] in _TRUSTED:
+    elif isinstance(owner, External) and owner.path.partition(".")[0] in TRUSTED:
         real = _real_object(owner.path)
         names = getattr(real, "__all__", dir(real))
     else:

@@ -3,12 +3,23 @@
 import ast
 from collections.abc import Mapping
 from functools import reduce
+from typing import Literal
+
+import numpy as np
 
 from ndport.translator.frontend.cases import resolve
 from ndport.translator.frontend.problems import Problem, unsupported
 from ndport.translator.frontend.python.containers import as_operand
 from ndport.translator.frontend.state import State
-from ndport.translator.frontend.values import List, Record, Value, View, describe, is_number
+from ndport.translator.frontend.values import (
+    List,
+    Record,
+    Scalar,
+    Value,
+    View,
+    describe,
+    is_number,
+)
 from ndport.translator.ir.expressions import Buffer, Const, Expr, Op, Size, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.signature import RESERVED_NAMES, Argument, Extent
@@ -22,6 +33,19 @@ def returned_values(ev: State, result: Value) -> list[Value]:
         result = result.values
     several = isinstance(result, tuple | List)
     return [as_operand(each) for each in (result if several else [result] * (result is not None))]
+
+
+def container_of(ev: State, result: Value) -> Literal["tuple", "list"] | None:
+    result = resolve(ev, result)
+    is_tuple = isinstance(result, tuple) or (isinstance(result, Record) and result.is_tuple)
+    return "tuple" if is_tuple else "list" if isinstance(result, List) else None
+
+
+def kind_of(value: Value) -> Literal["array", "scalar", "number"]:
+    if isinstance(value, View):
+        return "array"
+    is_weak = value.weak if isinstance(value, Scalar) else not isinstance(value, np.generic)
+    return "number" if is_weak else "scalar"
 
 
 def returned_names(function: ast.FunctionDef, count: int) -> list[str]:
@@ -46,23 +70,23 @@ def new_output(
     name = hint if hint and hint not in (*taken, *RESERVED_NAMES) else f"ret_arr{position}"
     while name in taken:
         name += "_"
-    shape = tuple(_extent(ev.facts.simplify(each), symbols) for each in array.shape)
+    shape = tuple(as_extent(ev.facts.simplify(each), symbols) for each in array.shape)
     return Argument(name, array.dtype, shape if isinstance(value, View) else (1,), output=True)
 
 
-def _extent(size: Expr, symbols: Mapping[Var, str]) -> Extent:
+def as_extent(size: Expr, symbols: Mapping[Var, str]) -> Extent:
     match size:
         case Const():
             return int(size.value.real)
         case Var() if size in symbols:
             return symbols[size]
         case Op(name, (left, right)) if name in _EXTENT_OPERATORS:
-            return _EXTENT_OPERATORS[name], _extent(left, symbols), _extent(right, symbols)
+            return _EXTENT_OPERATORS[name], as_extent(left, symbols), as_extent(right, symbols)
         case Size():
             total: Extent = 0
             for monomial, factor in sorted(size.terms, key=lambda term: term[1] < 0):
                 parts: list[Extent] = [abs(factor)] * (abs(factor) != 1 or not monomial)
-                parts += [_extent(atom, symbols) for atom in monomial]
+                parts += [as_extent(atom, symbols) for atom in monomial]
                 term = reduce(lambda left, right: ("*", left, right), parts)
                 total = term if total == 0 < factor else ("+" if factor > 0 else "-", total, term)
             return total

@@ -105,6 +105,7 @@ class State(Builder):
     ) -> None:
         super().__init__(session.options, place, presets, session.exact_sites)
         self.session = session
+        self.hopes_freely = session.signature.returns is not None
         self.prologue = Hole()  # module-level code, wherever the module is first needed
         self.body += [self.prologue, ModulesEnd()]
         self.modules: dict[SourceFile, Frame] = {}

@@ -14,6 +14,7 @@ from ndport.translator.frontend.knowledge import Sample
 from ndport.translator.frontend.modules import module_frame
 from ndport.translator.frontend.problems import PathEnds, unsupported
 from ndport.translator.frontend.procedures import seal
+from ndport.translator.frontend.returning import Returning
 from ndport.translator.frontend.source import SourceFile
 from ndport.translator.frontend.state import Session
 from ndport.translator.frontend.values import Record, Scalar, Value, View, python_int
@@ -104,8 +105,8 @@ def evaluate_version(
     }
     ev = Evaluator(session, place, {} if is_general else presets)
     ev.unvalued = frozenset(parameters.scalars.values()).difference(*presets.values())
-    if is_general:
-        ev.known = replace(ev.known, speculative=True)
+    if is_general or signature.returns:
+        ev.known = replace(ev.known, samples=(), speculative=True)
     elif not presets:
         ev.known = replace(ev.known, samples=(Sample("", {}, False),))
     elif chosen := session.options.presets:
@@ -117,10 +118,11 @@ def evaluate_version(
     run = _Run(ev, parameters)
     with ev.entering(module_frame(ev, source)), suppress(PathEnds):
         unit(ev, lambda: ev.recovering(run.call_and_store))
+    run.finish()
     procedure = ir.Procedure(
         session.procedure_name(signature.kernel + "_general" * is_general),
         parameters.sorted_buffers(),
-        tuple(parameters.scalars.values()),
+        tuple(parameters.scalars[name] for name in sorted(parameters.scalars)),
         seal(ev.body),
         assumes=tuple(ev.guards),
         doc="The same for unusual sizes and arguments, of which it assumes nothing." * is_general,
@@ -131,6 +133,15 @@ def evaluate_version(
 class _Run:
     def __init__(self, ev: Evaluator, parameters: Parameters) -> None:
         self.ev, self.parameters, self.signature = ev, parameters, parameters.signature
+        self.returning = None
+        if self.signature.returns:
+            self.returning = Returning(ev, parameters.scalars, parameters.buffers, parameters.add)
+
+    def finish(self) -> None:
+        if self.returning:
+            returns = self.returning.finish()
+            arguments = abi_order([*self.signature.arguments, *self.returning.arguments])
+            self.signature = replace(self.signature, arguments=arguments, returns=returns)
 
     def call_and_store(self) -> None:
         ev, signature = self.ev, self.parameters.signature
@@ -145,10 +156,18 @@ class _Run:
         unit(ev, lambda: self._store(function.node, names.usable(ev, result)))
 
     def _store(self, node: ast.FunctionDef, result: Value) -> None:
+        if self.returning:
+            self.returning.store(result)
+            return
         values = results.returned_values(self.ev, result) if self._wants_results() else []
         if values and not self.signature.results:
             outputs = self._outputs(values, results.returned_names(node, len(values)))
-            self.signature = replace(self.signature, results=outputs)
+            self.signature = replace(
+                self.signature,
+                results=outputs,
+                result_kinds=tuple(map(results.kind_of, values)),
+                result_container=results.container_of(self.ev, result),
+            )
         if values and len(values) != len(self.signature.results):
             raise unsupported("returning a number of values that varies", "return the same values")
         for value, name in zip(values, self.signature.results, strict=False):
@@ -159,7 +178,9 @@ class _Run:
         """Declared outputs that the function does not take, so that it can only return them."""
         taken = {*self.signature.inputs}
         taken.update(name for each in self.signature.sparse for name in each.buffers.values())
-        return [a.name for a in self.signature.arguments if a.output and a.name not in taken]
+        free = [a.name for a in self.signature.arguments if a.output and a.name not in taken]
+        position = {name: n for n, name in enumerate(self.signature.listed_outputs)}
+        return sorted(free, key=lambda name: position.get(name, len(position)))
 
     def _wants_results(self) -> bool:
         declares_outputs = any(argument.output for argument in self.signature.arguments)
@@ -172,7 +193,11 @@ class _Run:
             if len(free) != len(values):
                 text = f"returning {len(values)} values for the outputs {', '.join(free)}"
                 raise unsupported(text, "return one variable of that name for each output")
-            return tuple(free)
+            unnamed = (name for name in free if name not in hints)
+            return tuple(
+                hint if hint in free and hints.index(hint) == n else next(unnamed)
+                for n, hint in enumerate(hints)
+            )
         symbols = {var: name for name, var in self.parameters.scalars.items()}
         whole = {View.whole(buffer): name for name, buffer in self.parameters.buffers.items()}
         arguments = {argument.name: argument for argument in self.signature.arguments}

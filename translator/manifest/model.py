@@ -206,6 +206,7 @@ class Manifest:
             self.constants,
             tuple(sparse),
             presets,
+            listed_outputs=self.outputs,
         )
 
     def passed_scalars(self, configuration: str | None) -> list[str]:

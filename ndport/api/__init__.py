@@ -1,0 +1,1 @@
+"""The Python API. Its names are public only as attributes of `ndport`."""

@@ -1,0 +1,171 @@
+"""`ndport.translate`, `ndport.check` and `ndport.verify`."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from ndport.runtime import operations
+from ndport.runtime.builds import ALL_CONFIGURATIONS, Request
+from ndport.runtime.files import OutputFolder
+from ndport.runtime.results import Result
+from ndport.translator.diagnostics import Refusal
+from ndport.translator.options import ALL_TARGETS, TARGETS, Options
+
+Kernel: TypeAlias = str | os.PathLike[str]
+Names: TypeAlias = str | Sequence[str]  # "c,fortran" or ["c", "fortran"]
+
+
+@dataclass(frozen=True)
+class Report:
+    """One result for each kernel, configuration, precision, preset and target. True if `ok`."""
+
+    results: tuple[Result, ...]
+    sources: Mapping[str, str] = field(default_factory=dict, repr=False)  # of `translate`, by name
+
+    @property
+    def ok(self) -> bool:
+        """Whether the command would exit with 0: nothing failed, and not all was skipped."""
+        return {result.status for result in self.results} - {"skipped"} == {"ok"}
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self.results)
+
+    def __str__(self) -> str:
+        lines: list[str] = []
+        for each in self.results:
+            parts = each.kernel, each.configuration, each.precision, each.preset, each.target
+            lines += [
+                *map(str, each.diagnostics),
+                f"{each.status}: {' '.join(filter(None, parts))}",
+            ]
+            lines += [each.message] * bool(each.message and each.status != "refused")
+        return "\n".join(dict.fromkeys(lines))
+
+
+def translate(
+    kernel: Kernel | Sequence[Kernel],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    targets: Names = TARGETS,
+    precision: Names = "fp64",
+    configuration: str = ALL_CONFIGURATIONS,
+    openmp: bool = True,
+    blas: bool = True,
+    checked: bool = False,
+    jobs: int | None = None,
+) -> Report:
+    """Generate sources, headers and the binding, and write them if `output` names a folder.
+
+    Raises `Refusal` with every problem, after writing what could be translated.
+    """
+    request = _request(targets, precision, (), configuration, openmp, blas, checked)
+    folder = None if output is None else OutputFolder(Path(output))
+    results: list[Result] = []
+    sources: dict[str, str] = {}
+    for builds in operations.translated(_paths(kernel, request), request, _jobs(jobs)):
+        for build in builds:
+            names = request.options.targets
+            results += folder.write(build, names) if folder else map(build.result, names)
+            sources |= build.translation.files if build.translation else {}
+    if failed := [result for result in results if result.failed]:
+        if problems := dict.fromkeys(one for result in failed for one in result.diagnostics):
+            raise Refusal(*problems)
+        raise RuntimeError(f"{failed[0].kernel}: {failed[0].message}")
+    return Report(tuple(results), sources)
+
+
+def check(
+    kernel: Kernel | Sequence[Kernel],
+    *,
+    strict: bool = False,
+    targets: Names = TARGETS,
+    precision: Names = "fp64",
+    presets: Names = (),
+    configuration: str = ALL_CONFIGURATIONS,
+    jobs: int | None = None,
+) -> Report:
+    """Find everything that would stop a translation. Writes nothing and runs none of the kernel."""
+    request = _request(targets, precision, presets, configuration, True, True, False)
+    every = operations.vetted(_paths(kernel, request), request, _jobs(jobs), strict)
+    builds = (build for group in every for build in group)
+    return Report(tuple(each.result(name) for each in builds for name in request.options.targets))
+
+
+def verify(
+    kernel: Kernel | Sequence[Kernel],
+    *,
+    targets: Names | None = None,
+    precision: Names = "fp64",
+    presets: Names = (),
+    configuration: str | None = None,
+    openmp: bool = True,
+    blas: bool = True,
+    checked: bool = False,
+    fill_range: tuple[float, float] | None = None,
+    seeds: Sequence[int] = (0, 1),
+    timeout: float | None = 300,
+    jobs: int | None = None,
+) -> Report:
+    """Translate, build, run beside NumPy and compare, all in child processes.
+
+    With no `targets`, those of C, C++ and Fortran that have no compiler are skipped.
+    """
+    from ndport.runtime.fills import DEFAULT_RANGE
+    from ndport.runtime.verify import Plan
+
+    named = TARGETS if targets is None else targets
+    request = _request(named, precision, presets, configuration, openmp, blas, checked)
+    low, high = fill_range or DEFAULT_RANGE
+    if not (low < high and math.isfinite(high - low)):
+        raise ValueError(f"fill_range must be two finite numbers, the lower first: {fill_range}")
+    if not seeds or min(seeds) < 0:
+        raise ValueError(f"seeds must be one or more whole numbers from 0 up: {seeds}")
+    if timeout and not 0 < timeout <= 1e8:
+        raise ValueError(f"timeout must be a number of seconds, or None: {timeout}")
+    paths = _paths(kernel, request)
+    toolchains = operations.find_toolchains(request.options.targets, targets is not None)
+    plan = Plan(request, toolchains, tuple(seeds), (low, high), timeout or None)
+    every = operations.verified(paths, plan, _jobs(jobs))
+    return Report(tuple(result for results in every for result in results))
+
+
+def _paths(kernel: Kernel | Sequence[Kernel], request: Request) -> list[Path]:
+    kernels: Iterable[Kernel] = [kernel] if isinstance(kernel, str | os.PathLike) else kernel
+    return operations.manifests_of(list(map(os.fspath, kernels)), request.options.presets)
+
+
+def _jobs(jobs: int | None) -> int | None:
+    if jobs is not None and jobs < 1:
+        raise ValueError(f"jobs must be at least 1, not {jobs}")
+    return jobs
+
+
+def _request(
+    targets: Names,
+    precision: Names,
+    presets: Names,
+    configuration: str | None,
+    openmp: bool,
+    blas: bool,
+    checked: bool,
+) -> Request:
+    chosen = _some_of("targets", targets, ALL_TARGETS)
+    options = Options(chosen, openmp=openmp, blas=blas, checked=checked, presets=_split(presets))
+    return Request(options, _some_of("precision", precision, ("fp64", "fp32")), configuration)
+
+
+def _split(names: Names) -> tuple[str, ...]:
+    words = names.replace(",", " ").split() if isinstance(names, str) else names
+    return tuple(dict.fromkeys(words))
+
+
+def _some_of(what: str, names: Names, known: Sequence[str]) -> tuple[Any, ...]:
+    if not (chosen := _split(names)) or {*chosen} - {*known}:
+        raise ValueError(f"{what} must be among {', '.join(known)}, not {names!r}")
+    return chosen

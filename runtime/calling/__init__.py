@@ -1,0 +1,1 @@
+"""Calling translated kernels from Python: `ndport.jit` and `ndport.load`."""

@@ -1,0 +1,173 @@
+"""Specialises a live function for the calls that it gets, and follows the globals that it reads."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import update_wrapper
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from ndport.runtime.calling.front import make_front, source_target
+from ndport.runtime.calling.kernel import Kernel, Origin, translating
+from ndport.runtime.live.call import describe_call, holds_array, own_signature
+from ndport.runtime.live.patterns import (
+    ArrayPattern,
+    NumberPattern,
+    Pattern,
+    Static,
+    flatten,
+    has_integer,
+)
+from ndport.runtime.live.watches import Watches
+from ndport.translator.diagnostics import Refusal
+from ndport.translator.options import Options
+
+_MOST_KEPT = 32  # specialisations of one function in memory
+Patterns = tuple[Pattern, ...]
+
+
+def _flattened(
+    values: Mapping[str, Any], fixed: Collection[str] = ()
+) -> tuple[Patterns, list[Any]]:
+    leaves: list[Any] = []
+    return tuple(flatten(name, values[name], leaves, name in fixed) for name in values), leaves
+
+
+@dataclass(eq=False)
+class _Specialisation:
+    kernel: Kernel
+    patterns: Patterns  # of the arguments, then of the lifted variables
+    lifted: Mapping[str, Callable[[], Any]]
+    fixed: Collection[str]  # whose integers are written into the code
+    axes: Mapping[str, tuple[int, ...]]
+    watches: Watches
+    quick: list[Callable[..., Any]]
+    variants: int = 0  # how many of the kernel's `quick` covers
+
+    def values(self, arguments: Mapping[str, Any]) -> list[Any] | None:
+        """What the kernel is given, or None if it was not made for this call."""
+        if not self.watches.hold():
+            return None
+        lifted = {name: read() for name, read in self.lifted.items()}
+        patterns, leaves = _flattened({**arguments, **lifted}, self.fixed)
+        if patterns != self.patterns:
+            return None
+        pairs = zip(self.kernel.origin.given, leaves, strict=True)
+        return [x.transpose(self.axes[name]) if name in self.axes else x for name, x in pairs]
+
+    def make_quick(self) -> None:
+        self.variants = len(self.kernel.variants)
+        is_flat = all(isinstance(x, ArrayPattern | NumberPattern | Static) for x in self.patterns)
+        if is_flat and not self.axes:
+            names = iter(self.kernel.origin.given)
+            takes = [each if isinstance(each, Static) else next(names) for each in self.patterns]
+            self.quick = list(
+                map(self._with_lifted, self.kernel.quick_callers(takes, self.watches))
+            )
+
+    def _with_lifted(self, caller: Callable[..., Any]) -> Callable[..., Any]:
+        reads = list(self.lifted.values())
+        return (lambda *args: caller(*args, *[read() for read in reads])) if reads else caller
+
+
+class Dispatcher:
+    def __init__(self, function: FunctionType, options: Options) -> None:
+        self.function, self.options = function, options
+        self._signature = own_signature(function)
+        self._made: dict[Patterns, list[_Specialisation]] = {}  # by the arguments' own patterns
+        self._latest: Kernel | None = None
+        self._quick: list[Callable[..., Any]] = []
+        self._constants: dict[str, Any] = {}  # the first value of each number that is read
+        self.front = make_front(function.__name__, self._signature, self._quick, self._call)
+        update_wrapper(self.front, function)
+        vars(self.front).update(py_func=function, source=self.source)
+
+    def source(self, target: str = "c", /, *args: Any, **kwargs: Any) -> str:
+        """The code for these arguments, or with none, for the kind of call that came last."""
+        target, kernel = source_target(target), self._latest
+        if args or kwargs or not self._signature.parameters:
+            bound = self._signature.bind(*args, **kwargs)
+            bound.apply_defaults()
+            kernel = self._find(bound.arguments)[0].kernel
+        if kernel is None:
+            name = self.function.__name__
+            raise TypeError(
+                f"the code depends on the arguments' dtypes and ranks; call {name} first, "
+                f"or pass them: {name}.source({target!r}, {', '.join(self._signature.parameters)})"
+            )
+        return kernel.source(target)
+
+    def _call(self, *given: Any) -> Any:
+        made, values = self._find(dict(zip(self._signature.parameters, given, strict=True)))
+        try:
+            return made.kernel.call(values)
+        finally:
+            if made.variants != len(made.kernel.variants):
+                with translating:
+                    made.make_quick()
+                    kept = (each for group in self._made.values() for each in group)
+                    self._quick[:] = [caller for each in kept for caller in each.quick]
+
+    def _find(self, arguments: Mapping[str, Any]) -> tuple[_Specialisation, list[Any]]:
+        patterns = _flattened(arguments)[0]
+        while True:
+            group = self._made.get(patterns, [])
+            for made in group:
+                if (values := made.values(arguments)) is not None:
+                    return made, values
+            with translating:
+                if self._made.get(patterns, []) != group:  # another thread has made one
+                    continue
+                made, values = self._specialise(arguments, group[0].fixed if group else ())
+                valid = [each for each in group if each.watches.hold()]
+                self._made[patterns] = [made, *valid[: _MOST_KEPT - 1]]
+                if len(self._made) > _MOST_KEPT:
+                    del self._made[next(iter(self._made))]
+                self._latest = made.kernel
+                return made, values
+
+    def _is_lifted(self, label: str, value: Any) -> bool:
+        """An array may change unseen, and a number that has changed once will change again."""
+        if type(value) in (int, float, complex) or isinstance(value, np.number):
+            if repr(self._constants.setdefault(label, value)) != repr(value):
+                self._constants[label] = None
+            return self._constants[label] is None
+        return holds_array(value)
+
+    def _specialise(
+        self, arguments: Mapping[str, Any], fixed: Collection[str]
+    ) -> tuple[_Specialisation, list[Any]]:
+        """If the code needs to know an integer, it is written for as few of them as will do."""
+        integers: list[str] = []
+        try:
+            return self._attempt(arguments, fixed, integers)
+        except Refusal:
+            choices = [[name] for name in integers] + [integers[:]] * (len(integers) > 1)
+            for choice in choices:
+                try:
+                    return self._attempt(arguments, {*fixed, *choice}, [])
+                except Refusal:
+                    continue
+            raise
+
+    def _attempt(
+        self, arguments: Mapping[str, Any], fixed: Collection[str], integers: list[str]
+    ) -> tuple[_Specialisation, list[Any]]:
+        live = describe_call(self.function, arguments, lift=self._is_lifted, fixed_integers=fixed)
+        lifted = {name: reference.read for name, reference in live.lifted.items()}
+        every = {**arguments, **{name: read() for name, read in lifted.items()}}
+        patterns = _flattened(every, fixed)[0]
+        integers += (name for name, x in zip(every, patterns, strict=True) if has_integer(x))
+        origin = Origin(
+            live.signature,
+            live.signature.inputs,
+            live.text,
+            live.places.origin,
+            live.places.in_users_files,
+            live.exceptions,
+            live.tuple_types,
+        )
+        kernel = Kernel(origin, self.options)
+        made = _Specialisation(kernel, patterns, lifted, fixed, live.axes, live.watches, [])
+        return made, list(live.values.values())

@@ -1,0 +1,77 @@
+"""Where each argument of the C ABI comes from. It is worked out once for a translation."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ndport.translator.manifest.shapes import names_in
+from ndport.translator.signature import Argument, Signature, evaluate_extent
+
+MISS: Any = object()  # this code does not serve the call, and has written nothing
+
+
+class Layout:
+    """The caller gives some arguments. Size symbols follow from those, and outputs are new."""
+
+    def __init__(self, signature: Signature, given: Sequence[str]) -> None:
+        assert signature.returns is not None
+        self.signature, self.returns = signature, signature.returns
+        arguments = {each.name: each for each in signature.arguments}
+        self.cells = {name: position for position, name in enumerate(arguments)}
+        given = [*given, *filter(None, [self.returns.capacity])]
+        self.given = [arguments.pop(name) for name in given]
+        self.outputs = [arguments.pop(name) for name in self.returns.outputs]
+        self.symbols = list(arguments.values())
+        shapes = (each.shape or () for each in signature.arguments)
+        self.measured = {name for shape in shapes for name in names_in(shape)}
+
+    def key(self, values: Sequence[Any]) -> list[int]:
+        """All that sizes depend on: the arrays' extents, and the integers that shapes name."""
+        key: list[int] = []
+        for argument, value in zip(self.given, values, strict=True):
+            if argument.is_pointer:
+                key += value.shape
+            elif argument.name in self.measured:
+                key.append(int(value))
+        return key
+
+    def sizes(self, key: Sequence[int]) -> dict[str, int]:
+        """Every name that shapes use. Raises `ValueError` for an array of the wrong shape."""
+        numbers, sizes = iter(key), dict(self.signature.constants)
+        shapes: dict[Argument, tuple[int, ...]] = {}
+        for argument in self.given:
+            if argument.shape is not None:
+                shapes[argument] = tuple(next(numbers) for _ in argument.shape)
+            elif argument.name in self.measured:
+                sizes[argument.name] = next(numbers)
+        for argument, shape in shapes.items():
+            for extent, length in zip(argument.shape or (), shape, strict=True):
+                if isinstance(extent, str):
+                    sizes.setdefault(extent, length)
+        for argument, shape in shapes.items():
+            if shape != (wanted := _shape(argument, sizes)):
+                raise ValueError(_wrong_shape(argument, shape, wanted))
+        return sizes
+
+    def measure(self, key: Sequence[int]) -> list[int] | None:
+        """The size symbols, then the outputs' extents. None if this code cannot serve them."""
+        sizes = self.sizes(key)
+        shapes = [_shape(output, sizes) for output in self.outputs]
+        extents = [extent for shape in shapes for extent in shape or ()]
+        if None in shapes or not all(0 <= extent < 2**63 for extent in extents):
+            return None
+        return [*(sizes[symbol.name] for symbol in self.symbols), *extents]
+
+
+def _shape(argument: Argument, sizes: Mapping[str, int]) -> tuple[int, ...] | None:
+    try:
+        shape = tuple(evaluate_extent(extent, sizes) for extent in argument.shape or ())
+    except ZeroDivisionError:
+        return None
+    return shape if all(isinstance(extent, int) for extent in shape) else None
+
+
+def _wrong_shape(argument: Argument, shape: tuple[int, ...], wanted: tuple[int, ...] | None) -> str:
+    from ndport.translator.targets.interface import extent_text
+
+    declared = ", ".join(map(extent_text, argument.shape or ()))
+    return f"`{argument.name}` has the shape {shape}, and must have ({declared}) = {wanted}"

@@ -1,0 +1,36 @@
+"""A SciPy matrix as the arguments of a loaded kernel."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ndport.translator.signature import Argument, SparseOperand
+
+
+def matrix_parts(operand: SparseOperand, matrix: Any, given: Sequence[Argument]) -> dict[str, Any]:
+    """Its buffers and sizes, by argument name."""
+    name, wanted = operand.name, operand.format.replace("bcsr", "bsr")
+    if getattr(matrix, "format", None) != wanted:
+        raise TypeError(f"`{name}` must be a SciPy {wanted} matrix, not {type(matrix).__name__}")
+    if hasattr(matrix, "indptr") and not matrix.has_canonical_format:
+        raise ValueError(f"`{name}` has unsorted or repeated entries; call {name}.sum_duplicates()")
+    parts: dict[str, Any] = {}
+    for extent, length in zip(operand.shape, matrix.shape, strict=True):
+        if length != (parts.setdefault(extent, length) if isinstance(extent, str) else extent):
+            declared = ", ".join(map(str, operand.shape))
+            raise ValueError(f"`{name}` has the shape {matrix.shape}, and must have ({declared})")
+    arguments = {each.name: each for each in given}
+    for role, buffer in operand.buffers.items():
+        array, argument = getattr(matrix, role), arguments[buffer]
+        # SciPy picks the width of its indices by itself.
+        if role != "data" and not argument.written:
+            if max(*matrix.shape, matrix.nnz) > np.iinfo(argument.dtype).max:
+                raise OverflowError(f"`{name}` is too large for indices of {argument.dtype}")
+            array = array.astype(argument.dtype, copy=False)
+        if array.dtype != argument.dtype:
+            raise TypeError(
+                f"`{name}.{role}` must have the dtype {argument.dtype}, not {array.dtype}"
+            )
+        parts[buffer] = array
+    return parts

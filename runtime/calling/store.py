@@ -1,0 +1,129 @@
+"""Translations on disk, so that a later process need not import the translator.
+
+An entry appears by one rename, so processes need no lock. A damaged one counts as missing.
+"""
+
+import hashlib
+import os
+import pickle
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from ndport.runtime.build import cache_folder, unwritable
+from ndport.runtime.calling.layout_use import LayoutUse, layout_use
+from ndport.runtime.calling.shim import shim_module
+from ndport.runtime.results import debugging
+from ndport.translator.diagnostics import Diagnostic, Refusal
+from ndport.translator.options import Options
+from ndport.translator.result_forms import Returns
+from ndport.translator.signature import Number, Signature
+
+Presets = Mapping[str, Mapping[str, Number]]
+_GENERAL = "general"
+
+
+@dataclass(frozen=True)
+class Translated:
+    signature: Signature
+    files: Mapping[str, str]
+    warnings: tuple[Diagnostic, ...]
+    layout_use: LayoutUse
+    sources: Mapping[Path, str]  # the digest of each file that was read
+
+
+class Store:
+    """The translations of one kernel with one set of options. They differ in their guides."""
+
+    def __init__(self, signature: Signature, options: Options, text: str | None = None) -> None:
+        """`text` is the kernel's source, if that is in no file."""
+        self.options, self.text = options, text
+        signature = replace(signature, presets={}, returns=Returns())
+        key = _digest(repr((signature, options, text, _translator_version())).encode())
+        self.folder = cache_folder() / "python" / key
+        source = signature.source if text is None else self.folder / signature.source.name
+        self.signature = replace(signature, source=source)
+
+    def known(self) -> Iterator[Translated]:
+        """Those that are still valid, oldest first, and the general one last."""
+        paths = list(self.folder.glob("*.translated"))
+        for path in sorted(paths, key=lambda path: (path.stem == _GENERAL, _age(path))):
+            found = _read(path)
+            if isinstance(found, Translated) and found.sources == _digests(*found.sources):
+                yield found
+
+    def translate(self, presets: Presets) -> Translated:
+        """Raises `Refusal`. With no presets to guide it, the code serves every call."""
+        stem = _digest(repr(presets).encode()) if presets else _GENERAL
+        refused = self.folder / f"{stem}.refused"
+        if isinstance(refusal := _read(refused), Refusal):
+            raise refusal
+        if self.text is not None:
+            self._write(self.signature.source, self.text.encode())
+        try:
+            translated = self._translated(presets)
+        except Refusal as refusal:
+            if self.text is not None:
+                self._write(refused, pickle.dumps(refusal))
+            raise
+        self._write(self.folder / f"{stem}.translated", pickle.dumps(translated))
+        return translated
+
+    def _translated(self, presets: Presets) -> Translated:
+        with ThreadPoolExecutor(1) as beside:
+            beside.submit(shim_module)
+            from ndport.translator.translation import translate
+
+            options = replace(self.options, verify_ir=debugging())
+            made = translate(replace(self.signature, presets=presets), options)
+        paths = made.signature.returns.sources if made.signature.returns else ()
+        use = layout_use(paths)
+        return Translated(made.signature, made.files, made.warnings, use, _digests(*paths))
+
+    def _write(self, path: Path, data: bytes) -> None:
+        from ndport.runtime.files import write_atomically
+
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, data)
+        except OSError as error:
+            raise unwritable(self.folder, error) from None
+
+
+def _read(path: Path) -> object:
+    try:
+        return pickle.loads(path.read_bytes())
+    except Exception:  # damage can make unpickling raise anything
+        return None
+
+
+def _age(path: Path) -> int:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return 0
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def _digests(*paths: Path) -> dict[Path, str]:
+    return {path: _digest(path.read_bytes()) if path.is_file() else "" for path in paths}
+
+
+@cache
+def _translator_version() -> str:
+    """Changes with any file of ndport, so that an upgrade or an edit leaves nothing stale."""
+    root, stamps = Path(__file__).resolve().parents[2], [np.__version__]
+    for part in ("translator", "templates", "runtime/calling"):
+        for folder, subfolders, names in os.walk(root / part):
+            subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
+            for name in sorted(names):
+                status = os.stat(os.path.join(folder, name))
+                stamps.append(f"{name} {status.st_size} {status.st_mtime_ns}")
+    return _digest(" ".join(stamps).encode())

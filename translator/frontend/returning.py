@@ -1,0 +1,188 @@
+"""Storing a returned value so that a caller in Python can rebuild it exactly."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ndport.translator import result_forms as forms
+from ndport.translator.frontend.builder import Hole
+from ndport.translator.frontend.cases import resolve
+from ndport.translator.frontend.forms import parts_of
+from ndport.translator.frontend.names import usable
+from ndport.translator.frontend.numpy.strides import permuted, strides
+from ndport.translator.frontend.problems import Problem, unsupported
+from ndport.translator.frontend.python.stored_lists import is_array_list, is_packed_list
+from ndport.translator.frontend.results import as_extent
+from ndport.translator.frontend.state import State
+from ndport.translator.frontend.values import (
+    AXES,
+    Dict,
+    List,
+    Record,
+    Scalar,
+    Value,
+    View,
+    describe,
+    is_number,
+)
+from ndport.translator.ir import sizes
+from ndport.translator.ir.evaluate import evaluate
+from ndport.translator.ir.expressions import INT, Buffer, DType, Expr, Var
+from ndport.translator.ir.facts import compare
+from ndport.translator.signature import Argument, Extent
+
+
+class Returning:
+    """`store` is called once for each case in which the function ends."""
+
+    def __init__(
+        self,
+        ev: State,
+        scalars: dict[str, Var],
+        buffers: Mapping[str, Buffer],
+        add_output: Callable[[Argument], Buffer],
+    ) -> None:
+        self.ev, self.scalars, self.buffers, self.add_output = ev, scalars, buffers, add_output
+        self.given = {buffer: name for name, buffer in buffers.items()}
+        self.arguments: list[Argument] = []
+        self.cases: list[forms.Form] = []
+        self._capacity = Var(self._unused("ret_capacity"), INT)
+        self._ends: list[tuple[Hole, int]] = []
+        self._arrays: dict[View, forms.Form] = {}
+        self._shared: set[Buffer] = set()
+
+    def store(self, result: Value) -> None:
+        result = self._resolved(result)
+        buffers = [view.buffer for view in dict.fromkeys(_views(result))]
+        self._arrays = {}
+        self._shared = {buffer for buffer in buffers if buffers.count(buffer) > 1}
+        form = self._form(result)
+        self.ev.emit(hole := Hole())
+        self._ends.append((hole, len(self.cases)))
+        self.cases.append(form)
+
+    def finish(self) -> forms.Returns:
+        ev, case = self.ev, None
+        if len(set(map(repr, self.cases))) > 1:
+            case = self._output("ret_case", INT, (1,))
+            for hole, number in self._ends:
+                with ev.scope(hole.body, ev.known):
+                    ev.store(View.whole(case), [sizes.ZERO], sizes.size(number))
+        return forms.Returns(
+            tuple(self.cases if case else self.cases[:1]),
+            case.name if case else None,
+            self._capacity.name if self._capacity.name in self.scalars else None,
+            tuple(each.name for each in self.arguments if each.is_pointer),
+            tuple(ev.session.sources),
+        )
+
+    def _resolved(self, value: Value) -> Value:
+        """Asks for its cases before any output is made."""
+        value = usable(self.ev, resolve(self.ev, value))
+        found = None if is_array_list(value) or is_packed_list(value) else parts_of(value)
+        return found[2]([self._resolved(part) for part in found[1]]) if found else value
+
+    def _form(self, value: Value) -> forms.Form:
+        if isinstance(value, View):
+            if value not in self._arrays:
+                self._arrays[value] = self._array(value)
+            return self._arrays[value]
+        if isinstance(value, Scalar):
+            return forms.Number(self._numbers("ret", [value.expr]), value.weak)
+        if value is None or is_number(value) or isinstance(value, str | np.dtype | type):
+            return forms.Constant(value)
+        if is_array_list(value) and {*value.values[3]} <= {"list", "tuple"}:
+            rows, weak, _, nesting = value.values
+            return forms.Listed(self._fresh(rows), weak, nesting)
+        if isinstance(value, Dict):
+            return forms.Container("dict", tuple(value), tuple(map(self._form, value.values())))
+        if isinstance(value, tuple | List):
+            items = tuple(map(self._form, value))
+            return forms.Container("tuple" if isinstance(value, tuple) else "list", (), items)
+        if isinstance(value, Record) and value.is_tuple:
+            return forms.Container("named tuple", value.names, tuple(map(self._form, value.values)))
+        rewrite = "return arrays and numbers, or tuples, lists and dicts of them"
+        raise unsupported(f"returning {describe(value)}", rewrite)
+
+    def _array(self, view: View) -> forms.Form:
+        buffer, whole = view.buffer, View.whole(view.buffer)
+        base: forms.Given | forms.Fresh
+        if buffer in self.given:
+            base = forms.Given(self.given[buffer])
+        elif buffer not in self._shared:
+            return self._fresh(view)
+        elif buffer.growable:
+            raise unsupported("returning two views of an array that grows", "return a .copy()")
+        else:
+            known = self._arrays.get(whole)
+            base = known if isinstance(known, forms.Fresh) else self._fresh(whole)
+            self._arrays[whole] = base
+        if view == whole:
+            return base
+        first = view.element([sizes.ZERO] * view.ndim).indices
+        offset = sizes.mul(sizes.flat_index(buffer.shape, first), buffer.dtype.itemsize)
+        offset = sizes.add(offset, view.dtype.itemsize * (view.part == "imag"))
+        steps = (sizes.mul(stride, view.dtype.itemsize) for stride in strides(view))
+        layout = self._numbers("ret_layout", [offset, *view.shape, *steps])
+        return forms.Window(base, layout, view.dtype, view.writeable)
+
+    def _fresh(self, view: View) -> forms.Fresh:
+        ev, order = self.ev, view.memory_order()
+        view, axes = permuted(view, order), tuple(map(order.index, range(view.ndim)))
+        hint = view.buffer.name or "ret"
+        if (shape := self._extents(view)) is not None:
+            output = self._output(hint, view.dtype, shape)
+            ev.fill(replace(View.whole(output), shape=view.shape), view.read)
+            return forms.Fresh(output.name, axes)
+        if self._capacity.name not in self.scalars:
+            self.scalars[self._capacity.name] = self._capacity
+            self.arguments.append(Argument(self._capacity.name, INT, symbol=True))
+        output = self._output(hint, view.dtype, (self._capacity.name,))
+        lengths = self._numbers("ret_shape", view.shape)
+        with ev.when(compare("le", view.size, self._capacity)):
+            front = View(output, view.shape, (sizes.flat_index(view.shape, AXES[: view.ndim]),))
+            ev.fill(front, view.read)
+        return forms.Fresh(output.name, axes, lengths)
+
+    def _extents(self, view: View) -> tuple[Extent, ...] | None:
+        """The shape in terms of the arguments, if they decide it.
+
+        The code takes it for granted that no argument has a negative extent. So one is left bare
+        only if it suits the guiding call; the caller translates again for a call that it does not.
+        """
+        symbols = {var: name for name, var in self.scalars.items() if var.dtype == INT}
+        shape: list[Extent] = []
+        for size in map(self.ev.facts.simplify, view.shape):
+            try:
+                extent = as_extent(size, symbols)
+            except Problem:
+                return None
+            lengths = [evaluate(size, values) for values in self.ev.presets.values()]
+            is_safe = lengths and all(each is not None and each >= 0 for each in lengths)
+            shape.append(extent if is_safe else ("max", extent, 0))
+        return tuple(shape)
+
+    def _numbers(self, hint: str, numbers: Sequence[Expr]) -> str:
+        output = self._output(hint, numbers[0].dtype, (len(numbers),))
+        for position, number in enumerate(numbers):
+            self.ev.store(View.whole(output), [sizes.size(position)], number)
+        return output.name
+
+    def _output(self, hint: str, dtype: DType, shape: tuple[Extent, ...]) -> Buffer:
+        self.arguments.append(Argument(self._unused(hint), dtype, shape, output=True))
+        return self.add_output(self.arguments[-1])
+
+    def _unused(self, hint: str) -> str:
+        name, number = hint, 1
+        while name in (*self.scalars, *self.buffers, "workspace", "workspace_size"):
+            name = f"{hint}_{(number := number + 1)}"
+        return name
+
+
+def _views(value: Value) -> Iterator[View]:
+    if isinstance(value, View):
+        yield value
+    elif not is_array_list(value) and (found := parts_of(value)):
+        for part in found[1]:
+            yield from _views(part)

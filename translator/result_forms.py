@@ -1,0 +1,83 @@
+"""How a caller in Python rebuilds what the function returns from the kernel's output arrays."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+# In place of an exception's name: the call needs another translation, and nothing has been written.
+UNMET_GUARD = "UnmetGuard"
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: Any
+
+
+@dataclass(frozen=True)
+class Number:
+    output: str  # of one element
+    weak: bool  # a Python number
+
+
+@dataclass(frozen=True)
+class Given:
+    """An argument itself."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Fresh:
+    """A new array: an output, transposed by `axes`.
+
+    With a `shape`, which is the output that holds it, the data decides the size. The elements are
+    then at the front of the output, if there is room for them.
+    """
+
+    output: str
+    axes: tuple[int, ...]
+    shape: str | None = None
+
+
+@dataclass(frozen=True)
+class Window:
+    """A view. The output `layout` holds its offset, its shape and its strides, in bytes."""
+
+    base: Given | Fresh
+    layout: str
+    dtype: np.dtype[Any]
+    writeable: bool
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A list whose length the run decides."""
+
+    rows: Fresh
+    weak: bool
+    nesting: tuple[str, ...]  # "list" or "tuple", for each level inside an item
+
+
+@dataclass(frozen=True)
+class Container:
+    kind: Literal["tuple", "list", "dict", "named tuple"]
+    keys: tuple[Any, ...]  # or the names of the fields
+    items: tuple[Form, ...]
+
+
+Form: TypeAlias = Constant | Number | Given | Fresh | Window | Listed | Container
+
+
+@dataclass(frozen=True)
+class Returns:
+    """Filled in by the translation."""
+
+    cases: tuple[Form, ...] = ()
+    case: str | None = None  # the output that says which applies, if there are several
+    capacity: str | None = None  # the scalar that is the length of each output with a `shape`
+    outputs: tuple[str, ...] = ()
+    sources: tuple[Path, ...] = ()  # the user's files that were read
