@@ -11,7 +11,7 @@ from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.manifest.model import Manifest
 from ndport.translator.manifest.reader import load_manifest
 from ndport.translator.options import Options
-from ndport.translator.signature import Precision
+from ndport.translator.signature import Number, Precision, Signature
 from ndport.translator.translation import Translation, translate
 
 ALL_CONFIGURATIONS = "all"
@@ -46,6 +46,16 @@ class Build:
         return replace(
             result, status=self.status, message=self.message, diagnostics=self.diagnostics
         )
+
+    def numbers(self, preset: str) -> dict[str, Number]:
+        """The scalars and sizes that the manifest gives."""
+        values = self.manifest.values(preset, self.configuration) if self.manifest else {}
+        return {name: value for name, value in values.items() if isinstance(value, Number)}
+
+    def sizes(self, preset: str) -> dict[str, Number]:
+        """Those of `numbers` that the presets define."""
+        symbols = self.manifest.symbols if self.manifest else ()
+        return {name: value for name, value in self.numbers(preset).items() if name in symbols}
 
     def refused(self, *diagnostics: Diagnostic) -> "Build":
         errors = [one.headline for one in diagnostics if one.severity == "error"]
@@ -89,11 +99,22 @@ def _translated(build: Build, manifest: Manifest, request: Request) -> Build:
     if not (options.presets or request.all_presets):
         options = replace(options, presets=(manifest.default_preset,))
     try:
-        translation = translate(manifest.signature(build.precision, configuration), options)
+        signature = manifest.signature(build.precision, configuration)
+        if request.tuned:
+            translation = _tuned(build, signature, options)
+        else:
+            translation = translate(signature, options)
     except Exception as error:
         return build.refused(*_diagnose(error, manifest.source))
     diagnostics = build.diagnostics + translation.warnings
     return replace(build, translation=translation, diagnostics=diagnostics)
+
+
+def _tuned(build: Build, signature: Signature, options: Options) -> Translation:
+    from ndport.runtime.tuning.lookup import translate_tuned
+
+    asked = [build.sizes(preset) for preset in options.presets if preset in signature.presets]
+    return translate_tuned(build.path, signature, options, asked)
 
 
 def _diagnose(error: Exception, path: Path) -> tuple[Diagnostic, ...]:

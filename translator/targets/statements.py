@@ -227,8 +227,7 @@ class StatementPrinter(ABC):
             if (depth := len(collapsed(loop))) > 1:
                 clauses.append(f"collapse({depth})")
             if schedule.dynamic:
-                # Single trips of a vector loop would cost more to hand out than to run.
-                clauses.append("schedule(guided)" if schedule.simd else "schedule(dynamic)")
+                clauses.append(f"schedule({schedule_kind(loop)})")
             if schedule.threads is not None:
                 clauses.append(f"num_threads({self.text(schedule.threads)})")
         groups: dict[str, list[str]] = {}
@@ -296,6 +295,14 @@ def _filled(body: Body, ranges: dict[Expr, Expr]) -> Iterator[Buffer]:
                 yield buffer
             case For(var, sizes.ZERO, Const() as stop, sizes.ONE, inner):
                 yield from _filled(inner, {**ranges, var: stop})
+
+
+def schedule_kind(loop: For) -> str:
+    """OpenMP's name for the way in which a threaded loop hands out its trips."""
+    if not loop.schedule.dynamic:
+        return "static"
+    # Single trips of a vector loop would cost more to hand out than to run.
+    return "guided" if loop.schedule.simd else "dynamic"
 
 
 def collapsed(loop: For) -> list[For]:

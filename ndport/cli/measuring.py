@@ -1,0 +1,68 @@
+"""What `profile` and `tune` have in common: they work on each build and size in turn."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from ndport.cli.benchmarking import check_sizes, read_sizes, scratch_folder
+from ndport.cli.kernels import chosen_manifests
+from ndport.cli.verifying import find_toolchains
+from ndport.runtime.bench.case import Case, cases
+from ndport.runtime.bench.plan import BenchPlan
+from ndport.runtime.builds import Build, Request
+from ndport.runtime.fills import DEFAULT_RANGE
+from ndport.runtime.results import Result
+from ndport.translator.diagnostics import Refusal
+
+Measured = TypeVar("Measured", bound=Result)
+
+
+def plan_for(request: Request, threads: tuple[int, ...], repeats: int, **given: Any) -> BenchPlan:
+    """`given` holds the values of `timed_flags.input_options`."""
+    are_named = click.get_current_context().params["targets"] is not None
+    options = replace(request.options, keep_programs=True, line_directives=False)
+    return BenchPlan(
+        request=replace(request, options=options),
+        toolchains=find_toolchains(options.targets, all_needed=are_named),
+        peers=(),
+        sizes=read_sizes(given["size"]),
+        threads=threads,
+        repeats=repeats,
+        float_range=given["fill_range"] or DEFAULT_RANGE,
+        numpy_limit=given["numpy_limit"],
+        timeout=given["timeout"],
+        builds_at_once=1,
+        load=given["load"],
+    )
+
+
+def measure_each(
+    kernels: Sequence[str],
+    plan: BenchPlan,
+    work: Callable[[Case], list[Measured]],
+    kind: type[Measured],
+) -> Iterator[list[Measured]]:
+    """The results of each case. `work` runs in a process of its own."""
+    paths = chosen_manifests(kernels, plan.request.options.presets)
+    check_sizes(paths, plan.sizes)
+
+    def unrun(build: Build, preset: str | None) -> list[Measured]:
+        return [kind(**vars(build.result(target, preset))) for target in plan.toolchains]
+
+    with scratch_folder() as scratch:
+        for path in paths:
+            # A time limit ends the process that sets it, so this one translates without.
+            for case in cases(path, replace(plan, timeout=None), Path(scratch)):
+                if not isinstance(case, Case):
+                    yield unrun(*case)
+                    continue
+                case = replace(case, plan=replace(case.plan, timeout=plan.timeout))
+                try:
+                    found = case.apart(partial(work, case))
+                except Refusal as refusal:
+                    found = case.build.refused(*refusal.diagnostics)
+                yield unrun(found, case.preset) if isinstance(found, Build) else found

@@ -1,0 +1,112 @@
+"""Watching the calls that an arm makes in its own process."""
+
+import ctypes
+import json
+import mmap
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import resources
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ndport.runtime.bench.arms import Prepare
+from ndport.runtime.bench.implementations import Implementation, Operands
+from ndport.runtime.build import build_library
+from ndport.runtime.toolchains import find_toolchain
+from ndport.translator.inspection.marks import with_marks
+from ndport.translator.inspection.tally import Tally
+from ndport.translator.translation import Translation
+
+MOST_SPANS = 100_000
+
+
+class Watcher(Protocol):
+    def before_call(self) -> None: ...
+
+    def after_call(self) -> None: ...
+
+
+def watched(prepare: Prepare, watcher: Watcher) -> Prepare:
+    def prepare_watched(folder: Path, operands: Operands) -> Implementation:
+        return _Watched(prepare(folder, operands), watcher)
+
+    return prepare_watched
+
+
+class _Watched:
+    def __init__(self, implementation: Implementation, watcher: Watcher) -> None:
+        self._implementation, self._watcher = implementation, watcher
+        self.origin = implementation.origin
+
+    def bind(self) -> tuple[Callable[[], Any], int | None]:
+        call, workspace_bytes = self._implementation.bind()
+
+        def watched_call() -> Any:
+            self._watcher.before_call()
+            returned = call()
+            self._watcher.after_call()
+            return returned
+
+        return watched_call, workspace_bytes
+
+    def outcome(self, returned: Any) -> dict[str, Any]:
+        return self._implementation.outcome(returned)
+
+
+def shared_array(count: int) -> NDArray[np.float64]:
+    """Zeros that stay the same memory in the processes that are forked from now on."""
+    return np.frombuffer(mmap.mmap(-1, 8 * count), np.float64)
+
+
+class Clock:
+    """An instrumented build, and what its marks have measured."""
+
+    def __init__(self, translation: Translation, target: str, tally: Tally, traces: bool) -> None:
+        source = resources.files("ndport.templates").joinpath("profile/clock.c").read_text("utf-8")
+        path = build_library("clock.c", source, find_toolchain("c"))
+        self._library = ctypes.CDLL(str(path))
+        self._library.ndport_end.restype = ctypes.c_int64
+
+        program, self.nests = with_marks(tally)
+        name = f"{translation.signature.base}_binding.json"
+        binding = json.loads(translation.files[name])
+        binding["link"].append(str(path))
+        files = {**translation.lowered[target].render(program), name: json.dumps(binding)}
+        self.translation = replace(translation, files=files)
+
+        self._seconds = shared_array(len(self.nests))
+        self._counts = shared_array(2)  # calls, and the spans of the last
+        self._spans = shared_array(4 * MOST_SPANS).reshape(-1, 4)
+        self._arguments = (
+            ctypes.c_void_p(self._seconds.ctypes.data),
+            ctypes.c_void_p(self._spans.ctypes.data),
+            ctypes.c_int64(MOST_SPANS if traces else 0),
+            None,
+        )
+
+    def before_call(self) -> None:
+        self._library.ndport_begin(*self._arguments)
+
+    def after_call(self) -> None:
+        self._counts[1] = self._library.ndport_end()
+        self._counts[0] += 1
+
+    def take(self) -> dict[str, float]:
+        """Each nest's seconds in an average call since the last time."""
+        seconds = dict.fromkeys(self.nests, 0.0)
+        for nest, total in zip(self.nests, self._seconds.tolist(), strict=True):
+            seconds[nest] += total / max(float(self._counts[0]), 1)
+        self._seconds[:] = self._counts[0] = 0
+        return seconds
+
+    @property
+    def has_lost_spans(self) -> bool:
+        return bool(self._counts[1] > MOST_SPANS)
+
+    def spans(self) -> list[tuple[int, str, float, float]]:
+        """Thread, nest, start and stop of each visit in the last call."""
+        rows = self._spans[: int(self._counts[1])].tolist()
+        return [(int(thread), self.nests[int(site)], *times) for thread, site, *times in rows]

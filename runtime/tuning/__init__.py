@@ -1,0 +1,1 @@
+"""Searching the optimiser's choices, and keeping what was found."""

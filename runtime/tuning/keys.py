@@ -1,0 +1,39 @@
+"""What identifies a kernel, a machine and a search."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+
+from ndport.runtime.bench.machine import describe_machine
+from ndport.runtime.tuning.store import Key
+from ndport.translator.imports import files_consulted
+from ndport.translator.options import Options
+from ndport.translator.signature import Number, Signature
+from ndport.translator.user_files import read_python
+
+
+def content_digest(signature: Signature) -> str:
+    """Of a signature that is not yet translated. Presets do not count, but moving a line does,
+    since nests are named after theirs."""
+    files = [file for file in files_consulted(signature.source) if file.is_file()]
+    texts = [[line.rstrip() for line in read_python(f)[0].rstrip().split("\n")] for f in files]
+    arguments = [(one.name, one.dtype.name, one.shape, one.output) for one in signature.arguments]
+    parts = texts, signature.function, arguments, sorted(signature.constants.items())
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+
+
+def machine_for(target: str) -> str | None:
+    return f"{describe_machine()['processor']}, {os.cpu_count()} cores"
+
+
+def flags_of(options: Options) -> tuple[str, ...]:
+    return tuple(name for name in ("openmp", "blas") if getattr(options, name))
+
+
+def key_for(
+    name: str, signature: Signature, options: Options, threads: int, sizes: Mapping[str, Number]
+) -> Key:
+    """`options` has one target."""
+    (target,) = options.targets
+    build = signature.precision, signature.configuration, flags_of(options)
+    return Key(name, target, *build, machine_for(target) or "", threads, dict(sizes))

@@ -1,0 +1,42 @@
+"""The state of one search, which is written down at every step so that it can be resumed."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ndport.runtime.bench.timing import Samples
+from ndport.runtime.tuning.store import Entry, Key, Outcome, cost_of, stored_entry, write_entry
+from ndport.translator.options import Settings
+
+
+class Record:
+    def __init__(self, path: Path, key: Key, content: str) -> None:
+        self.path = path
+        self._entry = stored_entry(path, key, content) or Entry(key, content, unfinished={})
+        self.trials = dict(self._entry.unfinished or {})
+
+    @property
+    def settings(self) -> Settings:
+        """The last winner, which stays in use while a search goes on."""
+        return self._entry.settings
+
+    @property
+    def is_finished(self) -> bool:
+        return self._entry.unfinished is None
+
+    def best(self) -> Settings:
+        return min(self.trials, key=lambda settings: cost_of(self.trials[settings]), default=())
+
+    def note(self, settings: Settings, outcome: Outcome) -> None:
+        self.trials[settings] = outcome
+        self._write(replace(self._entry, unfinished=dict(self.trials)))
+
+    def conclude(
+        self, settings: Settings, default: Samples, tuned: Samples | None, finished: bool
+    ) -> None:
+        seconds = {"default": default.seconds} | ({"tuned": tuned.seconds} if tuned else {})
+        unfinished = None if finished else dict(self.trials)
+        self._write(replace(self._entry, settings=settings, seconds=seconds, unfinished=unfinished))
+
+    def _write(self, entry: Entry) -> None:
+        self._entry = entry
+        write_entry(self.path, entry)

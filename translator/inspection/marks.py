@@ -1,0 +1,92 @@
+"""Instruments a program: marks tell a clock when a nest is entered and left.
+
+    for i:  # L8                mark(1)
+        for j: ...  # L7        for i:
+        for j: ...  # L8   ->       mark(2); for j: ...; mark(-2)
+                                    for j: ...
+                                mark(-1)
+
+A mark is a call in the convention of BLAS, which every printer knows. Only a statement with enough
+work to hide their cost gets marks, so a short inner loop counts towards the nest around it.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ndport.translator.inspection.tally import Tally
+from ndport.translator.ir import ops, traverse
+from ndport.translator.ir.statements import (
+    Block,
+    Body,
+    Call,
+    For,
+    LibraryCall,
+    Procedure,
+    Program,
+    Statement,
+)
+from ndport.translator.targets.statements import collapsed
+
+_MARK = "ndport_mark"
+_LEAST_WORK = 1000  # operations in one run; two marks take as long as a hundred or so
+
+
+def with_marks(tally: Tally) -> tuple[Program, list[str]]:
+    """The instrumented program, and the nest of each mark's number. 0 is for all the rest."""
+    marker = _Marker(tally)
+    procedures = tuple(map(marker.procedure, tally.program.procedures))
+    return replace(tally.program, procedures=procedures), marker.nests
+
+
+class _Marker:
+    def __init__(self, tally: Tally) -> None:
+        self.tally = tally
+        self.nests = [tally.name_nest(())]
+        entry = traverse.walk(tally.program.entry.body)
+        self.versions = {call.procedure for call in entry if isinstance(call, Call)}
+
+    def procedure(self, procedure: Procedure) -> Procedure:
+        """A routine that all comes from one line is timed at each of the lines that call it."""
+        lines = {place.line for each in traverse.walk(procedure.body) for place in each.origins}
+        if len(lines) < 2 and procedure.name not in self.versions:
+            return procedure
+        return replace(procedure, body=self.body(procedure.body, self.nests[0]))
+
+    def body(self, body: Body, around: str) -> Body:
+        return tuple(new for statement in body for new in self._marked(statement, around))
+
+    def _marked(self, statement: Statement, around: str) -> Body:
+        subject = statement
+        while isinstance(subject, Block) and subject.body:  # so that `break` passes the mark too
+            subject = subject.body[-1]
+        nest = self.tally.nest_of(subject, around)
+        if nest == around or not self._is_worth_timing(
+            subject, is_outermost=around == self.nests[0]
+        ):
+            return (self._inside(statement, around),)
+        number = len(self.nests)
+        self.nests.append(nest)
+        return _mark(number), self._inside(statement, nest), _mark(-number)
+
+    def _inside(self, statement: Statement, around: str) -> Statement:
+        if isinstance(statement, For) and statement.schedule.simd:
+            return statement
+        if isinstance(statement, For) and len(loops := collapsed(statement)) > 1:
+            body = self.body(loops[-1].body, around)  # nothing may stand between these loops
+            for loop in reversed(loops):
+                body = (replace(loop, body=body),)
+            return body[0]
+        return traverse.map_bodies(statement, partial(self.body, around=around))
+
+    def _is_worth_timing(self, statement: Statement, is_outermost: bool) -> bool:
+        visits = self.tally.visits[id(statement)].values()
+        runs = sum(one.runs for one in visits)
+        if is_outermost and runs <= 1:
+            return True
+        return sum(one.work for one in visits) >= _LEAST_WORK * max(runs, 1)
+
+
+def _mark(number: int) -> Statement:
+    return LibraryCall(_MARK, (ops.const(number, np.dtype(np.int32)),))
