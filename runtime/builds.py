@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ndport.runtime.python_sibling import SharedSibling
 from ndport.runtime.results import Result, Status, debugging
 from ndport.runtime.spread import Spread
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
@@ -25,6 +26,8 @@ class Request:
     spread: Spread = field(default_factory=Spread)
     tuned: bool = False  # use the settings that `ndport tune` stored
     all_presets: bool = True  # what `options.presets` means when empty: all, or the default one
+    # The configurations and precisions that the Numba file serves, if not those asked for here.
+    sibling_builds: tuple[tuple[str | None, Precision], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -80,13 +83,16 @@ def translate_builds(
     configurations = [request.configuration or manifest.default_configuration]
     if request.configuration == ALL_CONFIGURATIONS:
         configurations = list(manifest.configurations)
-    for configuration in configurations:
-        for precision in request.precisions:
-            build = Build(path, precision, configuration, manifest, diagnostics=manifest.warnings)
-            yield _translated(build, manifest, request)
+    wanted = [(name, precision) for name in configurations for precision in request.precisions]
+    sibling = SharedSibling(manifest, request.sibling_builds or wanted)
+    for configuration, precision in wanted:
+        build = Build(path, precision, configuration, manifest, diagnostics=manifest.warnings)
+        yield _translated(build, manifest, request, sibling)
 
 
-def _translated(build: Build, manifest: Manifest, request: Request) -> Build:
+def _translated(
+    build: Build, manifest: Manifest, request: Request, sibling: SharedSibling
+) -> Build:
     configuration = build.configuration
     if configuration not in manifest.configurations:
         known = ", ".join(filter(None, manifest.configurations)) or "none"
@@ -104,6 +110,7 @@ def _translated(build: Build, manifest: Manifest, request: Request) -> Build:
             translation = _tuned(build, signature, options)
         else:
             translation = translate(signature, options)
+        translation = sibling.put_into(translation, options)
     except Exception as error:
         return build.refused(*_diagnose(error, manifest.source))
     diagnostics = build.diagnostics + translation.warnings
