@@ -102,7 +102,7 @@ def _threading(threading: Threading) -> str:
 def why_serial(nest: Nest) -> str:
     """What keeps a nest's outer loops from using threads, if anything does."""
     steps = [step for step in all_steps(nest.steps) if step.runs]
-    if any(step.threading and step.threading.holds is not False for step in steps):
+    if any(s.kind == "library" or (s.threading and s.threading.holds is not False) for s in steps):
         return ""
     for step in steps:
         if step.threading:

@@ -32,7 +32,8 @@ def run_profile(
     try:
         ratios = available_ratios() if counters else []
     except NoCounters as reason:
-        notes = (str(reason),)
+        notes = (str(reason),) if as_json else ()
+        print(reason, file=sys.stderr if as_json else sys.stdout)
 
     def work(case: Case) -> list[Profile]:
         return Profiler(case, ratios, trace is not None, notes).run()

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from ndport.runtime.bench.arms import Arm, Problem
+from ndport.runtime.bench.arms import Arm, Prepare, Problem
 from ndport.runtime.bench.case import Case
 from ndport.runtime.bench.timing import Samples, alternate
 from ndport.runtime.explaining import Explanation, explain_build
 from ndport.runtime.profiling.counters import Counters, NoCounters
-from ndport.runtime.profiling.watching import MOST_SPANS, Clock, watched
+from ndport.runtime.profiling.watching import MOST_SPANS, Clock, Watcher, watched
 from ndport.runtime.results import Result
 from ndport.runtime.toolchains import Toolchain
 from ndport.translator.inspection.nests import Nest
+from ndport.translator.translation import Translation
 
 _LEAST_GROWTH = 0.03  # of the whole time
 
@@ -52,7 +53,9 @@ class Profile(Result):
 
 
 def growing_nest(fewest: Profile, most: Profile) -> str | None:
-    growth = {nest: most.share(nest) - fewest.share(nest) for nest in most.seconds}
+    """Of those in both. On one thread, a nest may run as part of another."""
+    shared = (nest for nest in most.seconds if nest in fewest.seconds)
+    growth = {nest: most.share(nest) - fewest.share(nest) for nest in shared}
     nest = max(growth, key=growth.__getitem__, default=None)
     return nest if nest and growth[nest] >= _LEAST_GROWTH else None
 
@@ -89,17 +92,22 @@ class Profiler:
     ) -> list[Profile]:
         assert explained.tally
         case, counters = self.case, Counters()
-        clock = Clock(case.translation, common.target, explained.tally, self.traces)
         arms = plain, marked = [Arm("plain"), Arm("marked")]
-        try:
-            build = partial(case.target, case.translation, toolchain)
-            plain.start(
-                problem, watched(build, counters) if self.ratios else build, case.scratch, arms
+
+        def start(arm: Arm, translation: Translation, watcher: Watcher | None) -> None:
+            prepare: Prepare = partial(case.target, translation, toolchain)
+            arm.start(
+                problem, watched(prepare, watcher) if watcher else prepare, case.scratch, arms
             )
-            plain.finish_building()
-            build = partial(case.target, clock.translation, toolchain)
-            marked.start(problem, watched(build, clock), case.scratch, arms)
-            marked.finish_building()
+            arm.finish_building()
+            for threads in case.plan.threads:
+                arm.check(threads)
+
+        try:
+            start(plain, case.translation, counters if self.ratios else None)
+            seconds = plain.turn(case.plan.threads[0]) or 0
+            clock = Clock(case.translation, common.target, explained.tally, seconds, self.traces)
+            start(marked, clock.translation, clock)
             profiles = self._measure(plain, marked, clock, common)
             profiles = [self._counted(one, plain, counters) for one in profiles]
         finally:
@@ -112,8 +120,6 @@ class Profiler:
     def _measure(self, plain: Arm, marked: Arm, clock: Clock, common: Profile) -> list[Profile]:
         counts = self.case.plan.threads
         cells = [(arm, threads) for threads in counts for arm in (plain, marked)]
-        for arm, threads in cells:
-            arm.check(threads)
         readings: dict[int, list[dict[str, float]]] = {threads: [] for threads in counts}
         profiles = {threads: replace(common, threads=threads) for threads in counts}
 
@@ -160,7 +166,7 @@ def trace_events(profiles: Sequence[Profile], titles: Sequence[str]) -> list[dic
     events: list[dict[str, Any]] = []
     for process, (profile, title) in enumerate(zip(profiles, titles, strict=True), 1):
         events.append({"ph": "M", "name": "process_name", "pid": process, "args": {"name": title}})
-        known = {nest.name: nest.where() for nest in profile.nests}
+        known = {nest.name: {"source": nest.place.source_line.strip()} for nest in profile.nests}
         zero = min((start for _, _, start, _ in profile.spans), default=0)
         events += [
             {
@@ -168,8 +174,8 @@ def trace_events(profiles: Sequence[Profile], titles: Sequence[str]) -> list[dic
                 "name": nest,
                 "pid": process,
                 "tid": 1000 * process + thread,  # Perfetto wants them unique in the file
-                "ts": 1e6 * (start - zero),
-                "dur": 1e6 * (stop - start),
+                "ts": round(1e6 * (start - zero), 3),
+                "dur": round(1e6 * (stop - start), 3),
                 "args": known.get(nest, {}),
             }
             for thread, nest, start, stop in sorted(profile.spans, key=lambda span: span[2])

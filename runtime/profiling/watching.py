@@ -20,7 +20,10 @@ from ndport.translator.inspection.marks import with_marks
 from ndport.translator.inspection.tally import Tally
 from ndport.translator.translation import Translation
 
-MOST_SPANS = 100_000
+MOST_SPANS = 50_000
+_KEPT_CALLS = 64
+# The two marks of a visit take about 100 ns, and a site may add a twentieth to the call.
+_VISITS_PER_SECOND, _LEAST_VISITS = 500_000, 20
 
 
 class Watcher(Protocol):
@@ -64,42 +67,52 @@ def shared_array(count: int) -> NDArray[np.float64]:
 class Clock:
     """An instrumented build, and what its marks have measured."""
 
-    def __init__(self, translation: Translation, target: str, tally: Tally, traces: bool) -> None:
+    def __init__(
+        self, translation: Translation, target: str, tally: Tally, seconds: float, traces: bool
+    ) -> None:
+        """`seconds` is the time of a call without marks."""
         source = resources.files("ndport.templates").joinpath("profile/clock.c").read_text("utf-8")
         path = build_library("clock.c", source, find_toolchain("c"))
         self._library = ctypes.CDLL(str(path))
         self._library.ndport_end.restype = ctypes.c_int64
 
-        program, self.nests = with_marks(tally)
+        self._most_visits = max(seconds * _VISITS_PER_SECOND, _LEAST_VISITS)
+        program, self.nests = with_marks(tally, self._most_visits)
         name = f"{translation.signature.base}_binding.json"
         binding = json.loads(translation.files[name])
         binding["link"].append(str(path))
         files = {**translation.lowered[target].render(program), name: json.dumps(binding)}
         self.translation = replace(translation, files=files)
 
-        self._seconds = shared_array(len(self.nests))
+        self._seconds = shared_array(_KEPT_CALLS * len(self.nests)).reshape(_KEPT_CALLS, -1)
+        self._visits = np.zeros(len(self.nests))
         self._counts = shared_array(2)  # calls, and the spans of the last
         self._spans = shared_array(4 * MOST_SPANS).reshape(-1, 4)
         self._arguments = (
-            ctypes.c_void_p(self._seconds.ctypes.data),
+            ctypes.c_void_p(self._visits.ctypes.data),
+            ctypes.c_double(self._most_visits),
             ctypes.c_void_p(self._spans.ctypes.data),
             ctypes.c_int64(MOST_SPANS if traces else 0),
             None,
         )
 
     def before_call(self) -> None:
-        self._library.ndport_begin(*self._arguments)
+        # A site that the data has made too busy in one call stays silent from then on.
+        self._visits[self._visits <= self._most_visits] = 0
+        row = self._seconds[int(self._counts[0]) % _KEPT_CALLS]
+        row[:] = 0
+        self._library.ndport_begin(ctypes.c_void_p(row.ctypes.data), *self._arguments)
 
     def after_call(self) -> None:
         self._counts[1] = self._library.ndport_end()
         self._counts[0] += 1
 
     def take(self) -> dict[str, float]:
-        """Each nest's seconds in an average call since the last time."""
+        """Each nest's seconds: the median of the calls since the last time."""
+        calls, self._counts[0] = max(int(self._counts[0]), 1), 0
         seconds = dict.fromkeys(self.nests, 0.0)
-        for nest, total in zip(self.nests, self._seconds.tolist(), strict=True):
-            seconds[nest] += total / max(float(self._counts[0]), 1)
-        self._seconds[:] = self._counts[0] = 0
+        for nest, median in zip(self.nests, np.median(self._seconds[:calls], axis=0), strict=True):
+            seconds[nest] += float(median)
         return seconds
 
     @property

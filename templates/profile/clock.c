@@ -13,7 +13,8 @@ typedef struct {
     double thread, site, start, stop;
 } Span;
 
-static double *seconds;  // by site
+static double *seconds, *visits;  // by site
+static double most_visits;        // beyond this a site is not worth its marks
 static Span *spans;
 static int64_t room;
 static int (*wait_for_device)(void);
@@ -48,18 +49,23 @@ static void leave(int32_t site, double now) {
 }
 
 void ndport_mark_(const int32_t *site) {
+    const int32_t which = *site < 0 ? -*site : *site;
+    if (visits[which] > most_visits) return;
+    if (here.is_caller && *site > 0 && ++visits[which] > most_visits) return;
     if (!here.number) here.number = ++thread_count;
     if (here.call != call_number) here.call = call_number, here.depth = 0;
     const double now = tick();
-    leave(*site < 0 ? -*site : *site, now);
+    leave(which, now);
     if (*site >= 0 && here.depth < DEEPEST) {
         here.sites[here.depth] = *site;
         here.starts[here.depth++] = now;
     }
 }
 
-void ndport_begin(double *totals, Span *trace, int64_t trace_room, int (*wait)(void)) {
-    seconds = totals, spans = trace, room = trace_room, wait_for_device = wait;
+void ndport_begin(double *totals, double *counts, double most, Span *trace, int64_t trace_room,
+                  int (*wait)(void)) {
+    seconds = totals, visits = counts, most_visits = most;
+    spans = trace, room = trace_room, wait_for_device = wait;
     span_count = 0;
     ++call_number;
     here.is_caller = 1;

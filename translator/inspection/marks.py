@@ -6,8 +6,8 @@
                                     for j: ...
                                 mark(-1)
 
-A mark is a call in the convention of BLAS, which every printer knows. Only a statement with enough
-work to hide their cost gets marks, so a short inner loop counts towards the nest around it.
+A mark is a call in the convention of BLAS, which every printer knows. Marks take time, so a
+statement that runs too often gets none, and counts towards the nest around it.
 """
 
 from dataclasses import replace
@@ -30,19 +30,18 @@ from ndport.translator.ir.statements import (
 from ndport.translator.targets.statements import collapsed
 
 _MARK = "ndport_mark"
-_LEAST_WORK = 1000  # operations in one run; two marks take as long as a hundred or so
 
 
-def with_marks(tally: Tally) -> tuple[Program, list[str]]:
+def with_marks(tally: Tally, most_runs: float) -> tuple[Program, list[str]]:
     """The instrumented program, and the nest of each mark's number. 0 is for all the rest."""
-    marker = _Marker(tally)
+    marker = _Marker(tally, most_runs)
     procedures = tuple(map(marker.procedure, tally.program.procedures))
     return replace(tally.program, procedures=procedures), marker.nests
 
 
 class _Marker:
-    def __init__(self, tally: Tally) -> None:
-        self.tally = tally
+    def __init__(self, tally: Tally, most_runs: float) -> None:
+        self.tally, self.most_runs = tally, most_runs
         self.nests = [tally.name_nest(())]
         entry = traverse.walk(tally.program.entry.body)
         self.versions = {call.procedure for call in entry if isinstance(call, Call)}
@@ -62,9 +61,8 @@ class _Marker:
         while isinstance(subject, Block) and subject.body:  # so that `break` passes the mark too
             subject = subject.body[-1]
         nest = self.tally.nest_of(subject, around)
-        if nest == around or not self._is_worth_timing(
-            subject, is_outermost=around == self.nests[0]
-        ):
+        runs = sum(visits.runs for visits in self.tally.visits[id(subject)].values())
+        if nest == around or runs > self.most_runs:
             return (self._inside(statement, around),)
         number = len(self.nests)
         self.nests.append(nest)
@@ -79,13 +77,6 @@ class _Marker:
                 body = (replace(loop, body=body),)
             return body[0]
         return traverse.map_bodies(statement, partial(self.body, around=around))
-
-    def _is_worth_timing(self, statement: Statement, is_outermost: bool) -> bool:
-        visits = self.tally.visits[id(statement)].values()
-        runs = sum(one.runs for one in visits)
-        if is_outermost and runs <= 1:
-            return True
-        return sum(one.work for one in visits) >= _LEAST_WORK * max(runs, 1)
 
 
 def _mark(number: int) -> Statement:
