@@ -2,7 +2,7 @@
 
 import ast
 
-from ndport.translator.frontend import comprehensions, names, protocols
+from ndport.translator.frontend import comprehensions, limits, names, protocols
 from ndport.translator.frontend.branches import Action, branch
 from ndport.translator.frontend.calls import call, define_lambda
 from ndport.translator.frontend.cases import resolve, unit
@@ -135,8 +135,9 @@ def _dict(ev: State, keys: list[ast.expr | None], values: list[ast.expr]) -> Dic
 
 def _formatted(ev: State, node: ast.expr, spec: ast.expr | None) -> str:
     value = static(ev, evaluate(ev, node), "a value in an f-string")
+    limits.check_format(how := evaluate(ev, spec) if spec else "")
     try:
-        return format(value, evaluate(ev, spec) if spec else "")
+        return format(value, how)
     except (TypeError, ValueError) as error:
         raise invalid(type(error).__name__, str(error), "correct the format") from None
 

@@ -4,7 +4,7 @@ import builtins
 import difflib
 from dataclasses import replace
 
-from ndport.translator.frontend import mutation
+from ndport.translator.frontend import limits, mutation
 from ndport.translator.frontend.frames import Broken, Frame
 from ndport.translator.frontend.modules import external, module_frame
 from ndport.translator.frontend.problems import AlreadyReported, Problem, invalid, unsupported
@@ -61,6 +61,7 @@ def _undefined(ev: State, name: str, frame: Frame) -> Problem:
 
 
 def bind(ev: State, name: str, value: Value) -> None:
+    limits.check_size(value)
     frame = ev.frame
     while name not in frame.local_names and frame.parent:  # after `nonlocal`
         frame = frame.parent

@@ -1,14 +1,14 @@
 """Finds code that fits its declared shapes only because two sizes have the same value."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from ndport.translator.diagnostics import Diagnostic
 from ndport.translator.frontend.frames import Function
 from ndport.translator.frontend.observer import Observer
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import Scalar, Value, View
-from ndport.translator.ir.expressions import INT, Expr, Var
+from ndport.translator.ir.expressions import INT, Buffer, Expr, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.ir.traverse import variables
 from ndport.translator.manifest.shapes import names_in, shape_text
@@ -20,7 +20,9 @@ class EqualSizes(Observer):
     def __init__(self) -> None:
         self._findings: dict[frozenset[str], Diagnostic] = {}
         self._kernel: State | None = None  # a procedure has an evaluator and sizes of its own
-        self._twins: dict[Var, list[Var]] = {}  # of each size that a shape names
+        self._arguments: set[Buffer] = set()
+        self._declared: set[str] = set()  # the sizes that a shape names
+        self._twins: dict[Var, list[Var]] = {}
 
     @property
     def findings(self) -> list[Diagnostic]:
@@ -37,36 +39,44 @@ class EqualSizes(Observer):
             for var in sorted({var for preset in presets for var in preset}, key=lambda v: v.name)
             if var.dtype == INT
         }
-        declared = {name for one in signature.arguments for name in names_in(one.shape or ())}
         self._kernel = ev
+        self._arguments = {one.buffer for one in arguments.values() if isinstance(one, View)}
+        self._declared = {name for one in signature.arguments for name in names_in(one.shape or ())}
         self._twins = {
-            var: [other for other in values if other is not var and values[other] == values[var]]
-            for var in values
-            if var.name in declared
+            var: same
+            for var, own in values.items()
+            # A stride of 1 or a padding of 0 is assumed anyway, and would prove too much.
+            if any(value not in (0, 1, None) for value in own)
+            and (same := [other for other in values if other is not var and values[other] == own])
         }
 
     def indexes(self, ev: State, node: ast.Subscript, owner: Value, key: Value) -> None:
         """An index is not tested at run time, so nothing else says that it must fit."""
-        if not isinstance(owner, View) or not any(self._twins.values()):
+        if not isinstance(owner, View) or owner.buffer not in self._arguments:
             return
-        for part, extent in zip(
-            key if isinstance(key, tuple) else [key], owner.shape, strict=False
-        ):
+        parts = key if isinstance(key, tuple) else (key,)
+        for part, extent in zip(parts, owner.shape, strict=False):
             if not isinstance(part, Scalar | slice | int):
                 return  # the axes no longer line up with the parts
             if isinstance(part, Scalar) and part.dtype == INT:
-                self.relies_on(ev, compare("lt", part.expr, extent))
+                # The other size is not in the index, but in the bounds of its loop.
+                self._examine(ev, compare("lt", part.expr, extent), variables(extent), self._twins)
 
     def relies_on(self, ev: State, condition: Expr) -> None:
-        if ev is not self._kernel or not any(self._twins.values()):
-            return
+        if self._twins:
+            self._examine(ev, condition, variables(condition), variables(condition))
+
+    def _examine(
+        self, ev: State, condition: Expr, sizes: Collection[Var], twins: Collection[Var]
+    ) -> None:
         pairs = [
             (size, twin)
-            for size in sorted(variables(condition) & self._twins.keys(), key=lambda v: v.name)
-            for twin in self._twins[size]
-            if frozenset((size.name, twin.name)) not in self._findings
+            for size, same in self._twins.items()
+            if size in sizes and size.name in self._declared
+            for twin in same
+            if twin in twins and frozenset((size.name, twin.name)) not in self._findings
         ]
-        if not pairs or ev.facts.prove(condition):
+        if ev is not self._kernel or not pairs or ev.facts.prove(condition):
             return
         for size, twin in pairs:
             equal = compare("eq", size, twin)

@@ -100,7 +100,7 @@ def _rewrite(name: str, node: ast.Call, operands: list[ast.expr], args: Sequence
 
 def _rearranged(node: ast.expr) -> Finding:
     text = f"`{brief(node)}` changes a shape, and fills no declared array"
-    rewrite = f"copy it into a declared array:\nt = np.empty((...), dtype=...)\nt[:] = {ast.unparse(node)}"
+    rewrite = f"declare one:\nt = np.empty((...), dtype=...)\nt[:] = {ast.unparse(node)}"
     return Finding(node, ONE_SHAPE, text, rewrite)
 
 

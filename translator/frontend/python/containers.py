@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ndport.translator.frontend import limits
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.forms import parts_of, same
 from ndport.translator.frontend.problems import NeedStatic, invalid, unsupported
@@ -76,7 +77,7 @@ def operate(b: Builder, name: str, left: Value, right: Value, in_place: bool) ->
     if name == "add" and type(left) is type(right):
         return _like(b, left, left + right)  # type: ignore[operator]
     if name == "mod" and isinstance(left, str):
-        return left % right if is_static(right) else left
+        return string_method(b, left, "__mod__", right) if is_static(right) else left
     if name in _COMPARISONS and isinstance(left, str) and isinstance(right, str):
         return getattr(operator, name)(left, right)
     return None
@@ -258,6 +259,7 @@ def extend(b: Builder, items: List, iterable: Value, /) -> None:
     more = b.items(iterable)
     b.will_change(items, more or [None])
     items.extend(more)
+    limits.check_size(items)
 
 
 @rule("list.insert")
@@ -333,9 +335,14 @@ def string_method(b: Builder, text: str, name: str, /, *args: Value, **keywords:
         return text
     if name == "join":
         args = tuple(tuple(b.items(arg)) for arg in args)
+    args = static(b, args, "a string")
+    if name in ("format", "__mod__"):
+        limits.check_format(text)
+    elif any(type(arg) is int and arg > limits.MOST_ITEMS for arg in args):
+        raise limits.too_many_items()
     try:
-        result = getattr(text, name)(*static(b, args, "a string"), **keywords)
-    except (TypeError, ValueError, LookupError) as error:
+        result = getattr(text, name)(*args, **keywords)
+    except (TypeError, ValueError, LookupError, OverflowError) as error:
         raise invalid(type(error).__name__, str(error), "correct the call") from None
     return b.new_list(result) if isinstance(result, list) else result
 

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from functools import partial, reduce
 
+from ndport.translator.frontend import limits
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.numpy import formulas
 from ndport.translator.frontend.numpy.convert import convert, reusable
@@ -75,10 +76,21 @@ def _rounding(name: str) -> None:
     rule(f"math.{name}")(lambda b, x, /: whole_number(b, x, name, f"math.{name}"))
 
 
+def _factors(name: str, n: int = 0, k: int | None = None, *_: int) -> int:
+    """How many numbers are multiplied, of which each adds a bit or more."""
+    k = n if k is None else k
+    return min(k, n - k) if name == "comb" else k * (k <= n)
+
+
 def _on_integers(name: str, routine: str) -> Callable[..., Value]:
     def call(b: Builder, /, *integers: Value) -> Value:
         numbers = [as_int(b, each, f"math.{name}") for each in integers if each is not None]
         if all(map(is_constant, numbers)):
+            if (
+                name in ("factorial", "comb", "perm")
+                and _factors(name, *numbers) > limits.MOST_BITS
+            ):
+                raise limits.too_many_bits()
             return fold(getattr(math, name), *numbers)
         if name in ("gcd", "lcm"):
             return reduce(partial(b.call, routine), numbers[1:], b.call("builtins.abs", numbers[0]))

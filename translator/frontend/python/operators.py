@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from ndport.translator.frontend import limits
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.numpy import formulas
 from ndport.translator.frontend.numpy.convert import convert, require_cheaply, reusable
@@ -57,7 +58,6 @@ _SYMBOLS = {
     "invert": "~",
 }
 _BITWISE = ("and_", "or_", "xor")
-_MOST_CONSTANT_BITS = 1 << 16  # keeps `9 ** 9 ** 9` from hanging the translator
 
 
 def is_constant(value: Value) -> bool:
@@ -127,8 +127,8 @@ def _is_big(*operands: Value) -> bool:
 def _refuse_huge(name: str, x: Value, y: Value) -> None:
     if name in ("pow", "lshift") and isinstance(x, int) and isinstance(y, int) and x:
         bits = y if name == "lshift" else y * (abs(x).bit_length() - 1)
-        if bits > _MOST_CONSTANT_BITS:
-            raise Problem("big-integer", "this integer is too large", "compute with floats")
+        if bits > limits.MOST_BITS:
+            raise limits.too_many_bits()
 
 
 def _require_real_power(b: Builder, base: Expr, exponent: Expr) -> None:
