@@ -1,8 +1,10 @@
 """What identifies a kernel, a machine and a search."""
 
 import hashlib
+import math
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ndport.runtime.bench.machine import describe_machine
 from ndport.runtime.tuning.store import Key
@@ -37,3 +39,15 @@ def key_for(
     (target,) = options.targets
     build = signature.precision, signature.configuration, flags_of(options)
     return Key(name, target, *build, machine_for(target) or "", threads, dict(sizes))
+
+
+def magnitudes(sizes: Mapping[str, Number]) -> dict[str, float]:
+    """Sizes compare by ratio. A preset may hold floats too, which say nothing of size."""
+    return {name: math.log2(max(value, 1)) for name, value in sizes.items() if type(value) is int}
+
+
+def is_near(one: Key, other: Key) -> bool:
+    """Whether they differ only in sizes, and each of those by no more than a factor of two."""
+    ours, theirs = magnitudes(one.sizes), magnitudes(other.sizes)
+    is_alike = replace(one, sizes={}) == replace(other, sizes={})
+    return is_alike and all(abs(ours[name] - theirs[name]) <= 1 for name in ours.keys() & theirs)

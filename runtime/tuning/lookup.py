@@ -1,11 +1,10 @@
 """`--tuned`: which stored entry a build uses, and what to say when there is none."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ndport.runtime.tuning.keys import content_digest, flags_of, machine_for
+from ndport.runtime.tuning.keys import content_digest, flags_of, machine_for, magnitudes
 from ndport.runtime.tuning.store import Entry, read_entries, spelled, tuning_file
 from ndport.translator.diagnostics import Diagnostic, Place
 from ndport.translator.options import Options
@@ -77,11 +76,6 @@ def nearest(entries: Sequence[Entry], sizes: Mapping[str, Number], flags: tuple[
         return entry.key.flags != flags, distance, -sum(theirs.values()), -entry.key.threads
 
     return min(entries, key=rank)
-
-
-def magnitudes(sizes: Mapping[str, Number]) -> dict[str, float]:
-    """Sizes compare by ratio. A preset may hold floats too, which say nothing of size."""
-    return {name: math.log2(max(value, 1)) for name, value in sizes.items() if type(value) is int}
 
 
 def _stale(entry: Entry, why: str) -> Diagnostic:

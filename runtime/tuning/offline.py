@@ -17,7 +17,7 @@ from ndport.runtime.results import Failure, Result
 from ndport.runtime.toolchains import Toolchain
 from ndport.runtime.tuning.keys import content_digest, key_for
 from ndport.runtime.tuning.record import Record
-from ndport.runtime.tuning.search import beats, search
+from ndport.runtime.tuning.search import DUEL_TURNS, beats, search
 from ndport.runtime.tuning.space import worth_trying
 from ndport.runtime.tuning.store import Outcome, cost_of, tuning_file
 from ndport.runtime.tuning.strategies import Strategy
@@ -25,8 +25,8 @@ from ndport.translator.choices import Parameter
 from ndport.translator.options import Settings
 from ndport.translator.translation import Translation, translate
 
-_HOPELESS = 1.5  # a candidate this much slower than the best needs no second turn
-_DUEL_TURNS = 9
+_HOPELESS = 1.5  # a candidate this much slower than the best needs no more turns
+_LONG_TURN = 0.1  # seconds; a shorter one may have been a stall, and is always repeated
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,8 @@ class _Tuner:
             challenger, finished = record.best(), False
         default, tuned = self._duel(challenger)
         settings = challenger if tuned and beats(tuned, default) else ()
-        record.conclude(settings, default, tuned if settings else None, finished)
+        seconds = tuned.seconds if tuned and settings else None
+        record.conclude(settings, default.seconds, seconds, finished)
         return replace(
             self.common,
             files=(record.path,),
@@ -192,9 +193,10 @@ class _Tuner:
         threads, turns = self.common.threads, []
         with self._arms(settings) as (arm,):
             for _ in range(self.effort.window):
-                if (seconds := arm.turn(threads)) is not None:
-                    turns.append(seconds)
-                if seconds is None or min(turns) > _HOPELESS * best:
+                if (seconds := arm.turn(threads)) is None:
+                    break
+                turns.append(seconds)
+                if min(turns) > _HOPELESS * best and (len(turns) > 1 or seconds > _LONG_TURN):
                     break
             else:  # once more, against code that is only right the first time
                 arm.check(threads)
@@ -206,7 +208,7 @@ class _Tuner:
         """Time both anew, in turns. The search's own time for its best is biased by luck."""
         threads = self.common.threads
         with self._arms((), *filter(None, [challenger])) as arms:
-            repeats = max(self.effort.window, _DUEL_TURNS)
+            repeats = max(self.effort.window, DUEL_TURNS)
             samples = alternate(arms, lambda arm: arm.turn(threads), repeats)
             for arm in arms:
                 arm.check(threads)

@@ -1,16 +1,17 @@
 """The state of one search, which is written down at every step so that it can be resumed."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from ndport.runtime.bench.timing import Samples
 from ndport.runtime.tuning.store import Entry, Key, Outcome, cost_of, stored_entry, write_entry
 from ndport.translator.options import Settings
 
 
 class Record:
     def __init__(self, path: Path, key: Key, content: str) -> None:
-        self.path = path
+        self.path, self.key = path, key
         self._entry = stored_entry(path, key, content) or Entry(key, content, unfinished={})
         self.trials = dict(self._entry.unfinished or {})
 
@@ -30,10 +31,19 @@ class Record:
         self.trials[settings] = outcome
         self._write(replace(self._entry, unfinished=dict(self.trials)))
 
+    @contextmanager
+    def presuming(self, settings: Settings, outcome: Outcome) -> Iterator[None]:
+        """The outcome stands if the process does not get to the end of the block."""
+        self._write(replace(self._entry, unfinished=self.trials | {settings: outcome}))
+        try:
+            yield
+        finally:
+            self._write(replace(self._entry, unfinished=dict(self.trials)))
+
     def conclude(
-        self, settings: Settings, default: Samples, tuned: Samples | None, finished: bool
+        self, settings: Settings, default: float, tuned: float | None, finished: bool
     ) -> None:
-        seconds = {"default": default.seconds} | ({"tuned": tuned.seconds} if tuned else {})
+        seconds = {"default": default} | ({"tuned": tuned} if tuned else {})
         unfinished = None if finished else dict(self.trials)
         self._write(replace(self._entry, settings=settings, seconds=seconds, unfinished=unfinished))
 

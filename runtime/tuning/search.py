@@ -14,6 +14,7 @@ from ndport.runtime.tuning.strategies import Grid, Point, Strategy
 from ndport.translator.choices import Parameter
 from ndport.translator.options import Setting, Settings
 
+DUEL_TURNS = 9  # of the winner and of the default, in the run that decides between them
 _LEAST_GAIN = 1.02  # so that noise alone does not move a parameter from its default
 
 

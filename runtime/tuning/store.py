@@ -93,6 +93,7 @@ def write_entry(path: Path, entry: Entry) -> None:
 
     lock = cache_folder() / f"{hashlib.sha256(bytes(path.resolve())).hexdigest()[:32]}.lock"
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(lock):
             entries = [entry if old.key == entry.key else old for old in read_entries(path)]
             entries += [] if entry in entries else [entry]
