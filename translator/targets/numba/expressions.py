@@ -131,6 +131,8 @@ class NumbaExpressions(ExpressionPrinter):
             return Code(f"{base} ** {exponent}", Binding.PREFIX)
         if name in ("abs", "complex"):
             return self.call(name, *args)
+        if kind == "c" and name in ("tan", "tanh"):  # Numba's ufuncs overflow to NaN
+            return self.call(f"cmath.{name}", *args)
         if name in _FROM_MATH:
             return self.call(f"math.{name.removeprefix('t')}", *args)
         return self.call(f"np.arc{name[1:]}" if name in _INVERSES else f"np.{name}", *args)

@@ -119,7 +119,7 @@ def _function(name: str, parameters: str, body: Lines) -> Lines:
 
 
 def _imports(code: str) -> Lines:
-    standard = ["import math"] * ("math." in code)
+    standard = [f"import {name}" for name in ("cmath", "math") if re.search(rf"\b{name}\.", code)]
     standard += ["from contextlib import contextmanager"] * ("@contextmanager" in code)
     numba = "from numba import njit" + ", prange" * ("prange(" in code)
     return [*standard, *[""] * bool(standard), "import numpy as np", numba]

@@ -44,7 +44,7 @@ from ndport.translator.targets.support import Support
 from ndport.translator.targets.survey import Error, Survey
 
 # The global names that function bodies use. Our own start with an underscore, as no local does.
-GLOBALS = frozenset(("np", "math", "prange", "range", "abs", "min", "max", "complex"))
+GLOBALS = frozenset(("np", "math", "cmath", "prange", "range", "abs", "min", "max", "complex"))
 EXCEPTIONS = frozenset(
     name
     for name, value in vars(builtins).items()
