@@ -73,6 +73,10 @@ class OnlineSearch:
         self._contest: _Contest | None = None
         self._parameters: dict[Settings, Sequence[Parameter]] = {}
 
+    @property
+    def candidate(self) -> Settings:
+        return self._contest.settings if self._contest else ()
+
     def step(self, call: Call) -> Any:
         """Make the call, and learn from it."""
         self._call = call

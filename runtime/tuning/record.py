@@ -29,24 +29,24 @@ class Record:
 
     def note(self, settings: Settings, outcome: Outcome) -> None:
         self.trials[settings] = outcome
-        self._write(replace(self._entry, unfinished=dict(self.trials)))
+        self.write(replace(self._entry, unfinished=dict(self.trials)))
 
     @contextmanager
     def presuming(self, settings: Settings, outcome: Outcome) -> Iterator[None]:
         """The outcome stands if the process does not get to the end of the block."""
-        self._write(replace(self._entry, unfinished=self.trials | {settings: outcome}))
+        self.write(replace(self._entry, unfinished=self.trials | {settings: outcome}))
         try:
             yield
         finally:
-            self._write(replace(self._entry, unfinished=dict(self.trials)))
+            self.write(replace(self._entry, unfinished=dict(self.trials)))
 
     def conclude(
         self, settings: Settings, default: float, tuned: float | None, finished: bool
     ) -> None:
         seconds = {"default": default} | ({"tuned": tuned} if tuned else {})
         unfinished = None if finished else dict(self.trials)
-        self._write(replace(self._entry, settings=settings, seconds=seconds, unfinished=unfinished))
+        self.write(replace(self._entry, settings=settings, seconds=seconds, unfinished=unfinished))
 
-    def _write(self, entry: Entry) -> None:
+    def write(self, entry: Entry) -> None:
         self._entry = entry
         write_entry(self.path, entry)
