@@ -14,6 +14,7 @@ from ndport.runtime.siblings.refresh import Finding, Mode
 
 _MOST_KERNELS_IN_DETAIL = 20  # beyond this, a file gets a line only if it needs a person
 _EDITED = "its checksum shows an edit; delete line 1 to keep it, or pass --force to replace it"
+_UNASKED = "outdated  {}: this run's targets and precisions leave it out"
 _VERDICTS = ("fresh", "updated", "stale", "edited")
 
 
@@ -30,6 +31,7 @@ class RegenReport:
         self._refusals: dict[str, list[str]] = defaultdict(list)  # first error's code -> kernels
         self._states: Counter[str] = Counter()
         self._why_skipped: list[str] = []
+        self._with_unasked = 0
 
     def add(self, path: Path, findings: Sequence[Finding]) -> None:
         if self._json:
@@ -49,6 +51,9 @@ class RegenReport:
             for one in siblings
             if one.state in ("override", "edited") or (self._in_detail and one.state != "fresh")
         ]
+        if unasked := [path for finding in findings for path in finding.unasked]:
+            self._with_unasked += 1
+            details += [_UNASKED.format(path) for path in unasked if self._in_detail]
         details += dict.fromkeys(
             f"{one.status:<9} {one.message}"
             for one in results
@@ -89,6 +94,9 @@ class RegenReport:
                 steps.append("`ndport check KERNEL` shows each error with its rewrite.")
             if edited := [Path(kernel).name for kernel in self._verdicts.get("edited", ())]:
                 steps.append(f"edited after they were generated: {', '.join(edited)}")
+            if self._with_unasked:
+                kernels = counted(self._with_unasked, "kernel")
+                steps.append(f"{kernels}: outdated siblings remain in other targets or precisions.")
         if "stale" in self._verdicts or self._states["obsolete"]:
             steps.append("`ndport regen` with the same options refreshes what is stale.")
         return steps
@@ -144,7 +152,10 @@ class RegenReport:
         result = replace(
             result,
             files=tuple(one.path for one in siblings if self._state(one) == "written"),
-            warnings=tuple(f"kept the hand-written override {path}" for path in overrides),
+            warnings=(
+                *(f"kept the hand-written override {path}" for path in overrides),
+                *map(_UNASKED.format, finding.unasked),
+            ),
         )
         described = tuple(
             {"path": str(one.path), "state": self._state(one)}

@@ -67,6 +67,11 @@ def left_over(path: Path, recorded: str | None) -> Sibling | None:
     return Sibling(path, state, old) if state else None
 
 
+def is_ours(path: Path) -> bool:
+    data = _contents(path)
+    return data is not None and files.author_of(path.name, data) in ("ndport", "both")
+
+
 def _contents(path: Path) -> bytes | None:
     try:
         return path.read_bytes()

@@ -44,6 +44,7 @@ class Finding:
     result: Result  # of its translation
     siblings: tuple[Sibling, ...] = ()
     changes: tuple[str, ...] = ()  # in its inputs, since it was last made
+    unasked: tuple[Path, ...] = ()  # the kernel's other sources that are out of date
 
 
 def translate_requests(path: Path, requests: Iterable[Request]) -> dict[Request, Build]:
@@ -109,7 +110,10 @@ class Refresh:
         return Build(self._path, unit.request.precisions[0], unit.request.configuration)
 
     def finish(self, builds: Mapping[Request, Build]) -> list[Finding]:
-        retired = self._retired()
+        outdated = self._outdated()
+        called_for = self._catalogue.source_names() if outdated else set()
+        # Those of a dropped configuration or precision, or of the kernel's former name.
+        retired = {name: entry for name, entry in outdated.items() if name not in called_for}
         is_settled = not (self.requests or retired) and all(
             isinstance(known, Finding) for known in self._known.values()
         )
@@ -131,7 +135,8 @@ class Refresh:
                     entries[source] = None
             if writes:
                 self._write(findings, entries)
-        return findings
+        unasked = (self._folder / name for name in outdated if name in called_for)
+        return [replace(findings[0], unasked=tuple(filter(disk.is_ours, unasked))), *findings[1:]]
 
     def _translated(self, unit: Unit, build: Build) -> tuple[Finding, Entry | None]:
         inputs = self._sources.inputs(self._consulted, unit.options)
@@ -159,15 +164,13 @@ class Refresh:
             build = self._blank(unit)  # nothing is asked of the translator
         return Finding(build.result(unit.target), siblings)
 
-    def _retired(self) -> dict[str, Entry]:
-        """Outdated entries that the manifest no longer calls for, as after a renaming."""
+    def _outdated(self) -> dict[str, Entry]:
+        """The entries that this run was not asked for, and whose inputs have changed."""
         asked = {unit.source for unit in self._units}
-        others = {name: one for name, one in self._record.entries.items() if name not in asked}
-        called_for = self._catalogue.source_names() if others else set()
         return {
             name: entry
-            for name, entry in others.items()
-            if name not in called_for and self._sources.changes(entry.inputs)
+            for name, entry in self._record.entries.items()
+            if name not in asked and self._sources.changes(entry.inputs)
         }
 
     def _left_over(self, names: Iterable[str], entry: Entry | None) -> tuple[Sibling, ...]:

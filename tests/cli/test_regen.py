@@ -246,3 +246,13 @@ def test_in_a_harness_tree_the_workspace_is_ignored(tmp_path):
     done = ndport("regen", ".", *ONE, "--blas", cwd=folder)
     assert "made with --blas may not load" in done.stderr
     assert "workspace_size are ignored" in (folder / "cpp_backend/scale_fp64.h").read_text()
+
+
+def test_the_numba_sibling_goes_beside_the_reference_and_serves_each_precision(folder):
+    edit(folder / "deeper.py", "0.625", "0.875")
+    done = ndport("regen", folder, "-t", "numba")
+    assert f"outdated  {folder}/cpp_backend/scale_fp64.c" in done.stdout
+    results = results_of(ndport("verify", folder, "--siblings", "-t", "numba", "--json"))
+    assert [(one["precision"], one["status"], one["files"]) for one in results] == [
+        (precision, "ok", [str(folder / "scale_numba_n.py")]) for precision in ("fp64", "fp32")
+    ]
