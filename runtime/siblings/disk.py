@@ -38,9 +38,10 @@ class Sibling:
     def diff(self) -> str:
         if not self.is_due(force=True):
             return ""
-        old, new = ((data or b"").decode(errors="replace") for data in (self.old, self.new))
-        names = (os.devnull if data is None else str(self.path) for data in (self.old, self.new))
-        lines = difflib.unified_diff(old.splitlines(), new.splitlines(), *names, lineterm="")
+        sides = self.old, self.new
+        old, new = ((data or b"").decode(errors="replace").splitlines() for data in sides)
+        before, after = (os.devnull if data is None else str(self.path) for data in sides)
+        lines = difflib.unified_diff(old, new, before, after, lineterm="")
         return "".join(f"{line}\n" for line in lines)
 
 

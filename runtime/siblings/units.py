@@ -29,10 +29,11 @@ def units_of(folder: Path, catalogue: Catalogue, request: Request) -> list[Unit]
         for configuration, precision in catalogue.chosen(request)
     ]
     units = [unit for build in builds for unit in _native(folder, catalogue, build, in_harness)]
-    if NUMBA in wanted:  # every build gives the same text
+    if NUMBA in wanted:  # one file serves every build
+        first = replace(builds[0], sibling_builds=tuple(catalogue.chosen(request)))
         # HPCAgent-Bench runs both flavours, and would fill in its own for one that is missing.
         flavours = (False, True) if in_harness else (request.options.openmp,)
-        units += [_numba(catalogue, builds[0], threaded) for threaded in flavours]
+        units += [_numba(catalogue, first, threaded) for threaded in flavours]
     return units
 
 
@@ -59,4 +60,5 @@ def _native(folder: Path, catalogue: Catalogue, build: Request, in_harness: bool
 def _numba(catalogue: Catalogue, build: Request, threaded: bool) -> Unit:
     options = replace(build.options, targets=(NUMBA,), openmp=threaded, ignore_workspace=False)
     names = (catalogue.numba_name(threaded),)
-    return Unit(NUMBA, replace(build, options=options), names, describe(options))
+    served = ",".join("_".join(filter(None, pair)) for pair in build.sibling_builds)
+    return Unit(NUMBA, replace(build, options=options), names, f"{describe(options)} {served}")
