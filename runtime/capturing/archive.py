@@ -4,7 +4,7 @@ import json
 import math
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,10 +15,11 @@ import numpy as np
 
 from ndport import __version__
 from ndport.runtime.capturing.folder import FILE_NAME, require_h5py
-from ndport.runtime.capturing.values import Key, Node, Route, overlaps, view_of
+from ndport.runtime.capturing.values import Key, Node, overlaps, view_of
 from ndport.runtime.results import SetupError
 
 FORMAT, FORMAT_VERSION = "ndport-capture", 1
+KERNEL = "/kernel"  # the group with the same call as the written kernel sees it
 _BLOCK_BYTES = 2**22  # the most that is ever copied at once
 _TEXTS = ("str", "dtype", "type")
 
@@ -28,24 +29,24 @@ def _open(path: Path, mode: str) -> Any:
     return require_h5py().File(path, mode, locking=False, libver=("v108", "v110"))
 
 
-def write_start(path: Path, function: str, kernel: str, invocation: int, before: Node) -> None:
+@contextmanager
+def starting(path: Path, function: str, invocation: int) -> Iterator["Writer"]:
     """The file is closed during the call, so that a fork or a crash finds nothing open."""
     with _open(path, "w-") as file:
         file.attrs.update(format=FORMAT, version=FORMAT_VERSION, complete=False)
-        file.attrs.update(function=_storable(function), kernel=kernel, invocation=invocation)
-        file.attrs["overlaps"] = json.dumps(overlaps(before))
+        file.attrs.update(function=_storable(function), invocation=invocation)
         file.create_group("environment").attrs.update(_environment())
-        _Writer(file).write("before", before)
+        yield Writer(file)
 
 
-def write_end(path: Path, after: Node, result: Node, exception: str | None) -> None:
+@contextmanager
+def finishing(path: Path, exception: str | None) -> Iterator["Writer"]:
     with _open(path, "r+") as file:
-        writer = _Writer(file)
-        writer.write("after", after)
-        if exception is None:
-            writer.write("result", result)
-        else:
+        yield Writer(file)
+        if exception is not None:
             file.attrs["exception"] = _storable(exception)
+        if KERNEL in file and f"{KERNEL}/after" not in file:
+            del file[KERNEL]
         file.flush()
         file.attrs["complete"] = True
     with path.open("rb") as written:
@@ -86,17 +87,29 @@ def _link_name(position: int, key: Key) -> str:
     return key if isinstance(key, str) and key.isidentifier() else str(position)
 
 
-class _Writer:
+class Writer:
     """Writes one moment of the call. An array that is already in the file becomes a hard link."""
 
     def __init__(self, file: Any) -> None:
         self.file = file
         self.views: dict[tuple[Any, ...], Any] = {}
 
-    def write(self, path: str, node: Node) -> None:
+    def write_before(self, group: str, arguments: Node) -> None:
+        self._write(f"{group}/before", arguments)
+        self.file[f"{group}/before"].attrs["overlaps"] = json.dumps(overlaps(arguments))
+
+    def name_kernel(self, name: str, axes: Mapping[str, tuple[int, ...]]) -> None:
+        self.file[KERNEL].attrs.update(name=name, axes=json.dumps(axes))
+
+    def write_after(self, group: str, arguments: Node, result: Node) -> None:
+        self._write(f"{group}/after", arguments)
+        self._write(f"{group}/result", result)
+
+    def _write(self, path: str, node: Node) -> None:
         if node.is_array:
             view = view_of(node.value)
-            if (stored := self.views.get(view) or self._unchanged(path, node)) is not None:
+            stored = self.views[view] if view in self.views else self._unchanged(path, node)
+            if stored is not None:
                 self.file[path] = self.views[view] = stored
                 return
             stored = self.views[view] = self._array(path, node.value)
@@ -108,7 +121,7 @@ class _Writer:
                 stored.attrs["value"] = json.dumps(node.value)
             stored.attrs["keys"] = json.dumps(list(node.items))
             for position, (key, item) in enumerate(node.items.items()):
-                self.write(f"{path}/{_link_name(position, key)}", item)
+                self._write(f"{path}/{_link_name(position, key)}", item)
         stored.attrs.update(kind=node.kind, type=_storable(node.type))
 
     def _array(self, path: str, array: Any) -> Any:
@@ -123,9 +136,9 @@ class _Writer:
         return stored
 
     def _unchanged(self, path: str, node: Node) -> Any:
-        if not path.startswith("after/"):
+        if not path.removeprefix(KERNEL).startswith("/after/"):
             return None
-        earlier, array = self.file.get(path.replace("after/", "before/", 1)), node.value
+        earlier, array = self.file.get(path.replace("/after/", "/before/", 1)), node.value
         if earlier is None or earlier.attrs["kind"] != node.kind:
             return None
         if (earlier.shape, earlier.dtype) != (array.shape, array.dtype):
@@ -136,17 +149,39 @@ class _Writer:
 
 
 @dataclass(frozen=True)
-class Call:
-    """A recorded call. Its arrays stay in the file until they are indexed."""
+class Input:
+    """One argument. Its arrays stay in the file until `value` reads them."""
 
-    function: str
-    kernel: str
-    invocation: int
     before: Node
     after: Node
+    axes: tuple[int, ...] | None = None  # the kernel takes this transpose of it
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        shape: tuple[int, ...] = self.before.value.shape
+        return tuple(shape[axis] for axis in self.axes) if self.axes else shape
+
+    @property
+    def has_changed(self) -> bool:
+        """An unchanged array is the same dataset."""
+        return self.before.is_array and self.before.value != self.after.value
+
+    def value(self, node: Node) -> Any:
+        if not node.is_array:
+            return node.value
+        return node.value[...].transpose(self.axes) if self.axes else node.value[...]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A recorded call, as its kernel sees it."""
+
+    function: str
+    kernel: str | None
+    inputs: Mapping[str, Input]  # the function's parameters, and the kernel's
+    overlaps: tuple[tuple[str, str], ...]
     result: Node
     exception: str | None
-    overlaps: tuple[tuple[Route, Route], ...]
 
 
 @contextmanager
@@ -182,19 +217,19 @@ def _call(file: Any, path: Path) -> Call:
         )
     if not header["complete"]:
         raise SetupError(f"{path} is incomplete: the program ended during the call; capture again")
-    if not header["kernel"].isidentifier():
-        raise ValueError(f"{header['kernel']!r} is no kernel's name")
-    exception = header.get("exception")
-    return Call(
-        header["function"],
-        header["kernel"],
-        int(header["invocation"]),
-        _read(file["before"]),
-        _read(file["after"]),
-        _read(file["result"]) if exception is None else Node("none"),
-        exception,
-        tuple((tuple(one), tuple(other)) for one, other in json.loads(header["overlaps"])),
-    )
+    inputs, pairs = {}, []
+    groups = [file, file[KERNEL]] if KERNEL in file else [file]
+    for group in groups:
+        before, after = _read(group["before"]).items, _read(group["after"]).items
+        axes = json.loads(group.attrs.get("axes", "{}"))
+        inputs |= {str(key): Input(before[key], after[key], axes.get(key)) for key in before}
+        routes = json.loads(group["before"].attrs["overlaps"])
+        pairs += [(one[0], other[0]) for one, other in routes if len(one) == len(other) == 1]
+    kernel = groups[-1].attrs.get("name")
+    if kernel is not None and not kernel.isidentifier():
+        raise ValueError(f"{kernel!r} is no kernel's name")
+    result = _read(groups[-1]["result"])
+    return Call(header["function"], kernel, inputs, tuple(pairs), result, header.get("exception"))
 
 
 def _read(stored: Any) -> Node:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ndport.runtime.capturing.archive import Call, read_call
-from ndport.runtime.capturing.values import Node, flat_names
+from ndport.runtime.capturing.values import Node
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.manifest.model import Manifest
 from ndport.translator.manifest.reader import load_manifest
@@ -32,24 +32,23 @@ class CapturedManifest(Manifest):
     def recorded_inputs(self) -> dict[str, Any]:
         wanted = {*self.inputs, *self.array_args}
         with read_call(self.capture) as call:
-            nodes = {name: node for name, node in named(call).items() if name in wanted}
-            values = {name: node.value for name, node in nodes.items() if node.is_number}
-            values |= {name: node.value[...] for name, node in nodes.items() if node.is_array}
-            return values | {name: _matrix(nodes[name]) for name in self.layouts if name in nodes}
+            return {
+                name: _matrix(one.before) if one.before.sparse_format else one.value(one.before)
+                for name, one in call.inputs.items()
+                if name in wanted and _is_data(one.before)
+            }
 
 
-def named(call: Call) -> dict[str, Node]:
-    """The values before the call, by the names that they have as a kernel's arguments."""
-    nodes = dict(call.before.walk())
-    return {name: nodes[route] for route, name in flat_names(call.before).items()}
+def _is_data(node: Node) -> bool:
+    return node.is_array or node.is_number or bool(node.sparse_format)
 
 
 def load_with_capture(path: Path, capture: Path) -> CapturedManifest:
     """Raises `Refusal` if the recorded arguments do not fit the manifest."""
     manifest = load_manifest(path)
     with read_call(capture) as call:
-        nodes = named(call)
-        shapes = {name: node.value.shape for name, node in nodes.items() if node.is_array}
+        nodes = {name: one.before for name, one in call.inputs.items()}
+        shapes = {name: call.inputs[name].shape for name in nodes if nodes[name].is_array}
         shapes |= {name: _matrix_shape(node) for name, node in nodes.items() if node.sparse_format}
     numbers = {
         name: node.value.item() if node.kind == "scalar" else node.value
@@ -147,8 +146,6 @@ def _matrix_shape(node: Node) -> tuple[int, ...]:
 
 
 def _matrix(node: Node) -> Any:
-    if node.is_array:
-        return node.value[...]
     buffers = tuple(node.items[role].value[...] for role in ("data", "indices", "indptr"))
     make = getattr(importlib.import_module("scipy.sparse"), f"{node.sparse_format}_array")
     return make(buffers, shape=_matrix_shape(node))

@@ -1,6 +1,7 @@
 """The folder of a capture. Its files appear only when whole, and never replace another."""
 
 import importlib
+import json
 import os
 import shutil
 import tempfile
@@ -48,6 +49,7 @@ class Staging:
             (self.path / "claimed").mkdir()
         except (FileExistsError, FileNotFoundError):
             return False
+        self.report(claimed=True)
         return True
 
     def publish(self, names: list[str]) -> None:
@@ -55,6 +57,20 @@ class Staging:
             _require_absent(self.output / name)
         for name in names:
             os.rename(self.path / name, self.output / name)
+
+    def report(self, **facts: object) -> None:
+        """Tell the process that started the capture. It may be gone, and the folder with it."""
+        with suppress(OSError), (self.path / f"{os.getpid()}.report").open("a") as file:
+            file.write(json.dumps(facts) + "\n")
+
+    def facts(self) -> list[dict[str, Any]]:
+        texts = (path.read_text() for path in sorted(self.path.glob("*.report")))
+        return [json.loads(line) for text in texts for line in text.split("\n")[:-1]]
+
+    def reports(self) -> dict[str, Any]:
+        """What any process reported. Each counts its own calls, so the most are given."""
+        facts = sorted(self.facts(), key=lambda one: one.get("calls", 0))
+        return {name: value for one in facts for name, value in one.items()}
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)

@@ -94,7 +94,7 @@ def undecorated(found: Any) -> FunctionType | None:
 
 def _replaced_by(wrapper: FunctionType) -> FunctionType | None:
     """For a decorator without `functools.wraps`: the enclosed function whose name it took."""
-    for inner in _enclosed(wrapper).values():
+    for inner in enclosed(wrapper).values():
         if isinstance(inner, FunctionType) and inner is not wrapper:
             named: Any = sys.modules.get(inner.__module__)
             for part in inner.__qualname__.split("."):
@@ -104,7 +104,7 @@ def _replaced_by(wrapper: FunctionType) -> FunctionType | None:
     return None
 
 
-def _enclosed(function: FunctionType) -> dict[str, Any]:
+def enclosed(function: FunctionType) -> dict[str, Any]:
     values = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # not bound yet
@@ -119,7 +119,7 @@ def function_of(frame: FrameType) -> FunctionType | None:
         if (
             type(found) is FunctionType
             and found.__globals__ is frame.f_globals
-            and all(names.get(name) is value for name, value in _enclosed(found).items())
+            and all(names.get(name) is value for name, value in enclosed(found).items())
         ):
             return found
     return None

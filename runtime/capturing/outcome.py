@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ndport.runtime.capturing.archive import Call, read_call
-from ndport.runtime.capturing.values import Node, flat_names, spelled
+from ndport.runtime.capturing.values import returned_values
 from ndport.runtime.reference import with_results
 from ndport.runtime.results import Failure
 from ndport.translator.signature import Signature
@@ -21,18 +21,12 @@ def recorded_arrays(
         if call.exception is not None:
             raise Failure("reference-failed", f"the recorded call raised {call.exception}")
         _require_no_overlap(call, signature)
-        before, after = dict(call.before.walk()), dict(call.after.walk())
-        routes = {name: route for route, name in flat_names(call.before).items()}
-        expected = {}
-        for name in (one.name for one in signature.arguments if one.is_pointer):
-            if name not in values:
-                continue
-            expected[name] = values[name]
-            if name in routes and (node := after.get(routes[name])) and node.is_array:
-                # An unchanged array is the same dataset, and an fp32 build was given it rounded.
-                if node.value != before[routes[name]].value:
-                    expected[name] = node.value[...]
-        returned = returned_nodes(call.result)
+        pointers = (one.name for one in signature.arguments if one.is_pointer)
+        expected = {name: values[name] for name in pointers if name in values}
+        for name, recorded in call.inputs.items():
+            if name in expected and recorded.has_changed:
+                expected[name] = recorded.value(recorded.after)
+        returned = returned_values(call.result).values()
         if returned and not any(signature.results):
             cause = "the call returned values, and the kernel has no output for them"
             raise Failure("mismatch", f"{cause}; leave `output_args` empty in the manifest")
@@ -40,20 +34,13 @@ def recorded_arrays(
     return with_results(signature, values, expected, results)
 
 
-def returned_nodes(result: Node) -> list[Node]:
-    if result.kind in ("tuple", "list", "namedtuple", "dict"):
-        return [leaf for item in result.items.values() for leaf in returned_nodes(item)]
-    return [result] if result.is_array or result.is_number else []
-
-
 def _require_no_overlap(call: Call, signature: Signature) -> None:
     """The C ABI gives each array its own memory, which only readers cannot tell."""
     arguments = {one.name: one for one in signature.arguments}
-    names = flat_names(call.before)
-    for pair in call.overlaps:
-        passed = [arguments[names[route]] for route in pair if names[route] in arguments]
-        if len(passed) == 2 and any(one.written for one in passed):
-            one, other = (spelled(route, call.before) for route in pair)
+    for one, other in call.overlaps:
+        if {one, other} <= arguments.keys() and (
+            arguments[one].written or arguments[other].written
+        ):
             raise Failure(
                 "refused",
                 f"`{one}` and `{other}` overlapped in the recorded call, and the kernel writes to "

@@ -4,13 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import combinations
 from types import MemberDescriptorType, ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
-
-from ndport.translator.signature import RESERVED_NAMES
+from numpy.lib.array_utils import byte_bounds
 
 Key: TypeAlias = str | int
 Route: TypeAlias = tuple[Key, ...]  # from a parameter's name down to a value
@@ -50,11 +48,9 @@ class Node:
             yield from item.walk((*route, key))
 
     def without_data(self) -> "Node":
-        """The same shapes and dtypes, keeping none of the program's arrays alive."""
-        if self.is_array:
-            hollow = np.broadcast_to(np.zeros((), self.value.dtype), self.value.shape)
-            return replace(self, value=hollow)
-        return replace(self, items={key: one.without_data() for key, one in self.items.items()})
+        """The kinds alone, which keep none of the program's arrays alive."""
+        items = {key: one.without_data() for key, one in self.items.items()}
+        return replace(self, value=None, items=items)
 
 
 def describe(value: object) -> Node:
@@ -117,25 +113,26 @@ def _contents(value: Any, cls: type) -> tuple[str, dict[Key, Any]]:
         return "slice", {"start": value.start, "stop": value.stop, "step": value.step}
     if issubclass(cls, type | ModuleType | dict | list | tuple) or cls.__module__ == "builtins":
         return "opaque", {}
-    fields = _fields(value, cls)
-    return ("object" if fields else "opaque"), fields
+    fields = fields_of(value)
+    return ("object" if fields else "opaque"), dict(fields.items())
 
 
-def _fields(value: Any, cls: type) -> dict[Key, Any]:
+def fields_of(value: Any) -> dict[str, Any]:
     """What `value.name` finds without running code: plain data of the class, slots, `__dict__`."""
-    fields: dict[Key, Any] = {}
-    for owner in reversed(cls.__mro__):
+    fields: dict[str, Any] = {}
+    is_class = isinstance(value, type)
+    for owner in reversed((value if is_class else type(value)).__mro__):
         for name, member in vars(owner).items():
             if name.startswith("__"):
                 continue
             fields.pop(name, None)
             if isinstance(member, int | float | complex | str | tuple | np.ndarray | np.generic):
                 fields[name] = member
-            elif isinstance(member, MemberDescriptorType):
+            elif isinstance(member, MemberDescriptorType) and not is_class:
                 with suppress(AttributeError):
                     fields[name] = member.__get__(value)
     with suppress(AttributeError):
-        own = object.__getattribute__(value, "__dict__")
+        own = {} if is_class else object.__getattribute__(value, "__dict__")
         fields |= {name: one for name, one in own.items() if type(name) is str}
     return fields
 
@@ -148,7 +145,12 @@ def view_of(array: Any) -> tuple[Any, ...]:
 def overlaps(root: Node) -> list[tuple[Route, Route]]:
     """The pairs of live arrays that share an element, or of which that is too hard to tell."""
     arrays = [(route, node.value) for route, node in root.walk() if node.kind == "array"]
-    return [(a, b) for (a, one), (b, other) in combinations(arrays, 2) if _share(one, other)]
+    pairs, reaching = [], list[tuple[Route, Any]]()
+    for route, array in sorted(arrays, key=lambda each: byte_bounds(each[1])):
+        reaching = [each for each in reaching if byte_bounds(each[1])[1] > byte_bounds(array)[0]]
+        pairs += [(earlier, route) for earlier, other in reaching if _share(array, other)]
+        reaching.append((route, array))
+    return pairs
 
 
 def _share(one: Any, other: Any) -> bool:
@@ -158,23 +160,23 @@ def _share(one: Any, other: Any) -> bool:
         return True
 
 
-def flat_names(root: Node) -> dict[Route, str]:
-    """The kernel argument's name for each value: `u` for a parameter, `self_u` for `self.u`."""
-    names: dict[Route, str] = {}
-    taken = {*RESERVED_NAMES}
-    for route in sorted((route for route, _ in root.walk() if route), key=len):
-        name = re.sub(r"\W", "_", "_".join(map(str, route)))
-        while name in taken:
-            name += "_"
-        names[route] = name
-        taken.add(name)
-    return names
+def contained(arguments: Node) -> dict[Route, object]:
+    """What the lists and dicts among live arguments hold, to tell whether a call changes that."""
+    return {
+        (*route, key): view_of(item.value) if item.kind == "array" else _fingerprint(item)
+        for route, node in arguments.walk()
+        if route and node.kind in ("list", "dict")
+        for key, item in node.items.items()
+    }
 
 
-def spelled(route: Route, root: Node) -> str:
-    """The value as Python would name it, such as `state.fields['u']`."""
-    text, node = str(route[0]), root.items[route[0]]
-    for key in route[1:]:
-        text += f"[{key!r}]" if node.kind in ("tuple", "list", "dict") else f".{key}"
-        node = node.items[key]
-    return text
+def _fingerprint(node: Node) -> object:
+    return node.value.tobytes() if node.is_array else (node.kind, repr(node.value))
+
+
+def returned_values(result: Node, route: Route = ()) -> dict[Route, Node]:
+    """The arrays and numbers in a result, which are those that a kernel returns."""
+    if result.kind not in ("tuple", "list", "namedtuple", "dict"):
+        return {route: result} if result.is_array or result.is_number else {}
+    found = (returned_values(item, (*route, key)) for key, item in result.items.items())
+    return {inner: node for leaves in found for inner, node in leaves.items()}

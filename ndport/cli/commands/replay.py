@@ -1,0 +1,52 @@
+"""`ndport replay`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ndport.cli import flags
+
+if TYPE_CHECKING:
+    from ndport.runtime.builds import Request
+
+
+@click.command(epilog="DIR is a folder that `ndport capture` wrote.")
+@flags.on_kernels(default_configuration=None)
+@click.option(
+    "--threads",
+    type=click.IntRange(1, 9999),
+    metavar="N",
+    help="For OpenMP and BLAS. It turns --openmp on.",
+)
+@click.option(
+    "--standalone",
+    metavar="OUT",
+    help="Export C or Fortran main programs, their data and a Makefile instead.",
+)
+@flags.timeout_option
+def replay(
+    kernels: tuple[str, ...],
+    request: "Request",
+    threads: int | None,
+    standalone: str | None,
+    timeout: float | None,
+    jobs: int | None,
+    as_json: bool,
+) -> None:
+    """Run a recorded call in each target, and compare with its recorded results."""
+    from ndport.cli.replaying import run_replay
+
+    if len(kernels) > 1:
+        raise click.UsageError("give one capture")
+    folder = None if standalone is None else Path(standalone)
+    sys.exit(run_replay(Path(kernels[0]), request, threads, folder, timeout, as_json))
+
+
+# The other commands' options, but one capture has only one kernel, size and build.
+for _parameter in replay.params:
+    if _parameter.name == "kernels":
+        _parameter.metavar = "DIR"
+    elif isinstance(_parameter, click.Option):
+        _parameter.hidden = _parameter.name in ("presets", "configuration", "jobs")

@@ -1,0 +1,93 @@
+"""`ndport replay`."""
+
+import os
+import shlex
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import click
+from click.core import ParameterSource
+from threadpoolctl import threadpool_limits
+
+from ndport.cli.report import Report
+from ndport.cli.verifying import find_toolchains, run_verify
+from ndport.runtime.builds import Request, translate_builds
+from ndport.runtime.capturing.archive import read_call
+from ndport.runtime.capturing.data import load_with_capture
+from ndport.runtime.capturing.folder import kernel_files
+from ndport.runtime.capturing.outcome import recorded_arrays
+from ndport.runtime.capturing.standalone import MAIN_FILES, export
+from ndport.runtime.results import SetupError
+from ndport.runtime.verify import Plan
+
+
+def _is_typed(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+
+
+def _manifest_of(capture: Path) -> Path:
+    with read_call(capture) as call:
+        if call.kernel is None:
+            raise SetupError(
+                f"no kernel could be written for this call of {call.function}; write one, and run "
+                f"`ndport verify KERNEL --data {shlex.quote(str(capture))}`"
+            )
+        manifest = (capture if capture.is_dir() else capture.parent) / kernel_files(call.kernel)[1]
+    if not manifest.is_file():
+        raise SetupError(f"{manifest} is missing; it is the manifest of this capture's kernel")
+    return manifest
+
+
+def run_replay(
+    capture: Path,
+    request: Request,
+    threads: int | None,
+    standalone: Path | None,
+    timeout: float | None,
+    as_json: bool,
+) -> int:
+    if _is_typed("presets"):
+        raise click.UsageError("a capture has its own sizes, so leave out -p")
+    manifest, options = _manifest_of(capture), replace(request.options, presets=())
+    if threads and not _is_typed("openmp"):
+        options = replace(options, openmp=True)
+    request = replace(request, options=options, all_presets=False)
+    if standalone is not None:
+        return _export(manifest, capture, request, standalone, threads, as_json)
+    if threads:  # the libraries are loaded later, in children of this process
+        for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
+            os.environ[name] = str(threads)
+        threadpool_limits(threads)
+    plan = Plan(
+        request,
+        find_toolchains(options.targets, all_needed=_is_typed("targets")),
+        seeds=(0,),
+        timeout=timeout,
+        load=partial(load_with_capture, capture=capture),
+        reference=partial(recorded_arrays, capture),
+    )
+    return run_verify([str(manifest)], plan, 1, as_json)
+
+
+def _export(
+    manifest: Path,
+    capture: Path,
+    request: Request,
+    folder: Path,
+    threads: int | None,
+    as_json: bool,
+) -> int:
+    targets = request.options.targets if _is_typed("targets") else tuple(MAIN_FILES)
+    if not set(targets) <= MAIN_FILES.keys() or len(request.precisions) > 1:
+        raise click.UsageError("--standalone takes the targets c and fortran, and one precision")
+    request = replace(request, options=replace(request.options, targets=targets))
+    build = next(translate_builds(manifest, request, partial(load_with_capture, capture=capture)))
+    results = export(build, targets, folder, threads)
+    report = Report(as_json)
+    report.add(results)
+    if results[0].files:
+        hint = f"`make -C {shlex.quote(str(folder))} check` builds and compares"
+        print(f"ndport: wrote {len(results[0].files)} files; {hint}", file=sys.stderr)
+    return report.finish()

@@ -1,0 +1,164 @@
+"""Exports a recorded call as programs that replay and check it with no Python."""
+
+import json
+import re
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ndport.runtime.builds import Build
+from ndport.runtime.capturing.data import PRESET, CapturedManifest
+from ndport.runtime.capturing.outcome import recorded_arrays
+from ndport.runtime.files import is_override, write_into_folder
+from ndport.runtime.inputs import make_inputs, shape_of
+from ndport.runtime.results import Failure, Result, SetupError
+from ndport.runtime.toolchains import BUILD_FLAGS
+from ndport.runtime.verify import TOLERANCES, vacuous_outputs
+from ndport.translator.signature import Argument, Signature
+from ndport.translator.targets.support import fill_template
+from ndport.translator.translation import Translation
+
+MAIN_FILES = {"c": "main.c", "fortran": "main.f90"}
+_MAKEFILE = "Makefile"
+
+
+@dataclass(frozen=True)
+class _Variable:
+    """An argument as a main program holds it. Its files are raw, in row-major order."""
+
+    name: str
+    dtype: np.dtype[Any]
+    count: int
+    note: str
+    is_const: bool
+    before: str  # its file, or nothing if it only receives a result
+    after: str
+    rtol: float
+
+    @property
+    def parts(self) -> int:
+        return 2 if self.dtype.kind == "c" else 1
+
+    @property
+    def width(self) -> int:
+        return self.dtype.itemsize // self.parts
+
+    @property
+    def bytes(self) -> int:
+        return self.count * self.dtype.itemsize
+
+    @property
+    def _real(self) -> str:
+        return "float" if self.width == 4 else "double"
+
+    @property
+    def c_type(self) -> str:
+        types = {"b": "_Bool", "f": self._real, "c": f"{self._real} _Complex"}
+        return types.get(self.dtype.kind, f"{self.dtype.name}_t")
+
+    @property
+    def fortran_type(self) -> str:
+        real = f"(c_{self._real})"
+        types = {"b": "logical(c_bool)", "f": f"real{real}", "c": f"complex{real}"}
+        return types.get(self.dtype.kind, f"integer(c_int{8 * self.width}_t)")
+
+
+def export(
+    build: Build, targets: tuple[str, ...], folder: Path, threads: int | None
+) -> list[Result]:
+    """`build` is of a manifest that was loaded with its capture. No compiler is run."""
+    results = [build.result(target, PRESET) for target in targets]
+    if not (build.translation and isinstance(build.manifest, CapturedManifest)):
+        return results
+    signature = build.translation.signature
+    try:
+        values = make_inputs(build.manifest, signature, PRESET, 0)
+        expected = recorded_arrays(build.manifest.capture, signature, values)
+        variables, data = _variables(signature, values, expected)
+    except Failure as failure:
+        return [replace(one, status=failure.status, message=failure.message) for one in results]
+    texts = {**build.translation.files, **_programs(build.translation, variables, targets, threads)}
+    _require_ours(folder, [*texts], [*data])
+    # The Makefile goes first, as it is what marks the data files as ours.
+    for name in sorted(texts, key=lambda name: name != _MAKEFILE):
+        write_into_folder(folder / name, texts[name].encode())
+    for name, array in data.items():
+        write_into_folder(folder / name, array.tobytes())
+    warnings = tuple(
+        f"the match of {name} proves nothing: the recorded one is {why}"
+        for name, why in vacuous_outputs(signature, values, expected).items()
+    )
+    files = tuple(folder / name for name in (*texts, *data))
+    return [replace(one, files=files, warnings=warnings) for one in results]
+
+
+def _variables(
+    signature: Signature, values: Mapping[str, Any], expected: Mapping[str, Any]
+) -> tuple[list[_Variable], dict[str, Any]]:
+    """A variable for each argument, and the array for each of their files."""
+    variables, data = [], {}
+    for position, argument in enumerate(signature.arguments, 1):
+        name, shape = _variable_name(argument, position), shape_of(argument.shape or (), values)
+        before = f"data/{name}.in" if argument.name in values else ""
+        after = before if argument.is_const else f"data/{name}.out"
+        if before:
+            data[before] = np.asarray(values[argument.name], argument.dtype)
+        if after != before:
+            data[after] = np.asarray(expected[argument.name]).astype(argument.dtype, copy=False)
+            if data[after].shape != shape:
+                recorded = f"the recorded one has {data[after].shape}"
+                raise Failure("mismatch", f"{argument.name} has shape {shape}, and {recorded}")
+        note = f"shape {shape}" if argument.is_pointer else str(data[before])
+        is_rounded = argument.dtype.kind in "fc" and not argument.is_const
+        rtol = TOLERANCES[signature.precision].relative(argument.dtype) if is_rounded else 0.0
+        count = int(np.prod(shape))
+        variables.append(
+            _Variable(name, argument.dtype, count, note, argument.is_const, before, after, rtol)
+        )
+    return variables, data
+
+
+def _variable_name(argument: Argument, position: int) -> str:
+    """The position keeps it apart from keywords, and from names that differ only in case."""
+    stem = re.sub(r"[^A-Za-z0-9_]|^[_0-9]+", "", argument.name)[:24].lstrip("_0123456789")
+    return f"{stem or 'argument'}_{position}"
+
+
+def _programs(
+    translation: Translation,
+    variables: list[_Variable],
+    targets: tuple[str, ...],
+    threads: int | None,
+) -> dict[str, str]:
+    signature = translation.signature
+    link = json.loads(translation.files[f"{signature.base}_binding.json"])["link"]
+    pointers = sum(one.is_pointer for one in signature.arguments)
+    names = [*(one.name for one in variables), "workspace", "workspace_size"]
+    facts = {
+        "base": signature.base,
+        "arrays": variables[:pointers],
+        "scalars": variables[pointers:],
+        "call": textwrap.wrap(", ".join(names), 80),
+        "targets": targets,
+        "threads": threads,
+        "flags": " ".join(["-g", *(flag for flag in BUILD_FLAGS if flag != "-fPIC")]),
+        "openmp": "-fopenmp" if "-fopenmp" in link else "-fopenmp-simd",
+        "libraries": " ".join(dict.fromkeys([*(f for f in link if f != "-fopenmp"), "-lm"])),
+    }
+    files = [_MAKEFILE, *(MAIN_FILES[target] for target in targets)]
+    return {name: fill_template(f"standalone/{name}.j2", **facts) for name in files}
+
+
+def _require_ours(folder: Path, sources: list[str], data: list[str]) -> None:
+    """An earlier export may be replaced, and nothing else."""
+    theirs = [name for name in sources if (folder / name).is_dir() or is_override(folder / name)]
+    if not (folder / _MAKEFILE).exists():
+        theirs += [name for name in data if (folder / name).exists()]
+    if theirs:
+        raise SetupError(
+            f"{folder / theirs[0]} is not ndport's, so nothing was written; choose another folder"
+        )
