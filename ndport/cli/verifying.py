@@ -13,31 +13,14 @@ from ndport.cli.kernels import chosen_manifests
 from ndport.cli.report import Report, progress
 from ndport.runtime.builds import ALL_CONFIGURATIONS, Request
 from ndport.runtime.hand_written import LANGUAGE_OF_SUFFIX
-from ndport.runtime.results import SetupError
+from ndport.runtime.operations import find_toolchains as find_toolchains
+from ndport.runtime.operations import verified
 from ndport.runtime.siblings.layout import NUMBA
-from ndport.runtime.sweep import available_cores, sweep
-from ndport.runtime.toolchains import LANGUAGES, Toolchain, find_toolchain, is_chosen
-from ndport.runtime.verify import Plan, verify_manifest
+from ndport.runtime.sweep import available_cores
+from ndport.runtime.verify import Plan
 from ndport.runtime.verify_files import KERNEL_NAME, Against, Siblings, verify_files
 
 _MOST_KERNELS_LISTED = 20  # beyond this, only those with something to say get a line
-
-
-def find_toolchains(targets: tuple[str, ...], all_needed: bool) -> dict[str, Toolchain | str]:
-    """A target with no compiler is skipped, unless the user named it or its compiler."""
-    found: dict[str, Toolchain | str] = {}
-    for target in targets:
-        if target not in LANGUAGES:  # Python needs no compiler
-            continue
-        try:
-            found[target] = find_toolchain(target)
-        except SetupError as error:
-            if all_needed or is_chosen(target):
-                raise
-            found[target] = str(error)
-    if all(isinstance(found.get(target), str) for target in targets):
-        raise SetupError(str(found[targets[0]]))
-    return found
 
 
 def _share_cores(workers: int) -> None:
@@ -99,12 +82,8 @@ def run_verify(
     workers = min(jobs or available_cores(), len(paths) or 1)
     if workers > 1:
         _share_cores(workers)
-    work = partial(verify_manifest, plan=plan)
-    if on_disk:
-        work = partial(verify_files, plan=plan, chosen=on_disk)
-    request = replace(plan.request, precisions=plan.request.precisions or ("fp64",))
+    work = partial(verify_files, plan=plan, chosen=on_disk) if on_disk else None
     report = Report(as_json)
-    with progress("verifying", len(paths)) as advance:
-        for results in sweep(work, plan.unrun, paths, request, workers, advance):
-            report.add(results, show_ok=len(paths) <= _MOST_KERNELS_LISTED)
+    for results in verified(paths, plan, workers, progress, work):
+        report.add(results, show_ok=len(paths) <= _MOST_KERNELS_LISTED)
     return report.finish()

@@ -56,7 +56,7 @@ def relative_name(file: Path, folder: Path) -> str:
     return os.path.relpath(file.parent.resolve() / file.name, folder.resolve())
 
 
-def describe(options: Options) -> str:
+def describe(options: Options, tuned: bool) -> str:
     """Those that are not at their defaults."""
     chosen = [
         field.name if value is True else f"{field.name}={value}"
@@ -64,7 +64,7 @@ def describe(options: Options) -> str:
         if (value := getattr(options, field.name)) != field.default
         and field.name not in _WITHOUT_EFFECT
     ]
-    return ", ".join(chosen) or "defaults"
+    return ", ".join(chosen + ["tuned"] * tuned) or "defaults"
 
 
 @cache

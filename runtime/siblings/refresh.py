@@ -69,14 +69,18 @@ class Refresh:
             self._survey(catalogue, request)
             if not self.requests:
                 return
-        self._survey(self._read_manifest(digest), request)
+        self._survey(self._read_manifest(digest, request.tuned), request)
 
-    def _read_manifest(self, digest: str | None) -> Catalogue:
+    def _read_manifest(self, digest: str | None, is_tuned: bool) -> Catalogue:
         self._is_readable = False
         with suppress(Exception):  # the translation meets the same error, and reports it
             manifest = load_manifest(self._path)
             preferred = self._folder / f"{manifest.kernel}_numpy.py"
             self._consulted = [self._path, preferred, *files_consulted(manifest.source)]
+            if is_tuned:
+                from ndport.runtime.tuning.store import tuning_file
+
+                self._consulted.append(tuning_file(self._folder, manifest.kernel))
             self._sources.inputs(self._consulted, "")  # an edit from here on must count as a change
             self._is_readable = True
             return Catalogue.of(manifest, digest)

@@ -52,7 +52,7 @@ def _native(folder: Path, catalogue: Catalogue, build: Request, in_harness: bool
     )
     ignore_workspace = options.ignore_workspace or in_harness  # its runner passes no such pair
     options = replace(options, targets=languages, ignore_workspace=ignore_workspace)
-    request, described = replace(build, options=options), describe(options)
+    request, described = replace(build, options=options), describe(options, build.tuned)
     wanted = (target for target in build.options.targets if target != NUMBA)
     return [Unit(target, request, names[target], described) for target in wanted]
 
@@ -61,4 +61,6 @@ def _numba(catalogue: Catalogue, build: Request, threaded: bool) -> Unit:
     options = replace(build.options, targets=(NUMBA,), openmp=threaded, ignore_workspace=False)
     names = (catalogue.numba_name(threaded),)
     served = ",".join("_".join(filter(None, pair)) for pair in build.sibling_builds)
-    return Unit(NUMBA, replace(build, options=options), names, f"{describe(options)} {served}")
+    return Unit(
+        NUMBA, replace(build, options=options), names, f"{describe(options, build.tuned)} {served}"
+    )
