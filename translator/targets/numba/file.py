@@ -120,6 +120,7 @@ def _function(name: str, parameters: str, body: Lines) -> Lines:
 
 def _imports(code: str) -> Lines:
     standard = [f"import {name}" for name in ("cmath", "math") if re.search(rf"\b{name}\.", code)]
+    standard += ["from collections import namedtuple"] * ("namedtuple(" in code)
     standard += ["from contextlib import contextmanager"] * ("@contextmanager" in code)
     numba = "from numba import njit" + ", prange" * ("prange(" in code)
     return [*standard, *[""] * bool(standard), "import numpy as np", numba]
@@ -127,7 +128,7 @@ def _imports(code: str) -> Lines:
 
 def _would_hide(name: str, code: str) -> bool:
     """Whether a function of this name would hide a global that the code uses, such as `max`."""
-    is_global = name in (*GLOBALS, "njit", "contextmanager", *routine_names(SUPPORT))
+    is_global = name in (*GLOBALS, "njit", "contextmanager", "namedtuple", *routine_names(SUPPORT))
     return is_global or (hasattr(builtins, name) and bool(re.search(rf"\b{name}\b", code)))
 
 

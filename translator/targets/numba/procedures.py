@@ -32,6 +32,7 @@ from ndport.translator.ir.statements import (
     While,
 )
 from ndport.translator.ir.traverse import substitute, walk
+from ndport.translator.result_forms import UNMET_GUARD
 from ndport.translator.targets import layout
 from ndport.translator.targets.names import Namespace, Rules, hints, identifier
 from ndport.translator.targets.numba import text
@@ -232,7 +233,9 @@ class ProcedurePrinter:
     def _raise(self, failure: Failure) -> Lines:
         error = Error.of(failure)
         name, message = failure.exception, f"{error.place}: {error.text}".removesuffix(": ")
-        if hasattr(np.linalg, name) and name.endswith("Error"):
+        if name == UNMET_GUARD:
+            name = "ValueError"
+        elif hasattr(np.linalg, name) and name.endswith("Error"):
             name = f"np.linalg.{name}"
         elif name not in EXCEPTIONS:
             name, message = "RuntimeError", error.message

@@ -39,6 +39,11 @@ def string(text: str) -> str:
     return " ".join(json.dumps(piece, ensure_ascii=False) for piece in layout.pieces(text))
 
 
+def exact_string(text: str) -> str:
+    """One literal that keeps every character."""
+    return '"' + text.encode("unicode_escape").decode().replace('"', '\\"') + '"'
+
+
 def docstring(text: str) -> Lines:
     lines = [layout.printable(line).rstrip() for line in text.strip().splitlines()]
     lines = [line.replace("\\", "\\\\").replace('"""', '\\"\\"\\"') for line in lines]

@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ndport.translator import result_forms as forms
 from ndport.translator.ir.statements import Program
-from ndport.translator.signature import Argument, Extent
+from ndport.translator.signature import Extent
 from ndport.translator.targets.interface import extent_text
 from ndport.translator.targets.names import identifier, parameters
 from ndport.translator.targets.numba import text
 from ndport.translator.targets.numba.definition import UNKNOWN, Definition
 from ndport.translator.targets.numba.expressions import type_name
 from ndport.translator.targets.numba.procedures import ProcedurePrinter
+from ndport.translator.targets.numba.results import ResultPrinter, all_forms
 from ndport.translator.targets.numba.text import Lines
 
 
@@ -20,6 +22,7 @@ class Variant:
 
     program: Program
     sizes: Mapping[str, Extent]  # those that are no parameters, each from those before it
+    returns: forms.Returns
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -45,6 +48,7 @@ def axis_length(array: str, axis: int) -> Extent:
 class Wrapper:
     def __init__(self, definition: Definition, variant: Variant, printer: ProcedurePrinter) -> None:
         self._definition, self._sizes, self._printer = definition, variant.sizes, printer
+        self._returns = variant.returns
         self._entry = printer.survey.program.entry
         self._signature = signature = variant.program.signature
         self._fresh = printer.enter(self._entry).fresh
@@ -66,16 +70,14 @@ class Wrapper:
         lines += [f"{names[name]} = {self._extent(size)}" for name, size in self._sizes.items()]
         for shaped in (*self._signature.sparse, *self._given):
             lines += self._test("_shape", shaped.name, self._shape(shaped.shape or ()))
-        for each in self._made:
-            arguments = f"{self._shape(each.shape or ())}, {type_name(each.dtype)}"
-            lines += text.bracketed(f"{names[each.name]} = np.zeros(", arguments, ")", 1)
         # The loops may get a copy, and the caller must get its own array back.
         returned = dict(names)
         for each in self._given:
-            if each.name in self._signature.results:
+            if forms.Given(each.name) in all_forms(self._returns):
                 returned[each.name] = self._fresh(f"given_{names[each.name]}")
                 lines.append(f"{returned[each.name]} = {names[each.name]}")
-        return lines + self._calls() + self._return(returned)
+        results = ResultPrinter(returned, self._printer.expressions)
+        return lines + self._calls() + results.statements(self._returns)
 
     def _test(self, routine: str, name: str, *more: object, assigns: bool = False) -> Lines:
         local = self._names[name]
@@ -127,32 +129,51 @@ class Wrapper:
         return text.tuple_of(list(map(self._extent, shape)))
 
     def _calls(self) -> Lines:
-        calls = self._printer.statements(self._entry.body, depth=2)
+        depth = 1 + bool(self._given)
+        lines = self._with_room(depth) if self._returns.capacity else self._one_call(depth)
         if not self._given:
-            return calls
+            return lines
         names = [self._names[each.name] for each in self._given]
         written = [text.string(self._names[each.name]) for each in self._given if each.written]
-        arguments = [text.tuple_of(written), str(not self._definition.sees_layout)]
+        # A returned view must be a view of the caller's own array.
+        gives_view = any(isinstance(form, forms.Window) for form in all_forms(self._returns))
+        arguments = [text.tuple_of(written), str(not (self._definition.sees_layout or gives_view))]
         arguments += [f"{name}={name}" for name in names]
         head = f"with {self._printer.support.use('_dense')}("
         *opening, last = text.bracketed(head, ", ".join(arguments), ") as (", 1)
         closing = text.bracketed(last, ", ".join(names) + "," * (len(names) == 1), "):", 1)
-        return opening + closing + text.indented(calls)
+        return opening + closing + text.indented(lines)
 
-    def _return(self, names: Mapping[str, str]) -> Lines:
-        signature = self._signature
-        arguments: dict[str | None, Argument] = {each.name: each for each in signature.arguments}
-        values = []
-        for name, kind in zip(signature.results, signature.result_kinds, strict=True):
-            if name is None:
-                values.append("None")
-            elif kind == "array" or arguments[name].shape not in ((), (1,)):
-                values.append(names[name])
-            else:
-                values.append(names[name] + (".item()" if kind == "number" else ".flat[0]"))
-        if not values:
-            return []
-        if signature.result_container == "list":
-            return text.bracketed("return [", ", ".join(values), "]", 1)
-        comma = "," * (len(values) == 1 and signature.result_container == "tuple")
-        return text.statement("return ", ", ".join(values) + comma, "", 1)
+    def _one_call(self, depth: int) -> Lines:
+        lines: Lines = []
+        for each in self._made:
+            arguments = f"{self._shape(each.shape or ())}, {type_name(each.dtype)}"
+            lines += text.bracketed(f"{self._names[each.name]} = np.zeros(", arguments, ")", depth)
+        return lines + self._printer.statements(self._entry.body, depth)
+
+    def _with_room(self, depth: int) -> Lines:
+        names, needed = self._names, self._fresh("needed")
+        capacity = names[self._returns.capacity or ""]
+        fresh = (form for form in all_forms(self._returns) if isinstance(form, forms.Fresh))
+        counts = dict.fromkeys(f"{names[form.shape]}.prod()" for form in fresh if form.shape)
+        guess = ", ".join(["1024", *(f"{names[each.name]}.size" for each in self._given)])
+        saved = {
+            names[each.name]: self._fresh(f"old_{names[each.name]}")
+            for each in self._given
+            if each.written
+        }
+        attempt = [
+            *self._one_call(depth + 1),
+            *text.bracketed(f"{needed} = max([", ", ".join(counts), "])", depth + 1),
+            f"if {needed} <= {capacity}:",
+            "    break",
+            f"{capacity} = {needed}",
+            *(f"{name}[...] = {old}" for name, old in saved.items()),
+        ]
+        return [
+            "# The data decides the size of a result. If the guess is too small, start again.",
+            *text.bracketed(f"{capacity} = max([", guess, "])", depth),
+            *(f"{old} = {name}.copy()" for name, old in saved.items()),
+            "while True:",
+            *text.indented(attempt),
+        ]

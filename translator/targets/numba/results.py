@@ -1,0 +1,84 @@
+"""What the kernel returns, as an expression in the outputs that its loops have filled."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ndport.translator import result_forms as forms
+from ndport.translator.ir import ops
+from ndport.translator.ir.expressions import COMPLEX, FLOAT
+from ndport.translator.targets.numba import text
+from ndport.translator.targets.numba.expressions import NumbaExpressions, type_name
+from ndport.translator.targets.numba.text import Lines
+
+
+def all_forms(returns: forms.Returns) -> Iterator[forms.Form]:
+    waiting = list(returns.cases)
+    while waiting:
+        yield (form := waiting.pop())
+        match form:
+            case forms.Container(items=items):
+                waiting += items
+            case forms.Window(base=inner) | forms.Listed(rows=inner):
+                waiting.append(inner)
+
+
+class ResultPrinter:
+    def __init__(self, names: Mapping[str, str], expressions: NumbaExpressions) -> None:
+        self._names, self._expressions, self._use = names, expressions, expressions.support.use
+
+    def statements(self, returns: forms.Returns) -> Lines:
+        if returns.cases in ((), (forms.Constant(None),)):
+            return []
+        lines: Lines = []
+        for number, form in enumerate(returns.cases[:-1]):
+            lines.append(f"if {self._names[returns.case or '']}[0] == {number}:")
+            lines += text.indented(text.statement("return ", self._value(form), "", 2))
+        return lines + text.statement("return ", self._value(returns.cases[-1]), "", 1)
+
+    def _value(self, form: forms.Form) -> str:
+        names = self._names
+        match form:
+            case forms.Constant(value):
+                return self._constant(value)
+            case forms.Number(output, weak):
+                return names[output] + (".item()" if weak else ".flat[0]")
+            case forms.Given(name):
+                return names[name]
+            case forms.Fresh(output, axes, shape):
+                array = names[output]
+                if shape:
+                    array += f"[: {names[shape]}.prod()].reshape({names[shape]}).copy()"
+                return array if list(axes) == sorted(axes) else f"{array}.transpose{axes}"
+            case forms.Window(base, layout, dtype, writeable):
+                arguments = f"{self._value(base)}, {type_name(dtype)}, {names[layout]}, {writeable}"
+                return f"{self._use('_view')}({arguments})"
+            case forms.Listed(rows, weak, nesting):
+                kinds = text.tuple_of(list(map(text.string, ("list", *nesting))))
+                return f"{self._use('_listed')}({self._value(rows)}, {weak}, {kinds})"
+        values = list(map(self._value, form.items))
+        if form.kind == "tuple":
+            return text.tuple_of(values)
+        if form.kind == "list":
+            return f"[{', '.join(values)}]"
+        pairs = zip(map(self._constant, form.keys), values, strict=True)
+        mapping = "{" + ", ".join(f"{key}: {value}" for key, value in pairs) + "}"
+        return mapping if form.kind == "dict" else f"{self._use('_record')}({mapping})"
+
+    def _constant(self, value: Any) -> str:
+        match value:
+            case str():
+                return text.exact_string(value)
+            case tuple():
+                return text.tuple_of(list(map(self._constant, value)))
+            case np.generic():
+                return f"{type_name(value.dtype)}({self._constant(value.item())})"
+            case float() | complex():
+                dtype = FLOAT if isinstance(value, float) else COMPLEX
+                return self._expressions.text(ops.const(value, dtype))
+            case np.dtype():
+                return f"np.dtype({type_name(value)})"
+            case type():
+                return f"np.{value.__name__}" if issubclass(value, np.generic) else value.__name__
+        return repr(value)
