@@ -10,6 +10,8 @@ import numpy as np
 
 # In place of an exception's name: the call needs another translation, and nothing has been written.
 UNMET_GUARD = "UnmetGuard"
+# The name of a preset that only guides hopes. Where it fails, the call raises as NumPy would.
+GUIDE = "one call"
 
 
 @dataclass(frozen=True)

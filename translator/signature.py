@@ -74,8 +74,8 @@ class Signature:
     # For each value that the function returns, the argument that receives it, if any.
     # Known after translation.
     results: tuple[str | None, ...] = ()
-    # Set for a kernel that Python calls. It returns what the function returns. Its presets only
-    # guide the hopes, and it has no general version: the caller translates again instead.
+    # Set for a kernel that Python calls. It returns what the function returns, and it has no
+    # general version: the caller translates again instead.
     returns: Returns | None = None
     listed_outputs: tuple[str, ...] = ()  # `output_args`, in the manifest's order
     # What Python gets for each of them (an array, a NumPy scalar or a Python number), and in what.

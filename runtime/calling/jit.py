@@ -1,8 +1,8 @@
 """Specialises a live function for the calls that it gets, and follows the globals that it reads."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from functools import update_wrapper
+from dataclasses import dataclass, replace
+from functools import partial, update_wrapper
 from types import FunctionType
 from typing import Any
 
@@ -22,6 +22,7 @@ from ndport.runtime.live.patterns import (
 from ndport.runtime.live.watches import Watches
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.options import Options
+from ndport.translator.result_forms import GUIDE
 
 _MOST_KEPT = 32  # specialisations of one function in memory
 Patterns = tuple[Pattern, ...]
@@ -78,7 +79,8 @@ class Dispatcher:
         self._made: dict[Patterns, list[_Specialisation]] = {}  # by the arguments' own patterns
         self._latest: Kernel | None = None
         self._quick: list[Callable[..., Any]] = []
-        self._constants: dict[str, Any] = {}  # the first value of each number that is read
+        # The first values of the numbers that are read, by name; none once one has changed.
+        self._numbers: dict[str, set[str]] = {}
         self.front = make_front(function.__name__, self._signature, self._quick, self._call)
         update_wrapper(self.front, function)
         vars(self.front).update(py_func=function, source=self.source)
@@ -127,13 +129,15 @@ class Dispatcher:
                 self._latest = made.kernel
                 return made, values
 
-    def _is_lifted(self, label: str, value: Any) -> bool:
+    def _is_lifted(self, seen: dict[str, set[str]], label: str, value: Any) -> bool:
         """An array may change unseen, and a number that has changed once will change again."""
-        if type(value) in (int, float, complex) or isinstance(value, np.number):
-            if repr(self._constants.setdefault(label, value)) != repr(value):
-                self._constants[label] = None
-            return self._constants[label] is None
-        return holds_array(value)
+        if type(value) not in (int, float, complex) and not isinstance(value, np.number):
+            return holds_array(value)
+        seen.setdefault(label, set()).add(repr(value))
+        if repr(value) not in self._numbers.get(label, seen[label]):
+            self._numbers[label] = set()
+            return True
+        return False
 
     def _specialise(
         self, arguments: Mapping[str, Any], fixed: Collection[str]
@@ -154,13 +158,16 @@ class Dispatcher:
     def _attempt(
         self, arguments: Mapping[str, Any], fixed: Collection[str], integers: list[str]
     ) -> tuple[_Specialisation, list[Any]]:
-        live = describe_call(self.function, arguments, lift=self._is_lifted, fixed_integers=fixed)
+        seen: dict[str, set[str]] = {}
+        lift = partial(self._is_lifted, seen)
+        live = describe_call(self.function, arguments, lift=lift, fixed_integers=fixed)
+        self._numbers = seen | self._numbers
         lifted = {name: reference.read for name, reference in live.lifted.items()}
         every = {**arguments, **{name: read() for name, read in lifted.items()}}
         patterns = _flattened(every, fixed)[0]
         integers += (name for name, x in zip(every, patterns, strict=True) if has_integer(x))
         origin = Origin(
-            live.signature,
+            replace(live.signature, presets={GUIDE: live.signature.presets["S"]}),
             live.signature.inputs,
             live.text,
             live.places.origin,

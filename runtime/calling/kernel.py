@@ -36,7 +36,7 @@ translating = threading.RLock()
 os.register_at_fork(
     before=translating.acquire,
     after_in_parent=translating.release,
-    after_in_child=translating._at_fork_reinit,  # type: ignore[attr-defined]
+    after_in_child=translating.release,
 )
 
 
@@ -147,7 +147,7 @@ class Kernel:
             if not argument.is_pointer and argument.dtype.kind != "c":
                 guide[argument.name] = value.item() if argument.typed else value
         guide.pop(layout.returns.capacity or "", None)
-        own: Presets = {"call": guide}
+        own: Presets = {forms.GUIDE: guide}
         return [own, {}] if len(self.variants) < _MOST_GUIDED else [{}, own]
 
     def _add(self, guide: Presets) -> None:

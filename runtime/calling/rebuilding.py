@@ -60,9 +60,10 @@ class _Rebuilder:
                 if kind == "dict":
                     return dict(zip(keys, values, strict=True))
                 return values if kind == "list" else tuple(values)
-        if form not in self.made:
-            is_fresh = isinstance(form, forms.Fresh)
-            self.made[form] = self._fresh(form) if is_fresh else self._window(form)  # type: ignore[arg-type]
+            case forms.Fresh() if form not in self.made:
+                self.made[form] = self._fresh(form)
+            case forms.Window() if form not in self.made:
+                self.made[form] = self._window(form)
         return self.made[form]
 
     def _fresh(self, form: forms.Fresh) -> Any:
@@ -84,7 +85,8 @@ class _Rebuilder:
             view = np.ndarray(shape, form.dtype, base, offset, strides)
         else:
             view = _same_elements(base, form.dtype, offset, shape, strides)
-        view.flags.writeable &= form.writeable
+        if not form.writeable:
+            view.flags.writeable = False
         return view
 
 

@@ -62,9 +62,7 @@ def _built_module() -> Any:
 
 def build_trampoline(signature: Signature) -> Path:
     def passing(arguments: dict[int, Argument], *more: tuple[str, str]) -> str:
-        pairs = [
-            (_c_type(each), f"*({_c_type(each)} *)cells[{n}]") for n, each in arguments.items()
-        ]
+        pairs = [(c_type(each), f"*({c_type(each)} *)cells[{n}]") for n, each in arguments.items()]
         types, values = (", ".join(pair[part] for pair in (*pairs, *more)) for part in (0, 1))
         return f"(*)({types or 'void'}))function)({values})"
 
@@ -81,7 +79,7 @@ int64_t size(void *function, char (*cells)[16]) {{
     return build_library("trampoline.c", source, find_toolchain("c"))
 
 
-def _c_type(argument: Argument) -> str:
+def c_type(argument: Argument) -> str:
     name = argument.dtype.name
     return "void *" if argument.is_pointer else _C_TYPES.get(name, f"{name}_t")
 

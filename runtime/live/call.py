@@ -34,6 +34,7 @@ from ndport.translator.signature import RESERVED_NAMES, Argument, Signature, abi
 
 _INTRINSICS = "ndport.translator.frontend.library.intrinsics"
 _LARGEST_TABLE = 1000
+_LONGEST_NAME = 40
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def describe_call(
     Raises `Refusal` for the function, and `TypeError` for an argument.
     """
     definition = find_definition(function)
-    kernel = re.sub(r"\W", "_", function.__code__.co_name.replace("<lambda>", "anonymous"))
+    kernel = _kernel_name(function.__code__.co_name)
     collector = Collector([*arguments, *RESERVED_NAMES], lift)
     entry = collector.function(function)
     inputs = _Inputs(collector, fixed_integers, frozen_containers)
@@ -142,6 +143,12 @@ def describe_call(
         collector.tuple_types,
         Places(signature.source.name, origins, collector.unavailable),
     )
+
+
+def _kernel_name(name: str) -> str:
+    """One that every target can export."""
+    plain = re.sub(r"^[^A-Za-z]+|[^A-Za-z0-9_]", "", name.replace("<lambda>", ""))
+    return plain[:_LONGEST_NAME] or "anonymous"
 
 
 def own_signature(function: FunctionType) -> inspect.Signature:

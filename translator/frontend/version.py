@@ -22,6 +22,7 @@ from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, FLOAT, INT, Buffer, Expr, Var
 from ndport.translator.ir.facts import compare
+from ndport.translator.result_forms import GUIDE
 from ndport.translator.signature import Argument, Extent, Signature, abi_order
 
 _EXTENT_OPERATORS: dict[str, Callable[[Expr, Expr], Expr]] = {
@@ -105,7 +106,7 @@ def evaluate_version(
     }
     ev = Evaluator(session, place, {} if is_general else presets)
     ev.unvalued = frozenset(parameters.scalars.values()).difference(*presets.values())
-    if is_general or signature.returns:
+    if is_general or (signature.returns and presets.keys() <= {GUIDE}):
         ev.known = replace(ev.known, samples=(), speculative=True)
     elif not presets:
         ev.known = replace(ev.known, samples=(Sample("", {}, False),))
