@@ -41,12 +41,18 @@ def jit(
     openmp: bool = ...,
     blas: bool = ...,
     checked: bool = ...,
+    tune: bool = ...,
 ) -> Compiled[Parameters, Returned]: ...
 
 
 @overload
 def jit(
-    *, target: str = ..., openmp: bool = ..., blas: bool = ..., checked: bool = ...
+    *,
+    target: str = ...,
+    openmp: bool = ...,
+    blas: bool = ...,
+    checked: bool = ...,
+    tune: bool = ...,
 ) -> _Decorator: ...
 
 
@@ -58,19 +64,25 @@ def jit(
     openmp: bool = True,
     blas: bool = True,
     checked: bool = True,
+    tune: bool = False,
 ) -> Any:
     """Run a NumPy function as native code, made at its first call with new dtypes or ranks.
 
-    That call raises `Refusal` if the function cannot be translated.
+    That call raises `Refusal` if the function cannot be translated. With `tune`, calls also
+    try other schedules until the best for their sizes is found.
     """
     options = call_options(target, openmp, blas, checked)
     if function is None:
-        return partial(jit, target=target, openmp=openmp, blas=blas, checked=checked)
+        return partial(jit, target=target, openmp=openmp, blas=blas, checked=checked, tune=tune)
     function = plain_function(function)
     if not is_users_function(function):
         raise TypeError(f"jit takes a Python function of your own, not {function!r}")
     if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
         raise TypeError(f"jit cannot take {function.__name__}, which is `async` or has a `yield`")
+    if tune:
+        from ndport.runtime.calling.tuned import TunedKernel
+
+        return Dispatcher(cast(FunctionType, function), options, TunedKernel).front
     return Dispatcher(cast(FunctionType, function), options).front
 
 
@@ -83,6 +95,7 @@ def load(
     openmp: bool = True,
     blas: bool = True,
     checked: bool = True,
+    tune: bool = False,
 ) -> Compiled[..., Any]:
     """Build one kernel. The result has the parameters of the NumPy function, and returns the same.
 
@@ -91,5 +104,10 @@ def load(
     from ndport.runtime.calling.loading import Loaded, signature_of
 
     options = call_options(target, openmp, blas, checked)
-    signature = signature_of(os.fspath(kernel), precision, configuration)
+    manifest, signature = signature_of(os.fspath(kernel), precision, configuration)
+    if tune:
+        from ndport.runtime.calling.tuned import TunedKernel
+
+        kind = partial(TunedKernel, manifest=(manifest, signature))
+        return cast(Compiled[..., Any], Loaded(signature, options, kind).front)
     return cast(Compiled[..., Any], Loaded(signature, options).front)

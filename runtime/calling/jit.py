@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.calling.front import make_front, source_target
-from ndport.runtime.calling.kernel import Kernel, Origin, translating
+from ndport.runtime.calling.kernel import Kernel, MakeKernel, Origin, translating
 from ndport.runtime.live.call import describe_call, holds_array, own_signature
 from ndport.runtime.live.patterns import (
     ArrayPattern,
@@ -73,8 +73,8 @@ class _Specialisation:
 
 
 class Dispatcher:
-    def __init__(self, function: FunctionType, options: Options) -> None:
-        self.function, self.options = function, options
+    def __init__(self, function: FunctionType, options: Options, kind: MakeKernel = Kernel) -> None:
+        self.function, self.options, self._make_kernel = function, options, kind
         self._signature = own_signature(function)
         self._made: dict[Patterns, list[_Specialisation]] = {}  # by the arguments' own patterns
         self._latest: Kernel | None = None
@@ -175,6 +175,6 @@ class Dispatcher:
             live.exceptions,
             live.tuple_types,
         )
-        kernel = Kernel(origin, self.options)
+        kernel = self._make_kernel(origin, self.options)
         made = _Specialisation(kernel, patterns, lifted, fixed, live.axes, live.watches, [])
         return made, list(live.values.values())

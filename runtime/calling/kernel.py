@@ -202,6 +202,9 @@ class Kernel:
         raise _exception(kind, name, message, place.source_line.strip())
 
 
+MakeKernel = Callable[[Origin, Options], Kernel]
+
+
 def _exception(kind: Any, name: str, message: str, line: str) -> BaseException:
     if not (isinstance(kind, type) and issubclass(kind, BaseException)):
         kind, message = RuntimeError, f"{message} ({name})"

@@ -6,12 +6,13 @@ import linecache
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ndport.runtime.calling.front import make_front, source_target
-from ndport.runtime.calling.kernel import Kernel, Origin, translating
+from ndport.runtime.calling.kernel import Kernel, MakeKernel, Origin, translating
 from ndport.runtime.calling.matrices import matrix_parts
 from ndport.runtime.calling.shim import number_type
 from ndport.runtime.live.patterns import Static, require_plain_array
@@ -44,7 +45,10 @@ class _Unset:
         return self.spelling
 
 
-def signature_of(kernel: str, precision: Precision, configuration: str | None) -> Signature:
+def signature_of(
+    kernel: str, precision: Precision, configuration: str | None
+) -> tuple[Path, Signature]:
+    """With the manifest that it comes from."""
     if precision not in ("fp64", "fp32"):
         raise ValueError(f"the precision must be fp64 or fp32, not {precision!r}")
     paths = find_manifests([kernel])
@@ -54,11 +58,11 @@ def signature_of(kernel: str, precision: Precision, configuration: str | None) -
     if configuration not in (None, *manifest.configurations):
         known = ", ".join(filter(None, manifest.configurations)) or "none"
         raise ValueError(f"there is no configuration {configuration}; the manifest has {known}")
-    return manifest.signature(precision, configuration)
+    return paths[0], manifest.signature(precision, configuration)
 
 
 class Loaded:
-    def __init__(self, signature: Signature, options: Options) -> None:
+    def __init__(self, signature: Signature, options: Options, kind: MakeKernel = Kernel) -> None:
         signature = _for_python(replace(signature, source=signature.source.resolve()))
         body = read_python(signature.source)[1].body
         node = {x.name: x for x in body if isinstance(x, ast.FunctionDef)}[signature.function]
@@ -70,7 +74,7 @@ class Loaded:
         for operand in signature.sparse:
             given += [*operand.buffers.values(), *(x for x in operand.shape if isinstance(x, str))]
         origin = Origin(signature, tuple(dict.fromkeys(given)), locate=_with_line)
-        self.kernel = Kernel(origin, options)
+        self.kernel = kind(origin, options)
         self._quick: list[Callable[..., Any]] = []
         self._make_quick()
         bound = inspect.Signature(list(self._parameters.values()))

@@ -315,8 +315,13 @@ class Builder(ABC):
                 f"{var.name} = {sample.values[var]}" for var in named if var in sample.values
             )
             where = f" (at preset {sample.preset}: {values})" if values else ""
-            if values and any(evaluate(condition, each.values) for each in self.known.samples):
-                rewrite += f"\nor correct preset {sample.preset}, or leave it out with -p"
+            failing, passing = self.known.presets_against_and_for(condition)
+            if values and passing:
+                rewrite = (
+                    f"NumPy raises {exception} here at {', '.join(failing)}, and not at "
+                    f"{', '.join(passing)}: correct the manifest's shapes or those values, or use "
+                    f"`-p {','.join(passing)}`\nif the manifest is right, {rewrite}"
+                )
             raise Problem(code_for(exception), text + where, rewrite)
 
     def hope(self, condition: Expr) -> bool:

@@ -54,3 +54,10 @@ class Knowledge:
             if holds is not None and not holds:
                 return sample
         return None
+
+    def presets_against_and_for(self, condition: Expr) -> tuple[list[str], list[str]]:
+        """Those at which the condition certainly breaks, and those at which it was seen to hold."""
+        verdicts = [(each.preset, evaluate(condition, each.values)) for each in self.samples]
+        against = dict.fromkeys(name for name, holds in verdicts if holds is not None and not holds)
+        held = dict.fromkeys(name for name, holds in verdicts if holds and name not in against)
+        return list(against), list(held)
