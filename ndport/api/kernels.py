@@ -137,7 +137,7 @@ def verify(
 
 def _paths(kernel: Kernel | Sequence[Kernel], request: Request) -> list[Path]:
     kernels: Iterable[Kernel] = [kernel] if isinstance(kernel, str | os.PathLike) else kernel
-    return operations.manifests_of(list(map(os.fspath, kernels)), request.options.presets)
+    return operations.manifests_of([os.fspath(x) for x in kernels], request.options.presets)
 
 
 def _jobs(jobs: int | None) -> int | None:

@@ -46,14 +46,15 @@ class _Specialisation:
     quick: list[Callable[..., Any]]
     variants: int = 0  # how many of the kernel's `quick` covers
 
-    def values(self, arguments: Mapping[str, Any]) -> list[Any] | None:
+    def values(self, arguments: Mapping[str, Any], leaves: list[Any]) -> list[Any] | None:
         """What the kernel is given, or None if it was not made for this call."""
         if not self.watches.hold():
             return None
-        lifted = {name: read() for name, read in self.lifted.items()}
-        patterns, leaves = _flattened({**arguments, **lifted}, self.fixed)
-        if patterns != self.patterns:
-            return None
+        if self.lifted or self.fixed:
+            lifted = {name: read() for name, read in self.lifted.items()}
+            patterns, leaves = _flattened({**arguments, **lifted}, self.fixed)
+            if patterns != self.patterns:
+                return None
         pairs = zip(self.kernel.origin.given, leaves, strict=True)
         return [x.transpose(self.axes[name]) if name in self.axes else x for name, x in pairs]
 
@@ -112,11 +113,11 @@ class Dispatcher:
                     self._quick[:] = [caller for each in kept for caller in each.quick]
 
     def _find(self, arguments: Mapping[str, Any]) -> tuple[_Specialisation, list[Any]]:
-        patterns = _flattened(arguments)[0]
+        patterns, leaves = _flattened(arguments)
         while True:
             group = self._made.get(patterns, [])
             for made in group:
-                if (values := made.values(arguments)) is not None:
+                if (values := made.values(arguments, leaves)) is not None:
                     return made, values
             with translating:
                 if self._made.get(patterns, []) != group:  # another thread has made one

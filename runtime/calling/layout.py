@@ -7,6 +7,7 @@ from ndport.translator.manifest.shapes import names_in
 from ndport.translator.signature import Argument, Signature, evaluate_extent
 
 MISS: Any = object()  # this code does not serve the call, and has written nothing
+SHAPES_KEPT = 256  # how many answers of `Layout.measure` a caller remembers
 
 
 class Layout:

@@ -111,7 +111,7 @@ class Loaded:
         parameter = self._parameters[name]
         if name in self._signature.inputs:
             return self._signature.constants[name]
-        empty = {"VAR_POSITIONAL": (), "VAR_KEYWORD": {}}
+        empty: dict[str, Any] = {"VAR_POSITIONAL": (), "VAR_KEYWORD": {}}
         return empty.get(parameter.kind.name, parameter.default)
 
     def _call(self, *given: Any) -> Any:

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.build import build_library
-from ndport.runtime.calling.layout import MISS, Layout
+from ndport.runtime.calling.layout import MISS, SHAPES_KEPT, Layout
 from ndport.runtime.live.patterns import Static
 from ndport.runtime.live.watches import ABSENT, Watches
 from ndport.runtime.results import Failure, SetupError, debugging
@@ -103,7 +103,7 @@ class Shim:
             for function in (*functions, springs["call"], springs["size"])
         ]
 
-        @lru_cache(maxsize=256)
+        @lru_cache(maxsize=SHAPES_KEPT)
         def measure(key: bytes) -> bytes | None:
             sizes = layout.measure(array("q", key))
             return None if sizes is None else array("q", sizes).tobytes()
@@ -132,7 +132,7 @@ class Shim:
         counts = len(takes), len(layout.symbols), len(layout.outputs), len(layout.cells), key_length
         numbers = [*counts, *self._addresses, *(part for slot in slots for part in slot[1:])]
         plan = array("q", numbers).tobytes(), tuple(slot[0] for slot in slots), self._measure
-        watched = map(tuple, (watches.items, watches.attributes, watches.tests))
+        watched = tuple(watches.items), tuple(watches.attributes), tuple(watches.tests)
         caller: Callable[..., Any] = self._module.bind(
             (*plan, finish, fail, self._pool, [None], *watched, ABSENT, MISS)
         )

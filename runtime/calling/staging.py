@@ -10,7 +10,7 @@ from ndport.runtime.calling.layout_use import LayoutUse
 from ndport.runtime.live.patterns import memory_order
 from ndport.translator.signature import Argument
 
-_OVERLAP_EFFORT = 10**6  # candidate solutions; beyond that, two arrays count as overlapping
+_OVERLAP_EFFORT: Any = 10**6  # candidate solutions; beyond that, arrays count as overlapping
 
 
 @contextmanager
@@ -56,7 +56,7 @@ def _require_apart(arrays: list[tuple[Argument, Any]], use: LayoutUse) -> None:
 
 def _overlap(left: Any, right: Any) -> bool:
     try:
-        return left is right or bool(np.shares_memory(left, right, max_work=_OVERLAP_EFFORT))
+        return left is right or bool(np.shares_memory(left, right, _OVERLAP_EFFORT))
     except np.exceptions.TooHardError:
         return True
 

@@ -6,14 +6,14 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ndport.runtime.build import build_library
-from ndport.runtime.calling.layout import MISS, Layout
+from ndport.runtime.calling.layout import MISS, SHAPES_KEPT, Layout
 from ndport.runtime.calling.shim import SOURCES, Shim, build_trampoline, shim_module
 from ndport.runtime.calling.store import Translated
 from ndport.runtime.live.watches import Watches
@@ -78,9 +78,10 @@ def through_cffi(layout: Layout, translated: Translated, library: Path, pool: li
 
     kernel = NativeKernel(Interface(translated.signature, translated.files), library)
     names = [each.name for each in (*layout.given, *layout.symbols)]
+    measure = lru_cache(SHAPES_KEPT)(layout.measure)
 
     def run(*given: Any) -> Any:
-        if (sizes := layout.measure(layout.key(given))) is None:
+        if (sizes := measure(tuple(layout.key(given)))) is None:
             return MISS
         values = dict(zip(names, (*given, *sizes), strict=False))
         extents = iter(sizes[len(layout.symbols) :])

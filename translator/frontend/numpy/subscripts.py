@@ -47,7 +47,7 @@ def check_bounds(b: Builder, index: Expr, extent: Expr) -> None:
             break
         verdicts.append(-length <= number < length)
     tested = b.options.checked or (not verdicts and _is_out_of_bounds(b, index, extent))
-    if tested and b.hopes_freely and b.varies(index):
+    if tested and b.hopes_freely and b.known.loops:
         # A test on entry leaves the loop free to be vectorised and threaded.
         tested = not (b.hope(compare("lt", index, extent)) and b.hope(_in_bounds(index, extent)))
     if tested or not all(verdicts):
