@@ -109,13 +109,18 @@ def _as_data(entry: Entry) -> dict[str, Any]:
     data |= {"flags": list(entry.key.flags), "sizes": dict(entry.key.sizes)}
     data |= {"content": entry.content, "settings": dict(entry.settings)}
     if entry.seconds:
-        data["seconds"] = {name: float(f"{value:.4g}") for name, value in entry.seconds.items()}
+        data["seconds"] = {name: _rounded(value) for name, value in entry.seconds.items()}
     if entry.unfinished is not None:
         data["unfinished"] = [
-            {"settings": dict(settings), "dropped" if isinstance(one, str) else "seconds": one}
+            {"settings": dict(settings)}
+            | ({"dropped": one} if isinstance(one, str) else {"seconds": _rounded(one)})
             for settings, one in entry.unfinished.items()
         ]
     return data
+
+
+def _rounded(seconds: float) -> float:
+    return float(f"{seconds:.4g}")
 
 
 class _Reader(Fields):
