@@ -23,6 +23,7 @@ from ndport.runtime.tuning.store import Entry, read_entries, tuning_file
 from ndport.translator.choices import Parameter
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.options import Options, Settings
+from ndport.translator.result_forms import GUIDE
 from ndport.translator.signature import Number, Signature
 
 _MOST_SHAPES = 1024  # that are remembered
@@ -152,7 +153,7 @@ class _Call:
         return all(array.flags.writeable for array in self.written)
 
     def scalars(self) -> dict[str, Number]:
-        return next(dict(guide["call"]) for guide in self.kernel._guides(self.values) if guide)
+        return next(dict(guide[GUIDE]) for guide in self.kernel._guides(self.values) if guide)
 
     def with_settings(self, settings: Settings) -> Callable[[], Any]:
         return partial(Kernel.call, self.kernel._kernel(settings), self.values)
@@ -162,7 +163,7 @@ class _Call:
         from ndport.translator.translation import translate
 
         kernel, scalars = self.kernel, self.scalars()
-        signature = replace(kernel._store.signature, presets={"call": scalars})
+        signature = replace(kernel._store.signature, presets={GUIDE: scalars})
         options = replace(kernel.options, settings=settings, keep_programs=True)
         try:
             with translating:

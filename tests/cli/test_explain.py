@@ -120,10 +120,14 @@ def test_line_directives_put_the_python_lines_into_debug_information(mixed, tmp_
     done = ndport("translate", mixed, "--openmp", "--line-directives", "-o", tmp_path)
     assert done.returncode == 0
     plain = next(translate_builds(mixed, Request(Options(openmp=True)))).translation.files
-    assert (tmp_path / "mixed_fp64.f90").read_text().split("\n")[1:] == plain["mixed_fp64.f90"].split("\n")[1:]
+    assert (tmp_path / "mixed_fp64.f90").read_text().split("\n")[1:] == plain[
+        "mixed_fp64.f90"
+    ].split("\n")[1:]
     for compiler, name in (("gcc", "mixed_fp64.c"), ("g++", "mixed_fp64.cpp")):
         lines = (tmp_path / name).read_text().split("\n")
-        assert [one for one in lines[1:] if not one.startswith("#line")] == plain[name].split("\n")[1:]
+        assert [one for one in lines[1:] if not one.startswith("#line")] == plain[name].split("\n")[
+            1:
+        ]
         own = [(at, one) for at, one in enumerate(lines, 2) if one.endswith(f'"{name}"')]
         assert own and all(one == f'#line {at} "{name}"' for at, one in own)
         flags = "-g", "-fopenmp", "-Wall", "-Wextra", "-pedantic", "-Werror", "-S", "-o", "-"
