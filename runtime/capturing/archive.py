@@ -217,7 +217,8 @@ def _call(file: Any, path: Path) -> Call:
         )
     if not header["complete"]:
         raise SetupError(f"{path} is incomplete: the program ended during the call; capture again")
-    inputs, pairs = {}, []
+    inputs: dict[str, Input] = {}
+    pairs = []
     groups = [file, file[KERNEL]] if KERNEL in file else [file]
     for group in groups:
         before, after = _read(group["before"]).items, _read(group["after"]).items

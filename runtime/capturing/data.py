@@ -63,13 +63,10 @@ def load_with_capture(path: Path, capture: Path) -> CapturedManifest:
     ]
     sizes = _solved(axes, {**manifest.constants, **numbers})
     preset = manifest.presets[manifest.default_preset]
-    captured = CapturedManifest(
-        **vars(manifest)
-        | {
-            "presets": {**manifest.presets, PRESET: _overridden(preset, sizes)},
-            "scalars": _overridden(manifest.scalars, sizes),
-        },
-        capture=capture,
+    captured = replace(
+        CapturedManifest(**vars(manifest), capture=capture),
+        presets={**manifest.presets, PRESET: _overridden(preset, sizes)},
+        scalars=_overridden(manifest.scalars, sizes),
     )
     values = captured.values(PRESET, manifest.default_configuration) | sizes
     problems = [*manifest.warnings, *_absent(manifest, call, {*shapes, *numbers}, values)]

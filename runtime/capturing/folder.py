@@ -43,6 +43,10 @@ class Staging:
         output.mkdir(parents=True, exist_ok=True)
         return cls(Path(tempfile.mkdtemp(prefix=".ndport-partial-", dir=output)), made)
 
+    @property
+    def is_claimed(self) -> bool:
+        return (self.path / "claimed").exists()
+
     def claim(self) -> bool:
         """Whether this is the first of the program's processes to reach the call."""
         try:

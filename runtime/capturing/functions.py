@@ -4,6 +4,7 @@ import gc
 import inspect
 import os
 import sys
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -51,9 +52,10 @@ class Target:
 
 
 def kernel_name(name: str) -> str:
-    """`step` for `Solver.step`, and `Solver` for `Solver.__call__`."""
+    """`step` for `Solver.step`, and `Solver` for `Solver.__call__`. It can start a C symbol."""
     parts = [part for part in name.split(".") if part.isidentifier() and not part.endswith("__")]
-    return parts[-1].lstrip("_0123456789") or "kernel" if parts else "kernel"
+    letters = unicodedata.normalize("NFKD", "".join(parts[-1:])).encode("ascii", "ignore").decode()
+    return letters.lstrip("_0123456789") or "kernel"
 
 
 def plain_name(code: CodeType) -> str:

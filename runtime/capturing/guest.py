@@ -18,7 +18,7 @@ def start(folder: str, target: list[str] | None = None, invocation: int = 1, top
         profiler = Profiler()
         atexit.register(profiler.finish, staging, top)
         profiler.start()
-    else:
+    elif not staging.is_claimed:
         wanted = Target(*target)
         watcher = Watcher(wanted.matches, wanted.kernel, invocation, staging)
         atexit.register(_report_calls, watcher, wanted)
@@ -26,8 +26,10 @@ def start(folder: str, target: list[str] | None = None, invocation: int = 1, top
 
 
 def _report_calls(watcher: Watcher, wanted: Target) -> None:
-    watcher.stop()
     report: dict[str, object] = {"calls": watcher.calls}
+    if watcher.was_displaced:
+        report["problem"] = "a profiler or an interrupt removed ndport's hook before the call"
+    watcher.stop()
     if not watcher.calls:
         others = sorted(watcher.others, key=str)
         namesakes = [str(one) for one in others if one.kernel == wanted.kernel]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from types import FunctionType
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.capturing.folder import kernel_files
+from ndport.runtime.capturing.matrices import with_buffers
 from ndport.runtime.capturing.methods import plain_call
 from ndport.runtime.capturing.records import as_records
 from ndport.runtime.capturing.values import Node, Route, describe, returned_values
@@ -111,8 +112,10 @@ def draft_kernel(
         raise NoKernel("the function no longer exists")
     try:
         plain = plain_call(function, arguments)
-        entry = _without_object_defaults(plain.function)
-        as_kernel = partial(describe_call, entry, share_sizes=True, frozen_containers=False)
+        plain = with_buffers(replace(plain, function=_without_object_defaults(plain.function)))
+        as_kernel = partial(
+            describe_call, plain.function, share_sizes=True, frozen_containers=False
+        )
         reached = as_kernel({key: _placeholder(value) for key, value in plain.arguments.items()})
         attributes = set(re.findall(r"\.\s*(\w+)", reached.text))
         passed = {key: as_records(value, attributes) for key, value in plain.arguments.items()}

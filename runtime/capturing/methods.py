@@ -67,8 +67,8 @@ def plain_call(function: FunctionType, arguments: Mapping[str, Any]) -> PlainCal
             values = [each.value or ast.Constant(None)] * returns_value
             each.value = ast.Tuple([*values, *map(ast.Name, assigned)], ast.Load())
     namespace = {**flattener.namespace, "__name__": function.__module__}
-    defined = _defined(node, namespace, f"<{function.__qualname__}>")
-    return PlainCall(defined, passed, owner, tuple(map(used.__getitem__, assigned)), returns_value)
+    plain = defined(node, namespace, f"<{function.__qualname__}>")
+    return PlainCall(plain, passed, owner, tuple(map(used.__getitem__, assigned)), returns_value)
 
 
 def _is_method(function: FunctionType, arguments: Mapping[str, Any]) -> bool:
@@ -169,7 +169,7 @@ def _returns(node: ast.AST) -> Iterator[ast.Return]:
             yield from _returns(child)
 
 
-def _defined(node: ast.FunctionDef, namespace: dict[str, Any], file: str) -> FunctionType:
+def defined(node: ast.stmt, namespace: dict[str, Any], file: str) -> FunctionType:
     """A function whose source Python can find, as for one in a notebook."""
     text = ast.unparse(ast.fix_missing_locations(node)) + "\n"
     linecache.cache[file] = len(text), None, text.splitlines(keepends=True), file

@@ -16,7 +16,7 @@ Route: TypeAlias = tuple[Key, ...]  # from a parameter's name down to a value
 # An object may lead to the whole program's state, so only this much of it is followed.
 _DEEPEST, _MOST_ITEMS, _MOST_VALUES = 4, 256, 4096
 _LONG_LIST = 32  # beyond this, a list of numbers is one value
-_OVERLAP_EFFORT = 100_000
+_OVERLAP_EFFORT: Any = 100_000  # NumPy's stubs allow only its two special values
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,10 @@ class Watcher:
         if not _watchers and sys.getprofile() is _hook:
             sys.setprofile(None)
 
+    @property
+    def was_displaced(self) -> bool:
+        return self in _watchers and sys.getprofile() is not _hook
+
     def entered(self, frame: FrameType) -> None:
         try:
             if self._is_wanted(frame) and not _is_recursive(frame):

@@ -92,6 +92,7 @@ def test_a_function_of_the_main_module_gives_a_kernel_that_check_accepts(project
         ),
         (["tool:spin", "--", *program(status=5)], 5, "never called; did you mean tool.inner:spin?"),
         (["tool:work", "--", *program("kill")], 137, "ended during the call"),
+        (["tool:work", "--", sys.executable, "-m", "cProfile", "tool/inner.py"], 1, "a profiler"),
         (["tool:work", "--", "true"], 1, "started no Python"),
         (["tool:work", "--", "absent.py"], 2, "try `python absent.py`"),
         (["work", "--", *program()], 2, "pkg.module:function"),

@@ -8,6 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import scipy.sparse
 
 from ndport import capture
 from tests.folders import write_kernel
@@ -49,6 +50,10 @@ def mixture(a, same, out, rows, mode, axis, weights=None, *, turn=1j):
     out[:] = a.ravel("K").reshape(out.shape) + same + rows[0] * rows[1]
     sums = out.sum(axis=axis) * TABLE[5] if mode == "sum" and weights is None else a
     return {"sums": sums, "pair": (sums.max() * turn, mode)}
+
+
+def produit_é(A, x):
+    return A @ x
 
 
 def shift(source, target):
@@ -123,6 +128,28 @@ def test_a_method_replays_with_the_attributes_that_it_assigns(tmp_path):
         assert np.array_equal(file["after/self/_v"], solver._v)
         file["after/self/_v"][0] += 1
     assert outcome("replay", tmp_path, "-t", "c")[0] == "mismatch"
+
+
+def test_a_sparse_matrix_replays_and_serves_a_sparse_layout(tmp_path):
+    matrix = scipy.sparse.csr_array(np.triu(np.arange(12.0).reshape(3, 4)))
+    folder = recorded(tmp_path / "out", produit_é, matrix, np.arange(4.0))
+    assert outcome("replay", folder, "-t", "c") == ("ok", "")
+    manifest = """
+    parameters: {S: {M: 9, N: 9, nnz: 20}}
+    init: {arrays: {x: "(N,)"}}
+    sparse_layouts:
+      A:
+        logical_shape: [M, N]
+        variants:
+          csr:
+            buffers:
+              - {role: indptr, name: starts, shape: [M + 1], dtype: int64}
+              - {role: indices, name: columns, shape: [nnz], dtype: int64}
+              - {role: data, name: entries, shape: [nnz], dtype: float64}
+    """
+    source = "def product(A, x):\n    assert A.data.sum() == 45\n    return A @ x"
+    kernel = write_kernel(tmp_path, "product", source, manifest)
+    assert outcome("verify", kernel, "-t", "c", "--data", folder) == ("ok", "")
 
 
 def test_written_arguments_that_overlap_are_refused(tmp_path):
