@@ -65,7 +65,8 @@ class Kernel:
             self._unloaded = list(self._store.known())
             self._add(origin.signature.presets)
         for warning in origin.explain(self.variants[0].translated.warnings):
-            warnings.warn(str(warning), stacklevel=2)
+            place = warning.place
+            warnings.warn_explicit(warning.text, UserWarning, str(place.path), place.line)
 
     def source(self, target: str) -> str:
         """The first variant, in any language."""

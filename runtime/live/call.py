@@ -112,7 +112,9 @@ def describe_call(
     entry = collector.function(function)
     inputs = _Inputs(collector, fixed_integers, frozen_containers)
     passed = {name: inputs.add(name, value) for name, value in arguments.items()}
-    lifted = {name: inputs.add(name, each.read()) for name, each in collector.lifted.items()}
+    lifted: dict[str, str] = {}
+    while pending := [name for name in collector.lifted if name not in lifted]:
+        lifted |= {name: inputs.add(name, collector.lifted[name].read()) for name in pending}
 
     blocks, parameters = collector.blocks, own_signature(function).parameters.values()
     is_direct = all(name == text for name, text in passed.items()) and not lifted

@@ -73,6 +73,10 @@ class Literals(ABC):
     def function(self, function: FunctionType) -> str:
         """What the source calls one of the user's functions."""
 
+    @abstractmethod
+    def array(self, array: np.ndarray[Any, Any]) -> str:
+        """What the source calls an array that has no name, such as a default."""
+
     def expression(self, value: Any, depth: int = 0) -> str:
         """Raises `NoSource`."""
         kind = type(value := plain_function(value))
@@ -90,7 +94,7 @@ class Literals(ABC):
         if isinstance(value, np.dtype):
             return f"{self.module('numpy')}.dtype({self._dtype(value)})"
         if kind is np.ndarray:
-            return self._array(value)
+            return self.array(value)
         if kind in (list, dict):
             self.watches.add_contents(value)
         if kind is dict:
@@ -143,7 +147,7 @@ class Literals(ABC):
             raise NoSource(f"of the dtype {dtype}")
         return f"{self.module('numpy')}.{dtype.name}"
 
-    def _array(self, array: np.ndarray[Any, Any]) -> str:
+    def array_literal(self, array: np.ndarray[Any, Any]) -> str:
         if array.size > _MOST_ITEMS:
             raise NoSource(f"an array of more than {_MOST_ITEMS} elements")
         self.watches.add_contents(array)

@@ -13,10 +13,13 @@ from ndport.translator.diagnostics import Place
 class Line:
     text: str
     origin: Place | None = None  # where the user's text that it starts with stands
+    is_in_string: bool = False  # so its indentation is data
 
     def indented(self) -> "Line":
+        if self.is_in_string:
+            return self
         origin = self.origin and replace(self.origin, column=self.origin.column - 4)
-        return Line(f"    {self.text}".rstrip(), origin)
+        return Line(self.text and f"    {self.text}", origin)
 
 
 def function_lines(found: Definition, name: str, edits: Mapping[ast.expr, str]) -> list[Line]:
@@ -34,11 +37,25 @@ def function_lines(found: Definition, name: str, edits: Mapping[ast.expr, str]) 
         edited = edits[old] if top == bottom else "(" + edits[old] + "\n" * (bottom - top) + ")"
         texts[top : bottom + 1] = (before + edited + after).split("\n")
     margin = texts[0][:start] if texts[0][:start].isspace() else ""
-    lines = []
+    lines, in_strings = [], _lines_in_strings(node)
     for number, text in enumerate(texts, first):
         cut = start if number == first else len(margin) * text.startswith(margin)
-        lines.append(Line(text[cut:], Place(found.path, number, cut + 1, found.lines[number - 1])))
+        cut *= number not in in_strings
+        origin = Place(found.path, number, cut + 1, found.lines[number - 1])
+        lines.append(Line(text[cut:], origin, number in in_strings))
     head = f"{name} = ({lines[0].text}"
     if isinstance(node, ast.FunctionDef):
         head = re.sub(r"def\s+\w+", f"def {name}", lines[0].text, count=1)
     return [replace(lines[0], text=head), *lines[1:]]
+
+
+def _lines_in_strings(function: ast.AST) -> set[int]:
+    """Those that continue a string, other than a docstring."""
+    nodes = list(ast.walk(function))
+    unused = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    return {
+        number
+        for node in nodes
+        if isinstance(node, ast.Constant | ast.JoinedStr) and node not in unused
+        for number in range(node.lineno + 1, (node.end_lineno or 0) + 1)
+    }

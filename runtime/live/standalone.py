@@ -10,8 +10,11 @@ import itertools
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from types import FunctionType, ModuleType
+from inspect import getattr_static
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from ndport.runtime.live.definitions import (
     Definition,
@@ -63,6 +66,8 @@ class Reference:
 class Collector(Literals):
     """Collects definitions, each after those that it needs."""
 
+    _place: Place  # of the function that was reached last
+
     def __init__(self, reserved: Iterable[str], lift: Callable[[str, Any], bool]) -> None:
         """`lift(label, value)` says which variables become arguments instead of constants."""
         super().__init__()
@@ -103,6 +108,7 @@ class Collector(Literals):
     def function(self, function: FunctionType, spelled: str = "") -> str:
         if function not in self._names:
             definition = find_definition(function)
+            self._place = definition.place(definition.node)
             self._locals |= local_names(definition.node)
             hint = spelled or function.__code__.co_name.replace("<lambda>", "anonymous")
             self._define(
@@ -111,6 +117,13 @@ class Collector(Literals):
                 lambda name: self._function_lines(function, definition, name),
             )
         return self._use(self._names[function])
+
+    def array(self, array: np.ndarray[Any, Any]) -> str:
+        """With a name, a write to it is passed on or refused, and never lost."""
+        if id(array) not in self._names:
+            reference = Reference(SimpleNamespace(array=array), "array", "table")
+            self._names[id(array)] = self._variable(reference, self._place)
+        return self._use(self._names[id(array)])
 
     def _define(self, key: Any, name: str, lines: Callable[[str], list[Line]]) -> None:
         block = Block(name, is_function=isinstance(key, FunctionType))
@@ -220,7 +233,8 @@ class Collector(Literals):
             self.exceptions[name] = value
             if not is_library(value.__module__):
                 return [Line(f"class {name}(Exception): ...", place)]
-        return [Line(f"{name} = {self.expression(value)}", place)]
+        text = self.array_literal(value) if type(value) is np.ndarray else self.expression(value)
+        return [Line(f"{name} = {text}", place)]
 
     def dependent(self, names: Collection[str]) -> list[Block]:
         """The blocks that need any of these names, directly or not."""
@@ -242,7 +256,8 @@ def _is_namespace(owner: Any, attribute: str) -> bool:
     if isinstance(owner, ModuleType):
         return not is_library(owner.__name__)
     kind = owner if isinstance(owner, type) else type(owner)
-    if is_named_tuple(kind) or isinstance(getattr(kind, attribute, None), property):
+    computed = property if owner is kind else property | FunctionType
+    if is_named_tuple(kind) or isinstance(getattr_static(kind, attribute, None), computed):
         return False
     is_settings = kind.__name__ in ("SimpleNamespace", "Namespace")
     return is_settings or not is_library(kind.__module__)

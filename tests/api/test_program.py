@@ -75,6 +75,22 @@ def test_closures_decorators_and_other_jitted_functions():
     assert [outer(2.0), counts[0]] == [-12.0, 2]
 
 
+def test_a_helpers_default_array_keeps_its_state_and_its_text_its_spaces():
+    def tally(step, total=np.zeros(1)):  # noqa: B008
+        total += step
+        text = """two
+            lines"""
+        return total[0], text
+
+    count = ndport.jit(lambda step: tally(step))
+    assert [count(1.0), count(2.0)] == [(1.0, tally(0)[1]), (3.0, tally(0)[1])]
+
+
+def test_a_dropped_print_draws_a_warning():
+    with pytest.warns(UserWarning, match="prints nothing"):
+        ndport.jit(lambda x: print(x))(1.0)
+
+
 def test_an_object_is_refused_only_where_it_is_needed():
     @ndport.jit
     def talk(x, verbose):
