@@ -65,7 +65,7 @@ def _table(profiles: Sequence[Profile]) -> Iterator[str]:
 
     rows = [["nest", *(counted(one.threads, "thread") for one in profiles)]]
     rows += [[label, *(cell(one, name) for one in profiles)] for name, label in labels.items()]
-    totals = {
+    totals: dict[str, list[float | None]] = {
         "instrumented": [sum(one.seconds.values()) for one in profiles],
         "not instrumented": [one.samples.seconds if one.samples else None for one in profiles],
     }
@@ -75,7 +75,8 @@ def _table(profiles: Sequence[Profile]) -> Iterator[str]:
         rows.append([name, *("-" if value is None else f"{value:.3g}" for value in values)])
     yield nest_text.title(first, first.target, first.sizes)
     yield from aligned(rows)
-    if name := first.grows:
+    if first.grows:
+        name = first.grows
         shares = f"from {first.share(name):.0%} to {last.share(name):.0%} of the time"
         why = nest_text.why_serial(nests[name]) if name in nests else ""
         subject = name if name in nests else "the rest"

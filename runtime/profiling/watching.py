@@ -122,4 +122,4 @@ class Clock:
     def spans(self) -> list[tuple[int, str, float, float]]:
         """Thread, nest, start and stop of each visit in the last call."""
         rows = self._spans[: int(self._counts[1])].tolist()
-        return [(int(thread), self.nests[int(site)], *times) for thread, site, *times in rows]
+        return [(int(who), self.nests[int(site)], start, stop) for who, site, start, stop in rows]

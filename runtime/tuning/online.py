@@ -82,10 +82,10 @@ class OnlineSearch:
         self._call = call
         default = call.with_settings(())
         contest = self._contest = self._contest or self._next_contest()
-        if not contest.settings:
-            ours = theirs = self._timed(default, ())
-        else:
+        if contest.settings:
             theirs, ours = self._pair(contest, default)
+        else:
+            ours = theirs = self._timed(default, ())
         if isinstance(ours, str):
             self.record.note(contest.settings, ours)
             self._contest = None

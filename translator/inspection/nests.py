@@ -98,6 +98,7 @@ class _Describer:
         self.nests: dict[str, Nest] = {}
         self._sharing: set[int] = set()
         self._starts: dict[Path, dict[int, int]] = {}
+        self._callers: list[str] = []
         self._called: set[tuple[str, str]] = set()
 
     def steps(self, body: Body, around: str) -> list[Step]:
@@ -123,10 +124,16 @@ class _Describer:
     def _inside(self, statement: Statement, nest: str) -> list[Step]:
         if isinstance(statement, For | While):
             return self.steps(statement.body, nest)
-        if not isinstance(statement, Call) or (statement.procedure, nest) in self._called:
+        if not isinstance(statement, Call):
             return []
-        self._called.add((statement.procedure, nest))
-        return self.steps(self.tally.procedures[statement.procedure].body, nest)
+        name = statement.procedure
+        if name in self._callers or (name, nest) in self._called:
+            return []
+        self._called.add((name, nest))
+        self._callers.append(name)
+        steps = self.steps(self.tally.procedures[name].body, nest)
+        self._callers.pop()
+        return steps
 
     def _nest(self, statement: Statement, name: str, around: str, visits: Visits) -> Nest:
         tally = self.tally

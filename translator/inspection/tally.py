@@ -33,7 +33,8 @@ from ndport.translator.signature import Number
 _CACHE_BYTES = 2**20
 _GAUSS_POINTS = (0.5 - 0.5 / math.sqrt(3), 0.5 + 0.5 / math.sqrt(3))
 _MOST_SAMPLES = 16  # of one statement, through all of the loops around it
-_UNKNOWN_WORK = 1e6  # a library call of unknown size is worth timing
+_MOST_RECURSIONS = 64
+_UNKNOWN_WORK = 1e6  # of a library call whose flops are not known
 
 
 @dataclass
@@ -64,7 +65,7 @@ class _Scope:
     nest: str
     weight: float = 1  # how often this is reached
     samples: int = 1
-    callers: frozenset[str] = frozenset()
+    callers: frozenset[tuple[str, tuple[Number, ...]]] = frozenset()  # with the known arguments
     values: dict[Var, Number] = field(default_factory=dict)
 
 
@@ -78,6 +79,7 @@ class Tally:
         self.moved: dict[str, float] = defaultdict(float)
         self.open_ended: set[str] = set()  # nests whose figures leave out what the data decides
         self._work = 0.0
+        self._recursions = 0
         self._counters: dict[Var, frozenset[Var]] = {}  # the loops that a variable moves with
         self._steering: dict[int, frozenset[Var]] = {}
 
@@ -113,7 +115,7 @@ class Tally:
 
     def _own(self, statement: Statement, scope: _Scope) -> _Traffic:
         expressions = traverse.read_expressions(statement)
-        count = sum(map(flops, expressions))
+        count = 0 if isinstance(statement, For) else sum(map(flops, expressions))
         accesses = {(load, False) for value in expressions for load in traverse.loads(value)}
         if isinstance(statement, Store):
             accesses.add((statement.target, True))
@@ -194,14 +196,17 @@ class Tally:
         return traffic
 
     def _call(self, call: Call, callee: Procedure, scope: _Scope) -> _Traffic:
-        if callee.name in scope.callers:
-            self.open_ended.add(scope.nest)
-            return {}
         given = (self.evaluator.value(value, scope.values) for value in call.scalars)
         values = {v: n for v, n in zip(callee.scalars, given, strict=True) if n is not None}
+        frame = callee.name, tuple(values.values())
+        if any(name == callee.name for name, _ in scope.callers):
+            self._recursions += 1
+            if frame in scope.callers or self._recursions > _MOST_RECURSIONS:
+                self.open_ended.add(scope.nest)
+                return {}
         for var, value in zip(callee.scalars, call.scalars, strict=True):
             self._counters[var] = self._moves_with([value])
-        inside = replace(scope, values=values, callers=scope.callers | {callee.name})
+        inside = replace(scope, values=values, callers=scope.callers | {frame})
         passed = dict(zip(callee.buffers, call.buffers, strict=True))
         traffic: _Traffic = {}
         for (buffer, is_write), sweep in self._body(callee.body, inside).items():
