@@ -118,7 +118,7 @@ class NumbaExpressions(ExpressionPrinter):
             return Code(f" {name} ".join(texts), binding)
         if kind in "iu":
             return self._integer(value)
-        if kind == "c" and name in ("div", "pow"):
+        if kind == "c" and name in ("mul", "div", "pow"):
             return self._routine(f"c{name}", value)
         if name in ("add", "sub", "mul", "div", "neg"):
             return self.arithmetic(value)

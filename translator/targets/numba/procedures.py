@@ -197,7 +197,7 @@ class ProcedurePrinter:
                 return ("=", f"{EXTREMA[name]}({both})") if name in EXTREMA else ("+=", term)
             if target in self._unordered and name == "add" and kind in "fc":
                 return "=", f"{self.support.use('_sum')}({self.text(target)}, {term})"
-            if name in _COMPOUND and (kind == "f" or (kind == "c" and name != "div")):
+            if name in _COMPOUND and (kind == "f" or (kind == "c" and name in ("add", "sub"))):
                 return _COMPOUND[name], term
         return "=", self.text(value)
 
