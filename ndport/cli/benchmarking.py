@@ -23,24 +23,18 @@ from ndport.runtime.bench.plan import NAMED_PEERS, NUMPY, BenchPlan, Peer
 from ndport.runtime.bench.results import Timing, geometric_means
 from ndport.runtime.build import cache_folder, unwritable
 from ndport.runtime.builds import Build
+from ndport.runtime.hand_written import LANGUAGE_OF_SUFFIX, PYTHON
 from ndport.runtime.results import SetupError
 from ndport.runtime.sweep import sweep
 from ndport.runtime.toolchains import find_toolchain
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.manifest.reader import load_manifest
 
-_TARGET_OF_SUFFIX = {
-    ".c": "c",
-    **dict.fromkeys((".cpp", ".cc", ".cxx"), "cpp"),
-    **dict.fromkeys((".f90", ".F90"), "fortran"),
-    ".py": None,
-}
-
 
 def read_peers(texts: Sequence[str]) -> tuple[Peer, ...]:
     names: list[str] = []
     for text in texts:
-        is_one_file = Path(text).suffix in _TARGET_OF_SUFFIX and Path(text).is_file()
+        is_one_file = Path(text).suffix in LANGUAGE_OF_SUFFIX and Path(text).is_file()
         names += [text] if is_one_file else filter(None, map(str.strip, text.split(",")))
     return tuple(dict.fromkeys(map(_peer, names or [NUMPY])))
 
@@ -49,16 +43,16 @@ def _peer(name: str) -> Peer:
     if name.lower() in NAMED_PEERS:
         return Peer(name.lower())
     path = Path(name).expanduser()
-    if path.suffix not in _TARGET_OF_SUFFIX:
-        known = f"{', '.join(NAMED_PEERS)}, or a file that ends in {', '.join(_TARGET_OF_SUFFIX)}"
+    if path.suffix not in LANGUAGE_OF_SUFFIX:
+        known = f"{', '.join(NAMED_PEERS)}, or a file that ends in {', '.join(LANGUAGE_OF_SUFFIX)}"
         raise click.BadParameter(f"{name!r}: choose from {known}", param_hint="'--vs'")
     try:
         path.open("rb").close()
     except OSError as error:
         message = f"cannot read {name}: {error.strerror}"
         raise click.BadParameter(message, param_hint="'--vs'") from None
-    target = _TARGET_OF_SUFFIX[path.suffix]
-    return Peer(name, path.absolute(), find_toolchain(target) if target else None)
+    target = LANGUAGE_OF_SUFFIX[path.suffix]
+    return Peer(name, path.absolute(), None if target == PYTHON else find_toolchain(target))
 
 
 def read_sizes(texts: Sequence[str]) -> dict[str, int | float]:

@@ -13,7 +13,7 @@ import numpy as np
 from ndport.runtime.build import build_library, compile_flags
 from ndport.runtime.inputs import shape_of
 from ndport.runtime.native import Interface, NativeKernel
-from ndport.runtime.reference import returned_values
+from ndport.runtime.reference import received, returned_values
 from ndport.runtime.results import Failure
 from ndport.runtime.sparse import buffers_of
 from ndport.runtime.toolchains import Toolchain
@@ -143,12 +143,5 @@ class Python:
         for operand in signature.sparse:
             arrays |= buffers_of(self._operands.values[operand.name], operand.buffers)
         if any(signature.results):
-            results = returned_values(returned)
-            if len(results) != len(signature.results):
-                counts = f"it returns {len(results)} values, and NumPy {len(signature.results)}"
-                raise Failure("mismatch", counts)
-            for name, value in zip(signature.results, map(np.asarray, results), strict=True):
-                if name is not None:
-                    is_boxed = value.ndim == 0 and arrays[name].shape == (1,)
-                    arrays[name] = value.reshape(1) if is_boxed else value
+            arrays |= received(signature.results, returned_values(returned), arrays)
         return arrays

@@ -3,19 +3,16 @@
 import importlib
 import inspect
 import re
-import sys
 import time
 import tokenize
 from collections.abc import Callable
 from functools import partial
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from ndport.runtime import blas
 from ndport.runtime.bench.implementations import (
     Implementation,
     Native,
@@ -26,12 +23,11 @@ from ndport.runtime.bench.implementations import (
     python_arguments,
 )
 from ndport.runtime.bench.plan import NUMPY, BenchPlan, Peer
+from ndport.runtime.hand_written import PEER_MODULE, function_in, load_module, recipe_for
 from ndport.runtime.native import Interface
 from ndport.runtime.results import Failure
 from ndport.runtime.user_code import load_function
 from ndport.translator.translation import Translation
-
-_PEER_MODULE = "_ndport_peer"
 
 
 def prepare_peer(
@@ -40,13 +36,15 @@ def prepare_peer(
     signature = translation.signature
     if peer.file and peer.toolchain:
         interface = Interface(signature, translation.files)
-        source = _hand_written(peer, plan, translation, interface, folder)
+        wants_blas = plan.request.options.blas
+        recipe = recipe_for(peer.file, peer.toolchain, translation.files, folder, wants_blas)
+        link = (*["-fopenmp"] * plan.request.options.openmp, *recipe.link)
+        source = Source(
+            recipe.name, recipe.text, peer.toolchain, link, recipe.flags, hand_written=True
+        )
         return Native(source, interface, folder, operands)
     if peer.file:
-        sys.path.append(str(peer.file.parent))
-        function = getattr(_load_module(peer.file), signature.function, None)
-        if not callable(function):
-            raise Failure("refused", f"{peer.name} defines no function `{signature.function}`")
+        function = function_in(peer.file, signature.function)
     else:
         function = load_function(signature.source, signature.function)
     arguments = python_arguments(function, operands)
@@ -62,34 +60,6 @@ def prepare_peer(
         return Python(partial(compiled, *values), origin, operands)
     compiled, origin = _numba(function, values, parallel=peer.name == "numba-parallel")
     return Python(partial(compiled, *values), origin, operands)
-
-
-def _hand_written(
-    peer: Peer, plan: BenchPlan, translation: Translation, interface: Interface, folder: Path
-) -> Source:
-    """It gets the flags that our own code gets, and may include our header."""
-    assert peer.file and peer.toolchain
-    for name, text in translation.files.items():
-        if name.endswith((".h", ".hpp")):
-            (folder / name).write_text(text, "utf-8")
-    options = plan.request.options
-    link = ["-fopenmp"] * options.openmp + [flag for flag in interface.link if flag != "-fopenmp"]
-    if options.blas and blas.embedded_library():
-        link.append(blas.LINK_FLAGS[0])
-    flags = [f"-I{peer.file.parent}", f"-I{folder}"]
-    if peer.toolchain.target == "c":
-        flags.append("-D_DEFAULT_SOURCE")  # strict C hides M_PI and POSIX
-    text = peer.file.read_text("utf-8-sig", "surrogateescape")
-    name = "peer" + peer.file.suffix if peer.file.name.startswith(("-", "@")) else peer.file.name
-    return Source(name, text, peer.toolchain, link, flags, hand_written=True)
-
-
-def _load_module(path: Path) -> ModuleType:
-    spec = spec_from_file_location(_PEER_MODULE, path)
-    assert spec and spec.loader
-    module = sys.modules[_PEER_MODULE] = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 def _installed(package: str) -> Any:
@@ -138,13 +108,13 @@ def _pythran(
     with tokenize.open(source) as file:
         code = re.sub(r"(?m)^#\s*pythran\b", "#", file.read())  # only our export counts
     code += f"\n#pythran export {function}({', '.join(map(_pythran_type, values))})\n"
-    library = folder / f"{_PEER_MODULE}.so"
+    library = folder / f"{PEER_MODULE}.so"
 
     def build(*more: str) -> Origin:
         flags = ("-O3", "-march=native", *["-fopenmp"] * is_threaded, *more)
         start = time.perf_counter()
         pythran.compile_pythrancode(
-            _PEER_MODULE,
+            PEER_MODULE,
             code,
             output_file=str(library),
             module_dir=str(source.parent),
@@ -157,7 +127,7 @@ def _pythran(
         origin = build("-DUSE_XSIMD")
     except pythran.errors.PythranCompileError:  # some kernels only compile without its SIMD code
         origin = build()
-    return getattr(_load_module(library), function), origin
+    return getattr(load_module(library), function), origin
 
 
 def _pythran_type(value: Any) -> str:
