@@ -13,6 +13,7 @@ from pathlib import Path
 import platformdirs
 
 from ndport.runtime import blas
+from ndport.runtime.cuda import nvcc
 from ndport.runtime.results import Failure, SetupError
 from ndport.runtime.toolchains import BUILD_FLAGS, Toolchain
 
@@ -28,8 +29,17 @@ def cache_folder() -> Path:
 def compile_flags(
     toolchain: Toolchain, link: Sequence[str] = (), extra_flags: Sequence[str] = ()
 ) -> list[str]:
+    if toolchain.target == "cuda":
+        return [*nvcc.compile_flags(toolchain), *extra_flags, *toolchain.user_flags]
     openmp = "-fopenmp" if "-fopenmp" in link else "-fopenmp-simd"
     return [toolchain.language.standard, *BUILD_FLAGS, openmp, *extra_flags, *toolchain.user_flags]
+
+
+def link_flags(toolchain: Toolchain, source: str, link: Sequence[str]) -> list[str]:
+    """A binding lists the flags of all its targets together. These are one source's."""
+    if toolchain.target == "cuda":
+        return nvcc.library_flags(toolchain, source)
+    return [flag for flag in link if flag not in nvcc.LINK_FLAGS]
 
 
 def build_library(
@@ -46,8 +56,8 @@ def build_library(
     An entry appears by one rename and never changes, so processes need no lock to share the cache.
     """
     flags = compile_flags(toolchain, link, extra_flags)
-    libraries = [flag for flag in link if flag != "-fopenmp"]
-    embedded = blas.embedded_library() if set(link) & set(blas.LINK_FLAGS) else None
+    libraries = [flag for flag in link_flags(toolchain, source, link) if flag != "-fopenmp"]
+    embedded = blas.embedded_library() if set(libraries) & set(blas.LINK_FLAGS) else None
     if embedded:
         libraries = [flag for flag in libraries if flag not in blas.LINK_FLAGS]
         libraries += blas.link_flags(embedded)
@@ -65,12 +75,12 @@ def build_library(
                 return _run(command, folder, timeout)
 
             Path(folder, name).write_text(source, "utf-8", "surrogateescape")
-            run(*toolchain.command, *flags, "-c", name, "-o", "kernel.o")
-            if embedded and (renaming := blas.renaming_flags(run("nm", "-u", "kernel.o"))):
-                run("objcopy", *renaming, "kernel.o")
-            run(
-                *toolchain.command, *flags, "-shared", "kernel.o", "-o", "out.so", *libraries, "-lm"
-            )
+            built = name
+            if toolchain.target != "cuda":  # nvcc finds headers by the libraries' flags
+                run(*toolchain.command, *flags, "-c", name, "-o", built := "kernel.o")
+            if embedded and (renaming := blas.renaming_flags(run("nm", "-u", built))):
+                run("objcopy", *renaming, built)
+            run(*toolchain.command, *flags, "-shared", built, "-o", "out.so", *libraries, "-lm")
             os.replace(Path(folder, "out.so"), library)
     except OSError as error:
         raise unwritable(library.parent, error) from None

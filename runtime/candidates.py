@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ndport.runtime.build import build_library, cache_folder, unwritable
 from ndport.runtime.compare import Tolerance
+from ndport.runtime.cuda.resident import ResidentTrial, is_resident, require_card
 from ndport.runtime.files import write_atomically
 from ndport.runtime.hand_written import recipe_for
 from ndport.runtime.native import Interface
@@ -40,16 +41,25 @@ class _Library:
     interface: Interface
     path: Path
     timeout: float | None
+    trial: type[Trial]
     file: Path | None = None  # its source, if that came from disk
 
     def check(
         self, values: Mapping[str, Any], expected: Arrays, tolerance: Tolerance, is_first: bool
     ) -> None:
-        trial = Trial(self.interface, values, self.timeout, self.file)
+        trial = self.trial(self.interface, values, self.timeout, self.file)
         trial.check(self.path, expected, tolerance, WORKSPACES if is_first else WORKSPACES[-1:])
 
     def error(self, values: Mapping[str, Any]) -> str | None:
-        return None if self.file else Trial(self.interface, values, self.timeout).error(self.path)
+        trial = self.trial(self.interface, values, self.timeout)
+        return None if self.file else trial.error(self.path)
+
+
+def _trial_of(source: str, toolchain: Toolchain) -> type[Trial]:
+    if toolchain.target != "cuda":
+        return Trial
+    require_card()
+    return ResidentTrial if is_resident(source) else Trial
 
 
 @dataclass(frozen=True)
@@ -78,7 +88,7 @@ class Workshop:
         interface = Interface(signature, files)
         name = signature.base + toolchain.language.extension
         library = build_library(name, files[name], toolchain, interface.link, (), self.timeout)
-        return _Library(interface, library, self.timeout)
+        return _Library(interface, library, self.timeout, _trial_of(files[name], toolchain))
 
     def generated_module(self) -> Candidate:
         """It is kept in the cache by content, so that Numba compiles it once."""
@@ -112,7 +122,7 @@ class Workshop:
         # Its error codes need not be those of today's translation.
         binding = json.dumps({"symbol": signature.base, "link": recipe.link, "errors": {}})
         interface = Interface(signature, {f"{signature.base}_binding.json": binding})
-        return _Library(interface, library, self.timeout, file)
+        return _Library(interface, library, self.timeout, _trial_of(recipe.text, toolchain), file)
 
     def _module(self, file: Path, numba_cache: Path) -> Candidate:
         signature, outputs = self.translation.signature, self.manifest.outputs

@@ -2,8 +2,6 @@
 
 import ctypes
 import platform
-import shutil
-import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import metadata
@@ -12,6 +10,8 @@ from typing import Literal
 from ndport import __version__
 from ndport.runtime import blas
 from ndport.runtime.build import build_library, cache_folder
+from ndport.runtime.cuda import nvcc
+from ndport.runtime.cuda.driver import Card, find_card
 from ndport.runtime.isolation import Died, isolated, telling_line, time_limit
 from ndport.runtime.results import Failure, SetupError
 from ndport.runtime.toolchains import LANGUAGES, Toolchain, find_toolchain
@@ -46,6 +46,18 @@ int probe(void) {
     return (int)dasum_(&n, x, &step);
 }
 """
+_CUDA_PROBE = """#include <cuda_runtime.h>
+__global__ void add(int *total) { atomicAdd(total, int(threadIdx.x) + 1); }
+extern "C" int probe() {
+    int total = 0, *on_card;
+    const cudaLaunchConfig_t config{dim3(1), dim3(8)};
+    cudaMallocAsync((void **)&on_card, sizeof total, 0);
+    cudaMemcpy(on_card, &total, sizeof total, cudaMemcpyHostToDevice);
+    cudaLaunchKernelEx(&config, add, on_card);
+    cudaMemcpy(&total, on_card, sizeof total, cudaMemcpyDeviceToHost);
+    return total;
+}
+"""
 _TIME_LIMIT = 60
 
 
@@ -60,7 +72,8 @@ class Finding:
 def examine() -> Iterator[Finding]:
     versions = f"Python {platform.python_version()}, NumPy {metadata.version('numpy')}"
     yield Finding("ndport", "ok", f"{__version__}, {versions}")
-    for target, language in LANGUAGES.items():
+    for target in _PROBES:
+        language = LANGUAGES[target]
         try:
             toolchain = find_toolchain(target)
         except SetupError as error:
@@ -82,11 +95,11 @@ def examine() -> Iterator[Finding]:
         yield Finding("SciPy", "ok", f"{metadata.version('scipy')}, for sparse inputs")
     except metadata.PackageNotFoundError:
         yield Finding("SciPy", "missing", "only sparse inputs need it: `pip install scipy`")
-    yield _gpu()
+    yield from _cuda()
     yield Finding("build cache", "ok", str(cache_folder().parent))
 
 
-def _fault(toolchain: Toolchain, source: str, link: Sequence[str]) -> str | None:
+def _fault(toolchain: Toolchain, source: str, link: Sequence[str], run: bool = True) -> str | None:
     name = f"probe{toolchain.language.extension}"
     try:
         library = build_library(name, source, toolchain, link, timeout=_TIME_LIMIT)
@@ -95,7 +108,7 @@ def _fault(toolchain: Toolchain, source: str, link: Sequence[str]) -> str | None
             with time_limit(_TIME_LIMIT):
                 return int(ctypes.CDLL(str(library)).probe())
 
-        total, _ = isolated(call)
+        total = isolated(call)[0] if run else _SUM
     except (Failure, Died, OSError) as error:
         return telling_line(str(error))
     return None if total == _SUM else f"a test program returns {total} instead of {_SUM}"
@@ -111,14 +124,25 @@ def _blas(toolchain: Toolchain) -> Finding:
     return Finding("BLAS", "ok", f"scipy-openblas32 {metadata.version('scipy-openblas32')}")
 
 
-def _gpu() -> Finding:
-    names: list[str] = []
-    if program := shutil.which("nvidia-smi"):
-        query = [program, "--query-gpu=name", "--format=csv,noheader"]
-        try:
-            names = subprocess.check_output(query, text=True, timeout=_TIME_LIMIT).splitlines()
-        except (OSError, subprocess.SubprocessError) as error:
-            return Finding("GPU", "broken", f"{error}; no target needs one")
-    if names:
-        return Finding("GPU", "ok", ", ".join(names))
-    return Finding("GPU", "missing", "none was found, and no target needs one")
+def _cuda() -> Iterator[Finding]:
+    """None of this is needed unless `-t cuda` is asked for."""
+    card = find_card()
+    if isinstance(card, Card):
+        yield Finding("GPU", "ok", f"{card.name}, {card.architecture}")
+    else:
+        yield Finding("GPU", "missing", f"{card}; only running CUDA needs one")
+    try:
+        toolchain = find_toolchain("cuda")
+    except SetupError as error:
+        yield Finding("CUDA", "missing", str(error))
+        return
+    described = f"{' '.join(toolchain.command)}: {toolchain.version}"
+    if fault := _fault(toolchain, _CUDA_PROBE, (), run=isinstance(card, Card)):
+        yield Finding("CUDA", "broken", f"{described}: {fault}")
+        return
+    yield Finding("CUDA", "ok", described)
+    for library in nvcc.LIBRARIES:
+        if nvcc.locate(toolchain, library) is None:
+            yield Finding(library.name, "missing", library.hint)
+        else:
+            yield Finding(library.name, "ok", "for `-t cuda --blas`")

@@ -29,6 +29,9 @@ LANGUAGES = {
     "fortran": Language(
         "Fortran", ".f90", "-std=f2018", "FC", "FFLAGS", ("gfortran", "flang", "flang-new")
     ),
+    "cuda": Language(
+        "CUDA", ".cu", "-std=c++17", "NVCC", "NVCCFLAGS", ("nvcc", "/usr/local/cuda/bin/nvcc")
+    ),
 }
 # For each package manager: its command, and its packages for C, C++ and Fortran.
 _PACKAGES = {
@@ -77,6 +80,8 @@ def find_toolchain(target: str) -> Toolchain:
 
 
 def install_hint(target: str) -> str:
+    if target == "cuda":
+        return "install one with `conda install -c conda-forge cuda-nvcc`, or NVIDIA's CUDA Toolkit"
     for manager, (command, *packages) in _PACKAGES.items():
         if shutil.which(manager):
             return f"install one with `{command} {packages[list(LANGUAGES).index(target)]}`"
@@ -101,4 +106,6 @@ def _version(command: tuple[str, ...]) -> str:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise SetupError(f"cannot run {command[0]}: {error}") from None
-    return (done.stdout or done.stderr).strip().partition("\n")[0]
+    lines = (done.stdout or done.stderr).strip().splitlines() or [""]
+    # nvcc names its release only further down.
+    return next((line for line in lines if line.startswith("Cuda compilation tools")), lines[0])

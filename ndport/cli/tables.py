@@ -80,6 +80,9 @@ def case_lines(case: Sequence[Timing]) -> Iterator[str]:
         if scaling:
             heading_row = ["scaling", *(counted(threads, "thread") for threads in counts)]
             yield from aligned([heading_row, *scaling.values()])
+    for timed, where in ((True, "inside"), (False, "outside")):
+        if names := dict.fromkeys(one.target for one in case if one.copies_timed is timed):
+            yield f"  {', '.join(names)}: copies to and from the card are {where} the timed region"
     for target, message in {one.target: one.message for one in case if one.message}.items():
         yield f"  {target}: " + message.replace("\n", "\n      ")
     yield from (f"  warning: {warning}" for warning in first.warnings)
@@ -106,7 +109,8 @@ def summary_lines(
         ]
         yield from aligned([("", "threads", "mean", "kernels", "lowest", "at"), *rows])
         yield ""
-    yield f"{machine['processor']}, {counted(machine['cores'], 'core')}"
+    cards = dict.fromkeys(one.card for case in cases for one in case if one.card)
+    yield ", ".join([machine["processor"], counted(machine["cores"], "core"), *cards])
     built = [one for case in cases for one in case if one.compiler]
     for target, compiler in {one.target: one.compiler for one in built}.items():
         recipes = [one.flags for one in built if one.target == target]

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import tempfile
+import time
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -17,6 +18,7 @@ import numpy as np
 
 from ndport.runtime.bench.implementations import Implementation, Operands, Origin
 from ndport.runtime.bench.machine import ThreadPools, keep_heap
+from ndport.runtime.bench.on_card import OnCard
 from ndport.runtime.bench.timing import time_turn
 from ndport.runtime.isolation import Died, fork, telling_line, time_limit
 from ndport.runtime.results import Failure, Status
@@ -52,6 +54,12 @@ class _Runner:
         # First of all, so that the arrays lie alike in every arm.
         self.operands = Operands(self.problem.signature, self.problem.inputs)
         self.implementation = self.prepare(self.folder, self.operands)
+        self.restore, self.clock = self.operands.restore, time.perf_counter
+        if isinstance(self.implementation, OnCard):
+            self.restore, self.clock = (
+                self.implementation.restore,
+                self.implementation.context.clock,
+            )
         keep_heap()
         gc.freeze()
         self.pools.find()
@@ -61,7 +69,7 @@ class _Runner:
         """Compare one call's results, which warms everything up. Returns the workspace's bytes."""
         self.pools.use(threads)
         call, workspace_bytes = self.implementation.bind()
-        self.operands.restore()
+        self.restore()
         arrays = self.implementation.outcome(call())
         signature, expected = self.problem.signature, self.problem.expected
         tolerance = TOLERANCES[signature.precision]
@@ -71,7 +79,7 @@ class _Runner:
 
     def turn(self, threads: int) -> float:
         self.pools.use(threads)
-        return time_turn(self.operands.restore, self.implementation.bind()[0])
+        return time_turn(self.restore, self.implementation.bind()[0], self.clock)
 
     def serve(self, connection: Connection) -> None:
         np.seterr(all="ignore")

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from ndport.runtime.bench.arms import Problem
 from ndport.runtime.bench.implementations import Native, Operands, Source
+from ndport.runtime.bench.on_card import built
 from ndport.runtime.bench.plan import BenchPlan, resized, timed_preset
 from ndport.runtime.builds import Build, Request, translate_builds
 from ndport.runtime.inputs import make_inputs
@@ -170,4 +171,4 @@ class Case:
             interface.link,
             translation_seconds=self.translation_seconds,
         )
-        return Native(source, interface, folder, operands)
+        return built(source, interface, folder, operands)

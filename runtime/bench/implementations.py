@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ndport.runtime.build import build_library, compile_flags
+from ndport.runtime.build import build_library, compile_flags, link_flags
 from ndport.runtime.inputs import shape_of
 from ndport.runtime.native import Interface, NativeKernel
 from ndport.runtime.reference import received, returned_values
@@ -60,6 +60,8 @@ class Origin:
     compiler: str
     flags: tuple[str, ...] = ()
     build_seconds: float | None = None
+    card: str | None = None  # the GPU that it runs on
+    copies_timed: bool | None = None  # whether its time includes those to and from that card
 
 
 class Implementation(Protocol):
@@ -86,6 +88,8 @@ class Source:
 
 
 class Native:
+    kernel_class = NativeKernel
+
     def __init__(
         self, source: Source, interface: Interface, folder: Path, operands: Operands
     ) -> None:
@@ -95,9 +99,10 @@ class Native:
         library = build_library(source.name, source.text, *recipe, cache=folder)
         seconds = time.perf_counter() - start + source.translation_seconds
         flags = [flag for flag in compile_flags(*recipe) if str(folder.parent) not in flag]
-        flags = [*source.toolchain.command[1:], *flags, *source.link]
+        link = link_flags(source.toolchain, source.text, source.link)
+        flags = [*source.toolchain.command[1:], *flags, *(f for f in link if f[:2] in ("-l", "-f"))]
         self.origin = Origin(source.toolchain.version, tuple(dict.fromkeys(flags)), seconds)
-        self._kernel = NativeKernel(interface, library, source.hand_written)
+        self._kernel = self.kernel_class(interface, library, source.hand_written)
         self._describe_error = (
             "error code {}".format if source.hand_written else interface.describe_error
         )

@@ -15,14 +15,14 @@ import numpy as np
 
 from ndport.runtime.bench.implementations import (
     Implementation,
-    Native,
     Operands,
     Origin,
     Python,
     Source,
     python_arguments,
 )
-from ndport.runtime.bench.plan import NUMPY, BenchPlan, Peer
+from ndport.runtime.bench.on_card import CuPy, built
+from ndport.runtime.bench.plan import CUPY, NUMPY, BenchPlan, Peer
 from ndport.runtime.hand_written import PEER_MODULE, function_in, load_module, recipe_for
 from ndport.runtime.native import Interface
 from ndport.runtime.results import Failure
@@ -42,14 +42,17 @@ def prepare_peer(
         source = Source(
             recipe.name, recipe.text, peer.toolchain, link, recipe.flags, hand_written=True
         )
-        return Native(source, interface, folder, operands)
+        return built(source, interface, folder, operands)
     if peer.file:
         function = function_in(peer.file, signature.function)
     else:
         function = load_function(signature.source, signature.function)
     arguments = python_arguments(function, operands)
+    call = partial(function, *arguments.args, **arguments.kwargs)
+    if peer.name == CUPY:
+        cupy = _installed(CUPY, "cupy-cuda13x")
+        return CuPy(cupy, call, operands, copies_timed=plan.request.options.residency == "host")
     if peer.file or peer.name == NUMPY:
-        call = partial(function, *arguments.args, **arguments.kwargs)
         return Python(call, Origin(f"NumPy {np.__version__}"), operands)
     values = list(arguments.arguments.values())
     if peer.name == "pythran":
@@ -62,11 +65,12 @@ def prepare_peer(
     return Python(partial(compiled, *values), origin, operands)
 
 
-def _installed(package: str) -> Any:
+def _installed(module: str, package: str = "") -> Any:
     try:
-        return importlib.import_module(package)
+        return importlib.import_module(module)
     except ImportError as error:
-        raise Failure("skipped", f"{error}; install it with `pip install {package}`") from None
+        hint = f"install it with `pip install {package or module}`"
+        raise Failure("skipped", f"{error}; {hint}") from None
 
 
 def _numba(

@@ -11,8 +11,8 @@ from ndport.runtime.toolchains import Toolchain
 from ndport.translator.manifest.model import Manifest
 from ndport.translator.manifest.reader import load_manifest
 
-NUMPY = "numpy"
-NAMED_PEERS = (NUMPY, "numba", "numba-parallel", "pythran")
+NUMPY, CUPY = "numpy", "cupy"
+NAMED_PEERS = (NUMPY, "numba", "numba-parallel", "pythran", CUPY)
 _TIMED_PRESET = "M"
 
 

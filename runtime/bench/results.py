@@ -30,6 +30,8 @@ class Timing(Result):
     workspace_bytes: int | None = None
     compiler: str = ""
     flags: tuple[str, ...] = ()
+    card: str | None = None
+    copies_timed: bool | None = None
     vs_numpy: Ratio | None = None
     vs_best_peer: Ratio | None = None
     vs_fewest_threads: Ratio | None = None

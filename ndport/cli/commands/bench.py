@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     "--vs",
     metavar="LIST",
     multiple=True,
-    help="Peers: numpy, numba, numba-parallel, pythran, or a .c, .cpp, .f90 or .py file.  "
-    "[default: numpy]",
+    help="Peers: numpy, numba, numba-parallel, pythran, cupy, or a .c, .cpp, .f90, .cu or .py "
+    "file.  [default: numpy]",
 )
 @flags.option(
     "--threads",

@@ -1,0 +1,1 @@
+"""What running on an NVIDIA card takes: the driver, nvcc, and arrays in its memory."""

@@ -1,0 +1,120 @@
+"""The few calls of the CUDA driver that testing and timing need.
+
+A process that has used the driver cannot use it in a forked child. So `find_card` asks in a new
+process, and only processes that fork no more may make a `Context`. This file also runs as a
+script, and imports nothing but the standard library.
+"""
+
+import ctypes
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+_MAJOR, _MINOR = 75, 76  # the attributes of the compute capability
+_PROBE_SECONDS = 120
+
+
+class DriverError(RuntimeError):
+    pass
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    architecture: str  # such as sm_90
+
+
+@cache
+def find_card() -> Card | str:
+    """The first visible card, or why there is none."""
+    try:
+        done = subprocess.run(
+            [sys.executable, "-I", "-S", __file__],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_PROBE_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"no GPU answered: {error}"
+    if done.returncode:
+        return f"no GPU was found: {done.stderr.strip().rpartition(chr(10))[2]}"
+    architecture, _, name = done.stdout.strip().partition(" ")
+    return Card(name, architecture)
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        raise DriverError("NVIDIA's driver, libcuda.so.1, is not installed") from None
+
+
+def call(function: str, *arguments: Any) -> None:
+    """Addresses and sizes are Python ints, which go as 64 bits."""
+    passed = (ctypes.c_uint64(one) if isinstance(one, int) else one for one in arguments)
+    if code := getattr(_library(), function)(*passed):
+        text = ctypes.c_char_p()
+        _library().cuGetErrorString(code, ctypes.byref(text))
+        raise DriverError(text.value.decode() if text.value else f"{function} gave error {code}")
+
+
+def _answer(kind: Any, function: str, *arguments: Any) -> Any:
+    result = kind()
+    call(function, ctypes.byref(result), *arguments)
+    return result.value
+
+
+class Context:
+    """The first card's primary context, which the CUDA runtime and CuPy use too."""
+
+    def __init__(self) -> None:
+        call("cuInit", 0)
+        call("cuCtxSetCurrent", _answer(ctypes.c_uint64, "cuDevicePrimaryCtxRetain", 0))
+        self._events: list[int] = []
+        self._seconds = 0.0
+
+    def allocate(self, size: int) -> int:
+        return int(_answer(ctypes.c_uint64, "cuMemAlloc_v2", max(size, 1)))
+
+    def free(self, address: int) -> None:
+        call("cuMemFree_v2", address)
+
+    def copy(self, to: int, source: int, size: int) -> None:
+        """Either address may be the host's or the card's."""
+        if size:
+            call("cuMemcpy", to, source, size)
+
+    def synchronise(self) -> None:
+        call("cuCtxSynchronize")
+
+    def clock(self) -> float:
+        """The card's time in seconds once the default stream is idle, from an event."""
+        if not self._events:
+            self._events = [_answer(ctypes.c_uint64, "cuEventCreate", 0) for _ in range(2)]
+            call("cuEventRecord", self._events[1], 0)
+        now, before = self._events
+        call("cuEventRecord", now, 0)
+        call("cuEventSynchronize", now)
+        self._seconds += _answer(ctypes.c_float, "cuEventElapsedTime", before, now) / 1000
+        self._events.reverse()
+        return self._seconds
+
+
+def _describe() -> str:
+    call("cuInit", 0)
+    name = ctypes.create_string_buffer(256)
+    call("cuDeviceGetName", name, len(name), 0)
+    digits = (_answer(ctypes.c_int, "cuDeviceGetAttribute", part, 0) for part in (_MAJOR, _MINOR))
+    return f"sm_{''.join(map(str, digits))} {name.value.decode()}"
+
+
+if __name__ == "__main__":
+    try:
+        print(_describe())
+    except DriverError as fault:
+        sys.exit(str(fault))

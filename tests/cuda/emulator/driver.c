@@ -1,0 +1,20 @@
+// Stands in for libcuda.so.1: one card, whose memory is the host's.
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+int cuInit(void) { return 0; }
+int cuDevicePrimaryCtxRetain(void) { return 0; }
+int cuCtxSetCurrent(void) { return 0; }
+int cuCtxSynchronize(void) { return 0; }
+int cuDeviceGetName(char *name) { return !strcpy(name, "Emulated card"); }
+int cuDeviceGetAttribute(int *value, int which) { return *value = which == 75 ? 9 : 0, 0; }
+int cuMemAlloc_v2(void **address, size_t size) { return posix_memalign(address, 256, size); }
+int cuMemFree_v2(void *address) { return free(address), 0; }
+int cuMemcpy(void *to, const void *from, size_t size) { return !memcpy(to, from, size); }
+int cuEventCreate(struct timespec **event) { return !(*event = malloc(sizeof **event)); }
+int cuEventRecord(struct timespec *event) { return clock_gettime(CLOCK_MONOTONIC, event); }
+int cuEventSynchronize(void) { return 0; }
+int cuEventElapsedTime(float *ms, const struct timespec *from, const struct timespec *to) {
+    return *ms = 1e3 * (to->tv_sec - from->tv_sec) + 1e-6 * (to->tv_nsec - from->tv_nsec), 0;
+}

@@ -1,0 +1,117 @@
+"""What the CUDA target adds to the IR.
+
+Each node refines one of `statements.py` and keeps its sequential meaning, so the passes that know
+nothing of devices stay right. Only `outline` makes kernels, launches and barriers.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ndport.translator.ir.expressions import INT, Buffer, Expr, Op, Var
+from ndport.translator.ir.statements import (
+    Alloc,
+    Call,
+    For,
+    Procedure,
+    Schedule,
+    Statement,
+    Store,
+)
+
+# threads:   each point of the nest has a thread.
+# blocks:    each point has a block, whose threads all run the body and share its `team` loops.
+# one block: the loop runs in order in a single block, whose threads do the same.
+Mapping = Literal["threads", "blocks", "one block"]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The named parameters of a launch. Within them, its shape follows the run-time sizes."""
+
+    block: int  # threads in a block
+    block_x: int  # of those, along the innermost loop
+    points: int  # trips that each thread should take
+    grid: int  # blocks; 0 for as many as cover the nest
+    shared: int  # bytes of shared memory for a block's temporaries
+
+
+@dataclass(frozen=True)
+class Spread(Schedule):
+    """A loop that starts a kernel, with the `collapse - 1` loops nested in it."""
+
+    mapping: Mapping = "threads"
+    limits: Limits = Limits(1, 1, 1, 1, 0)
+    nest: str = ""  # the name of its parameters
+
+
+@dataclass(frozen=True)
+class Team(Schedule):
+    """A loop that the threads of a block share, with the `collapse - 1` loops nested in it."""
+
+    typical: int = 1  # points, for when the host cannot count them
+
+
+def is_spread(statement: Statement) -> bool:
+    return isinstance(statement, For) and isinstance(statement.schedule, Spread)
+
+
+@dataclass(frozen=True)
+class Atomic(Store):
+    """An update, as `analyses.updates` finds them, that other threads may make at the same time."""
+
+
+@dataclass(eq=False, repr=False)
+class BlockRows(Buffer):
+    """A temporary with a row for each block. The code names row 0, and means its own."""
+
+
+@dataclass(eq=False, repr=False)
+class ThreadColumns(Buffer):
+    """A temporary whose last axis is the thread, so that neighbours touch neighbouring memory."""
+
+
+def builtin(name: str) -> Expr:
+    """Something that a thread knows of its place, by the name of the support routine."""
+    return Op(name, (), INT)
+
+
+@dataclass(frozen=True)
+class Barrier(Statement):
+    """Waits for all threads of the block, and for their stores."""
+
+
+@dataclass(frozen=True)
+class BlockReduce(Statement):
+    """Leaves in each thread's variable the combination of all of theirs."""
+
+    combiner: str
+    var: Var
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnRow(Alloc):
+    """This block's part of `BlockRows`: its row of the parent, or shared memory if all fit."""
+
+    parent: Buffer
+    count: Expr
+    start: Expr  # bytes of shared memory before it
+    total: Expr  # bytes of all the block's rows
+
+
+@dataclass(frozen=True)
+class Kernel(Procedure):
+    """A `__global__` function. It may assign its scalars."""
+
+    spread: Spread | None = None  # None if one thread runs it
+
+
+@dataclass(frozen=True)
+class Launch(Call):
+    """Starts a `Kernel`. Then each accumulator takes in what the blocks left in its buffer."""
+
+    points: tuple[Expr, ...] = ()  # of the threads along x, y and z; or of the blocks and the team
+    workers: Expr | None = None  # how many threads or blocks the temporaries have room for
+    shared: Expr | None = None  # bytes of a block's temporaries
+    reductions: tuple[tuple[str, Var, Buffer], ...] = ()

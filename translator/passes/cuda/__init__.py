@@ -1,0 +1,1 @@
+"""The passes that only the CUDA target runs, and its pipeline."""

@@ -1,0 +1,100 @@
+"""Turns each reduction into loops in which a point sums in a register.
+
+    c[j] = add(a[i, j] over i)    ->    for j: s = 0; for i: s += a[i, j]; c[j] = s
+
+Where few points have many terms, each sum is first taken in pieces, so that it fills the card. A
+`Compute` may combine its terms in any order.
+"""
+
+from dataclasses import replace
+from math import prod
+
+from ndport.translator.analyses import costs
+from ndport.translator.analyses.estimates import Estimates
+from ndport.translator.analyses.matrices import in_memory_order
+from ndport.translator.ir import sizes, traverse
+from ndport.translator.ir.expressions import INT, Buffer, Expr, Load, Var
+from ndport.translator.ir.statements import Alloc, Axis, Body, Compute, Program, Statement, Store
+from ndport.translator.passes.expand_computes import expand
+from ndport.translator.passes.loop_tools import fresh_axes
+from ndport.translator.passes.rewriting import Substitution, map_procedure_bodies, rebuild
+
+_PIECES = 128
+_SHORTEST_PIECE = 16
+# (points below which, terms from which) pieces pay, if a block or a thread takes each point.
+_FOR_BLOCKS, _FOR_THREADS = (256, 32768), (32768, 1024)
+
+
+def expand_reductions(program: Program) -> Program:
+    estimates = Estimates(program)
+
+    def change(statement: Statement) -> Body:
+        if not (isinstance(statement, Compute) and statement.combiner and statement.axes):
+            return (statement,)
+        compute = _without_units(statement)
+        if _wants_pieces(compute, estimates):
+            alloc, first, second = _in_pieces(compute)
+            return (alloc, *_in_registers(first), *_in_registers(second))
+        return _in_registers(compute)
+
+    return map_procedure_bodies(program, lambda body: rebuild(body, change))
+
+
+def _without_units(compute: Compute) -> Compute:
+    units = {axis.var: sizes.ZERO for axis in compute.axes if axis.extent == sizes.ONE}
+    fixed = Substitution(units).header(compute)
+    assert isinstance(fixed, Compute)
+    return replace(fixed, axes=tuple(axis for axis in fixed.axes if axis.var not in units))
+
+
+def _in_registers(compute: Compute) -> Body:
+    point = expand(replace(compute, axes=(), comments=()))
+    # A plain store at the same points gives the loops around, in the order of the target.
+    around = replace(compute, value=compute.target, reduced=(), combiner=None, where=None)
+    return rebuild(expand(around), lambda each: point if isinstance(each, Store) else (each,))
+
+
+def _wants_pieces(compute: Compute, estimates: Estimates) -> bool:
+    every = compute.axes + compute.reduced
+    moving = {axis.var for axis in every}
+    if not compute.axes or any(moving & traverse.variables(axis.extent) for axis in every):
+        return False
+    points, terms = (
+        prod(estimates.value(axis.extent) for axis in axes)
+        for axes in (compute.axes, compute.reduced)
+    )
+    last = in_memory_order(compute.axes, compute.target)[-1].var
+    strides = {costs.stride(load, last) for load in traverse.loads(compute.value)}
+    is_coalesced = strides <= {sizes.ZERO, sizes.ONE}
+    fewest_points, fewest_terms = _FOR_THREADS if is_coalesced else _FOR_BLOCKS
+    return points < fewest_points and terms >= fewest_terms
+
+
+def _in_pieces(compute: Compute) -> tuple[Alloc, Compute, Compute]:
+    cut, *others = in_memory_order(compute.reduced, compute.value)
+    wanted = sizes.floordiv(cut.extent, 1 if others else _SHORTEST_PIECE)
+    count = sizes.maximum(sizes.minimum(wanted, _PIECES), 1)
+    length = sizes.floordiv(sizes.add(cut.extent, count, -1), count)
+    axes = (Axis(Var("piece", INT), count), *in_memory_order(compute.axes, compute.target))
+    shape = tuple(sizes.maximum(axis.extent, 0) for axis in axes)
+    partial = Buffer("pieces", compute.target.dtype, shape)
+    start = sizes.mul(axes[0].var, length)
+    shift: dict[Var, Expr] = {cut.var: sizes.add(start, cut.var)}
+    first = replace(
+        compute,
+        target=Load(partial, tuple(axis.var for axis in axes)),
+        axes=axes,
+        value=traverse.substitute(compute.value, shift),
+        reduced=(Axis(cut.var, sizes.minimum(length, sizes.sub(cut.extent, start))), *others),
+        where=compute.where and traverse.substitute(compute.where, shift),
+    )
+    (piece, *points), names = fresh_axes(axes)
+    second = Compute(
+        Substitution(names).element(compute.target),
+        tuple(points),
+        Substitution(names).element(first.target),
+        (piece,),
+        compute.combiner,
+        origins=compute.origins,
+    )
+    return Alloc(partial), first, second

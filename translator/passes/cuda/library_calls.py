@@ -1,0 +1,91 @@
+"""Hands sorts to CUB, and loops of matrix products to one batched call of cuBLAS."""
+
+from dataclasses import replace
+
+from ndport.translator.analyses import costs
+from ndport.translator.analyses.effects import state
+from ndport.translator.ir import sizes, traverse
+from ndport.translator.ir.expressions import Expr, Load
+from ndport.translator.ir.statements import (
+    Address,
+    Body,
+    For,
+    LibraryCall,
+    Procedure,
+    Program,
+    Statement,
+)
+from ndport.translator.passes.rewriting import (
+    Substitution,
+    inherit,
+    map_procedure_bodies,
+    map_procedures,
+    rebuild,
+)
+
+# The BLAS and LAPACK routines that cuBLAS and cuSOLVER have, without their type letter.
+ROUTINES = ("gemm", "gemv", "trsm", "trsv", "getrf", "potrf")
+_GEMM_ARGUMENTS = 13
+
+
+def call_sorts(program: Program, name: str, doc: str) -> Program:
+    """Replace the bodies of the procedure that sorts each row of a matrix, and maybe its order."""
+
+    def change(procedure: Procedure) -> Procedure:
+        if not procedure.name.startswith(name) or procedure.doc != doc:
+            return procedure
+        starts = [Load(each, (sizes.ZERO,) * len(each.shape)) for each in procedure.buffers]
+        routine = "sort_each_row" if len(starts) == 1 else "sort_with_order"
+        arguments = (*(Address(start, "write") for start in starts), *procedure.buffers[0].shape)
+        origins = next((each.origins for each in traverse.walk(procedure.body) if each.origins), ())
+        return replace(procedure, body=(LibraryCall(routine, arguments, origins=origins),), doc="")
+
+    return map_procedures(program, change)
+
+
+def batch_products(program: Program) -> Program:
+    """Legal as the loop is independent. The call gains three strides and a count."""
+    return map_procedure_bodies(program, lambda body: rebuild(body, _batched))
+
+
+def _batched(loop: Statement) -> Body:
+    match loop:
+        case For(var, sizes.ZERO, stop, sizes.ONE, (LibraryCall(routine, args) as call,)) if (
+            loop.schedule.independent and routine[1:] in ("gemm", "gemm_batched")
+        ):
+            pass
+        case _:
+            return (loop,)
+    numbers = [arg for arg in args if not isinstance(arg, str | Address)]
+    if any(var in traverse.variables(number) or state(number) for number in numbers):
+        return (loop,)
+    found = [costs.stride(arg.start, var) for arg in args if isinstance(arg, Address)]
+    strides = [each for each in found if each is not None and _never_negative(each)]
+    if len(strides) < len(found):
+        return (loop,)
+    count = sizes.maximum(stop, 0)
+    if routine.endswith("_batched"):
+        *inner, inner_count = numbers[-4:]
+        if not all(_continues(*pair, inner_count) for pair in zip(strides, inner, strict=True)):
+            return (loop,)
+        strides, count = inner, sizes.mul(count, inner_count)
+    batch = replace(
+        call, routine=f"{routine[0]}gemm_batched", args=(*args[:_GEMM_ARGUMENTS], *strides, count)
+    )
+    return (inherit(Substitution({var: sizes.ZERO}).header(batch), loop),)
+
+
+def _never_negative(stride: Expr) -> bool:
+    return not state(stride) and all(factor > 0 for factor in sizes.terms(stride).values())
+
+
+def _continues(outer: Expr, inner: Expr, count: Expr) -> bool:
+    """Whether the outer loop takes up where the inner one ends, unless that is empty."""
+    clamps = {atom: sizes.candidates("max", atom) for atom in sizes.atoms(count)}
+    plain = [
+        next((arm for arm in clamps[atom] if sizes.maximum(arm, 0) == atom), atom)
+        for atom in sizes.atoms(count, repeats=True)
+    ]
+    if len(terms := sizes.terms(count)) != 1:
+        return False
+    return outer in (sizes.mul(inner, count), sizes.mul(inner, *terms.values(), *plain))

@@ -1,0 +1,150 @@
+"""Parallel forms of two loops whose trips depend on their order: scans and scatters."""
+
+from dataclasses import replace
+
+from ndport.translator.analyses.accesses import AccessAnalysis
+from ndport.translator.analyses.context import facts_inside
+from ndport.translator.analyses.effects import state
+from ndport.translator.analyses.reductions import accumulators
+from ndport.translator.analyses.updates import collisions, is_scattered
+from ndport.translator.ir import ops, sizes, traverse
+from ndport.translator.ir.device import Atomic
+from ndport.translator.ir.expressions import INT, Buffer, Expr, Load, Var
+from ndport.translator.ir.facts import Facts
+from ndport.translator.ir.statements import (
+    Address,
+    Alloc,
+    Assign,
+    Body,
+    For,
+    If,
+    Let,
+    LibraryCall,
+    Schedule,
+    Statement,
+    Store,
+)
+from ndport.translator.passes.cuda.tools import cloned, nested, rectangle, trip_count
+from ndport.translator.passes.rewriting import rebuild
+
+SCAN = "scan_"  # a `LibraryCall` of this and a combiner: (totals, count, start)
+
+
+def in_parallel(loop: For, facts: Facts, accesses: AccessAnalysis) -> Body | None:
+    """Independent loops and library calls that do what the loop does, if there are any."""
+    plain = Let | Assign | Store | If | For
+    if not all(isinstance(each, plain) for each in traverse.walk(loop.body)):
+        return None
+    if loop.step != sizes.ONE or any(map(state, traverse.read_expressions(loop))):
+        return None
+    nest = rectangle(loop, accesses.effects, lambda loops: loops[-1].step == sizes.ONE)
+    nest = [replace(each, schedule=Schedule()) for each in nest]
+    match [symbol for symbol in accesses.effects.of(loop).writes if isinstance(symbol, Var)]:
+        case []:
+            return _scatter(nest, accesses)
+        case [total]:
+            return _scan(nest, total, facts, accesses)
+    return None
+
+
+def _number(nest: list[For]) -> Expr:
+    """How many points of the nest come before this one."""
+    steps = (sizes.sub(loop.var, loop.start) for loop in nest)
+    return sizes.flat_index(map(trip_count, nest), steps)
+
+
+def _independent(nest: list[For], body: Body) -> For:
+    loops = [replace(loop, schedule=Schedule(independent=True), comments=()) for loop in nest]
+    return cloned(nested(loops, body))
+
+
+def _replacing_stores(body: Body, *new: Statement) -> Body:
+    return rebuild(body, lambda each: new if isinstance(each, Store) else (each,))
+
+
+def _scatter(nest: list[For], accesses: AccessAnalysis) -> Body | None:
+    """`for i: a[p[i]] = x[i]`. The points first agree on the last to write each element."""
+    loop, body = nested(nest, nest[-1].body), nest[-1].body
+    match [each for each in traverse.walk(body) if isinstance(each, Store)]:
+        case [store]:
+            buffer = store.target.buffer
+        case _:
+            return None
+    if buffer in accesses.effects.of(loop).reads or buffer.growable:
+        return None
+    if not is_scattered(buffer, loop):
+        return None
+    last = Load(Buffer("last_writer", INT, buffer.shape), store.target.indices)
+    number = _number(nest)
+    steps = (
+        Store(last, sizes.size(-1)),
+        Atomic(last, ops.op("max", last, number)),
+        If(ops.op("eq", last, number), (store,)),
+    )
+    loops = (_independent(nest, _replacing_stores(body, step)) for step in steps)
+    return (Alloc(last.buffer, comments=loop.comments), *loops)
+
+
+def _scan(nest: list[For], total: Var, facts: Facts, accesses: AccessAnalysis) -> Body | None:
+    """`for i: s += x[i]; y[i] = s`. Each point finds its term, and later starts from its sum."""
+    body, effects = nest[-1].body, accesses.effects
+    loop, terms = nested(nest, body), _replacing_stores(body)
+    found = accumulators(nested(nest, terms), effects)
+    stored = {symbol for symbol in effects.of(loop).writes if isinstance(symbol, Buffer)}
+    if not found or not stored.isdisjoint(effects.of_body(terms).reads):
+        return None
+    for depth in range(len(nest)):
+        level = nested(nest[depth:], body)
+        if not all(_is_appended(b, total, level) for b in collisions(level, facts, accesses)):
+            return None
+        (facts,) = facts_inside(level, facts)
+    ((combiner, _),) = found
+    count = sizes.mul(*(sizes.maximum(trip_count(each), 0) for each in nest))
+    running = Buffer(f"running_{total.name}", total.dtype, (sizes.add(count, 1),))
+    before, after = (Load(running, (sizes.add(_number(nest), ahead),)) for ahead in (0, 1))
+    first = Address(Load(running, (sizes.ZERO,)), "write")
+    finding = (Let(total, neutral(combiner, total)), *terms, Store(after, total))
+    return (
+        Alloc(running, comments=loop.comments),
+        _independent(nest, finding),
+        LibraryCall(SCAN + combiner, (first, count, total), origins=loop.origins),
+        _independent(nest, (Let(total, before), *body)),
+        Assign(total, Load(running, (count,)), origins=loop.origins),
+    )
+
+
+def neutral(combiner: str, var: Var) -> Expr:
+    """What changes no value. In a sum of floats that is the negative zero."""
+    if combiner == "add" and var.dtype.kind == "f":
+        return ops.const(-0.0, var.dtype)
+    return ops.identity(combiner, var.dtype)
+
+
+def _is_appended(buffer: Buffer, cursor: Var, loop: For) -> bool:
+    """Whether a buffer is only stored at a cursor, which then moves on by one."""
+    inside = list(traverse.walk(loop.body))
+    if sum(isinstance(each, Assign) and each.var is cursor for each in inside) != 1:
+        return False
+    if any(buffer in state(value) for each in inside for value in traverse.read_expressions(each)):
+        return False
+    for body in (body for each in (loop, *inside) for body in traverse.bodies(each)):
+        names: set[Expr] = {cursor}
+        for at, statement in enumerate(body):
+            match statement:
+                case Let(var, value) if value is cursor and not var.mutable:
+                    names.add(var)
+                case Assign(var, value) if var is cursor:
+                    stores = _stores(body[:at], buffer)
+                    return (
+                        sizes.sub(value, 1) in names
+                        and len(stores) == len(_stores(loop.body, buffer))
+                        and any(
+                            all(store.target.indices[axis] in names for store in stores)
+                            for axis in range(len(buffer.shape))
+                        )
+                    )
+    return False
+
+
+def _stores(body: Body, buffer: Buffer) -> list[Store]:
+    return [s for s in traverse.walk(body) if isinstance(s, Store) and s.target.buffer is buffer]

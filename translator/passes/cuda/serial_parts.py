@@ -1,0 +1,70 @@
+"""Warns of the parts of an outlined program that leave the card all but idle."""
+
+from collections.abc import Iterator
+
+from ndport.translator.analyses.effects import CallGraph, calls
+from ndport.translator.analyses.nests import is_short
+from ndport.translator.diagnostics import Diagnostic, Place
+from ndport.translator.ir.device import Kernel, Launch
+from ndport.translator.ir.statements import Body, Call, For, LibraryCall, Program, Statement, While
+from ndport.translator.ir.traverse import bodies, walk
+
+_FEW_TRIPS = 64
+_REWRITE = (
+    "the answer is right, but slow at large sizes; whole-array operations, and loops whose trips "
+    "do not depend on each other, use the whole card"
+)
+
+
+def serial_parts(program: Program) -> tuple[Diagnostic, ...]:
+    """The general version is left out: it would warn of loops that no preset runs in order."""
+    graph = CallGraph(program.procedures)
+    procedures = {procedure.name: procedure for procedure in program.procedures}
+    kernels = {name: each for name, each in procedures.items() if isinstance(each, Kernel)}
+    found: dict[tuple[object, int], Diagnostic] = {}
+
+    def warn(places: tuple[Place, ...], text: str) -> None:
+        place = places[-1] if places else program.place
+        warning = Diagnostic(place, "serial", f"in CUDA, {text}", _REWRITE, "warning")
+        found.setdefault((place.path, place.line), warning)
+
+    def only_steps(body: Body) -> bool:
+        """Whether it starts single threads, and nothing wider."""
+        called = [each for each in walk(body) if isinstance(each, Call | LibraryCall)]
+        names = graph.reachable(each.procedure for each in called if isinstance(each, Call))
+        inner = (each for name in names for each in walk(procedures[name].body))
+        if any(isinstance(each, LibraryCall) for each in (*called, *inner)):
+            return False
+        spreads = [kernels[name].spread for name in names if name in kernels]
+        return bool(spreads) and not any(spreads)
+
+    for name in graph.reachable(calls(program.entry.body)[:1]):
+        if name in kernels:
+            continue
+        body = procedures[name].body
+        for launch in (each for each in walk(body) if isinstance(each, Launch)):
+            kernel = kernels[launch.procedure]
+            if kernel.spread is None:
+                for loop in _long_loops(kernel.body):
+                    warn(loop.origins or launch.origins, "this runs in order, in one GPU thread")
+                if name in graph.recursive:
+                    warn(launch.origins[:1], "each call of this recursion starts one GPU thread")
+            elif kernel.spread.mapping == "one block":
+                warn(launch.origins, "this runs in order, in one block of GPU threads")
+        for loop in (each for each in walk(body) if _is_long(each) and only_steps((each,))):
+            warn(loop.origins, "this runs in order, and each trip starts one GPU thread")
+    return tuple(found.values())
+
+
+def _is_long(statement: Statement) -> bool:
+    if isinstance(statement, For):
+        return not is_short(statement, _FEW_TRIPS)
+    return isinstance(statement, While)
+
+
+def _long_loops(body: Body) -> Iterator[Statement]:
+    for statement in body:
+        if _is_long(statement):
+            yield statement
+        else:
+            yield from (loop for inner in bodies(statement) for loop in _long_loops(inner))

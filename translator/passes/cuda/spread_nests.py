@@ -1,0 +1,314 @@
+"""Decides which loops become kernels, and how their trips are spread over the card.
+
+    for t:                              for t (host):
+        for i: for j: v[i, j] = ...         for i, j (a thread each): v[i, j] = ...
+        for i:                      ->      for i (a block each):
+            s = 0                               s = 0
+            for j: s += v[i, j]                 for j (the block's threads, sum into s): ...
+
+Legal when no trip touches an element that another writes, other than by updates of one kind, which
+become atomic, and every outer variable that changes is a plain reduction. A check inside becomes a
+reduction too. What stays unmarked runs in order.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from math import prod
+
+from ndport.translator.analyses import costs
+from ndport.translator.analyses.accesses import AccessAnalysis
+from ndport.translator.analyses.context import (
+    entry_facts,
+    facts_inside,
+    map_bodies_with_facts,
+    with_facts,
+)
+from ndport.translator.analyses.effects import EffectAnalysis
+from ndport.translator.analyses.estimates import Estimates
+from ndport.translator.analyses.memory import Capacities, fits_stack
+from ndport.translator.analyses.nests import is_innermost, is_short
+from ndport.translator.analyses.reductions import Reductions
+from ndport.translator.analyses.updates import Freedom, freedom, is_scattered
+from ndport.translator.choices import Choices, NestChoices
+from ndport.translator.ir import sizes, traverse
+from ndport.translator.ir.device import Atomic, Limits, Mapping, Spread, Team
+from ndport.translator.ir.expressions import Buffer, Load, Var
+from ndport.translator.ir.facts import Facts
+from ndport.translator.ir.statements import (
+    Alloc,
+    Body,
+    Call,
+    For,
+    Let,
+    LibraryCall,
+    Procedure,
+    Program,
+    Resize,
+    Schedule,
+    Statement,
+    Store,
+    While,
+)
+from ndport.translator.passes.cuda import private_memory
+from ndport.translator.passes.cuda.ordered_loops import in_parallel
+from ndport.translator.passes.cuda.tools import nested, point_count, rectangle, with_outcome
+from ndport.translator.passes.rewriting import map_procedures, rebuild
+
+# All of these count typical points.
+_TINY = 16  # so few that one thread takes them, beside its neighbours
+_WARP = 32
+_LONG_SCAN = 512  # in a loop, shorter ones are not worth their launches
+_WIDE = 1024  # enough that atomics need not add to them
+_BLOCKFUL = 8192  # one block gets through these in the time of a launch
+_ENOUGH_THREADS = 8192
+_ENOUGH_BLOCKS = 128
+_FAR = 8  # a load from a memory sector of its own, against one that is shared with neighbours
+
+
+def spread_nests(program: Program, choices: Choices) -> Program:
+    accesses, estimates = AccessAnalysis(EffectAnalysis(program)), Estimates(program)
+
+    def spread(procedure: Procedure) -> Procedure:
+        planner = _Planner(accesses, estimates, Capacities(procedure), choices)
+        return replace(procedure, body=planner.on_host(procedure.body, entry_facts(procedure)))
+
+    return map_procedures(program, spread)
+
+
+@dataclass(frozen=True)
+class _Nest:
+    """Loops whose points may all run at once."""
+
+    loops: list[For]
+    reductions: Reductions
+    atomic: frozenset[Buffer]
+    facts: Facts  # in the body
+
+    @property
+    def body(self) -> Body:
+        def mark(each: Statement) -> Body:
+            if isinstance(each, Store) and each.target.buffer in self.atomic:
+                each = Atomic(each.target, each.value, origins=each.origins, comments=each.comments)
+            return (each,)
+
+        return rebuild(self.loops[-1].body, mark) if self.atomic else self.loops[-1].body
+
+    def scheduled(self, body: Body, schedule: Schedule) -> tuple[Body, For, Body]:
+        """What comes before the nest, the nest around this body, and what comes after it."""
+        before: Body = ()
+        after: Body = ()
+        reductions = self.reductions
+        if deferred := with_outcome(body):
+            body, outcome, after = deferred
+            before, reductions = (Let(outcome, sizes.ZERO),), (*reductions, ("max", outcome))
+        inner = Schedule(reductions=reductions)
+        head = replace(schedule, reductions=reductions, collapse=len(self.loops))
+        loop = nested([replace(each, schedule=inner) for each in self.loops], body)
+        return before, replace(loop, schedule=head), after
+
+
+@dataclass
+class _Planner:
+    accesses: AccessAnalysis
+    estimates: Estimates
+    capacities: Capacities
+    choices: Choices
+    # By identity. The entry keeps the key alive.
+    _nests: dict[int, tuple[For, _Nest | None]] = field(default_factory=dict)
+
+    def on_host(self, body: Body, facts: Facts, in_loop: bool = False) -> Body:
+        result: list[Statement] = []
+        for statement, known in with_facts(body, facts):
+            if isinstance(statement, For) and (new := self._kernels(statement, known, in_loop)):
+                result += new
+            else:
+                repeats = in_loop or isinstance(statement, For | While)
+                inside = partial(self.on_host, in_loop=repeats)
+                result.append(map_bodies_with_facts(statement, known, inside))
+        return tuple(result)
+
+    def _kernels(self, loop: For, facts: Facts, in_loop: bool) -> Body | None:
+        """None leaves the loop to the host."""
+        if is_short(loop, _TINY) and is_innermost(loop):
+            return None
+        if nest := self._nest(loop, facts):
+            return self._parallel(nest, facts)
+        is_long = not in_loop or self.estimates.trips(loop) >= _LONG_SCAN
+        if is_long and (steps := in_parallel(loop, facts, self.accesses)):
+            return self.on_host(steps, facts, in_loop)
+        return self._in_one_block(loop, facts)
+
+    def _nest(self, loop: For, facts: Facts) -> _Nest | None:
+        if id(loop) not in self._nests:
+            self._nests[id(loop)] = loop, self._find_nest(loop, facts)
+        return self._nests[id(loop)][1]
+
+    def _find_nest(self, loop: For, facts: Facts) -> _Nest | None:
+        found: list[Freedom] = []
+        inside = facts
+
+        def joins(loops: list[For]) -> bool:
+            nonlocal inside
+            free = freedom(loops[-1], inside, self.accesses)
+            if free is None or not self._atomics_pay(loops, free, inside, found):
+                return False
+            found.append(free)
+            (inside,) = facts_inside(loops[-1], inside)
+            return True
+
+        if not joins([loop]) or private_memory.bounded_shapes(loop, facts, self.capacities) is None:
+            return None
+        loops = rectangle(loop, self.accesses.effects, joins)
+        atomic = frozenset[Buffer]().union(*(each.atomic for each in found))
+        return _Nest(loops, found[0].reductions, atomic, inside)
+
+    def _atomics_pay(
+        self, loops: list[For], free: Freedom, facts: Facts, outer: list[Freedom]
+    ) -> bool:
+        *around, loop = loops
+        added = free.atomic.difference(*(each.atomic for each in outer))
+        if not added:
+            return True
+        if self.estimates.points(around) >= _ENOUGH_THREADS:
+            return False
+        if all(is_scattered(buffer, loop) for buffer in added):
+            return True
+        inner = self._teams(loop.body, facts_inside(loop, facts)[0])
+        return all(self.estimates.points(nest.loops) < _WIDE for nest in inner)
+
+    def _team(self, statement: Statement, facts: Facts) -> _Nest | None:
+        """The nest that starts here, if the threads of a block can share it and should."""
+        if not isinstance(statement, For):
+            return None
+        writes = self.accesses.effects.of(statement).writes
+        only_sums = not any(isinstance(symbol, Buffer) for symbol in writes)
+        if only_sums and is_short(statement, _TINY) and is_innermost(statement):
+            return None
+        temporaries = (s.buffer for s in traverse.walk(statement.body) if isinstance(s, Alloc))
+        return self._nest(statement, facts) if all(map(fits_stack, temporaries)) else None
+
+    def _teams(self, body: Body, facts: Facts) -> Iterator[_Nest]:
+        for statement, known in with_facts(body, facts):
+            if nest := self._team(statement, known):
+                yield nest
+            else:
+                pairs = zip(traverse.bodies(statement), facts_inside(statement, known), strict=True)
+                yield from (nest for pair in pairs for nest in self._teams(*pair))
+
+    def _with_teams(self, body: Body, facts: Facts) -> Body:
+        result: list[Statement] = []
+        for statement, known in with_facts(body, facts):
+            if nest := self._team(statement, known):
+                team = Team(typical=self.estimates.points(nest.loops))
+                before, loop, after = nest.scheduled(nest.body, team)
+                result += (*before, loop, *after)
+            else:
+                result.append(map_bodies_with_facts(statement, known, self._with_teams))
+        return tuple(result)
+
+    def _parallel(self, nest: _Nest, facts: Facts) -> Body | None:
+        head, body = nest.loops[0], nest.body
+        choose = self.choices.of_nest(head.origins)
+        way = "threads"
+        if teams := list(self._teams(body, nest.facts)):
+            default = self._best_mapping(nest, teams)
+            way = choose("mapping", default, ("threads", "blocks", "host"), variant=True)
+        if way == "host":
+            return None
+        shapes = private_memory.bounded_shapes(nested(nest.loops, body), facts, self.capacities)
+        if shapes is None:
+            return None
+        mapping: Mapping = "threads" if way == "threads" else "blocks"
+        if mapping == "blocks":
+            body = self._with_teams(body, nest.facts)
+        reduces = bool(nest.reductions) or self.accesses.effects.of(head).fails
+        limits = _limits(choose, mapping, len(nest.loops), reduces, bool(shapes))
+        spread = Spread(mapping=mapping, limits=limits, nest=choose.nest)
+        before, loop, after = nest.scheduled(body, spread)
+        share = private_memory.for_threads if mapping == "threads" else private_memory.for_blocks
+        return (*before, *share(loop, shapes, point_count(nest.loops)), *after)
+
+    def _best_mapping(self, nest: _Nest, teams: list[_Nest]) -> str:
+        outer = self.estimates.points(nest.loops)
+        widest = max(teams, key=lambda team: self.estimates.points(team.loops))
+        inner = self.estimates.points(widest.loops)
+        if outer < _ENOUGH_BLOCKS and inner > _BLOCKFUL * outer:
+            return "host"
+        if inner < _WARP:
+            return "threads" if outer >= inner else "blocks"
+        if outer < _ENOUGH_THREADS:
+            return "blocks"
+        elements = {
+            element
+            for statement in traverse.walk(widest.body)
+            for value in (*traverse.read_expressions(statement), *_targets(statement))
+            for element in traverse.loads(value)
+        }
+        across, along = (self._traffic(elements, each.loops[-1]) for each in (nest, widest))
+        return "threads" if across <= along else "blocks"
+
+    def _traffic(self, elements: set[Load], loop: For) -> int:
+        """What these accesses cost if neighbouring threads take neighbouring trips of a loop."""
+        is_long = self.estimates.trips(loop) >= _TINY
+        total = 0
+        for stride in (costs.stride(element, loop.var) for element in elements):
+            distance = _FAR if stride is None else abs(self.estimates.value(stride))
+            total += min(distance, _FAR) if is_long or not distance else _FAR
+        return total
+
+    def _in_one_block(self, loop: For, facts: Facts) -> Body | None:
+        """A serial sweep whose steps are too small for a launch each."""
+        inside = list(traverse.walk(loop.body))
+        if any(isinstance(each, Call | LibraryCall | Resize) for each in inside):
+            return None
+        (known,) = facts_inside(loop, facts)
+        teams = list(self._teams(loop.body, known))
+        counters = {loop.var} | {each.var for each in inside if isinstance(each, For | Let)}
+        if not teams or not all(self._is_small_step(team, counters) for team in teams):
+            return None
+        shapes = private_memory.bounded_shapes(loop, facts, self.capacities)
+        choose = self.choices.of_nest(loop.origins)
+        ways = ("one block", "host")
+        if shapes is None or choose("mapping", ways[0], ways, variant=True) == "host":
+            return None
+        limits = _limits(choose, "one block", 1, False, bool(shapes))
+        spread = Spread(mapping="one block", limits=limits, nest=choose.nest)
+        loop = replace(loop, body=self._with_teams(loop.body, known), schedule=spread)
+        return private_memory.for_blocks(loop, shapes, sizes.ONE)
+
+    def _is_small_step(self, team: _Nest, counters: set[Var]) -> bool:
+        """A preset may be small by chance, but a row of a matrix is short in any case."""
+        loops = [s for s in traverse.walk((nested(team.loops, team.body),)) if isinstance(s, For)]
+        trips = [costs.literal_trips(each) for each in loops]
+        if None not in trips:
+            return prod(count or 0 for count in trips) <= _BLOCKFUL
+        uses = self.accesses.effects.of(team.loops[0]).uses
+        rows = [each for each in loops if not is_short(each, _TINY)]
+        if len(rows) > 1 or self.estimates.points(rows) > _BLOCKFUL:
+            return False
+        places = (access for each in self.accesses.of(team.loops[0]).values() for access in each)
+        return any(access.varying and uses & counters & access.variables for access in places)
+
+
+def _targets(statement: Statement) -> tuple[Load, ...]:
+    return (statement.target,) if isinstance(statement, Store) else ()
+
+
+def _limits(
+    choose: NestChoices, mapping: Mapping, rank: int, reduces: bool, has_temporaries: bool
+) -> Limits:
+    is_flat = mapping == "threads"
+    block = choose("block", 256 if is_flat else 512, (32, 64, 128, 256, 512, 1024))
+    block_x = choose("block_x", 128, (32, 64, 128, 256, 512)) if is_flat and rank > 1 else block
+    usual = {"threads": 1, "blocks": 8, "one block": 1}[mapping]
+    points = choose("points", usual, (1, 2, 4, 8, 16))
+    grid = 1
+    if reduces:  # each block leaves a value for the host
+        grid = choose("grid", 1024, (256, 512, 1024, 2048, 4096))
+    elif mapping != "one block":
+        grid = choose("grid", 0, (0, 1024, 4096, 16384))
+    shared = 0
+    if has_temporaries and not is_flat:  # with the reductions' own, all cards allow this much
+        shared = choose("shared", 32768, (0, 16384, 32768, 40960))
+    return Limits(block, min(block_x, block), points, grid, shared)

@@ -1,0 +1,137 @@
+"""The text of a kernel's loops: which trips a thread takes, and where a block waits.
+
+Outside its team loops, every thread of a block runs the same statements on the same values. So
+control flow is uniform, one thread makes each store, and a barrier stands wherever one thread's
+access may meet another's.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ndport.translator.analyses.effects import EffectAnalysis, Effects, state
+from ndport.translator.analyses.nests import depends_on, perfect_nest
+from ndport.translator.ir import ops, sizes, traverse
+from ndport.translator.ir.device import Barrier, BlockReduce, Team, builtin
+from ndport.translator.ir.expressions import INT, TRUE, Buffer, Expr, Var
+from ndport.translator.ir.statements import (
+    Assign,
+    Block,
+    Body,
+    Exit,
+    For,
+    If,
+    Label,
+    Let,
+    Schedule,
+    Statement,
+    Store,
+    While,
+)
+from ndport.translator.passes.cuda.ordered_loops import neutral
+from ndport.translator.passes.cuda.tools import point_count, trip_count
+
+IS_LEADER = ops.op("eq", builtin("lane"), sizes.ZERO)
+
+
+def collapsed(head: For) -> list[For]:
+    """The loops that are spread along with the head. Any that have moved since run in order."""
+    nest: list[For] = []
+    for loop in perfect_nest(head)[: head.schedule.collapse]:
+        varies = any(map(state, traverse.read_expressions(loop)))
+        if nest and (varies or depends_on(loop, [each.var for each in nest])):
+            break
+        nest.append(loop)
+    return nest
+
+
+def strided(nest: Sequence[For], body: Body, first: str, stride: str) -> For:
+    """One loop over a worker's points of a nest. `first` and `stride` name builtins."""
+    head, schedule = nest[0], Schedule(independent=True)
+    if len(nest) == 1:
+        start = sizes.add(head.start, sizes.mul(builtin(first), head.step))
+        step = sizes.mul(builtin(stride), head.step)
+        return replace(head, start=start, step=step, body=body, schedule=schedule)
+    point, names = Var("point", INT), []
+    rest: Expr = point
+    for loop in reversed(nest):
+        index = rest if loop is head else ops.op("rem", rest, trip_count(loop))
+        value = sizes.add(loop.start, sizes.mul(index, loop.step))
+        names.append(Let(loop.var, value, comments=() if loop is head else loop.comments))
+        rest = ops.op("quot", rest, trip_count(loop))
+    bounds = builtin(first), point_count(nest), builtin(stride)
+    merged = For(point, *bounds, (*reversed(names), *body), schedule=schedule)
+    return replace(merged, origins=head.origins, comments=head.comments)
+
+
+@dataclass(frozen=True)
+class Unsettled:
+    """The buffers that some thread may have touched since the last barrier."""
+
+    reads: frozenset[Buffer] = frozenset()
+    writes: frozenset[Buffer] = frozenset()
+
+    @staticmethod
+    def of(effects: Effects, kind: type[Buffer] = Buffer) -> "Unsettled":
+        parts = (effects.reads, effects.writes)
+        return Unsettled(*(frozenset(s for s in part if isinstance(s, kind)) for part in parts))
+
+    def __or__(self, other: "Unsettled") -> "Unsettled":
+        return Unsettled(self.reads | other.reads, self.writes | other.writes)
+
+    def meets(self, other: "Unsettled") -> bool:
+        return bool(self.writes & (other.reads | other.writes) or self.reads & other.writes)
+
+
+def for_team(body: Body, unsettled: Unsettled, effects: EffectAnalysis) -> Body:
+    result: list[Statement] = []
+    for statement in body:
+        own = Unsettled.of(effects.of(statement))
+        if unsettled.meets(own):
+            result.append(Barrier())
+            unsettled = Unsettled()
+        result += _statement(statement, own, result, effects)
+        unsettled |= own
+    return tuple(result)
+
+
+def _statement(
+    statement: Statement, own: Unsettled, before: list[Statement], effects: EffectAnalysis
+) -> Body:
+    """Nothing earlier is in the way of the statement, but a loop's own earlier trips are."""
+    match statement:
+        case For(schedule=Team()):
+            return _team_loop(statement, before)
+        case Store():
+            return (If(IS_LEADER, (replace(statement, comments=()),), comments=statement.comments),)
+        case While(condition, body) if own.writes & state(condition):
+            end = Label("done")
+            test = If(ops.negate(condition), (Exit(end),))
+            body = for_team((test, *body), own, effects)
+            return (Block(end, (replace(statement, condition=TRUE, body=body),)),)
+        case For() | While():
+            unsettled = own
+        case If(condition):
+            unsettled = Unsettled(frozenset(s for s in state(condition) if isinstance(s, Buffer)))
+        case _:
+            unsettled = Unsettled()
+    return (traverse.map_bodies(statement, lambda body: for_team(body, unsettled, effects)),)
+
+
+def _team_loop(loop: For, before: list[Statement]) -> Body:
+    """One thread brings along what an accumulator holds so far."""
+    nest, reductions = collapsed(loop), loop.schedule.reductions
+    declarations = []
+    for statement in reversed(before):
+        if not isinstance(statement, Let | Barrier):
+            break
+        declarations.append(statement)
+    resets = tuple(
+        Assign(var, neutral(combiner, var))
+        for combiner, var in reductions
+        if Let(var, ops.identity(combiner, var.dtype)) not in declarations
+    )
+    return (
+        *([If(ops.negate(IS_LEADER), resets)] if resets else []),
+        strided(nest, nest[-1].body, "lane", "lanes"),
+        *(BlockReduce(*pair) for pair in reductions),
+    )

@@ -1,0 +1,99 @@
+"""Brings more parallel loops to the outside of a nest, where the grid can take them.
+
+    for k: for j: a[k, j] += a[k - 1, j]    ->    for j: for k: a[k, j] += a[k - 1, j]
+    for b in range(4): first(b); second(b)  ->    for b: first(b)
+                                                  for b: second(b)
+
+The first is legal if the trips of the loop that moves out are independent there. The second is if
+those of the loop are, and no local name crosses the cut.
+"""
+
+from dataclasses import replace
+
+from ndport.translator.analyses.accesses import AccessAnalysis
+from ndport.translator.analyses.context import (
+    entry_facts,
+    facts_inside,
+    map_bodies_with_facts,
+    rebuild_with_facts,
+    with_facts,
+)
+from ndport.translator.analyses.effects import EffectAnalysis, Symbol, declared
+from ndport.translator.analyses.estimates import Estimates
+from ndport.translator.analyses.reductions import free_order
+from ndport.translator.ir.expressions import Var
+from ndport.translator.ir.facts import Facts
+from ndport.translator.ir.statements import Body, For, Program, Statement
+from ndport.translator.passes.cuda.tools import rectangle, tightened
+from ndport.translator.passes.interchange_loops import sink_loop
+from ndport.translator.passes.rewriting import Substitution, map_procedures
+
+_ENOUGH_BLOCKS = 1024
+_LARGE_PART = 4096  # points; smaller parts would gain less than their launches cost
+
+
+def sink_serial_loops(program: Program) -> Program:
+    accesses = AccessAnalysis(EffectAnalysis(program))
+
+    def sink(statement: Statement, facts: Facts) -> Body:
+        if not isinstance(statement, For) or statement.schedule.independent:
+            return (statement,)
+        loop, effects = tightened(statement, accesses.effects), accesses.effects.of(statement)
+        if loop is None or effects.calls or not effects.falls_through:
+            return (statement,)
+        if any(isinstance(symbol, Var) for symbol in effects.writes):
+            return (statement,)
+        if free_order(loop, facts, accesses) is not None:
+            return (statement,)
+        swapped = sink_loop(loop, 1, facts, accesses)
+        if swapped is None or free_order(swapped, facts, accesses) is None:
+            return (statement,)
+        return (replace(swapped, body=sink(swapped.body[0], facts_inside(swapped, facts)[0])),)
+
+    return map_procedures(program, lambda procedure: rebuild_with_facts(procedure, sink))
+
+
+def split_narrow_loops(program: Program) -> Program:
+    accesses, estimates = AccessAnalysis(EffectAnalysis(program)), Estimates(program)
+
+    def visit(body: Body, facts: Facts, around: int = 1) -> Body:
+        return tuple(new for each in with_facts(body, facts) for new in split(*each, around))
+
+    def split(statement: Statement, facts: Facts, around: int) -> Body:
+        if not isinstance(loop := statement, For) or free_order(loop, facts, accesses) != ():
+            return (map_bodies_with_facts(statement, facts, lambda b, f: visit(b, f, around)),)
+        if (points := around * estimates.trips(loop)) >= _ENOUGH_BLOCKS:
+            return (loop,)
+        body = visit(loop.body, facts_inside(loop, facts)[0], points)
+        nests = [rectangle(s, accesses.effects, lambda _: True) for s in body if isinstance(s, For)]
+        is_large = any(estimates.points(nest) >= _LARGE_PART for nest in nests)
+        if not is_large or accesses.effects.of(loop).fails:
+            return (replace(loop, body=body),)
+        first, *others = _parts(body, accesses.effects)
+        loops = [replace(loop, body=first)]
+        for part in others:
+            var = Var(loop.var.name, loop.var.dtype)
+            origins = next((each.origins for each in reversed(part) if each.origins), loop.origins)
+            renamed = Substitution({loop.var: var}).body(part)
+            loops.append(replace(loop, var=var, body=renamed, origins=origins, comments=()))
+        return tuple(loops)
+
+    return map_procedures(program, lambda p: replace(p, body=visit(p.body, entry_facts(p))))
+
+
+def _parts(body: Body, effects: EffectAnalysis) -> list[Body]:
+    """The body, cut beside its loops wherever no local name is used on both sides."""
+    last_use: dict[Symbol, int] = {
+        symbol: at for at, each in enumerate(body) for symbol in effects.of(each).uses
+    }
+    parts: list[Body] = []
+    start = needed_until = 0
+    has_loop = False
+    for at, statement in enumerate(body):
+        if at > needed_until and (has_loop or (isinstance(statement, For) and at > start)):
+            parts.append(body[start:at])
+            start, has_loop = at, False
+        has_loop |= isinstance(statement, For)
+        if (symbol := declared(statement)) is not None:
+            needed_until = max(needed_until, last_use.get(symbol, at))
+    return [*parts, body[start:]]

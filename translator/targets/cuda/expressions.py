@@ -1,0 +1,97 @@
+"""Expressions in CUDA C++, on the card and on the host."""
+
+from typing import Any
+
+from ndport.translator.ir import ops
+from ndport.translator.ir.expressions import Buffer, DType, Expr, Load, Op, Var
+from ndport.translator.targets.c_expressions import CExpressions
+from ndport.translator.targets.cpp import CppExpressions
+from ndport.translator.targets.expressions import Code
+from ndport.translator.targets.support import Support, suffix
+from ndport.translator.targets.survey import Survey
+
+RUNTIME = "cuda/support.cu.j2"
+_BLAS_LETTERS = {"float32": "S", "float64": "D", "complex64": "C", "complex128": "Z"}
+_BLAS_TYPES = {"complex64": "cuComplex", "complex128": "cuDoubleComplex"}
+
+
+def functor_name(combiner: str, dtype: DType) -> str:
+    return f"{combiner}_{suffix(dtype)}_op"
+
+
+class CudaExpressions(CppExpressions):
+    qualifiers = "__host__ __device__ inline"
+
+    def __init__(self, survey: Survey) -> None:
+        super().__init__(survey)
+        self.runtime = Support(RUNTIME, self._runtime_vocabulary)
+        self.libraries: set[str] = set()  # the headers of CUDA's own
+        self.functors: dict[str, str] = {}
+        self.on_host = False
+        self.host_tables: dict[Buffer, str] = {}  # the names of the host's copies
+        self.read_on_host: set[Buffer] = set()
+
+    def _runtime_vocabulary(self, dtype: DType) -> dict[str, Any]:
+        kind = self.type_name(dtype)
+        return {
+            "T": kind,
+            "letter": _BLAS_LETTERS.get(dtype.name),
+            "B": _BLAS_TYPES.get(dtype.name, kind),
+            "include": lambda header: self.libraries.add(header) or "",
+            "needs": lambda *sections: "".join(self.runtime.use(each)[:0] for each in sections),
+        }
+
+    def complex_type(self, part: str) -> str:
+        return f"cuda::std::complex<{part}>"
+
+    def function(self, name: str, dtype: DType) -> str:
+        if dtype.kind == "c":
+            return f"cuda::std::{name}"
+        return CExpressions.function(self, name, dtype)
+
+    def converted(self, code: Code, dtype: DType) -> Code:
+        return Code(f"{self.type_name(dtype)}({code.text})")
+
+    def code(self, value: Expr) -> Code:
+        if not (self.on_host and isinstance(value, Load)):
+            return super().code(value)
+        if value.buffer.data is None:
+            return Code(f"{self.runtime.use('fetch')}({self.address(value)})")
+        self.read_on_host.add(value.buffer)
+        return Code(self.host_tables[value.buffer] + f"[{self._offset(value)}]")
+
+    def address(self, element: Load) -> str:
+        self.read.add(element.buffer)
+        name, offset = self.pointer(element.buffer), self._offset(element)
+        return name if offset == "0" else f"&{name}[{offset}]"
+
+    def pointer(self, buffer: Buffer) -> str:
+        """As the host passes it on."""
+        self.read.add(buffer)
+        name = self.names[buffer]
+        return name if buffer.data is None else f"{self.runtime.use('on_card')}({name})"
+
+    def _offset(self, element: Load) -> str:
+        return self.sum(self.arranger.offset(element)).text
+
+    def operation(self, value: Op) -> Code:
+        if value.args:
+            return super().operation(value)
+        # The CPU's `thread_id` is a routine of the other file.
+        name = "grid_thread" if value.name == "thread_id" else value.name
+        return self.call(self.runtime.use(name))
+
+    def functor(self, combiner: str, dtype: DType) -> str:
+        """An object that combines two values, on the card or the host."""
+        name = functor_name(combiner, dtype)
+        if name not in self.functors:
+            left, right = Var("a", dtype), Var("b", dtype)
+            outer, self.names = self.names, {left: "a", right: "b"}
+            result, kind = self.text(ops.op(combiner, left, right)), self.type_name(dtype)
+            self.names = outer
+            self.functors[name] = (
+                f"struct {name} {{\n"
+                f"    __host__ __device__ {kind} operator()({kind} a, {kind} b) const {{\n"
+                f"        return {result};\n    }}\n}};"
+            )
+        return name + "()"

@@ -1,0 +1,248 @@
+"""Kernels, and the host's procedures that launch them."""
+
+from dataclasses import astuple, replace
+
+import numpy as np
+
+from ndport.translator.analyses.updates import as_update
+from ndport.translator.ir import sizes
+from ndport.translator.ir.device import Atomic, Barrier, BlockReduce, Kernel, Launch, OwnRow
+from ndport.translator.ir.expressions import Buffer, Cast, Expr, Var
+from ndport.translator.ir.statements import (
+    Address,
+    Alloc,
+    Assign,
+    Call,
+    For,
+    LibraryCall,
+    Procedure,
+    Resize,
+    Slot,
+    Statement,
+)
+from ndport.translator.ir.traverse import walk
+from ndport.translator.options import Options
+from ndport.translator.targets import layout
+from ndport.translator.targets.cpp import CppPrinter
+from ndport.translator.targets.cuda.expressions import CudaExpressions
+from ndport.translator.targets.names import Rules
+from ndport.translator.targets.statements import Lines, Tail
+from ndport.translator.targets.survey import Survey
+
+_BLAS_TYPES = {"s": "float32", "d": "float64", "c": "complex64", "z": "complex128"}
+_MOST_LINES_QUOTED = 6
+MARK = "ndport_mark"  # a routine of whoever profiles the code
+
+
+class CudaPrinter(CppPrinter):
+    restrict = "__restrict__"
+    expressions: CudaExpressions
+
+    def __init__(
+        self, survey: Survey, options: Options, rules: Rules, expressions: CudaExpressions
+    ) -> None:
+        super().__init__(survey, options, rules, expressions)
+        self.runtime = expressions.runtime.use
+        self.kernels = {name: p for name, p in survey.procedures.items() if isinstance(p, Kernel)}
+        self.launches = {
+            statement.procedure: statement
+            for procedure in survey.program.procedures
+            for statement in walk(procedure.body)
+            if isinstance(statement, Launch)
+        }
+        self.limits = {
+            name: self.new_global(f"{self.procedure_names[name]}_limits", "limits")
+            for name, kernel in self.kernels.items()
+            if kernel.spread
+        }
+        for table in survey.tables:
+            expressions.host_tables[table] = self.new_global(f"host_{self.tables[table]}", "table")
+        self._passed: dict[str, list[bool]] = {}  # which parameters each kernel's text reads
+        self._kernel: Kernel | None = None
+
+    def enter(self, procedure: Procedure) -> None:
+        super().enter(procedure)
+        self._kernel = procedure if isinstance(procedure, Kernel) else None
+        self.expressions.on_host = self._kernel is None
+
+    def pointer(self, buffer: Buffer, constant: bool, restrict: bool = True) -> str:
+        """The host never looks through one."""
+        return super().pointer(buffer, constant, restrict and self._kernel is not None)
+
+    def discard(self, names: list[str]) -> Lines:
+        return super().discard(names) if self._kernel is None else []
+
+    def kernel(self, kernel: Kernel) -> Lines:
+        """Comes before the launches, which pass only what its text uses."""
+        self.enter(kernel)
+        body, spread = self.procedure_body(kernel), kernel.spread
+        assigned = {each.var for each in walk(kernel.body) if isinstance(each, Assign)}
+        parameters = {}
+        for buffer in kernel.buffers:
+            constant = buffer not in self.survey.written and not self._has_rows(kernel, buffer)
+            # Serial code may use two tenants of one slot, and `restrict` lets a compiler move
+            # a load across a barrier.
+            restrict = spread is not None and (constant or spread.mapping == "threads")
+            parameters[self.pointer(buffer, constant, restrict)] = buffer in self.written_through
+        for var in kernel.scalars:
+            kind = ("" if var in assigned else "const ") + self.type_name(var.dtype)
+            parameters[f"{kind} {self.names[var]}"] = var in assigned
+        symbols = zip((*kernel.buffers, *kernel.scalars), parameters.values(), strict=True)
+        self._passed[kernel.name] = passed = [w or symbol in self.read for symbol, w in symbols]
+        listed = ", ".join(text for text, used in zip(parameters, passed, strict=True) if used)
+        head = f"void {self.procedure_names[kernel.name]}({listed}) {{"
+        lines = self._quotation(self.launches[kernel.name])
+        if spread is None:
+            return [*lines, *self.line(f"__global__ {head}"), *body, "}"]
+        limits, numbers = self.limits[kernel.name], ", ".join(map(str, astuple(spread.limits)))
+        return [
+            *lines,
+            *self.line(f"constexpr {self.runtime('Limits')} {limits}{{{numbers}}};"),
+            f"__global__ __launch_bounds__({limits}.block)",
+            *self.line(head),
+            *body,
+            "}",
+        ]
+
+    @staticmethod
+    def _has_rows(kernel: Kernel, buffer: Buffer) -> bool:
+        return any(isinstance(each, OwnRow) and each.parent is buffer for each in kernel.body)
+
+    def _quotation(self, launch: Launch) -> Lines:
+        """The lines of Python that a kernel stands for."""
+        inside = (place for s in walk(self.kernels[launch.procedure].body) for place in s.origins)
+        places = {(p.path.name, p.line): p.source_line.strip() for p in (*launch.origins, *inside)}
+        texts = [f"{file}:{line}: {text}" for (file, line), text in sorted(places.items())]
+        if len(texts) > _MOST_LINES_QUOTED:
+            texts[_MOST_LINES_QUOTED - 2 : -1] = ["..."]
+        room = layout.WIDTH - 6
+        return layout.comment((t if len(t) <= room else t[: room - 3] + "..." for t in texts), "//")
+
+    def statement(self, statement: Statement, tail: Tail) -> Lines:
+        match statement:
+            case Atomic():
+                return self._atomic(statement)
+            case Barrier():
+                return self.line("__syncthreads();")
+            case BlockReduce(combiner, var):
+                functor, name = self.expressions.functor(combiner, var.dtype), self.text(var)
+                return self.line(f"{name} = {self.runtime('block_reduce')}({name}, {functor});")
+            case OwnRow():
+                return self._own_row(statement)
+            case For() if statement.schedule.independent and self._has_a_thread_each():
+                # Most threads take one trip, and counting trips would cost a 64-bit division.
+                return self.line("#pragma unroll 1") + super().statement(statement, tail)
+            case Alloc() if self._kernel is None:
+                return self._device_memory(statement) or super().statement(statement, tail)
+            case Resize(buffer, length):
+                return self.line(f"{self.names[buffer]}.resize({self.text(length)});")
+            case Launch():
+                return self._launch(statement)
+            case Call(buffers=buffers):
+                tables = {b: self.expressions.pointer(b) for b in buffers if b.data is not None}
+                self.names.maps.insert(0, dict(tables.items()))
+                lines = super().statement(statement, tail)
+                del self.names.maps[0]
+                return lines
+            case LibraryCall():
+                return self._routine(statement)
+        return super().statement(statement, tail)
+
+    def _has_a_thread_each(self) -> bool:
+        spread = self._kernel and self._kernel.spread
+        return bool(spread and spread.mapping == "threads" and not spread.reductions)
+
+    def _atomic(self, store: Atomic) -> Lines:
+        update = as_update(store)
+        assert update is not None
+        combiner, operand = update
+        self.written_through.add(store.target.buffer)
+        arguments = f"&{self.expressions.element(store.target)}, {self.text(operand)}"
+        if combiner == "add":
+            return self.line(f"{self.runtime('atomic_add', operand.dtype)}({arguments});")
+        functor = self.expressions.functor(combiner, operand.dtype)
+        kind = self.type_name(operand.dtype)
+        return self.line(f"{self.runtime('atomic_update')}<{kind}>({arguments}, {functor});")
+
+    def _own_row(self, row: OwnRow) -> Lines:
+        assert self._kernel is not None
+        self.read.add(row.parent)
+        fits = f"{self.text(row.total)} <= {self.limits[self._kernel.name]}.shared"
+        arguments = (self.names[row.parent], self.text(row.count), fits, self.text(row.start))
+        declaration = f"{self.type_name(row.buffer.dtype)} *const {self.names[row.buffer]}"
+        return self.line(f"{declaration} = {self.runtime('own_row')}({', '.join(arguments)});")
+
+    def _device_memory(self, alloc: Alloc) -> Lines:
+        """Nothing for a slot of the buffer's own type, which is a plain pointer."""
+        buffer, placement = alloc.buffer, alloc.placement
+        kind, name = self.type_name(buffer.dtype), self.names[buffer]
+        if placement is None:
+            count = self.expressions.sum(self.expressions.arranger.count(buffer.shape)).text
+            return self.line(f"{self.runtime('DeviceArray')}<{kind}> {name}({count});")
+        assert isinstance(placement, Slot)
+        if placement.parent.dtype == buffer.dtype or buffer not in self.read:
+            return []
+        start = self.expressions.pointer(placement.parent)
+        if placement.offset != sizes.ZERO:
+            start += f" + {self.text(placement.offset)}"
+        return self.line(f"{kind} *const {name} = ({kind} *)({start});")
+
+    def _launch(self, launch: Launch) -> Lines:
+        kernel = self.kernels[launch.procedure]
+        symbols: tuple[Buffer | Expr, ...] = (*launch.buffers, *launch.scalars)
+        arguments = [self.procedure_names[kernel.name], self._shape(launch, kernel)]
+        arguments += (
+            self.expressions.pointer(symbol) if isinstance(symbol, Buffer) else self.text(symbol)
+            for symbol, passed in zip(symbols, self._passed[kernel.name], strict=True)
+            if passed
+        )
+        call = f"{self.runtime('launch')}({', '.join(arguments)});"
+        if not launch.reductions:
+            return self.line(call)
+        blocks = self.namespace.fresh("launched")
+        lines = self.line(f"const int64_t {blocks} = {call}")
+        for combiner, var, cells in launch.reductions:
+            name, functor = self.text(var), self.expressions.functor(combiner, var.dtype)
+            operands = f"{name}, {self.expressions.pointer(cells)}, {blocks}, {functor}"
+            lines += self.line(f"{name} = {self.runtime('combine_blocks')}({operands});")
+        return lines
+
+    def _shape(self, launch: Launch, kernel: Kernel) -> str:
+        if kernel.spread is None:
+            return f"{self.runtime('Shape')}()"
+        limits, points = self.limits[kernel.name], ", ".join(map(self.text, launch.points))
+        if kernel.spread.mapping == "threads":
+            routine, points = "thread_each", f"{{{points}}}"
+        else:
+            routine = "block_each"
+        room = (self.text(each) for each in (launch.workers, launch.shared) if each)
+        return f"{self.runtime(routine)}({', '.join([limits, points, *room])})"
+
+    def _routine(self, call: LibraryCall) -> Lines:
+        """Calls a wrapper of cuBLAS, cuSOLVER or CUB, which takes flags and numbers by value."""
+        arguments = []
+        for arg in call.args:
+            if isinstance(arg, str):
+                arguments.append(f"'{arg[0]}'")
+            elif isinstance(arg, Address):
+                arguments.append(self.expressions.address(arg.start))
+            else:
+                is_narrowed = (
+                    isinstance(arg, Cast) and arg.dtype.kind == arg.value.dtype.kind == "i"
+                )
+                arguments.append(self.text(arg.value if is_narrowed else arg))  # type: ignore[union-attr]
+        family, _, combiner = call.routine.partition("_")
+        addresses = [arg.start for arg in call.args if isinstance(arg, Address)]
+        if call.routine == MARK:
+            name = self.runtime(MARK)
+        elif family in ("scan", "sort"):
+            routine = "running_totals" if family == "scan" else "sort_each_row"
+            name = f"{self.runtime(routine)}<{self.type_name(addresses[0].dtype)}>"
+            if family == "scan":
+                arguments[-1] = self.text(call.args[-1])  # type: ignore[arg-type]
+                arguments.append(self.expressions.functor(combiner, addresses[0].dtype))
+            elif len(addresses) == 1:
+                arguments.insert(1, self.null)
+        else:
+            name = self.runtime(call.routine[1:], np.dtype(_BLAS_TYPES[call.routine[0]]))
+        return self.line(f"{name}({', '.join(arguments)});")
