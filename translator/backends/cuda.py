@@ -23,7 +23,7 @@ from ndport.translator.targets.legalise import legalise
 
 def build(signature: Signature, options: Options, choices: Choices) -> Output:
     program, warnings = _evaluated(signature, options)
-    program = call_sorts(program, sort_rows.__name__, sort_rows.__doc__ or "")
+    program = call_sorts(program, sort_rows.__name__)
     program = outline(legalise(lower(program, options, choices)))
     printed = partial(render, options=options)
     warnings += serial_parts(program)

@@ -74,6 +74,12 @@ def bench(
     from ndport.runtime.bench.plan import BenchPlan
     from ndport.runtime.fills import DEFAULT_RANGE
 
+    if "numba" in request.options.targets:
+        raise click.UsageError(
+            "bench does not time the target numba; write the sibling with "
+            "`ndport translate KERNEL -t numba --openmp --blas`, and time it with "
+            "`--vs generated/<k>_numba_np.py`"
+        )
     are_named = click.get_current_context().params["targets"] is not None
     plan = BenchPlan(
         request=request,

@@ -14,11 +14,21 @@ from ndport.translator.analyses.estimates import Estimates
 from ndport.translator.analyses.matrices import in_memory_order
 from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import INT, Buffer, Expr, Load, Var
-from ndport.translator.ir.statements import Alloc, Axis, Body, Compute, Program, Statement, Store
+from ndport.translator.ir.statements import (
+    Alloc,
+    Axis,
+    Body,
+    Compute,
+    Let,
+    Program,
+    Statement,
+    Store,
+)
 from ndport.translator.passes.expand_computes import expand
 from ndport.translator.passes.loop_tools import fresh_axes
 from ndport.translator.passes.rewriting import Substitution, map_procedure_bodies, rebuild
 
+_WARP = 32
 _PIECES = 128
 _SHORTEST_PIECE = 16
 # (points below which, terms from which) pieces pay, if a block or a thread takes each point.
@@ -33,8 +43,8 @@ def expand_reductions(program: Program) -> Program:
             return (statement,)
         compute = _without_units(statement)
         if _wants_pieces(compute, estimates):
-            alloc, first, second = _in_pieces(compute)
-            return (alloc, *_in_registers(first), *_in_registers(second))
+            declarations, first, second = _in_pieces(compute)
+            return (*declarations, *_in_registers(first), *_in_registers(second))
         return _in_registers(compute)
 
     return map_procedure_bodies(program, lambda body: rebuild(body, change))
@@ -63,14 +73,14 @@ def _wants_pieces(compute: Compute, estimates: Estimates) -> bool:
         prod(estimates.value(axis.extent) for axis in axes)
         for axes in (compute.axes, compute.reduced)
     )
-    last = in_memory_order(compute.axes, compute.target)[-1].var
-    strides = {costs.stride(load, last) for load in traverse.loads(compute.value)}
-    is_coalesced = strides <= {sizes.ZERO, sizes.ONE}
+    last = in_memory_order(compute.axes, compute.target)[-1]
+    strides = {costs.stride(load, last.var) for load in traverse.loads(compute.value)}
+    is_coalesced = strides <= {sizes.ZERO, sizes.ONE} and estimates.value(last.extent) >= _WARP
     fewest_points, fewest_terms = _FOR_THREADS if is_coalesced else _FOR_BLOCKS
     return points < fewest_points and terms >= fewest_terms
 
 
-def _in_pieces(compute: Compute) -> tuple[Alloc, Compute, Compute]:
+def _in_pieces(compute: Compute) -> tuple[Body, Compute, Compute]:
     cut, *others = in_memory_order(compute.reduced, compute.value)
     wanted = sizes.floordiv(cut.extent, 1 if others else _SHORTEST_PIECE)
     count = sizes.maximum(sizes.minimum(wanted, _PIECES), 1)
@@ -97,4 +107,5 @@ def _in_pieces(compute: Compute) -> tuple[Alloc, Compute, Compute]:
         compute.combiner,
         origins=compute.origins,
     )
-    return Alloc(partial), first, second
+    named = (Let(Var("piece_count", INT), count), Let(Var("piece_length", INT), length))
+    return (*named, Alloc(partial)), first, second

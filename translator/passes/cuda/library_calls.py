@@ -8,6 +8,7 @@ from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import Expr, Load
 from ndport.translator.ir.statements import (
     Address,
+    Alloc,
     Body,
     For,
     LibraryCall,
@@ -28,19 +29,28 @@ ROUTINES = ("gemm", "gemv", "trsm", "trsv", "getrf", "potrf")
 _GEMM_ARGUMENTS = 13
 
 
-def call_sorts(program: Program, name: str, doc: str) -> Program:
-    """Replace the bodies of the procedure that sorts each row of a matrix, and maybe its order."""
+def call_sorts(program: Program, name: str) -> Program:
+    """Replace the body of the library's procedure that sorts the rows of a matrix."""
 
     def change(procedure: Procedure) -> Procedure:
-        if not procedure.name.startswith(name) or procedure.doc != doc:
+        if not procedure.name.startswith(name) or not _is_from_library(procedure):
             return procedure
         starts = [Load(each, (sizes.ZERO,) * len(each.shape)) for each in procedure.buffers]
         routine = "sort_each_row" if len(starts) == 1 else "sort_with_order"
         arguments = (*(Address(start, "write") for start in starts), *procedure.buffers[0].shape)
         origins = next((each.origins for each in traverse.walk(procedure.body) if each.origins), ())
-        return replace(procedure, body=(LibraryCall(routine, arguments, origins=origins),), doc="")
+        return replace(procedure, body=(LibraryCall(routine, arguments, origins=origins),))
 
     return map_procedures(program, change)
+
+
+def _is_from_library(procedure: Procedure) -> bool:
+    """Its statements all stand for the user's call, and no single line of Python names a buffer."""
+    inside = list(traverse.walk(procedure.body))
+    places = {each.origins for each in inside if each.origins}
+    return len(places) <= 1 and any(
+        isinstance(s, Alloc) and s.buffer.name == "spare" for s in inside
+    )
 
 
 def batch_products(program: Program) -> Program:

@@ -127,22 +127,22 @@ def _is_appended(buffer: Buffer, cursor: Var, loop: For) -> bool:
         return False
     if any(buffer in state(value) for each in inside for value in traverse.read_expressions(each)):
         return False
+    names: set[Expr] = set()  # of the cursor as it was before its step
+    for statement in inside:
+        if isinstance(statement, Assign) and statement.var is cursor:
+            break
+        if isinstance(statement, Let) and statement.value is cursor and not statement.var.mutable:
+            names.add(statement.var)
     for body in (body for each in (loop, *inside) for body in traverse.bodies(each)):
-        names: set[Expr] = {cursor}
-        for at, statement in enumerate(body):
-            match statement:
-                case Let(var, value) if value is cursor and not var.mutable:
-                    names.add(var)
-                case Assign(var, value) if var is cursor:
-                    stores = _stores(body[:at], buffer)
-                    return (
-                        sizes.sub(value, 1) in names
-                        and len(stores) == len(_stores(loop.body, buffer))
-                        and any(
-                            all(store.target.indices[axis] in names for store in stores)
-                            for axis in range(len(buffer.shape))
-                        )
-                    )
+        for at, step in enumerate(body):
+            if isinstance(step, Assign) and step.var is cursor:
+                stores, names = _stores(body[:at], buffer), names | {cursor}
+                axes = zip(*(store.target.indices for store in stores), strict=True)
+                return (
+                    sizes.sub(step.value, 1) in names
+                    and len(stores) == len(_stores(loop.body, buffer))
+                    and any(names.issuperset(indices) for indices in axes)
+                )
     return False
 
 

@@ -13,13 +13,13 @@ from ndport.translator.passes.cheapen_divisions import cheapen_divisions
 from ndport.translator.passes.coalesce_variables import coalesce_variables
 from ndport.translator.passes.cuda.expand_reductions import expand_reductions
 from ndport.translator.passes.cuda.library_calls import batch_products
+from ndport.translator.passes.cuda.prepare_loops import fuse_free_loops, restore_updates
 from ndport.translator.passes.cuda.spread_nests import spread_nests
 from ndport.translator.passes.cuda.widen_nests import sink_serial_loops, split_narrow_loops
 from ndport.translator.passes.drop_copies import drop_copies
 from ndport.translator.passes.expand_computes import expand_computes
 from ndport.translator.passes.expand_powers import expand_powers
 from ndport.translator.passes.forward_snapshots import forward_all_snapshots, forward_snapshots
-from ndport.translator.passes.fuse_loops import fuse_loops
 from ndport.translator.passes.hoist_checks import hoist_checks
 from ndport.translator.passes.hoist_computes import hoist_computes
 from ndport.translator.passes.inline_nests import inline_nests
@@ -82,13 +82,13 @@ def _passes(options: Options, choices: Choices) -> Iterator[Pass]:
 
     # Loops are split before their temporaries shrink, which would tie them together.
     if options.optimise:
-        fuse = (partial(fuse_loops, threads=True), split_narrow_loops, shrink_temporaries)
+        fuse = (fuse_free_loops, split_narrow_loops, shrink_temporaries)
         yield from (remove_dead_code, bound_loops, partial(inline_nests, tuning=_TUNING), *fuse)
         yield from (interchange_loops, sink_serial_loops, *fuse, promote_elements)
         yield from (forward_snapshots, remove_dead_code, simplify, expand_powers, merge_branches)
         yield from (merge_stores, share_subexpressions)
 
-    yield partial(spread_nests, choices=choices)
+    yield from (restore_updates, remove_dead_code, partial(spread_nests, choices=choices))
 
     yield from (shift_ranges, restore_names)
     if options.optimise:

@@ -77,7 +77,9 @@ def for_blocks(loop: For, shapes: Shapes, points: Expr) -> Body:
     own = set(_team_temporaries(loop))
     shapes = {buffer: shape for buffer, shape in shapes.items() if buffer not in own}
     affordable = sizes.floordiv(_MOST_BYTES, _bytes(shapes))
-    count = sizes.maximum(sizes.minimum(points, affordable, _MOST_BLOCKS), 1)
+    count = points
+    if points != sizes.ONE:
+        count = sizes.maximum(sizes.minimum(points, affordable, _MOST_BLOCKS), 1)
     copies: dict[Buffer, Buffer] = {
         old: BlockRows(old.name, old.dtype, (count, *shape)) for old, shape in shapes.items()
     }

@@ -7,7 +7,7 @@ from ndport.translator.analyses.nests import is_short
 from ndport.translator.diagnostics import Diagnostic, Place
 from ndport.translator.ir.device import Kernel, Launch
 from ndport.translator.ir.statements import Body, Call, For, LibraryCall, Program, Statement, While
-from ndport.translator.ir.traverse import bodies, walk
+from ndport.translator.ir.traverse import bodies, loads, read_expressions, walk
 
 _FEW_TRIPS = 64
 _REWRITE = (
@@ -29,14 +29,16 @@ def serial_parts(program: Program) -> tuple[Diagnostic, ...]:
         found.setdefault((place.path, place.line), warning)
 
     def only_steps(body: Body) -> bool:
-        """Whether it starts single threads, and nothing wider."""
+        """Whether it fetches elements or starts single threads, and nothing wider."""
         called = [each for each in walk(body) if isinstance(each, Call | LibraryCall)]
         names = graph.reachable(each.procedure for each in called if isinstance(each, Call))
         inner = (each for name in names for each in walk(procedures[name].body))
         if any(isinstance(each, LibraryCall) for each in (*called, *inner)):
             return False
         spreads = [kernels[name].spread for name in names if name in kernels]
-        return bool(spreads) and not any(spreads)
+        values = (value for each in walk(body) for value in read_expressions(each))
+        fetches = any(load.buffer.data is None for value in values for load in loads(value))
+        return (fetches or bool(spreads)) and not any(spreads)
 
     for name in graph.reachable(calls(program.entry.body)[:1]):
         if name in kernels:
@@ -47,12 +49,13 @@ def serial_parts(program: Program) -> tuple[Diagnostic, ...]:
             if kernel.spread is None:
                 for loop in _long_loops(kernel.body):
                     warn(loop.origins or launch.origins, "this runs in order, in one GPU thread")
-                if name in graph.recursive:
-                    warn(launch.origins[:1], "each call of this recursion starts one GPU thread")
             elif kernel.spread.mapping == "one block":
                 warn(launch.origins, "this runs in order, in one block of GPU threads")
         for loop in (each for each in walk(body) if _is_long(each) and only_steps((each,))):
-            warn(loop.origins, "this runs in order, and each trip starts one GPU thread")
+            warn(loop.origins, "this runs in order, and each trip waits for the GPU")
+        if name in graph.recursive and only_steps(body):
+            call = next(each for each in walk(body) if type(each) is Call)
+            warn(call.origins, "this runs in order, and each call waits for the GPU")
     return tuple(found.values())
 
 

@@ -29,6 +29,7 @@ from ndport.translator.ir.statements import (
 )
 from ndport.translator.passes.cuda.ordered_loops import neutral
 from ndport.translator.passes.cuda.tools import point_count, trip_count
+from ndport.translator.passes.rewriting import Substitution
 
 IS_LEADER = ops.op("eq", builtin("lane"), sizes.ZERO)
 
@@ -53,10 +54,14 @@ def strided(nest: Sequence[For], body: Body, first: str, stride: str) -> For:
         return replace(head, start=start, step=step, body=body, schedule=schedule)
     point, names = Var("point", INT), []
     rest: Expr = point
+    letters = {loop.var: Var(c, INT) for loop, c in zip(nest, "ijklmn", strict=False)}
+    counters = {old: new for old, new in letters.items() if not old.name}
+    body = Substitution(counters).body(body)
     for loop in reversed(nest):
         index = rest if loop is head else ops.op("rem", rest, trip_count(loop))
         value = sizes.add(loop.start, sizes.mul(index, loop.step))
-        names.append(Let(loop.var, value, comments=() if loop is head else loop.comments))
+        var = counters.get(loop.var, loop.var)
+        names.append(Let(var, value, comments=() if loop is head else loop.comments))
         rest = ops.op("quot", rest, trip_count(loop))
     bounds = builtin(first), point_count(nest), builtin(stride)
     merged = For(point, *bounds, (*reversed(names), *body), schedule=schedule)
@@ -89,7 +94,11 @@ def for_team(body: Body, unsettled: Unsettled, effects: EffectAnalysis) -> Body:
         if unsettled.meets(own):
             result.append(Barrier())
             unsettled = Unsettled()
-        result += _statement(statement, own, result, effects)
+        match result[-1:], statement:
+            case [If(condition, then) as last], Store() if condition is IS_LEADER:
+                result[-1] = replace(last, then=(*then, statement))
+            case _:
+                result += _statement(statement, own, result, effects)
         unsettled |= own
     return tuple(result)
 

@@ -1,13 +1,14 @@
 """Kernels, and the host's procedures that launch them."""
 
-from dataclasses import astuple, replace
+from collections.abc import Iterator
+from dataclasses import astuple
 
 import numpy as np
 
 from ndport.translator.analyses.updates import as_update
 from ndport.translator.ir import sizes
 from ndport.translator.ir.device import Atomic, Barrier, BlockReduce, Kernel, Launch, OwnRow
-from ndport.translator.ir.expressions import Buffer, Cast, Expr, Var
+from ndport.translator.ir.expressions import Buffer, Cast, Expr
 from ndport.translator.ir.statements import (
     Address,
     Alloc,
@@ -32,6 +33,14 @@ from ndport.translator.targets.survey import Survey
 _BLAS_TYPES = {"s": "float32", "d": "float64", "c": "complex64", "z": "complex128"}
 _MOST_LINES_QUOTED = 6
 MARK = "ndport_mark"  # a routine of whoever profiles the code
+
+
+def _parents(kernel: Kernel) -> Iterator[Buffer]:
+    """The parameters that hold a kernel's temporaries."""
+    for statement in walk(kernel.body):
+        match statement:
+            case OwnRow(parent=parent) | Alloc(_, Slot(parent)):
+                yield parent
 
 
 class CudaPrinter(CppPrinter):
@@ -77,9 +86,10 @@ class CudaPrinter(CppPrinter):
         self.enter(kernel)
         body, spread = self.procedure_body(kernel), kernel.spread
         assigned = {each.var for each in walk(kernel.body) if isinstance(each, Assign)}
+        changed = self.written_through | set(_parents(kernel))
         parameters = {}
         for buffer in kernel.buffers:
-            constant = buffer not in self.survey.written and not self._has_rows(kernel, buffer)
+            constant = buffer not in changed
             # Serial code may use two tenants of one slot, and `restrict` lets a compiler move
             # a load across a barrier.
             restrict = spread is not None and (constant or spread.mapping == "threads")
@@ -103,10 +113,6 @@ class CudaPrinter(CppPrinter):
             *body,
             "}",
         ]
-
-    @staticmethod
-    def _has_rows(kernel: Kernel, buffer: Buffer) -> bool:
-        return any(isinstance(each, OwnRow) and each.parent is buffer for each in kernel.body)
 
     def _quotation(self, launch: Launch) -> Lines:
         """The lines of Python that a kernel stands for."""

@@ -1,0 +1,153 @@
+"""Kernels that reach each form of the CUDA target. A parameter's name decides its shape."""
+
+import re
+import textwrap
+
+from tests.folders import write_kernel
+
+SHAPES = {"x": "(N,)", "v": "(M,)", "a": "(M, N)", "q": "(M, M)", "t": "(P, M, N)"}
+# L is never run. It is the largest, so it steers the choices.
+PRESETS = """\
+parameters:
+  S: {N: 70, M: 37, P: 3}
+  M: {N: 1500, M: 130, P: 5}
+  L: {N: 4096, M: 2048, P: 8}
+"""
+
+PLAIN = {
+    "scans": """
+        def scans(x, a, x1, x2, a1, v1):
+            x1[:] = np.cumsum(x) + np.maximum.accumulate(x)
+            kept = a[a > 0.5]
+            rows, columns = np.nonzero(a < -0.9)
+            v1[0] = np.sum(kept * np.arange(kept.size)) + np.sum(rows * columns)
+            a1[:] = np.cumsum(a, axis=0) - np.cumsum(a, axis=1)
+            found = 0
+            for i in range(x.shape[0]):
+                if x[i] > 0.0:
+                    x2[found] = x[i]
+                    found += 1
+            v1[1] = found
+    """,
+    "collisions": """
+        def collisions(x, a, v1, v2, v3, q1):
+            m = v1.shape[0]
+            at = (np.abs(x) * 1000).astype(np.int64) % m
+            np.add.at(v1, at, x)
+            v2[at] = x
+            np.maximum.at(v3, at, x)
+            q1[at] = a[:, :].T
+            counts = np.bincount(at, minlength=m)
+            waves = np.zeros(m, np.complex128)
+            for i in range(x.shape[0]):
+                waves[at[i]] -= x[i] * (1 + 2j)
+            v1 += counts * waves.imag
+    """,
+    "reductions": """
+        def reductions(a, t, x1, v1, a1):
+            x1[:] = a.sum(axis=0) + t.max(axis=(0, 1))
+            v1[:] = a.argmin(axis=1) + (a > 0.99).any(axis=1) + t.mean(axis=(0, 2))
+            v1[0] = np.abs(np.sum(a * 1j)) + (a > 0).astype(np.uint8).max() + np.argmax(t)
+            weights = np.exp(a - a.max(axis=1, keepdims=True))
+            a1[:] = weights / weights.sum(axis=1, keepdims=True)
+    """,
+    "temporaries": """
+        def temporaries(t, t1, a, v1):
+            p, m, n = t.shape
+            for b in range(p):
+                for i in range(m):
+                    carry = np.empty(n)
+                    carry[0] = t[b, i, 0]
+                    for k in range(1, n):
+                        carry[k] = 0.5 * carry[k - 1] + t[b, i, k]
+                    for k in range(n - 1, -1, -1):
+                        t1[b, i, k] = carry[n - 1 - k]
+            for i in range(m):
+                head = np.sin(a[i, : i + 1])
+                v1[i] = np.sum(head * head[::-1])
+    """,
+    "sweeps": """
+        def sweeps(q, v, v1, a1):
+            m = v.shape[0]
+            for i in range(m):
+                v1[i] = (v[i] - q[i, :i] @ v1[:i]) / (m + q[i, i])
+                if v1[i] > 1e6:
+                    raise ValueError("diverged")
+            steps = 0
+            while np.abs(a1).max() > 0.1:
+                a1[1:-1, 2::3] *= 0.5
+                a1 *= 0.7
+                steps += 1
+                if a1[0, 0] * steps > 100.0:
+                    break
+            v1[0] = steps
+    """,
+    "serial": """
+        WEIGHTS = np.array([0.5, 0.25, 0.125])
+
+        def depth(x, low, high):
+            if high - low < 16:
+                return x[low]
+            middle = (low + high) // 2
+            return depth(x, low, middle) - 0.5 * depth(x, middle, high)
+
+        def serial(x, x1, v1):
+            last = 0.0
+            for i in range(x.shape[0]):
+                last = WEIGHTS[i % 3] * last + x[i]
+                if last > 1.2:
+                    break
+                x1[i] = last
+            peaks = []
+            for i in range(1, 40):
+                if x[i] > x[i - 1]:
+                    peaks.append(x[i])
+            for k in range(v1.shape[0] % 3 + 1):
+                v1 += WEIGHTS[k] * (last + len(peaks) + depth(x, 0, x.shape[0]))
+    """,
+    "sorts": """
+        def sorts(x, a, x1, a1):
+            keys = np.where(x > 0.8, np.nan, np.round(x, 1))
+            x1[:] = np.argsort(keys, kind="stable")
+            a1[:] = np.sort(a, axis=0)
+    """,
+}
+
+# These need cuBLAS and cuSOLVER.
+WITH_LIBRARIES = {
+    "products": """
+        def products(a, q, t, x, v1, x1, a1, t1, q1):
+            a1[:] = q.T @ a + 2.0 * a1
+            v1[:] = a @ x
+            x1[:] = a.T @ v1
+            t1[:] = q @ t
+            inner = min(v1.size - 37, 8)  # an empty sum at S
+            t1[0] = q[:, :inner] @ a[:inner]
+            q1[:] = ((a * 1j) @ (a + 1j).conj().T).real
+    """,
+    "solves": """
+        def solves(q, a, v, a1, v1, q1):
+            matrix = q @ q.T + q.shape[0] * np.eye(q.shape[0])
+            a1[:] = np.linalg.solve(matrix + q, a)
+            v1[:] = np.linalg.solve(matrix + 1j * q, v).imag
+            q1[:] = np.linalg.cholesky(matrix)
+    """,
+    "spectrum": """
+        def spectrum(q, v1):
+            v1[:] = np.linalg.eigvalsh(q @ q.T)
+    """,
+}
+
+
+def write(parent, name, source):
+    """The manifest's path. Names that end in a digit are outputs."""
+    source = textwrap.dedent(source)
+    parameters = re.search(rf"def {name}\((.*)\):", source)[1].split(", ")
+    arrays = "".join(f"    {each}: {SHAPES[each[0]]}\n" for each in parameters)
+    outputs = ", ".join(each for each in parameters if each[-1].isdigit())
+    manifest = f"{PRESETS}init:\n  arrays:\n{arrays}output_args: [{outputs}]\n"
+    return write_kernel(parent, name, f"import numpy as np\n{source}", manifest)
+
+
+def write_all(parent, kernels):
+    return [write(parent, name, source) for name, source in kernels.items()]
