@@ -256,3 +256,10 @@ def test_the_numba_sibling_goes_beside_the_reference_and_serves_each_precision(f
     assert [(one["precision"], one["status"], one["files"]) for one in results] == [
         (precision, "ok", [str(folder / "scale_numba_n.py")]) for precision in ("fp64", "fp32")
     ]
+
+
+def test_tuned_siblings_depend_on_the_tuning_file(folder):
+    assert "to tuned" in ndport("regen", folder, *ONE, "--tuned").stdout
+    (folder / "_scale.tuning.yaml").write_text("version: 1\n")
+    done = ndport("regen", folder, *ONE, "--tuned", "--check")
+    assert done.returncode == 1 and "_scale.tuning.yaml changed" in done.stdout
