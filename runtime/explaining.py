@@ -12,7 +12,7 @@ from ndport.runtime.results import Result
 from ndport.translator.choices import Parameter
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.inspection.lines import SourceLine, source_lines
-from ndport.translator.inspection.nests import Nest, nests_of
+from ndport.translator.inspection.nests import Nest, Step, nests_of
 from ndport.translator.inspection.tally import Tally
 from ndport.translator.ir.dump import dump
 from ndport.translator.ir.statements import Program
@@ -65,8 +65,23 @@ def explain_manifest(
                 message = f"there is no preset {preset}; the manifest has {known}"
                 build = replace(build, translation=None, status="skipped", message=message)
             explained = (explain_build(build, t, preset, threads) for t in options.targets)
-            yield [replace(one, ir=tuple(dumps)) for one in explained]
+            yield [replace(_with_registers(one, build), ir=tuple(dumps)) for one in explained]
             dumps.clear()
+
+
+def _with_registers(explanation: Explanation, build: Build) -> Explanation:
+    if explanation.target != "cuda" or not build.translation:
+        return explanation
+    from ndport.runtime.cuda.occupancy import kernel_usages, with_usage
+
+    usages = kernel_usages(build.translation.files[f"{build.translation.signature.base}.cu"])
+
+    def told(step: Step) -> Step:
+        launch = step.launch and with_usage(step.launch, step.name, usages)
+        return replace(step, launch=launch, steps=tuple(map(told, step.steps)))
+
+    nests = (replace(nest, steps=list(map(told, nest.steps))) for nest in explanation.nests)
+    return replace(explanation, nests=tuple(nests))
 
 
 def _default_preset(path: Path) -> str | None:

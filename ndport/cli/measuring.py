@@ -25,9 +25,10 @@ def plan_for(request: Request, threads: tuple[int, ...], repeats: int, **given: 
     """`given` holds the values of `timed_flags.input_options`."""
     are_named = click.get_current_context().params["targets"] is not None
     options = replace(request.options, keep_programs=True, line_directives=False)
+    found = find_toolchains(options.targets, all_needed=are_named)
     return BenchPlan(
         request=replace(request, options=options),
-        toolchains=find_toolchains(options.targets, all_needed=are_named),
+        toolchains={t: found.get(t, f"{t} has no build to time") for t in options.targets},
         peers=(),
         sizes=read_sizes(given["size"]),
         threads=threads,

@@ -9,14 +9,22 @@ from ndport.cli.report import case_label, counted
 from ndport.cli.tables import three_digits
 from ndport.runtime.results import Result
 from ndport.translator.diagnostics import Place
+from ndport.translator.inspection.launches import Configuration
 from ndport.translator.inspection.nests import Nest, Step, Threading, all_steps
 
 _LONGEST_EXTENT = 40
+_MAPPINGS = {
+    "threads": "threaded, a thread for each point",
+    "blocks": "threaded, a block for each point",
+    "one block": "in order, on one block",
+    "one thread": "serial, on one thread",
+}
 
 
-def title(result: Result, targets: str, sizes: Mapping[str, object], *details: str) -> str:
+def title(result: Result, targets: str, sizes: Mapping[str, object], threads: str = "") -> str:
     values = " ".join(f"{name}={value}" for name, value in sizes.items())
-    return "  ".join(filter(None, (case_label(result), values, targets, *details)))
+    threads = "" if result.target == "cuda" else threads
+    return "  ".join(filter(None, (case_label(result), values, targets, threads)))
 
 
 def amount(number: float, unit: str) -> str:
@@ -63,6 +71,9 @@ def _step_lines(step: Step, is_outermost: bool) -> Iterator[str]:
             yield f"library call {step.name} {dimensions}".rstrip() + often
         case "while":
             yield f"while loop{often}: serial"
+        case "launch":
+            assert step.launch
+            yield f"launch of {step.name}{often}: {_launch(step.launch)}"
         case "call":  # what a helper of the user's does is told at its own lines
             inner = [one for one in all_steps(step.steps) if one.runs]
             ways = [_threading(replace(t, condition=None)) for s in inner if (t := s.threading)]
@@ -77,13 +88,27 @@ def _step_lines(step: Step, is_outermost: bool) -> Iterator[str]:
     yield from _indented(step.steps)
 
 
+def _launch(launch: Configuration) -> str:
+    def axes(extents: Sequence[int]) -> str:
+        return " x ".join(map(str, extents)).removesuffix(" x 1").removesuffix(" x 1")
+
+    parts = [_MAPPINGS[launch.mapping]]
+    if launch.mapping != "one thread" and launch.grid and launch.block:
+        shared = f"{launch.shared_bytes:,} B shared"
+        parts.append(f"grid {axes(launch.grid)}, block {axes(launch.block)}, {shared}")
+    if launch.registers is not None:
+        occupancy = "" if launch.occupancy is None else f", {launch.occupancy:.0%} occupancy"
+        parts.append(f"{launch.registers} registers{occupancy} on {launch.architecture}")
+    return "; ".join(parts)
+
+
 def _trips(trips: float) -> str:
     return f"{round(trips):,} trip{'s' * (round(trips) != 1)}"
 
 
 def _how(loop: Step) -> str:
     ways = [_threading(loop.threading)] if loop.threading else []
-    ways += ["shares those threads"] * loop.shares_threads + ["vectorised"] * loop.vectorised
+    ways += ["shared among those threads"] * loop.shares_threads + ["vectorised"] * loop.vectorised
     if ways and loop.reductions:
         ways.append(f"reduces with {', '.join(loop.reductions)}")
     if loop.obstacle and not loop.shares_threads:

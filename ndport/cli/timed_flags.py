@@ -7,7 +7,7 @@ import click
 
 from ndport.cli import flags, recorded
 
-size_option = click.option(
+_size_option = click.option(
     "--size", metavar="NAME=VALUE", multiple=True, help="Override the preset's value."
 )
 _numpy_limit_option = flags.option(
@@ -23,6 +23,6 @@ _numpy_limit_option = flags.option(
 def input_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Gives a command `size`, `numpy_limit`, `fill_range`, `timeout` and `load`."""
     limits = _numpy_limit_option, flags.fill_range_option, flags.timeout_option
-    for add in reversed((size_option, *limits, recorded.data_option)):
+    for add in reversed((_size_option, *limits, recorded.data_option)):
         command = add(command)
     return command

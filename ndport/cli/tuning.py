@@ -4,7 +4,9 @@ import os
 import statistics
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from ndport.cli import nest_text
 from ndport.cli.measuring import measure_each
@@ -73,7 +75,7 @@ def _table(tunings: Sequence[Tuning]) -> Iterator[str]:
         winner = one.tuned if one.settings and one.tuned else one.default
         rows.append(
             [
-                case_label(one),
+                case_label(replace(one, kernel=Path(one.kernel).name)),
                 one.target,
                 f"{len(one.trials)}{'' if one.finished else '+'}",
                 duration(one.default.seconds),

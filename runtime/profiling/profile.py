@@ -105,7 +105,8 @@ class Profiler:
 
         try:
             start(plain, case.translation, counters if self.ratios else None)
-            seconds = plain.turn(case.plan.threads[0]) or 0
+            if (seconds := plain.turn(case.plan.threads[0])) is None:
+                return [_failed(common, plain)]
             clock = Clock(case.translation, common.target, explained.tally, seconds, self.traces)
             start(marked, clock.translation, clock)
             profiles = self._measure(plain, marked, clock, common)
@@ -113,8 +114,8 @@ class Profiler:
         finally:
             for arm in arms:
                 arm.stop()
-        if failure := plain.failure or marked.failure:
-            return [replace(common, status=failure.status, message=failure.message)]
+        if plain.failure or marked.failure:
+            return [_failed(common, plain if plain.failure else marked)]
         return [replace(one, grows=growing_nest(profiles[0], profiles[-1])) for one in profiles]
 
     def _measure(self, plain: Arm, marked: Arm, clock: Clock, common: Profile) -> list[Profile]:
@@ -153,6 +154,11 @@ class Profiler:
         except NoCounters as error:
             return replace(profile, warnings=(*profile.warnings, str(error)))
         return replace(profile, counters=found)
+
+
+def _failed(profile: Profile, arm: Arm) -> Profile:
+    assert arm.failure
+    return replace(profile, status=arm.failure.status, message=arm.failure.message)
 
 
 def _medians(readings: Sequence[Mapping[str, float]]) -> dict[str, float]:

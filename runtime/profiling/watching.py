@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ndport.runtime.bench.arms import Prepare
 from ndport.runtime.bench.implementations import Implementation, Operands
+from ndport.runtime.bench.on_card import OnCard
 from ndport.runtime.build import build_library
 from ndport.runtime.toolchains import find_toolchain
 from ndport.translator.inspection.marks import with_marks
@@ -34,7 +35,10 @@ class Watcher(Protocol):
 
 def watched(prepare: Prepare, watcher: Watcher) -> Prepare:
     def prepare_watched(folder: Path, operands: Operands) -> Implementation:
-        return _Watched(prepare(folder, operands), watcher)
+        made = prepare(folder, operands)
+        return (
+            _WatchedOnCard(made, watcher) if isinstance(made, OnCard) else _Watched(made, watcher)
+        )
 
     return prepare_watched
 
@@ -59,6 +63,15 @@ class _Watched:
         return self._implementation.outcome(returned)
 
 
+class _WatchedOnCard(_Watched, OnCard):
+    def __init__(self, implementation: Any, watcher: Watcher) -> None:
+        super().__init__(implementation, watcher)
+        self.context, self._restore = implementation.context, implementation.restore
+
+    def restore(self) -> None:
+        self._restore()
+
+
 def shared_array(count: int) -> NDArray[np.float64]:
     """Zeros that stay the same memory in the processes that are forked from now on."""
     return np.frombuffer(mmap.mmap(-1, 8 * count), np.float64)
@@ -73,7 +86,7 @@ class Clock:
         """`seconds` is the time of a call without marks."""
         source = resources.files("ndport.templates").joinpath("profile/clock.c").read_text("utf-8")
         path = build_library("clock.c", source, find_toolchain("c"))
-        self._library = ctypes.CDLL(str(path))
+        self._library = ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
         self._library.ndport_end.restype = ctypes.c_int64
 
         self._most_visits = max(seconds * _VISITS_PER_SECOND, _LEAST_VISITS)
@@ -93,7 +106,7 @@ class Clock:
             ctypes.c_double(self._most_visits),
             ctypes.c_void_p(self._spans.ctypes.data),
             ctypes.c_int64(MOST_SPANS if traces else 0),
-            None,
+            ctypes.CDLL("libcuda.so.1").cuCtxSynchronize if target == "cuda" else None,
         )
 
     def before_call(self) -> None:

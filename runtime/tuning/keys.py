@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ndport.runtime.bench.machine import describe_machine
+from ndport.runtime.cuda.driver import Card, find_card
 from ndport.runtime.tuning.store import Key
 from ndport.translator.imports import files_consulted
 from ndport.translator.options import Options
@@ -25,6 +26,9 @@ def content_digest(signature: Signature) -> str:
 
 
 def machine_for(target: str) -> str | None:
+    """None for CUDA on a machine that has no GPU."""
+    if target == "cuda":
+        return card.name if isinstance(card := find_card(), Card) else None
     return f"{describe_machine()['processor']}, {os.cpu_count()} cores"
 
 

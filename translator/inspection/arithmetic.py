@@ -45,7 +45,7 @@ class Evaluator:
         self._settled: dict[Expr, Expr] = {}
 
     def value(self, value: Expr, values: Values) -> Number | None:
-        return evaluate(self._with_threads(value), values)
+        return evaluate(self.settled(value), values)
 
     def count(self, value: Expr, values: Values) -> int | None:
         number = self.value(value, values)
@@ -66,12 +66,19 @@ class Evaluator:
         }
         return {name: value for name, value in found.items() if value is not None}
 
-    def _with_threads(self, value: Expr) -> Expr:
-        if isinstance(value, Op) and value.name == "thread_count":
-            return sizes.size(self.threads)
+    def settled(self, value: Expr) -> Expr:
+        """As the first thread sees it. On a GPU that thread is alone, and so does all the work."""
+        if isinstance(value, Op) and not value.args:
+            return sizes.size(
+                self.threads if value.name == "thread_count" else _is_count(value.name)
+            )
         if value not in self._settled:
-            self._settled[value] = traverse.map_operands(value, self._with_threads)
+            self._settled[value] = traverse.map_operands(value, self.settled)
         return self._settled[value]
+
+
+def _is_count(builtin: str) -> int:
+    return int(builtin.startswith(("threads_", "lanes", "block_count")))
 
 
 def routine_flops(routine: str, arguments: Mapping[str, Number | str]) -> float | None:

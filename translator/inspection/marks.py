@@ -17,6 +17,7 @@ import numpy as np
 
 from ndport.translator.inspection.tally import Tally
 from ndport.translator.ir import ops, traverse
+from ndport.translator.ir.device import Kernel
 from ndport.translator.ir.statements import (
     Block,
     Body,
@@ -27,9 +28,8 @@ from ndport.translator.ir.statements import (
     Program,
     Statement,
 )
+from ndport.translator.targets.cuda.printer import MARK
 from ndport.translator.targets.statements import collapsed
-
-_MARK = "ndport_mark"
 
 
 def with_marks(tally: Tally, most_runs: float) -> tuple[Program, list[str]]:
@@ -49,7 +49,9 @@ class _Marker:
     def procedure(self, procedure: Procedure) -> Procedure:
         """A routine that all comes from one line is timed at each of the lines that call it."""
         lines = {place.line for each in traverse.walk(procedure.body) for place in each.origins}
-        if len(lines) < 2 and procedure.name not in self.versions:
+        if isinstance(procedure, Kernel) or (
+            len(lines) < 2 and procedure.name not in self.versions
+        ):
             return procedure
         return replace(procedure, body=self.body(procedure.body, self.nests[0]))
 
@@ -80,4 +82,4 @@ class _Marker:
 
 
 def _mark(number: int) -> Statement:
-    return LibraryCall(_MARK, (ops.const(number, np.dtype(np.int32)),))
+    return LibraryCall(MARK, (ops.const(number, np.dtype(np.int32)),))

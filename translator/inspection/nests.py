@@ -8,8 +8,10 @@ from typing import Any, Literal
 
 from ndport.translator.analyses import costs
 from ndport.translator.diagnostics import Place
+from ndport.translator.inspection.launches import Configuration, configuration
 from ndport.translator.inspection.tally import Tally, Visits
 from ndport.translator.ir import sizes, traverse
+from ndport.translator.ir.device import Kernel, Launch
 from ndport.translator.ir.dump import show
 from ndport.translator.ir.expressions import TRUE
 from ndport.translator.ir.statements import Body, Call, For, LibraryCall, Statement, While
@@ -32,16 +34,17 @@ class Threading:
 class Step:
     """A loop or a call."""
 
-    kind: Literal["for", "while", "call", "library"]
+    kind: Literal["for", "while", "call", "library", "launch"]
     name: str  # a loop's extent, or the routine that is called
     runs: float  # in one call of the kernel; none in a branch or version that this size avoids
     trips: float | None = None  # of one run, on average; None where the data decides
     threading: Threading | None = None
-    shares_threads: bool = False  # with the loop around it
+    shares_threads: bool = False  # with the loop or the launch around it
     vectorised: bool = False
     reductions: tuple[str, ...] = ()
     obstacle: str = ""
     dimensions: Mapping[str, object] = field(default_factory=dict)  # of a library call
+    launch: Configuration | None = None
     steps: tuple["Step", ...] = ()  # those inside it that belong to the same nest
 
 
@@ -136,11 +139,11 @@ class _Describer:
         return steps
 
     def _nest(self, statement: Statement, name: str, around: str, visits: Visits) -> Nest:
-        tally = self.tally
+        tally, origins = self.tally, self.tally.origins_of(statement)
         if name not in self.nests:
             self.nests[name] = Nest(
                 name,
-                statement.origins[-1],
+                origins[-1],
                 None,
                 tally.flops.get(name, 0),
                 tally.moved.get(name, 0),
@@ -149,7 +152,7 @@ class _Describer:
         nest = self.nests[name]
         if visits.runs and not nest.runs and name != around:
             nest.within = around if around in self.nests else None
-        for place in statement.origins if visits.runs else ():
+        for place in origins if visits.runs else ():
             if self._statement_at(place) not in map(self._statement_at, (nest.place, *nest.fused)):
                 nest.fused.append(place)
         return nest
@@ -169,6 +172,9 @@ class _Describer:
         match statement:
             case While():
                 return Step("while", "", visits.runs)
+            case Launch(name) if isinstance(kernel := self.tally.procedures[name], Kernel):
+                shape = configuration(statement, kernel, self.tally.evaluator, visits.values)
+                return Step("launch", name, visits.runs, launch=shape)
             case Call(procedure):
                 return Step("call", procedure, visits.runs)
             case LibraryCall(routine):
@@ -176,16 +182,18 @@ class _Describer:
                 dimensions = {name: known[name] for name in _DIMENSIONS if name in known}
                 return Step("library", routine, visits.runs, dimensions=dimensions)
         schedule = statement.schedule
-        is_dense = sizes.literal(statement.step) in (1, -1)
-        stride = "" if is_dense else f" in steps of {show(statement.step)}"
+        settled = self.tally.evaluator.settled
+        step = settled(statement.step)
+        stride = "" if sizes.literal(step) in (1, -1) else f" in steps of {show(step)}"
+        is_strided = schedule.independent and step != statement.step  # by a GPU's threads
         self._sharing.update(map(id, collapsed(statement)[1:]))
         return Step(
             "for",
-            show(costs.distance(statement)) + stride,
+            show(settled(costs.distance(statement))) + stride,
             visits.runs,
             visits.trips / visits.runs if visits.runs and visits.is_counted else None,
             self._threading(statement, visits),
-            id(statement) in self._sharing,
+            is_strided or id(statement) in self._sharing,
             schedule.simd,
             tuple(dict.fromkeys(combiner for combiner, _ in schedule.reductions)),
             schedule.obstacle,

@@ -11,8 +11,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from ndport.translator.choices import Choices
+from ndport.translator.diagnostics import Place
 from ndport.translator.inspection.arithmetic import Evaluator, Values, flops, routine_flops
 from ndport.translator.ir import traverse
+from ndport.translator.ir.device import Kernel
 from ndport.translator.ir.expressions import Buffer, Expr, Load, Var
 from ndport.translator.ir.statements import (
     Address,
@@ -91,9 +93,15 @@ class Tally:
             for nest, moved in sweep.moved.items():
                 self.moved[nest] += moved
 
+    def origins_of(self, statement: Statement) -> tuple[Place, ...]:
+        """Empty for a statement that is only part of the nest around it."""
+        callee = self.procedures[statement.procedure] if isinstance(statement, Call) else None
+        if isinstance(callee, Kernel) and callee.spread is None:  # its lines run one by one
+            return statement.origins[:1]
+        return statement.origins if isinstance(statement, For | While | Call | LibraryCall) else ()
+
     def nest_of(self, statement: Statement, around: str) -> str:
-        starts_one = isinstance(statement, For | While | Call | LibraryCall) and statement.origins
-        return self.name_nest(statement.origins) if starts_one else around
+        return self.name_nest(origins) if (origins := self.origins_of(statement)) else around
 
     def workspace_bytes(self) -> int | None:
         parts = [self.evaluator.bytes_of(buffer, self.values) for buffer in self.program.workspace]
