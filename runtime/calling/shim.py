@@ -8,8 +8,10 @@ import ctypes
 import os
 import sys
 import sysconfig
+import threading
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from importlib.machinery import ExtensionFileLoader, ModuleSpec
 from pathlib import Path
@@ -60,7 +62,29 @@ def _built_module() -> Any:
         return None
 
 
-def build_trampoline(signature: Signature) -> Path:
+@contextmanager
+def building_meanwhile(build: Callable[[], object]) -> Iterator[None]:
+    """Fills the cache on another core. Asking again afterwards gives the result, or its error."""
+
+    def quietly() -> None:
+        with suppress(Failure, SetupError):
+            build()
+
+    thread = threading.Thread(target=quietly)
+    with suppress(RuntimeError):  # Python is shutting down
+        thread.start()
+    try:
+        yield
+    finally:
+        if thread.ident:
+            thread.join()
+
+
+def build_trampoline(signature: Signature) -> Path | None:
+    """None if there is no shim to use it."""
+    if not shim_module():
+        return None
+
     def passing(arguments: dict[int, Argument], *more: tuple[str, str]) -> str:
         pairs = [(c_type(each), f"*({c_type(each)} *)cells[{n}]") for n, each in arguments.items()]
         types, values = (", ".join(pair[part] for pair in (*pairs, *more)) for part in (0, 1))

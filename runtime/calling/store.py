@@ -7,7 +7,6 @@ import hashlib
 import os
 import pickle
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -16,7 +15,7 @@ import numpy as np
 
 from ndport.runtime.build import cache_folder, unwritable
 from ndport.runtime.calling.layout_use import LayoutUse, layout_use
-from ndport.runtime.calling.shim import shim_module
+from ndport.runtime.calling.shim import building_meanwhile, shim_module
 from ndport.runtime.results import debugging
 from ndport.translator.diagnostics import Diagnostic, Refusal
 from ndport.translator.options import Options
@@ -74,8 +73,7 @@ class Store:
         return translated
 
     def _translated(self, presets: Presets) -> Translated:
-        with ThreadPoolExecutor(1) as beside:
-            beside.submit(shim_module)
+        with building_meanwhile(shim_module):
             from ndport.translator.translation import translate
 
             options = replace(self.options, verify_ir=debugging())

@@ -5,7 +5,6 @@ import json
 import os
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,7 +13,7 @@ import numpy as np
 
 from ndport.runtime.build import build_library
 from ndport.runtime.calling.layout import MISS, SHAPES_KEPT, Layout
-from ndport.runtime.calling.shim import SOURCES, Shim, build_trampoline, shim_module
+from ndport.runtime.calling.shim import SOURCES, Shim, build_trampoline, building_meanwhile
 from ndport.runtime.calling.store import Translated
 from ndport.runtime.live.watches import Watches
 from ndport.runtime.results import Failure, SetupError
@@ -44,12 +43,9 @@ class Variant:
         name = base + toolchain.language.extension
         link = _link_flags(binding["link"], toolchain)
         try:
-            with ThreadPoolExecutor(1) as beside:
-                trampoline = beside.submit(
-                    lambda: shim_module() and build_trampoline(self.layout.signature)
-                )
+            with building_meanwhile(partial(build_trampoline, translated.signature)):
                 path = build_library(name, translated.files[name], toolchain, link)
-            springs = trampoline.result()
+            springs = build_trampoline(translated.signature)
             library = ctypes.CDLL(str(path))
         except (Failure, OSError) as error:
             raise SetupError(f"cannot build or load {name}: {error}") from None

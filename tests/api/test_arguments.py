@@ -35,6 +35,20 @@ def test_sizes_and_numbers_are_not_baked_in(monkeypatch):
     assert len(loaded) == 1
 
 
+def test_loops_over_different_arrays_fuse_and_keep_no_index_tests():
+    @ndport.jit(openmp=False)
+    def rectify(x, out, n):
+        y = np.empty_like(x)
+        for i in range(len(x)):
+            y[i] = max(x[i], 0.0) * n
+        out[:] = y / 2
+
+    x = np.linspace(-1, 1, 5)
+    assert_like_numpy(rectify, x, np.zeros(5), 5)
+    assert (rectify.source().count("for ("), "IndexError" in rectify.source()) == (1, False)
+    assert_like_numpy(rectify, x[-1:], np.zeros(5), 2)
+
+
 def test_broadcasting_and_shapes_that_disagree():
     assert_like_numpy(accumulate, np.ones((2, 3)), np.ones((2, 3)))
     assert_like_numpy(accumulate, np.ones((2, 3)), np.array([[1.0], [2.0]]))

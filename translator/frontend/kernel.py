@@ -12,12 +12,13 @@ from ndport.translator.frontend.procedures import Outline
 from ndport.translator.frontend.source import SourceFile
 from ndport.translator.frontend.state import STEP_LIMIT, Session, TooLarge
 from ndport.translator.frontend.version import Parameters, Version, evaluate_version
-from ndport.translator.ir import ops
+from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.dump import show
-from ndport.translator.ir.expressions import Buffer, Expr
+from ndport.translator.ir.expressions import INT, Buffer, Expr
 from ndport.translator.ir.facts import Facts, compare
-from ndport.translator.ir.traverse import map_bodies, substitute, walk
+from ndport.translator.ir.inequalities import relation
+from ndport.translator.ir.traverse import map_bodies, substitute, variables, walk
 from ndport.translator.options import Options
 from ndport.translator.result_forms import UNMET_GUARD
 from ndport.translator.signature import Signature
@@ -39,6 +40,9 @@ def evaluate_kernel(
     session = Session(signature, options, {source.path: source})
     try:
         usual = _evaluate(session, source, signature, place, is_general=False)
+        if signature.returns and (stand_ins := _stand_ins(usual)):
+            session.stand_ins, session.summaries = stand_ins, {}
+            usual = _evaluate(session, source, signature, place, is_general=False)
         needs_general = usual.guards and not signature.returns
         general = _general_version(session, source, usual, place) if needs_general else None
     except TooLarge as error:
@@ -99,6 +103,22 @@ def _evaluate(
         if conflicts.keys() <= session.exact_sites:
             raise _refusal(_shared_memory(site, write) for site, write in conflicts.items())
         session.exact_sites |= frozenset(conflicts)
+
+
+def _stand_ins(version: Version) -> dict[str, str]:
+    """One name for integer arguments that the guards equate. Loops fuse only if spelled alike."""
+    groups = {var: {var.name} for var in version.procedure.scalars}
+    for guard in version.guards:
+        kind, difference = relation(guard) or ("", sizes.ZERO)
+        pair = [var for var in variables(difference) if var in groups and var.dtype == INT]
+        if (
+            kind == "eq"
+            and len(pair) == 2
+            and difference in (sizes.sub(*pair), sizes.sub(*pair[::-1]))
+        ):
+            merged = groups[pair[0]] | groups[pair[1]]
+            groups |= {var: merged for var in groups if var.name in merged}
+    return {var.name: min(names) for var, names in groups.items() if var.name != min(names)}
 
 
 def _general_version(

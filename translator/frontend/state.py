@@ -62,6 +62,8 @@ class Session:
     too_deep: set[ast.FunctionDef] = field(default_factory=set)  # to inline, and refused
     warnings: list[Diagnostic] = field(default_factory=list)  # from inside procedures
     summaries: dict[tuple[Any, ...], Summary | None] = field(default_factory=dict)
+    # Integer arguments that a guard equates, each with the one that stands for it.
+    stand_ins: dict[str, str] = field(default_factory=dict)
     steps: int = 0
 
     def procedure_name(self, hint: str) -> str:

@@ -1,7 +1,7 @@
 """One version of a kernel: its function evaluated on symbolic arguments, as a procedure."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -40,10 +40,11 @@ _PYTHON_TYPES = {"b": BOOL, "i": INT, "u": INT, "f": FLOAT}
 class Parameters:
     """Fresh symbols for a signature's arguments."""
 
-    def __init__(self, signature: Signature) -> None:
+    def __init__(self, signature: Signature, stand_ins: Mapping[str, str] | None = None) -> None:
         self.signature = signature
         scalars = (argument for argument in signature.arguments if not argument.is_pointer)
         self.scalars = {argument.name: Var(argument.name, argument.dtype) for argument in scalars}
+        self.used = self.scalars | {name: self.scalars[x] for name, x in (stand_ins or {}).items()}
         self.buffers: dict[str, Buffer] = {}
         for argument in signature.arguments:
             if argument.is_pointer:
@@ -59,7 +60,7 @@ class Parameters:
             return sizes.size(extent)
         if isinstance(extent, str):
             if extent in self.scalars:
-                return ops.cast(self.scalars[extent], INT)
+                return ops.cast(self.used.get(extent, self.scalars[extent]), INT)
             return sizes.size(self.signature.constants[extent])
         left, right = self.size(extent[1]), self.size(extent[2])
         if extent[0] == "**":
@@ -74,7 +75,7 @@ class Parameters:
         values: dict[str, Value] = dict(self.signature.constants)
         values |= {name: View.whole(buffer) for name, buffer in self.buffers.items()}
         for argument in self.signature.arguments:
-            if var := self.scalars.get(argument.name):
+            if var := self.used.get(argument.name):
                 dtype = (
                     var.dtype if argument.typed else _PYTHON_TYPES.get(var.dtype.kind, var.dtype)
                 )
@@ -99,7 +100,7 @@ def evaluate_version(
     session: Session, source: SourceFile, signature: Signature, place: Place, is_general: bool
 ) -> Version:
     """The general version hopes for nothing, and leaves what NumPy would raise to run time."""
-    parameters = Parameters(signature)
+    parameters = Parameters(signature, session.stand_ins)
     presets = {
         name: {parameters.scalars[key]: values[key] for key in values.keys() & parameters.scalars}
         for name, values in signature.presets.items()
@@ -128,7 +129,8 @@ def evaluate_version(
         assumes=tuple(ev.guards),
         doc="The same for unusual sizes and arguments, of which it assumes nothing." * is_general,
     )
-    return Version(run.signature, procedure, tuple(ev.guards), tuple(ev.diagnostics))
+    equal = (compare("eq", parameters.scalars[x], parameters.used[x]) for x in session.stand_ins)
+    return Version(run.signature, procedure, (*equal, *ev.guards), tuple(ev.diagnostics))
 
 
 class _Run:
