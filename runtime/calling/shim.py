@@ -81,7 +81,7 @@ def building_meanwhile(build: Callable[[], object]) -> Iterator[None]:
 
 
 def build_trampoline(signature: Signature) -> Path | None:
-    """None if there is no shim to use it."""
+    """None if there is no shim to use it, or no C compiler."""
     if not shim_module():
         return None
 
@@ -100,7 +100,10 @@ int64_t size(void *function, char (*cells)[16]) {{
     return ((int64_t {passing(scalars)};
 }}
 """
-    return build_library("trampoline.c", source, find_toolchain("c"))
+    try:
+        return build_library("trampoline.c", source, find_toolchain("c"))
+    except SetupError:
+        return None
 
 
 def c_type(argument: Argument) -> str:
