@@ -97,8 +97,10 @@ class RegenReport:
             if self._with_unasked:
                 kernels = counted(self._with_unasked, "kernel")
                 steps.append(f"{kernels}: outdated siblings remain in other targets or precisions.")
-        if "stale" in self._verdicts or self._states["obsolete"]:
+        if "stale" in self._verdicts:
             steps.append("`ndport regen` with the same options refreshes what is stale.")
+        elif self._states["obsolete"]:
+            steps.append("`ndport regen` with the same options removes what is obsolete.")
         return steps
 
     def _verdict(

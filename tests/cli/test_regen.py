@@ -260,6 +260,6 @@ def test_the_numba_sibling_goes_beside_the_reference_and_serves_each_precision(f
 
 def test_tuned_siblings_depend_on_the_tuning_file(folder):
     assert "to tuned" in ndport("regen", folder, *ONE, "--tuned").stdout
-    (folder / "_scale.tuning.yaml").write_text("version: 1\n")
+    (folder / "_scale.tuning.yaml").write_text("version: 1\nentries: []\n")
     done = ndport("regen", folder, *ONE, "--tuned", "--check")
     assert done.returncode == 1 and "_scale.tuning.yaml changed" in done.stdout
