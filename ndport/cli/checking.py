@@ -2,15 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from ndport.cli.annotations import annotation
-from ndport.cli.kernels import builds_of
-from ndport.cli.report import Report
+from ndport.cli.report import Report, progress
 from ndport.runtime.builds import Request
+from ndport.runtime.operations import vetted
 from ndport.runtime.results import Result
-from ndport.runtime.vetting import vet
 from ndport.translator.diagnostics import Diagnostic, Place
 
 
@@ -19,8 +17,7 @@ def run_check(
 ) -> int:
     """`style` is text, json or github."""
     report = Report(style == "json", diagnostics_are_results=True)
-    work = partial(vet, request=request, strict=strict)
-    for builds in builds_of(work, paths, request, jobs, "checking"):
+    for builds in vetted(paths, request, jobs, strict, progress):
         results = [build.result(target) for build in builds for target in request.options.targets]
         if style == "github":
             report.results += results

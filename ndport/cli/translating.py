@@ -1,27 +1,23 @@
 """`ndport translate`."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 from pathlib import Path
 
 import click
 
-from ndport.cli.kernels import builds_of, chosen_manifests, lone_file
-from ndport.cli.report import Report
+from ndport.cli.kernels import chosen_manifests, lone_file
+from ndport.cli.report import Report, progress
 from ndport.runtime.builds import Build, Request, translate_builds
 from ndport.runtime.files import OutputFolder
+from ndport.runtime.operations import translated
 from ndport.translator.diagnostics import Refusal
-
-
-def _translated(path: Path, request: Request) -> list[Build]:
-    return list(translate_builds(path, request))
 
 
 def kernel_builds(
     kernels: Sequence[str], request: Request, jobs: int | None
 ) -> Iterable[list[Build]]:
     paths = request.spread.share_of(chosen_manifests(kernels, request.options.presets))
-    return builds_of(partial(_translated, request=request), paths, request, jobs, "translating")
+    return translated(paths, request, jobs, progress)
 
 
 def lone_builds(
