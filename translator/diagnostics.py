@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+_CONTEXT = 160  # characters on each side of the caret
+
 
 @dataclass(frozen=True)
 class Place:
@@ -34,12 +36,23 @@ class Diagnostic:
     def __str__(self) -> str:
         lines = [self.headline]
         if source := self.place.source_line.rstrip():
-            before_caret = source[: self.place.column - 1].expandtabs(4)
-            lines += [f"    {source.expandtabs(4)}", f"    {' ' * len(before_caret)}^"]
+            lines += _excerpt(source, self.place.column)
         lines += [f"  called from {call}: {call.source_line.strip()[:100]}" for call in self.calls]
         if self.rewrite:
             lines.append("  help: " + self.rewrite.replace("\n", "\n        "))
         return "\n".join(lines)
+
+
+def _excerpt(source: str, column: int) -> list[str]:
+    """The line and a caret. Of a very long line, only the part around the caret."""
+    before, after = source[: column - 1], source[column - 1 :]
+    if len(before) > _CONTEXT:
+        before = "..." + before[-_CONTEXT:]
+    if len(after) > _CONTEXT:
+        after = after[:_CONTEXT] + "..."
+    # A control character would act on the terminal.
+    shown = "".join(c if c.isprintable() else "?" for c in (before + after).expandtabs(4))
+    return [f"    {shown}", f"    {' ' * len(before.expandtabs(4))}^"]
 
 
 class Refusal(Exception):

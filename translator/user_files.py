@@ -54,7 +54,10 @@ def _parse(source: Path, text: str, lines: list[str]) -> ast.Module:
         column = max(getattr(error, "offset", 1) or 1, 1)
         place = Place(source, number, column, lines[number - 1])
         cause = f"this is not valid Python: {getattr(error, 'msg', error)}"
-        raise Refusal(Diagnostic(place, "syntax", cause)) from None
+        rewrite = "correct it, so that Python itself can load the file"
+        if "character" in cause:
+            rewrite = "type it again: pasted text often has no-break spaces or curly quotes"
+        raise Refusal(Diagnostic(place, "syntax", cause, rewrite)) from None
     except (RecursionError, MemoryError):
         cause = "an expression nests too deeply for Python to parse"
         rewrite = "split it into several statements"

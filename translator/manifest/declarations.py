@@ -3,7 +3,7 @@
 import ast
 import keyword
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from ndport.translator.manifest.fields import (
     parse_number,
     python_name,
 )
-from ndport.translator.manifest.shapes import ShapeError, names_in, parse_shape
+from ndport.translator.manifest.shapes import ShapeError, bounded_value, names_in, parse_shape
 from ndport.translator.signature import RESERVED_NAMES, Extent, Number
 
 _LINE = re.compile(
@@ -50,9 +50,33 @@ def parse_declarations(lines: Iterable[str]) -> dict[str, Declaration]:
     for name in sizes_in(found.values()):
         if name in RESERVED_NAMES:
             raise DeclarationError(f"the name `{name}` is reserved")
-        if name in found and (found[name].shape is not None or found[name].dtype.kind not in "iu"):
-            raise DeclarationError(f"`{name}` is a size, so it must be a whole number")
+        if name in found:
+            found[name] = _as_size(found[name])
+    values = {name: int(one.value) for name, one in found.items() if isinstance(one.value, int)}
+    for one in found.values():
+        _check_shape(one, values)
     return found
+
+
+def _as_size(declared: Declaration) -> Declaration:
+    value = declared.value
+    is_whole = (
+        declared.dtype.kind in "iu" if value is None else abs(value) < 2**63 and not value % 1
+    )
+    if declared.shape is not None or not is_whole:
+        raise DeclarationError(f"`{declared.name}` is a size, so it must be a whole number")
+    return Declaration(
+        declared.name, np.dtype(np.int64), value=None if value is None else int(value)
+    )
+
+
+def _check_shape(declared: Declaration, values: Mapping[str, int]) -> None:
+    for extent in declared.shape or ():
+        try:
+            if values.keys() >= set(names_in([extent])) and bounded_value(extent, values) < 0:
+                raise ShapeError("has a negative length")
+        except ShapeError as error:
+            raise DeclarationError(f"the shape of `{declared.name}` {error}") from None
 
 
 def sizes_in(declarations: Iterable[Declaration]) -> list[str]:

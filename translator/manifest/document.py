@@ -107,6 +107,8 @@ class _Composer:
                 cause += f" ({error.context} that starts on line {error.context_mark.line + 1})"
             rewrite = 'check indentation and brackets; nest on one line as `x: {shape: "(N,)"}`'
             place = self.place(error.problem_mark)
+            if place.source_line.lstrip().startswith("```"):
+                rewrite = "remove the Markdown fence that was copied with the manifest"
             raise Refusal(Diagnostic(place, "yaml-syntax", cause, rewrite)) from None
         except yaml.YAMLError as error:
             cause = f"this is not valid YAML: {str(error).splitlines()[0]}"

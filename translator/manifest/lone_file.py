@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -159,7 +159,6 @@ def _with_defaults(
     for name in sizes:
         if name not in complete or complete[name].dtype.kind not in "iu":
             complete[name] = Declaration(name, np.dtype(np.int64))
-        complete[name] = replace(complete[name], is_numpy_scalar=False)
     return complete
 
 

@@ -8,7 +8,7 @@ from ndport.translator.frontend.frames import Function
 from ndport.translator.frontend.observer import Observer
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import Scalar, Value, View
-from ndport.translator.ir.expressions import INT, Buffer, Expr, Var
+from ndport.translator.ir.expressions import INT, Buffer, Expr, Op, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.ir.traverse import variables
 from ndport.translator.manifest.shapes import names_in, shape_text
@@ -63,8 +63,13 @@ class EqualSizes(Observer):
                 self._examine(ev, compare("lt", part.expr, extent), variables(extent), self._twins)
 
     def relies_on(self, ev: State, condition: Expr) -> None:
-        if self._twins:
-            self._examine(ev, condition, variables(condition), variables(condition))
+        if not self._twins:
+            return
+        named = variables(condition)
+        is_equation = isinstance(condition, Op) and condition.name == "eq"
+        # Other conditions also bound windows and strides, which are no declared lengths.
+        lengths = {extent for buffer in self._arguments for extent in buffer.shape}
+        self._examine(ev, condition, [one for one in named if is_equation or one in lengths], named)
 
     def _examine(
         self, ev: State, condition: Expr, sizes: Collection[Var], twins: Collection[Var]

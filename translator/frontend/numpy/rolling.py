@@ -16,6 +16,8 @@ def roll(b: Builder, a: Value, shift: Value, axis: Value = None) -> Value:
     if axis is None and view.ndim != 1:
         rolled = roll(b, b.call("numpy.ravel", view), shift, 0)
         return b.call("numpy.reshape", rolled, tuple(map(python_int, view.shape)))
+    if not view.ndim:
+        raise invalid("ValueError", "a number has no axis to roll along", "leave out `axis`")
     shifts, axes = one_or_many(b, shift), one_or_many(b, 0 if axis is None else axis)
     count = max(len(shifts), len(axes))
     if not {len(shifts), len(axes)} <= {1, count}:

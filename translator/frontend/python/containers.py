@@ -132,12 +132,27 @@ def _position(b: Builder, items: Sequence[Value], key: Value) -> int:
     return position
 
 
+def _hashable(b: Builder, key: Value) -> Value:
+    if isinstance(key, List | Dict | View | slice):
+        raise invalid("TypeError", f"{describe(key)} cannot be a dict's key", "use a tuple")
+    if isinstance(key, tuple):
+        return tuple(_hashable(b, part) for part in key)
+    return static(b, key, "a dict's key")
+
+
+def _slice(b: Builder, owner: Sequence[Value], key: slice) -> slice:
+    known: slice = static(b, key, f"a slice of {describe(owner)}")
+    try:
+        known.indices(len(owner))
+    except (TypeError, ValueError) as error:
+        raise invalid(type(error).__name__, str(error), "correct the slice") from None
+    return known
+
+
 def _key(b: Builder, mapping: Dict, key: Value) -> Value:
     if isinstance(key, Scalar) and all(type(each) is int for each in mapping):
         return b.static_int(key, "a dict's key", mapping)
-    if isinstance(key, List | Dict | View):
-        raise invalid("TypeError", f"{describe(key)} cannot be a dict's key", "use a tuple")
-    return static(b, key, "a dict's key")
+    return _hashable(b, key)
 
 
 def get_item(b: Builder, owner: Value, key: Value) -> Value:
@@ -148,7 +163,7 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
     if isinstance(owner, Range):
         owner = tuple(b.items(owner))
     if isinstance(key, slice):
-        return _like(b, owner, owner[static(b, key, f"a slice of {describe(owner)}")])
+        return _like(b, owner, owner[_slice(b, owner, key)])
     index = b.facts.simplify(size_of(key, f"an index into {describe(owner)}"))
     # A shape is taken case by case instead, so that its extents stay provable.
     is_table = are_alike_numbers(owner) and (is_static(owner) or dtype_of(owner[0]).kind != "i")
@@ -163,9 +178,12 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
 
 def set_item(b: Builder, owner: List | Dict, key: Value, value: Value) -> None:
     if isinstance(owner, Dict):
-        key = static(b, key, "a dict's key")
+        key = _hashable(b, key)
     elif isinstance(key, slice):
-        key, value = static(b, key, "a slice of a list"), b.items(value)
+        key, value = _slice(b, owner, key), b.items(value)
+        if key.step not in (None, 1) and len(value) != len(owner[key]):
+            text = f"{len(value)} items cannot fill a stepped slice of {len(owner[key])}"
+            raise invalid("ValueError", text, "give one item for each place")
     else:
         if isinstance(key, Scalar) and owner.serial and all(map(is_number, [*owner, value])):
             b.will_change(owner, [value])
@@ -212,7 +230,7 @@ def to_list(b: Builder, array: Value, /) -> Value:
 @rule("builtins.dict", "dict.copy")
 def make_dict(b: Builder, source: Value = (), /, **keywords: Value) -> Value:
     pairs = source.items() if isinstance(source, Dict) else map(b.items, b.items(source))
-    return b.new_dict([*((static(b, k, "a dict's key"), v) for k, v in pairs), *keywords.items()])
+    return b.new_dict([*((_hashable(b, k), v) for k, v in pairs), *keywords.items()])
 
 
 @rule("builtins.slice")
@@ -304,7 +322,7 @@ def count_of(b: Builder, items: Sequence[Value], item: Value, /) -> Value:
 
 @rule("dict.get")
 def get(b: Builder, mapping: Dict, key: Value, default: Value = None, /) -> Value:
-    return mapping.get(static(b, key, "a dict's key"), default)
+    return mapping.get(_hashable(b, key), default)
 
 
 @rule("dict.keys")
