@@ -171,7 +171,7 @@ class CanonicalForm(Observer):
 
     def _is_fixed(self, ev: State, size: Expr) -> bool:
         """Whether it is a function of the scalar arguments alone."""
-        pending, seen = [size], set()
+        pending, seen = [size], set[Var]()
         while pending:
             value = pending.pop()
             if any(loads(value)):
