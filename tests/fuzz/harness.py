@@ -27,8 +27,10 @@ EAGER = {
     "thread_work_beside_blas": 0,
     "small_product": 0,
     "window_points": 8,
-    "block_rows": 2 * tuning.DEFAULT.tile_rows,
     "block_inner": 4,
+    "skewed_points": 0,
+    "skewed_rows": 2,
+    "worth_splitting": 0,
 }
 _GUARD, _GARBAGE = 256, 0xA5
 

@@ -23,7 +23,7 @@ def c_source(translation):
 
 
 def product_calls(text):
-    return text.count("dgemm('") + text.count("    add_product_float64(")
+    return text.count("    multiply_float64(") or text.count("dgemm('")
 
 
 LAYOUTS = """
@@ -34,7 +34,7 @@ LAYOUTS = """
         window[1:, 2:] = a[1:, 1:] @ b[1:, 2:]
         stepped[:, ::2] = a[:, ::2] @ b[::2, ::2]
         flipped[:] = a[::-1] @ b[:, ::-1]
-        updated -= 0.5 * (a @ b)
+        updated -= 0.5 * (at.T @ bt.T)
 """
 
 
@@ -51,6 +51,14 @@ def test_transposed_strided_and_empty_operands(options):
         LAYOUTS, options=options, targets=ALL_TARGETS, also=others, **layouts(131, 277, 301)
     )
     assert product_calls(c_source(translation)) >= 7
+
+
+def test_beside_a_batch_one_thread_still_calls_blas_in_every_layout(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    source = LAYOUTS + "        return a[:, :, None] @ a[:, None, :] @ (a[:, :, None] * b)"
+    others = [layouts(*sizes) for sizes in [(0, 5, 3), (4, 5, 0), (1, 1, 1), (1, 3, 2), (7, 1, 3)]]
+    made = assert_matches(source, options=TUNED, also=others, **layouts(13, 27, 30))
+    assert c_source(made).count("dgemm('") == 4
 
 
 def test_transposes_and_windows_need_no_copy():
@@ -223,7 +231,7 @@ def test_a_window_summed_by_numpy_is_one_product():
     arrays = {"x": (2, 700, 5), "w": (3, 5, 17), "out": (2, 698, 17)}
     inputs = {name: random(*shape, dtype=np.float32) for name, shape in arrays.items()}
     text = c_source(assert_matches(source, options=PLAIN, shapes=shapes, **inputs))
-    assert "    add_product_float32(" in text
+    assert "    multiply_float32(" in text
 
 
 def test_products_both_in_a_branch_and_beside_it():

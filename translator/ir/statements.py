@@ -100,6 +100,7 @@ class Schedule:
     threaded: Expr | None = None  # use threads when this condition holds
     collapse: int = 1  # perfectly nested rectangular loops that share the threads
     dynamic: bool = False  # trips differ in cost
+    multiply_add: bool = False  # worth fusing even in C, where compilers do not by themselves
     threads: Expr | None = None  # how many, if not all
     obstacle: str = field(default="", compare=False)  # why it is not threaded or vectorised
 

@@ -12,8 +12,8 @@ becomes
 The terms of a reduction may be combined in any order. The rounding error now grows with
 2048 + n / 2048 rather than with n. This runs late, as other passes prefer the single loop.
 
-A loop nested with another of its own length cannot be long, or the call would never end. Each
-run of it is one block.
+A loop nested with another of its own length, or in a triangle, cannot be long, or the call would
+never end. Each run of it is one block.
 """
 
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ from dataclasses import replace
 
 from ndport.translator.analyses.context import rebuild_with_facts
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import INT, Var
+from ndport.translator.ir.expressions import INT, Expr, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Assign, Body, For, Let, Procedure, Program, Statement
 from ndport.translator.passes.expand_computes import LongSum
@@ -45,6 +45,11 @@ def _procedure(procedure: Procedure) -> Procedure:
         if (other.start, other.stop, other.step) == (loop.start, loop.stop, loop.step)
         for each in (loop, other)
     }
+    for loop, _ in around.values():
+        bounds = traverse.variables(loop.start) | traverse.variables(loop.stop)
+        for outer in (around[var][0] for var in bounds if var in around):
+            if _is_unit(outer) and _is_triangle(loop, outer):
+                short.update((loop.var, outer.var))
     # Threads could not share out a few heavy trips if these made up a single block.
     short.update(
         other.var
@@ -82,8 +87,22 @@ def _loops(body: Body, outer: tuple[For, ...]) -> Iterator[tuple[For, tuple[For,
                 yield from _loops(inner, ())
 
 
+def _is_triangle(loop: For, outer: For) -> bool:
+    """Whether it runs from the outer loop's start to its counter, or from there to its end."""
+
+    def near(first: Expr, second: Expr) -> bool:
+        return sizes.literal(sizes.sub(first, second)) is not None
+
+    ranges = ((outer.start, outer.var), (outer.var, outer.stop))
+    return any(near(loop.start, start) and near(loop.stop, stop) for start, stop in ranges)
+
+
+def _is_unit(loop: For) -> bool:
+    return loop.step == sizes.ONE
+
+
 def _long_sums(loop: For) -> list[Var]:
-    if loop.step != sizes.ONE:
+    if not _is_unit(loop):
         return []
     return [var for _, var in loop.schedule.reductions if isinstance(var, LongSum)]
 

@@ -23,6 +23,8 @@ from ndport.translator.ir.statements import (
     Statement,
     Store,
 )
+from ndport.translator.passes.blas import Operand, gemm
+from ndport.translator.passes.loop_tools import ONE_THREAD
 from ndport.translator.passes.tuning import Tuning
 
 _INDEPENDENT = Schedule(independent=True)
@@ -47,9 +49,12 @@ class _Matrix:
         )
 
 
-def blocked_product(name: str, dtype: DType, tuning: Tuning) -> Procedure:
-    """Takes a, b, c; then m, n, k, alpha; then for each matrix its length, start and steps."""
-    return _Writer(dtype, tuning).procedure(name)
+def blocked_product(name: str, dtype: DType, tuning: Tuning, with_blas: bool) -> Procedure:
+    """Takes a, b, c; m, n, k, alpha and beta; then for each matrix its length, start and steps.
+
+    `with_blas` hands the work to BLAS when there is one thread. Each matrix must then suit it.
+    """
+    return _Writer(dtype, tuning).procedure(name, with_blas)
 
 
 def _loop(var: Var, stop: Int, *body: Statement, step: int = 1, free: bool = False) -> For:
@@ -68,22 +73,43 @@ class _Writer:
         self.b = _Matrix.named("b", dtype, "row", "column")
         self.c = _Matrix.named("c", dtype, "row")
         self.m, self.n, self.k = _indices("m n k")
-        self.alpha = Var("alpha", dtype)
+        self.alpha, self.beta = Var("alpha", dtype), Var("beta", dtype)
         self.height = tuning.tile_rows
         self.width = tuning.tile_bytes // dtype.itemsize
 
-    def procedure(self, name: str) -> Procedure:
-        matrices = (self.a, self.b, self.c)
-        work = sizes.mul(self.m, self.n, self.k)
-        is_small = ops.op("lt", work, sizes.size(self.tuning.small_product))
+    def procedure(self, name: str, with_blas: bool) -> Procedure:
+        matrices, extents = (self.a, self.b, self.c), (self.m, self.n, self.k)
+        is_small = ops.op("lt", sizes.mul(*extents), sizes.size(self.tuning.small_product))
+        body: Body = (self._clear(), If(is_small, self._plain(), self._blocked()))
+        doc = "c = alpha a b + beta c, where a is m by k, b is k by n, and beta is 0 or 1."
+        if with_blas:
+            body = (If(ONE_THREAD, self._library(()), body),)
+            doc += "\nBLAS serves one thread only, since its own threads would fight with OpenMP's."
         return Procedure(
             name,
             tuple(matrix.buffer for matrix in matrices),
-            (self.m, self.n, self.k, self.alpha, *(s for each in matrices for s in each.scalars)),
-            (If(is_small, self._plain(), self._blocked()),),
-            assumes=tuple(ops.op("ge", each, ZERO) for each in (self.m, self.n, self.k)),
-            doc="Adds alpha times the product of a (m by k) and b (k by n) to c.",
+            (*extents, self.alpha, self.beta, *(s for each in matrices for s in each.scalars)),
+            body,
+            assumes=tuple(ops.op("ge", each, ZERO) for each in extents),
+            doc=doc,
         )
+
+    def _library(self, known: tuple[Operand, ...]) -> Body:
+        """Finds out how `a` lies, then `b`, and calls BLAS."""
+        if len(known) == 2:
+            c = Operand(self.c(0, 0), self.c.scalars[2])
+            return (gemm(*known, c, (self.m, self.n, self.k), self.alpha, self.beta),)
+        matrix, columns = (self.b, self.n) if known else (self.a, self.k)
+        start, (down, across) = matrix(0, 0), matrix.scalars[2:]
+        by_rows = ops.all_of(ops.op("eq", across, ONE), ops.op("ge", down, columns))
+        plain, transposed = Operand(start, down), Operand(start, across, "T")
+        return (If(by_rows, self._library((*known, plain)), self._library((*known, transposed))),)
+
+    def _clear(self) -> If:
+        i, j = _indices("i j")
+        zero = ops.const(0, self.dtype)
+        rows = _loop(i, self.m, _loop(j, self.n, Store(self.c(i, j), zero), free=True), free=True)
+        return If(ops.op("eq", self.beta, zero), (rows,))
 
     def _update(self, element: Load, value: Expr) -> Store:
         return Store(element, ops.op("add", element, ops.op("mul", self.alpha, value)))
@@ -176,4 +202,5 @@ class _Writer:
             _loop(p, depth, *steps),
             *(Store(Load(tile, at), total) for at, total in sums.items()),
         )
-        return replace(_loop(lane, lanes, *body), schedule=Schedule(independent=True, simd=True))
+        schedule = Schedule(independent=True, simd=True, multiply_add=True)
+        return replace(_loop(lane, lanes, *body), schedule=schedule)

@@ -43,7 +43,7 @@ _FURTHEST = 256
 
 
 def fuse_loops(program: Program, threads: bool = False, tuning: Tuning = DEFAULT) -> Program:
-    fuser = _Fuser(AccessAnalysis(EffectAnalysis(program)), threads, tuning)
+    fuser = Fuser(AccessAnalysis(EffectAnalysis(program)), threads, tuning)
     return map_procedures(program, lambda p: replace(p, body=fuser.body(p.body, entry_facts(p))))
 
 
@@ -57,7 +57,7 @@ class _Entry:
     free: bool | None = None  # whether its trips may run in any order, once that was asked
 
 
-class _Fuser:
+class Fuser:
     def __init__(self, accesses: AccessAnalysis, threads: bool, tuning: Tuning) -> None:
         self.accesses = accesses
         self.effects = accesses.effects
@@ -65,17 +65,21 @@ class _Fuser:
         self.tuning = tuning
 
     def body(self, body: Body, facts: Facts) -> Body:
-        if sum(isinstance(statement, For) for statement in body) > 1:
-            entries: list[_Entry] = []
-            for statement, known in with_facts(_comments_on_loops(body), facts):
-                entry = self._entry(statement, known)
-                if not (entry.size and self._absorb(entries, entry)):
-                    entries.append(entry)
-            body = tuple(entry.statement for entry in entries)
         return tuple(
             map_bodies_with_facts(statement, known, self.body)
-            for statement, known in with_facts(body, facts)
+            for statement, known in with_facts(self.neighbours(body, facts), facts)
         )
+
+    def neighbours(self, body: Body, facts: Facts) -> Body:
+        """Merge the loops of one body, but not those inside them."""
+        if sum(isinstance(statement, For) for statement in body) < 2:
+            return body
+        entries: list[_Entry] = []
+        for statement, known in with_facts(_comments_on_loops(body), facts):
+            entry = self._entry(statement, known)
+            if not (entry.size and self._absorb(entries, entry)):
+                entries.append(entry)
+        return tuple(entry.statement for entry in entries)
 
     def _entry(self, statement: Statement, facts: Facts) -> _Entry:
         entry = _Entry(statement, self.effects.of(statement), facts)

@@ -1,13 +1,38 @@
 """Small builders that the loop passes share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ndport.translator.analyses import costs
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import INT, Expr, Load, Var
-from ndport.translator.ir.statements import Axis, Body, Compute, For, Statement
-from ndport.translator.passes.rewriting import inherit, rebuild
+from ndport.translator.ir.expressions import INT, Expr, Load, Var, next_serial
+from ndport.translator.ir.statements import (
+    Alloc,
+    Assign,
+    Axis,
+    Block,
+    Body,
+    Call,
+    Compute,
+    Exit,
+    For,
+    If,
+    Label,
+    Let,
+    Statement,
+)
+from ndport.translator.passes.rewriting import Substitution, inherit, rebuild
+
+ONE_THREAD = ops.op("eq", ops.op("thread_count"), sizes.ONE)
+
+
+def walk_beside_threads(body: Body) -> Iterator[Statement]:
+    """`traverse.walk`, without what runs only when there is just one thread."""
+    for statement in body:
+        yield statement
+        is_choice = isinstance(statement, If) and statement.condition == ONE_THREAD
+        for inner in traverse.bodies(statement)[is_choice:]:
+            yield from walk_beside_threads(inner)
 
 
 def comments_inward(loop: For) -> For:
@@ -54,3 +79,39 @@ def standing_for(body: Body, *sources: Statement) -> Body:
     origins = tuple(dict.fromkeys(place for source in sources for place in source.origins))
     first, *rest = rebuild(body, lambda statement: [replace(statement, origins=origins)])
     return (inherit(first, *sources), *rest)
+
+
+def fresh_copy(body: Body, values: Mapping[Var, Expr] | None = None) -> Body:
+    """A second copy of a body, which declares symbols of its own and reads `values` for others."""
+    fresh: dict[Var, Var] = {}
+    labels: dict[Label, Label] = {}
+    substitution = Substitution(values)
+    for statement in traverse.walk(body):
+        match statement:
+            case For(var) | Let(var):
+                fresh[var] = substitution.values[var] = replace(var, serial=next_serial())
+            case Block(label):
+                labels[label] = Label(label.name)
+            case Alloc(buffer):
+                shape = tuple(map(substitution.expression, buffer.shape))
+                substitution.buffers[buffer] = replace(buffer, shape=shape, serial=next_serial())
+
+    def rename(statement: Statement) -> Body:
+        match statement:
+            case For(var, schedule=schedule):
+                reductions = tuple((name, fresh.get(v, v)) for name, v in schedule.reductions)
+                schedule = replace(schedule, reductions=reductions)
+                return (replace(statement, var=fresh[var], schedule=schedule),)
+            case Let(var) | Assign(var):
+                return (replace(statement, var=fresh.get(var, var)),)
+            case Block(label) | Exit(label):
+                return (replace(statement, label=labels.get(label, label)),)
+            case Call(results=results):
+                return (replace(statement, results=tuple(fresh.get(v, v) for v in results)),)
+        return (statement,)
+
+    return rebuild(substitution.body(body), rename)
+
+
+def without_comments(body: Body) -> Body:
+    return rebuild(body, lambda statement: [replace(statement, comments=())])

@@ -22,7 +22,7 @@ from ndport.translator.analyses.context import (
 )
 from ndport.translator.analyses.effects import CallGraph, EffectAnalysis
 from ndport.translator.analyses.memory import Capacities
-from ndport.translator.analyses.nests import depends_on, is_innermost, is_short
+from ndport.translator.analyses.nests import is_innermost, is_short
 from ndport.translator.analyses.reductions import Reductions, free_order, obstacle
 from ndport.translator.choices import Choices
 from ndport.translator.ir import ops, traverse
@@ -48,7 +48,7 @@ from ndport.translator.ir.statements import (
     Store,
     While,
 )
-from ndport.translator.passes.loop_tools import runs
+from ndport.translator.passes.loop_tools import walk_beside_threads
 from ndport.translator.passes.rewriting import inherit, map_procedures, rebuild
 from ndport.translator.passes.split_extrema import split_extrema
 from ndport.translator.passes.threads import Around, Threader, is_leaf
@@ -59,7 +59,7 @@ def parallelise(
     program: Program, choices: Choices, threads: bool = False, tuning: Tuning = DEFAULT
 ) -> Program:
     accesses = AccessAnalysis(EffectAnalysis(program))
-    statements = (each for p in program.procedures for each in traverse.walk(p.body))
+    statements = (each for p in program.procedures for each in walk_beside_threads(p.body))
     uses_blas = any(isinstance(statement, LibraryCall) for statement in statements)
     least_work = tuning.thread_work_beside_blas if uses_blas else tuning.thread_work
     depths = _call_depths(program)
@@ -127,6 +127,11 @@ class _Scheduler:
             return (loop,)
         if loop.schedule.threaded == FALSE:  # an earlier pass wants it on one thread
             around = replace(around, may_thread=False)
+        elif loop.schedule.threaded is not None:
+            (known,) = facts_inside(loop, facts)
+            alone = replace(around, may_thread=False)
+            kept = loop.schedule if around.may_thread else Schedule(independent=True)
+            return (replace(loop, body=self.body(loop.body, known, alone), schedule=kept),)
         matters = self._matters(loop, around)
         reductions = free_order(loop, facts, self.accesses) if matters else None
         schedule = Schedule()
@@ -150,9 +155,6 @@ class _Scheduler:
         loop = replace(loop, body=body, schedule=schedule)
         if schedule.threaded is not None and self.accesses.effects.of(loop).fails:
             return _defer_checks(loop)
-        if schedule.simd and schedule.reductions and depends_on(loop, around.variables):
-            # GCC 12 leaves a reduction scalar if it can tell that the loop is empty at first.
-            return (loop,) if facts.prove(runs(loop)) else (If(runs(loop), (loop,)),)
         return (loop,)
 
     def _matters(self, loop: For, around: Around) -> bool:

@@ -22,7 +22,7 @@ from ndport.translator.analyses import context
 from ndport.translator.analyses.effects import CallGraph, EffectAnalysis, Symbol, state
 from ndport.translator.analyses.memory import Capacities, clamped, element_count, fits_stack
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import Buffer, DType, Expr, Var
+from ndport.translator.ir.expressions import Buffer, DType, Expr, Op, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import (
     Alloc,
@@ -148,7 +148,7 @@ def _with_arguments(statement: Statement, new: Mapping[Buffer, Buffer]) -> State
 class _Tenant:
     buffer: Buffer
     capacity: Expr
-    per_thread: bool
+    threads: Expr | None  # how many have a copy each, inside a threaded loop
     first: int | None = None  # positions in program order
     last: int = 0
 
@@ -174,7 +174,7 @@ class _Planner:
     def place(self, use_slots: bool) -> Procedure:
         body = self._procedure.body
         if use_slots and any(isinstance(each, Alloc) for each in traverse.walk(body)):
-            self._collect(body, self._capacities.facts, (), per_thread=False)
+            self._collect(body, self._capacities.facts, (), threads=None)
         parameters = [self._parameter(pool) for pool in self._colour()]
         buffers = (*self._procedure.buffers, *parameters)
         return replace(self._procedure, buffers=buffers, body=self._apply(body))
@@ -183,7 +183,9 @@ class _Planner:
         """A shape that callers may evaluate even if the buffer's `Alloc` is never reached."""
         return clamped(map(self._capacities.expand, buffer.shape), self._capacities.facts)
 
-    def _collect(self, body: Body, facts: Facts, path: tuple[Expr, ...], per_thread: bool) -> None:
+    def _collect(
+        self, body: Body, facts: Facts, path: tuple[Expr, ...], threads: Expr | None
+    ) -> None:
         """Find tenants. Each lives through whole statements of the body that declares it."""
         local: dict[Symbol, _Tenant] = {}
         for statement, known in context.with_facts(body, facts):
@@ -191,16 +193,27 @@ class _Planner:
             start = self._position
             if isinstance(statement, Alloc):
                 if (capacity := self._capacity(statement.buffer, known, path)) is not None:
-                    local[statement.buffer] = _Tenant(statement.buffer, capacity, per_thread)
+                    local[statement.buffer] = _Tenant(statement.buffer, capacity, threads)
                     self._tenants.append(local[statement.buffer])
                 continue
-            threaded = isinstance(statement, For) and statement.schedule.threaded is not None
             for inner, inside, conditions in _branches(statement, known):
-                self._collect(inner, inside, path + conditions, per_thread or threaded)
+                self._collect(inner, inside, path + conditions, threads or self._threads(statement))
             for symbol in self._effects.of(statement).uses if local else ():
                 if tenant := local.get(symbol):
                     tenant.first = tenant.first or start
                     tenant.last = self._position
+
+    def _threads(self, statement: Statement) -> Expr | None:
+        """How many threads may run a loop. Copies of a sample must not outnumber the samples."""
+        if not isinstance(statement, For) or statement.schedule.threaded is None:
+            return None
+        everyone, capacities = ops.op("thread_count"), self._capacities
+        match condition := capacities.expand(statement.schedule.threaded):
+            case Op("ge", (trips, limit)) if limit == everyone and capacities.is_known_at_entry(
+                trips
+            ):
+                return ops.select(condition, everyone, sizes.ONE)
+        return everyone
 
     def _capacity(self, buffer: Buffer, facts: Facts, path: tuple[Expr, ...]) -> Expr | None:
         capacities = self._capacities
@@ -220,9 +233,9 @@ class _Planner:
 
     def _colour(self) -> list[_Pool]:
         pools: list[_Pool] = []
-        open_pools: dict[tuple[DType, bool], list[_Pool]] = defaultdict(list)
+        open_pools: dict[tuple[DType, Expr | None], list[_Pool]] = defaultdict(list)
         for tenant in sorted(self._tenants, key=lambda tenant: tenant.first or 0):
-            peers = open_pools[tenant.buffer.dtype, tenant.per_thread]
+            peers = open_pools[tenant.buffer.dtype, tenant.threads]
             free = [pool for pool in peers if pool.tenants[-1].last < (tenant.first or 0)]
             pool = min(free, key=lambda pool: _misfit(pool, tenant.capacity), default=None)
             if pool is None:
@@ -253,7 +266,7 @@ class _Planner:
         alone = len(pool.tenants) == 1
         if (
             alone
-            and not first.per_thread
+            and first.threads is None
             and all(map(capacities.is_known_at_entry, buffer.shape))
             and first.capacity == sizes.mul(*self.safe_shape(buffer))
         ):
@@ -261,11 +274,11 @@ class _Planner:
             return buffer
         count = sizes.maximum(*pool.capacities)
         offset: Expr = sizes.ZERO
-        if first.per_thread:
+        if first.threads is not None:
             line = _CACHE_LINE // buffer.dtype.itemsize
             slab = sizes.mul(ops.op("quot", sizes.add(count, line - 1), sizes.size(line)), line)
             offset = sizes.mul(ops.op("thread_id"), slab)
-            count = sizes.mul(ops.op("thread_count"), slab)
+            count = sizes.mul(first.threads, slab)
         name = f"{buffer.name}_memory" if alone and buffer.name else "scratch"
         parent = Buffer(name, buffer.dtype, (count,))
         self._slots.update((tenant.buffer, Slot(parent, offset)) for tenant in pool.tenants)

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from math import prod
-
-import numpy as np
+from typing import Literal, TypeAlias
 
 from ndport.translator.analyses import costs
 from ndport.translator.analyses.contractions import Contraction, extent
@@ -35,12 +34,13 @@ from ndport.translator.ir.statements import (
     Schedule,
     Statement,
 )
+from ndport.translator.passes.blas import Operand, dimension, gemm, routine_name
 from ndport.translator.passes.blocked_product import blocked_product
 from ndport.translator.passes.loop_tools import fresh_compute
 from ndport.translator.passes.tuning import Tuning
 
-_PREFIXES = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
-_BLAS_INT = np.dtype(np.int32)
+Way: TypeAlias = Literal["blas", "packed", "by-threads"]
+
 _TYPICAL_EXTENT = 64
 _WINDOW_POINTS = (128, 256, 512, 1024, 2048, 4096)
 _TILE_SIZES = {
@@ -63,11 +63,11 @@ class _Plan:
 
 @dataclass(frozen=True)
 class ProductWriter:
-    blas: bool
+    way: Way
     tuning: Tuning
     choose: NestChoices
     taken: set[str]  # names of procedures
-    routines: dict[tuple[DType, Tuning], Procedure] = field(default_factory=dict)
+    routines: dict[tuple[DType, Tuning, bool], Procedure] = field(default_factory=dict)
 
     def matrix_product(self, product: Contraction, added: Const | None, facts: Facts) -> Body:
         """Store the product in its target, or add it there times `added`."""
@@ -75,8 +75,6 @@ class ProductWriter:
         body = self._run(plan, added, facts) if plan else None
         if body is None:
             return self._through_temporary(product, added, facts)
-        if added is None and not self.blas:
-            return (_cleared(product), *body)
         return body
 
     def vector_product(
@@ -100,14 +98,14 @@ class ProductWriter:
         stored = a.extents if a.is_transposed else a.extents[::-1]
         arguments = (
             "N" if a.is_transposed else "C" if a.conjugated else "T",
-            *map(_dimension, stored),
+            *map(dimension, stored),
             added or one,
-            *(Address(a.start, "read"), _dimension(distance)),
-            *(Address(x.start, "read"), _dimension(x.strides[1])),
+            *(Address(a.start, "read"), dimension(distance)),
+            *(Address(x.start, "read"), dimension(x.strides[1])),
             one,
-            *(Address(y.start, "write"), _dimension(y.strides[1])),
+            *(Address(y.start, "write"), dimension(y.strides[1])),
         )
-        call = LibraryCall(f"{_PREFIXES[one.dtype.name]}gemv", arguments)
+        call = LibraryCall(routine_name("gemv", one.dtype), arguments)
         # With beta = 0, gemv would leave the result untouched when the sum is empty.
         return (call,) if added else (_cleared(product), call)
 
@@ -122,8 +120,7 @@ class ProductWriter:
         plan = self._plan(replace(product, target=element))
         body = self._run(plan, None, facts, dense=True) if plan else None
         assert body is not None
-        clear = () if self.blas else (_cleared(replace(product, target=element)),)
-        return (Alloc(buffer), *clear, *body, fresh_compute(product.target, axes, result))
+        return (Alloc(buffer), *body, fresh_compute(product.target, axes, result))
 
     def _plan(self, product: Contraction) -> _Plan | None:
         target = product.target
@@ -199,15 +196,17 @@ class ProductWriter:
         levels: list[list[Statement]] = [[] for _ in range(len(plan.loops) + 1)]
         a = a or _pack(product.left, product.rows, inner, plan, levels, outer)
         b = b or _pack(product.right, inner, product.columns, plan, levels, outer)
-        call = self._gemm(a, b, c, added, facts) if self.blas else self._call(a, b, c, added)
-        body: Body = (*levels.pop(), call)
+        call = self._gemm if self.way == "blas" else self._call
+        body: Body = (*levels.pop(), call(a, b, c, added, facts))
         for loop in reversed(plan.loops):
             body = (*levels.pop(), replace(loop, body=body))
         return plan.lets + body
 
     def _usable(self, matrix: Matrix | None, facts: Facts) -> Matrix | None:
-        if matrix is None or not self.blas:
-            return None if matrix is None or matrix.start.buffer.growable else matrix
+        if matrix is None or (self.way != "blas" and matrix.start.buffer.growable):
+            return None
+        if self.way == "packed":
+            return matrix
         if matrix.conjugated and not matrix.is_transposed:
             return None
         return matrix if matrix.leading_dimension(facts) is not None else None
@@ -215,43 +214,36 @@ class ProductWriter:
     def _gemm(
         self, a: Matrix, b: Matrix, c: Matrix, added: Const | None, facts: Facts
     ) -> Statement:
-        """BLAS is column-major, so it is asked for the transposed product: b first."""
+        def operand(matrix: Matrix) -> Operand:
+            flag = "C" if matrix.conjugated else "T" if matrix.is_transposed else "N"
+            return Operand(matrix.start, _leading_dimension(matrix, facts), flag)
 
-        def memory(matrix: Matrix) -> tuple[Address, Expr]:
-            distance = matrix.leading_dimension(facts)
-            assert distance is not None
-            return Address(matrix.start, "write" if matrix is c else "read"), _dimension(distance)
+        extents = (*c.extents, a.extents[1])
+        return gemm(operand(a), operand(b), operand(c), extents, *_factors(added, c.start.dtype))
 
-        dtype = c.start.dtype
-        arguments = (
-            *("C" if each.conjugated else "T" if each.is_transposed else "N" for each in (b, a)),
-            *map(_dimension, (c.extents[1], c.extents[0], a.extents[1])),
-            added or ops.const(1, dtype),
-            *memory(b),
-            *memory(a),
-            ops.const(1 if added else 0, dtype),
-            *memory(c),
-        )
-        return LibraryCall(f"{_PREFIXES[dtype.name]}gemm", arguments)
-
-    def _call(self, a: Matrix, b: Matrix, c: Matrix, added: Const | None) -> Statement:
-        dtype = c.start.dtype
+    def _call(
+        self, a: Matrix, b: Matrix, c: Matrix, added: Const | None, facts: Facts
+    ) -> Statement:
+        dtype, with_blas = c.start.dtype, self.way == "by-threads"
         tiles = {
             name: self.choose(name, getattr(self.tuning, name), values)
             for name, values in _TILE_SIZES.items()
         }
-        key = dtype, replace(self.tuning, **tiles)
+        key = dtype, replace(self.tuning, **tiles), with_blas
         if key not in self.routines:
-            name = f"add_product_{dtype.name}"
+            name = f"multiply_{dtype.name}"
             while name in self.taken:
                 name += "_"
             self.taken.add(name)
             self.routines[key] = blocked_product(name, *key)
-        scalars = [*c.extents, a.extents[1], added or ops.const(1, dtype)]
+        scalars = [*c.extents, a.extents[1], *_factors(added, dtype)]
         for matrix in (a, b, c):
-            buffer = matrix.start.buffer
+            buffer, strides = matrix.start.buffer, matrix.strides
+            if with_blas:
+                distance = _leading_dimension(matrix, facts)
+                strides = (sizes.ONE, distance) if matrix.is_transposed else (distance, sizes.ONE)
             start = sizes.flat_index(buffer.shape, matrix.start.indices)
-            scalars += [element_count(buffer), start, *matrix.strides[: 1 if matrix is c else 2]]
+            scalars += [element_count(buffer), start, *strides[: 1 if matrix is c else 2]]
         buffers = tuple(matrix.start.buffer for matrix in (a, b, c))
         return Call(self.routines[key].name, buffers, tuple(scalars))
 
@@ -260,8 +252,15 @@ def _typical(axes: Axes) -> int:
     return prod(sizes.literal(axis.extent) or _TYPICAL_EXTENT for axis in axes)
 
 
-def _dimension(value: Expr) -> Expr:
-    return ops.cast(value, _BLAS_INT)
+def _leading_dimension(matrix: Matrix, facts: Facts) -> Expr:
+    distance = matrix.leading_dimension(facts)
+    assert distance is not None
+    return distance
+
+
+def _factors(added: Const | None, dtype: DType) -> tuple[Const, Const]:
+    """BLAS's alpha and beta."""
+    return added or ops.const(1, dtype), ops.const(1 if added else 0, dtype)
 
 
 def _shape(axes: Axes, capacities: dict[Var, Expr], facts: Facts) -> tuple[Expr, ...]:

@@ -42,12 +42,15 @@ from ndport.translator.ir.statements import (
     If,
     Let,
     Program,
+    Schedule,
     Statement,
     Store,
 )
 from ndport.translator.passes.loop_tools import fresh_axes, fresh_compute, over_axes, standing_for
 from ndport.translator.passes.rewriting import Substitution, inherit, map_procedures
 from ndport.translator.passes.tuning import DEFAULT, Tuning
+
+_IMAGE_RANK = 4  # samples, channels and two sides
 
 
 def raise_contractions(program: Program, tuning: Tuning = DEFAULT) -> Program:
@@ -95,8 +98,8 @@ def _raise(nest: Accumulation, facts: Facts, tuning: Tuning) -> Body | None:
         return tuple(Axis(axis.var, each) for axis, each in zip(axes, extents, strict=True))
 
     nest = replace(nest, axes=sized(nest.axes), reduced=sized(nest.reduced))
-    if grouped := _split_groups(nest, facts):
-        loop, nest = grouped
+    if outer := _split_samples(nest) or _split_groups(nest, facts):
+        loop, nest = outer
         body = _raise(nest, facts.in_range(loop.var, loop.start, loop.stop), tuning)
         return (replace(loop, body=body),) if body else None
     if nest.result is None:
@@ -121,6 +124,27 @@ def _is_one_to_one(target: Load, axes: Axes, facts: Facts) -> bool:
         private_axis([Access(target.indices, True, varying=moving - {var})], var, facts) is not None
         for var in moving
     )
+
+
+def _split_samples(nest: Accumulation) -> tuple[For, Accumulation] | None:
+    """Keep the loop over a convolution's images, each of which is product enough."""
+    target = nest.target
+    if len(target.indices) < _IMAGE_RANK or not nest.axes:
+        return None
+    axis, *others = nest.axes
+    values = (nest.product, *nest.guards, *([] if nest.result is None else [nest.result]))
+    elements = [target, *(load for value in values for load in traverse.loads(value))]
+    if any(each.buffer is target.buffer and each.indices[0] is not axis.var for each in elements):
+        return None
+    everyone = nest.axes + nest.reduced
+    if not any(has_window(each, everyone, everyone) for each in elements):
+        return None
+    if any(axis.var in traverse.variables(each.extent) for each in everyone):
+        return None
+    loop = For(
+        axis.var, sizes.ZERO, axis.extent, sizes.ONE, (), schedule=Schedule(independent=True)
+    )
+    return loop, replace(nest, axes=tuple(others))
 
 
 def _split_groups(nest: Accumulation, facts: Facts) -> tuple[For, Accumulation] | None:

@@ -7,6 +7,9 @@ A sum may be taken in any order. Transposed, strided and batched operands are us
 they have a leading dimension, and are packed where not. A product that is only added to something
 is added in place. Scale factors that are not known stay in loops of their own, because BLAS skips
 an operand whose factor is zero, and with it that operand's NaNs.
+
+BLAS's threads and OpenMP's slow each other down. So where threads can share out a batch, all real
+products of the kernel go to BLAS on one thread, and to the packed routine on several.
 """
 
 from cmath import isfinite
@@ -16,25 +19,31 @@ from dataclasses import replace
 from ndport.translator.analyses.context import entry_facts, map_bodies_with_facts, with_facts
 from ndport.translator.analyses.contractions import Contraction, as_contraction, extent, wider_than
 from ndport.translator.analyses.effects import EffectAnalysis, state
-from ndport.translator.analyses.matrices import plain_element
+from ndport.translator.analyses.matrices import has_window, plain_element
 from ndport.translator.analyses.nests import Timeline, covers, point_of
-from ndport.translator.choices import Choices
+from ndport.translator.choices import Choices, NestChoices
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import Buffer, Const, Expr, Load, Op
 from ndport.translator.ir.facts import Facts
-from ndport.translator.ir.statements import Body, Compute, Program
+from ndport.translator.ir.statements import Body, Compute, For, Program
 from ndport.translator.passes.loop_tools import standing_for
-from ndport.translator.passes.product_calls import ProductWriter
+from ndport.translator.passes.product_calls import ProductWriter, Way
 from ndport.translator.passes.rewriting import BodyBuilder, map_procedures
 from ndport.translator.passes.tuning import DEFAULT, Tuning
 
 
 def select_products(
-    program: Program, choices: Choices, blas: bool = False, tuning: Tuning = DEFAULT
+    program: Program,
+    choices: Choices,
+    blas: bool = False,
+    threads: bool = False,
+    tuning: Tuning = DEFAULT,
 ) -> Program:
     effects = EffectAnalysis(program)
     taken = {procedure.name for procedure in program.procedures}
-    writer = ProductWriter(blas, tuning, choices.of_nest(()), taken)
+    has_batches = any(_has_batches(p.body, tuning) for p in program.procedures)
+    way: Way = "packed" if not blas else "by-threads" if threads and has_batches else "blas"
+    writer = ProductWriter(way, tuning, choices.of_nest(()), taken)
 
     def visit(body: Body, facts: Facts) -> Body:
         known = list(with_facts(body, facts))
@@ -49,6 +58,23 @@ def select_products(
 
     program = map_procedures(program, lambda p: replace(p, body=visit(p.body, entry_facts(p))))
     return replace(program, procedures=(*writer.routines.values(), *program.procedures))
+
+
+def _has_batches(body: Body, tuning: Tuning, repeated: bool = False) -> bool:
+    """Whether some matrix product is one of many that threads could share out."""
+    for statement in body:
+        product = as_contraction(statement)
+        if product and product.is_matrix_product(tuning.narrow_product):
+            sides = product.rows + product.columns
+            is_windowed = has_window(
+                ops.op("mul", product.left, product.right), sides, product.inner
+            )
+            if repeated or product.batch or is_windowed:
+                return True
+        inside = repeated or (isinstance(statement, For) and statement.schedule.independent)
+        if any(_has_batches(each, tuning, inside) for each in traverse.bodies(statement)):
+            return True
+    return False
 
 
 class _Selector:
@@ -82,7 +108,7 @@ class _Selector:
     def _calls(
         self, position: int, product: Contraction, added: Const | None, facts: Facts
     ) -> Body | None:
-        tuning, blas = self.writer.tuning, self.writer.blas
+        tuning, blas = self.writer.tuning, self.writer.way != "packed"
         work = sizes.literal(extent(product.rows + product.columns + product.inner))
         if (work is not None and work < tuning.small_product) or product.target.buffer.growable:
             return None
@@ -90,11 +116,9 @@ class _Selector:
             return None
         choose = self.choices.of_nest(self.body[position].origins)
         if product.is_matrix_product(tuning.narrow_product):
-            ways = [*["blas"] * blas, *["packed"] * (product.target.dtype.kind == "f"), "loops"]
-            way = choose("product", ways[0], ways, variant=True)
-            if way == "loops":
+            if (way := self._way(product, choose)) is None:
                 return None
-            writer = replace(self.writer, blas=way == "blas", choose=choose)
+            writer = replace(self.writer, way=way, choose=choose)
             return writer.matrix_product(product, added, facts)
         matrix = _matrix_of(product)
         if not blas or matrix is None or product.batch:
@@ -104,10 +128,18 @@ class _Selector:
         fusible = matrix in self.timeline.declared or self.matrix_reads[matrix] > 1
         if not all(wider_than(side, tuning.narrow_product) for side in sides):
             return None
-        default = "loops" if fusible else "blas"
+        default = "loops" if fusible or self.writer.way == "by-threads" else "blas"
         if choose("product", default, ("blas", "loops"), variant=True) == "loops":
             return None
         return self.writer.vector_product(product, added, facts)
+
+    def _way(self, product: Contraction, choose: NestChoices) -> Way | None:
+        usual = self.writer.way
+        ways: list[Way] = [] if usual == "packed" else ["blas"]
+        if product.target.dtype.kind == "f":
+            ways = [usual, *ways, "packed"]
+        chosen = choose("product", ways[0] if ways else "loops", (*ways, "loops"), variant=True)
+        return next((way for way in ways if way == chosen), None)
 
     def _add_in_place(self, position: int, product: Contraction) -> bool:
         """Merge the product into a later `target = rest + product`."""

@@ -60,6 +60,8 @@ def _best_offset(loop: For, effects: EffectAnalysis, literal_only: bool) -> Expr
         if sizes.literal(offset) is not None:
             return offset
         simple = all(isinstance(atom, Var) for atom in sizes.atoms(offset)) and not state(offset)
+        # Where another subscript is the counter itself, the offset would only move there.
+        simple &= not votes[sizes.ZERO] or all(len(each) < 2 for each in sizes.terms(offset))
         if simple and not literal_only and traverse.variables(offset) <= effects.of(loop).uses:
             return offset
     return sizes.ZERO

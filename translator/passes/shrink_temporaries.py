@@ -42,24 +42,24 @@ from ndport.translator.passes.rewriting import (
 
 
 def shrink_temporaries(program: Program) -> Program:
-    shrinker = _Shrinker(AccessAnalysis(EffectAnalysis(program)))
+    shrinker = Shrinker(AccessAnalysis(EffectAnalysis(program)))
     return map_procedures(program, lambda p: replace(p, body=shrinker.body(p.body, entry_facts(p))))
 
 
-class _Shrinker:
+class Shrinker:
     def __init__(self, accesses: AccessAnalysis) -> None:
         self.accesses = accesses
         self.effects = accesses.effects
 
     def body(self, body: Body, facts: Facts) -> Body:
         if any(isinstance(statement, Alloc) for statement in body):
-            body = self._to_variables(self._sink(body, facts))
+            body = self._to_variables(self.sink(body, facts))
         return tuple(
             map_bodies_with_facts(statement, known, self.body)
             for statement, known in with_facts(body, facts)
         )
 
-    def _sink(self, body: Body, facts: Facts) -> Body:
+    def sink(self, body: Body, facts: Facts) -> Body:
         timeline = Timeline(body, self.effects)
         known = [before for _, before in with_facts(body, facts)]
         sinking: dict[int, list[tuple[Alloc, int | None]]] = {}

@@ -27,6 +27,7 @@ from ndport.translator.ir.statements import (
     Resize,
     Schedule,
 )
+from ndport.translator.passes.loop_tools import walk_beside_threads
 from ndport.translator.passes.tuning import Tuning
 
 _ALL_THREADS = 0
@@ -130,9 +131,10 @@ class Threader:
 def is_leaf(procedure: Procedure, effects: EffectAnalysis) -> bool:
     """Whether threads may call it: it cannot fail, and neither calls nor uses the heap."""
     capacities = Capacities(procedure)
+    if any(isinstance(s, Call | LibraryCall | Resize) for s in walk_beside_threads(procedure.body)):
+        return False
     return not effects.summary(procedure.name).fails and not any(
-        isinstance(statement, Call | LibraryCall | Resize)
-        or (isinstance(statement, Alloc) and capacities.of(statement.buffer, facts) is None)
+        isinstance(statement, Alloc) and capacities.of(statement.buffer, facts) is None
         for statement, facts in walk_with_facts(procedure.body, capacities.facts)
     )
 

@@ -12,10 +12,19 @@ class Tuning:
     fusion_window: int = 24  # how many loops back to look for a partner
     short_loop: int = 9  # literal trips that a compiler unrolls; no use as a vector loop
 
+    # Inner loops.
+    longest_copy: int = 32  # statements of a loop that is split in two
+    worth_splitting: int = 16  # cost of one trip
+    recurrences: int = 4  # that run side by side
+
     # Sweeps that run together.
     longest_chain: int = 4
     longest_lag: int = 4  # rows
     longest_sweep: int = 6  # statements
+    longest_step: int = 12  # sweeps and updates of edges
+    skewed_points: int = 200_000  # a smaller grid stays in cache from step to step
+    skewed_steps: int = 4
+    skewed_rows: int = 8  # that a step of a two-dimensional grid takes at a time
 
     # Threads.
     thread_work: int = 200_000

@@ -41,7 +41,7 @@ from ndport.translator.targets.c_expressions import CExpressions
 from ndport.translator.targets.expressions import Binding
 from ndport.translator.targets.names import Rules
 from ndport.translator.targets.statements import Jump, Lines, StatementPrinter, Tail, literal_count
-from ndport.translator.targets.survey import OUT_OF_MEMORY, Survey
+from ndport.translator.targets.survey import OUT_OF_MEMORY, Survey, parts
 
 _COMPOUND = {"add": "+=", "sub": "-=", "mul": "*=", "div": "/="}
 _COMPOUND_BITS = {"bitand": "&=", "bitor": "|=", "bitxor": "^="}
@@ -182,6 +182,14 @@ class CPrinter(StatementPrinter):
             self.written_through.add(target.buffer)
         else:
             place = ("*" if target in self.expressions.results else "") + self.names[target]
+        if (loop := self._vector_loop) is not None:
+            call, routine = self.expressions.call, self.expressions.support.use
+            match value:
+                case Op("add", (left, Op("mul", factors))) if loop.schedule.multiply_add:
+                    fused = call(routine("multiply_add", value.dtype), *factors, left)
+                    return self.line(f"{place} = {fused.text};")
+            if isinstance(target, Load) and value.dtype.kind == "c" and _calls_maths(loop):
+                return self.line(f"{routine('store', value.dtype)}(&{place}, {self.text(value)});")
         sign, value = self._compound(target, value)
         return self.line(f"{place} {sign} {self.text(value)};")
 
@@ -207,6 +215,7 @@ class CPrinter(StatementPrinter):
     def enter(self, procedure: Procedure) -> None:
         super().enter(procedure)
         self.written_through: set[Buffer] = set()
+        self._vector_loop: For | None = None
 
     def _alloc(self, alloc: Alloc) -> Lines:
         buffer, name = alloc.buffer, self.names[alloc.buffer]
@@ -275,10 +284,11 @@ class CPrinter(StatementPrinter):
     def _for(self, loop: For, tail: Tail) -> Lines:
         expressions, name = self.expressions, self.names[loop.var]
         self.has_vector_loops |= loop.schedule.simd
-        was_vector = expressions.in_vector_loop
-        expressions.in_vector_loop |= loop.schedule.simd
+        outer = self._vector_loop
+        self._vector_loop = loop if loop.schedule.simd else outer
+        expressions.in_vector_loop = self._vector_loop is not None
         body = self.loop_body(loop, tail)
-        expressions.in_vector_loop = was_vector
+        self._vector_loop, expressions.in_vector_loop = outer, outer is not None
         test, bound, stride, sign = "<", loop.stop, loop.step, "+"
         if loop.descending:
             test, stride, sign = ">", sizes.neg(stride), "-"
@@ -345,3 +355,9 @@ class CPrinter(StatementPrinter):
     def labelled(self, label: str, body: Lines) -> Lines:
         # The braces keep the jump from crossing a declaration, which C++ forbids.
         return self.line("{") + body + self.line("}") + self.line(f"{label}:;")
+
+
+def _calls_maths(loop: For) -> bool:
+    """Whether it has the real functions that stand for complex ones."""
+    found = (part for statement in loop.body for part in parts(statement))
+    return any(isinstance(part, Op) and part.name in ("sin", "hypot") for part in found)

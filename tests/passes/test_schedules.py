@@ -1,0 +1,181 @@
+"""Passes that reorder trips for the processor's sake, at sizes that enter their paths."""
+
+import numpy as np
+import pytest
+
+from ndport.translator.options import Options
+from tests.passes.test_loops import THREADS, arrays, checked, kernel_text, random
+from tests.support import ALL_TARGETS, assert_matches, generated
+
+BLAS = Options(openmp=True, blas=True)
+
+
+@pytest.fixture(params=[1, 3])
+def threads(request, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", str(request.param))
+
+
+def test_mean_and_variance_share_a_sum_over_merged_axes():
+    source = """
+        def kernel(x, out):
+            mean = x.mean(axis=(1, 2, 3), keepdims=True)
+            out[:] = (x - mean) / np.sqrt(x.var(axis=(1, 2, 3), keepdims=True) + 1e-5)
+    """
+    text = checked(source, **arrays("x out", 3, 5, 7, 11), also=[arrays("x out", 2, 1, 3, 1)])
+    assert text.count("omp simd reduction") == 2
+    assert text.count("for (") == 6  # samples, two blocked sums and the result
+
+
+def test_a_reduction_is_repeated_once_its_input_has_changed():
+    source = """
+        def kernel(x, starts, out):
+            before, first = x.sum(axis=1), starts[0]
+            x[0, 0] = 5.0
+            starts[0] = 1
+            out[:] = before - x.sum(axis=1) + x[:, first] - x[:, starts[0]]
+    """
+    assert_matches(source, x=random(4, 20), starts=np.array([2]), out=np.zeros(4))
+
+
+def test_slices_between_the_same_offsets_need_no_test_of_their_lengths():
+    source = """
+        def kernel(a, b, starts, out):
+            for i in range(len(out)):
+                out[i] = a[starts[i] : starts[i + 1]] @ b[starts[i] : starts[i + 1]]
+    """
+    text = checked(source, **arrays("a b", 90), starts=np.array([0, 7, 7, 8, 90]), out=np.zeros(4))
+    assert "ValueError" not in text
+
+
+def test_dot_products_of_every_length_are_paired():
+    source = """
+        def kernel(a, out):
+            for i in range(len(a)):
+                for j in range(len(a)):
+                    out[i, j] = a[i, j:] @ a[j, j:] + np.dot(a[i, 3:j], a[j, 3:j])
+    """
+    files = assert_matches(source, targets=ALL_TARGETS, **arrays("a out", 19, 19)).files
+    assert "half" in files["kernel_fp64.c"]
+
+
+@pytest.mark.parametrize("part", ["np.triu(w, 1)", "np.tril(w, -2)", "np.triu(w, 30)"])
+def test_a_triangle_is_computed_only_where_it_counts(part):
+    source = f"""
+        def kernel(x, y):
+            w = np.exp(x[:, None] - y[None, :])
+            return np.sum({part})
+    """
+    inputs = {"x": random(23), "y": random(17)}
+    text = checked(source, **inputs, also=[{"x": random(3), "y": random(41)}])
+    assert "?" not in text
+
+
+TRIDIAGONAL = """
+    def kernel(b, d):
+        c = np.empty_like(b)
+        last = 1.0 / b[:, 0]
+        c[:, 0] = last
+        for k in range(1, b.shape[1]):
+            last = 1.0 / (b[:, k] - 0.25 * last)
+            c[:, k] = last
+            d[:, k] -= 0.25 * d[:, k - 1] * c[:, k - 1]
+        for k in range(b.shape[1] - 2, -1, -1):
+            d[:, k] = (d[:, k] - d[:, k + 1]) * c[:, k]
+"""
+BY_ROWS = """
+    def kernel(b, d):
+        for i in range(1, b.shape[0]):
+            pivot = b[i, 0]
+            for k in range(1, b.shape[1]):
+                pivot = b[i, k] - 0.25 / pivot
+                d[i, k] /= pivot
+            d[i, 0] = pivot
+"""
+
+
+@pytest.mark.parametrize("source", [TRIDIAGONAL, BY_ROWS])
+def test_recurrences_run_side_by_side(source):
+    def inputs(*shape):
+        return {"b": 3 + random(*shape), "d": random(*shape)}
+
+    others = [inputs(1, 2), inputs(8, 1), inputs(6, 9)]
+    made = assert_matches(
+        source, options=THREADS, targets=("c", "fortran"), **inputs(1003, 50), also=others
+    )
+    assert source is TRIDIAGONAL or "first += 4" in made.files["kernel_fp64.c"]
+
+
+def test_rows_that_depend_on_each_other_stay_in_order():
+    source = BY_ROWS.replace("d[i, k] /= pivot", "d[i, k] = d[i - 1, -k] / pivot")
+    assert "first" not in checked(source, b=3 + random(9, 8), d=random(9, 8))
+
+
+STEPS = {
+    "two arrays": """
+        v[1:-1, 1:-1] = 0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])
+        u[2:-2, :] = 0.5 * (v[:-4, :] + v[4:, :])
+    """,
+    "a temporary and edges": """
+        u[0, :] = np.sin(0.1 * t)
+        u[1:-1, 1:-1] += 0.2 * (u[:-2, 1:-1] + u[2:, 1:-1] - u[1:-1, :-2] - u[1:-1, 2:])
+        u[-1, :] = u[-2, :]
+        u[:, 0] = v[:, 1]
+    """,
+    "in place": """
+        for i in range(1, u.shape[0] - 1):
+            for j in range(1, u.shape[1] - 1):
+                u[i, j] = (u[i - 1, j] + u[i + 1, j] + u[i, j - 1] + v[i, j]) / 4
+    """,
+}
+
+
+def time_loop(step):
+    body = "".join(f"        {line[8:]}\n" for line in step.strip("\n").splitlines())
+    return f"def kernel(u, v, steps):\n    for t in range(1, steps):\n{body}"
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_several_steps_cross_a_large_grid_together(step, threads):
+    others = [{"steps": 1}, {"steps": 5}, arrays("u v", 5, 41_000), arrays("u v", 12, 9)]
+    made = assert_matches(
+        time_loop(STEPS[step]), options=THREADS, exact=True, also=others,
+        **arrays("u v", 501, 403), steps=11,
+    )  # fmt: skip
+    assert "front" in kernel_text(made.files["kernel_fp64.c"])
+
+
+@pytest.mark.parametrize(
+    "step", ["u[0, :] = u[-2, :]", "u[t, :] = 0.0", "v[:, :] = u[::-1, :]", "u[0, 0] = u.sum()"]
+)
+def test_steps_that_reach_across_the_grid_stay_apart(step):
+    source = time_loop(f"{STEPS['two arrays']}    {step}")
+    assert "front" not in generated(source, options=THREADS, **arrays("u v", 501, 403), steps=7)
+
+
+def test_attention_takes_one_head_at_a_time(threads):
+    source = """
+        def kernel(q, k, v, out):
+            scores = np.exp(q @ k.swapaxes(-1, -2))
+            out[:] = (scores / scores.sum(axis=-1, keepdims=True)) @ v
+    """
+    others = [arrays("q k v out", *shape) for shape in [(1, 1, 70, 9), (2, 2, 1, 5), (2, 2, 5, 1)]]
+    inputs = arrays("q k v out", 2, 3, 37, 18)
+    made = assert_matches(source, options=BLAS, targets=("c", "fortran"), also=others, **inputs)
+    text = kernel_text(made.files["kernel_fp64.c"])
+    assert text.count("omp parallel") == 1 and "collapse(2)" in text
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_complex_functions_in_vector_loops_keep_their_edges(dtype):
+    limit = np.log(np.finfo(dtype).max)
+    parts = [0.0, -0.0, 1.5, -2.0, 1e-30, limit + 0.25, -30.0, np.inf, -np.inf, np.nan]
+    z = np.array([complex(a, b) for a in parts for b in parts if b != limit + 0.25], dtype)
+    source = """
+        def kernel(z, re, im, size):
+            w = np.exp(z)
+            re[:], im[:], size[:] = w.real, w.imag, np.abs(z)
+    """
+    for chosen in (np.abs(z.real) < 31, np.abs(z.real) >= 31, np.isnan(z.real)):
+        outputs = {name: np.zeros_like(z.real[chosen]) for name in ("re", "im", "size")}
+        made = assert_matches(source, targets=ALL_TARGETS, z=z[chosen], **outputs)
+    assert "cexp" not in made.files["kernel_fp64.c"]

@@ -1,0 +1,93 @@
+"""Sweeps over the rows of a grid, and how far one must stay behind another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ndport.translator.analyses.accesses import AccessAnalysis, Footprint, Span, flatten, gather
+from ndport.translator.analyses.dependences import carries
+from ndport.translator.analyses.effects import state
+from ndport.translator.analyses.nests import is_short, perfect_nest
+from ndport.translator.ir import sizes, traverse
+from ndport.translator.ir.expressions import INT, Expr, Var
+from ndport.translator.ir.facts import Facts
+from ndport.translator.ir.statements import Body, For, Let, Statement, Store
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """`for row in range(start, stop): body`. An update of one edge has a single row."""
+
+    statement: Statement
+    row: Var
+    start: Expr
+    stop: Expr
+    body: Body
+    footprint: Footprint  # of one row
+    depth: int  # of the nest, if it covers a grid; 0 for an edge
+
+    def behind(self, row: Expr, lag: int) -> Footprint:
+        return renamed(self.footprint, {self.row: sizes.sub(row, lag)})
+
+
+@dataclass(frozen=True)
+class Link:
+    sweep: Sweep
+    lag: int
+
+    @property
+    def stop(self) -> Expr:
+        return sizes.add(self.sweep.stop, self.lag)
+
+
+def renamed(footprint: Footprint, values: dict[Var, Expr]) -> Footprint:
+    return gather((buffer, access.renamed(values)) for buffer, access in flatten(footprint))
+
+
+def as_sweep(
+    statement: Statement, accesses: AccessAnalysis, longest: int, short: int
+) -> Sweep | None:
+    """A nest of at most `longest` plain statements, none of whose loops is `short`, or a store."""
+    nest = perfect_nest(statement) if isinstance(statement, For) else []
+    body = nest[-1].body if nest else (statement,)
+    stores = [each for each in body if isinstance(each, Store)]
+    names = [each for each in body if isinstance(each, Let) and not each.var.mutable]
+    if not stores or len(stores) + len(names) != len(body) or len(body) > longest:
+        return None
+    if any(len(store.target.indices) < 2 for store in stores):
+        return None
+    if any(is_short(loop, short) or any(map(state, Span.of(loop).bounds)) for loop in nest):
+        return None
+    first = stores[0].target.indices[0]
+    if nest and nest[0].var in traverse.variables(first):
+        loop = nest[0]
+        if loop.step != sizes.ONE:
+            return None
+        depth = len(nest) if len(nest) == len(stores[0].target.indices) else 0
+        trip = accesses.of_body(loop.body)
+        return Sweep(statement, loop.var, loop.start, loop.stop, loop.body, trip, depth)
+    inside = {loop.var for loop in nest} | {let.var for let in names}
+    if state(first) or not inside.isdisjoint(traverse.variables(first)):
+        return None
+    # Seen as one trip of a sweep, whose other trips do not run.
+    row = Var("", INT)
+    moved = gather(
+        (buffer, replace(access, indices=(sizes.add(at[0], row, sizes.neg(first)), *at[1:])))
+        if (at := access.indices)
+        else (buffer, access)
+        for buffer, access in flatten(accesses.of(statement))
+    )
+    return Sweep(statement, row, first, sizes.add(first, 1), (statement,), moved, 0)
+
+
+def least_lag(
+    later: Footprint, row: Var, earlier: Sequence[Link], most: int, facts: Facts
+) -> int | None:
+    """How far behind the `earlier` sweeps something must run so as to meet no row still to come."""
+    # No bound on the rows, which spares the prover the guards of each sweep.
+    span = Span(row, Var("", INT), Var("", INT))
+    ahead = [link.sweep.behind(row, link.lag) for link in earlier]
+    for lag in range(most + 1):
+        behind = renamed(later, {row: sizes.sub(row, lag)})
+        if not any(carries(behind, each, span, facts) for each in ahead):
+            return lag
+    return None

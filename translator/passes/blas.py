@@ -1,0 +1,41 @@
+"""Calls of BLAS on row-major matrices."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ndport.translator.ir import ops
+from ndport.translator.ir.expressions import DType, Expr, Load
+from ndport.translator.ir.statements import Address, LibraryCall
+
+_PREFIXES = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
+_BLAS_INT = np.dtype(np.int32)
+
+
+@dataclass(frozen=True)
+class Operand:
+    start: Load
+    leading_dimension: Expr
+    flag: str = "N"  # or "T" for transposed, "C" for conjugated too
+
+
+def routine_name(family: str, dtype: DType) -> str:
+    return _PREFIXES[dtype.name] + family
+
+
+def dimension(value: Expr) -> Expr:
+    return ops.cast(value, _BLAS_INT)
+
+
+def gemm(
+    a: Operand, b: Operand, c: Operand, extents: tuple[Expr, ...], alpha: Expr, beta: Expr
+) -> LibraryCall:
+    """c = alpha a b + beta c. BLAS is column-major, so it is asked for the transposed product."""
+    m, n, k = map(dimension, extents)
+    arguments = (
+        *(b.flag, a.flag, n, m, k, alpha),
+        *(Address(b.start, "read"), dimension(b.leading_dimension)),
+        *(Address(a.start, "read"), dimension(a.leading_dimension)),
+        *(beta, Address(c.start, "write"), dimension(c.leading_dimension)),
+    )
+    return LibraryCall(routine_name("gemm", c.start.dtype), arguments)
