@@ -38,4 +38,5 @@ def spread_options(command: Callable[..., None]) -> Callable[..., None]:
         spread = Spread(scheduler, shard or (1, 1))
         command(request=replace(given.pop("request"), spread=spread), **given)
 
-    return with_spread
+    decorated: Callable[..., None] = with_spread
+    return decorated

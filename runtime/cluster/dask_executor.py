@@ -58,8 +58,7 @@ class DaskExecutor:
     @contextmanager
     def _client(self) -> Iterator[Any]:
         if not debugging():  # Dask logs tracebacks for what is reported here in a line
-            for name in ("distributed", "tornado", "asyncio"):
-                logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+            logging.disable(logging.CRITICAL)
         try:
             with warnings.catch_warnings(action="ignore"):
                 client = self._distributed.Client(self._address, set_as_default=False)

@@ -24,7 +24,7 @@ KERNELS = {
     # Numba refuses `keepdims` and `einsum`. The names hide what the sibling uses.
     "max": (
         '''
-        def max(np_, range, /, scale=2.0, *, mode="fast"):
+        def max(np_, range, /, scale=2.0, *, mode="fast, in so many words that its test needs two lines"):
             """A "quoted" \\\\ docstring."""
             # the user's comment
             np_[:] = scale * np.einsum("ij->ij", range) - range.max(axis=1, keepdims=True)

@@ -112,10 +112,7 @@ class _File:
 
 
 def _function(name: str, parameters: str, body: Lines) -> Lines:
-    head = f"def {name}({parameters}):"
-    # A default may be a string, which must not be broken.
-    lines = [head] if "'" in parameters else text.bracketed(f"def {name}(", parameters, "):", 0)
-    return lines + text.indented(body)
+    return text.bracketed(f"def {name}(", parameters, "):", 0) + text.indented(body)
 
 
 def _imports(code: str) -> Lines:

@@ -1,5 +1,6 @@
 """Fits loops to Numba: what `prange` can say, and no allocation that each trip repeats."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Final
 
@@ -25,6 +26,7 @@ from ndport.translator.ir.statements import (
     While,
 )
 from ndport.translator.ir.traverse import (
+    bodies,
     map_bodies,
     map_expressions,
     substitute,
@@ -40,6 +42,8 @@ from ndport.translator.targets.survey import mentions, parts
 EXTREMA = {"min": "min", "max": "max", "fmin": "min", "fmax": "max"}
 # The placement of an allocation that was moved to where its extents may still be negative.
 EARLY: Final = "heap"
+# In one function. Numba's compile time grows faster than their number.
+_MOST_PRANGES = 12
 
 
 def is_threaded(statement: Statement) -> bool:
@@ -57,22 +61,39 @@ def fit_loops(program: Program) -> Program:
     }
 
     def fit(procedure: Procedure) -> Procedure:
-        body = _scheduled(procedure.body, may_thread=procedure.name not in serial)
+        nests = [] if procedure.name in serial else list(_threaded_nests(procedure.body, 0))
+        deepest = sorted(nests, key=lambda nest: -nest[0])[:_MOST_PRANGES]
+        body = _scheduled(procedure.body, {var for _, var in deepest})
         return replace(procedure, body=_hoisted(body))
 
     return replace(program, procedures=tuple(map(fit, program.procedures)))
 
 
-def _scheduled(body: Body, may_thread: bool) -> Body:
+def _threaded_nests(body: Body, around: int) -> Iterator[tuple[int, Var]]:
+    """Each loop that `prange` can take, with the depth of its nest, the loops around included."""
+    for statement in body:
+        match statement:
+            case For(var, schedule=schedule) if is_threaded(statement):
+                if all(_is_reducible(*each) for each in schedule.reductions):
+                    yield around + _depth(statement), var
+        for inner in bodies(statement):
+            yield from _threaded_nests(inner, around + isinstance(statement, For | While))
+
+
+def _depth(statement: Statement) -> int:
+    inner = (_depth(each) for body in bodies(statement) for each in body)
+    return isinstance(statement, For | While | Call) + max(inner, default=0)
+
+
+def _scheduled(body: Body, threaded: set[Var]) -> Body:
     result: list[Statement] = []
     for statement in body:
-        statement = map_bodies(statement, lambda inner: _scheduled(inner, may_thread))
+        statement = map_bodies(statement, lambda inner: _scheduled(inner, threaded))
         if not isinstance(statement, For):
             result.append(statement)
             continue
         schedule = replace(statement.schedule, simd=False)
-        reducible = all(_is_reducible(*each) for each in schedule.reductions)
-        if may_thread and is_threaded(statement) and reducible:
+        if statement.var in threaded:
             result += _reducing(_counting(replace(statement, schedule=schedule)))
         else:
             result.append(replace(statement, schedule=replace(schedule, threaded=None)))
@@ -136,8 +157,8 @@ def _reducing(loop: For) -> Body:
     body, reductions = loop.body, []
     for combiner, total in loop.schedule.reductions:
         match [statement for statement in walk(body) if total in mentions(statement)]:
-            case [Assign(var, Op("add", (left, term))) as only] if (
-                total is var is left and total not in variables(term) and only is body[-1]
+            case [Assign(var, Op("add", (left, right))) as only] if (
+                total is var is left and total not in variables(right) and only is body[-1]
             ):
                 reductions.append((combiner, total))
                 continue

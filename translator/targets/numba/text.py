@@ -1,12 +1,14 @@
 """Lines of Python. A statement may only be broken inside brackets, and indentation is syntax."""
 
 import json
+import re
 from typing import TypeAlias
 
 from ndport.translator.ir.statements import Statement
 from ndport.translator.targets import layout
 
 Lines: TypeAlias = list[str]
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
 def indented(lines: Lines) -> Lines:
@@ -16,9 +18,9 @@ def indented(lines: Lines) -> Lines:
 def bracketed(head: str, inside: str, tail: str, depth: int) -> Lines:
     """`head` ends with an opening bracket. The lines will stand `depth` levels deep."""
     room = max(layout.WIDTH - 4 * depth, layout.WIDTH // 2)
-    if len(whole := head + inside + tail) <= room:
+    # The user's defaults come in single quotes, inside which the wrapper would break too.
+    if len(whole := head + inside + tail) <= room or "'" in _STRING.sub("", inside):
         return [whole]
-    # Asked for a narrow column, the wrapper prefers the loosest joints and aligns under brackets.
     first, *rest = layout.wrap(inside, 0, width=room - 4)
     return [head, *indented([first, *(_flush(line) for line in rest)]), tail]
 

@@ -68,8 +68,9 @@ class Wrapper:
         for each in self._given:
             lines += self._test("_array", each.name, type_name(each.dtype), len(each.shape or ()))
         lines += [f"{names[name]} = {self._extent(size)}" for name, size in self._sizes.items()]
-        for shaped in (*self._signature.sparse, *self._given):
-            lines += self._test("_shape", shaped.name, self._shape(shaped.shape or ()))
+        shapes = {each.name: each.shape for each in self._signature.sparse}
+        for name, shape in (shapes | {each.name: each.shape or () for each in self._given}).items():
+            lines += self._test("_shape", name, self._shape(shape))
         # The loops may get a copy, and the caller must get its own array back.
         returned = dict(names)
         for each in self._given:
