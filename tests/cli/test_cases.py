@@ -43,7 +43,7 @@ def test_cases_in_every_language(batch):
     assert_verified(KERNELS[batch::BATCHES], "--fill-range=-1,1", env=watched())
 
 
-@pytest.mark.parametrize("target", LANGUAGES)
+@pytest.mark.parametrize("target", STRICT_FLAGS)
 def test_shipped_kernels_with_threads_and_blas(target):
     kernels = sorted(ROOT.glob("benchmarks/*/*/*/*.yaml"))
     results = assert_verified(kernels, "--openmp", "--blas", "-t", target)
