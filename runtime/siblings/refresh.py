@@ -133,7 +133,8 @@ class Refresh:
                     found = self._refused(unit, known) if isinstance(known, Build) else known
                 findings.append(found)
             for source, entry in retired.items():
-                siblings = self._left_over(entry.files, entry)
+                in_use = {name for unit in self._units for name in unit.names}
+                siblings = self._left_over((n for n in entry.files if n not in in_use), entry)
                 findings[0] = replace(findings[0], siblings=findings[0].siblings + siblings)
                 if all(one.state != "edited" or self._mode.force for one in siblings):
                     entries[source] = None
@@ -145,7 +146,7 @@ class Refresh:
     def _translated(self, unit: Unit, build: Build) -> tuple[Finding, Entry | None]:
         inputs = self._sources.inputs(self._consulted, unit.options)
         build = replace(build, configuration=unit.request.configuration)
-        texts = build.translation.files if build.translation else {}
+        texts = {**build.translation.files, **dict(unit.fixed)} if build.translation else {}
         new = {n: files.sealed(texts[Path(n).name]) for n in unit.names if Path(n).name in texts}
         digests = {name: files.digest(data) for name, data in new.items()}
         if clash := self._clash(unit, digests):

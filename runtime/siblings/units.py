@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ndport.runtime.builds import Request
+from ndport.runtime.siblings.harness import fortran_wrapper
 from ndport.runtime.siblings.inputs import describe
 from ndport.runtime.siblings.layout import NUMBA, Catalogue, is_in_harness
 from ndport.translator.options import ALL_TARGETS, TARGETS
@@ -15,6 +16,7 @@ class Unit:
     request: Request  # of its one build, which the units of other languages may share
     names: tuple[str, ...]  # the source comes first
     options: str
+    fixed: tuple[tuple[str, str], ...] = ()  # those of its files that no translation gives
 
     @property
     def source(self) -> str:
@@ -29,6 +31,10 @@ def units_of(folder: Path, catalogue: Catalogue, request: Request) -> list[Unit]
         for configuration, precision in catalogue.chosen(request)
     ]
     units = [unit for build in builds for unit in _native(folder, catalogue, build, in_harness)]
+    if in_harness and "fortran" in wanted:
+        index, unit = next(pair for pair in enumerate(units) if pair[1].target == "fortran")
+        name, text = fortran_wrapper(catalogue)
+        units[index] = replace(unit, names=(*unit.names, name), fixed=((name, text),))
     if NUMBA in wanted:  # one file serves every build
         first = replace(builds[0], sibling_builds=tuple(catalogue.chosen(request)))
         # HPCAgent-Bench runs both flavours, and would fill in its own for one that is missing.

@@ -263,3 +263,17 @@ def test_tuned_siblings_depend_on_the_tuning_file(folder):
     (folder / "_scale.tuning.yaml").write_text("version: 1\nentries: []\n")
     done = ndport("regen", folder, *ONE, "--tuned", "--check")
     assert done.returncode == 1 and "_scale.tuning.yaml changed" in done.stdout
+
+
+def test_in_a_harness_tree_fortran_gets_a_wrapper_that_loads_openmp(tmp_path):
+    benchmarks = tmp_path / "hpcagent_bench/benchmarks"
+    folder = write_kernel(benchmarks, "mv", "def mv(A, x, y):\n    y[:] = A @ x\n", SPARSE).parent
+    runtime = "FRAMEWORK_LANG = ['fortran']\ndef wrap_kernel(file, base, framework): return base"
+    (benchmarks / "cpp_runtime.py").write_text(runtime)
+    assert ndport("regen", folder, "-t", "fortran", "--precision", "fp64").returncode == 0
+    probe = (
+        "import ctypes, hpcagent_bench.benchmarks.mv.mv_cpp as m\n"
+        "print(m.kernel_fortran, m.kernel_fortran_coo, hasattr(ctypes.CDLL(None), 'GOMP_parallel'))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", probe], cwd=tmp_path, text=True)
+    assert printed == "mv_csr mv_coo True\n"
