@@ -24,7 +24,9 @@ KERNELS = {
     # Numba refuses `keepdims` and `einsum`. The names hide what the sibling uses.
     "max": (
         '''
-        def max(np_, range, /, scale=2.0, *, mode="fast, in so many words that its test needs two lines"):
+        MODE = "fast, and in so many words that the test of it is too long for one of our lines"
+
+        def max(np_, range, /, scale=2.0, *, mode=MODE):
             """A "quoted" \\\\ docstring."""
             # the user's comment
             np_[:] = scale * np.einsum("ij->ij", range) - range.max(axis=1, keepdims=True)

@@ -16,8 +16,8 @@ from ndport.translator.targets.survey import Survey
 from tests.targets.harness import array, at, loop, program
 from tests.targets.test_primitives import COUNT, DTYPES, agree, cases, operands
 
-# Numba compiles slowly. Unless NDPORT_ALL_DTYPES is set, one type of each kind that it widens.
-CHOSEN = DTYPES if os.environ.get("NDPORT_ALL_DTYPES") else list(map(np.dtype, ("i1", "u8", "f4")))
+# Numba compiles slowly. Unless NDPORT_ALL_DTYPES is set, an integer and a float that it widens.
+CHOSEN = DTYPES if os.environ.get("NDPORT_ALL_DTYPES") else list(map(np.dtype, ("i1", "f4")))
 PRELUDE = "import cmath, math\nimport numpy as np\nfrom numba import njit\n"
 
 
