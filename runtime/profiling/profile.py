@@ -130,7 +130,7 @@ class Profiler:
             seconds = arm.turn(threads)
             if arm is marked:
                 readings[threads].append(clock.take())
-                lost = f"the trace has only the first {MOST_SPANS:,} visits"
+                lost = f"the trace holds {MOST_SPANS:,} visits, and lacks later ones of inner nests"
                 warnings = common.warnings + (lost,) * clock.has_lost_spans
                 profiles[threads] = replace(
                     profiles[threads], spans=clock.spans(), warnings=warnings

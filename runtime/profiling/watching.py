@@ -99,7 +99,7 @@ class Clock:
 
         self._seconds = shared_array(_KEPT_CALLS * len(self.nests)).reshape(_KEPT_CALLS, -1)
         self._visits = np.zeros(len(self.nests))
-        self._counts = shared_array(2)  # calls, and the spans of the last
+        self._counts = shared_array(2)  # calls, and what `ndport_end` said of the last
         self._spans = shared_array(4 * MOST_SPANS).reshape(-1, 4)
         self._arguments = (
             ctypes.c_void_p(self._visits.ctypes.data),
@@ -130,9 +130,9 @@ class Clock:
 
     @property
     def has_lost_spans(self) -> bool:
-        return bool(self._counts[1] > MOST_SPANS)
+        return bool(self._counts[1] < 0)
 
     def spans(self) -> list[tuple[int, str, float, float]]:
         """Thread, nest, start and stop of each visit in the last call."""
-        rows = self._spans[: int(self._counts[1])].tolist()
+        rows = self._spans[: abs(int(self._counts[1]))].tolist()
         return [(int(who), self.nests[int(site)], start, stop) for who, site, start, stop in rows]

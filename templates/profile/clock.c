@@ -19,7 +19,7 @@ static Span *spans;
 static int64_t room;
 static int (*wait_for_device)(void);
 static atomic_int_fast64_t span_count;
-static atomic_int thread_count, call_number;
+static atomic_int thread_count, call_number, is_cut;
 
 static _Thread_local struct {
     int number, call, depth, is_caller;
@@ -43,8 +43,11 @@ static void leave(int32_t site, double now) {
     while (depth >= 0 && here.sites[depth] != site) --depth;
     while (depth >= 0 && here.depth > depth) {
         const int top = --here.depth;
-        const int64_t at = room && span_count <= room ? span_count++ : room;
+        if (!room) continue;
+        // Outer sites end last, so some room is kept for each level.
+        const int64_t at = span_count < room - top * (room / DEEPEST) ? span_count++ : room;
         if (at < room) spans[at] = (Span){here.number, here.sites[top], here.starts[top], now};
+        else is_cut = 1;
     }
 }
 
@@ -66,14 +69,14 @@ void ndport_begin(double *totals, double *counts, double most, Span *trace, int6
                   int (*wait)(void)) {
     seconds = totals, visits = counts, most_visits = most;
     spans = trace, room = trace_room, wait_for_device = wait;
-    span_count = 0;
+    span_count = is_cut = 0;
     ++call_number;
     here.is_caller = 1;
     ndport_mark_(&(int32_t){0});
 }
 
-// Returns the number of spans, which is above the room if some were left out.
+// Returns the number of spans, negated if some were left out.
 int64_t ndport_end(void) {
     leave(0, tick());
-    return span_count;
+    return is_cut ? -span_count : span_count;
 }

@@ -1,10 +1,11 @@
-"""What `explain` says of launches."""
+"""`explain`, `profile` and `tune` for CUDA."""
 
 import random
 import re
 import subprocess
 from dataclasses import astuple
 from importlib import resources
+from pathlib import Path
 
 import pytest
 
@@ -16,14 +17,19 @@ from ndport.translator.inspection.nests import all_steps
 from ndport.translator.ir.device import Limits
 from ndport.translator.options import Options
 from tests.folders import write_kernel
+from tests.support import ndport, results_of
 
 PROGRAM = """
 #include <cstdint>
 #include <cstdio>
-struct dim3 { unsigned x, y, z; dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {} };
+struct dim3 {
+    unsigned x, y, z;
+    dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
+};
 %s
 void show(Shape s) {
-    printf("%%u %%u %%u %%u %%u %%u %%zu\\n", s.grid.x, s.grid.y, s.grid.z, s.block.x, s.block.y, s.block.z, s.shared);
+    printf("%%u %%u %%u %%u %%u %%u %%zu\\n", s.grid.x, s.grid.y, s.grid.z,
+           s.block.x, s.block.y, s.block.z, s.shared);
 }
 int main() { %s }
 """
@@ -79,3 +85,19 @@ def test_occupancy_is_bound_by_registers_blocks_or_shared_memory(
     registers, threads, shared, expected
 ):
     assert occupancy.occupancy(occupancy.Usage("sm_90", registers, 0), threads, shared) == expected
+
+
+def test_profile_and_tune_on_an_emulated_card(tmp_path):
+    emulator, manifest = Path(__file__).with_name("emulator"), write_kernel(tmp_path)
+    driver = "gcc", "-shared", "-fPIC", "-w", emulator / "driver.c", "-o", "libcuda.so.1"
+    subprocess.run(driver, cwd=tmp_path, check=True)
+    env = {"NVCC": emulator / "nvcc", "LD_LIBRARY_PATH": tmp_path}
+    flags = manifest, "-t", "cuda", "--residency", "device", "--json"
+    (profile,) = results_of(ndport("profile", *flags, "--repeats", 1, env=env))
+    assert [nest["name"] for nest in profile["nests"]] == ["kernel", "L2"]
+    (tuning,) = results_of(ndport("tune", *flags, "--budget", 1e-6, env=env))
+    assert [(len(one["settings"]), one["dropped"]) for one in tuning["trials"]] == [
+        (0, None),
+        (1, None),
+    ]
+    assert "machine: Emulated card" in manifest.with_name("_scale.tuning.yaml").read_text()
