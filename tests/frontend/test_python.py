@@ -176,3 +176,16 @@ def test_all_problems_are_reported_in_one_run():
 def test_refusal(code, body):
     source = f"STATE = np.zeros(1)\nBROKEN = np.loadtxt('x')\ndef kernel(a):\n    {body}\n"
     assert [problem.code for problem in refusal(source, a=A)] == [code]
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        "def state(kept=np.zeros(1)): return kept",
+        "ALL = {'a': (np.zeros(1),)}\ndef state(): return ALL['a'][0]",
+        "def make():\n    kept = np.zeros(1)\n    return lambda: kept\nstate = make()",
+    ],
+)
+def test_state_is_refused_wherever_the_module_keeps_it(module):
+    source = f"{module}\ndef kernel(a):\n    state()[0] += 1\n    a[0] = state()[0]\n"
+    assert [problem.code for problem in refusal(source, a=A)] == ["global-state"]

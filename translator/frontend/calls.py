@@ -16,7 +16,7 @@ from ndport.translator.frontend.python import packed_lists
 from ndport.translator.frontend.python.containers import as_operand
 from ndport.translator.frontend.python.stored_lists import is_array_list, is_packed_list, storage_of
 from ndport.translator.frontend.state import State
-from ndport.translator.frontend.values import Dict, External, List, Partial, Value, describe
+from ndport.translator.frontend.values import External, List, Partial, Value, describe
 
 _IO_REWRITE = "do it outside the kernel, and pass the data as an array"
 _REWRITES = {
@@ -38,9 +38,6 @@ def define(ev: State, node: ast.FunctionDef) -> Value:
     with_defaults = zip(reversed(positional), reversed(spec.defaults), strict=False)
     given = [*with_defaults, *zip(spec.kwonlyargs, spec.kw_defaults, strict=True)]
     defaults = tuple((name.arg, ev.evaluate(default)) for name, default in given if default)
-    for _, default in defaults:
-        if isinstance(default, List | Dict) and ev.frame.is_module:
-            default.serial = 0  # a change would have to last from call to call
     function = Function(node, ev.frame.source, None if ev.frame.is_module else ev.frame, defaults)
     for decorator in reversed(decorators):
         function = ev.call(decorator, function)

@@ -3,6 +3,7 @@
 import ast
 import difflib
 import importlib
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,13 +13,13 @@ import numpy as np
 
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.frontend import registry
-from ndport.translator.frontend.frames import Binding, Broken, Frame, Module
+from ndport.translator.frontend.frames import Binding, Broken, Frame, Function, Module
 from ndport.translator.frontend.knowledge import Knowledge, Sample
 from ndport.translator.frontend.liveness import Liveness, bound_names, mentioned_names
 from ndport.translator.frontend.problems import PathEnds, Problem, invalid, unsupported
 from ndport.translator.frontend.source import SourceFile
 from ndport.translator.frontend.state import State
-from ndport.translator.frontend.values import Dict, External, List, Value, View, is_number
+from ndport.translator.frontend.values import Dict, External, List, Record, Value, View, is_number
 from ndport.translator.imports import TRUSTED, candidate_files
 from ndport.translator.ir.expressions import next_serial
 
@@ -168,13 +169,34 @@ def module_frame(ev: State, source: SourceFile) -> Frame:
                 _run_module_statement(ev, statement)
     finally:
         ev.undo, ev.unrollable, ev.handlers, ev.comments, ev.calls, ev.unit_start = suspended
-    for each in frame.names.values():
-        if isinstance(each.value, List | Dict):
-            each.value.serial = 0  # a change would have to last from call to call
-    ev.session.module_arrays.update(
-        each.value.buffer for each in frame.names.values() if isinstance(each.value, View)
-    )
+    # A change to any of these would have to last from call to call.
+    for value in _reachable([each.value for each in frame.names.values()]):
+        if isinstance(value, List | Dict):
+            value.serial = 0
+        elif isinstance(value, View):
+            ev.session.module_arrays.add(value.buffer)
     return frame
+
+
+def _reachable(pending: list[Value]) -> Iterator[Value]:
+    """Values and all that they hold, in containers, defaults and closures."""
+    seen: dict[int, Value] = {}
+    while pending:
+        value = pending.pop()
+        if id(value) in seen:
+            continue
+        seen[id(value)] = value
+        yield value
+        match value:
+            case Dict():
+                pending += value.values()
+            case List() | tuple():
+                pending += value
+            case Record():
+                pending += value.values
+            case Function(parent=parent):
+                pending += (default for _, default in value.defaults)
+                pending += (each.value for each in parent.names.values()) if parent else ()
 
 
 def _without_bodies(body: list[ast.stmt]) -> list[ast.stmt]:

@@ -101,6 +101,7 @@ def store_result(ev: State, value: Value, output: Buffer) -> None:
     target = View.whole(output)
     if isinstance(value, View) and value.ndim == target.ndim:
         for ours, theirs in zip(value.shape, target.shape, strict=True):
-            text = f"the returned array does not have the shape that `{output.name}` declares"
-            ev.require(compare("eq", ours, theirs), "ValueError", text, "correct the manifest")
+            text = f"the returned array does not have the shape of the output `{output.name}`"
+            rewrite = "return one shape on every path, and make the manifest agree if it has one"
+            ev.require(compare("eq", ours, theirs), "ValueError", text, rewrite)
     ev.call("operator.setitem", target, ..., value)
