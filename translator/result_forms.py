@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -83,3 +84,15 @@ class Returns:
     capacity: str | None = None  # the scalar that is the length of each output with a `shape`
     outputs: tuple[str, ...] = ()
     sources: tuple[Path, ...] = ()  # the user's files that were read
+
+
+def all_forms(returns: Returns) -> Iterator[Form]:
+    """The form of each case, and all those inside them."""
+    waiting = list(returns.cases)
+    while waiting:
+        yield (form := waiting.pop())
+        match form:
+            case Container(items=items):
+                waiting += items
+            case Window(base=inner) | Listed(rows=inner):
+                waiting.append(inner)

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.calling.layout import MISS, Layout
-from ndport.runtime.calling.rebuilding import NoRoom, TupleTypes, parts, rebuild
+from ndport.runtime.calling.rebuilding import NoRoom, TupleTypes, rebuild
 from ndport.runtime.calling.staging import staged
 from ndport.runtime.calling.store import Presets, Store, Translated
 from ndport.runtime.calling.variant import Variant
@@ -25,6 +25,7 @@ from ndport.runtime.live.watches import Watches
 from ndport.translator import result_forms as forms
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.options import Options
+from ndport.translator.result_forms import all_forms
 from ndport.translator.signature import Signature
 
 _MOST_GUIDED = 6  # variants; the next one assumes nothing
@@ -169,7 +170,7 @@ class Kernel:
 
     def _run(self, variant: Variant, values: Sequence[Any]) -> Any:
         layout, returns = variant.layout, variant.layout.returns
-        every = (part for case in returns.cases for part in parts(case))
+        every = all_forms(returns)
         viewed = [part.name for part in every if isinstance(part, forms.Given)]
         with staged(layout.given, values, variant.translated.layout_use, viewed) as passed:
             before = []

@@ -2,7 +2,7 @@
 
 import math
 from collections import namedtuple
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -19,17 +19,6 @@ class NoRoom(Exception):
 
     def __init__(self, needed: int) -> None:
         self.needed = needed
-
-
-def parts(form: forms.Form) -> Iterator[forms.Form]:
-    """The form and all those inside it."""
-    yield form
-    match form:
-        case forms.Container(items=items):
-            for item in items:
-                yield from parts(item)
-        case forms.Window(base=inner) | forms.Listed(rows=inner):
-            yield from parts(inner)
 
 
 def rebuild(returns: forms.Returns, arrays: Mapping[str, Any], tuple_types: TupleTypes) -> Any:

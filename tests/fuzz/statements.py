@@ -37,7 +37,7 @@ class Statements(Expressions):
         ] * 3 * self.may_leave
         compound = [self.loop] * 4 + [self.branch] * 2 + [self.accumulate] * 2
         compound += [self.repeat, self.helper, self.helper, self.iterate]
-        compound += [self.nest] * 5 + [self.window] * 2 if not self.nesting else []
+        compound += [self.nest] * 5 + [self.window, self.steps] * 2 if not self.nesting else []
         nest = self.chance((0.4, 0.3, 0.1, 0)[self.nesting])
         return self.rng.choice(compound if nest else simple)() or self.store()
 
@@ -212,6 +212,29 @@ class Statements(Expressions):
             with self.nested():
                 lines += ["else:", *indented(self.block())]
         return lines
+
+    def steps(self):
+        """A time loop of stencils and edges: what gets chained and skewed."""
+        shape = tuple(Dim(self.pick("N", "N", "M")) for _ in range(self.pick(2, 2, 3)))
+        dtype = self.dtype("if")
+        grids = [self.argument(dtype, shape).name for _ in range(self.pick(1, 2, 2, 3))]
+
+        def update():
+            cuts = [Dim(dim.base, self.pick(0, 1, 2)) for dim in shape]
+            edge = self.pick(0, 0, 1) if self.chance(0.3) else None
+
+            def part():
+                indices = [self.slice(*pair) for pair in zip(shape, cuts, strict=True)]
+                if edge is not None:
+                    indices[edge] = self.pick("0", "0", "1", "-1", "-1", "-2")
+                return f"{self.rng.choice(grids)}[{', '.join(indices)}]"
+
+            return f"{part()} {self.pick('=', '+=')} {part()} - {self.pick(part(), part(), 't')}"
+
+        return [
+            f"for t in range({self.pick('k', 'k + 3', '1, 7')}):",
+            *indented(update() for _ in range(self.pick(1, 2, 2, 3, 4))),
+        ]
 
     def nest(self):
         """Loops with little between them: what gets interchanged, fused and threaded."""

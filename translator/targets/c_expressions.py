@@ -8,9 +8,7 @@ import numpy as np
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import (
     BOOL,
-    FALSE,
     FLOAT,
-    TRUE,
     Const,
     DType,
     Expr,
@@ -23,7 +21,9 @@ from ndport.translator.targets.expressions import (
     Binding,
     Code,
     ExpressionPrinter,
+    as_logic,
     digits,
+    truncation_type,
     unwidened,
 )
 from ndport.translator.targets.support import Support
@@ -148,17 +148,14 @@ class CExpressions(ExpressionPrinter):
 
     def cast(self, value: Expr, dtype: DType) -> Code:
         if value.dtype.kind == "f" and dtype.kind in "iu":
-            # As NumPy on x86-64: through the narrowest instruction that holds the whole range.
-            via = np.dtype("u8" if dtype == "u8" else "i8" if dtype in ("i8", "u4") else "i4")
+            via = truncation_type(dtype)
             code = self.call(self.support.use("trunc", via), value)
             return code if via == dtype else self.converted(code, dtype)
         return self.converted(self.code(value), dtype)
 
     def select(self, value: Select) -> Code:
-        if value.otherwise == FALSE:
-            return self.operation(Op("and", (value.condition, value.then), BOOL))
-        if value.then == TRUE:
-            return self.operation(Op("or", (value.condition, value.otherwise), BOOL))
+        if logic := as_logic(value):
+            return self.operation(logic)
         condition, then = (self.operand(part, Binding.OR) for part in (value.condition, value.then))
         return Code(f"{condition} ? {then} : {self.text(value.otherwise)}", Binding.CHOICE)
 

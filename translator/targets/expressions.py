@@ -8,7 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ndport.translator.ir.expressions import (
+    BOOL,
+    FALSE,
     INT,
+    TRUE,
     Buffer,
     Cast,
     Const,
@@ -60,6 +63,18 @@ def unwidened(value: Expr) -> Expr:
     if isinstance(value, Cast) and value.dtype == INT and value.value.dtype.kind == "i":
         return value.value
     return value
+
+
+def truncation_type(dtype: DType) -> DType:
+    """As NumPy on x86-64, a float goes through the narrowest instruction that holds the range."""
+    return np.dtype("u8" if dtype == "u8" else "i8" if dtype in ("i8", "u4") else "i4")
+
+
+def as_logic(value: Select) -> Op | None:
+    """The same choice as `and` or `or`, for a language in which those stop early."""
+    if value.otherwise == FALSE:
+        return Op("and", (value.condition, value.then), BOOL)
+    return Op("or", (value.condition, value.otherwise), BOOL) if value.then == TRUE else None
 
 
 class ExpressionPrinter(ABC):

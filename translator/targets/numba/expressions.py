@@ -6,16 +6,12 @@ assumes that signed sums do not overflow. So results are cast back, and literals
 
 import math
 
-import numpy as np
-
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import (
     BOOL,
     COMPLEX,
-    FALSE,
     FLOAT,
     INT,
-    TRUE,
     Const,
     DType,
     Expr,
@@ -24,7 +20,14 @@ from ndport.translator.ir.expressions import (
     Select,
 )
 from ndport.translator.targets.arithmetic import cancelled_offset
-from ndport.translator.targets.expressions import Binding, Code, ExpressionPrinter, digits
+from ndport.translator.targets.expressions import (
+    Binding,
+    Code,
+    ExpressionPrinter,
+    as_logic,
+    digits,
+    truncation_type,
+)
 from ndport.translator.targets.numba.text import tuple_of
 from ndport.translator.targets.support import Support
 from ndport.translator.targets.survey import Survey
@@ -89,17 +92,14 @@ class NumbaExpressions(ExpressionPrinter):
 
     def cast(self, value: Expr, dtype: DType) -> Code:
         if value.dtype.kind == "f" and dtype.kind in "iu":
-            # As NumPy on x86-64: through the narrowest instruction that holds the whole range.
-            via = np.dtype("u8" if dtype == "u8" else "i8" if dtype in ("i8", "u4") else "i4")
+            via = truncation_type(dtype)
             code = self.call(self.support.use("_trunc", via), value)
             return code if via == dtype else self._converted(code, dtype)
         return self._converted(self.code(value), dtype)
 
     def select(self, value: Select) -> Code:
-        if value.otherwise == FALSE:
-            return self.operation(Op("and", (value.condition, value.then), BOOL))
-        if value.then == TRUE:
-            return self.operation(Op("or", (value.condition, value.otherwise), BOOL))
+        if logic := as_logic(value):
+            return self.operation(logic)
         condition, then = (self.operand(part, Binding.OR) for part in (value.condition, value.then))
         return Code(f"{then} if {condition} else {self.text(value.otherwise)}", Binding.CHOICE)
 

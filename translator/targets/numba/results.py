@@ -1,6 +1,6 @@
 """What the kernel returns, as an expression in the outputs that its loops have filled."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,6 @@ from ndport.translator.ir.expressions import COMPLEX, FLOAT
 from ndport.translator.targets.numba import text
 from ndport.translator.targets.numba.expressions import NumbaExpressions, type_name
 from ndport.translator.targets.numba.text import Lines
-
-
-def all_forms(returns: forms.Returns) -> Iterator[forms.Form]:
-    waiting = list(returns.cases)
-    while waiting:
-        yield (form := waiting.pop())
-        match form:
-            case forms.Container(items=items):
-                waiting += items
-            case forms.Window(base=inner) | forms.Listed(rows=inner):
-                waiting.append(inner)
 
 
 class ResultPrinter:

@@ -12,7 +12,7 @@ from ndport.translator.targets.numba import text
 from ndport.translator.targets.numba.definition import UNKNOWN, Definition
 from ndport.translator.targets.numba.expressions import type_name
 from ndport.translator.targets.numba.procedures import ProcedurePrinter
-from ndport.translator.targets.numba.results import ResultPrinter, all_forms
+from ndport.translator.targets.numba.results import ResultPrinter
 from ndport.translator.targets.numba.text import Lines
 
 
@@ -74,7 +74,7 @@ class Wrapper:
         # The loops may get a copy, and the caller must get its own array back.
         returned = dict(names)
         for each in self._given:
-            if forms.Given(each.name) in all_forms(self._returns):
+            if forms.Given(each.name) in forms.all_forms(self._returns):
                 returned[each.name] = self._fresh(f"given_{names[each.name]}")
                 lines.append(f"{returned[each.name]} = {names[each.name]}")
         results = ResultPrinter(returned, self._printer.expressions)
@@ -137,7 +137,7 @@ class Wrapper:
         names = [self._names[each.name] for each in self._given]
         written = [text.string(self._names[each.name]) for each in self._given if each.written]
         # A returned view must be a view of the caller's own array.
-        gives_view = any(isinstance(form, forms.Window) for form in all_forms(self._returns))
+        gives_view = any(isinstance(form, forms.Window) for form in forms.all_forms(self._returns))
         arguments = [text.tuple_of(written), str(not (self._definition.sees_layout or gives_view))]
         arguments += [f"{name}={name}" for name in names]
         head = f"with {self._printer.support.use('_dense')}("
@@ -155,7 +155,7 @@ class Wrapper:
     def _with_room(self, depth: int) -> Lines:
         names, needed = self._names, self._fresh("needed")
         capacity = names[self._returns.capacity or ""]
-        fresh = (form for form in all_forms(self._returns) if isinstance(form, forms.Fresh))
+        fresh = (form for form in forms.all_forms(self._returns) if isinstance(form, forms.Fresh))
         counts = dict.fromkeys(f"{names[form.shape]}.prod()" for form in fresh if form.shape)
         guess = ", ".join(["1024", *(f"{names[each.name]}.size" for each in self._given)])
         saved = {
