@@ -106,6 +106,18 @@ def twice(x):
     assert_matches(source, a=A, files={"neighbour.py": neighbour})
 
 
+def test_a_result_that_may_be_either_argument_overwrites_neither():
+    source = """
+        def kernel(u, v, steps):
+            for _ in range(steps):
+                v[:] = u + 1
+                u, v = v, u
+            return u
+    """
+    made = assert_matches(source, u=A, v=2 * A, steps=3, also=[{"steps": 2}])
+    assert made.signature.results == ("ret_arr0",)
+
+
 def test_returned_values_become_outputs():
     source = """
         def kernel(a):

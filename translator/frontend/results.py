@@ -12,6 +12,7 @@ from ndport.translator.frontend.problems import Problem, unsupported
 from ndport.translator.frontend.python.containers import as_operand
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import (
+    Choice,
     List,
     Record,
     Scalar,
@@ -33,6 +34,14 @@ def returned_values(ev: State, result: Value) -> list[Value]:
         result = result.values
     several = isinstance(result, tuple | List)
     return [as_operand(each) for each in (result if several else [result] * (result is not None))]
+
+
+def settled(result: Value, count: int) -> list[bool]:
+    """For each returned value, whether it is the same object on every path."""
+    parts = result.values if isinstance(result, Record) else result
+    if isinstance(parts, tuple | List) and len(parts) == count:
+        return [not isinstance(part, Choice) for part in parts]
+    return [not isinstance(result, Choice)] * count
 
 
 def container_of(ev: State, result: Value) -> Literal["tuple", "list"] | None:

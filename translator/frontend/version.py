@@ -156,15 +156,17 @@ class _Run:
         given = {name: values[name] for name in signature.inputs}
         args = [given.pop(name) for name in only_positional if name in given]
         result = calls.call(ev, function, args, given)
-        unit(ev, lambda: self._store(function.node, names.usable(ev, result)))
+        unit(ev, lambda: self._store(function.node, result))
 
-    def _store(self, node: ast.FunctionDef, result: Value) -> None:
+    def _store(self, node: ast.FunctionDef, returned: Value) -> None:
+        result = names.usable(self.ev, returned)
         if self.returning:
             self.returning.store(result)
             return
         values = results.returned_values(self.ev, result) if self._wants_results() else []
         if values and not self.signature.results:
-            outputs = self._outputs(values, results.returned_names(node, len(values)))
+            hints = results.returned_names(node, len(values))
+            outputs = self._outputs(values, hints, results.settled(returned, len(values)))
             self.signature = replace(
                 self.signature,
                 results=outputs,
@@ -189,7 +191,9 @@ class _Run:
         declares_outputs = any(argument.output for argument in self.signature.arguments)
         return bool(self.signature.results or self._free_outputs()) or not declares_outputs
 
-    def _outputs(self, values: list[Value], hints: list[str]) -> tuple[str | None, ...]:
+    def _outputs(
+        self, values: list[Value], hints: list[str], settled: list[bool]
+    ) -> tuple[str | None, ...]:
         if free := self._free_outputs():
             if set(free) <= set(hints):
                 return tuple(hint if hint in free else None for hint in hints)
@@ -206,7 +210,7 @@ class _Run:
         arguments = {argument.name: argument for argument in self.signature.arguments}
         outputs: list[str] = []
         for position, (value, hint) in enumerate(zip(values, hints, strict=True)):
-            if isinstance(value, View) and value in whole:
+            if isinstance(value, View) and value in whole and settled[position]:
                 argument = replace(arguments[whole[value]], output=True)
             else:
                 argument = results.new_output(self.ev, value, hint, position, {*arguments}, symbols)
