@@ -30,6 +30,7 @@ EAGER = {
     "block_inner": 4,
     "skewed_points": 0,
     "skewed_rows": 2,
+    "transposed_tile": 3,
     "worth_splitting": 0,
 }
 _GUARD, _GARBAGE = 256, 0xA5

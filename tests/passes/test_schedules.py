@@ -110,6 +110,12 @@ def test_rows_that_depend_on_each_other_stay_in_order():
     assert "first" not in checked(source, b=3 + random(9, 8), d=random(9, 8))
 
 
+def test_a_transpose_goes_square_by_square():
+    source = "def kernel(a, b, out): out[1:, :] = a[1:] + b.T[:-1]"
+    small = {"b": random(5, 3), **arrays("a out", 3, 5)}
+    assert "j0 +=" in checked(source, b=random(530, 301), **arrays("a out", 301, 530), also=[small])
+
+
 STEPS = {
     "two arrays": """
         v[1:-1, 1:-1] = 0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])

@@ -52,6 +52,7 @@ from ndport.translator.passes.structure_control import (
     remove_jumps,
     restore_while_conditions,
 )
+from ndport.translator.passes.tile_transposes import tile_transposes
 
 Pass: TypeAlias = Callable[[Program], Program]
 
@@ -79,11 +80,10 @@ def _passes(options: Options, choices: Choices) -> Iterator[Pass]:
         fuse = partial(fuse_loops, threads=options.openmp)
         yield from (remove_dead_code, bound_loops, inline_nests, fuse, shrink_temporaries)
         yield from (interchange_loops, fuse, shrink_temporaries, promote_elements)
-        yield from (
-            forward_snapshots,
-            partial(chain_sweeps, choices=choices, threads=options.openmp),
-        )
+        yield forward_snapshots
+        yield partial(chain_sweeps, choices=choices, threads=options.openmp)
         yield from (split_ranges, partial(interleave_recurrences, choices=choices))
+        yield partial(tile_transposes, choices=choices)
         yield partial(parallelise, choices=choices, threads=options.openmp)
         yield from (merge_axes, partial(pair_terms, choices=choices))
 

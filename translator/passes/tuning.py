@@ -15,6 +15,7 @@ class Tuning:
     # Inner loops.
     longest_copy: int = 32  # statements of a loop that is split in two
     worth_splitting: int = 16  # cost of one trip
+    transposed_tile: int = 32  # elements along each side
     recurrences: int = 4  # that run side by side
 
     # Sweeps that run together.
