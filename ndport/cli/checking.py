@@ -11,6 +11,8 @@ from ndport.runtime.operations import vetted
 from ndport.runtime.results import Result
 from ndport.translator.diagnostics import Diagnostic, Place
 
+_EXAMPLES_WIDTH = 45
+
 
 def run_check(
     paths: Sequence[Path], request: Request, jobs: int | None, strict: bool, style: str
@@ -57,6 +59,8 @@ def _print_counts(results: Sequence[Result]) -> None:
     print(f"\n{'code':<32}kernels  places  in")
     for key in sorted(kernels, key=lambda key: (key[0], -len(kernels[key]), key[1])):
         names = [Path(kernel).name for kernel in kernels[key][:3]]
+        while len(names) > 1 and len(", ".join(names)) > _EXAMPLES_WIDTH:
+            names.pop()
         more = ", ..." * (len(kernels[key]) > len(names))
         label = f"{key[0]}[{key[1]}]"
         print(f"{label:<32}{len(kernels[key]):>7}{places[key]:>8}  {', '.join(names)}{more}")

@@ -145,6 +145,14 @@ FOLDERS = {
     "ported": ("", {}, "upstream-name", "ported_reference.f90"),
     "rebinds": ("", {"source": SOURCE.replace("[:]", "")}, "unwritten-output", "`out[:] = ...`"),
     "swapped": ("", {"manifest": SWAPPED}, "equal-sizes", "out: (M, N)"),
+    "sliced": (
+        "",
+        {
+            "manifest": SQUARE,
+            "source": "def scale(a, out, alpha, M):\n    out[0, 0] = a[:M, 0].sum()",
+        },
+        *("equal-sizes", "`M` and `N`"),
+    ),
     "swapped_loops": ("", {"manifest": SWAPPED, "source": LOOPS}, "equal-sizes", "`M` and `N`"),
 }
 

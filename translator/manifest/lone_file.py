@@ -122,19 +122,20 @@ def read_lone_file(source: Path, function: str | None, lines: Sequence[str]) -> 
 
 
 def _function_name(source: Path, wanted: str | None, declared: Mapping[str, Declaration]) -> str:
-    """The one that is wanted, named as the file, or alone in taking every declared array."""
+    """The one that is wanted; else, of those that take every array, the file's or the only one."""
     _, tree = read_python(source)
     functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
-    if (name := wanted or source.stem.removesuffix("_numpy")) in functions:
-        return name
     arrays = {name for name, one in declared.items() if one.shape is not None}
     fitting = [
         name
         for name, node in functions.items()
-        if len(functions) == 1
-        or arrays <= {one.arg for one in ast.walk(node.args) if isinstance(one, ast.arg)}
-    ]
-    if len(fitting) == 1 and not wanted:
+        if arrays <= {one.arg for one in ast.walk(node.args) if isinstance(one, ast.arg)}
+    ] or list(functions)
+    if wanted in functions:
+        return str(wanted)
+    if not wanted and (stem := source.stem.removesuffix("_numpy")) in fitting:
+        return stem
+    if not wanted and len(fitting) == 1:
         return fitting[0]
     if not functions:
         raise DeclarationError(f"{source} defines no function")

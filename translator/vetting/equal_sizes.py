@@ -66,10 +66,11 @@ class EqualSizes(Observer):
         if not self._twins:
             return
         named = variables(condition)
-        is_equation = isinstance(condition, Op) and condition.name == "eq"
-        # Other conditions also bound windows and strides, which are no declared lengths.
-        lengths = {extent for buffer in self._arguments for extent in buffer.shape}
-        self._examine(ev, condition, [one for one in named if is_equation or one in lengths], named)
+        if isinstance(condition, Op) and condition.name == "eq":
+            self._examine(ev, condition, named, named)
+        elif len(named) == 2:  # as for `a[:M]`; longer ones bound windows and strides
+            lengths = {extent for buffer in self._arguments for extent in buffer.shape}
+            self._examine(ev, condition, [one for one in named if one in lengths], named)
 
     def _examine(
         self, ev: State, condition: Expr, sizes: Collection[Var], twins: Collection[Var]
