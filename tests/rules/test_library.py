@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.rules.batch import assert_expressions
-from tests.support import assert_fails, refusal
+from tests.support import assert_fails, assert_matches, refusal
 
 RNG = np.random.default_rng(5)
 V = RNG.normal(size=7)
@@ -88,3 +88,16 @@ def test_negative_bin_fails_as_in_numpy():
 def test_unknown_keyword_is_refused_by_name():
     (problem,) = refusal("def kernel(v): v[:] = np.pad(v, 0, 'reflect', reflect_type='odd')", v=V)
     assert "`reflect_type`" in problem.text
+
+
+def test_grids_have_numpys_very_points_even_where_products_are_fused(monkeypatch):
+    for variable in ("CXXFLAGS", "FFLAGS"):
+        monkeypatch.setenv(variable, "-O3 -march=native")
+    source = """
+        def kernel(even, stepped, low, high):
+            even[:] = np.linspace(low, high, len(even))
+            stepped[:] = np.arange(low, high, (high - low) / 1000)[: len(stepped)]
+    """
+    inputs = {"even": np.zeros(999), "stepped": np.zeros(999), "low": -2.1, "high": 0.7}
+    reverse = {"low": 0.7, "high": -2.1}
+    assert_matches(source, targets=("cpp", "fortran"), exact=True, also=[reverse], **inputs)

@@ -31,7 +31,11 @@ def linspace(
     span = last - first
     step = span / max(int(intervals), 1)
     counts = np.arange(num).reshape((num,) + (1,) * np.ndim(span))
-    samples = counts.astype(working) * step + first
+    offsets = counts.astype(working) * step
+    if working.kind == "f":
+        # A compiler fuses this sum instead of the next, so a grid has NumPy's very points.
+        offsets = offsets + np.copysign(working.type(0), step)
+    samples = offsets + first
     if endpoint:
         samples = np.where((counts == intervals) & (num > 1), last, samples)
     if dtype is not None:

@@ -240,6 +240,9 @@ def _ramp(b: Builder, start: Value, step: Value, dtype: DType) -> Callable[[Indi
         value = ops.cast(at[0], dtype)
         if delta != ops.const(1, dtype):
             value = ops.op("mul", value, delta)
+            if dtype.kind == "f" and not from_zero:
+                # A compiler fuses this sum instead of the next, which then rounds as in NumPy.
+                value = ops.op("add", value, ops.op("copysign", ops.const(0, dtype), delta))
         # Zero times a negative step is -0.0 until the start is added.
         if not (from_zero and isinstance(delta, Const) and delta.value.real > 0):
             value = ops.op("add", first, value)
