@@ -88,6 +88,7 @@ def _evaluate(
     summaries = dict(session.summaries)
     while True:
         session.summaries, session.steps = dict(summaries), 0
+        session.evaluations.clear()
         try:
             version = evaluate_version(session, source, signature, place, is_general)
         except Outline:

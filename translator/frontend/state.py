@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -35,8 +36,10 @@ from ndport.translator.signature import Number, Signature
 if TYPE_CHECKING:
     from ndport.translator.frontend.procedures import Summary
 
-# Statements evaluated in one translation, trials included. It bounds unrolling and inlining.
-STEP_LIMIT = 400_000
+# Statements evaluated in one translation, trials included. It bounds unrolling and inlining, and not
+# the length of the source, so each statement's first few evaluations are free.
+STEP_LIMIT = 30_000
+FREE_STEPS = 8
 
 
 class TooLarge(Exception):
@@ -65,6 +68,7 @@ class Session:
     # Integer arguments that a guard equates, each with the one that stands for it.
     stand_ins: dict[str, str] = field(default_factory=dict)
     steps: int = 0
+    evaluations: Counter[ast.stmt] = field(default_factory=Counter)
 
     def procedure_name(self, hint: str) -> str:
         """Unique among all trials. The procedures that are kept get plain names at the end."""

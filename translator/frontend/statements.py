@@ -18,7 +18,7 @@ from ndport.translator.frontend.observer import watching
 from ndport.translator.frontend.problems import NeedCases, Problem, invalid, unsupported
 from ndport.translator.frontend.python.effects import ERROR_STATE
 from ndport.translator.frontend.python.iteration import items_of
-from ndport.translator.frontend.state import STEP_LIMIT, State, TooLarge
+from ndport.translator.frontend.state import FREE_STEPS, STEP_LIMIT, State, TooLarge
 from ndport.translator.frontend.values import Record, Value, View
 
 _NO_STATE = "pass the value as an argument, and return it or keep it in a one-element array"
@@ -55,7 +55,8 @@ def _run_one(ev: State, node: ast.stmt, from_here: Callable[[], list[ast.stmt]])
             ev.commented.add(node)
             ev.undo.append(lambda: ev.commented.discard(node))
             ev.comments += ev.frame.source.comments(node)
-    ev.session.steps += 1
+    ev.session.evaluations[node] += 1
+    ev.session.steps += ev.session.evaluations[node] > FREE_STEPS
     if ev.session.steps > STEP_LIMIT:
         raise TooLarge(ev.place)
     try:

@@ -82,6 +82,7 @@ class CFiles:
             includes=self.includes(),
             is_cpp=self.is_cpp,
             has_vector_loops=printer.has_vector_loops,
+            has_reductions=bool(printer.reductions),
             vector_functions=self._vector_functions(),
             support=self._support(),
             parts=_paragraphs([*declarations, *(lines for _, lines in procedures.values())]),

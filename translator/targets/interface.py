@@ -24,9 +24,9 @@ _WORKSPACE = {
 def marker(program: Program) -> str:
     """Line 1 of a generated source, after the comment sign."""
     source = printable(program.signature.source.name)
-    hint = "; delete this line to keep your edits."
+    hint = "; delete this line to keep your edits."  # the line must fit a checksum too
     return (
-        f"ndport-generated from {source}{hint}" if len(source) < 38 else f"ndport-generated{hint}"
+        f"ndport-generated from {source}{hint}" if len(source) < 27 else f"ndport-generated{hint}"
     )
 
 
