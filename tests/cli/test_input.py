@@ -85,6 +85,7 @@ def test_damaged_files_meet_no_fault(tmp_path):
         ("[1, 2, 3][::2] = [1]", "value"),
         ("'%d' % 'a'", "type"),
         ("np.fft.fftshift(x)", "value"),
+        ("np.rollaxis(np, 0)", "type"),
     ],
 )
 def test_what_python_raises_is_a_refusal(statement, code):

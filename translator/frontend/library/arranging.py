@@ -225,5 +225,6 @@ def rot90(m: Array, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
 
 @implements("numpy.rollaxis")
 def rollaxis(a: Array, axis: int, start: int = 0) -> Array:
+    a = np.asarray(a)
     axis, start = static_axis(axis, a.ndim), start + a.ndim if start < 0 else start
     return np.moveaxis(a, axis, start - 1 if axis < start else start)
