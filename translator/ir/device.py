@@ -72,6 +72,9 @@ class ThreadColumns(Buffer):
     """A temporary whose last axis is the thread, so that neighbours touch neighbouring memory."""
 
 
+POINTS = "points"  # the builtin that stands for the kernel's `Limits.points`
+
+
 def builtin(name: str) -> Expr:
     """Something that a thread knows of its place, by the name of the support routine."""
     return Op(name, (), INT)

@@ -44,7 +44,14 @@ from ndport.translator.ir.statements import (
     While,
 )
 from ndport.translator.passes.cuda.ordered_loops import neutral
-from ndport.translator.passes.cuda.teams import IS_LEADER, Unsettled, collapsed, for_team, strided
+from ndport.translator.passes.cuda.teams import (
+    IS_LEADER,
+    Unsettled,
+    collapsed,
+    for_team,
+    over_threads,
+    strided,
+)
 from ndport.translator.passes.cuda.tools import point_count, with_outcome
 from ndport.translator.passes.rewriting import rebuild
 
@@ -108,11 +115,8 @@ class _Outliner:
         nest[0], body = replace(head, comments=()), nest[-1].body
         finish: list[Statement] = []
         if spread.mapping == "threads":
-            # The innermost loop runs along x, the next along y, and all others along z.
-            groups = [group for group in (nest[-1:], nest[-2:-1], nest[:-2]) if group]
-            for group, axis in zip(groups, "xyz", strict=False):
-                body = (strided(group, body, f"thread_{axis}", f"threads_{axis}"),)
-            points = tuple(map(point_count, groups))
+            loop, points = over_threads(nest, spread.limits.points)
+            body = (loop,)
             finish += (BlockReduce(*pair) for pair in spread.reductions)
         else:
             reused = Unsettled.of(self.effects.of(head), BlockRows)

@@ -30,9 +30,9 @@ from ndport.translator.analyses.memory import Capacities, fits_stack
 from ndport.translator.analyses.nests import is_innermost, is_short
 from ndport.translator.analyses.reductions import Reductions
 from ndport.translator.analyses.updates import Freedom, freedom, is_scattered
-from ndport.translator.choices import Choices, NestChoices
+from ndport.translator.choices import Choices
 from ndport.translator.ir import sizes, traverse
-from ndport.translator.ir.device import Atomic, Limits, Mapping, Spread, Team
+from ndport.translator.ir.device import Atomic, Mapping, Spread, Team
 from ndport.translator.ir.expressions import Buffer, Load, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import (
@@ -51,6 +51,7 @@ from ndport.translator.ir.statements import (
     While,
 )
 from ndport.translator.passes.cuda import private_memory
+from ndport.translator.passes.cuda.limits import for_blocks, for_one_block, for_threads
 from ndport.translator.passes.cuda.ordered_loops import in_parallel
 from ndport.translator.passes.cuda.tools import nested, point_count, rectangle, with_outcome
 from ndport.translator.passes.rewriting import map_procedures, rebuild
@@ -223,7 +224,11 @@ class _Planner:
         if mapping == "blocks":
             body = self._with_teams(body, nest.facts)
         reduces = bool(nest.reductions) or self.accesses.effects.of(head).fails
-        limits = _limits(choose, mapping, len(nest.loops), reduces, bool(shapes))
+        if mapping == "threads":
+            is_light = not shapes and is_innermost(nest.loops[-1], _TINY)
+            limits = for_threads(choose, len(nest.loops), reduces, is_light)
+        else:
+            limits = for_blocks(choose, self.estimates.points(nest.loops), reduces, bool(shapes))
         spread = Spread(mapping=mapping, limits=limits, nest=choose.nest)
         before, loop, after = nest.scheduled(body, spread)
         share = private_memory.for_threads if mapping == "threads" else private_memory.for_blocks
@@ -272,7 +277,7 @@ class _Planner:
         ways = ("one block", "host")
         if shapes is None or choose("mapping", ways[0], ways, variant=True) == "host":
             return None
-        limits = _limits(choose, "one block", 1, False, bool(shapes))
+        limits = for_one_block(choose, bool(shapes))
         spread = Spread(mapping="one block", limits=limits, nest=choose.nest)
         loop = replace(loop, body=self._with_teams(loop.body, known), schedule=spread)
         return private_memory.for_blocks(loop, shapes, sizes.ONE)
@@ -293,22 +298,3 @@ class _Planner:
 
 def _targets(statement: Statement) -> tuple[Load, ...]:
     return (statement.target,) if isinstance(statement, Store) else ()
-
-
-def _limits(
-    choose: NestChoices, mapping: Mapping, rank: int, reduces: bool, has_temporaries: bool
-) -> Limits:
-    is_flat = mapping == "threads"
-    block = choose("block", 256 if is_flat else 512, (32, 64, 128, 256, 512, 1024))
-    block_x = choose("block_x", 128, (32, 64, 128, 256, 512)) if is_flat and rank > 1 else block
-    usual = {"threads": 1, "blocks": 8, "one block": 1}[mapping]
-    points = choose("points", usual, (1, 2, 4, 8, 16))
-    grid = 1
-    if reduces:  # each block leaves a value for the host
-        grid = choose("grid", 1024, (256, 512, 1024, 2048, 4096))
-    elif mapping != "one block":
-        grid = choose("grid", 0, (0, 1024, 4096, 16384))
-    shared = 0
-    if has_temporaries and not is_flat:  # with the reductions' own, all cards allow this much
-        shared = choose("shared", 32768, (0, 16384, 32768, 40960))
-    return Limits(block, min(block_x, block), points, grid, shared)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from ndport.translator.analyses.effects import EffectAnalysis, Effects, state
 from ndport.translator.analyses.nests import depends_on, perfect_nest
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.device import Barrier, BlockReduce, Team, builtin
+from ndport.translator.ir.device import POINTS, Barrier, BlockReduce, Team, builtin
 from ndport.translator.ir.expressions import INT, TRUE, Buffer, Expr, Var
 from ndport.translator.ir.statements import (
     Assign,
@@ -66,6 +66,26 @@ def strided(nest: Sequence[For], body: Body, first: str, stride: str) -> For:
     bounds = builtin(first), point_count(nest), builtin(stride)
     merged = For(point, *bounds, (*reversed(names), *body), schedule=schedule)
     return replace(merged, origins=head.origins, comments=head.comments)
+
+
+def over_threads(nest: Sequence[For], points: int) -> tuple[For, tuple[Expr, ...]]:
+    """A thread's loops, and the points along each axis. x is innermost, and z takes all the rest.
+
+    A thread that takes several points takes neighbours along y. It keeps the rows that they share
+    in registers, and has more loads under way at once.
+    """
+    groups = [group for group in (nest[-1:], nest[-2:-1], nest[:-2]) if group]
+    body, loops = nest[-1].body, list(groups)
+    if len(nest) > 1 and points > 1:
+        rows, first = nest[-2], Var("first", INT)
+        step = sizes.mul(builtin(POINTS), rows.step)
+        nearer = sizes.maximum if rows.descending else sizes.minimum
+        stop = nearer(sizes.add(first, step), rows.stop)
+        body = (replace(rows, start=first, stop=stop, body=body, schedule=Schedule(), comments=()),)
+        loops[1] = [replace(rows, var=first, step=step)]
+    for group, axis in zip(loops, "xyz", strict=False):
+        body = (outer := strided(group, body, f"thread_{axis}", f"threads_{axis}"),)
+    return outer, tuple(map(point_count, groups))
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """Expressions in CUDA C++, on the card and on the host."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ndport.translator.ir import ops
+from ndport.translator.ir.device import POINTS
 from ndport.translator.ir.expressions import Buffer, DType, Expr, Load, Op, Var
-from ndport.translator.targets.c_expressions import CExpressions
+from ndport.translator.targets.c_expressions import SUPPORT, CExpressions
 from ndport.translator.targets.cpp import CppExpressions
 from ndport.translator.targets.expressions import Code
 from ndport.translator.targets.support import Support, suffix
@@ -19,11 +21,25 @@ def functor_name(combiner: str, dtype: DType) -> str:
     return f"{combiner}_{suffix(dtype)}_op"
 
 
+class _Arithmetic(Support):
+    """The routines of C, but for the complex product, which there asks about the processor."""
+
+    def __init__(self, vocabulary: Callable[[DType], Mapping[str, Any]]) -> None:
+        super().__init__(SUPPORT, vocabulary)
+        self._own = Support(RUNTIME, vocabulary)
+        self._own.texts = self.texts
+
+    def use(self, section: str, dtype: DType | str | None = None) -> str:
+        return self._own.use(section, dtype) if section == "cmul" else super().use(section, dtype)
+
+
 class CudaExpressions(CppExpressions):
     qualifiers = "__host__ __device__ inline"
 
     def __init__(self, survey: Survey) -> None:
         super().__init__(survey)
+        self.support = _Arithmetic(self._vocabulary)
+        self.limits = ""  # the name of the present kernel's
         self.runtime = Support(RUNTIME, self._runtime_vocabulary)
         self.libraries: set[str] = set()  # the headers of CUDA's own
         self.functors: dict[str, str] = {}
@@ -77,6 +93,8 @@ class CudaExpressions(CppExpressions):
     def operation(self, value: Op) -> Code:
         if value.args:
             return super().operation(value)
+        if value.name == POINTS:
+            return Code(f"{self.limits}.points")
         # The CPU's `thread_id` is a routine of the other file.
         name = "grid_thread" if value.name == "thread_id" else value.name
         return self.call(self.runtime.use(name))

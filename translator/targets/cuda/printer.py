@@ -73,6 +73,7 @@ class CudaPrinter(CppPrinter):
         super().enter(procedure)
         self._kernel = procedure if isinstance(procedure, Kernel) else None
         self.expressions.on_host = self._kernel is None
+        self.expressions.limits = self.limits.get(procedure.name, "")
 
     def pointer(self, buffer: Buffer, constant: bool, restrict: bool = True) -> str:
         """The host never looks through one."""
@@ -135,8 +136,8 @@ class CudaPrinter(CppPrinter):
                 return self.line(f"{name} = {self.runtime('block_reduce')}({name}, {functor});")
             case OwnRow():
                 return self._own_row(statement)
-            case For() if statement.schedule.independent and self._has_a_thread_each():
-                # Most threads take one trip, and counting trips would cost a 64-bit division.
+            case For() if statement.schedule.independent and self._takes_one_trip():
+                # Counting the trips would cost a 64-bit division.
                 return self.line("#pragma unroll 1") + super().statement(statement, tail)
             case Alloc() if self._kernel is None:
                 return self._device_memory(statement) or super().statement(statement, tail)
@@ -154,9 +155,11 @@ class CudaPrinter(CppPrinter):
                 return self._routine(statement)
         return super().statement(statement, tail)
 
-    def _has_a_thread_each(self) -> bool:
+    def _takes_one_trip(self) -> bool:
         spread = self._kernel and self._kernel.spread
-        return bool(spread and spread.mapping == "threads" and not spread.reductions)
+        if not spread or spread.mapping != "threads" or spread.reductions:
+            return False
+        return spread.collapse > 1 or spread.limits.points == 1
 
     def _atomic(self, store: Atomic) -> Lines:
         update = as_update(store)
@@ -171,9 +174,8 @@ class CudaPrinter(CppPrinter):
         return self.line(f"{self.runtime('atomic_update')}<{kind}>({arguments}, {functor});")
 
     def _own_row(self, row: OwnRow) -> Lines:
-        assert self._kernel is not None
         self.read.add(row.parent)
-        fits = f"{self.text(row.total)} <= {self.limits[self._kernel.name]}.shared"
+        fits = f"{self.text(row.total)} <= {self.expressions.limits}.shared"
         arguments = (self.names[row.parent], self.text(row.count), fits, self.text(row.start))
         declaration = f"{self.type_name(row.buffer.dtype)} *const {self.names[row.buffer]}"
         return self.line(f"{declaration} = {self.runtime('own_row')}({', '.join(arguments)});")
