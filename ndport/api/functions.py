@@ -5,13 +5,15 @@ import os
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType
-from typing import Any, ParamSpec, Protocol, TypeVar, cast, overload
+from typing import Any, Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
-from ndport.runtime.calling.front import call_options
+from ndport.runtime.calling.front import call_options, placed
 from ndport.runtime.calling.jit import Dispatcher
+from ndport.runtime.calling.kernel import Kernel, MakeKernel
 from ndport.runtime.live.literals import is_users_function, plain_function
 from ndport.translator.signature import Precision
 
+Residency = Literal["host", "device"] | None
 Parameters = ParamSpec("Parameters")
 Returned = TypeVar("Returned")
 Returned_co = TypeVar("Returned_co", covariant=True)
@@ -42,6 +44,7 @@ def jit(
     blas: bool = ...,
     checked: bool = ...,
     tune: bool = ...,
+    residency: Residency = ...,
 ) -> Compiled[Parameters, Returned]: ...
 
 
@@ -53,6 +56,7 @@ def jit(
     blas: bool = ...,
     checked: bool = ...,
     tune: bool = ...,
+    residency: Residency = ...,
 ) -> _Decorator: ...
 
 
@@ -65,25 +69,30 @@ def jit(
     blas: bool = True,
     checked: bool = True,
     tune: bool = False,
+    residency: Residency = None,
 ) -> Any:
     """Run a NumPy function as native code, made at its first call with new dtypes or ranks.
 
     That call raises `Refusal` if the function cannot be translated. With `tune`, calls also
-    try other schedules until the best for their sizes is found.
+    try other schedules until the best for their sizes is found. With the target `cuda`, a call
+    may pass arrays that are on the card; `residency` only fixes in advance whether calls do.
     """
     options = call_options(target, openmp, blas, checked)
     if function is None:
-        return partial(jit, target=target, openmp=openmp, blas=blas, checked=checked, tune=tune)
+        switches = {"openmp": openmp, "blas": blas, "checked": checked, "tune": tune}
+        return partial(jit, target=target, residency=residency, **switches)
     function = plain_function(function)
     if not is_users_function(function):
         raise TypeError(f"jit takes a Python function of your own, not {function!r}")
     if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
         raise TypeError(f"jit cannot take {function.__name__}, which is `async` or has a `yield`")
+    kind: MakeKernel = Kernel
     if tune:
         from ndport.runtime.calling.tuned import TunedKernel
 
-        return Dispatcher(cast(FunctionType, function), options, TunedKernel).front
-    return Dispatcher(cast(FunctionType, function), options).front
+        kind = TunedKernel
+    plain = cast(FunctionType, function)
+    return placed(lambda chosen: Dispatcher(plain, chosen, kind).front, options, residency)
 
 
 def load(
@@ -96,6 +105,7 @@ def load(
     blas: bool = True,
     checked: bool = True,
     tune: bool = False,
+    residency: Residency = None,
 ) -> Compiled[..., Any]:
     """Build one kernel. The result has the parameters of the NumPy function, and returns the same.
 
@@ -105,9 +115,10 @@ def load(
 
     options = call_options(target, openmp, blas, checked)
     manifest, signature = signature_of(os.fspath(kernel), precision, configuration)
+    kind: MakeKernel = Kernel
     if tune:
         from ndport.runtime.calling.tuned import TunedKernel
 
         kind = partial(TunedKernel, manifest=(manifest, signature))
-        return cast(Compiled[..., Any], Loaded(signature, options, kind).front)
-    return cast(Compiled[..., Any], Loaded(signature, options).front)
+    front = placed(lambda chosen: Loaded(signature, chosen, kind).front, options, residency)
+    return cast(Compiled[..., Any], front)

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -58,13 +58,14 @@ def translate(
     openmp: bool = True,
     blas: bool = True,
     checked: bool = False,
+    residency: str = "host",
     jobs: int | None = None,
 ) -> Report:
     """Generate sources, headers and the binding, and write them if `output` names a folder.
 
     Raises `Refusal` with every problem, after writing what could be translated.
     """
-    request = _request(targets, precision, (), configuration, openmp, blas, checked)
+    request = _request(targets, precision, (), configuration, openmp, blas, checked, residency)
     folder = None if output is None else OutputFolder(Path(output))
     results: list[Result] = []
     sources: dict[str, str] = {}
@@ -107,6 +108,7 @@ def verify(
     openmp: bool = True,
     blas: bool = True,
     checked: bool = False,
+    residency: str = "host",
     fill_range: tuple[float, float] | None = None,
     seeds: Sequence[int] = (0, 1),
     timeout: float | None = 300,
@@ -120,7 +122,7 @@ def verify(
     from ndport.runtime.verify import Plan
 
     named = TARGETS if targets is None else targets
-    request = _request(named, precision, presets, configuration, openmp, blas, checked)
+    request = _request(named, precision, presets, configuration, openmp, blas, checked, residency)
     low, high = fill_range or DEFAULT_RANGE
     if not (low < high and math.isfinite(high - low)):
         raise ValueError(f"fill_range must be two finite numbers, the lower first: {fill_range}")
@@ -154,9 +156,11 @@ def _request(
     openmp: bool,
     blas: bool,
     checked: bool,
+    residency: str = "host",
 ) -> Request:
     chosen = _some_of("targets", targets, ALL_TARGETS)
     options = Options(chosen, openmp=openmp, blas=blas, checked=checked, presets=_split(presets))
+    options = replace(options, residency=_some_of("residency", [residency], ("host", "device"))[0])
     return Request(options, _some_of("precision", precision, ("fp64", "fp32")), configuration)
 
 

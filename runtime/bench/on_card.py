@@ -53,7 +53,7 @@ class Cuda(Native, OnCard):
             card.name,
             not resident,
         )
-        self.context = Context()
+        self.context = Context().make_current()
         # For each array that is written: its mirror, and one that keeps the input.
         self._written: list[tuple[Mirror, Mirror, int]] = []
         if isinstance(self._kernel, ResidentKernel):
@@ -95,7 +95,7 @@ class CuPy(Python, OnCard):
             raise Failure("refused", "a SciPy matrix cannot be passed to CuPy")
         origin = Origin(f"CuPy {cupy.__version__}", (), None, card.name, copies_timed)
         super().__init__(call, origin, operands)
-        self.context, self._cupy = Context(), cupy
+        self.context, self._cupy = Context().make_current(), cupy
         _replace_numpy(cupy, operands.signature.source.parent, call.func.__globals__)
         arrays = [
             one for one in (*call.args, *call.keywords.values()) if isinstance(one, np.ndarray)

@@ -50,9 +50,16 @@ class Variant:
         except (Failure, OSError) as error:
             raise SetupError(f"cannot build or load {name}: {error}") from None
         _allow_forks(library)
-        self.shim = Shim(self.layout, library, springs, pool) if springs else None
+        is_resident = options.residency == "device"
+        self.shim = (
+            Shim(self.layout, library, springs, pool) if springs and not is_resident else None
+        )
         self.run: Run
-        if self.shim:
+        if is_resident:
+            from ndport.runtime.calling.on_card import on_card
+
+            self.run = on_card(self.layout, translated, path)
+        elif self.shim:
             self.run = self.shim.caller(self.layout.given, _first, int, Watches())
         else:
             self.run = through_cffi(self.layout, translated, path, pool)

@@ -8,11 +8,14 @@ script, and imports nothing but the standard library.
 import ctypes
 import subprocess
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 _MAJOR, _MINOR = 75, 76  # the attributes of the compute capability
+_CARD = 9  # the attribute of a pointer
 _PROBE_SECONDS = 120
 
 
@@ -69,14 +72,41 @@ def _answer(kind: Any, function: str, *arguments: Any) -> Any:
     return result.value
 
 
-class Context:
-    """The first card's primary context, which the CUDA runtime and CuPy use too."""
+@cache
+def _primary_context(card: int) -> int:
+    call("cuInit", 0)
+    return int(_answer(ctypes.c_uint64, "cuDevicePrimaryCtxRetain", card))
 
-    def __init__(self) -> None:
-        call("cuInit", 0)
-        call("cuCtxSetCurrent", _answer(ctypes.c_uint64, "cuDevicePrimaryCtxRetain", 0))
+
+def card_of(addresses: Iterable[int]) -> int:
+    """The number of the card that holds them all. An empty array may have the address 0."""
+    call("cuInit", 0)
+    cards = {_answer(ctypes.c_int, "cuPointerGetAttribute", _CARD, one) for one in addresses if one}
+    if len(cards) > 1:
+        raise ValueError(f"the arrays are on different cards: {sorted(cards)}")
+    return int(cards.pop()) if cards else 0
+
+
+class Context:
+    """A card's primary context, which the CUDA runtime and CuPy use too."""
+
+    def __init__(self, card: int = 0) -> None:
+        self.card, self._handle = card, _primary_context(card)
         self._events: list[int] = []
         self._seconds = 0.0
+
+    def make_current(self) -> "Context":
+        call("cuCtxPushCurrent_v2", self._handle)
+        return self
+
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        """Leaves the caller's own choice of card as it was."""
+        self.make_current()
+        try:
+            yield
+        finally:
+            _answer(ctypes.c_uint64, "cuCtxPopCurrent_v2")
 
     def allocate(self, size: int) -> int:
         return int(_answer(ctypes.c_uint64, "cuMemAlloc_v2", max(size, 1)))

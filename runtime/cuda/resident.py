@@ -63,7 +63,7 @@ class ResidentKernel(NativeKernel):
 
     def __init__(self, interface: Interface, library: Path, hand_written: bool = False) -> None:
         super().__init__(interface, library, hand_written)
-        self.context = Context()
+        self.context = Context().make_current()
         self._mirrors: dict[int, tuple[NDArray[Any], Mirror]] = {}
 
     def mirror(self, array: NDArray[Any]) -> Mirror:

@@ -45,11 +45,28 @@ PLAIN = {
     """,
     "reductions": """
         def reductions(a, t, x1, v1, a1):
-            x1[:] = a.sum(axis=0) + t.max(axis=(0, 1))
+            x1[:] = a.sum(axis=0) + t.max(axis=(0, 1)) + np.fmax.reduce(a[:20], axis=0)
             v1[:] = a.argmin(axis=1) + (a > 0.99).any(axis=1) + t.mean(axis=(0, 2))
             v1[0] = np.abs(np.sum(a * 1j)) + (a > 0).astype(np.uint8).max() + np.argmax(t)
             weights = np.exp(a - a.max(axis=1, keepdims=True))
             a1[:] = weights / weights.sum(axis=1, keepdims=True)
+    """,
+    "records": """
+        def records(a, x, v1, x1):
+            high, low, change, last = -1.0, 1.0, 0.0, -1
+            zeros = np.where(x > 0.9, np.nan, np.where(x > 0.0, 0.0, -0.0))
+            for i in range(x.shape[0]):
+                if zeros[i] > high:
+                    high = zeros[i]
+                low = min(low, -zeros[i])
+            for i in range(a.shape[0]):
+                for j in range(a.shape[1]):
+                    change = max(change, abs(a[i, j]))
+            for i in range(x.shape[0]):
+                if x[i] > 0.0:
+                    last += 1
+                    x1[last] = x[i]
+            v1[:4] = np.copysign(1.0, high), np.copysign(1.0, low), change, last
     """,
     "temporaries": """
         def temporaries(t, t1, a, v1):

@@ -78,7 +78,7 @@ class Evaluator:
 
 
 def _is_count(builtin: str) -> int:
-    return int(builtin.startswith(("threads_", "lanes", "block_count")))
+    return int(builtin.startswith(("threads_", "lanes", "block_count", "points")))
 
 
 def routine_flops(routine: str, arguments: Mapping[str, Number | str]) -> float | None:

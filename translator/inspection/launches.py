@@ -50,7 +50,7 @@ def thread_each(limits: Limits, counts: list[int], workers: int = 2**63 - 1) -> 
     points = [*counts, 1, 1][:3]
     if min(points) <= 0:
         return _NOTHING
-    coarse = 2 if points[2] >= points[1] and points[2] > 1 else int(points[1] > 1)
+    coarse = int(points[1] > 1)
     points[coarse] = _parts(points[coarse], limits.points)
     threads = _covering(limits.block, _WARP, workers)
     x = _covering(points[0], 1, min(limits.block_x, threads))

@@ -53,6 +53,11 @@ class Team(Schedule):
     typical: int = 1  # points, for when the host cannot count them
 
 
+@dataclass(frozen=True)
+class Strided(Schedule):
+    """A kernel's loop over one worker's share of a nest."""
+
+
 def is_spread(statement: Statement) -> bool:
     return isinstance(statement, For) and isinstance(statement.schedule, Spread)
 

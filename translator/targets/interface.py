@@ -128,6 +128,7 @@ def merged_binding(texts: Sequence[str]) -> str | None:
             if merged["errors"].setdefault(code, error) != error:
                 return None
         merged["symbols"] |= other["symbols"]
+        merged |= {key: value for key, value in other.items() if key not in merged}
         merged["link"] = list(dict.fromkeys(merged["link"] + other["link"]))
     return _binding_text(merged)
 

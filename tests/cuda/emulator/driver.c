@@ -5,7 +5,9 @@
 
 int cuInit(void) { return 0; }
 int cuDevicePrimaryCtxRetain(void) { return 0; }
-int cuCtxSetCurrent(void) { return 0; }
+int cuCtxPushCurrent_v2(void) { return 0; }
+int cuCtxPopCurrent_v2(void) { return 0; }
+int cuPointerGetAttribute(int *card) { return *card = 0; }
 int cuCtxSynchronize(void) { return 0; }
 int cuDeviceGetName(char *name) { return !strcpy(name, "Emulated card"); }
 int cuDeviceGetAttribute(int *value, int which) { return *value = which == 75 ? 9 : 0, 0; }

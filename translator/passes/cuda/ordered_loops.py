@@ -1,4 +1,4 @@
-"""Parallel forms of two loops whose trips depend on their order: scans and scatters."""
+"""Parallel forms of loops whose trips depend on their order: scans, scatters and records."""
 
 from dataclasses import replace
 
@@ -6,10 +6,10 @@ from ndport.translator.analyses.accesses import AccessAnalysis
 from ndport.translator.analyses.context import facts_inside
 from ndport.translator.analyses.effects import state
 from ndport.translator.analyses.reductions import accumulators
-from ndport.translator.analyses.updates import collisions, is_scattered
+from ndport.translator.analyses.updates import collisions, freedom, is_scattered
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.device import Atomic
-from ndport.translator.ir.expressions import INT, Buffer, Expr, Load, Var
+from ndport.translator.ir.expressions import INT, Buffer, Expr, Load, Op, Select, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import (
     Address,
@@ -25,7 +25,7 @@ from ndport.translator.ir.statements import (
     Store,
 )
 from ndport.translator.passes.cuda.tools import cloned, nested, rectangle, trip_count
-from ndport.translator.passes.rewriting import rebuild
+from ndport.translator.passes.rewriting import inherit, rebuild
 
 SCAN = "scan_"  # a `LibraryCall` of this and a combiner: (totals, count, start)
 
@@ -42,9 +42,10 @@ def in_parallel(loop: For, facts: Facts, accesses: AccessAnalysis) -> Body | Non
     match [symbol for symbol in accesses.effects.of(loop).writes if isinstance(symbol, Var)]:
         case []:
             return _scatter(nest, accesses)
-        case [total]:
-            return _scan(nest, total, facts, accesses)
-    return None
+        case [total] if steps := _scan(nest, total, facts, accesses):
+            return steps
+        case changing:
+            return _records(nest, changing, facts, accesses)
 
 
 def _number(nest: list[For]) -> Expr:
@@ -113,6 +114,63 @@ def _scan(nest: list[For], total: Var, facts: Facts, accesses: AccessAnalysis) -
     )
 
 
+def _records(
+    nest: list[For], changing: list[Var], facts: Facts, accesses: AccessAnalysis
+) -> Body | None:
+    """`if x[i] > best: best = x[i]` skips NaN, and of two zeros keeps the first."""
+    before: list[Statement] = []
+    after: list[Statement] = []
+    changed: set[Var] = set()
+    inner = (each.body for each in traverse.walk(nest[-1].body) if isinstance(each, For))
+    repeated = {id(each) for body in inner for each in traverse.walk(body)}
+
+    def change(statement: Statement) -> Body:
+        found = _as_record(statement)
+        if found is None or found[0] not in changing or found[0] in changed:
+            return (statement,)
+        best, test, value = found
+        is_float = best.dtype.kind == "f"
+        combiner = "f" * is_float + ("max" if test == "gt" else "min")
+        top, zero = Var(f"new_{best.name}", best.dtype, True), ops.const(0, best.dtype)
+        steps: Body = (Assign(top, ops.op(combiner, top, value)),)
+        winner: Expr = top
+        if is_float and not (isinstance(value, Op) and value.name == "abs"):
+            if id(statement) in repeated:
+                return (statement,)
+            first = Var("first_zero", INT, True)  # twice its point's number, plus its sign
+            key = sizes.add(sizes.mul(2, _number(nest)), ops.cast(ops.op("signbit", value), INT))
+            steps += (If(ops.op("eq", value, zero), (Assign(first, ops.op("min", first, key)),)),)
+            before.append(Let(first, ops.identity("min", INT)))
+            is_negative = ops.op("eq", sizes.mod(first, 2), sizes.ONE)
+            signed = ops.select(is_negative, ops.const(-0.0, best.dtype), zero)
+            winner = ops.select(ops.op("eq", top, zero), signed, top)
+        changed.add(best)
+        before.append(Let(top, ops.identity(combiner, best.dtype)))
+        after.append(If(ops.op(test, top, best), (Assign(best, winner),)))
+        return tuple(inherit(step, statement) for step in steps)
+
+    loop = nested(nest, rebuild(nest[-1].body, change))
+    if not changed or not changed.isdisjoint(accesses.effects.of(loop).uses):
+        return None
+    return (*before, loop, *after) if freedom(loop, facts, accesses) else None
+
+
+def _as_record(statement: Statement) -> tuple[Var, str, Expr] | None:
+    """(best, "gt" or "lt", value) if a statement keeps a value that compares so with the best."""
+    match statement:
+        case If(Op("gt" | "lt" as test, compared), (Assign(best, value),), ()):
+            pass
+        case Assign(best, Select(Op("gt" | "lt" as test, compared), value, kept, False)) if (
+            kept is best
+        ):
+            pass
+        case _:
+            return None
+    if compared == (best, value):
+        test, compared = {"gt": "lt", "lt": "gt"}[test], (value, best)
+    return (best, test, value) if compared == (value, best) and best not in state(value) else None
+
+
 def neutral(combiner: str, var: Var) -> Expr:
     """What changes no value. In a sum of floats that is the negative zero."""
     if combiner == "add" and var.dtype.kind == "f":
@@ -141,9 +199,15 @@ def _is_appended(buffer: Buffer, cursor: Var, loop: For) -> bool:
                 return (
                     sizes.sub(step.value, 1) in names
                     and len(stores) == len(_stores(loop.body, buffer))
-                    and any(names.issuperset(indices) for indices in axes)
+                    and any(_is_at(names, indices) for indices in axes)
                 )
     return False
+
+
+def _is_at(names: set[Expr], indices: tuple[Expr, ...]) -> bool:
+    """Whether all indices lie one fixed distance from the cursor."""
+    shift = sizes.terms(indices[0]).get((), 0)
+    return all(sizes.sub(index, shift) in names for index in indices)
 
 
 def _stores(body: Body, buffer: Buffer) -> list[Store]:

@@ -242,6 +242,8 @@ class _Planner:
             return "host"
         if inner < _WARP:
             return "threads" if outer >= inner else "blocks"
+        if outer >= _WIDE and self._has_recurrence(nest.body, teams):
+            return "threads"
         if outer < _ENOUGH_THREADS:
             return "blocks"
         elements = {
@@ -252,6 +254,18 @@ class _Planner:
         }
         across, along = (self._traffic(elements, each.loops[-1]) for each in (nest, widest))
         return "threads" if across <= along else "blocks"
+
+    def _has_recurrence(self, body: Body, teams: list[_Nest]) -> bool:
+        """Whether a long loop would keep all threads of a block but one idle."""
+        heads = {team.loops[0].var for team in teams}
+        for statement in body:
+            inner = {each.var for each in traverse.walk((statement,)) if isinstance(each, For)}
+            if not isinstance(statement, For) or (statement.var not in heads and heads & inner):
+                if any(self._has_recurrence(each, teams) for each in traverse.bodies(statement)):
+                    return True
+            elif statement.var not in heads and self.estimates.trips(statement) >= _WARP:
+                return True
+        return False
 
     def _traffic(self, elements: set[Load], loop: For) -> int:
         """What these accesses cost if neighbouring threads take neighbouring trips of a loop."""

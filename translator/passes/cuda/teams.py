@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from ndport.translator.analyses.effects import EffectAnalysis, Effects, state
 from ndport.translator.analyses.nests import depends_on, perfect_nest
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.device import POINTS, Barrier, BlockReduce, Team, builtin
+from ndport.translator.ir.device import POINTS, Barrier, BlockReduce, Strided, Team, builtin
 from ndport.translator.ir.expressions import INT, TRUE, Buffer, Expr, Var
 from ndport.translator.ir.statements import (
     Assign,
@@ -22,7 +22,6 @@ from ndport.translator.ir.statements import (
     If,
     Label,
     Let,
-    Schedule,
     Statement,
     Store,
     While,
@@ -47,7 +46,7 @@ def collapsed(head: For) -> list[For]:
 
 def strided(nest: Sequence[For], body: Body, first: str, stride: str) -> For:
     """One loop over a worker's points of a nest. `first` and `stride` name builtins."""
-    head, schedule = nest[0], Schedule(independent=True)
+    head, schedule = nest[0], Strided()
     if len(nest) == 1:
         start = sizes.add(head.start, sizes.mul(builtin(first), head.step))
         step = sizes.mul(builtin(stride), head.step)
@@ -81,7 +80,9 @@ def over_threads(nest: Sequence[For], points: int) -> tuple[For, tuple[Expr, ...
         step = sizes.mul(builtin(POINTS), rows.step)
         nearer = sizes.maximum if rows.descending else sizes.minimum
         stop = nearer(sizes.add(first, step), rows.stop)
-        body = (replace(rows, start=first, stop=stop, body=body, schedule=Schedule(), comments=()),)
+        row = rows.var if rows.var.name else Var("row", INT)
+        inner = Substitution({rows.var: row}).body(body)
+        body = (For(row, first, stop, rows.step, inner, rows.descending, origins=rows.origins),)
         loops[1] = [replace(rows, var=first, step=step)]
     for group, axis in zip(loops, "xyz", strict=False):
         body = (outer := strided(group, body, f"thread_{axis}", f"threads_{axis}"),)

@@ -1,13 +1,21 @@
 """Kernels, and the host's procedures that launch them."""
 
 from collections.abc import Iterator
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 
 from ndport.translator.analyses.updates import as_update
 from ndport.translator.ir import sizes
-from ndport.translator.ir.device import Atomic, Barrier, BlockReduce, Kernel, Launch, OwnRow
+from ndport.translator.ir.device import (
+    Atomic,
+    Barrier,
+    BlockReduce,
+    Kernel,
+    Launch,
+    OwnRow,
+    Strided,
+)
 from ndport.translator.ir.expressions import Buffer, Cast, Expr
 from ndport.translator.ir.statements import (
     Address,
@@ -18,6 +26,7 @@ from ndport.translator.ir.statements import (
     LibraryCall,
     Procedure,
     Resize,
+    Schedule,
     Slot,
     Statement,
 )
@@ -136,9 +145,12 @@ class CudaPrinter(CppPrinter):
                 return self.line(f"{name} = {self.runtime('block_reduce')}({name}, {functor});")
             case OwnRow():
                 return self._own_row(statement)
-            case For() if statement.schedule.independent and self._takes_one_trip():
-                # Counting the trips would cost a 64-bit division.
-                return self.line("#pragma unroll 1") + super().statement(statement, tail)
+            case For(schedule=schedule):
+                # The C printer would read OpenMP into a schedule.
+                loop = super().statement(replace(statement, schedule=Schedule()), tail)
+                # Counting the trips, to unroll them, would cost a 64-bit division.
+                is_rolled = isinstance(schedule, Strided) and self._takes_one_trip()
+                return self.line("#pragma unroll 1") * is_rolled + loop
             case Alloc() if self._kernel is None:
                 return self._device_memory(statement) or super().statement(statement, tail)
             case Resize(buffer, length):

@@ -1,0 +1,37 @@
+import subprocess
+import zlib
+from pathlib import Path
+
+import pytest
+
+from ndport.runtime.cuda.driver import Card, find_card
+
+EMULATOR = Path(__file__).parent / "emulator"
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs an NVIDIA card")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not isinstance(card := find_card(), Card):
+        pytest.skip(card)
+
+
+@pytest.fixture(scope="session")
+def emulated(tmp_path_factory):
+    """The environment in which g++ stands in for nvcc, and the processor for a card."""
+    folder = tmp_path_factory.mktemp("driver")
+    command = ["gcc", "-shared", "-fPIC", EMULATOR / "driver.c", "-o", folder / "libcuda.so.1"]
+    subprocess.run(command, check=True)
+    # The build cache does not know which headers a source includes.
+    headers = sorted(path for path in EMULATOR.rglob("*") if path.is_file())
+    version = zlib.crc32(b"".join(path.read_bytes() for path in headers))
+    tools = {"NVCC": EMULATOR / "nvcc", "NVCCFLAGS": f"-DEMULATOR={version}"}
+    return tools | {"LD_LIBRARY_PATH": folder, "NDPORT_DEBUG": 1}
+
+
+@pytest.fixture(params=["emulator", pytest.param("card", marks=pytest.mark.gpu)])
+def machine(request):
+    """The environment of a test that runs on the emulator, and again on a card if there is one."""
+    return request.getfixturevalue("emulated") if request.param == "emulator" else {}

@@ -1,0 +1,89 @@
+"""What needs no card: the text, the binding, nvcc, and what the commands say without a GPU."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.cuda import kernels
+from tests.support import ndport, results_of
+
+NO_CARD = {"CUDA_VISIBLE_DEVICES": ""}
+
+
+@pytest.fixture(scope="module")
+def translated(tmp_path_factory):
+    """For each kernel, its source and the lines that draw the warning `serial`."""
+    folder = tmp_path_factory.mktemp("cuda")
+    paths = kernels.write_all(folder, kernels.PLAIN | kernels.WITH_LIBRARIES)
+    flags = "-t", "cuda", "--blas", "-j1", "--json", "-o", folder / "out"
+    found = {}
+    for path, result in zip(paths, results_of(ndport("translate", *paths, *flags)), strict=True):
+        lines = path.with_name(f"{path.stem}_numpy.py").read_text().splitlines()
+        warned = [
+            lines[d["line"] - 1].strip() for d in result["diagnostics"] if d["code"] == "serial"
+        ]
+        found[path.stem] = (folder / f"out/{path.stem}_fp64.cu").read_text(), warned
+    return found
+
+
+@pytest.mark.parametrize(
+    ("kernel", "expected"),
+    [
+        ("scans", ["cub::DeviceScan"]),
+        ("collisions", ["atomic_add_f64(&", "atomic_add_i64(&", "last_writer"]),
+        ("reductions", ["cub::WarpReduce", "own_row("]),
+        ("records", ["fmax_f64_op", "fmin_f64_op", "running_last"]),
+        ("temporaries", ["grid_thread()"]),
+        ("sorts", ["cub::DeviceMergeSort"]),
+        ("products", ["cublasDgemm(", "cublasZgemm(", "cublasDgemv(", "StridedBatched"]),
+    ],
+)
+def test_nothing_of_these_is_serial(translated, kernel, expected):
+    source, warned = translated[kernel]
+    assert [text for text in expected if text not in source] == []
+    assert warned == []
+
+
+def test_solves_use_cusolver_unless_it_lacks_a_routine(translated):
+    assert all(name in translated["solves"][0] for name in ("DnDgetrf", "DnDpotrf", "Dtrsm"))
+    assert "cusolver" not in translated["spectrum"][0]
+
+
+def test_a_warning_names_each_serial_line(translated):
+    assert translated["sweeps"][1] == ["for i in range(m):"]
+    assert sorted(translated["serial"][1]) == [
+        "for i in range(x.shape[0]):",
+        "return depth(x, low, middle) - 0.5 * depth(x, middle, high)",
+    ]
+
+
+def test_one_binding_serves_c_and_cuda(tmp_path):
+    flags = "-t", "c,cuda", "--residency=device", "-o", tmp_path
+    assert ndport("translate", "softmax", *flags).returncode == 0
+    binding = json.loads((tmp_path / "softmax_fp64_binding.json").read_text())
+    assert binding["symbols"] == {"c": "softmax_fp64", "cuda": "softmax_fp64"}
+    assert binding["residency"] == "device"
+    assert binding["errors"]["2"] == binding["errors"]["1002"]
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
+def test_nvcc_builds_it_and_verify_skips_without_a_card(tmp_path):
+    source = """
+        def spectra(a, x, a1, v1):
+            threadIdx = np.exp(1j * a) * x
+            INT_MAX = np.abs(threadIdx).max(axis=1, keepdims=True)
+            a1[:] = np.tanh(threadIdx.real / INT_MAX) % 0.3
+            np.add.at(v1, (x > 0).astype(np.int64), x)
+    """
+    strict = {"NVCCFLAGS": "-Werror=all-warnings -Xcompiler=-Wall,-Wextra,-Werror"}
+    path = kernels.write(tmp_path, "spectra", source)
+    done = ndport("verify", path, "-t", "cuda", "--json", env=NO_CARD | strict)
+    (result,) = results_of(done)
+    assert (result["status"], done.returncode) == ("skipped", 2), result["message"]
+    assert "built but not run, as no GPU was found" in result["message"]
+
+
+def test_a_missing_nvcc_is_named():
+    done = ndport("verify", "softmax", "-t", "cuda", env={"NVCC": "no-such-nvcc"})
+    assert done.returncode == 2 and "NVCC names `no-such-nvcc`" in done.stderr
