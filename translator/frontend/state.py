@@ -36,8 +36,8 @@ from ndport.translator.signature import Number, Signature
 if TYPE_CHECKING:
     from ndport.translator.frontend.procedures import Summary
 
-# Statements evaluated in one translation, trials included. It bounds unrolling and inlining, and not
-# the length of the source, so each statement's first few evaluations are free.
+# Statements evaluated in one translation, trials included. It bounds unrolling and inlining, and
+# not the length of the source, so each statement's first few evaluations are free.
 STEP_LIMIT = 30_000
 FREE_STEPS = 8
 
