@@ -11,13 +11,13 @@
 #define __global__
 #define __device__
 #define __host__
-#define __shared__ __thread
+#define __shared__ thread_local
 #define __launch_bounds__(threads)
 #define __align__(bytes)
 
 namespace {
 namespace ndport {
-alignas(16) __thread uint8_t shared_rows[49152];
+alignas(16) thread_local uint8_t shared_rows[49152];
 }
 
 struct dim3 {
