@@ -47,8 +47,10 @@ class Mirror:
         whole = np.asarray(array.base) if isinstance(array.base, memoryview | np.ndarray) else array
         self._host = whole if whole.flags.c_contiguous else array
         self._memory = context.allocate(self._host.nbytes + _ALIGNMENT)
-        self._start = self._memory + self._host.ctypes.data % _ALIGNMENT
-        self.address = self._start + array.ctypes.data - self._host.ctypes.data
+        # The array starts as `cudaMalloc` would start it. cuBLAS is a quarter slower otherwise.
+        before = array.ctypes.data - self._host.ctypes.data
+        self._start = self._memory + -before % _ALIGNMENT
+        self.address = self._start + before
         context.copy(self._start, self._host.ctypes.data, self._host.nbytes)
 
     def download(self) -> None:
