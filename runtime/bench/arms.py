@@ -65,12 +65,13 @@ class _Runner:
         self.pools.find()
         return self.implementation.origin
 
-    def check(self, threads: int) -> int | None:
+    def check(self, threads: int, patience: float | None) -> int | None:
         """Compare one call's results, which warms everything up. Returns the workspace's bytes."""
         self.pools.use(threads)
         call, workspace_bytes = self.implementation.bind()
         self.restore()
-        arrays = self.implementation.outcome(call())
+        with time_limit(patience or self.problem.timeout):
+            arrays = self.implementation.outcome(call())
         signature, expected = self.problem.signature, self.problem.expected
         tolerance = TOLERANCES[signature.precision]
         compare_arrays(signature, arrays, expected, tolerance, self.problem.reference)
@@ -140,8 +141,9 @@ class Arm:
             cause = telling_line(self._printed())
             self.failure = Failure("build-failed", cause or self.failure.message)
 
-    def check(self, threads: int) -> int | None:
-        workspace_bytes: int | None = self._ask("check", threads)
+    def check(self, threads: int, patience: float | None = None) -> int | None:
+        """`patience` gives the call fewer seconds than the problem's limit."""
+        workspace_bytes: int | None = self._ask("check", threads, patience)
         return workspace_bytes
 
     def turn(self, threads: int) -> float | None:
@@ -158,11 +160,11 @@ class Arm:
             os.killpg(process, signal.SIGKILL)
         return os.waitpid(process, 0)[1]
 
-    def _ask(self, step: str, threads: int) -> Any:
+    def _ask(self, step: str, threads: int, *more: object) -> Any:
         if self._process is None:
             return None
         with suppress(ConnectionError):  # `_receive` finds out why it is gone
-            self._connection.send((step, (threads,)))
+            self._connection.send((step, (threads, *more)))
         return self._receive("a call", f" (on {threads} threads)" if threads > 1 else "")
 
     def _receive(self, what: str, when: str = "") -> Any:

@@ -1,5 +1,6 @@
 """`ndport tune` for one build, target and size: every candidate runs in a process of its own."""
 
+import math
 import os
 import statistics
 import time
@@ -27,6 +28,7 @@ from ndport.translator.translation import Translation, translate
 
 _HOPELESS = 1.5  # a candidate this much slower than the best needs no more turns
 _LONG_TURN = 0.1  # seconds; a shorter one may have been a stall, and is always repeated
+_SLOWEST, _LEAST_PATIENCE = 20, 10.0  # a first call may take that many times the best, or seconds
 
 
 @dataclass(frozen=True)
@@ -191,7 +193,9 @@ class _Tuner:
 
     def _measure(self, settings: Settings, best: float) -> Outcome:
         threads, turns = self.common.threads, []
-        with self._arms(settings) as (arm,):
+        patience = max(_SLOWEST * best, _LEAST_PATIENCE)
+        is_hurried = patience < (self.problem.timeout or math.inf)
+        with self._arms(settings, patience=patience if is_hurried else None) as (arm,):
             for _ in range(self.effort.window):
                 if (seconds := arm.turn(threads)) is None:
                     break
@@ -202,6 +206,8 @@ class _Tuner:
                 arm.check(threads)
         if arm.failure and not settings:
             raise arm.failure
+        if arm.failure and arm.failure.status == "timeout" and is_hurried:
+            return "timeout: far slower than the best so far"
         return str(arm.failure).partition("\n")[0] if arm.failure else statistics.median(turns)
 
     def _duel(self, challenger: Settings) -> tuple[Samples, Samples | None]:
@@ -220,7 +226,7 @@ class _Tuner:
         return samples[arms[0]], samples[arms[1]] if challenger and not arms[1].failure else None
 
     @contextmanager
-    def _arms(self, *candidates: Settings) -> Iterator[list[Arm]]:
+    def _arms(self, *candidates: Settings, patience: float | None = None) -> Iterator[list[Arm]]:
         """Built, and checked for the right answer."""
         arms = [Arm(str(settings)) for settings in candidates]
         try:
@@ -231,7 +237,7 @@ class _Tuner:
                 prepare = partial(self.case.target, found[0], self.toolchain)
                 arm.start(self.problem, prepare, self.case.scratch, arms)
                 arm.finish_building()
-                arm.check(self.common.threads)
+                arm.check(self.common.threads, patience)
             yield arms
         finally:
             for arm in arms:

@@ -17,7 +17,9 @@ WITH_FAKE_CLOCK = """
 import collections, os, signal
 from ndport.cli.main import main
 from ndport.runtime.bench.arms import Arm
+from ndport.runtime.tuning import offline
 
+offline._LEAST_PATIENCE = 2.0
 turns = collections.Counter()
 
 def turn(arm, threads):
@@ -76,6 +78,16 @@ def test_a_candidate_that_is_wrong_or_crashes_is_dropped(tmp_path, monkeypatch):
     dropped = [(trial["dropped"] or "").partition(":")[0] for trial in result["trials"]]
     assert dropped == ["", "crashed", "", "mismatch"]
     assert (done.returncode, result["settings"], stored(manifest).settings) == (0, {}, ())
+
+
+def test_a_candidate_that_takes_far_longer_is_not_waited_for(tmp_path, monkeypatch):
+    manifest, compiler = write_kernel(tmp_path), tmp_path / "compiler"
+    hanging = BAD_COMPILER.replace("__builtin_trap()", "({ for (;;); })")
+    compiler.write_text(hanging % shutil.which("gcc"))
+    compiler.chmod(0o755)
+    monkeypatch.setenv("CC", str(compiler))
+    (result,) = results_of(tune(manifest, "0.001", "--json"))
+    assert result["trials"][1]["dropped"] == "timeout: far slower than the best so far"
 
 
 def test_the_default_stays_if_the_best_was_only_lucky(tmp_path):
