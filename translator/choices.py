@@ -7,7 +7,7 @@ whatever else is chosen, and the copies of a line (inlined, or in another versio
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from ndport.translator.diagnostics import Place
 from ndport.translator.options import Setting
@@ -54,10 +54,10 @@ class Choices:
         self, nest: str, name: str, default: Chosen, values: Iterable[Chosen], variant: bool = False
     ) -> Chosen:
         """Every one of `values` must give the right answer. Any other setting is ignored."""
-        allowed = tuple(dict.fromkeys((*values, default)))
-        allowed = allowed if isinstance(default, str) else tuple(sorted(allowed))
+        listed: list[Setting] = [*values, default]
+        allowed = tuple(dict.fromkeys(listed if isinstance(default, str) else sorted(listed)))
         wanted = self._settings.get(f"{nest}.{name}", default)
-        value = next((each for each in allowed if each == wanted), default)
+        value = cast(Chosen, next((each for each in allowed if each == wanted), default))
         parameter = Parameter(nest, name, value, default, allowed, variant)
         self._asked.setdefault(parameter.key, parameter)
         return value

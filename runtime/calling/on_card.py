@@ -172,7 +172,8 @@ def on_card(layout: Layout, translated: Translated, library: Path) -> Callable[.
     def run(*given: Any) -> Any:
         if (sizes := layout.measure(layout.key(given))) is None:
             return MISS
-        call, values = _call.get(), dict(zip(names, (*given, *sizes), strict=False))
+        values: dict[str, Any] = dict(zip(names, (*given, *sizes), strict=False))
+        call = _call.get()
         context = call.context
         written = {each.name: values[each.name] for each in layout.given if each.written}
         for each in layout.given:

@@ -130,7 +130,7 @@ class Context:
         now, before = self._events
         call("cuEventRecord", now, 0)
         call("cuEventSynchronize", now)
-        self._seconds += _answer(ctypes.c_float, "cuEventElapsedTime", before, now) / 1000
+        self._seconds += float(_answer(ctypes.c_float, "cuEventElapsedTime", before, now)) / 1000
         self._events.reverse()
         return self._seconds
 

@@ -167,7 +167,7 @@ def _as_record(statement: Statement) -> tuple[Var, str, Expr] | None:
         case _:
             return None
     if compared == (best, value):
-        test, compared = {"gt": "lt", "lt": "gt"}[test], (value, best)
+        test, compared = "lt" if test == "gt" else "gt", (value, best)
     return (best, test, value) if compared == (value, best) and best not in state(value) else None
 
 

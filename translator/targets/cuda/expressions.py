@@ -48,12 +48,16 @@ class CudaExpressions(CppExpressions):
         self.read_on_host: set[Buffer] = set()
 
     def _runtime_vocabulary(self, dtype: DType) -> dict[str, Any]:
+        def include(header: str) -> str:
+            self.libraries.add(header)
+            return ""
+
         kind = self.type_name(dtype)
         return {
             "T": kind,
             "letter": _BLAS_LETTERS.get(dtype.name),
             "B": _BLAS_TYPES.get(dtype.name, kind),
-            "include": lambda header: self.libraries.add(header) or "",
+            "include": include,
             "needs": lambda *sections: "".join(self.runtime.use(each)[:0] for each in sections),
         }
 

@@ -246,11 +246,10 @@ class CudaPrinter(CppPrinter):
                 arguments.append(f"'{arg[0]}'")
             elif isinstance(arg, Address):
                 arguments.append(self.expressions.address(arg.start))
+            elif isinstance(arg, Cast) and arg.dtype.kind == arg.value.dtype.kind == "i":
+                arguments.append(self.text(arg.value))  # the wrapper narrows it
             else:
-                is_narrowed = (
-                    isinstance(arg, Cast) and arg.dtype.kind == arg.value.dtype.kind == "i"
-                )
-                arguments.append(self.text(arg.value if is_narrowed else arg))  # type: ignore[union-attr]
+                arguments.append(self.text(arg))
         family, _, combiner = call.routine.partition("_")
         addresses = [arg.start for arg in call.args if isinstance(arg, Address)]
         if call.routine == MARK:
