@@ -147,7 +147,8 @@ def test_several_steps_cross_a_large_grid_together(step, threads):
         time_loop(STEPS[step]), options=THREADS, exact=True, also=others,
         **arrays("u v", 501, 403), steps=11,
     )  # fmt: skip
-    assert "front" in kernel_text(made.files["kernel_fp64.c"])
+    fronts = kernel_text(made.files["kernel_fp64.c"]).partition("for (int64_t front")[2]
+    assert "#pragma omp parallel" in fronts.partition("for (int64_t t ")[0]
 
 
 @pytest.mark.parametrize(

@@ -117,21 +117,11 @@ def _skewed(loop: For, chain: Sequence[Link], steps: int, rows: int, skew: int) 
     schedule = Schedule(independent=True, threaded=has_threads)
     last = sizes.minimum(sizes.add(start, steps), loop.stop)
     times = For(loop.var, start, last, sizes.ONE, step, schedule=schedule, origins=loop.origins)
-    serial = Schedule(threaded=FALSE)
-    fronts = For(front, sizes.ZERO, end, sizes.size(rows), (times,), schedule=serial)
+    fronts = For(front, sizes.ZERO, end, sizes.size(rows), (times,))
     note = f" Up to {steps} steps cross the grid together, each {skew} rows behind the one before."
     return (
         *(each for each in loop.body if isinstance(each, Alloc)),
-        For(
-            start,
-            loop.start,
-            loop.stop,
-            sizes.size(steps),
-            (fronts,),
-            False,
-            serial,
-            comments=(note,),
-        ),
+        For(start, loop.start, loop.stop, sizes.size(steps), (fronts,), comments=(note,)),
     )
 
 
