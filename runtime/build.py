@@ -126,3 +126,12 @@ def _processor() -> str:
     except OSError:
         features = None
     return platform.machine() + (features.group() if features else platform.node())
+
+
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """In the cache, since a system may forbid loading libraries from its temporary folder."""
+    try:
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory("", "bench-", cache_folder(), ignore_cleanup_errors=True)
+    except OSError as error:
+        raise unwritable(cache_folder(), error) from None

@@ -67,5 +67,5 @@ def load_module(path: Path) -> ModuleType:
 def function_in(path: Path, name: str) -> Callable[..., Any]:
     function: Callable[..., Any] | None = getattr(load_module(path), name, None)
     if not callable(function):
-        raise Failure("refused", f"{path.name} defines no function `{name}`")
+        raise Failure("refused", f"it defines no function `{name}`")
     return function

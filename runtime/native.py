@@ -75,6 +75,8 @@ class NativeKernel:
             )
         except (OSError, AttributeError) as error:
             cause = str(error).partition(".  Additionally")[0]
+            if hand_written and isinstance(error, AttributeError):
+                cause = f"it defines no function `{interface.symbol}` with C linkage"
             raise Failure("build-failed", cause) from None
 
     def workspace_size(self, values: Mapping[str, Any]) -> int:

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from ndport.runtime.builds import Build, Request, translate_builds
-from ndport.runtime.results import Result, SetupError
-from ndport.runtime.toolchains import LANGUAGES, Toolchain, find_toolchain, is_chosen
+from ndport.runtime.results import Result
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.manifest.discovery import find_manifests
 from ndport.translator.manifest.reader import load_manifest
@@ -102,20 +101,3 @@ def verified(
     request = replace(plan.request, precisions=plan.request.precisions or ("fp64",))
     with progress("verifying", len(paths)) as advance:
         yield from sweep(work, plan.unrun, paths, request, jobs or available_cores(), advance)
-
-
-def find_toolchains(targets: tuple[str, ...], all_needed: bool) -> dict[str, Toolchain | str]:
-    """A target with no compiler is skipped, unless the user named it or its compiler."""
-    found: dict[str, Toolchain | str] = {}
-    for target in targets:
-        if target not in LANGUAGES:  # Python needs no compiler
-            continue
-        try:
-            found[target] = find_toolchain(target)
-        except SetupError as error:
-            if all_needed or is_chosen(target):
-                raise
-            found[target] = str(error)
-    if all(isinstance(found.get(target), str) for target in targets):
-        raise SetupError(str(found[targets[0]]))
-    return found

@@ -43,15 +43,22 @@ class PythonTrial:
             with time_limit(self.timeout):
                 with self._failing_as("build-failed", f"importing {self.file.name}"):
                     function = function_in(self.file, self.signature.function)
-                arrays = self._call(function, values)
-            compare_arrays(self.signature, arrays, expected, tolerance)
+                arrays, is_ignored = self._call(function, values)
+            try:
+                compare_arrays(self.signature, arrays, expected, tolerance)
+            except Failure as failure:
+                hint = "; what it returns is not compared, as it takes every output as a parameter"
+                raise Failure(failure.status, failure.message + hint * is_ignored) from None
 
         try:
             isolated(call)
         except Died as death:
             raise death.as_failure(self.file.name) from None
 
-    def _call(self, function: Callable[..., Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    def _call(
+        self, function: Callable[..., Any], values: Mapping[str, Any]
+    ) -> tuple[dict[str, Any], bool]:
+        """The arrays afterwards, and whether it returned something that stands for none."""
         signature = self.signature
         guarded = guarded_arrays(signature, values)
         arrays = {name: one.array for name, one in guarded.items()}
@@ -66,11 +73,13 @@ class PythonTrial:
             arrays |= buffers_of(matrices[operand.name], operand.buffers)
         results = returned_values(returned)
         if any(signature.results):
-            return arrays | received(signature.results, results, arrays)
+            return arrays | received(signature.results, results, arrays), False
         # An upstream source often returns what its port writes into an argument.
         absent = [name for name in self.outputs if name not in names.values()]
+        if not absent:
+            return arrays, bool(results)
         receivers = absent if len(absent) == len(results) else self.outputs
-        return arrays | received(receivers, results, arrays) if absent else arrays
+        return arrays | received(receivers, results, arrays), False
 
     @contextmanager
     def _failing_as(self, status: Status, what: str) -> Iterator[None]:

@@ -109,3 +109,20 @@ def _version(command: tuple[str, ...]) -> str:
     lines = (done.stdout or done.stderr).strip().splitlines() or [""]
     # nvcc names its release only further down.
     return next((line for line in lines if line.startswith("Cuda compilation tools")), lines[0])
+
+
+def find_toolchains(targets: tuple[str, ...], all_needed: bool) -> dict[str, Toolchain | str]:
+    """A target with no compiler is skipped, unless the user named it or its compiler."""
+    found: dict[str, Toolchain | str] = {}
+    for target in targets:
+        if target not in LANGUAGES:  # Python needs no compiler
+            continue
+        try:
+            found[target] = find_toolchain(target)
+        except SetupError as error:
+            if all_needed or is_chosen(target):
+                raise
+            found[target] = str(error)
+    if all(isinstance(found.get(target), str) for target in targets):
+        raise SetupError(str(found[targets[0]]))
+    return found

@@ -7,6 +7,7 @@ from functools import partial
 from types import FunctionType
 from typing import Any, Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
+from ndport.api.arguments import kernel_text
 from ndport.runtime.calling.front import call_options, placed
 from ndport.runtime.calling.jit import Dispatcher
 from ndport.runtime.calling.kernel import Kernel, MakeKernel
@@ -114,7 +115,7 @@ def load(
     from ndport.runtime.calling.loading import Loaded, signature_of
 
     options = call_options(target, openmp, blas, checked)
-    manifest, signature = signature_of(os.fspath(kernel), precision, configuration)
+    manifest, signature = signature_of(kernel_text(kernel), precision, configuration)
     kind: MakeKernel = Kernel
     if tune:
         from ndport.runtime.calling.tuned import TunedKernel

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from ndport.api.arguments import kernel_text
 from ndport.runtime import operations
 from ndport.runtime.builds import ALL_CONFIGURATIONS, Request
 from ndport.runtime.files import OutputFolder
@@ -119,6 +120,7 @@ def verify(
     With no `targets`, those of C, C++ and Fortran that have no compiler are skipped.
     """
     from ndport.runtime.fills import DEFAULT_RANGE
+    from ndport.runtime.toolchains import find_toolchains
     from ndport.runtime.verify import Plan
 
     named = TARGETS if targets is None else targets
@@ -126,20 +128,20 @@ def verify(
     low, high = fill_range or DEFAULT_RANGE
     if not (low < high and math.isfinite(high - low)):
         raise ValueError(f"fill_range must be two finite numbers, the lower first: {fill_range}")
-    if not seeds or min(seeds) < 0:
-        raise ValueError(f"seeds must be one or more whole numbers from 0 up: {seeds}")
+    if isinstance(seeds, int) or not seeds or min(seeds) < 0:
+        raise ValueError(f"seeds must be a list of whole numbers from 0 up: {seeds}")
     if timeout and not 0 < timeout <= 1e8:
         raise ValueError(f"timeout must be a number of seconds, or None: {timeout}")
     paths = _paths(kernel, request)
-    toolchains = operations.find_toolchains(request.options.targets, targets is not None)
+    toolchains = find_toolchains(request.options.targets, targets is not None)
     plan = Plan(request, toolchains, tuple(seeds), (low, high), timeout or None)
     every = operations.verified(paths, plan, _jobs(jobs))
     return Report(tuple(result for results in every for result in results))
 
 
 def _paths(kernel: Kernel | Sequence[Kernel], request: Request) -> list[Path]:
-    kernels: Iterable[Kernel] = [kernel] if isinstance(kernel, str | os.PathLike) else kernel
-    return operations.manifests_of([os.fspath(x) for x in kernels], request.options.presets)
+    kernels = kernel if isinstance(kernel, Iterable) and not isinstance(kernel, str) else [kernel]
+    return operations.manifests_of([*map(kernel_text, kernels)], request.options.presets)
 
 
 def _jobs(jobs: int | None) -> int | None:

@@ -1,13 +1,9 @@
 """`ndport bench`."""
 
 import json
-import math
-import re
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,20 +11,20 @@ from typing import Any
 import click
 
 from ndport.cli import chart, tables
+from ndport.cli.flags import is_typed
 from ndport.cli.kernels import chosen_manifests
 from ndport.cli.report import JSON_VERSION, progress
+from ndport.cli.sizes import check_sizes
 from ndport.runtime.bench.contest import bench_manifest, untimed
 from ndport.runtime.bench.machine import describe_machine
 from ndport.runtime.bench.plan import NAMED_PEERS, NUMPY, BenchPlan, Peer
 from ndport.runtime.bench.results import Timing, geometric_means
-from ndport.runtime.build import cache_folder, unwritable
-from ndport.runtime.builds import Build
+from ndport.runtime.build import scratch_folder
+from ndport.runtime.builds import Build, Request
 from ndport.runtime.hand_written import LANGUAGE_OF_SUFFIX, PYTHON
 from ndport.runtime.results import SetupError
 from ndport.runtime.sweep import sweep
 from ndport.runtime.toolchains import find_toolchain
-from ndport.translator.diagnostics import Refusal
-from ndport.translator.manifest.reader import load_manifest
 
 
 def read_peers(texts: Sequence[str]) -> tuple[Peer, ...]:
@@ -55,57 +51,16 @@ def _peer(name: str) -> Peer:
     return Peer(name, path.absolute(), None if target == PYTHON else find_toolchain(target))
 
 
-def read_sizes(texts: Sequence[str]) -> dict[str, int | float]:
-    sizes: dict[str, int | float] = {}
-    for text in texts:
-        for item in re.sub(r"\s*=\s*", "=", text).replace(",", " ").split():
-            name, _, digits = item.partition("=")
-            value: int | float = math.nan
-            with suppress(ValueError):
-                value = float(digits)
-                value = int(digits)
-            if not (name and abs(value) < 2**63):
-                raise _bad_size(f"{text!r}: give a name and a number, as in N=2000")
-            sizes[name] = value
-    return sizes
-
-
-def _bad_size(message: str) -> click.BadParameter:
-    return click.BadParameter(message, param_hint="'--size'")
-
-
-def check_sizes(paths: Sequence[Path], sizes: Mapping[str, int | float]) -> None:
-    """A name that no kernel has is wrong usage. In a tree, some may lack it."""
-    known: set[str] = set()
-    for path in paths if sizes else ():
-        try:
-            manifest = load_manifest(path)
-        except Refusal:
-            continue  # the command itself reports why
-        settings = [one.settings for one in manifest.configurations.values()]
-        presets = list(manifest.presets.values())
-        for values in (*presets, manifest.scalars, *settings):
-            known.update(values)
-            for name in sizes.keys() & values.keys():
-                old, new = values[name], sizes[name]
-                if not isinstance(old, int | float):
-                    raise _bad_size(f"{name} is not a number in {path}")
-                if isinstance(old, int) and new != int(new):
-                    raise _bad_size(f"{name} is a whole number in {path}, and {new} is not")
-                if isinstance(old, int) and values in presets and new < 0 <= old:
-                    raise _bad_size(f"{name} is a size in {path}, and {new} is negative")
-    if known and (unknown := [name for name in sizes if name not in known]):
-        choices = ", ".join(sorted(known))
-        raise _bad_size(f"there is no size or scalar {unknown[0]}; choose from {choices}")
-
-
-def scratch_folder() -> tempfile.TemporaryDirectory[str]:
-    """In the cache, since a system may forbid loading libraries from its temporary folder."""
-    try:
-        cache_folder().mkdir(parents=True, exist_ok=True)
-        return tempfile.TemporaryDirectory("", "bench-", cache_folder(), ignore_cleanup_errors=True)
-    except OSError as error:
-        raise unwritable(cache_folder(), error) from None
+def without_numba(request: Request) -> Request:
+    """Here that name is a peer. `[tool.ndport]` may list the target for the other commands."""
+    targets = tuple(target for target in request.options.targets if target != "numba")
+    if targets != request.options.targets and (is_typed("targets") or not targets):
+        raise click.UsageError(
+            "bench does not time the target numba; write the sibling with "
+            "`ndport translate KERNEL -t numba --openmp --blas`, and time it with "
+            "`--vs generated/<k>_numba_np.py`"
+        )
+    return replace(request, options=replace(request.options, targets=targets))
 
 
 def _warn_about(machine: Mapping[str, Any], plan: BenchPlan) -> None:

@@ -2,10 +2,11 @@
 
 import functools
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ndport.translator.options import ALL_TARGETS, TARGETS, Options
 
@@ -101,10 +102,14 @@ def lone_file_options(command: Callable[..., None]) -> Callable[..., None]:
     return declarations(function(command))
 
 
-def _kernel_options(timed: bool) -> tuple[Callable[..., Any], ...]:
+def _kernel_options(timed: bool, helps: Mapping[str, str | None]) -> tuple[Callable[..., Any], ...]:
     on = "on" if timed else "off"
-    presets = "Sizes that the kernel must work at.  [default: all; for verify, S]"
-    jobs = "Builds at once.  [default: 1]" if timed else "Jobs.  [default: all cores]"
+    presets = "Sizes that the kernel must work at.  [default: all]"
+
+    def described(name: str, usual: str) -> dict[str, Any]:
+        text = helps.get(name, usual)
+        return {"help": text, "hidden": text is None}
+
     return (
         click.argument("kernels", metavar="KERNEL...", nargs=-1, required=True),
         option(
@@ -119,7 +124,7 @@ def _kernel_options(timed: bool) -> tuple[Callable[..., Any], ...]:
             read=functools.partial(_some_of, ("fp64", "fp32")),
             metavar="LIST",
             default="fp64",
-            help="fp64, fp32, or both.  [default: fp64]",
+            **described("precision", "fp64, fp32, or both.  [default: fp64]"),
         ),
         option(
             "-p",
@@ -127,10 +132,12 @@ def _kernel_options(timed: bool) -> tuple[Callable[..., Any], ...]:
             read=split,
             metavar="LIST",
             default="",
-            help="Sizes to time.  [default: M]" if timed else presets,
+            **described("presets", "Sizes to time.  [default: M]" if timed else presets),
         ),
         click.option(
-            "--configuration", metavar="NAME|all", help="Among the manifest's named builds."
+            "--configuration",
+            metavar="NAME|all",
+            **described("configuration", "Among the manifest's named builds."),
         ),
         click.option(
             "--openmp/--no-openmp", default=timed, help=f"Emit threaded loops.  [default: {on}]"
@@ -150,14 +157,28 @@ def _kernel_options(timed: bool) -> tuple[Callable[..., Any], ...]:
             help="Where the arrays of a CUDA call live.  [default: host]",
         ),
         click.option("--line-directives", is_flag=True, help="Name the Python lines in C and C++."),
-        click.option("--tuned/--no-tuned", help="Use the settings that `ndport tune` stored."),
-        click.option("-j", "--jobs", type=click.IntRange(1), metavar="N", help=jobs),
+        click.option(
+            "--tuned/--no-tuned",
+            **described("tuned", "Use the settings that `ndport tune` stored."),
+        ),
+        click.option(
+            "-j",
+            "--jobs",
+            type=click.IntRange(1),
+            metavar="N",
+            **described("jobs", "Kernels at once.  [default: all cores]"),
+        ),
         json_option,
     )
 
 
-def on_kernels(default_configuration: str | None, timed: bool = False) -> Callable[..., Any]:
-    """Gives a command `kernels`, `jobs`, `as_json`, and a `request` made of the other options."""
+def on_kernels(
+    default_configuration: str | None, timed: bool = False, **helps: str | None
+) -> Callable[..., Any]:
+    """Gives a command `kernels`, `jobs`, `as_json`, and a `request` made of the other options.
+
+    `helps` replaces an option's help. None hides one that means nothing to this command.
+    """
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
@@ -177,8 +198,19 @@ def on_kernels(default_configuration: str | None, timed: bool = False) -> Callab
             command(request=Request(options, precisions, configuration, tuned=tuned), **given)
 
         decorated: Callable[..., None] = with_request
-        for add in reversed(_kernel_options(timed)):
+        for add in reversed(_kernel_options(timed, helps)):
             decorated = add(decorated)
         return decorated
 
     return decorate
+
+
+def is_typed(name: str) -> bool:
+    """Whether the command line itself gave this option, and not `[tool.ndport]`."""
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+
+
+def is_given(name: str) -> bool:
+    """Whether the command line or `[tool.ndport]` gave this option."""
+    source = click.get_current_context().get_parameter_source(name)
+    return source not in (None, ParameterSource.DEFAULT)

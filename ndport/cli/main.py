@@ -31,6 +31,16 @@ class _Commands(click.Group):
         command: click.Command = getattr(module, cmd_name)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        known = self.list_commands(ctx)
+        if args[0] not in known and not ctx.resilient_parsing:
+            from ndport.translator.manifest.fields import closest
+
+            ctx.fail(f"there is no command {args[0]}; {closest(args[0], known) or 'see --help'}")
+        return super().resolve_command(ctx, args)
+
 
 @click.group(
     cls=_Commands,
@@ -39,7 +49,7 @@ class _Commands(click.Group):
 @click.version_option(__version__, message="ndport %(version)s")
 @click.pass_context
 def ndport(context: click.Context) -> None:
-    """Translate NumPy kernels to C, C++ and Fortran, and prove them against NumPy."""
+    """Translate NumPy kernels to C, C++, Fortran, CUDA and Numba, and prove them against NumPy."""
     if (name := context.invoked_subcommand) and isinstance(context.command, click.Group):
         context.default_map = {name: defaults_for(context, context.command, name)}
     if name in _RUN_NO_KERNEL:

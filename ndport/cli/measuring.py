@@ -1,4 +1,4 @@
-"""What `profile` and `tune` have in common: they work on each build and size in turn."""
+"""What the timed commands share: their plan, and working on each build and size in turn."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -6,16 +6,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import click
-
-from ndport.cli.benchmarking import check_sizes, read_sizes, scratch_folder
+from ndport.cli.flags import is_given
 from ndport.cli.kernels import chosen_manifests
-from ndport.cli.verifying import find_toolchains
+from ndport.cli.sizes import check_sizes, read_sizes
 from ndport.runtime.bench.case import Case, cases
 from ndport.runtime.bench.plan import BenchPlan
+from ndport.runtime.build import scratch_folder
 from ndport.runtime.builds import Build, Request
 from ndport.runtime.fills import DEFAULT_RANGE
 from ndport.runtime.results import Result
+from ndport.runtime.toolchains import find_toolchains
 from ndport.translator.diagnostics import Refusal
 
 Measured = TypeVar("Measured", bound=Result)
@@ -23,12 +23,11 @@ Measured = TypeVar("Measured", bound=Result)
 
 def plan_for(request: Request, threads: tuple[int, ...], repeats: int, **given: Any) -> BenchPlan:
     """`given` holds the values of `timed_flags.input_options`."""
-    are_named = click.get_current_context().params["targets"] is not None
-    options = replace(request.options, keep_programs=True, line_directives=False)
-    found = find_toolchains(options.targets, all_needed=are_named)
+    targets = request.options.targets
+    found = find_toolchains(targets, all_needed=is_given("targets"))
     return BenchPlan(
-        request=replace(request, options=options),
-        toolchains={t: found.get(t, f"{t} has no build to time") for t in options.targets},
+        request=request,
+        toolchains={t: found.get(t, f"{t} has no build to time") for t in targets},
         peers=(),
         sizes=read_sizes(given["size"]),
         threads=threads,
@@ -50,6 +49,8 @@ def measure_each(
     """The results of each case. `work` runs in a process of its own."""
     paths = chosen_manifests(kernels, plan.request.options.presets)
     check_sizes(paths, plan.sizes)
+    options = replace(plan.request.options, keep_programs=True, line_directives=False)
+    plan = replace(plan, request=replace(plan.request, options=options))
 
     def unrun(build: Build, preset: str | None) -> list[Measured]:
         return [kind(**vars(build.result(target, preset))) for target in plan.toolchains]

@@ -2,11 +2,13 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
+
+from ndport.cli.flags import is_typed
 
 # These choose input data too.
 _RIVALS = {"presets": "-p", "seeds": "--seeds", "fill_range": "--fill-range", "size": "--size"}
@@ -24,12 +26,15 @@ def data_option(command: Callable[..., None]) -> Callable[..., None]:
 
         if data is None:
             return command(load=load_manifest, **given)
-        context = click.get_current_context()
         for name, flag in _RIVALS.items():
-            if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            if is_typed(name):
                 raise click.UsageError(f"--data gives the inputs and sizes, so leave out {flag}")
         with read_call(Path(data)):  # an unusable capture ends the command, and not each kernel
             load = functools.partial(load_with_capture, capture=Path(data).absolute())
+        # Sizes from [tool.ndport] give way.
+        request = given["request"]
+        given["request"] = replace(request, options=replace(request.options, presets=()))
+        given |= {"size": ()} if "size" in given else {}
         return command(load=load, **given)
 
     return with_load

@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 from threadpoolctl import threadpool_limits
 
+from ndport.cli.flags import is_typed
 from ndport.cli.report import Report
-from ndport.cli.verifying import find_toolchains, run_verify
+from ndport.cli.verifying import run_verify
 from ndport.runtime.builds import Request, translate_builds
 from ndport.runtime.capturing.archive import read_call
 from ndport.runtime.capturing.data import load_with_capture
@@ -20,11 +20,8 @@ from ndport.runtime.capturing.folder import kernel_files
 from ndport.runtime.capturing.outcome import recorded_arrays
 from ndport.runtime.capturing.standalone import MAIN_FILES, export
 from ndport.runtime.results import SetupError
+from ndport.runtime.toolchains import find_toolchains
 from ndport.runtime.verify import Plan
-
-
-def _is_typed(name: str) -> bool:
-    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
 def _manifest_of(capture: Path) -> Path:
@@ -48,10 +45,10 @@ def run_replay(
     timeout: float | None,
     as_json: bool,
 ) -> int:
-    if _is_typed("presets"):
+    if is_typed("presets"):
         raise click.UsageError("a capture has its own sizes, so leave out -p")
     manifest, options = _manifest_of(capture), replace(request.options, presets=())
-    if threads and not _is_typed("openmp"):
+    if threads and not is_typed("openmp"):
         options = replace(options, openmp=True)
     request = replace(request, options=options, all_presets=False)
     if standalone is not None:
@@ -62,7 +59,7 @@ def run_replay(
         threadpool_limits(threads)
     plan = Plan(
         request,
-        find_toolchains(options.targets, all_needed=_is_typed("targets")),
+        find_toolchains(options.targets, all_needed=is_typed("targets")),
         seeds=(0,),
         timeout=timeout,
         load=partial(load_with_capture, capture=capture),
@@ -79,7 +76,7 @@ def _export(
     threads: int | None,
     as_json: bool,
 ) -> int:
-    targets = request.options.targets if _is_typed("targets") else tuple(MAIN_FILES)
+    targets = request.options.targets if is_typed("targets") else tuple(MAIN_FILES)
     if not set(targets) <= MAIN_FILES.keys() or len(request.precisions) > 1:
         raise click.UsageError("--standalone takes the targets c and fortran, and one precision")
     request = replace(request, options=replace(request.options, targets=targets))

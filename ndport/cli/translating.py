@@ -1,10 +1,12 @@
 """`ndport translate`."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from ndport.cli.flags import is_typed
 from ndport.cli.kernels import chosen_manifests, lone_file
 from ndport.cli.report import Report, progress
 from ndport.runtime.builds import Build, Request, translate_builds
@@ -23,9 +25,10 @@ def kernel_builds(
 def lone_builds(
     kernels: Sequence[str], request: Request, function: str | None, declarations: Sequence[str]
 ) -> list[Build]:
-    if len(kernels) != 1 or request.options.presets:
+    if len(kernels) != 1 or is_typed("presets"):
         raise click.UsageError("--arg and --function describe one Python file, with no presets")
     source = Path(kernels[0])
+    request = replace(request, options=replace(request.options, presets=()))
     try:
         manifest = lone_file(source, function, declarations).manifest(trusts_invented_values=False)
     except Refusal as refusal:

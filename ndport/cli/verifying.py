@@ -7,16 +7,16 @@ from functools import partial
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
+from ndport.cli.flags import is_given
 from ndport.cli.kernels import chosen_manifests
 from ndport.cli.report import Report, progress
 from ndport.runtime.builds import ALL_CONFIGURATIONS, Request
 from ndport.runtime.hand_written import LANGUAGE_OF_SUFFIX
-from ndport.runtime.operations import find_toolchains as find_toolchains
 from ndport.runtime.operations import verified
 from ndport.runtime.siblings.layout import NUMBA
 from ndport.runtime.sweep import available_cores
+from ndport.runtime.toolchains import find_toolchains as find_toolchains
 from ndport.runtime.verify import Plan
 from ndport.runtime.verify_files import KERNEL_NAME, Against, Siblings, verify_files
 
@@ -39,12 +39,11 @@ def what_to_verify(
     """The files on disk that stand in for a new translation, and the request that fits them."""
     if siblings and against is not None:
         raise click.UsageError("give --siblings or --against, not both")
-    source_of = click.get_current_context().get_parameter_source
-    has_precision = source_of("precision") is not ParameterSource.DEFAULT
+    has_precision = is_given("precision")
     targets, precisions = request.options.targets, request.precisions
     on_disk: Siblings | Against | None = None
     if siblings:
-        on_disk = Siblings(are_required=source_of("targets") is not ParameterSource.DEFAULT)
+        on_disk = Siblings(are_required=is_given("targets"))
         targets = targets if on_disk.are_required else (*targets, NUMBA)
         precisions = precisions if has_precision else ()
         request = replace(request, configuration=request.configuration or ALL_CONFIGURATIONS)
@@ -67,6 +66,8 @@ def _file_to_verify(text: str) -> Path:
             file.open("rb").close()
     except OSError as error:
         message = f"cannot read {text}: {error.strerror}"
+        if isinstance(error, FileNotFoundError) and file.stem.endswith("_reference"):
+            message += f"; '{KERNEL_NAME}_reference{file.suffix}' means that in the kernel's folder"
         raise click.BadParameter(message, param_hint="'--against'") from None
     return file
 

@@ -61,7 +61,8 @@ def _look_up(
             elsewhere = f"this entry was tuned on {entries[0].key.machine}, and not on {machine}"
             warnings.append(_stale(entries[0], elsewhere))
     if untuned:
-        text = f"{path.name} has no entry for {', '.join(untuned)}, so the defaults are used"
+        wanted = f"{', '.join(untuned)} at {signature.precision}"
+        text = f"{path.name} has no entry for {wanted}, so the defaults are used"
         rewrite = f"run `ndport tune` with -t {','.join(untuned)} --precision {signature.precision}"
         warnings.append(Diagnostic(Place(manifest, 1), "not-tuned", text, rewrite, "warning"))
     return chosen, warnings

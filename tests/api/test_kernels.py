@@ -125,6 +125,9 @@ def test_a_kernel_with_a_problem(tmp_path):
         ndport.load(folder)
     with pytest.raises(ndport.KernelNotFound):
         ndport.load(tmp_path / "missing")
+    for takes_a_folder in (ndport.load, ndport.translate, ndport.check, ndport.verify):
+        with pytest.raises(TypeError, match=r"`ndport\.jit` takes a function"):
+            takes_a_folder(write_kernel)
     with pytest.raises(ValueError, match="there is no preset XL"):
         ndport.check(folder, presets="XL")
     with pytest.raises(ValueError, match="targets must be among"):

@@ -185,8 +185,11 @@ def test_data_gives_any_kernel_its_inputs_and_sizes(tmp_path):
     """
     kernel = write_kernel(tmp_path, "relax", source, manifest)
     assert outcome("verify", kernel, "-t", "c", "--data", SAMPLE) == ("ok", "")
+    # Defaults that are meant for other commands do not get in the way.
+    defaults = '[tool.ndport]\npresets = "S"\nsize = "R=7"\ntargets = "c,numba"\n'
+    (tmp_path / "pyproject.toml").write_text(defaults)
     timed = results_of(
-        ndport("bench", kernel, "-t", "c", "--data", SAMPLE, "--repeats=3", "--json")
+        ndport("bench", kernel, "--data", SAMPLE, "--repeats=3", "--json", cwd=tmp_path)
     )
     assert [(one["status"], one["sizes"]) for one in timed] == [("ok", {"R": 3, "C": 2})] * 2
     kernel.write_text(kernel.read_text().replace("2 * C", "R"))

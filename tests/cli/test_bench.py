@@ -63,7 +63,7 @@ PEERS = {
     "overrun.c": (C_PEER % ("", "out[M * N] = 0;"), "mismatch", "past the end of out"),
     "crash.c": (C_PEER % ("", "*(volatile int *)16 = 1;"), "crashed", "signal 11"),
     "broken.c": ("not C", "build-failed", "error"),
-    "other.c": ("void other(void) {}", "build-failed", "scale_fp64"),
+    "other.c": ("void other(void) {}", "build-failed", "no function `scale_fp64`"),
     "input.py": (ACCUMULATE + "    a[0] = 0\n", "mismatch", r"^a\[0, 0\]"),
     "raises.py": (ACCUMULATE + "    1 / 0\n", "crashed", "ZeroDivisionError"),
     "empty.py": ("", "refused", "defines no function `scale`"),

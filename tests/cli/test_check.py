@@ -226,7 +226,7 @@ def test_the_pre_commit_hooks_run_as_declared(tmp_path):
 def test_defaults_come_from_pyproject_and_the_command_line_wins(tmp_path):
     folder = write_kernel(tmp_path).parent
     (tmp_path / "pyproject.toml").write_text(
-        '\ufeff[tool.ndport]\ntargets = ["fortran"]\nfill_range = [-1, 1]\n'
+        '\ufeff[tool.ndport]\ntargets = ["fortran"]\nfill_range = [-1, 1]\npresets = "S"\n'
         '[tool.ndport.check]\nstrict = true\n[tool.ndport.translate]\noutput = "made"\n',
         "utf-8",
     )
@@ -237,6 +237,8 @@ def test_defaults_come_from_pyproject_and_the_command_line_wins(tmp_path):
     assert (result["target"], result["status"]) == ("c", "ok")
     assert ndport("translate", ".", cwd=folder).returncode == 0
     assert (tmp_path / "made/scale_fp64.f90").exists()
+    declared = "--arg=a: f8[N]", "--arg=out: f8[N]", "--arg=alpha: float"
+    assert ndport("translate", "scale_numpy.py", *declared, cwd=folder).returncode == 0
 
 
 @pytest.mark.parametrize(

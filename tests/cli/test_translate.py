@@ -111,6 +111,7 @@ def test_a_fault_of_the_translator_is_a_diagnostic_unless_debugging(tmp_path, mo
     [
         ("check no_such_kernel", "no file, folder or shipped kernel named no_such_kernel"),
         ("check gemm -t rust", "choose from c, cpp, fortran"),
+        ("verfy gemm", "did you mean `verify`?"),
         ("check gemm --configuration csr", "there is no configuration csr"),
         ("translate gemm -t c -o taken", "taken: it is not a folder"),
         ("verify gemm --fill-range=1,-1", "the lower first"),

@@ -38,6 +38,7 @@ PYTHON = {
     "relative": ("from .scale_numpy import scale", "ok", ""),
     "wrong": (SOURCE.replace("0.625", "0.626"), "mismatch", "out[0, 0] is"),
     "clobbering": (SOURCE + "    a[1, 2] = 0", "mismatch", "a[1, 2] is 0.0"),
+    "copying": ("def scale(a, out, alpha): return alpha * a", "mismatch", "is not compared"),
     "silent": ("def scale(a, alpha):\n    pass", "mismatch", "it returns 0 values"),
     "raising": (SOURCE + "    1 / 0", "mismatch", "ZeroDivisionError at raising_reference.py:3"),
     "exiting": ("import os\ndef scale(a, out, alpha): os._exit(3)", "crashed", "exit status 3"),

@@ -29,6 +29,9 @@ def test_a_shipped_kernel_is_found_by_name(tmp_path, monkeypatch):
     assert [path.parent.name for path in find_manifests(["gemm"])] == ["gemm"]
     with pytest.raises(KernelNotFound, match="did you mean `jacobi_2d`"):
         find_manifests(["jacobi2d"])
+    write_kernel(tmp_path)
+    with pytest.raises(KernelNotFound, match="did you mean `scale`"):
+        find_manifests(["scael"])
 
 
 def test_a_kernel_without_a_manifest_is_named(tmp_path):

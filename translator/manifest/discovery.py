@@ -61,7 +61,10 @@ def _manifests_of(kernel: str) -> list[Path]:
         raise KernelNotFound(f"the folder {kernel} holds no manifest (<name>.yaml)")
     if path.exists():
         raise KernelNotFound(f"{kernel} is neither a manifest (.yaml) nor a kernel (.py)")
-    hint = closest(kernel, shipped) or f"those that ship are {', '.join(sorted(shipped))}"
+    nearby = [str(one) for one in path.parent.glob("*") if one.is_dir()]
+    hint = (
+        closest(kernel, [*shipped, *nearby]) or f"those that ship are {', '.join(sorted(shipped))}"
+    )
     raise KernelNotFound(f"there is no file, folder or shipped kernel named {kernel}; {hint}")
 
 

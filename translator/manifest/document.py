@@ -78,8 +78,8 @@ def _is_open(node: Node) -> bool:
     return isinstance(node.value, str) and node.value.count("(") > node.value.count(")")
 
 
-def _joined(start: Node, rest: Node) -> Node:
-    return replace(start, value=f"{start.value}, {rest.value}")
+def _joined(start: Node, rest: Node, comma: str = ", ") -> Node:
+    return replace(start, value=f"{start.value}{comma}{rest.value}")
 
 
 class _Composer:
@@ -175,9 +175,18 @@ class _Composer:
         for key, value in zip(children[::2], children[1::2], strict=True):
             if not isinstance(key.value, str):
                 raise Refusal(Diagnostic(key.place, "yaml-syntax", "a key must be a name"))
+            before = pairs[-1][1] if pairs else value
+            if not in_braces or value.value is not None:
+                pairs.append((key, value))
             # Between braces YAML cuts `u: (NX, NY)` at the comma, and takes `NY)` for a key.
-            if in_braces and pairs and _is_open(pairs[-1][1]) and value.value is None:
-                pairs[-1] = pairs[-1][0], _joined(pairs[-1][1], key)
+            elif _is_open(before):
+                pairs[-1] = pairs[-1][0], _joined(before, key)
+            # Likewise `N: 10,000`, which must not pass for 10.
+            elif key.value[:1].isdigit() and isinstance(before.value, str):
+                pairs[-1] = pairs[-1][0], _joined(before, key, ",")
+            # With no space after the colon, it takes all of `N:100` for a key.
+            elif tight := re.fullmatch(r"(\w+):(.+)", key.value):
+                pairs.append((replace(key, value=tight[1]), replace(key, value=tight[2])))
             else:
                 pairs.append((key, value))
 

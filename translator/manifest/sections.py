@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ndport.translator.manifest.document import Node
-from ndport.translator.manifest.fields import Fields, closest, plain_data
+from ndport.translator.manifest.fields import Fields, closest, parse_number, plain_data
 from ndport.translator.manifest.model import (
     DISTRIBUTIONS,
     SIGN_DOMAINS,
@@ -24,9 +24,17 @@ def read_presets(
 ) -> dict[str, dict[str, Node]]:
     """Each preset's values, with the knobs of `config` merged in."""
     knobs = _read_knobs(fields, config)
+    given = fields.mapping(parameters, "parameters: {S: {N: 100}}")
+    if given and all(
+        isinstance(one.value, str) and parse_number(one.value) for one in given.values()
+    ):
+        sizes = ", ".join(f"{name}: {node.value}" for name, node in given.items())
+        text, rewrite = "these sizes belong to no preset", f"write `parameters: {{S: {{{sizes}}}}}`"
+        fields.error(parameters.place, "manifest-value", text, rewrite)
+        return {}
     presets = {
         name: fields.mapping(node, f"{name}: {{N: 100}}") | knobs
-        for name, node in fields.mapping(parameters, "parameters: {S: {N: 100}}").items()
+        for name, node in given.items()
         if name != _RANDOM_PRESET
     }
     if not presets and isinstance(parameters.value, dict):

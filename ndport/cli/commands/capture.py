@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
 from ndport.cli import flags
 
@@ -57,7 +56,7 @@ def capture(
         raise click.UsageError(f"put the program after `--`, as in: {_EXAMPLE}")
     foreign = ("output", "invocation") if find else ("top", "as_json")
     for name in foreign:
-        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+        if flags.is_typed(name):
             need = "cannot go with" if find else "needs"
             raise click.UsageError(f"--{name.removeprefix('as_')} {need} --find")
     if find == bool(words):

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @click.command(epilog=flags.KERNEL_HELP, short_help="Show what became of each source line.")
-@flags.on_kernels(default_configuration=None)
+@flags.on_kernels(default_configuration=None, presets="Sizes to explain.  [default: M]", jobs=None)
 @click.option(
     "--threads",
     type=click.IntRange(1, 9999),

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @click.command(epilog=flags.KERNEL_HELP, short_help="Show where the time goes, by source line.")
-@flags.on_kernels(default_configuration=None, timed=True)
+@flags.on_kernels(default_configuration=None, timed=True, jobs=None)
 @flags.option(
     "--threads",
     read=flags.thread_counts,

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
-from click.core import ParameterSource
 
 from ndport.cli import flags
 from ndport.cli.spreading import spread_options
@@ -15,7 +14,9 @@ if TYPE_CHECKING:
 
 
 @click.command(epilog=flags.KERNEL_HELP, short_help="Refresh the generated siblings in place.")
-@flags.on_kernels(default_configuration="all")
+@flags.on_kernels(
+    default_configuration="all", precision="fp64, fp32, or both.  [default: the manifest's]"
+)
 @spread_options
 @click.option("--check", is_flag=True, help="Write nothing, and exit with 1 if any is stale.")
 @click.option("--diff", is_flag=True, help="Like --check, and show what would change.")
@@ -37,7 +38,7 @@ def regen(
     from ndport.cli.regenerating import run_regen
     from ndport.runtime.siblings.refresh import Mode
 
-    if click.get_current_context().get_parameter_source("precision") is ParameterSource.DEFAULT:
+    if not flags.is_given("precision"):
         request = replace(request, precisions=())
     mode = Mode(write=not (check or diff), force=force, diff=diff)
     sys.exit(run_regen(kernels, request, mode, jobs, as_json))

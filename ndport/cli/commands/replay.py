@@ -12,8 +12,11 @@ if TYPE_CHECKING:
     from ndport.runtime.builds import Request
 
 
-@click.command(epilog="DIR is a folder that `ndport capture` wrote.")
-@flags.on_kernels(default_configuration=None)
+@click.command(
+    epilog="DIR is a folder that `ndport capture` wrote.",
+    short_help="Run a recorded call in each target.",
+)
+@flags.on_kernels(default_configuration=None, presets=None, configuration=None, jobs=None)
 @click.option(
     "--threads",
     type=click.IntRange(1, 9999),
@@ -44,9 +47,4 @@ def replay(
     sys.exit(run_replay(Path(kernels[0]), request, threads, folder, timeout, as_json))
 
 
-# The other commands' options, but one capture has only one kernel, size and build.
-for _parameter in replay.params:
-    if _parameter.name == "kernels":
-        _parameter.metavar = "DIR"
-    elif isinstance(_parameter, click.Option):
-        _parameter.hidden = _parameter.name in ("presets", "configuration", "jobs")
+next(one for one in replay.params if one.name == "kernels").metavar = "DIR"

@@ -15,7 +15,7 @@ _STRATEGIES = ("automatic", "exhaustive", "random", "annealing", "genetic", "nel
 
 
 @click.command(epilog=flags.KERNEL_HELP)
-@flags.on_kernels(default_configuration=None, timed=True)
+@flags.on_kernels(default_configuration=None, timed=True, jobs=None, tuned=None)
 @click.option(
     "--strategy",
     type=click.Choice(_STRATEGIES, case_sensitive=False),

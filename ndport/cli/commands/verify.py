@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @click.command(epilog=flags.KERNEL_HELP)
-@flags.on_kernels(default_configuration=None)
+@flags.on_kernels(default_configuration=None, presets="Sizes to run.  [default: S]")
 @spread_options
 @flags.fill_range_option
 @flags.option(
@@ -44,12 +44,13 @@ def verify(
     as_json: bool,
 ) -> None:
     """Translate, build, run beside NumPy and compare."""
-    from ndport.cli.verifying import find_toolchains, run_verify, what_to_verify
+    from ndport.cli.verifying import run_verify, what_to_verify
     from ndport.runtime.fills import DEFAULT_RANGE
+    from ndport.runtime.toolchains import find_toolchains
     from ndport.runtime.verify import Plan
 
     request, on_disk = what_to_verify(request, siblings, against)
-    are_named = click.get_current_context().params["targets"] is not None or against is not None
+    are_named = flags.is_given("targets") or against is not None
     is_local = not request.spread.scheduler  # a cluster's workers find their own compilers
     toolchains = find_toolchains(request.options.targets, all_needed=are_named) if is_local else {}
     plan = Plan(request, toolchains, seeds, fill_range or DEFAULT_RANGE, timeout, load=load)
