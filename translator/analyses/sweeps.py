@@ -23,7 +23,7 @@ class Sweep:
     stop: Expr
     body: Body
     footprint: Footprint  # of one row
-    depth: int  # of the nest, if it covers a grid; 0 for an edge
+    grid: tuple[For, ...]  # the deepest nest that covers a grid; none for an edge
 
     def behind(self, row: Expr, lag: int) -> Footprint:
         return renamed(self.footprint, {self.row: sizes.sub(row, lag)})
@@ -47,6 +47,8 @@ def as_sweep(
     statement: Statement, accesses: AccessAnalysis, longest: int, short: int
 ) -> Sweep | None:
     """A nest of at most `longest` plain statements, none of whose loops is `short`, or a store."""
+    if isinstance(statement, For) and sum(isinstance(each, For) for each in statement.body) > 1:
+        return _fused(statement, accesses, longest, short)
     nest = perfect_nest(statement) if isinstance(statement, For) else []
     body = nest[-1].body if nest else (statement,)
     stores = [each for each in body if isinstance(each, Store)]
@@ -62,9 +64,9 @@ def as_sweep(
         loop = nest[0]
         if loop.step != sizes.ONE:
             return None
-        depth = len(nest) if len(nest) == len(stores[0].target.indices) else 0
+        grid = tuple(nest) if len(nest) == len(stores[0].target.indices) else ()
         trip = accesses.of_body(loop.body)
-        return Sweep(statement, loop.var, loop.start, loop.stop, loop.body, trip, depth)
+        return Sweep(statement, loop.var, loop.start, loop.stop, loop.body, trip, grid)
     inside = {loop.var for loop in nest} | {let.var for let in names}
     if state(first) or not inside.isdisjoint(traverse.variables(first)):
         return None
@@ -76,7 +78,17 @@ def as_sweep(
         else (buffer, access)
         for buffer, access in flatten(accesses.of(statement))
     )
-    return Sweep(statement, row, first, sizes.add(first, 1), (statement,), moved, 0)
+    return Sweep(statement, row, first, sizes.add(first, 1), (statement,), moved, ())
+
+
+def _fused(loop: For, accesses: AccessAnalysis, longest: int, short: int) -> Sweep | None:
+    """Sweeps that share their loop over rows, but differ in their columns."""
+    parts = [as_sweep(replace(loop, body=(each,)), accesses, longest, short) for each in loop.body]
+    grids = [part.grid for part in parts if part and part.row is loop.var]
+    if not len(grids) == len(parts) <= longest:
+        return None
+    trip = accesses.of_body(loop.body)
+    return Sweep(loop, loop.var, loop.start, loop.stop, loop.body, trip, max(grids, key=len))
 
 
 def least_lag(

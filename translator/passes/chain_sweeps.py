@@ -81,7 +81,7 @@ class _Chainer:
             return None
         tuning = self.tuning
         sweep = as_sweep(statement, self.accesses, tuning.longest_sweep, tuning.short_loop)
-        return sweep if sweep and sweep.depth and sweep.start == sizes.ZERO else None
+        return sweep if sweep and sweep.grid and sweep.start == sizes.ZERO else None
 
     def _link(self, sweep: Sweep, chain: list[Link], facts: Facts) -> Link | None:
         if not 0 < len(chain) < self.tuning.longest_chain:

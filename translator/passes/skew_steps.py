@@ -18,7 +18,6 @@ from ndport.translator.analyses import work
 from ndport.translator.analyses.accesses import Access, AccessAnalysis, Footprint, flatten, gather
 from ndport.translator.analyses.context import facts_inside, with_facts
 from ndport.translator.analyses.effects import Symbol, declared, state, symbols
-from ndport.translator.analyses.nests import perfect_nest
 from ndport.translator.analyses.sweeps import Link, as_sweep, least_lag
 from ndport.translator.choices import Choices
 from ndport.translator.ir import ops, sizes, traverse
@@ -39,20 +38,18 @@ def skew_steps(
     if loop.step != sizes.ONE or state(loop.start) | state(loop.stop):
         return None
     chain = _whole_chain(loop, facts, accesses, tuning)
-    grids = [link.sweep for link in chain if link.sweep.depth]
+    grids = [link.sweep.grid for link in chain if link.sweep.grid]
     if not grids:
         return None
     row = Var("", INT)
     step = gather(each for link in chain for each in flatten(link.sweep.behind(row, link.lag)))
     lag = least_lag(step, row, chain, 2 * tuning.longest_lag, facts)
-    grid = grids[0].statement
-    assert isinstance(grid, For)
-    is_large = work.exceeds(map(work.trips, perfect_nest(grid)), tuning.skewed_points)
+    is_large = work.exceeds(map(work.trips, grids[0]), tuning.skewed_points)
     if lag is None or facts.decide(is_large) is False:
         return None
     choose = choices.of_nest(loop.origins)
     steps = choose("steps", tuning.skewed_steps, _STEPS)
-    rows = choose("rows", tuning.skewed_rows if grids[0].depth == 2 else 1, _ROWS)
+    rows = choose("rows", tuning.skewed_rows if len(grids[0]) == 2 else 1, _ROWS)
     if steps == 1:
         return None
     threads = ops.op("thread_count")
