@@ -1,7 +1,7 @@
 """Translates every requested build of one manifest. Whatever goes wrong becomes a result."""
 
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -71,6 +71,11 @@ class Build:
         )
 
 
+def no_such(kind: str, name: str | None, known: Iterable[str | None]) -> str:
+    """Says that a manifest lacks a preset or a configuration."""
+    return f"there is no {kind} {name}; the manifest has {', '.join(filter(None, known)) or 'none'}"
+
+
 def translate_builds(
     path: Path, request: Request, load: Callable[[Path], Manifest] = load_manifest
 ) -> Iterator[Build]:
@@ -95,8 +100,7 @@ def _translated(
 ) -> Build:
     configuration = build.configuration
     if configuration not in manifest.configurations:
-        known = ", ".join(filter(None, manifest.configurations)) or "none"
-        message = f"there is no configuration {configuration}; the manifest has {known}"
+        message = no_such("configuration", configuration, manifest.configurations)
         return replace(build, status="skipped", message=message)
     is_asked_for = configuration in (request.configuration, manifest.default_configuration)
     if not is_asked_for and (problems := manifest.undescribed(configuration)):

@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
+from ndport.runtime.abi import binding_name
 from ndport.runtime.build import build_library, cache_folder, unwritable
 from ndport.runtime.compare import Tolerance
 from ndport.runtime.cuda.resident import ResidentTrial, is_resident, require_card
@@ -121,7 +122,7 @@ class Workshop:
         signature = self.translation.signature
         # Its error codes need not be those of today's translation.
         binding = json.dumps({"symbol": signature.base, "link": recipe.link, "errors": {}})
-        interface = Interface(signature, {f"{signature.base}_binding.json": binding})
+        interface = Interface(signature, {binding_name(signature): binding})
         return _Library(interface, library, self.timeout, _trial_of(recipe.text, toolchain), file)
 
     def _module(self, file: Path, numba_cache: Path) -> Candidate:

@@ -1,10 +1,14 @@
 """Decides whether an array is NumPy's answer."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ndport.runtime.results import Failure
+from ndport.translator.signature import Signature
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,7 @@ class Tolerance:
 
 
 EXACT = Tolerance(0.0, 0.0, signed_zeros=True)
+TOLERANCES = {"fp64": Tolerance(1e-9, 1e-3), "fp32": Tolerance(1e-3, 1e-3)}
 
 
 def difference(
@@ -62,6 +67,24 @@ def _close(got: NDArray[Any], want: NDArray[Any], tolerance: Tolerance) -> NDArr
     return agrees
 
 
+def compare_arrays(
+    signature: Signature,
+    arrays: Mapping[str, Any],
+    expected: Mapping[str, Any],
+    tolerance: Tolerance,
+    source: str = "NumPy",
+) -> None:
+    """Raise `Failure` unless every array argument, inputs too, holds what `source` left in it."""
+    for one in signature.arguments:
+        if one.is_pointer:
+            got, want = arrays[one.name], expected[one.name]
+            if one.is_const and np.array_equal(got, want):
+                continue
+            allowed = EXACT if one.is_const else tolerance
+            if found := difference(one.name, got, want, allowed, source):
+                raise Failure("mismatch", found)
+
+
 def why_vacuous(want: NDArray[Any], before: NDArray[Any] | None) -> str | None:
     """Why matching this reference would prove nothing, if that is so."""
     if want.size == 0:
@@ -73,3 +96,22 @@ def why_vacuous(want: NDArray[Any], before: NDArray[Any] | None) -> str | None:
     if before is not None and np.array_equal(want, before, equal_nan=want.dtype.kind in "fc"):
         return "unchanged"
     return None
+
+
+def vacuous_outputs(
+    signature: Signature,
+    values: Mapping[str, Any],
+    expected: Mapping[str, Any],
+    source: str = "NumPy",
+) -> dict[str, str]:
+    """A warning for each output whose match with `source` proves nothing."""
+    pointers = [argument for argument in signature.arguments if argument.is_pointer]
+    outputs = [one.name for one in pointers if one.output] or [
+        one.name for one in pointers if one.written
+    ]
+    reasons = {name: why_vacuous(expected[name], values.get(name)) for name in outputs}
+    return {
+        name: f"the match of {name} proves nothing: {source}'s is {why}"
+        for name, why in (reasons or {"the arrays": "unchanged"}).items()
+        if why
+    }

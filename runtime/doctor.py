@@ -70,7 +70,8 @@ class Finding:
 
 
 def examine() -> Iterator[Finding]:
-    versions = f"Python {platform.python_version()}, NumPy {metadata.version('numpy')}"
+    libraries = (f"{name} {metadata.version(name)}" for name in ("NumPy", "SciPy"))
+    versions = ", ".join([f"Python {platform.python_version()}", *libraries])
     yield Finding("ndport", "ok", f"{__version__}, {versions}")
     for target in _PROBES:
         language = LANGUAGES[target]
@@ -91,10 +92,6 @@ def examine() -> Iterator[Finding]:
             yield Finding(f"{language.name} OpenMP", "ok", "a threaded loop builds and runs")
         if target == "c":
             yield _blas(toolchain)
-    try:
-        yield Finding("SciPy", "ok", f"{metadata.version('scipy')}, for sparse inputs")
-    except metadata.PackageNotFoundError:
-        yield Finding("SciPy", "missing", "only sparse inputs need it: `pip install scipy`")
     yield from _cuda()
     yield Finding("build cache", "ok", str(cache_folder().parent))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ndport.runtime.bench.plan import timed_preset
-from ndport.runtime.builds import Build, Request, translate_builds
+from ndport.runtime.builds import Build, Request, no_such, translate_builds
 from ndport.runtime.results import Result
 from ndport.translator.choices import Parameter
 from ndport.translator.diagnostics import Refusal
@@ -61,8 +61,7 @@ def explain_manifest(
         asked = replace(request, options=replace(options, presets=(preset,) if preset else ()))
         for build in translate_builds(path, asked):
             if build.manifest and preset not in build.manifest.presets:
-                known = ", ".join(build.manifest.presets)
-                message = f"there is no preset {preset}; the manifest has {known}"
+                message = no_such("preset", preset, build.manifest.presets)
                 build = replace(build, translation=None, status="skipped", message=message)
             explained = (explain_build(build, t, preset, threads) for t in options.targets)
             yield [replace(_with_registers(one, build), ir=tuple(dumps)) for one in explained]

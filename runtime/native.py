@@ -1,6 +1,5 @@
 """Calls a built kernel through the C ABI, with cffi."""
 
-import json
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -11,19 +10,17 @@ import cffi
 import numpy as np
 from numpy.typing import NDArray
 
+from ndport.runtime.abi import binding_of, passed_as
 from ndport.runtime.results import Failure
 from ndport.translator.signature import Argument, Signature
 
 # cffi cannot pass a complex number by value, but a pair of reals travels in the same registers.
 _PAIRS = "typedef struct { float re, im; } complex64; typedef struct { double re, im; } complex128;"
-_C_TYPES = {"bool": "_Bool", "float32": "float", "float64": "double"}
 
 
 def _c_type(argument: Argument) -> str:
-    if argument.is_pointer:
-        return "void *"
-    name = argument.dtype.name
-    return f"{name}_t" if argument.dtype.kind in "iu" else _C_TYPES.get(name, name)
+    is_pair = argument.dtype.kind == "c" and not argument.is_pointer
+    return argument.dtype.name if is_pair else passed_as(argument)
 
 
 def _by_value(argument: Argument, value: Any) -> Any:
@@ -35,7 +32,7 @@ class Interface:
     """What the libraries of one translation have in common, whatever their language."""
 
     def __init__(self, signature: Signature, files: Mapping[str, str]) -> None:
-        binding = json.loads(files[f"{signature.base}_binding.json"])
+        binding = binding_of(signature, files)
         self.signature = signature
         self.symbol: str = binding["symbol"]
         self.link: list[str] = binding["link"]

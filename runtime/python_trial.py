@@ -10,13 +10,13 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ndport.runtime.compare import Tolerance
+from ndport.runtime.compare import Tolerance, compare_arrays
+from ndport.runtime.guarded import guarded_arrays
 from ndport.runtime.hand_written import function_in
 from ndport.runtime.isolation import Died, isolated, time_limit
 from ndport.runtime.reference import received, returned_values
 from ndport.runtime.results import Failure, Status
 from ndport.runtime.sparse import buffers_of
-from ndport.runtime.trial import compare_arrays, guarded_arrays
 from ndport.runtime.user_code import call_by_name, running
 from ndport.translator.signature import Signature
 

@@ -18,18 +18,10 @@ _SCIPY_FORMATS = {
 }
 
 
-def _scipy_sparse() -> Any:
-    try:
-        import scipy.sparse
-    except ImportError:
-        message = "sparse inputs need SciPy; install it with `pip install scipy`"
-        raise Failure("reference-failed", message) from None
-    return scipy.sparse
-
-
 def in_format(name: str, matrix: Any, format_name: str, dtype: np.dtype[Any]) -> Any:
     """A copy of the matrix in canonical form, which SciPy then has no reason to rearrange."""
-    sparse = _scipy_sparse()
+    from scipy import sparse  # slow to import, and most kernels are dense
+
     if format_name not in _SCIPY_FORMATS:
         raise Failure("skipped", f"SciPy has no {format_name} format to make {name} in")
     if not sparse.issparse(matrix):
@@ -45,10 +37,12 @@ def in_format(name: str, matrix: Any, format_name: str, dtype: np.dtype[Any]) ->
 def random_matrix(
     shape: tuple[int, ...], stored: int, rng: np.random.Generator, float_range: tuple[float, float]
 ) -> Any:
+    from scipy import sparse
+
     rows, columns = shape
     positions = rng.choice(rows * columns, min(stored, rows * columns), replace=False)
     entries = rng.uniform(*float_range, len(positions))
-    return _scipy_sparse().coo_array((entries, np.divmod(positions, max(columns, 1))), shape=shape)
+    return sparse.coo_array((entries, np.divmod(positions, max(columns, 1))), shape=shape)
 
 
 def buffers_of(matrix: Any, roles: Mapping[str, str]) -> dict[str, NDArray[Any]]:

@@ -71,8 +71,6 @@ def running(what: str, source: Path) -> Iterator[None]:
         theirs = [one for one in frames if Path(one.filename).parent == source.resolve().parent]
         place = f" at {Path(theirs[-1].filename).name}:{theirs[-1].lineno}" if theirs else ""
         message = f"{what} raises {type(error).__name__}{place}: {error}".removesuffix(": ")
-        if isinstance(error, ModuleNotFoundError) and error.name == "scipy":
-            message += "; install it with `pip install scipy`"
         raise Failure("reference-failed", message) from None
 
 

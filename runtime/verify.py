@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ndport.runtime.builds import Build, Request, translate_builds
+from ndport.runtime.builds import Build, Request, no_such, translate_builds
 from ndport.runtime.candidates import Candidate, Workshop
-from ndport.runtime.compare import Tolerance, why_vacuous
+from ndport.runtime.compare import TOLERANCES, vacuous_outputs
 from ndport.runtime.fills import DEFAULT_RANGE
 from ndport.runtime.inputs import make_inputs
 from ndport.runtime.isolation import Died, isolated, time_limit
@@ -22,8 +22,6 @@ from ndport.runtime.user_code import prepare_imports
 from ndport.translator.manifest.model import Manifest
 from ndport.translator.manifest.reader import load_manifest
 from ndport.translator.signature import Signature
-
-TOLERANCES = {"fp64": Tolerance(1e-9, 1e-3), "fp32": Tolerance(1e-3, 1e-3)}
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ class _Run:
 
     inputs_checksum: int
     failures: dict[str, Failure] = field(default_factory=dict)  # by target
-    vacuous: dict[str, str] | None = None  # output -> why; None if the inputs were a repeat
+    vacuous: dict[str, str] | None = None  # output -> warning; None if the inputs were a repeat
 
 
 def verify_manifest(path: Path, plan: Plan) -> list[Result]:
@@ -122,8 +120,7 @@ class Verifier:
         warnings: list[str] = []
         try:
             if preset not in self.manifest.presets:
-                known = ", ".join(self.manifest.presets)
-                raise Failure("skipped", f"there is no preset {preset}; the manifest has {known}")
+                raise Failure("skipped", no_such("preset", preset, self.manifest.presets))
             warnings = self.try_seeds(preset, failures)
         except Failure as failure:
             failures = dict.fromkeys(self.candidates, failure) | failures
@@ -156,9 +153,9 @@ class Verifier:
                 failures[target] = Failure(found.status, found.message + when)
             runs.append(run)
         vacuous = [run.vacuous for run in runs if run.vacuous is not None]
-        for name, why in vacuous[0].items() if vacuous else ():
+        for name, warning in vacuous[0].items() if vacuous else ():
             if all(name in others for others in vacuous):
-                warnings.append(f"the match of {name} proves nothing: NumPy's is {why}")
+                warnings.append(warning)
         return warnings
 
     def run_apart(self, preset: str, seed: int, targets: list[str], earlier: list[_Run]) -> _Run:
@@ -214,16 +211,3 @@ def _checksum(signature: Signature, values: Mapping[str, Any]) -> int:
             data = np.asarray(values[argument.name]).reshape(-1).view(np.uint8)
             checksum = zlib.crc32(data.data, checksum)
     return checksum
-
-
-def vacuous_outputs(
-    signature: Signature, values: Mapping[str, Any], expected: Mapping[str, Any]
-) -> dict[str, str]:
-    pointers = [argument for argument in signature.arguments if argument.is_pointer]
-    outputs = [one.name for one in pointers if one.output] or [
-        one.name for one in pointers if one.written
-    ]
-    if not outputs:
-        return {"the arrays": "unchanged"}
-    reasons = {name: why_vacuous(expected[name], values.get(name)) for name in outputs}
-    return {name: why for name, why in reasons.items() if why}

@@ -8,9 +8,9 @@ from types import FunctionType
 from typing import Any, Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
 from ndport.api.arguments import kernel_text
-from ndport.runtime.calling.front import call_options, placed
 from ndport.runtime.calling.jit import Dispatcher
 from ndport.runtime.calling.kernel import Kernel, MakeKernel
+from ndport.runtime.calling.options import call_options, placed
 from ndport.runtime.live.literals import is_users_function, plain_function
 from ndport.translator.signature import Precision
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from ndport.api.arguments import kernel_text
 from ndport.runtime import operations
 from ndport.runtime.builds import ALL_CONFIGURATIONS, Request
-from ndport.runtime.files import OutputFolder
+from ndport.runtime.output_folder import OutputFolder
 from ndport.runtime.results import Result
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.options import ALL_TARGETS, TARGETS, Options

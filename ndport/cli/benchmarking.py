@@ -1,6 +1,5 @@
 """`ndport bench`."""
 
-import json
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
@@ -10,10 +9,11 @@ from typing import Any
 
 import click
 
-from ndport.cli import chart, tables
+from ndport.cli import bench_text, chart
 from ndport.cli.flags import is_typed
 from ndport.cli.kernels import chosen_manifests
-from ndport.cli.report import JSON_VERSION, progress
+from ndport.cli.progress import progress
+from ndport.cli.report import print_json
 from ndport.cli.sizes import check_sizes
 from ndport.runtime.bench.contest import bench_manifest, untimed
 from ndport.runtime.bench.machine import describe_machine
@@ -90,20 +90,15 @@ def run_bench(kernels: Sequence[str], plan: BenchPlan, as_json: bool, picture: P
             for case in () if as_json else found:
                 for diagnostic in case[0].diagnostics:
                     print(diagnostic, file=sys.stderr, flush=True)
-                print(*tables.case_lines(case), "", sep="\n", flush=True)
+                print(*bench_text.case_lines(case), "", sep="\n", flush=True)
 
     timings = [timing for case in cases for timing in case]
     means = geometric_means(timings)
     if as_json:
-        document = {
-            "version": JSON_VERSION,
-            "machine": machine,
-            "results": [timing.as_json() for timing in timings],
-            "means": [asdict(mean) for mean in means],
-        }
-        print(json.dumps(document, indent=2), flush=True)
+        results = [timing.as_json() for timing in timings]
+        print_json(results, machine=machine, means=[asdict(mean) for mean in means])
     else:
-        print(*tables.summary_lines(cases, means, machine), sep="\n", flush=True)
+        print(*bench_text.summary_lines(cases, means, machine), sep="\n", flush=True)
     if picture:
         chart.draw(cases, machine["processor"], picture)
     ours = [timing for timing in timings if not timing.peer]

@@ -1,6 +1,5 @@
 """`ndport capture`. While the program runs, standard output is the program's alone."""
 
-import json
 import shlex
 import sys
 import tempfile
@@ -10,7 +9,7 @@ from typing import Any
 
 import click
 
-from ndport.cli.report import JSON_VERSION
+from ndport.cli.report import print_json
 from ndport.runtime.capturing.folder import Staging, kernel_files, require_h5py
 from ndport.runtime.capturing.functions import Target
 from ndport.runtime.capturing.launch import run_program, why_unhooked
@@ -77,10 +76,7 @@ def run_find(program: Sequence[str], top: int, as_json: bool) -> int:
             return status or 1
         seconds, hotspots = rank(profiles, top)
     if as_json:
-        results = [vars(one) for one in hotspots]
-        print(
-            json.dumps({"version": JSON_VERSION, "seconds": seconds, "results": results}, indent=2)
-        )
+        print_json([vars(one) for one in hotspots], seconds=seconds)
     else:
         print(*_table(seconds, hotspots, program), sep="\n")
     return status

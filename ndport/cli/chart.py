@@ -9,10 +9,11 @@ from pathlib import Path
 
 import click
 
-from ndport.cli.report import case_label, counted
+from ndport.cli.figures import counted
+from ndport.cli.report import case_label
 from ndport.runtime.bench.plan import NUMPY
 from ndport.runtime.bench.results import Timing
-from ndport.runtime.files import write_atomically
+from ndport.runtime.files import write_into_folder
 from ndport.runtime.results import SetupError
 
 _SUFFIXES = (".svg", ".png", ".pdf")
@@ -87,7 +88,4 @@ def draw(cases: Sequence[Sequence[Timing]], processor: str, path: Path) -> None:
         axes.spines[["top", "right"]].set_visible(False)
         figure.legend(groups, arms, loc="outside upper center", ncols=6, frameon=False)
         figure.savefig(picture, format=path.suffix[1:].lower())
-    try:
-        write_atomically(path, picture.getvalue())
-    except OSError as error:
-        raise SetupError(f"cannot write {path}: {error.strerror}") from None
+    write_into_folder(path, picture.getvalue())

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ndport.cli.annotations import annotation
-from ndport.cli.report import Report, progress
+from ndport.cli.progress import progress
+from ndport.cli.report import Report
 from ndport.runtime.builds import Request
 from ndport.runtime.operations import vetted
 from ndport.runtime.results import Result

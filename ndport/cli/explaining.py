@@ -5,8 +5,9 @@ from pathlib import Path
 from textwrap import indent
 
 from ndport.cli import nest_text
+from ndport.cli.figures import counted
 from ndport.cli.kernels import chosen_manifests
-from ndport.cli.report import Report, counted
+from ndport.cli.report import Report
 from ndport.runtime.builds import Request
 from ndport.runtime.explaining import Explanation, explain_manifest
 from ndport.translator.targets.layout import printable

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ndport.cli.report import case_label, counted
-from ndport.cli.tables import three_digits
+from ndport.cli.figures import counted, three_digits
+from ndport.cli.report import case_label
 from ndport.runtime.results import Result
 from ndport.translator.diagnostics import Place
 from ndport.translator.inspection.launches import Configuration

@@ -7,12 +7,12 @@ from itertools import groupby
 from pathlib import Path
 
 from ndport.cli import nest_text
+from ndport.cli.figures import aligned, counted, duration
 from ndport.cli.measuring import measure_each
-from ndport.cli.report import Report, counted
-from ndport.cli.tables import aligned, duration
+from ndport.cli.report import Report
 from ndport.runtime.bench.case import Case
 from ndport.runtime.bench.plan import BenchPlan
-from ndport.runtime.files import write_atomically
+from ndport.runtime.files import write_into_folder
 from ndport.runtime.profiling.counters import NoCounters, available_ratios
 from ndport.runtime.profiling.profile import Profile, Profiler, trace_events
 from ndport.runtime.results import SetupError
@@ -104,8 +104,5 @@ def _check_trace(path: Path) -> None:
 
 def _write_trace(path: Path, profiles: Sequence[Profile]) -> None:
     titles = [nest_text.title(p, p.target, p.sizes, counted(p.threads, "thread")) for p in profiles]
-    try:
-        write_atomically(path, json.dumps({"traceEvents": trace_events(profiles, titles)}).encode())
-    except OSError as error:
-        raise SetupError(f"cannot write {path}: {error.strerror}") from None
+    write_into_folder(path, json.dumps({"traceEvents": trace_events(profiles, titles)}).encode())
     print(f"wrote {path}, for Perfetto", file=sys.stderr)

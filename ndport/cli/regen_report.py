@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ndport.cli.report import Report, counted
+from ndport.cli.figures import counted
+from ndport.cli.report import Report
 from ndport.runtime.results import Result, SetupError
 from ndport.runtime.siblings.disk import Sibling
 from ndport.runtime.siblings.refresh import Finding, Mode

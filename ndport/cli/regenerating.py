@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from ndport.cli.kernels import chosen_manifests
+from ndport.cli.progress import progress
 from ndport.cli.regen_report import RegenReport
-from ndport.cli.report import progress
 from ndport.runtime.builds import Build, Request
 from ndport.runtime.siblings.layout import NUMBA, is_in_harness
 from ndport.runtime.siblings.refresh import Mode, Refresh, translate_requests

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from ndport.cli.flags import is_typed
 from ndport.cli.report import Report
 from ndport.cli.verifying import run_verify
+from ndport.runtime.bench.machine import THREAD_VARIABLES
 from ndport.runtime.builds import Request, translate_builds
 from ndport.runtime.capturing.archive import read_call
 from ndport.runtime.capturing.data import load_with_capture
@@ -54,8 +55,7 @@ def run_replay(
     if standalone is not None:
         return _export(manifest, capture, request, standalone, threads, as_json)
     if threads:  # the libraries are loaded later, in children of this process
-        for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
-            os.environ[name] = str(threads)
+        os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
         threadpool_limits(threads)
     plan = Plan(
         request,

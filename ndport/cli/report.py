@@ -3,41 +3,19 @@
 import json
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
+from ndport.cli.figures import counted
 from ndport.runtime.results import Result
 from ndport.translator.manifest.discovery import SHIPPED
 
-JSON_VERSION = 1
+_JSON_VERSION = 1
 
 
-@contextmanager
-def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
-    """A function that counts one kernel as done. It draws a bar for a tree, on a terminal."""
-    if total < 2 or not sys.stderr.isatty():
-        yield lambda: None
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    # No refreshing thread: workers are forked while the bar is up, and could inherit its lock.
-    with Progress(
-        *Progress.get_default_columns(),
-        MofNCompleteColumn(),
-        console=Console(stderr=True, soft_wrap=True),
-        auto_refresh=False,
-        transient=True,
-        redirect_stdout=sys.stdout.isatty(),
-    ) as bar:
-        task = bar.add_task(title, total=total)
-        yield lambda: bar.update(task, advance=1, refresh=True)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+def print_json(results: Sequence[Mapping[str, Any]], **more: object) -> None:
+    print(json.dumps({"version": _JSON_VERSION, "results": results, **more}, indent=2), flush=True)
 
 
 def case_label(result: Result) -> str:
@@ -86,8 +64,7 @@ class Report:
     def finish(self) -> int:
         """Print the end of the report, and return the exit status."""
         if self.as_json:
-            results = [result.as_json() for result in self.results]
-            print(json.dumps({"version": JSON_VERSION, "results": results}, indent=2))
+            print_json([result.as_json() for result in self.results])
         else:
             print(self._summary(), flush=True)
         if any(result.failed for result in self.results):

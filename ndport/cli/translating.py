@@ -8,10 +8,11 @@ import click
 
 from ndport.cli.flags import is_typed
 from ndport.cli.kernels import chosen_manifests, lone_file
-from ndport.cli.report import Report, progress
+from ndport.cli.progress import progress
+from ndport.cli.report import Report
 from ndport.runtime.builds import Build, Request, translate_builds
-from ndport.runtime.files import OutputFolder
 from ndport.runtime.operations import translated
+from ndport.runtime.output_folder import OutputFolder
 from ndport.translator.diagnostics import Refusal
 
 

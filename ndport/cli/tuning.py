@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from ndport.cli import nest_text
+from ndport.cli.figures import aligned, counted, duration, three_digits
 from ndport.cli.measuring import measure_each
-from ndport.cli.report import Report, case_label, counted
-from ndport.cli.tables import aligned, duration, three_digits
+from ndport.cli.report import Report, case_label
 from ndport.runtime.bench.plan import BenchPlan
 from ndport.runtime.bench.timing import Samples
 from ndport.runtime.results import Result

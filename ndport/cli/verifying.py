@@ -10,7 +10,8 @@ import click
 
 from ndport.cli.flags import is_given
 from ndport.cli.kernels import chosen_manifests
-from ndport.cli.report import Report, progress
+from ndport.cli.progress import progress
+from ndport.cli.report import Report
 from ndport.runtime.builds import ALL_CONFIGURATIONS, Request
 from ndport.runtime.hand_written import LANGUAGE_OF_SUFFIX
 from ndport.runtime.operations import verified

@@ -1,1 +1,1 @@
-"""Times the targets beside their peers. docs/commands.md describes the method."""
+"""Times the targets beside their peers. docs/bench.md describes the method."""

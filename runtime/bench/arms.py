@@ -20,10 +20,9 @@ from ndport.runtime.bench.implementations import Implementation, Operands, Origi
 from ndport.runtime.bench.machine import ThreadPools, keep_heap
 from ndport.runtime.bench.on_card import OnCard
 from ndport.runtime.bench.timing import time_turn
+from ndport.runtime.compare import TOLERANCES, compare_arrays
 from ndport.runtime.isolation import Died, fork, telling_line, time_limit
 from ndport.runtime.results import Failure, Status
-from ndport.runtime.trial import compare_arrays
-from ndport.runtime.verify import TOLERANCES
 from ndport.translator.signature import Signature
 
 Prepare: TypeAlias = Callable[[Path, Operands], Implementation]

@@ -12,7 +12,8 @@ from ndport.runtime.bench.arms import Problem
 from ndport.runtime.bench.implementations import Native, Operands, Source
 from ndport.runtime.bench.on_card import built
 from ndport.runtime.bench.plan import BenchPlan, resized, timed_preset
-from ndport.runtime.builds import Build, Request, translate_builds
+from ndport.runtime.builds import Build, Request, no_such, translate_builds
+from ndport.runtime.compare import vacuous_outputs
 from ndport.runtime.inputs import make_inputs
 from ndport.runtime.isolation import Died, isolated, time_limit
 from ndport.runtime.native import Interface
@@ -20,7 +21,6 @@ from ndport.runtime.reference import expected_arrays
 from ndport.runtime.results import Failure
 from ndport.runtime.toolchains import Toolchain
 from ndport.runtime.user_code import prepare_imports
-from ndport.runtime.verify import vacuous_outputs
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.manifest.model import Manifest
 from ndport.translator.translation import Translation
@@ -46,7 +46,7 @@ def _cases_at(
         return
     preset = preset or timed_preset(manifest)
     if preset not in manifest.presets:
-        message = f"there is no preset {preset}; the manifest has {', '.join(manifest.presets)}"
+        message = no_such("preset", preset, manifest.presets)
         for precision in plan.request.precisions:
             yield Build(path, precision, status="skipped", message=message), preset
         return
@@ -116,10 +116,7 @@ class Case:
             if too_slow
             else []
         )
-        warnings += [
-            f"the match of {name} proves nothing: {reference}'s is {why}"
-            for name, why in vacuous_outputs(signature, inputs, expected).items()
-        ]
+        warnings += vacuous_outputs(signature, inputs, expected, reference).values()
         return problem, warnings, too_slow
 
     def reference(self, inputs: Mapping[str, Any]) -> tuple[dict[str, Any], Failure | None]:

@@ -11,13 +11,13 @@ from typing import Any, Protocol
 import numpy as np
 
 from ndport.runtime.build import build_library, compile_flags, link_flags
+from ndport.runtime.guarded import Guarded
 from ndport.runtime.inputs import shape_of
 from ndport.runtime.native import Interface, NativeKernel
 from ndport.runtime.reference import received, returned_values
 from ndport.runtime.results import Failure
 from ndport.runtime.sparse import buffers_of
 from ndport.runtime.toolchains import Toolchain
-from ndport.runtime.trial import Guarded
 from ndport.translator.signature import Signature
 
 

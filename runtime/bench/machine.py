@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from ndport.runtime.sweep import available_cores
 
-_THREAD_VARIABLES = (
+THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
     "MKL_NUM_THREADS",
@@ -42,7 +42,7 @@ class ThreadPools:
     """Every pool of this process. Make it before loading the code that will be timed."""
 
     def __init__(self, most: int) -> None:
-        os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(most)), OMP_DYNAMIC="false")
+        os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(most)), OMP_DYNAMIC="false")
         os.environ.pop("OMP_THREAD_LIMIT", None)
         self._most = most
         self._controller: Any = None

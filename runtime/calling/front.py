@@ -6,7 +6,6 @@ from types import FunctionType
 from typing import Any
 
 from ndport.runtime.calling.layout import MISS
-from ndport.translator.options import TARGETS, Options
 
 _FRONT = """
 def front{parameters}:
@@ -41,25 +40,3 @@ def make_front(
     front.__defaults__ = tuple(each.default for each in optional if each.kind != each.KEYWORD_ONLY)
     front.__kwdefaults__ = {x.name: x.default for x in optional if x.kind == x.KEYWORD_ONLY}
     return front
-
-
-def call_options(target: str, openmp: bool, blas: bool, checked: bool) -> Options:
-    targets = (source_target(target),)
-    return Options(targets, openmp=bool(openmp), blas=bool(blas), checked=bool(checked))
-
-
-def placed(make: Callable[[Options], Any], options: Options, residency: str | None) -> Any:
-    """The function that `make` gives, which for CUDA also takes arrays on the card."""
-    if options.targets == ("cuda",):
-        from ndport.runtime.calling.on_card import by_residency
-
-        return by_residency(make, options, residency)
-    if residency not in (None, "host"):
-        raise ValueError(f"the residency {residency!r} needs the target cuda")
-    return make(options)
-
-
-def source_target(target: str) -> str:
-    if target not in (*TARGETS, "cuda"):
-        raise ValueError(f"the target must be one of {', '.join(TARGETS)}, cuda, not {target!r}")
-    return target

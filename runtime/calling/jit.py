@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ndport.runtime.calling.front import make_front, source_target
+from ndport.runtime.calling.front import make_front
 from ndport.runtime.calling.kernel import Kernel, MakeKernel, Origin, translating
+from ndport.runtime.calling.options import source_target
 from ndport.runtime.live.call import describe_call, holds_array, own_signature
 from ndport.runtime.live.patterns import (
     ArrayPattern,

@@ -62,6 +62,11 @@ class Layout:
             return None
         return [*(sizes[symbol.name] for symbol in self.symbols), *extents]
 
+    def output_shapes(self, measured: Sequence[int]) -> list[tuple[Argument, tuple[int, ...]]]:
+        """Each output with its shape, from an answer of `measure`."""
+        extents = iter(measured[len(self.symbols) :])
+        return [(each, tuple(next(extents) for _ in each.shape or ())) for each in self.outputs]
+
 
 def _shape(argument: Argument, sizes: Mapping[str, int]) -> tuple[int, ...] | None:
     try:

@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ndport.runtime.calling.front import make_front, source_target
+from ndport.runtime.builds import no_such
+from ndport.runtime.calling.front import make_front
 from ndport.runtime.calling.kernel import Kernel, MakeKernel, Origin, translating
 from ndport.runtime.calling.matrices import matrix_parts
+from ndport.runtime.calling.options import source_target
 from ndport.runtime.calling.shim import number_type
 from ndport.runtime.live.patterns import Static, require_plain_array
 from ndport.runtime.live.watches import Watches
@@ -56,8 +58,7 @@ def signature_of(
         raise ValueError(f"{kernel} means {len(paths)} kernels; name one, such as {paths[0]}")
     manifest = load_manifest(paths[0])
     if configuration not in (None, *manifest.configurations):
-        known = ", ".join(filter(None, manifest.configurations)) or "none"
-        raise ValueError(f"there is no configuration {configuration}; the manifest has {known}")
+        raise ValueError(no_such("configuration", configuration, manifest.configurations))
     return paths[0], manifest.signature(precision, configuration)
 
 

@@ -179,9 +179,7 @@ def on_card(layout: Layout, translated: Translated, library: Path) -> Callable[.
         for each in layout.given:
             if each.is_pointer:
                 values[each.name] = call.find(values[each.name]) or call.uploaded(values[each.name])
-        extents = iter(sizes[len(layout.symbols) :])
-        for output in layout.outputs:
-            shape = tuple(next(extents) for _ in output.shape or ())
+        for output, shape in layout.output_shapes(sizes):
             values[output.name] = CardArray.empty(context, shape, output.dtype)
         pool, needed = pools.setdefault(context.card, []), kernel.workspace_size(values)
         space = next((one for one in [_taken(pool)] if one and one.nbytes >= needed), None)

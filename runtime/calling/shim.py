@@ -19,6 +19,7 @@ from typing import Any
 
 import numpy as np
 
+from ndport.runtime.abi import passed_as
 from ndport.runtime.build import build_library
 from ndport.runtime.calling.layout import MISS, SHAPES_KEPT, Layout
 from ndport.runtime.live.patterns import Static
@@ -31,13 +32,6 @@ SOURCES = Path(__file__).resolve().parents[2] / "templates" / "python"
 _ARRAY, _NUMPY_SCALAR, _INT, _BOOL, _DOUBLE, _FLOAT, _SAME, _EQUAL, _SYMBOL, _OUTPUT = range(10)
 _WRITTEN, _EXCLUSIVE, _MEASURED = 1, 2, 4
 _PYTHON_KINDS = {"int64": _INT, "bool": _BOOL, "float64": _DOUBLE, "float32": _FLOAT}
-_C_TYPES = {
-    "bool": "_Bool",
-    "float32": "float",
-    "float64": "double",
-    "complex64": "float _Complex",
-    "complex128": "double _Complex",
-}
 
 
 def shim_module() -> Any:
@@ -86,7 +80,9 @@ def build_trampoline(signature: Signature) -> Path | None:
         return None
 
     def passing(arguments: dict[int, Argument], *more: tuple[str, str]) -> str:
-        pairs = [(c_type(each), f"*({c_type(each)} *)cells[{n}]") for n, each in arguments.items()]
+        pairs = [
+            (passed_as(each), f"*({passed_as(each)} *)cells[{n}]") for n, each in arguments.items()
+        ]
         types, values = (", ".join(pair[part] for pair in (*pairs, *more)) for part in (0, 1))
         return f"(*)({types or 'void'}))function)({values})"
 
@@ -104,11 +100,6 @@ int64_t size(void *function, char (*cells)[16]) {{
         return build_library("trampoline.c", source, find_toolchain("c"))
     except SetupError:
         return None
-
-
-def c_type(argument: Argument) -> str:
-    name = argument.dtype.name
-    return "void *" if argument.is_pointer else _C_TYPES.get(name, f"{name}_t")
 
 
 def number_type(argument: Argument) -> type:

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.calling.layout_use import LayoutUse
-from ndport.runtime.live.patterns import memory_order
+from ndport.runtime.live.patterns import may_overlap, memory_order
 from ndport.translator.signature import Argument
-
-_OVERLAP_EFFORT: Any = 10**6  # candidate solutions; beyond that, arrays count as overlapping
 
 
 @contextmanager
@@ -45,20 +43,13 @@ def staged(
 def _require_apart(arrays: list[tuple[Argument, Any]], use: LayoutUse) -> None:
     for position, (first, left) in enumerate(arrays):
         for second, right in arrays[:position]:
-            if (first.written or second.written or use.compares) and _overlap(left, right):
+            if (first.written or second.written or use.compares) and may_overlap(left, right):
                 written = [each.name for each in (first, second) if each.written]
                 does = f"writes to `{written[0]}`" if written else f"uses `{use.compares}`"
                 raise ValueError(
                     f"`{second.name}` and `{first.name}` share memory, and the kernel {does}; "
                     "pass a copy of one, or pass the whole array and slice it in the kernel"
                 )
-
-
-def _overlap(left: Any, right: Any) -> bool:
-    try:
-        return left is right or bool(np.shares_memory(left, right, _OVERLAP_EFFORT))
-    except np.exceptions.TooHardError:
-        return True
 
 
 def _require_copyable(argument: Argument, array: Any, use: LayoutUse, is_viewed: bool) -> None:

@@ -4,11 +4,9 @@ An entry appears by one rename, so processes need no lock. A damaged one counts 
 """
 
 import hashlib
-import os
 import pickle
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +15,7 @@ from ndport.runtime.build import cache_folder, unwritable
 from ndport.runtime.calling.layout_use import LayoutUse, layout_use
 from ndport.runtime.calling.shim import building_meanwhile, shim_module
 from ndport.runtime.results import debugging
+from ndport.runtime.version import installation_stamp
 from ndport.translator.diagnostics import Diagnostic, Refusal
 from ndport.translator.options import Options
 from ndport.translator.result_forms import Returns
@@ -42,7 +41,9 @@ class Store:
         """`text` is the kernel's source, if that is in no file."""
         self.options, self.text = options, text
         signature = replace(signature, presets={}, returns=Returns())
-        key = _digest(repr((signature, options, text, _translator_version())).encode())
+        key = _digest(
+            repr((signature, options, text, np.__version__, installation_stamp())).encode()
+        )
         self.folder = cache_folder() / "python" / key
         source = signature.source if text is None else self.folder / signature.source.name
         self.signature = replace(signature, source=source)
@@ -112,16 +113,3 @@ def _digest(data: bytes) -> str:
 
 def _digests(*paths: Path) -> dict[Path, str]:
     return {path: _digest(path.read_bytes()) if path.is_file() else "" for path in paths}
-
-
-@cache
-def _translator_version() -> str:
-    """Changes with any file of ndport, so that an upgrade or an edit leaves nothing stale."""
-    root, stamps = Path(__file__).resolve().parents[2], [np.__version__]
-    for part in ("translator", "templates", "runtime/calling"):
-        for folder, subfolders, names in os.walk(root / part):
-            subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
-            for name in sorted(names):
-                status = os.stat(os.path.join(folder, name))
-                stamps.append(f"{name} {status.st_size} {status.st_mtime_ns}")
-    return _digest(" ".join(stamps).encode())

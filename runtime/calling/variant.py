@@ -1,7 +1,6 @@
 """One translation, built and loaded."""
 
 import ctypes
-import json
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -11,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ndport.runtime.abi import binding_of
 from ndport.runtime.build import build_library
 from ndport.runtime.calling.layout import MISS, SHAPES_KEPT, Layout
 from ndport.runtime.calling.shim import SOURCES, Shim, build_trampoline, building_meanwhile
@@ -37,7 +37,7 @@ class Variant:
         self.translated = translated
         self.layout = Layout(translated.signature, given)
         base = translated.signature.base
-        binding = json.loads(translated.files[f"{base}_binding.json"])
+        binding = binding_of(translated.signature, translated.files)
         self.errors: dict[str, dict[str, str]] = binding["errors"]
         toolchain = find_toolchain(options.targets[0])
         name = base + toolchain.language.extension
@@ -87,11 +87,8 @@ def through_cffi(layout: Layout, translated: Translated, library: Path, pool: li
         if (sizes := measure(tuple(layout.key(given)))) is None:
             return MISS
         values = dict(zip(names, (*given, *sizes), strict=False))
-        extents = iter(sizes[len(layout.symbols) :])
-        for output in layout.outputs:
-            values[output.name] = np.empty(
-                [next(extents) for _ in output.shape or ()], output.dtype
-            )
+        for output, shape in layout.output_shapes(sizes):
+            values[output.name] = np.empty(shape, output.dtype)
         needed = kernel.workspace_size(values)
         if (space := _borrow(pool, needed)) is None:
             status = kernel.try_call(values)

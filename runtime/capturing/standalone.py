@@ -1,6 +1,5 @@
 """Exports a recorded call as programs that replay and check it with no Python."""
 
-import json
 import re
 import textwrap
 from collections.abc import Mapping
@@ -10,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from ndport.runtime.abi import binding_of, c_type
 from ndport.runtime.builds import Build
 from ndport.runtime.capturing.data import PRESET, CapturedManifest
 from ndport.runtime.capturing.outcome import recorded_arrays
-from ndport.runtime.files import is_override, write_into_folder
+from ndport.runtime.compare import TOLERANCES, vacuous_outputs
+from ndport.runtime.files import write_into_folder
 from ndport.runtime.inputs import make_inputs, shape_of
+from ndport.runtime.markers import is_override
 from ndport.runtime.results import Failure, Result, SetupError
 from ndport.runtime.toolchains import BUILD_FLAGS
-from ndport.runtime.verify import TOLERANCES, vacuous_outputs
 from ndport.translator.signature import Argument, Signature
 from ndport.translator.targets.support import fill_template
 from ndport.translator.translation import Translation
@@ -52,17 +53,12 @@ class _Variable:
         return self.count * self.dtype.itemsize
 
     @property
-    def _real(self) -> str:
-        return "float" if self.width == 4 else "double"
-
-    @property
     def c_type(self) -> str:
-        types = {"b": "_Bool", "f": self._real, "c": f"{self._real} _Complex"}
-        return types.get(self.dtype.kind, f"{self.dtype.name}_t")
+        return c_type(self.dtype)
 
     @property
     def fortran_type(self) -> str:
-        real = f"(c_{self._real})"
+        real = "(c_float)" if self.width == 4 else "(c_double)"
         types = {"b": "logical(c_bool)", "f": f"real{real}", "c": f"complex{real}"}
         return types.get(self.dtype.kind, f"integer(c_int{8 * self.width}_t)")
 
@@ -88,10 +84,7 @@ def export(
         write_into_folder(folder / name, texts[name].encode())
     for name, array in data.items():
         write_into_folder(folder / name, array.tobytes())
-    warnings = tuple(
-        f"the match of {name} proves nothing: the recorded one is {why}"
-        for name, why in vacuous_outputs(signature, values, expected).items()
-    )
+    warnings = tuple(vacuous_outputs(signature, values, expected, "the recorded call").values())
     files = tuple(folder / name for name in (*texts, *data))
     return [replace(one, files=files, warnings=warnings) for one in results]
 
@@ -135,7 +128,7 @@ def _programs(
     threads: int | None,
 ) -> dict[str, str]:
     signature = translation.signature
-    link = json.loads(translation.files[f"{signature.base}_binding.json"])["link"]
+    link = binding_of(signature, translation.files)["link"]
     pointers = sum(one.is_pointer for one in signature.arguments)
     names = [*(one.name for one in variables), "workspace", "workspace_size"]
     facts = {

@@ -10,13 +10,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from ndport.runtime.live.patterns import may_overlap
+
 Key: TypeAlias = str | int
 Route: TypeAlias = tuple[Key, ...]  # from a parameter's name down to a value
 
 # An object may lead to the whole program's state, so only this much of it is followed.
 _DEEPEST, _MOST_ITEMS, _MOST_VALUES = 4, 256, 4096
 _LONG_LIST = 32  # beyond this, a list of numbers is one value
-_OVERLAP_EFFORT: Any = 100_000  # NumPy's stubs allow only its two special values
 
 
 @dataclass(frozen=True)
@@ -148,16 +149,9 @@ def overlaps(root: Node) -> list[tuple[Route, Route]]:
     pairs, reaching = [], list[tuple[Route, Any]]()
     for route, array in sorted(arrays, key=lambda each: byte_bounds(each[1])):
         reaching = [each for each in reaching if byte_bounds(each[1])[1] > byte_bounds(array)[0]]
-        pairs += [(earlier, route) for earlier, other in reaching if _share(array, other)]
+        pairs += [(earlier, route) for earlier, other in reaching if may_overlap(array, other)]
         reaching.append((route, array))
     return pairs
-
-
-def _share(one: Any, other: Any) -> bool:
-    try:
-        return bool(np.shares_memory(one, other, max_work=_OVERLAP_EFFORT))
-    except np.exceptions.TooHardError:
-        return True
 
 
 def contained(arguments: Node) -> dict[Route, object]:

@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 from ndport.runtime.cluster.parcel import Parcel, unpack_answer
 from ndport.runtime.isolation import telling_line
 from ndport.runtime.results import Failure, SetupError, debugging
-from ndport.runtime.siblings.inputs import translator_version
+from ndport.runtime.version import translator_version
 
 Answer = TypeVar("Answer")
 _SPARE_JOBS = 8  # are sent ahead of those that run; the rest are not read from disk yet

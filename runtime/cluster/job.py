@@ -10,7 +10,7 @@ import tempfile
 
 from ndport.runtime.cluster.parcel import Parcel, pack_answer
 from ndport.runtime.isolation import Died, isolated
-from ndport.runtime.siblings.inputs import translator_version
+from ndport.runtime.version import translator_version
 
 
 def main() -> None:

@@ -79,9 +79,6 @@ class LiveKernel:
     tuple_types: Mapping[tuple[str, ...], type]  # likewise, by their fields
     places: Places
 
-    def in_users_files(self, diagnostics: tuple[Diagnostic, ...]) -> Iterator[Diagnostic]:
-        return self.places.in_users_files(diagnostics)
-
 
 def holds_array(value: Any, larger_than: int = -1) -> bool:
     if isinstance(value, tuple | list | dict) and len(value) <= _LARGEST_TABLE:

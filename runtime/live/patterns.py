@@ -14,6 +14,7 @@ import numpy as np
 from ndport.runtime.live.literals import is_named_tuple, is_supported
 
 _MOST_ITEMS = 256  # of a tuple, list or dict; each item is an argument in C
+_OVERLAP_EFFORT: Any = 10**6  # candidate solutions; NumPy's stubs allow only two special values
 _INTEGERS = (int, np.integer, np.bool_)
 PYTHON_NUMBERS = (bool, int, float, complex)
 
@@ -77,6 +78,14 @@ def memory_order(array: np.ndarray[Any, Any]) -> tuple[int, ...]:
     moving = [axis for axis in range(array.ndim) if array.shape[axis] > 1 and array.strides[axis]]
     ordered = iter(sorted(moving, key=lambda axis: -abs(array.strides[axis])))
     return tuple(next(ordered) if axis in moving else axis for axis in range(array.ndim))
+
+
+def may_overlap(left: Any, right: Any) -> bool:
+    """Whether two arrays share an element, or that is too hard to tell."""
+    try:
+        return left is right or bool(np.shares_memory(left, right, _OVERLAP_EFFORT))
+    except np.exceptions.TooHardError:
+        return True
 
 
 def require_plain_array(name: str, value: Any) -> None:

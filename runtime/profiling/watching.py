@@ -12,6 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from ndport.runtime.abi import binding_name, binding_of
 from ndport.runtime.bench.arms import Prepare
 from ndport.runtime.bench.implementations import Implementation, Operands
 from ndport.runtime.bench.on_card import OnCard
@@ -91,8 +92,8 @@ class Clock:
 
         self._most_visits = max(seconds * _VISITS_PER_SECOND, _LEAST_VISITS)
         program, self.nests = with_marks(tally, self._most_visits)
-        name = f"{translation.signature.base}_binding.json"
-        binding = json.loads(translation.files[name])
+        name = binding_name(translation.signature)
+        binding = binding_of(translation.signature, translation.files)
         binding["link"].append(str(path))
         files = {**translation.lowered[target].render(program), name: json.dumps(binding)}
         self.translation = replace(translation, files=files)

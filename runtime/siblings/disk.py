@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from ndport.runtime import files
+from ndport.runtime import files, markers
 from ndport.runtime.results import SetupError
 from ndport.runtime.siblings.layout import NATIVE_FOLDER
 
@@ -50,10 +50,12 @@ def compared(path: Path, digest: str, new: bytes | None) -> Sibling:
     old = _contents(path)
     if old is None:
         return Sibling(path, "missing", old, new)
-    author = files.author_of(path.name, old)
+    author = markers.author_of(path.name, old)
     if author == "user":
         return Sibling(path, "override")
-    if files.digest(old) == digest:  # an edit that the translator has caught up with loses nothing
+    if (
+        markers.digest(old) == digest
+    ):  # an edit that the translator has caught up with loses nothing
         return Sibling(path, "fresh") if author == "ndport" else Sibling(path, "stale", old, new)
     return Sibling(path, "edited" if author == "both" else "stale", old, new)
 
@@ -61,16 +63,16 @@ def compared(path: Path, digest: str, new: bytes | None) -> Sibling:
 def left_over(path: Path, recorded: str | None) -> Sibling | None:
     """A file that nothing generates any more, unless it is absent or another tool's."""
     old = _contents(path)
-    if old is None or (files.is_binding(path.name) and files.digest(old) != recorded):
+    if old is None or (markers.is_binding(path.name) and markers.digest(old) != recorded):
         return None
     states: dict[str, State] = {"ndport": "obsolete", "both": "edited", "user": "override"}
-    state = states.get(files.author_of(path.name, old))
+    state = states.get(markers.author_of(path.name, old))
     return Sibling(path, state, old) if state else None
 
 
 def is_ours(path: Path) -> bool:
     data = _contents(path)
-    return data is not None and files.author_of(path.name, data) in ("ndport", "both")
+    return data is not None and markers.author_of(path.name, data) in ("ndport", "both")
 
 
 def _contents(path: Path) -> bytes | None:

@@ -1,17 +1,14 @@
 """Everything that a generated file depends on, in a form that is quick to compare."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from functools import cache
 from pathlib import Path
 
-from ndport import __version__
-from ndport.runtime.files import digest
+from ndport.runtime.markers import digest
+from ndport.runtime.version import translator_version
 from ndport.translator.options import Options
 
-_PACKAGE = Path(__file__).resolve().parents[2]
 _WITHOUT_EFFECT = ("targets", "verify_ir")  # on the text of a source
 
 
@@ -65,14 +62,3 @@ def describe(options: Options, tuned: bool) -> str:
         and field.name not in _WITHOUT_EFFECT
     ]
     return ", ".join(chosen + ["tuned"] * tuned) or "defaults"
-
-
-@cache
-def translator_version() -> str:
-    """The release, and a digest of the code: a checkout changes without changing its number."""
-    code = hashlib.sha256()
-    for part in ("translator", "templates"):
-        for file in sorted((_PACKAGE / part).rglob("*")):
-            if file.suffix in (".py", ".j2", ".txt"):
-                code.update(file.read_bytes())
-    return f"{__version__}+{code.hexdigest()[:12]}"

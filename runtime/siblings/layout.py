@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ndport.runtime.builds import ALL_CONFIGURATIONS, Request
+from ndport.runtime.builds import ALL_CONFIGURATIONS, Request, no_such
 from ndport.translator.manifest.model import Manifest
 from ndport.translator.signature import Precision
 
@@ -46,8 +46,7 @@ class Catalogue:
     def why_absent(self, configuration: str | None) -> str | None:
         if configuration in self.configurations:
             return None
-        known = ", ".join(filter(None, self.configurations)) or "none"
-        unknown = f"there is no configuration {configuration}; the manifest has {known}"
+        unknown = no_such("configuration", configuration, self.configurations)
         return (self.undescribed or {}).get(configuration or "", unknown)
 
     def native_names(self, configuration: str | None, precision: str, target: str) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
-from ndport.runtime import files
+from ndport.runtime import files, markers
 from ndport.runtime.builds import Build, Request, translate_builds
 from ndport.runtime.results import Result
 from ndport.runtime.siblings import disk
@@ -147,8 +147,8 @@ class Refresh:
         inputs = self._sources.inputs(self._consulted, unit.options)
         build = replace(build, configuration=unit.request.configuration)
         texts = {**build.translation.files, **dict(unit.fixed)} if build.translation else {}
-        new = {n: files.sealed(texts[Path(n).name]) for n in unit.names if Path(n).name in texts}
-        digests = {name: files.digest(data) for name, data in new.items()}
+        new = {n: markers.sealed(texts[Path(n).name]) for n in unit.names if Path(n).name in texts}
+        digests = {name: markers.digest(data) for name, data in new.items()}
         if clash := self._clash(unit, digests):
             build = build.refused(clash)
         if not build.translation:

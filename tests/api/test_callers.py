@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import ndport
+from ndport.runtime.abi import passed_as
 from ndport.runtime.build import build_library
 from ndport.runtime.calling import shim, variant
 from ndport.runtime.toolchains import find_toolchain
@@ -20,7 +21,7 @@ NUMBERS += (np.float32(0.3), np.complex64(3 + 4j), np.int32(9), 2.5, 3.5, 4.5, 5
 def recorder(signature):
     """A kernel that only keeps the bytes of its arguments."""
     names = [f"x{n}" for n in range(len(signature.arguments))]
-    declared = [f"{shim.c_type(a)} {x}" for a, x in zip(signature.arguments, names, strict=True)]
+    declared = [f"{passed_as(a)} {x}" for a, x in zip(signature.arguments, names, strict=True)]
     scalars = [text for text in declared if "*" not in text]
     kept = [*names, "space", "bytes"]
     copies = "".join(f"memcpy(seen[{n}], &{x}, sizeof {x});" for n, x in enumerate(kept))

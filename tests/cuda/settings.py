@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from ndport.runtime.candidates import Workshop
+from ndport.runtime.compare import TOLERANCES
 from ndport.runtime.inputs import make_inputs
 from ndport.runtime.reference import expected_arrays
 from ndport.runtime.toolchains import find_toolchain
 from ndport.runtime.user_code import prepare_imports
-from ndport.runtime.verify import TOLERANCES
 from ndport.translator.manifest.reader import load_manifest
 from ndport.translator.options import Options
 from ndport.translator.translation import translate

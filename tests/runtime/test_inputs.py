@@ -131,7 +131,7 @@ def test_data_that_does_not_fit_the_manifest_is_named(tmp_path, dtype, result, m
 
 def test_a_preset_too_large_for_memory_is_refused_before_it_is_made(tmp_path):
     with pytest.raises(Failure, match="quarter of this machine's memory"):
-        inputs_of(write_kernel(tmp_path, manifest=MANIFEST.replace("N: 13", "N: 1e15")))
+        inputs_of(write_kernel(tmp_path, manifest=MANIFEST.replace("N: 13", "N: 1e12")))
 
 
 SPARSE = """

@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
+from ndport.cli.bench_text import case_lines
 from ndport.cli.chart import speedups
-from ndport.cli.tables import case_lines
 from ndport.runtime.bench.results import Timing, geometric_means, with_ratios
 from ndport.runtime.bench.timing import Samples, alternate, time_turn
 

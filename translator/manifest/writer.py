@@ -23,9 +23,7 @@ class Draft:
     outputs: Sequence[str] = ()
     function: str | None = None
     inputs: Sequence[str] | None = None  # needed only if they are not the positional parameters
-    # More keys, as plain data: under `init`, and at the top.
-    init: Mapping[str, Any] = field(default_factory=dict)
-    more: Mapping[str, Any] = field(default_factory=dict)
+    more: Mapping[str, Any] = field(default_factory=dict)  # other top-level keys, as plain data
 
 
 class _OneLine(dict[str, Any]):
@@ -57,7 +55,7 @@ def manifest_text(draft: Draft, comment: str = "") -> str:
         "func_name": draft.function,
         "input_args": None if draft.inputs is None else list(draft.inputs),
         "parameters": {name: _numbers(values) for name, values in draft.presets.items()},
-        "init": {key: section for key, section in init.items() if section} | dict(draft.init),
+        "init": {key: section for key, section in init.items() if section},
         "output_args": list(draft.outputs) or None,
         **draft.more,
     }

@@ -11,6 +11,13 @@ from ndport.cli import flags
 @flags.json_option
 def doctor(as_json: bool) -> None:
     """Show which tools work, and how to install the others."""
-    from ndport.cli.doctor import run_doctor
+    from ndport.cli.report import print_json
+    from ndport.runtime.doctor import examine
 
-    sys.exit(run_doctor(as_json))
+    findings = list(examine())
+    if as_json:
+        print_json([vars(one) for one in findings])
+    else:
+        for one in findings:
+            print(f"{one.status:<8} {one.name:<15} {one.message}")
+    sys.exit(2 if any(one.required and one.status != "ok" for one in findings) else 0)

@@ -4,30 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ndport.cli.report import case_label, counted
+from ndport.cli.figures import aligned, counted, duration, three_digits
+from ndport.cli.report import case_label
 from ndport.runtime.bench.plan import NUMPY
 from ndport.runtime.bench.results import Mean, Ratio, Timing
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """Names go to the left and figures to the right. A column with only a heading is dropped."""
-    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
-    widths = [max(map(len, column)) for column in columns]
-    for name, *figures in zip(*columns, strict=True):
-        cells = [name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]
-        yield ("  " + "  ".join(cells)).rstrip()
-
-
-def three_digits(number: float) -> str:
-    return f"{number:#.3g}" if number < 99.95 else f"{number:.0f}"
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    units = (("s", 1.0), ("ms", 1e-3), ("us", 1e-6))
-    unit, scale = next((one for one in units if seconds >= one[1]), ("ns", 1e-9))
-    return f"{three_digits(seconds / scale)} {unit}"
 
 
 def _ratio(found: Ratio | None) -> str:
