@@ -88,6 +88,15 @@ timeout_option = option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 
+def threads_option(text: str) -> Callable[..., Any]:
+    return click.option("--threads", type=click.IntRange(1, 9999), metavar="N", help=text)
+
+
+def thread_counts_option(several: str) -> Callable[..., Any]:
+    text = f"For OpenMP and BLAS. Several {several}.  [default: 1]"
+    return option("--threads", read=thread_counts, metavar="LIST", default="1", help=text)
+
+
 def lone_file_options(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command `declarations` and `function`."""
     function = click.option("--function", metavar="NAME", help="If the file has several.")

@@ -9,10 +9,6 @@ from ndport.runtime.cuda.driver import Card, find_card
 EMULATOR = Path(__file__).parent / "emulator"
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "gpu: needs an NVIDIA card")
-
-
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not isinstance(card := find_card(), Card):
         pytest.skip(card)

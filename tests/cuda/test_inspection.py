@@ -74,6 +74,8 @@ def test_launches_agree_with_the_source_and_carry_what_nvcc_tells(tmp_path, monk
         14000,
         128,
     )
+    strided = re.findall(r"\+= .*threads_[xyz]\(\)\) \{", source)
+    assert sum(one.shares_threads for one in all_steps(step.steps)) == len(strided) > 0
     assert (step.launch.registers, step.launch.occupancy) == (72, 28 / 64)
 
 

@@ -19,7 +19,9 @@ def test_a_tree_means_its_manifests_and_no_other_yaml(tmp_path):
     damaged = write_kernel(tmp_path / "b", manifest="[")
     write_kernel(tmp_path / ".hidden")
     (tmp_path / "environment.yaml").write_text("dependencies: [numpy]\n")
+    (tuning := first.with_name("_scale.tuning.yaml")).write_text("version: 1\nentries: []\n")
     assert find_manifests([str(tmp_path)]) == [first, twin, damaged]
+    assert find_manifests([str(tuning), str(first)]) == [first, twin]
     assert find_manifests([str(first.with_name("scale_numpy.py"))]) == [first, twin]
 
 

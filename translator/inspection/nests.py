@@ -11,7 +11,7 @@ from ndport.translator.diagnostics import Place
 from ndport.translator.inspection.launches import Configuration, configuration
 from ndport.translator.inspection.tally import Tally, Visits
 from ndport.translator.ir import sizes, traverse
-from ndport.translator.ir.device import Kernel, Launch
+from ndport.translator.ir.device import Kernel, Launch, Strided
 from ndport.translator.ir.dump import show
 from ndport.translator.ir.expressions import TRUE
 from ndport.translator.ir.statements import Body, Call, For, LibraryCall, Statement, While
@@ -185,7 +185,6 @@ class _Describer:
         settled = self.tally.evaluator.settled
         step = settled(statement.step)
         stride = "" if sizes.literal(step) in (1, -1) else f" in steps of {show(step)}"
-        is_strided = schedule.independent and step != statement.step  # by a GPU's threads
         self._sharing.update(map(id, collapsed(statement)[1:]))
         return Step(
             "for",
@@ -193,7 +192,7 @@ class _Describer:
             visits.runs,
             visits.trips / visits.runs if visits.runs and visits.is_counted else None,
             self._threading(statement, visits),
-            is_strided or id(statement) in self._sharing,
+            isinstance(schedule, Strided) or id(statement) in self._sharing,
             schedule.simd,
             tuple(dict.fromkeys(combiner for combiner, _ in schedule.reductions)),
             schedule.obstacle,

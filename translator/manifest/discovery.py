@@ -38,6 +38,8 @@ def manifests_beside(files: Iterable[str]) -> list[Path]:
 
 def _manifests_of(kernel: str) -> list[Path]:
     path = Path(kernel)
+    if path.is_file() and path.name.endswith(".tuning.yaml"):  # as in `kernel/*.yaml`
+        return manifests_beside([kernel]) or [path]
     if path.is_file() and path.suffix.lower() in _SUFFIXES:
         return [path]
     if path.is_file() and path.suffix == ".py":

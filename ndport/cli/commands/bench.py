@@ -22,14 +22,7 @@ if TYPE_CHECKING:
     help="Peers: numpy, numba, numba-parallel, pythran, cupy, or a .c, .cpp, .f90, .cu or .py "
     "file.  [default: numpy]",
 )
-@flags.option(
-    "--threads",
-    read=flags.thread_counts,
-    metavar="LIST",
-    default="1",
-    show_default=True,
-    help="For OpenMP and BLAS. Several give a scaling table.",
-)
+@flags.thread_counts_option("give a scaling table")
 @click.option(
     "--repeats",
     type=click.IntRange(3),

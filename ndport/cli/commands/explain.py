@@ -13,12 +13,7 @@ if TYPE_CHECKING:
 
 @click.command(epilog=flags.KERNEL_HELP, short_help="Show what became of each source line.")
 @flags.on_kernels(default_configuration=None, presets="Sizes to explain.  [default: M]", jobs=None)
-@click.option(
-    "--threads",
-    type=click.IntRange(1, 9999),
-    metavar="N",
-    help="The threads that a call would have.  [default: all cores]",
-)
+@flags.threads_option("The threads that a call would have.  [default: all cores]")
 @click.option("--ir", is_flag=True, help="Also dump the IR after each pass that changes it.")
 def explain(
     kernels: tuple[str, ...],

@@ -14,14 +14,7 @@ if TYPE_CHECKING:
 
 @click.command(epilog=flags.KERNEL_HELP, short_help="Show where the time goes, by source line.")
 @flags.on_kernels(default_configuration=None, timed=True, jobs=None)
-@flags.option(
-    "--threads",
-    read=flags.thread_counts,
-    metavar="LIST",
-    default="1",
-    show_default=True,
-    help="For OpenMP and BLAS. Several show which nest does not scale.",
-)
+@flags.thread_counts_option("show which nest does not scale")
 @click.option(
     "--repeats",
     type=click.IntRange(1),

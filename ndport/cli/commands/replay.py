@@ -17,12 +17,7 @@ if TYPE_CHECKING:
     short_help="Run a recorded call in each target.",
 )
 @flags.on_kernels(default_configuration=None, presets=None, configuration=None, jobs=None)
-@click.option(
-    "--threads",
-    type=click.IntRange(1, 9999),
-    metavar="N",
-    help="For OpenMP and BLAS. It turns --openmp on.",
-)
+@flags.threads_option("For OpenMP and BLAS. It turns --openmp on.")
 @click.option(
     "--standalone",
     metavar="OUT",

@@ -39,12 +39,7 @@ _STRATEGIES = ("automatic", "exhaustive", "random", "annealing", "genetic", "nel
     show_default=True,
     help="Search time for each kernel and size, which its targets share; 0 for no limit.",
 )
-@click.option(
-    "--threads",
-    type=click.IntRange(1, 9999),
-    metavar="N",
-    help="The most that a nest may use.  [default: all cores]",
-)
+@flags.threads_option("The most that a nest may use.  [default: all cores]")
 @timed_flags.input_options
 def tune(
     kernels: tuple[str, ...],
