@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+import ndport
 from ndport.translator.options import Options
+from tests.folders import MANIFEST, write_kernel
 from tests.passes.test_loops import THREADS, arrays, checked, kernel_text, random
 from tests.support import ALL_TARGETS, assert_matches, generated
 
@@ -35,6 +37,20 @@ def test_a_reduction_is_repeated_once_its_input_has_changed():
             out[:] = before - x.sum(axis=1) + x[:, first] - x[:, starts[0]]
     """
     assert_matches(source, x=random(4, 20), starts=np.array([2]), out=np.zeros(4))
+
+
+@pytest.mark.parametrize(("columns", "has_lanes"), [(7, False), (70, True)])
+def test_a_sum_that_is_short_at_every_preset_keeps_its_order(tmp_path, columns, has_lanes):
+    source = """
+        def scale(a, out, alpha):
+            for i in range(a.shape[0]):
+                for j in range(a.shape[1]):
+                    alpha += a[i, j]
+                out[i, 0] = alpha
+    """
+    path = write_kernel(tmp_path, source=source, manifest=MANIFEST.replace("M: 7", f"M: {columns}"))
+    ndport.translate(path, tmp_path / "out", targets=["c"])
+    assert ("omp simd reduction" in (tmp_path / "out/scale_fp64.c").read_text()) == has_lanes
 
 
 def test_slices_between_the_same_offsets_need_no_test_of_their_lengths():

@@ -13,6 +13,7 @@ A loop that allocates on the heap or calls BLAS never is, and a check inside bec
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from ndport.translator.analyses import costs
 from ndport.translator.analyses.accesses import AccessAnalysis
 from ndport.translator.analyses.context import (
     entry_facts,
@@ -21,6 +22,7 @@ from ndport.translator.analyses.context import (
     with_facts,
 )
 from ndport.translator.analyses.effects import CallGraph, EffectAnalysis
+from ndport.translator.analyses.estimates import Estimates
 from ndport.translator.analyses.memory import Capacities
 from ndport.translator.analyses.nests import is_innermost, is_short
 from ndport.translator.analyses.reductions import Reductions, free_order, obstacle
@@ -69,9 +71,12 @@ def parallelise(
         if threads and depths[p.name] and is_leaf(p, accesses.effects)
     }
 
+    # A single preset may be a toy, or the first of many calls.
+    estimates = Estimates(program) if len(program.signature.presets) > 1 else None
+
     def schedule(procedure: Procedure) -> Procedure:
         threader = Threader(Capacities(procedure), accesses, leaves, least_work, choices, tuning)
-        scheduler = _Scheduler(threader, accesses, tuning)
+        scheduler = _Scheduler(threader, accesses, estimates, tuning)
         around = Around(threads, depths[procedure.name])
         return replace(
             procedure, body=scheduler.body(procedure.body, entry_facts(procedure), around)
@@ -102,6 +107,7 @@ def _call_depths(program: Program) -> dict[str, int]:
 class _Scheduler:
     threader: Threader
     accesses: AccessAnalysis
+    estimates: Estimates | None
     tuning: Tuning
     never_nan: set[Var] = field(default_factory=set)  # accumulators from `split_extrema`
 
@@ -165,7 +171,15 @@ class _Scheduler:
         self, loop: For, reductions: Reductions, facts: Facts, around: Around
     ) -> Schedule:
         schedule = Schedule(True, reductions, self._vectorises(loop))
+        if schedule.simd and reductions and self._stays_short(loop, around):
+            schedule = replace(schedule, simd=False, obstacle="it is short at every preset")
         return self.threader.schedule(loop, schedule, facts, around)
+
+    def _stays_short(self, loop: For, around: Around) -> bool:
+        """Lanes would then change a sum's rounding, and cost more to combine than they save."""
+        if not self.estimates or around.variables & traverse.variables(costs.distance(loop)):
+            return False
+        return self.estimates.trips(loop) <= self.tuning.short_sum
 
     def _is_portable(self, combiner: str, var: Var) -> bool:
         """Whether OpenMP's reduction of this kind means the same in every target."""

@@ -13,6 +13,7 @@ class Tuning:
     short_loop: int = 9  # literal trips that a compiler unrolls; no use as a vector loop
 
     # Inner loops.
+    short_sum: int = 7  # trips at the largest preset, up to which a reduction keeps its order
     longest_copy: int = 32  # statements of a loop that is split in two
     worth_splitting: int = 16  # cost of one trip
     transposed_tile: int = 32  # elements along each side
