@@ -72,6 +72,19 @@ def test_fp32_in_fortran_with_an_operand_in_fortran_order():
     assert_same(C, wanted)
 
 
+def test_returned_expressions_fill_the_outputs_in_the_manifests_order(tmp_path):
+    manifest = """
+        parameters: {S: {N: 4}}
+        init: {arrays: {a: "(N,)", x: "(N,)", y: "(N,)"}}
+        output_args: [y, x]
+    """
+    path = write_kernel(tmp_path, "both", "def both(a):\n    return a * 2, a * 3\n", manifest)
+    assert command("translate", path, "-t", "c", "-o", tmp_path / "out").returncode == 0
+    (source,) = (tmp_path / "out").rglob("*fp64.c")
+    assert "y[i] = a[i] * 2.0;" in source.read_text()
+    assert "x[i] = a[i] * 3.0;" in source.read_text()
+
+
 def test_a_sparse_operand(tmp_path):
     manifest = """
 parameters: {S: {M: 4, N: 5, nnz: 6}}

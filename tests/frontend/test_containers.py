@@ -168,6 +168,8 @@ def test_identity_nonlocal_and_tuples():
         "p = [0] * n\n    p[0] = a[0]",
         "p = []\n    for i in range(n): p.append(i)\n    p.append(a)",
         "p = {}\n    for i in range(n): p['new'] = i",
+        "p = {'old': 1}\n    if n > 1: del p['old']\n    a[0] = len(p)",
+        "del a[0]",
         "a[:] = halves(a)",
     ],
 )
@@ -191,3 +193,21 @@ def test_pop_from_an_empty_list_fails():
                 a[i] = items.pop()
         """
     assert_fails(source, "pop from an empty list", a=A, n=2)
+
+
+def test_ranges_are_sliced_and_items_are_deleted():
+    source = """
+        import sys
+        def kernel(a, n):
+            order = 0.0
+            for i in range(n)[::-1]:
+                order = 0.5 * order + a[i]
+            for i in range(n - 1, 2, -3)[1:-1:2]:
+                order = 0.5 * order + a[i]
+            sizes, options = [1, 2, 3, 4, 5], {"scale": 2.0, "shift": 1.0, "tag": 7.0}
+            del sizes[1], sizes[2:3], options["tag"]
+            scale = options.pop("scale") * options.pop("gain", 3.0) + len(options)
+            ones = bin(13).count("1") + len(range(9)[2::3])
+            return order, scale, np.array(sizes), ones, 1 / sys.float_info.epsilon
+    """
+    assert_matches(source, a=A, n=17, also=OTHERS)

@@ -207,3 +207,56 @@ def test_complex_functions_in_vector_loops_keep_their_edges(dtype):
         outputs = {name: np.zeros_like(z.real[chosen]) for name in ("re", "im", "size")}
         made = assert_matches(source, targets=ALL_TARGETS, z=z[chosen], **outputs)
     assert "cexp" not in made.files["kernel_fp64.c"]
+
+
+def test_an_array_whose_length_is_read_twice_is_read_again_once_it_has_changed():
+    source = """
+        def kernel(counts, x, out):
+            first = counts[0]
+            again = counts[0]
+            rows, picks = x[:again].copy(), np.zeros(again, np.int64)
+            before, old = rows.sum(axis=0), picks[1]
+            rows[1] += first
+            picks[counts[1]] = 2
+            out[:] = before * rows.sum(axis=0) + old + picks[1]
+    """
+    assert_matches(source, counts=np.array([4, 1]), x=random(6, 3), out=np.zeros(3))
+
+
+def test_the_largest_integer_serves_as_no_limit():
+    source = """
+        import sys
+        def kernel(x, out, limit, most):
+            for j in range(len(x)):
+                if j <= limit:
+                    out[0, j] = x[j]
+            for i in range(len(x)):
+                for j in range(len(x)):
+                    if j - i < limit:
+                        out[1, i] += x[j]
+                for j in range(len(x)):
+                    if j - i <= sys.maxsize:
+                        out[1, i] += x[j]
+            for i in range(len(x)):
+                out[2, i] = np.where(np.arange(len(x)) > limit, np.exp(x * x[i]), 0.0).sum()
+            for k in range(most):
+                total = 0.0
+                for j in range(2 * k + 1):
+                    total += np.exp(x[j])
+                out[3, k] = total
+                if k > 5:
+                    break
+    """
+    others = [{"limit": 2**63 - 1, "most": 2**63 - 1}, {"limit": -3}]
+    inputs = {"x": random(20), "out": np.zeros((4, 20)), "limit": 5, "most": 3}
+    assert_matches(source, targets=("c", "fortran"), also=others, **inputs)
+
+
+def test_a_collapsed_nest_does_not_divide_by_its_empty_outer_range():
+    source = """
+        def kernel(x, out, groups):
+            for g in range(groups):
+                out[g, : len(x) // groups] = np.exp(x[: len(x) // groups]) + g
+    """
+    inputs = {"x": random(9, 5), "out": np.zeros((2, 9, 5)), "groups": 2}
+    assert "collapse(2)" in checked(source, **inputs, also=[{"groups": 0}])

@@ -25,6 +25,17 @@ def perfect_nest(loop: For) -> list[For]:
     return nest
 
 
+def collapsed_counters(body: Body) -> set[Var]:
+    """Of the loops that must stay alone in the loop around them."""
+    found = set()
+    for loop in traverse.walk(body):
+        for _ in range(loop.schedule.collapse - 1 if isinstance(loop, For) else 0):
+            loop = traverse.bodies(loop)[0][0]
+            assert isinstance(loop, For)
+            found.add(loop.var)
+    return found
+
+
 def is_short(loop: For, most_trips: int) -> bool:
     trips = costs.literal_trips(loop)
     return trips is not None and trips <= most_trips

@@ -3,6 +3,7 @@
 import ast
 import difflib
 import importlib
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -28,6 +29,13 @@ _HARNESS_TYPES: dict[str, dict[str, type]] = {
     "hpcagent_bench.frameworks.framework.np_float": {"fp64": np.float64, "fp32": np.float32},
     "hpcagent_bench.frameworks.framework.np_complex": {"fp64": np.complex128, "fp32": np.complex64},
 }
+_SYS_CONSTANTS = {
+    "sys.maxsize": 2**63 - 1,
+    **{
+        f"sys.float_info.{name}": getattr(sys.float_info, name)
+        for name in ("epsilon", "max", "min", "dig", "mant_dig", "max_exp", "min_exp", "radix")
+    },
+}
 
 
 @cache
@@ -45,6 +53,8 @@ def external(ev: State, path: str) -> Value:
     """What a dotted name outside the user's files stands for."""
     if path in _HARNESS_TYPES:
         return _HARNESS_TYPES[path][ev.session.signature.precision]
+    if path in _SYS_CONSTANTS:
+        return _SYS_CONSTANTS[path]
     return _trusted(path) if path.partition(".")[0] in TRUSTED else External(path)
 
 

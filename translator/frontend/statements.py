@@ -19,7 +19,7 @@ from ndport.translator.frontend.problems import NeedCases, Problem, invalid, uns
 from ndport.translator.frontend.python.effects import ERROR_STATE
 from ndport.translator.frontend.python.iteration import items_of
 from ndport.translator.frontend.state import FREE_STEPS, STEP_LIMIT, State, TooLarge
-from ndport.translator.frontend.values import Record, Value, View
+from ndport.translator.frontend.values import Dict, List, Record, Value, View, describe
 
 _NO_STATE = "pass the value as an argument, and return it or keep it in a one-element array"
 _REWRITES: dict[type[ast.stmt], tuple[str, str]] = {
@@ -124,9 +124,9 @@ def _execute(ev: State, node: ast.stmt) -> None:
             run_try(ev, node)
         case ast.With():
             _run_with(ev, node)
-        case ast.Delete(targets) if all(isinstance(target, ast.Name) for target in targets):
-            for name in bound_names(node):
-                frame.names.pop(name, None)
+        case ast.Delete(targets):
+            for target in targets:
+                _delete(ev, target)
         case ast.Global(declared) if frame.local_names.isdisjoint(declared):
             pass
         case ast.Nonlocal(declared) if frame.local_names.isdisjoint(declared):
@@ -136,6 +136,27 @@ def _execute(ev: State, node: ast.stmt) -> None:
         case _:
             what, rewrite = _REWRITES.get(type(node), ("this statement", "use plain functions"))
             raise unsupported(what, rewrite)
+
+
+def _delete(ev: State, target: ast.expr) -> None:
+    match target:
+        case ast.Name(name):
+            ev.frame.names.pop(name, None)
+        case ast.Tuple(parts) | ast.List(parts):
+            for part in parts:
+                _delete(ev, part)
+        case ast.Subscript():
+            owner, key = owner_and_key(ev, target)
+            if not isinstance(owner, List | Dict):
+                raise unsupported(f"`del` of an item of {describe(owner)}", "use np.delete")
+            if isinstance(key, slice) and key.step is not None:
+                raise unsupported("`del` of a slice with a step", "keep the others in a new list")
+            if isinstance(key, slice):
+                protocols.set_item(ev, owner, key, ())
+            else:
+                ev.call("list.pop" if isinstance(owner, List) else "dict.pop", owner, key)
+        case _:
+            raise unsupported("`del` of an attribute", "remove the statement")
 
 
 def _run_with(ev: State, node: ast.With) -> None:

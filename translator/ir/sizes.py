@@ -43,6 +43,11 @@ def literal(value: Int) -> int | None:
     return value if isinstance(value, int) else None
 
 
+def is_huge(value: Expr) -> bool:
+    """Whether it is a constant such as `sys.maxsize`, to which no size can safely be added."""
+    return abs(literal(value) or 0) >= 2**62
+
+
 def terms(value: Int) -> Terms:
     if isinstance(value, Size):
         return dict(value.terms)

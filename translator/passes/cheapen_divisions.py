@@ -10,11 +10,12 @@ from dataclasses import replace
 from functools import lru_cache
 
 from ndport.translator.analyses import context
+from ndport.translator.analyses.nests import collapsed_counters
 from ndport.translator.analyses.offsets import cancels_divisions
 from ndport.translator.ir import ops, traverse
 from ndport.translator.ir.expressions import INT, Buffer, Const, Expr, Load, Op
 from ndport.translator.ir.facts import Facts
-from ndport.translator.ir.statements import Alloc, Body, Procedure, Program, Statement, Store
+from ndport.translator.ir.statements import Alloc, Body, For, Procedure, Program, Statement, Store
 from ndport.translator.passes.rewriting import Substitution, map_procedures, map_values
 
 _CHEAP_FORMS = {"floordiv": "quot", "mod": "rem"}
@@ -27,6 +28,7 @@ def cheapen_divisions(program: Program) -> Program:
 def _procedure(procedure: Procedure) -> Procedure:
     shapes: dict[Buffer, _Speller] = {}
     reshaped = Substitution()
+    collapsed = collapsed_counters(procedure.body)
 
     def change(statement: Statement, facts: Facts) -> Body:
         if not any(map(_divides, traverse.read_expressions(statement))):
@@ -36,7 +38,9 @@ def _procedure(procedure: Procedure) -> Procedure:
             speller = shapes[statement.buffer] = _Speller(facts, shapes, literal_divisors=True)
             reshaped.reshape(statement.buffer, tuple(map(speller.spell, statement.buffer.shape)))
             return (statement,)
-        speller = _Speller(facts, shapes)
+        # The bounds of a collapsed nest are all evaluated, even if its outer loop is empty.
+        is_early = isinstance(statement, For) and statement.var in collapsed
+        speller = _Speller(facts, shapes, literal_divisors=is_early)
         if isinstance(statement, Store):
             target, value = speller.element(statement.target), speller.spell(statement.value)
             return (replace(statement, target=target, value=value),)

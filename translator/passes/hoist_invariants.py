@@ -12,6 +12,7 @@ from functools import lru_cache
 from ndport.translator.analyses import context
 from ndport.translator.analyses.costs import LIBRARY_FUNCTION, cost
 from ndport.translator.analyses.effects import EffectAnalysis, Symbol, declared, symbols
+from ndport.translator.analyses.nests import collapsed_counters
 from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import Expr, Load, Op, Size, Var
 from ndport.translator.ir.facts import Facts
@@ -32,7 +33,7 @@ def hoist_invariants(program: Program) -> Program:
     effects = EffectAnalysis(program)
 
     def change(procedure: Procedure) -> Procedure:
-        nested = _collapsed_counters(procedure.body)
+        nested = collapsed_counters(procedure.body)
 
         def hoist(statement: Statement, facts: Facts) -> Body:
             if isinstance(statement, For) and statement.var not in nested:
@@ -50,17 +51,6 @@ def _is_costly(value: Expr) -> bool:
     if isinstance(value, Op) and value.name == "sqrt":
         return True
     return cost(value) >= LIBRARY_FUNCTION or any(map(_is_costly, traverse.operands(value)))
-
-
-def _collapsed_counters(body: Body) -> set[Var]:
-    """Of the loops that must stay alone in the loop around them."""
-    found = set()
-    for loop in traverse.walk(body):
-        for _ in range(loop.schedule.collapse - 1 if isinstance(loop, For) else 0):
-            loop = traverse.bodies(loop)[0][0]
-            assert isinstance(loop, For)
-            found.add(loop.var)
-    return found
 
 
 class _Hoister:

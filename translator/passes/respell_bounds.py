@@ -15,7 +15,7 @@ from ndport.translator.analyses.effects import state
 from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.ir.facts import Facts
-from ndport.translator.ir.statements import Body, For, Program, Statement
+from ndport.translator.ir.statements import Block, Body, Exit, For, Program, Statement
 from ndport.translator.passes.rewriting import map_procedures
 
 
@@ -32,11 +32,18 @@ def _statement(statement: Statement, facts: Facts, outer: For | None) -> Stateme
     loop = map_bodies_with_facts(statement, facts, lambda body, at: _body(body, at, around))
     if not isinstance(loop, For) or outer is None:
         return loop
-    if loop.schedule.simd and loop.schedule.reductions:
+    # A loop that is left early may end at `sys.maxsize`, where the bounds would overflow.
+    if loop.schedule.simd and loop.schedule.reductions and not _is_left_early(outer):
         return replace(loop, start=_veiled(loop.start, outer), stop=_veiled(loop.stop, outer))
     if outer.schedule.simd and isinstance(loop.stop, Var) and facts.positive(loop.stop):
         return replace(loop, stop=sizes.maximum(loop.stop, 1))
     return loop
+
+
+def _is_left_early(loop: For) -> bool:
+    inside = list(traverse.walk(loop.body))
+    labels = [each.label for each in inside if isinstance(each, Block)]
+    return any(isinstance(each, Exit) and each.label not in labels for each in inside)
 
 
 def _veiled(bound: Expr, outer: For) -> Expr:

@@ -56,7 +56,8 @@ def reuse_values(program: Program) -> Program:
                 known = {k: each for k, each in known.items() if writes.isdisjoint(each.reads)}
             result.add(map_inner(statement, partial(visit, outer=known, same=same)))
             if key is not None:
-                reads = frozenset().union(*map(state, traverse.read_expressions(statement)))
+                # By their old names, as writes are: a buffer whose shape is respelled is a new one.
+                reads = frozenset().union(*map(state, traverse.read_expressions(old)))
                 known = dict(list(known.items())[-_REMEMBERED:])
                 known[key] = _Known(_holder(statement), reads)
         return result.finish()

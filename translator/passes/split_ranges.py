@@ -13,21 +13,38 @@ from dataclasses import replace
 from ndport.translator.analyses import costs
 from ndport.translator.analyses.context import entry_facts, map_bodies_with_facts, with_facts
 from ndport.translator.analyses.effects import declared, state
+from ndport.translator.analyses.limits import may_overflow, open_limits
 from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import BOOL, INT, Const, Expr, Op, Select, Var
 from ndport.translator.ir.facts import Facts
-from ndport.translator.ir.statements import Assign, Body, For, If, Let, Program, Statement, Store
+from ndport.translator.ir.statements import (
+    Assign,
+    Body,
+    For,
+    If,
+    Let,
+    Procedure,
+    Program,
+    Statement,
+    Store,
+)
 from ndport.translator.passes.loop_tools import fresh_copy, without_comments
 from ndport.translator.passes.rewriting import map_procedures, map_values, rebuild
 from ndport.translator.passes.tuning import DEFAULT, Tuning
 
 
 def split_ranges(program: Program, tuning: Tuning = DEFAULT) -> Program:
+    return map_procedures(program, lambda procedure: _procedure(procedure, tuning))
+
+
+def _procedure(procedure: Procedure, tuning: Tuning) -> Procedure:
+    limits = open_limits(procedure)
+
     def visit(body: Body, facts: Facts, counters: frozenset[Var]) -> Body:
         result: list[Statement] = []
         for statement, known in with_facts(body, facts):
             inside = counters | {statement.var} if isinstance(statement, For) else counters
-            if counters and (parts := _split(statement, known, inside, tuning)):
+            if counters and (parts := _split(statement, known, inside, limits, tuning)):
                 result += parts
                 continue
             result.append(
@@ -35,12 +52,12 @@ def split_ranges(program: Program, tuning: Tuning = DEFAULT) -> Program:
             )
         return tuple(result)
 
-    return map_procedures(
-        program, lambda p: replace(p, body=visit(p.body, entry_facts(p), frozenset()))
-    )
+    return replace(procedure, body=visit(procedure.body, entry_facts(procedure), frozenset()))
 
 
-def _split(loop: Statement, facts: Facts, counters: frozenset[Var], tuning: Tuning) -> Body | None:
+def _split(
+    loop: Statement, facts: Facts, counters: frozenset[Var], limits: frozenset[Var], tuning: Tuning
+) -> Body | None:
     if not isinstance(loop, For) or loop.step != sizes.ONE or state(loop.start) | state(loop.stop):
         return None
     inside = list(traverse.walk(loop.body))
@@ -58,6 +75,8 @@ def _split(loop: Statement, facts: Facts, counters: frozenset[Var], tuning: Tuni
     if (turn := _turning_point(test, loop.var, counters)) is None:
         return None
     point, holds_later = turn
+    if may_overflow(point, test, limits, facts):
+        return None
     middle = facts.simplify(sizes.maximum(sizes.minimum(point, loop.stop), loop.start))
     second = without_comments(fresh_copy((_given(loop, test, holds_later),)))[0]
     assert isinstance(second, For)

@@ -6,8 +6,19 @@ from functools import partial
 
 import numpy as np
 
-from ndport.translator.ir import ops
-from ndport.translator.ir.expressions import BOOL, FALSE, FLOAT, INT, TRUE, Const, DType, Expr
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir.expressions import (
+    BOOL,
+    FALSE,
+    FLOAT,
+    INT,
+    TRUE,
+    Const,
+    DType,
+    Expr,
+    Op,
+    Size,
+)
 from ndport.translator.ir.facts import compare as compare_sizes
 from ndport.translator.ir.ops import all_of, any_of, cast, negate
 
@@ -80,7 +91,7 @@ def compare(name: str, x: Expr, y: Expr) -> Expr:
             return any_of(op("lt", y, 0), unsigned)
         return all_of(op("ge", y, 0), unsigned)
     if x.dtype == INT:
-        return compare_sizes(name, x, y)
+        return _compare_integers(name, x, y)
     if x.dtype.kind == "b" and name in _STRICT:
         return op(name, cast(x, _BYTE), cast(y, _BYTE))
     if x.dtype.kind == "c" and name in _STRICT:
@@ -88,6 +99,16 @@ def compare(name: str, x: Expr, y: Expr) -> Expr:
         decided = all_of(op(_STRICT[name], a, c), op("eq", b, b), op("eq", d, d))
         return any_of(decided, all_of(op("eq", a, c), op(name, b, d)))
     return op(name, x, y)
+
+
+def _compare_integers(name: str, x: Expr, y: Expr) -> Expr:
+    """`j - i <= limit` stays as it is, since `j <= i + limit` overflows at `sys.maxsize`."""
+    tidy = compare_sizes(name, x, y)
+    for side, other in ((x, y), (y, x)):
+        is_alone = sizes.is_huge(side) or not isinstance(side, Const | Size)
+        if is_alone and isinstance(tidy, Op) and side not in (*tidy.args, *sizes.atoms(other)):
+            return Op(name, (x, y), BOOL)
+    return tidy
 
 
 def classify(name: str, x: Expr) -> Expr:

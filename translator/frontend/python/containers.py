@@ -8,6 +8,7 @@ import numpy as np
 from ndport.translator.frontend import limits
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.forms import parts_of, same
+from ndport.translator.frontend.numpy.subscripts import progression
 from ndport.translator.frontend.problems import NeedStatic, invalid, unsupported
 from ndport.translator.frontend.python.stored_lists import array_list, is_array_list, is_packed_list
 from ndport.translator.frontend.registry import rule
@@ -160,6 +161,12 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
         if (key := _key(b, owner, key)) not in owner:
             raise invalid("KeyError", f"the dict has no key {key!r}", "correct the key")
         return owner[key]
+    if isinstance(owner, Range) and isinstance(key, slice):
+        picked = progression(b, key, sizes.size(range_length(b, owner)), ())
+        start = sizes.add(size_of(owner.start), sizes.mul(picked.start, size_of(owner.step)))
+        step = sizes.mul(picked.step, size_of(owner.step))
+        stop = sizes.add(start, sizes.mul(picked.length, step))
+        return Range(*(python_int(b.facts.simplify(each)) for each in (start, stop, step)))
     if isinstance(owner, Range):
         owner = tuple(b.items(owner))
     if isinstance(key, slice):
@@ -325,6 +332,19 @@ def get(b: Builder, mapping: Dict, key: Value, default: Value = None, /) -> Valu
     return mapping.get(_hashable(b, key), default)
 
 
+@rule("dict.pop")
+def pop_key(b: Builder, mapping: Dict, key: Value, /, *default: Value) -> Value:
+    if len(default) > 1:
+        raise invalid("TypeError", "`pop` takes a key and one default", "correct the call")
+    key = _key(b, mapping, key)
+    if default and key not in mapping:
+        return default[0]
+    found = get_item(b, mapping, key)
+    b.will_change(mapping)
+    del mapping[key]
+    return found
+
+
 @rule("dict.keys")
 def keys(b: Builder, mapping: Dict, /) -> Value:
     return tuple(mapping)
@@ -368,6 +388,12 @@ def string_method(b: Builder, text: str, name: str, /, *args: Value, **keywords:
 @rule("builtins.str", "builtins.repr")
 def to_string(b: Builder, value: Value = "", /) -> Value:
     return str(static(b, value, "the text of a value"))
+
+
+@rule("builtins.bin")
+def binary_digits(b: Builder, number: Value, /) -> Value:
+    size_of(number, "the argument of `bin`")
+    return bin(static(b, number, "the argument of `bin`"))
 
 
 @rule("builtins.ord")
