@@ -27,13 +27,8 @@ def perfect_nest(loop: For) -> list[For]:
 
 def collapsed_counters(body: Body) -> set[Var]:
     """Of the loops that must stay alone in the loop around them."""
-    found = set()
-    for loop in traverse.walk(body):
-        for _ in range(loop.schedule.collapse - 1 if isinstance(loop, For) else 0):
-            loop = traverse.bodies(loop)[0][0]
-            assert isinstance(loop, For)
-            found.add(loop.var)
-    return found
+    heads = (each for each in traverse.walk(body) if isinstance(each, For))
+    return {loop.var for head in heads for loop in perfect_nest(head)[1 : head.schedule.collapse]}
 
 
 def is_short(loop: For, most_trips: int) -> bool:
