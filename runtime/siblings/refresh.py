@@ -88,7 +88,7 @@ class Refresh:
 
     def _survey(self, catalogue: Catalogue, request: Request) -> None:
         self._catalogue = catalogue
-        self._units = units_of(self._folder, catalogue, request)
+        self._units = units_of(self._path, catalogue, request)
         self._known = {unit: found for unit in self._units if (found := self._recalled(unit))}
         unknown = (unit.request for unit in self._units if unit not in self._known)
         self.requests = list(dict.fromkeys(unknown))
@@ -201,9 +201,11 @@ class Refresh:
         if unit.source not in digests or unit.source not in self._claims:
             return None
         other, entry = self._claims[unit.source]
-        if entry.inputs.options != unit.options or entry.files[unit.source] == digests[unit.source]:
+        translated = (name for name in digests if name not in dict(unit.fixed))
+        differing = [n for n in translated if entry.files.get(n, digests[n]) != digests[n]]
+        if entry.inputs.options != unit.options or not differing:
             return None
-        text = f"this manifest and {other} both write {unit.source}, with different contents"
+        text = f"this manifest and {other} both write {differing[0]}, with different contents"
         rewrite = "give one of them a `module_name` of its own, or make their arguments agree"
         return Diagnostic(Place(self._path, 1), "name-clash", text, rewrite)
 

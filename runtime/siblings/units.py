@@ -23,7 +23,8 @@ class Unit:
         return self.names[0]
 
 
-def units_of(folder: Path, catalogue: Catalogue, request: Request) -> list[Unit]:
+def units_of(manifest: Path, catalogue: Catalogue, request: Request) -> list[Unit]:
+    folder = manifest.parent
     in_harness = is_in_harness(folder)
     wanted = request.options.targets
     builds = [
@@ -33,7 +34,7 @@ def units_of(folder: Path, catalogue: Catalogue, request: Request) -> list[Unit]
     units = [unit for build in builds for unit in _native(folder, catalogue, build, in_harness)]
     if in_harness and "fortran" in wanted:
         index, unit = next(pair for pair in enumerate(units) if pair[1].target == "fortran")
-        name, text = fortran_wrapper(catalogue)
+        name, text = fortran_wrapper(manifest, catalogue)
         units[index] = replace(unit, names=(*unit.names, name), fixed=((name, text),))
     if NUMBA in wanted:  # one file serves every build
         first = replace(builds[0], sibling_builds=tuple(catalogue.chosen(request)))

@@ -277,3 +277,20 @@ def test_in_a_harness_tree_fortran_gets_a_wrapper_that_loads_openmp(tmp_path):
     )
     printed = subprocess.check_output([sys.executable, "-c", probe], cwd=tmp_path, text=True)
     assert printed == "mv_csr mv_coo True\n"
+
+
+def test_manifests_of_one_kernel_agree_on_the_runners_wrapper(tmp_path):
+    track = tmp_path / "hpcagent_bench/benchmarks"
+    only_csr = SPARSE.replace(", coo: {A: coo}}", "}")
+    folder = write_kernel(track, "mv", "def mv(A, x, y):\n    y[:] = A @ x\n", only_csr).parent
+    twin, wrapper = folder / "twin.yaml", folder / "mv_cpp.py"
+    twin.write_text("module_name: mv\n" + SPARSE)
+    arguments = ("regen", folder, "-t", "fortran", "--precision", "fp64", "-j", 1)
+    assert ndport(*arguments).returncode == 0
+    assert "'mv_coo'" in wrapper.read_text()
+    assert ndport(*arguments, "--check").stdout == "2 kernels: 2 fresh\n"
+
+    twin.write_text("module_name: mv\n" + only_csr)
+    assert ndport(*arguments).returncode == 0
+    assert "'mv_coo'" not in wrapper.read_text()
+    assert ndport(*arguments, "--check").stdout == "2 kernels: 2 fresh\n"
