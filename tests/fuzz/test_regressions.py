@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.support import PLAIN, UNOPTIMISED, assert_matches
+from tests.support import ALL_TARGETS, PLAIN, TUNED, UNOPTIMISED, assert_fails, assert_matches
 
 
 @pytest.mark.parametrize("options", [UNOPTIMISED, PLAIN])
@@ -23,4 +23,83 @@ def test_fortran_accepts_a_subscript_that_an_empty_inner_loop_protects(options):
         shapes={"b": "(4, 4)"},
         a=np.arange(25.0).reshape(5, 5),
         b=np.arange(16.0).reshape(4, 4),
+    )
+
+
+def test_an_array_of_one_branch_says_nothing_of_the_sizes_on_another():
+    assert_matches(
+        """
+        def kernel(a, k):
+            if k >= 3:
+                part = a[:k] * 1j
+            else:
+                part = a[:k]
+            part += 1
+        """,
+        also=[{"k": -2}, {"k": 4}],
+        a=np.arange(7.0),
+        k=2,
+    )
+
+
+def test_a_procedure_raises_for_a_negative_extent_of_its_result():
+    calls = "    a[0] += ramp(a, k).sum()\n" * 9
+    source = f"""
+def ramp(a, k):
+    made = np.zeros(k)
+    for i in range(k):
+        made[i] = np.tanh(a[0] * i) + (a * i).mean() - np.abs(a - i).max() + a.std()
+    return made
+
+def kernel(a, k):
+{calls}"""
+    assert "ramp(" in assert_matches(source, a=np.ones(3), k=2).files["kernel_fp64.c"]
+    assert_fails(source, "is negative", a=np.ones(3), k=-2)
+
+
+def test_a_mask_of_length_zero_fits_any_axis():
+    source = """
+        def kernel(a, m, out, k, n):
+            mask = m[:n] > 0
+            out[0] = a[:k][mask].sum() + a[:k][mask, 1].sum()
+            a[:k][mask] *= 2
+            a[:k][mask] = a[:k][mask] + 1
+            a[:k, 0][mask] = 7
+        """
+    inputs = {"a": np.arange(15.0).reshape(5, 3), "m": np.ones(6), "out": np.ones(1), "k": 3}
+    assert_matches(source, targets=ALL_TARGETS, also=[{"n": 0}], n=3, **inputs)
+    assert_fails(source, "a mask of length", n=2, **inputs)
+
+
+def test_a_loop_that_allocates_in_the_end_has_no_threads():
+    assert_matches(
+        """
+        def kernel(a, k):
+            trips = 0
+            while trips < k:
+                trips += 1
+                mask = 1 <= a[:, -2::-1, trips::-1]
+                a[:, 1:, trips::-1][mask] = 1
+        """,
+        targets=ALL_TARGETS,
+        options=TUNED,
+        a=np.arange(216.0).reshape(6, 6, 6) % 3,
+        k=2,
+    )
+
+
+def test_a_comparison_with_a_hidden_zero_builds_without_a_warning():
+    assert_matches(
+        """
+        def kernel(a, b, out):
+            for i in range(len(a)):
+                out[i, 0] = a[i] >= 0 * b[i]
+                out[i, 1] = b[i] - b[i] > a[i]
+                out[i, 2] = a[i] < (b[i] ^ b[i])
+                out[i, 3] = a[i] >= (b[i] & 0)
+        """,
+        targets=ALL_TARGETS,
+        a=np.arange(5, dtype=np.uint32),
+        b=np.arange(5, dtype=np.uint8),
+        out=np.ones((5, 4)),
     )

@@ -22,7 +22,7 @@ from ndport.translator.frontend.values import (
 )
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import INT, Buffer, Var
+from ndport.translator.ir.expressions import INT, Buffer, Expr, Var
 from ndport.translator.ir.facts import compare
 
 
@@ -53,7 +53,8 @@ class Cell:
                 extents = [cls.declare(b, extent, f"{name}_extent") for extent in form.extents]
                 fixed = [size_of(each.value) for each in form.extents if isinstance(each, Fixed)]
                 if len(fixed) == len(extents):
-                    buffer = Buffer(name, form.dtype, tuple(fixed[axis] for axis in form.order))
+                    shape = tuple(_on_any_path(b, fixed[axis]) for axis in form.order)
+                    buffer = Buffer(name, form.dtype, shape)
                 else:
                     buffer = Buffer(name, form.dtype, (sizes.ZERO,), growable=True)
                 b.body.append(ir.Alloc(buffer))
@@ -108,8 +109,13 @@ class Cell:
         if self.buffer.growable:
             offset = sizes.flat_index([shape[axis] for axis in self.form.order], indices)
             return View(self.buffer, shape, (offset,))
-        extents = dict(zip(self.form.order, self.buffer.shape, strict=True))
-        return View(self.buffer, tuple(extents[axis] for axis in range(len(shape))), indices)
+        extents = (size_of(each.value) for each in self.form.extents if isinstance(each, Fixed))
+        return View(self.buffer, tuple(extents), indices)
+
+
+def _on_any_path(b: Builder, extent: Expr) -> Expr:
+    """An extent may be negative on the paths that lack the array, and an `Alloc`'s must not be."""
+    return extent if b.facts.nonnegative(extent) else sizes.maximum(extent, 0)
 
 
 def copy_all(b: Builder, copies: list[tuple[Cell, View]], site: Place) -> None:

@@ -12,6 +12,7 @@ from ndport.translator.frontend.forms import parts_of
 from ndport.translator.frontend.frames import Function
 from ndport.translator.frontend.inlining import inline
 from ndport.translator.frontend.modules import module_frame
+from ndport.translator.frontend.numpy.arguments import as_extent
 from ndport.translator.frontend.problems import (
     AlreadyReported,
     NeedCases,
@@ -26,6 +27,7 @@ from ndport.translator.frontend.values import (
     Value,
     View,
     is_number,
+    python_int,
     scalar,
 )
 from ndport.translator.ir import statements as ir
@@ -189,7 +191,11 @@ def _emit_call(ev: State, summary: Summary, values: dict[Var, Expr], given: list
     def here(value: Expr) -> Expr:
         return ev.facts.simplify(substitute(value, values))
 
-    made = [ev.empty(map(here, each.shape), each.dtype).buffer for each in summary.made]
+    def extent(value: Expr) -> Expr:
+        """The array is allocated before the procedure has tested its extents."""
+        return as_extent(ev, python_int(here(value)))
+
+    made = [ev.empty(map(extent, each.shape), each.dtype).buffer for each in summary.made]
     buffers = dict(zip(procedure.buffers, given + made, strict=True))
     results = tuple(Var(result.name, result.dtype, mutable=True) for result in procedure.results)
     for result in results:

@@ -76,7 +76,10 @@ class Slot:
 
 @dataclass(frozen=True)
 class Alloc(Statement):
-    """Declares a buffer with undefined contents. "stack" needs a literal shape."""
+    """Declares a buffer with undefined contents. "stack" needs a literal shape.
+
+    No extent is negative, and what follows takes that as a fact.
+    """
 
     buffer: Buffer
     placement: Slot | Literal["stack", "heap"] | None = None

@@ -53,6 +53,7 @@ from ndport.translator.passes.structure_control import (
     restore_while_conditions,
 )
 from ndport.translator.passes.tile_transposes import tile_transposes
+from ndport.translator.passes.unthread_allocations import unthread_allocations
 
 Pass: TypeAlias = Callable[[Program], Program]
 
@@ -99,7 +100,7 @@ def _passes(options: Options, choices: Choices) -> Iterator[Pass]:
     yield from (remove_all_dead_code, forward_all_snapshots, coalesce_variables, select_values)
     yield from (merge_declarations, forward_all_snapshots, restore_while_conditions)
 
-    yield from (remove_all_dead_code, place_memory, remove_all_dead_code)
+    yield from (remove_all_dead_code, place_memory, unthread_allocations, remove_all_dead_code)
 
 
 def lower(

@@ -173,6 +173,11 @@ def _simplified(value: Expr) -> Expr:
             return ops.op(name, *args)
         case Op("quot" | "rem", (_, Const(0)), dtype):
             return Const(0, dtype)
+        # A compiler sees these zeros too, and warns of comparing an unsigned number with them.
+        case Op("mul" | "bitand", (_, Const(0)) | (Const(0), _), dtype) if dtype.kind in "iu":
+            return Const(0, dtype)
+        case Op("sub" | "bitxor", (left, right), dtype) if dtype.kind in "iu" and left == right:
+            return Const(0, dtype)
         case Op(name, (left, right)) if name in _COMPARISONS and left.dtype.kind in "biu":
             return _comparison(value, left, right)
         case Load(buffer, indices):

@@ -99,21 +99,29 @@ def _layout(outer: Sequence[int], view: View, indexed: int, place: int) -> list[
 
 
 def _checked_mask(b: Builder, view: View, entry: IndexArray) -> View:
-    shape = tuple(view.shape[axis] for axis in entry.axes)
-    for given, wanted in zip(entry.array.shape, shape, strict=True):
+    """NumPy lets a mask's axis of length 0 stand for one of any length, and selects nothing."""
+    shape = []
+    for given, axis in zip(entry.array.shape, entry.axes, strict=True):
+        wanted = view.shape[axis]
         if not b.facts.equal(given, wanted):
+            fits = compare("eq", given, wanted)
             b.require(
-                compare("eq", given, wanted),
+                fits if b.facts.positive(given) else ops.any_of(fits, compare("eq", given, 0)),
                 "IndexError",
                 f"a mask of length {show(given)} does not match an axis of length {show(wanted)}",
                 "slice the mask and the array to equal lengths",
             )
-    return entry.array.remap(shape, AXES[: len(shape)])
+        shape.append(wanted if b.facts.equal(given, wanted) else given)
+    return entry.array.remap(tuple(shape), AXES[: len(shape)])
 
 
-def _lone_mask(b: Builder, selection: Selection) -> View | None:
+def _lone_mask(b: Builder, selection: Selection) -> tuple[View, View] | None:
+    """What the mask covers, with its axes first, and the mask."""
     entry, *others = selection.arrays
-    return _checked_mask(b, selection.view, entry) if entry.is_mask and not others else None
+    if others or not entry.is_mask:
+        return None
+    mask, view = _checked_mask(b, selection.view, entry), _indexed_first(selection)
+    return view.remap(mask.shape + view.shape[mask.ndim :], AXES[: view.ndim]), mask
 
 
 def _access(b: Builder, selection: Selection, written: bool) -> Access:
@@ -146,8 +154,8 @@ def _apart(b: Builder, source: View, target: View) -> View:
 
 
 def gather(b: Builder, selection: Selection) -> View:
-    if (mask := _lone_mask(b, selection)) is not None:
-        return _compact(b, _indexed_first(selection), mask, selection.place)
+    if masked := _lone_mask(b, selection):
+        return _compact(b, *masked, selection.place)
     access = _access(b, selection, written=False)
     outer = range(len(access.outer)) if access.inner else result_order(access.arrays)
     order = _layout(outer, access.view, len(access.arrays), access.place)
@@ -182,8 +190,8 @@ def _source(b: Builder, value: Value, shape: Shape, target: View) -> Callable[[I
 
 def scatter(b: Builder, selection: Selection, value: Value) -> None:
     """Stores go in order, so the last of several to one element wins."""
-    if (mask := _lone_mask(b, selection)) is not None:
-        _store_masked(b, _indexed_first(selection), mask, selection.place, value)
+    if masked := _lone_mask(b, selection):
+        _store_masked(b, *masked, selection.place, value)
         return
     access = _access(b, selection, written=True)
     source = _source(b, value, access.shape, access.view)
