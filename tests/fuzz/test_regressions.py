@@ -103,3 +103,31 @@ def test_a_comparison_with_a_hidden_zero_builds_without_a_warning():
         b=np.arange(5, dtype=np.uint8),
         out=np.ones((5, 4)),
     )
+
+
+@pytest.mark.parametrize("options", [UNOPTIMISED, TUNED])
+def test_a_copy_between_strides_of_one_array_goes_in_the_order_of_numpy(options):
+    assert_matches(
+        """
+        def kernel(m, x, lines, n):
+            m[0, 1, :] = m[0, :, 3]
+            m[1, :, 3] = m[1, 1, :]
+            for i in range(n):
+                m[2, i, :] = m[2, :, i]
+                m[3, i, ::-1] = m[3, ::-1, n - 1 - i]
+            x[0, : 2 * n : 2] = x[0, :n]
+            x[1, :n] = x[1, : 2 * n : 2]
+            np.copyto(x[2, : 2 * n : 2], x[2, :n])
+            for row in range(3, len(x)):
+                start, step, other, stride = lines[row]
+                x[row, start::step][:n] = x[row, other::stride][:n]
+        """,
+        targets=ALL_TARGETS,
+        options=options,
+        shapes={"lines": "(R, 4)", "x": "(R, 24)"},
+        m=np.arange(64.0).reshape(4, 4, 4),
+        x=np.arange(24.0) + np.zeros((300, 1)),
+        lines=np.random.default_rng(0).choice([-3, -2, -1, 1, 2, 3], (300, 4)) + [12, 0, 12, 0],
+        n=3,
+        also=[{"n": 0}, {"n": 1}],
+    )

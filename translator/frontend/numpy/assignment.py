@@ -10,10 +10,11 @@ from ndport.translator.frontend.numpy.broadcast import (
     unaliased,
 )
 from ndport.translator.frontend.numpy.convert import convert
+from ndport.translator.frontend.numpy.copy_within import copy_within
 from ndport.translator.frontend.problems import invalid
 from ndport.translator.frontend.values import AXES, Shape, Value, View, describe, is_number
 from ndport.translator.ir import ops, sizes
-from ndport.translator.ir.expressions import DType, Expr
+from ndport.translator.ir.expressions import FALSE, TRUE, DType, Expr
 from ndport.translator.ir.facts import compare
 
 
@@ -25,7 +26,16 @@ def assign(b: Builder, target: View, value: Value) -> None:
         return
     if isinstance(value, View) and same_elements(b, value, target):
         return  # the end of `a[1:] += x`
-    source = unaliased(b, fitted(b, value, target.shape, target.dtype), target)
+    source = fitted(b, value, target.shape, target.dtype)
+    if (is_copied := copy_within(b, source, target)) == FALSE:
+        _copy(b, source, target)
+    elif is_copied != TRUE:
+        with b.when(ops.negate(is_copied)):
+            _copy(b, source, target)
+
+
+def _copy(b: Builder, source: View, target: View) -> None:
+    source = unaliased(b, source, target)
     b.fill(target, lambda at: ops.cast(source.read(at), target.dtype))
 
 
