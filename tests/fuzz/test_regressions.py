@@ -127,7 +127,7 @@ def test_a_copy_between_strides_of_one_array_goes_in_the_order_of_numpy(options)
         shapes={"lines": "(R, 4)", "x": "(R, 24)"},
         m=np.arange(64.0).reshape(4, 4, 4),
         x=np.arange(24.0) + np.zeros((300, 1)),
-        lines=np.random.default_rng(0).choice([-3, -2, -1, 1, 2, 3], (300, 4)) + [12, 0, 12, 0],
+        lines=np.add(np.random.default_rng(0).choice([-3, -2, -1, 1, 2, 3], (300, 4)), [12, 0] * 2),
         n=3,
         also=[{"n": 0}, {"n": 1}],
     )
