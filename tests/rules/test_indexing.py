@@ -233,6 +233,25 @@ def test_checked_indices(statement):
     assert_fails(source, "out of bounds", options=options, a=np.ones(3), k=np.array([0, 4]))
 
 
+@pytest.mark.parametrize("call", ["k, axis=1", "k, axis=1, mode='wrap'", "k, axis=0, mode='clip'"])
+def test_take_ignores_the_indices_of_an_empty_result_where_numpy_does(call):
+    assert_matches(
+        f"def kernel(a, k, out):\n    out[0] = np.take(a, {call}).sum()",
+        options=Options(checked=True),
+        shapes={"a": "(N, N)"},
+        a=np.arange(9.0).reshape(3, 3),
+        k=np.array([0, 2]),
+        out=np.ones(1),
+        also=[{"a": np.ones((0, 0))}],
+    )
+
+
+def test_take_checks_its_indices_if_only_a_later_axis_is_empty():
+    source = "def kernel(a, k, out):\n    out[0] = np.take(a, k, axis=0).sum()"
+    inputs = {"a": np.ones((3, 0)), "k": np.array([0, 4]), "out": np.ones(1)}
+    assert_fails(source, "out of bounds", options=Options(checked=True), **inputs)
+
+
 def test_too_few_values_for_a_mask():
     source = "def kernel(a, b):\n    a[a > 0] = b"
     assert_fails(source, "does not broadcast", a=np.ones(3), b=np.ones(2))

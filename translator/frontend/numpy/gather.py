@@ -34,7 +34,7 @@ from ndport.translator.frontend.values import (
 )
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.dump import show
-from ndport.translator.ir.expressions import INT, Expr
+from ndport.translator.ir.expressions import FALSE, INT, Expr
 from ndport.translator.ir.facts import compare
 from ndport.translator.ir.traverse import loads
 
@@ -124,7 +124,7 @@ def _lone_mask(b: Builder, selection: Selection) -> tuple[View, View] | None:
     return view.remap(mask.shape + view.shape[mask.ndim :], AXES[: view.ndim]), mask
 
 
-def _access(b: Builder, selection: Selection, written: bool) -> Access:
+def _access(b: Builder, selection: Selection, written: bool, unchecked: Expr = FALSE) -> Access:
     arrays: list[View] = []
     for entry in selection.arrays:
         if entry.is_mask:
@@ -134,18 +134,18 @@ def _access(b: Builder, selection: Selection, written: bool) -> Access:
     access = Access(_indexed_first(selection), broadcast(b, *arrays)[1], selection.place)
     if b.options.checked:
         for array, extent in zip(access.arrays, access.view.shape, strict=False):
-            _check_bounds(b, array, extent)
+            _check_bounds(b, array, extent, unchecked)
     return access
 
 
-def _check_bounds(b: Builder, array: View, extent: Expr) -> None:
+def _check_bounds(b: Builder, array: View, extent: Expr, unchecked: Expr) -> None:
     def is_valid(_: Indices, at: Indices) -> Expr:
         index = ops.cast(array.read(at), INT)
         return ops.all_of(ops.op("lt", index, extent), ops.op("ge", index, sizes.neg(extent)))
 
     valid = b.let(b.reduce((), array.shape, "and", is_valid).read(()))
     text = f"an index is out of bounds for an axis of length {show(extent)}"
-    b.require(valid, "IndexError", text, OUT_OF_RANGE)
+    b.require(ops.any_of(unchecked, valid), "IndexError", text, OUT_OF_RANGE)
 
 
 def _apart(b: Builder, source: View, target: View) -> View:
@@ -281,11 +281,14 @@ def take(
         indices = as_array(b, indices, None if isinstance(indices, View) else INT)
     if isinstance(indices, bool) or (isinstance(indices, View) and indices.dtype.kind == "b"):
         indices = as_array(b, indices, INT)
+    # NumPy looks at no index if an earlier axis is empty, nor under these modes if any other is.
+    others = view.shape[:place] + (() if mode == "raise" else view.shape[place + 1 :])
+    unchecked = ops.any_of(*(compare("eq", length, 0) for length in others))
     if mode in ("wrap", "clip"):
         text = "cannot take from an axis that is empty"
         indices = as_array(b, indices, INT)
         possible = ops.any_of(compare("ge", view.shape[place], 1), compare("eq", indices.size, 0))
-        b.require(possible, "IndexError", text, "test the length first")
+        b.require(ops.any_of(possible, unchecked), "IndexError", text, "test the length first")
         if mode == "wrap":
             indices = b.call("numpy.remainder", indices, extent)
         else:
@@ -294,7 +297,9 @@ def take(
     elif mode != "raise":
         raise invalid("ValueError", "unknown `mode`", "use 'raise', 'wrap' or 'clip'")
     selection = select(b, view, (*[slice(None)] * place, indices))
-    picked = _access(b, selection, written=False) if selection.arrays else selection.view
+    picked: Access | View = selection.view
+    if selection.arrays:
+        picked = _access(b, selection, written=False, unchecked=unchecked)
     result = b.tabulate(picked.shape, picked.read)
     if out is None:
         return unwrap(b, result)
