@@ -131,3 +131,24 @@ def test_a_copy_between_strides_of_one_array_goes_in_the_order_of_numpy(options)
         n=3,
         also=[{"n": 0}, {"n": 1}],
     )
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_comparison_with_a_narrow_complement_builds_without_a_warning(dtype):
+    ones = np.iinfo(dtype).max
+    assert_matches(
+        f"""
+        def kernel(a, b, out):
+            out[0] = ~a <= b
+            out[1] = {ones} - a > b
+            out[2] = a ^ {ones} == 3
+            out[3] = ~a ^ b != a
+            out[4] = ~(a + b) // 3 - ~a * ~b
+            out[5] = (~a >> 2) + ~~b
+        """,
+        targets=ALL_TARGETS,
+        shapes={"out": "(6, 4)", "a": "(4,)", "b": "(4,)"},
+        a=np.array([0, 7, ones - 3, ones], dtype),
+        b=np.array([ones, 2, 3, 9], dtype),
+        out=np.ones((6, 4)),
+    )

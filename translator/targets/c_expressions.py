@@ -200,6 +200,9 @@ class CExpressions(ExpressionPrinter):
     def _integer(self, value: Op) -> Code:
         name, args, dtype = value.name, value.args, value.dtype
         promoted = dtype.itemsize < 4  # C computes in `int`, and a cast wraps the result
+        if promoted and dtype.kind == "u" and (flipped := _complemented(value)):
+            # GCC warns of a comparison with any other spelling, and of this one under a cast.
+            return self.infix(ops.const(-1, dtype), " - ", flipped, Binding.SUM)
         match name, args:
             case "quot" | "rem", (left, right):
                 return self.infix(left, " / " if name == "quot" else " % ", right, Binding.PRODUCT)
@@ -208,8 +211,6 @@ class CExpressions(ExpressionPrinter):
                 first = self.text(left) if chained else self._mask(left)
                 return Code(f"{first} {_BITWISE[name]} {self._mask(right)}", Binding.BITS)
             case "invert", (inner,):
-                if promoted and dtype.kind == "u":  # compilers distrust a promoted `~`
-                    return self._integer(Op("bitxor", (inner, ops.const(-1, dtype)), dtype))
                 return Code("~" + self.operand(inner, Binding.PREFIX), Binding.PREFIX)
             case "shl" | "shr", (left, Const(int(count))) if 0 <= count < 8 * dtype.itemsize and (
                 name == "shr" or dtype.kind == "u"
@@ -236,3 +237,16 @@ class CExpressions(ExpressionPrinter):
         if dtype.itemsize < 4:
             return not (name == "mul" and dtype == np.uint16)
         return dtype.kind == "u"
+
+
+def _complemented(value: Op) -> Expr | None:
+    """The operand whose bits an integer operation flips, if that is all that it does."""
+    ones = ops.const(-1, value.dtype)
+    match value.name, value.args:
+        case "invert", (inner,):
+            return inner
+        case "sub" | "bitxor", (left, right) if left == ones:
+            return right
+        case "bitxor", (left, right) if right == ones:
+            return left
+    return None
