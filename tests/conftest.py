@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -10,3 +11,5 @@ os.environ.setdefault("NDPORT_CACHE_DIR", str(Path(__file__).parents[1] / ".cach
 # Tests run side by side, so BLAS gets one thread; OpenMP needs several to show a race.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "3")
+# A collection in a forked child copies every page of the worker's heap.
+gc.set_threshold(100_000)

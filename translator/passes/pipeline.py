@@ -112,18 +112,26 @@ def lower(
     """Take a program from the array stage to the target stage, leaving out some passes."""
     choices = choices or Choices(program.signature.source, options.settings)
     stage: Stage = "array"
-    _inspect(program, stage, "the frontend", options)
+    _inspect(program, stage, "the frontend", options, before=None)
     for rewrite in _passes(options, choices):
         function = getattr(rewrite, "func", rewrite)
         if function not in without:
+            before = stage, program
             program = rewrite(program)
             stage = _STAGE_AFTER.get(function, stage)
-            _inspect(program, stage, function.__name__, options)
+            _inspect(program, stage, function.__name__, options, before)
     return program
 
 
-def _inspect(program: Program, stage: Stage, author: str, options: Options) -> None:
-    if options.verify_ir:
+def _inspect(
+    program: Program,
+    stage: Stage,
+    author: str,
+    options: Options,
+    before: tuple[Stage, Program] | None,
+) -> None:
+    # Most passes find nothing to do, and comparing is much cheaper than verifying.
+    if options.verify_ir and before != (stage, program):
         try:
             verify(program, stage)
         except InvalidProgram as fault:
