@@ -1,5 +1,6 @@
 """Translates, builds and runs a batch of kernels, and says how each differs from NumPy."""
 
+import gc
 import re
 import signal
 import tempfile
@@ -89,12 +90,14 @@ def _patience(cpu_seconds):
     def give_up(*_):
         raise TimeoutError("the translation takes too long")
 
+    gc.disable()  # late in a long run, one full collection takes longer than the limit
     signal.signal(signal.SIGVTALRM, give_up)
     signal.setitimer(signal.ITIMER_VIRTUAL, cpu_seconds)
     try:
         yield
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        gc.enable()
 
 
 def translated(kernel, name, folder, variant):
