@@ -58,7 +58,7 @@ def translate(
     configuration: str = ALL_CONFIGURATIONS,
     openmp: bool = True,
     blas: bool = True,
-    checked: bool = False,
+    checked: bool = True,
     residency: str = "host",
     jobs: int | None = None,
 ) -> Report:
@@ -93,7 +93,7 @@ def check(
     jobs: int | None = None,
 ) -> Report:
     """Find everything that would stop a translation. Writes nothing and runs none of the kernel."""
-    request = _request(targets, precision, presets, configuration, True, True, False)
+    request = _request(targets, precision, presets, configuration, True, True, True)
     every = operations.vetted(_paths(kernel, request), request, _jobs(jobs), strict)
     builds = (build for group in every for build in group)
     return Report(tuple(each.result(name) for each in builds for name in request.options.targets))
@@ -108,7 +108,7 @@ def verify(
     configuration: str | None = None,
     openmp: bool = True,
     blas: bool = True,
-    checked: bool = False,
+    checked: bool = True,
     residency: str = "host",
     fill_range: tuple[float, float] | None = None,
     seeds: Sequence[int] = (0, 1),

@@ -157,7 +157,12 @@ def _kernel_options(timed: bool, helps: Mapping[str, str | None]) -> tuple[Calla
         click.option(
             "-O", "level", type=int, default=2, metavar="0", help="Run no optimisation pass."
         ),
-        click.option("--checked/--no-checked", help="Test every index at run time."),
+        click.option(
+            "--checked/--no-checked",
+            default=True,
+            help="Fail where Python raises: on an index out of range, an overflow, a division by "
+            "zero or a domain error.  [default: on]",
+        ),
         click.option("--ignore-workspace", is_flag=True, help="Keep that pair, and never read it."),
         click.option(
             "--residency",
