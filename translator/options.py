@@ -17,7 +17,7 @@ class Options:
     openmp: bool = False
     blas: bool = False
     optimise: bool = True
-    checked: bool = False  # test every index at run time
+    checked: bool = True  # test for what Python would raise: indices, overflow, float errors
     ignore_workspace: bool = False
     residency: Literal["host", "device"] = "host"  # of the arrays that a CUDA call is given
     presets: tuple[str, ...] = ()  # only these must meet the kernel's requirements; default all

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -112,7 +113,7 @@ class Builder(ABC):
         self.diagnostics: list[Diagnostic] = []
         self.undo: list[Callable[[], object]] = []  # takes back changes to containers
         self.streamed: list[ListStorage] = []  # each time that one was iterated over
-        self.definitions: dict[Var, Expr] = {}  # of boolean snapshots
+        self.definitions: dict[Var, Expr] = {}  # of boolean and floating snapshots
         self.known = Knowledge(
             samples=tuple(
                 Sample(name, values, last)
@@ -141,11 +142,17 @@ class Builder(ABC):
     def in_library(self) -> bool:
         """Whether the code being evaluated is ours rather than the user's."""
 
+    @property
+    @abstractmethod
+    def is_trusted(self) -> bool:
+        """Whether it is ours, and its integers are sizes rather than the user's numbers."""
+
     # Emitting
 
     def emit(self, statement: ir.Statement) -> None:
         # The statement is new, so nobody has seen it without these.
         object.__setattr__(statement, "origins", (self.place,))
+        object.__setattr__(statement, "is_trusted", self.is_trusted)
         if self.comments and not isinstance(statement, Hole | Link):
             object.__setattr__(statement, "comments", self.comments + statement.comments)
             self.comments = ()
@@ -154,7 +161,7 @@ class Builder(ABC):
     def let(self, value: Expr, name: str = "") -> Var:
         var = Var(name, value.dtype)
         self.emit(ir.Let(var, value))
-        if value.dtype.kind == "b":
+        if value.dtype.kind in "bf":
             self.definitions[var] = value
         return var
 
@@ -307,6 +314,11 @@ class Builder(ABC):
         self.emit(ir.Check(self.facts.simplify(condition), failure))
         self.assume(condition)
 
+    def check(self, condition: Expr, exception: str, text: str, rewrite: str) -> None:
+        """`require`, for what `--no-checked` leaves untested."""
+        demand = self.require if self.options.checked else self.expect
+        demand(condition, exception, text, rewrite)
+
     def expect(self, condition: Expr, exception: str, text: str, rewrite: str) -> None:
         """Refuse the kernel if a declared preset certainly breaks the condition. Emits nothing."""
         if sample := self.known.counterexample(condition):
@@ -349,8 +361,11 @@ class Builder(ABC):
             grows = any(atoms and factor > 0 for atoms, factor in sizes.terms(difference).items())
             valued = all(needed - self.unvalued <= each.keys() for each in self.presets.values())
             return kind == "ge" and grows and valued
+        # A guard computes with its variables, so none may be near overflowing.
         return all(
-            needed <= each.keys() and evaluate(condition, each) for each in self.presets.values()
+            all(abs(each.get(var, math.inf)) < 2**60 or var.dtype != INT for var in needed)
+            and evaluate(condition, each)
+            for each in self.presets.values()
         )
 
     def varies(self, value: Expr) -> bool:

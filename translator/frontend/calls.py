@@ -14,6 +14,7 @@ from ndport.translator.frontend.names import usable
 from ndport.translator.frontend.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.python import packed_lists
 from ndport.translator.frontend.python.containers import as_operand
+from ndport.translator.frontend.python.integers import require_64_bits
 from ndport.translator.frontend.python.stored_lists import is_array_list, is_packed_list, storage_of
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import External, List, Partial, Value, describe
@@ -90,6 +91,8 @@ def call_by_name(
             return ev.call("iterables.concatenate", *args)
         args = [_for_numpy(ev, arg) for arg in args]
     if isinstance(found, registry.LibraryFunction):
+        for arg in (*args, *keywords.values()):
+            require_64_bits(ev, arg)
         binding = module_frame(ev, library_source(found.module)).names[found.name]
         return _call_function(ev, usable(ev, binding.value), args, keywords, f"`{_spelled(path)}`")
     if keywords or len(args) not in _positional_counts(found.function):

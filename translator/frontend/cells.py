@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from ndport.translator.diagnostics import Place
 from ndport.translator.frontend.builder import Builder, Link
 from ndport.translator.frontend.forms import Fixed, Form, Group, Number, Owned, Window, parts_of
-from ndport.translator.frontend.python.integers import require_no_runaway
 from ndport.translator.frontend.values import (
     AXES,
     Dict,
@@ -22,7 +21,7 @@ from ndport.translator.frontend.values import (
 )
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import INT, Buffer, Expr, Var
+from ndport.translator.ir.expressions import Buffer, Expr, Var
 from ndport.translator.ir.facts import compare
 
 
@@ -68,8 +67,6 @@ class Cell:
             case Number(dtype) if self.var:
                 is_big = type(value) is int and value >= 2**63
                 expr = ops.const(value, dtype) if is_big else ops.cast(expr_of(value), dtype)
-                if self.form.weak and dtype == INT:
-                    require_no_runaway(b, self.var.name, expr)
                 b.emit(ir.Assign(self.var, expr))
             case Group() if found := parts_of(value):
                 parts = list(found[1])

@@ -40,6 +40,8 @@ if TYPE_CHECKING:
 # not the length of the source, so each statement's first few evaluations are free.
 STEP_LIMIT = 30_000
 FREE_STEPS = 8
+# The library's modules that compute with the user's own Python numbers.
+_PYTHON_LIBRARY = ("integers", "iterables")
 
 
 class TooLarge(Exception):
@@ -142,6 +144,11 @@ class State(Builder):
     @property
     def in_library(self) -> bool:
         return self.frame.source.is_library
+
+    @property
+    def is_trusted(self) -> bool:
+        source = self.frame.source
+        return source.is_library and source.path.stem not in _PYTHON_LIBRARY
 
     @contextmanager
     def entering(self, frame: Frame) -> Iterator[None]:

@@ -55,6 +55,9 @@ PRIMITIVES: dict[str, Primitive] = {
     **_family(2, "f", fmin=np.fmin, fmax=np.fmax, copysign=np.copysign),
     **_family(2, "f", atan2=np.arctan2, hypot=np.hypot, nextafter=np.nextafter),
     **_family(1, "ifc", "real", abs=np.absolute),
+    # An int64 `abs` or `pow` is Python's and does not overflow, as for a `Size`. These are NumPy's.
+    **_family(1, "i", wrapping_abs=np.absolute),
+    **_family(2, "i", wrapping_pow=np.power),
     **_family(2, "biufc", "bool", eq=np.equal, ne=np.not_equal),
     **_family(2, "iuf", "bool", lt=np.less, le=np.less_equal, gt=np.greater, ge=np.greater_equal),
     "and": Primitive(2, "b", np.logical_and),
@@ -126,7 +129,7 @@ def op(name: str, *args: Expr) -> Expr:
     primitive, dtype = PRIMITIVES[name], result_dtype(name, *args)
     constants = [arg for arg in args if isinstance(arg, Const)]
     if primitive.fold and len(constants) == len(args):
-        if name == "pow" and dtype.kind == "i" and constants[1].value.real < 0:
+        if name.endswith("pow") and dtype.kind == "i" and constants[1].value.real < 0:
             return Const(0, dtype)  # unreachable at run time, and NumPy would raise here
         with np.errstate(all="ignore"):
             return const(primitive.fold(*(c.dtype.type(c.value) for c in constants)), dtype)

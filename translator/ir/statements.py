@@ -20,6 +20,8 @@ class Statement:
     # Where it came from, in the user's files, and the user's comment lines without their `#`.
     origins: tuple[Place, ...] = field(default=(), kw_only=True, compare=False, repr=False)
     comments: tuple[str, ...] = field(default=(), kw_only=True, compare=False, repr=False)
+    # From our own library, whose integers are known not to overflow.
+    is_trusted: bool = field(default=False, kw_only=True, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

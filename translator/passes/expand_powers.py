@@ -47,7 +47,7 @@ def _tested_positive(condition: Expr) -> Expr | None:
 
 @lru_cache(maxsize=1 << 16)
 def _has_power(value: Expr) -> bool:
-    is_power = isinstance(value, Op) and value.name == "pow"
+    is_power = isinstance(value, Op) and value.name.endswith("pow")
     return is_power or any(map(_has_power, traverse.operands(value)))
 
 
@@ -57,7 +57,7 @@ def _expression(value: Expr, positive: Expr | None) -> Expr:
     if isinstance(value, Select) and (tested := _tested_positive(value.condition)):
         value = replace(value, then=_expression(value.then, tested))
     match value := traverse.map_operands(value, partial(_expression, positive=positive)):
-        case Op("pow", (base, Const(exponent))) if not exponent.imag:
+        case Op("pow" | "wrapping_pow", (base, Const(exponent))) if not exponent.imag:
             return _power(base, exponent.real, base == positive) or value
     return value
 

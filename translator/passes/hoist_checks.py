@@ -1,62 +1,117 @@
-"""Test once what cannot change.
+"""Test once before a loop what would be tested on every trip.
 
     for i in range(n): check k > 0; ...    becomes    check n <= 0 or k > 0; for i ...
+    for i in range(n): check i < m; ...    becomes    check n <= m; for i ...
 
 A check on a procedure's scalars that always runs also moves to its start, out of the way of
 fusion. The call fails exactly when it did before, but may do so ahead of some of its writes, or
 of another failure.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 
 from ndport.translator.analyses import context
 from ndport.translator.analyses.effects import EffectAnalysis, Symbol, declared, state, symbols
-from ndport.translator.ir import ops, traverse
-from ndport.translator.ir.expressions import Expr
+from ndport.translator.analyses.monotony import on_every_trip
+from ndport.translator.ir import ops, sizes, traverse
+from ndport.translator.ir.expressions import INT, Expr, Op, Var
 from ndport.translator.ir.facts import Facts, compare
-from ndport.translator.ir.statements import Body, Check, For, Procedure, Program, Statement
+from ndport.translator.ir.statements import Body, Check, For, Let, Procedure, Program, Statement
+from ndport.translator.ir.traverse import substitute
 from ndport.translator.passes.rewriting import map_procedures
+
+_LARGEST_VALUE = 8  # nodes of a name's value that a check may repeat
 
 
 def hoist_checks(program: Program) -> Program:
+    """Computes with the bounds of loops, so `check_overflow` must follow."""
+    return _hoist(program, by_last_trip=True)
+
+
+def hoist_fixed_checks(program: Program) -> Program:
+    return _hoist(program, by_last_trip=False)
+
+
+def _hoist(program: Program, by_last_trip: bool) -> Program:
     effects = EffectAnalysis(program)
 
     def out_of_loop(statement: Statement, facts: Facts) -> Body:
-        if not isinstance(statement, For):
+        if not isinstance(statement, For) or not effects.of(statement).fails:
             return (statement,)
-        checks, rest = _invariant_checks(statement.body, {statement.var}, effects)
+        loop, (inside,) = statement, context.facts_inside(statement, facts)
+        runs_every_trip = by_last_trip and not effects.of(loop).exits
+
+        def before_loop(condition: Expr) -> Expr | None:
+            if runs_every_trip:
+                decisive = on_every_trip(condition, loop, inside)
+                return decisive if decisive is None or decisive == condition else _tidy(decisive)
+            return None if loop.var in traverse.variables(condition) else condition
+
+        checks, rest = _movable_checks(loop.body, before_loop, effects)
         if not checks:
-            return (statement,)
-        skipped = compare("le" if statement.descending else "ge", statement.start, statement.stop)
-        skipped = facts.simplify(skipped)
-        hoisted = (replace(c, condition=ops.any_of(skipped, c.condition)) for c in checks)
-        return (*hoisted, replace(statement, body=rest))
+            return (loop,)
+        skipped = ops.op("ge" if loop.descending else "le", loop.stop, loop.start)
+        hoisted = (replace(c, condition=_either(skipped, c.condition, facts)) for c in checks)
+        return (*hoisted, replace(loop, body=rest))
 
     def change(procedure: Procedure) -> Procedure:
         if not effects.of_body(procedure.body).fails:
             return procedure
         procedure = context.rebuild_with_facts(procedure, out_of_loop)
-        checks, rest = _invariant_checks(procedure.body, set(), effects)
+        checks, rest = _movable_checks(procedure.body, lambda condition: condition, effects)
         return replace(procedure, body=(*checks, *rest))
 
     return map_procedures(program, change)
 
 
-def _invariant_checks(
-    body: Body, local: set[Symbol | None], effects: EffectAnalysis
+def _either(skipped: Expr, condition: Expr, facts: Facts) -> Expr:
+    """`skipped or condition`, as briefly as the facts allow."""
+    condition = facts.assume(ops.negate(skipped)).simplify(condition)
+    if facts.assume(skipped).prove(condition):
+        return condition
+    return ops.any_of(facts.simplify(skipped), condition)
+
+
+def _tidy(condition: Expr) -> Expr:
+    """`n - 1 < m`, which the last trip gives, as `n <= m`."""
+    match condition:
+        case Op("and" | "or", _):
+            return traverse.map_operands(condition, _tidy)
+        case Op("lt" | "le" | "gt" | "ge" as name, (left, right)) if left.dtype == INT:
+            offsets = (sizes.terms(side).get((), 0) for side in (left, right))
+            if any(offsets) and len(sizes.terms(sizes.sub(left, right))) <= 3:
+                return compare(name, left, right)
+    return condition
+
+
+def _movable_checks(
+    body: Body, outside: Callable[[Expr], Expr | None], effects: EffectAnalysis
 ) -> tuple[list[Check], Body]:
     """Split off the checks that every run of the body reaches, and that could run before it."""
     checks: list[Check] = []
     rest: list[Statement] = []
+    local: set[Symbol | None] = set()
+    names: dict[Var, Expr] = {}  # of local values that could be computed before the body too
     for at, statement in enumerate(body):
-        if isinstance(statement, Check) and _is_fixed(statement.condition, local):
-            checks.append(statement)
-        elif effects.of(statement).exits:
-            return checks, (*rest, *body[at:])
-        else:
-            local.add(declared(statement))
-            rest.append(statement)
+        match statement:
+            case Check(condition) if _is_fixed(spelled := substitute(condition, names), local):
+                if (moved := outside(spelled)) is not None:
+                    checks.append(replace(statement, condition=moved))
+                    continue
+            case Let(var, value) if value and not var.mutable:
+                if _is_fixed(spelled := substitute(value, names), local) and _is_short(spelled):
+                    names[var] = spelled
+            case _ if effects.of(statement).exits:
+                return checks, (*rest, *body[at:])
+        local.add(declared(statement))
+        rest.append(statement)
     return checks, tuple(rest)
+
+
+def _is_short(value: Expr) -> bool:
+    return next(islice(traverse.subexpressions(value), _LARGEST_VALUE, None), None) is None
 
 
 def _is_fixed(condition: Expr, local: set[Symbol | None]) -> bool:

@@ -27,20 +27,16 @@ from ndport.translator.analyses.memory import Capacities
 from ndport.translator.analyses.nests import is_innermost, is_short
 from ndport.translator.analyses.reductions import Reductions, free_order, obstacle
 from ndport.translator.choices import Choices
-from ndport.translator.ir import ops, traverse
-from ndport.translator.ir.expressions import BOOL, FALSE, TRUE, Var
+from ndport.translator.ir import traverse
+from ndport.translator.ir.expressions import FALSE, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import (
     Assign,
-    Block,
     Body,
     Call,
     Check,
-    Exit,
-    Failure,
     For,
     If,
-    Label,
     Let,
     LibraryCall,
     Procedure,
@@ -50,8 +46,9 @@ from ndport.translator.ir.statements import (
     Store,
     While,
 )
+from ndport.translator.passes.deferred_checks import end_failing_trips, flag_failures, may_run_on
 from ndport.translator.passes.loop_tools import walk_beside_threads
-from ndport.translator.passes.rewriting import inherit, map_procedures, rebuild
+from ndport.translator.passes.rewriting import map_procedures
 from ndport.translator.passes.split_extrema import split_extrema
 from ndport.translator.passes.threads import Around, Threader, is_leaf
 from ndport.translator.passes.tuning import DEFAULT, Tuning
@@ -159,9 +156,11 @@ class _Scheduler:
         inside = Around(may_thread, around.loops + 1, around.variables | {loop.var})
         body = self.body(loop.body, facts_inside(loop, facts)[0], inside)
         loop = replace(loop, body=body, schedule=schedule)
-        if schedule.threaded is not None and self.accesses.effects.of(loop).fails:
-            return _defer_checks(loop)
-        return (loop,)
+        if not self.accesses.effects.of(loop).fails:
+            return (loop,)
+        if schedule.simd:
+            return flag_failures(loop)
+        return (loop,) if schedule.threaded is None else end_failing_trips(loop)
 
     def _matters(self, loop: For, around: Around) -> bool:
         """Whether anything would follow from a proof that the loop's trips are independent."""
@@ -195,25 +194,5 @@ class _Scheduler:
         if is_short(loop, short) or not is_innermost(loop, short):
             return False
         plain = Let | Assign | Store | If | For
-        return all(isinstance(statement, plain) for statement in traverse.walk(loop.body))
-
-
-def _defer_checks(loop: For) -> Body:
-    """Make a failing trip note its failure and end, as a thread cannot leave its loop."""
-    flags: dict[Failure, Var] = {}
-    trip = Label("trip")
-
-    def defer(statement: Statement) -> Body:
-        if not isinstance(statement, Check):
-            return (statement,)
-        flag = flags.setdefault(statement.failure, Var("failed", BOOL, mutable=True))
-        note = (Assign(flag, TRUE), Exit(trip))
-        return (inherit(If(ops.negate(statement.condition), note), statement),)
-
-    body = (Block(trip, rebuild(loop.body, defer)),)
-    reductions = loop.schedule.reductions + tuple(("or", flag) for flag in flags.values())
-    return (
-        *(Let(flag, FALSE) for flag in flags.values()),
-        replace(loop, body=body, schedule=replace(loop.schedule, reductions=reductions)),
-        *(Check(ops.negate(flag), failure) for failure, flag in flags.items()),
-    )
+        others = [each for each in traverse.walk(loop.body) if not isinstance(each, plain)]
+        return not others or (all(isinstance(x, Check) for x in others) and may_run_on(loop))

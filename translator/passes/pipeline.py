@@ -19,7 +19,7 @@ from ndport.translator.passes.expand_computes import expand_computes
 from ndport.translator.passes.expand_powers import expand_powers
 from ndport.translator.passes.forward_snapshots import forward_all_snapshots, forward_snapshots
 from ndport.translator.passes.fuse_loops import fuse_loops
-from ndport.translator.passes.hoist_checks import hoist_checks
+from ndport.translator.passes.hoist_checks import hoist_checks, hoist_fixed_checks
 from ndport.translator.passes.hoist_computes import hoist_computes
 from ndport.translator.passes.hoist_invariants import hoist_invariants
 from ndport.translator.passes.inline_nests import inline_nests
@@ -29,6 +29,7 @@ from ndport.translator.passes.interleave_recurrences import interleave_recurrenc
 from ndport.translator.passes.merge_axes import merge_axes
 from ndport.translator.passes.merge_declarations import merge_declarations
 from ndport.translator.passes.merge_stores import merge_stores
+from ndport.translator.passes.overflow.check_overflow import check_overflow
 from ndport.translator.passes.pair_terms import pair_terms
 from ndport.translator.passes.parallelise import parallelise
 from ndport.translator.passes.place_memory import place_memory
@@ -64,7 +65,10 @@ def _passes(options: Options, choices: Choices) -> Iterator[Pass]:
     # Undo the frontend's caution, so that what follows sees the program as it was written.
     yield remove_jumps
     if options.optimise:
-        yield from (reuse_values, hoist_checks, simplify)
+        yield from (reuse_values, hoist_checks)
+    yield partial(check_overflow, checked=options.checked)
+    if options.optimise:
+        yield from (hoist_fixed_checks, simplify)
     yield from (remove_dead_code, forward_snapshots, coalesce_variables, select_values)
     yield from (merge_declarations, forward_snapshots)
 

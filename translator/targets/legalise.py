@@ -13,6 +13,7 @@ from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import (
     BOOL,
     FALSE,
+    INT,
     TRUE,
     Buffer,
     Cast,
@@ -171,6 +172,10 @@ def _simplified(value: Expr) -> Expr:
                 return ops.op("complex", ops.cast(inner, part), ops.const(0, part))
         case Op(name, args) if args and all(isinstance(arg, Const) for arg in args):
             return ops.op(name, *args)
+        case Op("pow" | "wrapping_pow", (Const(2), count), dtype) if dtype == INT:
+            return Op("shl", (sizes.ONE, count), dtype)
+        case Op("wrapping_abs" | "wrapping_pow" as name, args, dtype):
+            return Op(name.removeprefix("wrapping_"), args, dtype)  # every target's wraps
         case Op("quot" | "rem", (_, Const(0)), dtype):
             return Const(0, dtype)
         # A compiler sees these zeros too, and warns of comparing an unsigned number with them.

@@ -6,7 +6,7 @@ import numpy as np
 
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.numpy.broadcast import require_equal
-from ndport.translator.frontend.numpy.convert import as_dtype, convert
+from ndport.translator.frontend.numpy.convert import as_dtype, convert, stored
 from ndport.translator.frontend.problems import Problem, invalid
 from ndport.translator.frontend.values import (
     AXES,
@@ -42,7 +42,10 @@ def as_array(b: Builder, value: Value, dtype: DType | None = None) -> View:
     if dtype is None:
         dtype = as_dtype(np.result_type(*map(_natural_dtype, leaves)))
     result = b.empty(_nested_shape(b, value), dtype)
-    _store_nested(b, result, value)
+    if is_number(value):
+        b.store(result, (), convert(b, value, dtype))
+    else:
+        _store_nested(b, result, value)
     return result
 
 
@@ -110,7 +113,7 @@ def _store_nested(b: Builder, target: View, value: Value) -> None:
     elif isinstance(value, View):
         b.fill(target, lambda at: ops.cast(value.read(at), target.dtype))
     else:
-        element = convert(b, value, target.dtype)
+        element = stored(b, value, target.dtype)
         b.fill(target, lambda _: element)
 
 

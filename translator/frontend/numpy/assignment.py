@@ -9,7 +9,7 @@ from ndport.translator.frontend.numpy.broadcast import (
     show_shape,
     unaliased,
 )
-from ndport.translator.frontend.numpy.convert import convert
+from ndport.translator.frontend.numpy.convert import stored
 from ndport.translator.frontend.numpy.copy_within import copy_within
 from ndport.translator.frontend.problems import invalid
 from ndport.translator.frontend.values import AXES, Shape, Value, View, describe, is_number
@@ -21,7 +21,7 @@ from ndport.translator.ir.facts import compare
 def assign(b: Builder, target: View, value: Value) -> None:
     require_writeable(target)
     if is_number(value):
-        element = convert(b, value, target.dtype)
+        element = stored(b, value, target.dtype)
         b.fill(target, lambda _: element)
         return
     if isinstance(value, View) and same_elements(b, value, target):
@@ -61,4 +61,4 @@ def one_element(b: Builder, value: Value, dtype: DType) -> Expr:
             f"one element cannot hold {describe(value)}",
             "store one number, such as x[0], or assign to a slice",
         )
-    return convert(b, value, dtype)
+    return stored(b, value, dtype)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ndport.translator.frontend.builder import Builder
+from ndport.translator.frontend.float_ranges import float_range, may_be_nan
 from ndport.translator.frontend.problems import invalid, unsupported
 from ndport.translator.frontend.values import (
     Value,
@@ -14,10 +15,11 @@ from ndport.translator.frontend.values import (
     is_weak,
 )
 from ndport.translator.ir import ops, sizes
-from ndport.translator.ir.expressions import INT, Cast, Const, DType, Expr, Var
+from ndport.translator.ir.expressions import FLOAT, INT, TRUE, Cast, Const, DType, Expr, Var
 from ndport.translator.ir.facts import compare
 
 _SUPPORTED = frozenset(map(np.dtype, "?bhiqBHIQfdFD"))
+_USE_WIDER = "use a wider dtype, or reduce the value with % first"
 
 
 def as_dtype(spec: Value) -> DType:
@@ -50,7 +52,7 @@ def result_dtype(dtype: DType, function: str) -> DType:
 
 
 def convert(b: Builder, number: Value, dtype: DType) -> Expr:
-    """A number as it is after being assigned to an element of this dtype."""
+    """A number as `dtype.type(number)` gives it: a NumPy scalar wraps, and a Python one raises."""
     if isinstance(number, View) and not number.ndim:
         number = b.snapshot(number.read(()))
     if not is_number(number):
@@ -67,19 +69,68 @@ def convert(b: Builder, number: Value, dtype: DType) -> Expr:
     if isinstance(number, int | float | complex):
         return _constant(number, dtype)
     value = expr_of(number)
-    if kind == "i" and dtype.kind in "iu" and dtype != INT:
-        limits = np.iinfo(dtype)
-        bounds = [compare("ge", value, int(limits.min))]
-        if dtype.itemsize < INT.itemsize:
-            bounds.append(compare("le", value, int(limits.max)))
-        require_cheaply(
-            b,
-            ops.all_of(*bounds),
-            "OverflowError",
-            f"a Python integer is out of bounds for {dtype}",
-            "use a wider dtype, or reduce the value with % first",
-        )
+    if kind == "i" and dtype.kind in "iu":
+        text = f"a Python integer is out of bounds for {dtype}"
+        require_cheaply(b, _is_within(value, dtype), "OverflowError", text, _USE_WIDER)
+    elif kind == "f" and dtype.kind in "iu":
+        value = truncatable(b, value, dtype)
     return ops.cast(value, dtype)
+
+
+def stored(b: Builder, number: Value, dtype: DType) -> Expr:
+    """A number as it is after `a[i] = number`.
+
+    Signed integers take a NumPy scalar by way of Python's `int`, so that it must fit as well.
+    """
+    if not is_number(number) or is_weak(number) or dtype.kind != "i" or b.in_library:
+        return convert(b, number, dtype)
+    value = expr_of(number)
+    if value.dtype.kind in "fc":
+        real = ops.op("real", value) if value.dtype.kind == "c" else value
+        return ops.cast(truncatable(b, real, dtype), dtype)
+    if not np.can_cast(value.dtype, dtype):
+        value = reusable(b, value)
+        if b.options.checked and not (b.known.loops and b.hope(_is_within(value, dtype))):
+            text = f"a NumPy {value.dtype} is out of bounds for {dtype}"
+            b.require(_is_within(value, dtype), "OverflowError", text, _USE_WIDER)
+    return ops.cast(value, dtype)
+
+
+def _is_within(value: Expr, dtype: DType) -> Expr:
+    limits = np.iinfo(dtype)
+    if value.dtype == np.uint64:
+        return ops.op("le", value, ops.const(int(limits.max), value.dtype))
+    wide = ops.cast(value, INT)
+    return ops.all_of(
+        compare("ge", wide, int(limits.min)) if dtype != INT else TRUE,
+        compare("le", wide, int(limits.max)) if dtype.itemsize < INT.itemsize else TRUE,
+    )
+
+
+def truncatable(b: Builder, real: Expr, dtype: DType) -> Expr:
+    """A float, after Python's tests that its whole part exists and fits an integer type."""
+    real, limits = reusable(b, real), np.iinfo(dtype)
+    wide = ops.cast(real, FLOAT)
+    least, most = float_range(b, wide)
+    b.check(
+        ops.negate(ops.op("isnan", real)) if may_be_nan(b, real) else TRUE,
+        "ValueError",
+        "NaN cannot be converted to an integer",
+        "test it with math.isnan first",
+    )
+    # No float lies between -2**63 - 1 and -2**63.
+    name, floor = ("ge", int(limits.min)) if dtype == INT else ("gt", int(limits.min) - 1)
+    ceiling = int(limits.max) + 1
+    b.check(
+        ops.all_of(
+            TRUE if least > floor else ops.op(name, wide, ops.const(floor, FLOAT)),
+            TRUE if most < ceiling else ops.op("lt", wide, ops.const(ceiling, FLOAT)),
+        ),
+        "OverflowError",
+        f"a float is out of bounds for {dtype}",
+        "limit it with min and max first",
+    )
+    return real
 
 
 def _constant(number: complex, dtype: DType) -> Const:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ndport.translator.ir import ops, sizes
+from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import (
     BOOL,
     FALSE,
@@ -17,7 +17,6 @@ from ndport.translator.ir.expressions import (
     DType,
     Expr,
     Op,
-    Size,
 )
 from ndport.translator.ir.facts import compare as compare_sizes
 from ndport.translator.ir.ops import all_of, any_of, cast, negate
@@ -103,12 +102,8 @@ def compare(name: str, x: Expr, y: Expr) -> Expr:
 
 def _compare_integers(name: str, x: Expr, y: Expr) -> Expr:
     """`j - i <= limit` stays as it is, since `j <= i + limit` overflows at `sys.maxsize`."""
-    tidy = compare_sizes(name, x, y)
-    for side, other in ((x, y), (y, x)):
-        is_alone = sizes.is_huge(side) or not isinstance(side, Const | Size)
-        if is_alone and isinstance(tidy, Op) and side not in (*tidy.args, *sizes.atoms(other)):
-            return Op(name, (x, y), BOOL)
-    return tidy
+    decided = compare_sizes(name, x, y)
+    return decided if isinstance(decided, Const) else Op(name, (x, y), BOOL)
 
 
 def classify(name: str, x: Expr) -> Expr:
@@ -129,6 +124,8 @@ def _extreme(name: str, x: Expr, y: Expr) -> Expr:
 
 
 def absolute(x: Expr) -> Expr:
+    if x.dtype == INT:
+        return op("wrapping_abs", x)
     return x if x.dtype.kind in "bu" else op("abs", x)
 
 
@@ -165,8 +162,9 @@ def _reciprocal(x: Expr) -> Expr:
 
 def power(x: Expr, y: Expr) -> Expr:
     """Small constant powers are products where NumPy's are, and where that is exact."""
+    general = op("wrapping_pow" if x.dtype == INT else "pow", x, y)
     if not isinstance(y, Const):
-        return op("pow", x, y)
+        return general
     if y.value in (0, 1):
         return x if y.value else ops.const(1, x.dtype)
     if y.value == 2:
@@ -177,7 +175,7 @@ def power(x: Expr, y: Expr) -> Expr:
         return op("mul", x, op("mul", x, x))
     if y.value == 4 and x.dtype.kind != "f":
         return op("mul", op("mul", x, x), op("mul", x, x))
-    return op("pow", x, y)
+    return general
 
 
 def _logarithm(name: str, base: int, x: Expr) -> Expr:

@@ -8,7 +8,7 @@ from ndport.translator.frontend.values import Shape
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.dump import show
 from ndport.translator.ir.evaluate import evaluate
-from ndport.translator.ir.expressions import Const, Expr, Size, Var
+from ndport.translator.ir.expressions import Const, Expr, Op, Size, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.ir.sizes import ONE, ZERO, add, neg, sub
 
@@ -137,7 +137,10 @@ def _rising(
     elif _empty_if_wrapped(b, first, stop, extent):
         end = _at_most(b, stop, extent)
     else:
-        end = _at_most(b, _from_front(b, stop, extent), extent)
+        end = _from_front(b, stop, extent)
+        if isinstance(end, Op) and end.name == "wrap" and first != ZERO and b.varies(end):
+            end = sizes.maximum(end, 0)  # so that the length cannot overflow
+        end = _at_most(b, end, extent)
     return first, _count(b, sub(end, first), step)
 
 

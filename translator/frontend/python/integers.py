@@ -1,62 +1,59 @@
 """Arithmetic on Python ints that are decided at run time.
 
-They are polynomials, assumed not to overflow. Hashes and generators of random numbers do overflow,
-and then take a mask or a remainder, so those two operations look at how their operand was made.
+They are polynomials without any bound, and `overflow` tests those that the program ends up using.
+Hashes and generators of random numbers do overflow, and then take a remainder, so that operation
+looks at how its operand was made.
 """
 
 from functools import partial, reduce
 
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.numpy.convert import require_cheaply, reusable
-from ndport.translator.frontend.values import Value, expr_of, python_int, scalar
+from ndport.translator.frontend.values import Scalar, Value, expr_of, python_int, scalar
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.evaluate import evaluate
-from ndport.translator.ir.expressions import FLOAT, INT, Const, DType, Expr, Op, Size, Var
+from ndport.translator.ir.expressions import FLOAT, INT, Const, DType, Expr, Op, Size
 from ndport.translator.ir.facts import compare
 
 _MOST_TERMS = 64  # a product that would expand to more has its factors named instead
 _LARGEST_EXPANDED_POWER = 8
 _SMALL_FACTOR = 16
 _SMALL_MODULUS = 2**16
-_LIMIT = 2**63
+_LARGEST_FACTOR = 2**512  # a float must hold it
 
 
 def add(b: Builder, x: Expr, y: Expr) -> Value:
-    return _within_64_bits(sizes.add(x, y), "add", x, y)
+    return python_int(sizes.add(x, y))
 
 
 def sub(b: Builder, x: Expr, y: Expr) -> Value:
-    return _within_64_bits(sizes.sub(x, y), "sub", x, y)
+    return python_int(sizes.sub(x, y))
 
 
 def mul(b: Builder, x: Expr, y: Expr) -> Value:
-    if len(sizes.terms(x)) * len(sizes.terms(y)) > _MOST_TERMS:
-        x, y = b.let(_wrapping(x)), b.let(_wrapping(y))
-    return _within_64_bits(sizes.mul(x, y), "mul", x, y)
+    is_long = len(sizes.terms(x)) * len(sizes.terms(y)) > _MOST_TERMS
+    if is_long or _largest_factor(x) * _largest_factor(y) > _LARGEST_FACTOR:
+        x, y = b.let(x), b.let(y)
+    return python_int(sizes.mul(x, y))
 
 
-def _within_64_bits(polynomial: Expr, name: str, x: Expr, y: Expr) -> Value:
-    """No target can spell a larger coefficient, and only its low bits can be of use."""
-    if all(-_LIMIT <= factor < _LIMIT for factor in sizes.terms(polynomial).values()):
-        return python_int(polynomial)
-    return python_int(ops.op(name, _wrapping(x), _wrapping(y)))
+def _largest_factor(value: Expr) -> int:
+    return max(map(abs, sizes.terms(value).values()), default=0)
 
 
-def require_no_runaway(b: Builder, name: str, value: Expr) -> None:
-    """Test the new value of a variable that multiplies itself, as it overflows within 63 trips."""
-    if b.in_library or not b.known.loops or not isinstance(value, Size):
-        return
-    if not any(
-        isinstance(atom, Var) and atom.name == name and (len(atoms) > 1 or abs(factor) > 1)
-        for atoms, factor in value.terms
-        for atom in atoms
-    ):
-        return
-    fits = ops.op("lt", ops.op("abs", _spelled_out(value, FLOAT)), Const(float(_LIMIT), FLOAT))
-    text = f"the Python integer `{name}` outgrows 64 bits"
-    b.require(
-        fits, "OverflowError", text, "start it as a float, or reduce it with % or & each time"
-    )
+def require_64_bits(b: Builder, value: Value) -> None:
+    """For an argument of a library function, in which no integer is tested."""
+    if isinstance(value, tuple):
+        for item in value:
+            require_64_bits(b, item)
+    elif isinstance(value, Scalar) and value.weak and isinstance(value.expr, Size | Op):
+        _use(b, value.expr)
+
+
+def _use(b: Builder, value: Expr) -> None:
+    """Have an integer tested here. Nothing reads the variable, so it goes afterwards."""
+    if value.dtype == INT and not b.is_trusted:
+        b.variable("", value)
 
 
 def require_divisor(b: Builder, divisor: Expr) -> None:
@@ -76,6 +73,8 @@ def truediv(b: Builder, x: Expr, y: Expr) -> Value:
 
 def floordiv(b: Builder, x: Expr, y: Expr) -> Value:
     require_divisor(b, y)
+    if not (b.facts.nonnegative(y) or b.facts.nonnegative(x)):
+        _use(b, ops.select(compare("eq", y, -1), sizes.neg(x), sizes.ZERO))
     return python_int(sizes.floordiv(x, y))
 
 
@@ -83,7 +82,7 @@ def mod(b: Builder, x: Expr, y: Expr) -> Value:
     require_divisor(b, y)
     modulus = sizes.literal(y)
     if modulus is not None and modulus > 0 and modulus & (modulus - 1) == 0:
-        if isinstance(x, Size) and (modulus > _SMALL_MODULUS or not _is_modest(x)):
+        if isinstance(x, Size | Op) and (modulus > _SMALL_MODULUS or not _is_modest(x)):
             return and_(b, x, sizes.size(modulus - 1))
     elif not _is_modest(x) and not _is_made_of_sizes(b, x):
         return _mod_of_products(b, x, reusable(b, y))
@@ -106,7 +105,7 @@ def _mod_of_products(b: Builder, x: Expr, modulus: Expr) -> Value:
     def term_by_term() -> Value:
         total, divisor = 0, python_int(modulus)
         for atoms, factor in sizes.terms(x).items():
-            product = factor
+            product = factor if abs(factor) < 2**63 else _big_remainder(b, factor, divisor)
             for atom in atoms:
                 product = b.call("integers.multiply_mod", product, python_int(atom), divisor)
             total = b.call("integers.add_mod", total, product, divisor)
@@ -121,6 +120,13 @@ def _mod_of_products(b: Builder, x: Expr, modulus: Expr) -> Value:
     return result
 
 
+def _big_remainder(b: Builder, number: int, divisor: Value) -> Value:
+    high, low = divmod(number, 2**62)
+    rest = high if abs(high) < 2**63 else _big_remainder(b, high, divisor)
+    shifted = b.call("integers.multiply_mod", rest, 2**62, divisor)
+    return b.call("integers.add_mod", shifted, b.call("operator.mod", low, divisor), divisor)
+
+
 def _spelled_out(value: Expr, dtype: DType) -> Expr:
     """A polynomial in primitives: wrapping around in int64, or approximate in float64."""
     summands = []
@@ -132,16 +138,8 @@ def _spelled_out(value: Expr, dtype: DType) -> Expr:
     return reduce(partial(ops.op, "add"), summands)
 
 
-def _wrapping(value: Expr) -> Expr:
-    """The low 64 bits of a value, even if it has more."""
-    return _spelled_out(value, INT) if isinstance(value, Size) else value
-
-
 def _bitwise(name: str, b: Builder, x: Expr, y: Expr) -> Value:
-    masks = [sizes.literal(x), sizes.literal(y)]
-    narrow = name == "bitand" and any(m is not None and 0 <= m < _SMALL_MODULUS for m in masks)
-    operands = [each if narrow and _is_modest(each) else _wrapping(each) for each in (x, y)]
-    return python_int(ops.op(name, *operands))
+    return python_int(ops.op(name, x, y))
 
 
 and_ = partial(_bitwise, "bitand")
@@ -152,16 +150,14 @@ xor = partial(_bitwise, "bitxor")
 def lshift(b: Builder, x: Expr, y: Expr) -> Value:
     _require_count(b, y)
     count = sizes.literal(y)
-    if count is not None and count < 63:
+    if count is not None and count < _LARGEST_FACTOR.bit_length():
         return mul(b, x, sizes.size(2**count))
-    if x == sizes.ONE:
-        return _natural_power(b, sizes.size(2), y)
-    return python_int(ops.op("shl", _wrapping(x), y))
+    return mul(b, x, Op("pow", (sizes.size(2), y), INT))
 
 
 def rshift(b: Builder, x: Expr, y: Expr) -> Value:
     _require_count(b, y)
-    return python_int(ops.op("shr", x if _is_modest(x) else _wrapping(x), y))
+    return python_int(ops.op("shr", x, y))
 
 
 def _require_count(b: Builder, count: Expr) -> None:
@@ -184,19 +180,10 @@ def pow_(b: Builder, x: Expr, y: Expr) -> Value:
 
 
 def _natural_power(b: Builder, x: Expr, y: Expr) -> Value:
-    base, exponent = sizes.literal(x), sizes.literal(y)
+    exponent = sizes.literal(y)
     if exponent is not None and exponent <= _LARGEST_EXPANDED_POWER:
         result = sizes.size(1)
         for _ in range(exponent):
             result = expr_of(mul(b, result, x))
         return python_int(result)
-    if base is not None and abs(base) > 1:
-        largest = max(count for count in range(64) if abs(base) ** count < _LIMIT)
-        require_cheaply(
-            b,
-            compare("le", y, largest),
-            "OverflowError",
-            f"a power of {base} does not fit in 64 bits",
-            f"compute with floats, as in {base}.0 ** n",
-        )
     return python_int(Op("pow", (x, y), INT))

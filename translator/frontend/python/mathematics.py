@@ -10,6 +10,7 @@ from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.numpy import formulas
 from ndport.translator.frontend.numpy.convert import convert, reusable
 from ndport.translator.frontend.problems import invalid
+from ndport.translator.frontend.python import float_errors
 from ndport.translator.frontend.python.numbers import as_int, as_number, as_real, whole_number
 from ndport.translator.frontend.python.operators import arithmetic, fold, is_constant
 from ndport.translator.frontend.registry import rule
@@ -49,9 +50,14 @@ def _evaluate(b: Builder, path: str, formula: formulas.Formula, *arguments: Valu
         return fold(getattr(math if module == "math" else cmath, name), *numbers)
     dtype: DType = FLOAT if module == "math" else COMPLEX
     operands = [convert(b, number, dtype) for number in numbers]
-    if name not in ops.PRIMITIVES or name == "pow":
+    is_tested = not b.in_library and name in float_errors.MAY_RAISE
+    if is_tested or name not in ops.PRIMITIVES or name == "pow":
         operands = [reusable(b, operand) for operand in operands]
-    return scalar(formula(*operands), weak=True)
+    result = formula(*operands)
+    if is_tested:
+        check = float_errors.check_real if module == "math" else float_errors.check_complex
+        result = check(b, name, operands, result)
+    return scalar(result, weak=True)
 
 
 def _of_one(path: str, formula: formulas.Formula) -> None:
@@ -135,4 +141,6 @@ def dist(b: Builder, p: Value, q: Value, /) -> Value:
 @rule("math.ldexp")
 def ldexp(b: Builder, x: Value, i: Value, /) -> Value:
     exponent = reusable(b, expr_of(as_int(b, i, "math.ldexp")))
-    return scalar(formulas.NUMPY["ldexp"](as_real(b, x, "math.ldexp"), exponent), weak=True)
+    mantissa = reusable(b, as_real(b, x, "math.ldexp"))
+    result = formulas.NUMPY["ldexp"](mantissa, exponent)
+    return scalar(float_errors.finite(b, result, [mantissa], "math.ldexp"), weak=True)

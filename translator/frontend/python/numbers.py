@@ -5,11 +5,12 @@ from collections.abc import Callable
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.numpy import formulas
 from ndport.translator.frontend.numpy.arguments import unwrap
-from ndport.translator.frontend.numpy.convert import convert, reusable
+from ndport.translator.frontend.numpy.convert import convert, reusable, truncatable
 from ndport.translator.frontend.numpy.dtypes import python_number
 from ndport.translator.frontend.numpy.selection import round_ as round_array
 from ndport.translator.frontend.numpy.ufuncs import apply
 from ndport.translator.frontend.problems import invalid, unsupported
+from ndport.translator.frontend.python import float_errors
 from ndport.translator.frontend.python.operators import arithmetic, fold, is_constant, truth
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
@@ -54,6 +55,7 @@ def whole_number(b: Builder, value: Value, rounding: str, function: str) -> Valu
     real = convert(b, number, ops.real_dtype(dtype_of(number)))
     if is_constant(number):
         return fold(int, scalar(ops.op(rounding, real), weak=True))
+    real = real if b.in_library else truncatable(b, real, INT)
     return python_int(Cast(real if rounding == "trunc" else ops.op(rounding, real), INT))
 
 
@@ -102,6 +104,9 @@ def abs_(b: Builder, x: Value, /) -> Value:
         return fold(abs, x)
     if x.dtype.kind in "bi":
         return python_int(b.facts.simplify(ops.op("abs", ops.cast(x.expr, INT))))
+    if x.dtype.kind == "c":
+        z = reusable(b, x.expr)
+        return scalar(float_errors.finite(b, ops.op("abs", z), [z], "abs"), weak=True)
     return scalar(ops.op("abs", x.expr), weak=True)
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from ndport.translator.frontend import limits
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.numpy import formulas
-from ndport.translator.frontend.numpy.convert import convert, require_cheaply, reusable
+from ndport.translator.frontend.numpy.convert import convert, reusable
 from ndport.translator.frontend.numpy.ufuncs import apply
 from ndport.translator.frontend.problems import Problem, invalid
-from ndport.translator.frontend.python import integers
+from ndport.translator.frontend.python import float_errors, integers
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
     Scalar,
@@ -27,7 +27,7 @@ from ndport.translator.frontend.values import (
     scalar,
 )
 from ndport.translator.ir import ops, sizes
-from ndport.translator.ir.expressions import COMPLEX, FLOAT, INT, Cast, Const, Expr, Op
+from ndport.translator.ir.expressions import COMPLEX, FLOAT, INT, Expr
 from ndport.translator.ir.facts import compare
 
 # For each operator: its symbol, its ufunc and, if it is arithmetic, its meaning for Python ints.
@@ -113,11 +113,27 @@ def arithmetic(name: str, b: Builder, x: Value, y: Value, /) -> Value:
     left, right = convert(b, x, dtype), convert(b, y, dtype)
     if name in ("truediv", "floordiv", "mod") and is_constant(y) and y == 0:
         raise invalid("ZeroDivisionError", "division by zero", "use np.inf or np.nan")
-    if name == "pow":
-        left = reusable(b, left) if isinstance(right, Const) and right.value == 2 else left
-        if dtype == FLOAT and dtype_of(y).kind == "f":
-            _require_real_power(b, left, right)
+    if not b.in_library:
+        return _tested(b, name, left, right)
+    if name == "pow" and right == ops.const(2, dtype):
+        left = reusable(b, left)
     return scalar(formulas.NUMPY[ufunc](left, right), weak=True)
+
+
+def _tested(b: Builder, name: str, left: Expr, right: Expr) -> Value:
+    """Arithmetic on Python floats or complex numbers, which raises where NumPy's does not."""
+    if name in ("truediv", "floordiv", "mod"):
+        float_errors.check_divisor(b, right := reusable(b, right))
+    elif name == "pow":
+        left, right = reusable(b, left), reusable(b, right)
+    result = formulas.NUMPY[_ARITHMETIC[name][1]](left, right)
+    if name == "pow":
+        if left.dtype == FLOAT:
+            float_errors.check_power(b, left, right, "ZeroDivisionError")
+        else:
+            float_errors.check_complex_power(b, left, right)
+        result = float_errors.finite(b, result, [left, right], "**")
+    return scalar(result, weak=True)
 
 
 def _is_big(*operands: Value) -> bool:
@@ -129,37 +145,6 @@ def _refuse_huge(name: str, x: Value, y: Value) -> None:
         bits = y if name == "lshift" else y * (abs(x).bit_length() - 1)
         if bits > limits.MOST_BITS:
             raise limits.too_many_bits()
-
-
-def _require_real_power(b: Builder, base: Expr, exponent: Expr) -> None:
-    """Python's result would be complex, where we have already settled on a float."""
-    if _is_never_negative(base):
-        return
-    whole = ops.op("eq", ops.op("floor", exponent), exponent)
-    if isinstance(base, Cast) and base.value.dtype == INT:
-        natural = compare("ge", base.value, 0)
-    else:
-        natural = ops.negate(formulas.op("lt", base, 0))
-    require_cheaply(
-        b,
-        ops.any_of(whole, natural),
-        "ValueError",
-        "a negative Python number to a fractional power is complex",
-        "write complex(x) ** p for the complex power, or np.power(x, p) for NaN",
-    )
-
-
-def _is_never_negative(value: Expr) -> bool:
-    match value:
-        case Const(number):
-            return not number.real < 0
-        case Op("sqrt" | "exp" | "abs" | "hypot", _):
-            return True
-        case Op("mul", (left, right)) if left == right:
-            return True
-        case Op("add" | "mul" | "div", args):
-            return all(map(_is_never_negative, args))
-    return False
 
 
 def _power(b: Builder, x: Value, y: Value, out: View | None = None) -> Value:

@@ -20,13 +20,14 @@ from ndport.translator.passes.drop_copies import drop_copies
 from ndport.translator.passes.expand_computes import expand_computes
 from ndport.translator.passes.expand_powers import expand_powers
 from ndport.translator.passes.forward_snapshots import forward_all_snapshots, forward_snapshots
-from ndport.translator.passes.hoist_checks import hoist_checks
+from ndport.translator.passes.hoist_checks import hoist_checks, hoist_fixed_checks
 from ndport.translator.passes.hoist_computes import hoist_computes
 from ndport.translator.passes.inline_nests import inline_nests
 from ndport.translator.passes.inline_producers import inline_producers
 from ndport.translator.passes.interchange_loops import interchange_loops
 from ndport.translator.passes.merge_declarations import merge_declarations
 from ndport.translator.passes.merge_stores import merge_stores
+from ndport.translator.passes.overflow.check_overflow import check_overflow
 from ndport.translator.passes.pipeline import Pass
 from ndport.translator.passes.place_memory import place_memory
 from ndport.translator.passes.promote_elements import promote_elements
@@ -67,7 +68,10 @@ def lower(program: Program, options: Options, choices: Choices) -> Program:
 def _passes(options: Options, choices: Choices) -> Iterator[Pass]:
     yield remove_jumps
     if options.optimise:
-        yield from (hoist_checks, simplify)
+        yield hoist_checks
+    yield partial(check_overflow, checked=options.checked)
+    if options.optimise:
+        yield from (hoist_fixed_checks, simplify)
     yield from (remove_dead_code, forward_snapshots, coalesce_variables, select_values)
     yield from (merge_declarations, forward_snapshots)
 

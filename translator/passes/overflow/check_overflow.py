@@ -1,0 +1,195 @@
+"""Tests each Python integer where it is used, unless it cannot outgrow 64 bits.
+
+    a, b = b, a + b      becomes      check a + b fits; a, b = b, add(a, b)
+    x[i * stride]        stays, with a test of `N * stride` on entry
+
+The frontend computes with unbounded polynomials, so one that only feeds a mask, or that cancels,
+is never tested. After this, every `Size` that is evaluated fits.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+
+from ndport.translator.analyses import context
+from ndport.translator.diagnostics import Place
+from ndport.translator.ir import sizes
+from ndport.translator.ir import statements as ir
+from ndport.translator.ir.expressions import INT, TRUE, Buffer, Expr, Load, Size, Var
+from ndport.translator.ir.facts import Facts
+from ndport.translator.ir.traverse import (
+    map_expressions,
+    map_operands,
+    read_expressions,
+    subexpressions,
+    variables,
+    walk,
+)
+from ndport.translator.passes.overflow.bounds import LARGEST_COUNT
+from ndport.translator.passes.overflow.exact import Spelled, Speller
+from ndport.translator.passes.overflow.limits import ArgumentLimits
+from ndport.translator.passes.overflow.magnitudes import Magnitudes
+from ndport.translator.result_forms import GUIDE, UNMET_GUARD
+
+
+def check_overflow(program: ir.Program, checked: bool) -> ir.Program:
+    signature, entry = program.signature, program.entry
+    magnitudes = Magnitudes(program)
+    is_provisional = signature.returns is not None and signature.presets.keys() == {GUIDE}
+    takes_any_call = signature.returns is not None and not signature.presets
+    presets = None if takes_any_call else signature.presets.values()
+    limits = ArgumentLimits(entry, magnitudes.extents, presets, is_provisional)
+
+    def tested(procedure: ir.Procedure) -> ir.Procedure:
+        tester = _Tester(procedure, magnitudes, limits, checked, program.place)
+        return replace(procedure, body=tester.body(procedure.body, context.entry_facts(procedure)))
+
+    entry, *procedures = map(tested, (entry, *program.procedures))
+    if checked and (condition := limits.condition()) != TRUE:
+        exception = UNMET_GUARD if is_provisional else "OverflowError"
+        failure = ir.Failure(program.place, exception, "the arguments are too large")
+        entry = replace(entry, body=(ir.Check(condition, failure), *entry.body))
+    return replace(program, entry=entry, procedures=tuple(procedures))
+
+
+class _Tester:
+    def __init__(
+        self,
+        procedure: ir.Procedure,
+        magnitudes: Magnitudes,
+        limits: ArgumentLimits,
+        checked: bool,
+        place: Place,
+    ) -> None:
+        self._magnitudes, self._limits = magnitudes, limits
+        self._checked, self._place = checked, place
+        read = (value for each in walk(procedure.body) for value in read_expressions(each))
+        self._uses = Counter(var for value in read for var in variables(value))
+        self._named: dict[Expr, ir.Let] = {}
+
+    def body(self, body: ir.Body, facts: Facts, around: frozenset[type] = frozenset()) -> ir.Body:
+        # A branch may be there to keep large arguments away, and outside loops a test is cheap.
+        is_rare = ir.If in around and around.isdisjoint((ir.For, ir.While))
+        limits = None if is_rare and not self._limits.is_provisional else self._limits
+        result: list[ir.Statement] = []
+        comments: tuple[str, ...] = ()
+        for old in body:
+            new = self._statement(old, Speller(self._magnitudes, limits, facts))
+            comments += old.comments
+            for statement in new:
+                if statement.comments != comments:
+                    statement = replace(statement, comments=comments)
+                comments = ()
+                inner = partial(self.body, around=around | {type(statement)})
+                result.append(context.map_bodies_with_facts(statement, facts, inner))
+                facts = context.facts_after(statement, facts)
+        return tuple(result)
+
+    def _statement(self, statement: ir.Statement, speller: Speller) -> ir.Body:
+        if statement.is_trusted:
+            return (statement,)
+        conditions: list[tuple[Expr, Expr]] = []  # each with the value that needs it
+
+        def by(spell: Callable[[Expr], Spelled]) -> Callable[[Expr], Expr]:
+            def change(value: Expr) -> Expr:
+                spelled = spell(value)
+                conditions.append((spelled.is_right, value))
+                return spelled.value
+
+            return change
+
+        def target(element: Load) -> Load:
+            return Load(element.buffer, tuple(map(by(speller.index), element.indices)))
+
+        before: list[ir.Statement] = []
+        match statement:
+            case ir.Let(var, value) if value and var.dtype == INT and not self._is_used(var):
+                # It only offers a name, which a value that is tested elsewhere has no use for.
+                self._named.setdefault(value, statement)
+                parts = (each for each in subexpressions(value) if isinstance(each, Size))
+                is_plain = all(speller.is_modest(each, impose=False) for each in parts)
+                return (statement,) if is_plain else ()
+            case ir.Alloc(buffer):
+                for value in (*buffer.shape, *self._bytes(buffer)):
+                    by(speller.size)(value)
+                new: ir.Statement = statement
+            case ir.For(_, _, Size((((Var(),), 1), ((), 1))), sizes.ONE, body) if not any(
+                isinstance(each, ir.Exit | ir.Check) for each in walk(body)
+            ):
+                # Python would never finish `range(1, n + 1)` for the one `n` that overflows.
+                new = replace(statement, start=by(speller.size)(statement.start))
+            case ir.For() | ir.Resize() | ir.Call() | ir.LibraryCall():
+                new = map_expressions(statement, by(speller.size), target)
+            case ir.Compute(_, axes, _, reduced):
+                new = self._compute(statement, axes + reduced, by(speller.exact), by(speller.size))
+            case ir.Check(condition, failure) if failure.exception == "IndexError":
+                first, spelled = speller.bounds_test(condition)
+                if first != TRUE and not speller.facts.prove(first):
+                    before.append(ir.Check(first, failure, origins=statement.origins))
+                new = replace(statement, condition=by(lambda _: spelled)(condition))
+            case _:
+                new = map_expressions(statement, by(speller.exact), target)
+        tests = self._tests(statement, conditions, speller.facts) if self._checked else ()
+        return (*tests, *before, statement if new == statement else new)
+
+    def _bytes(self, buffer: Buffer) -> list[Expr]:
+        """A temporary's size, unless arguments of gigabytes would be needed to overflow it."""
+        count = sizes.mul(*buffer.shape)
+        is_matrix = all(len(atoms) <= 2 for atoms in sizes.terms(count)) and all(
+            self._magnitudes.of(atom).limit <= 2 * LARGEST_COUNT for atom in sizes.atoms(count)
+        )
+        return [] if is_matrix else [sizes.mul(count, buffer.dtype.itemsize)]
+
+    def _is_used(self, var: Var) -> bool:
+        return var.mutable or var in self._uses
+
+    @staticmethod
+    def _compute(
+        compute: ir.Compute,
+        axes: Iterable[ir.Axis],
+        exact: Callable[[Expr], Expr],
+        size: Callable[[Expr], Expr],
+    ) -> ir.Statement:
+        """What varies along the axes is NumPy's own arithmetic, or an index that is in range."""
+        moving = {axis.var for axis in axes}
+        extents = {axis.extent for axis in axes}
+
+        def change(value: Expr) -> Expr:
+            if value in extents:
+                return size(value)
+            if isinstance(value, Load):
+                return map_operands(value, inside)
+            if moving.isdisjoint(variables(value)):
+                return exact(value)
+            if isinstance(value, Size):
+                fixed = {m: k for m, k in value.terms if all(map(is_fixed, m))}
+                size(sizes.from_terms(fixed))
+            return map_operands(value, change)
+
+        def is_fixed(atom: Expr) -> bool:
+            return moving.isdisjoint(variables(atom))
+
+        def inside(index: Expr) -> Expr:
+            return map_operands(index, change) if isinstance(index, Size) else change(index)
+
+        def target(element: Load) -> Load:
+            return Load(element.buffer, tuple(map(inside, element.indices)))
+
+        return map_expressions(compute, change, target)
+
+    def _tests(
+        self, statement: ir.Statement, conditions: list[tuple[Expr, Expr]], facts: Facts
+    ) -> ir.Body:
+        tests = {}
+        for condition, value in conditions:
+            if condition != TRUE and condition not in tests and not facts.prove(condition):
+                source = self._named.get(value, statement)
+                place = source.origins[0] if source.origins else self._place
+                if isinstance(statement, ir.Alloc):
+                    failure = ir.Failure(place, "ValueError", "the array is too big")
+                else:
+                    text = "a Python integer outgrows 64 bits"
+                    failure = ir.Failure(place, "OverflowError", text)
+                tests[condition] = ir.Check(condition, failure, origins=(place,))
+        return tuple(tests.values())

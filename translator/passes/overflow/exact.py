@@ -1,0 +1,293 @@
+"""Spells arithmetic on unbounded integers in 64 bits, and says when that is right.
+
+A polynomial that is known to be modest stays one. Any other is computed in wrapping arithmetic,
+which is exact if the true result fits, whatever its terms do. Whether it fits shows in floats:
+an estimate of it lies near the wrapped result, or else 2**64 away.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial, reduce
+from typing import NamedTuple
+
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir.expressions import (
+    FLOAT,
+    INT,
+    TRUE,
+    Cast,
+    Const,
+    DType,
+    Expr,
+    Load,
+    Monomial,
+    Op,
+    Select,
+    Size,
+    Var,
+)
+from ndport.translator.ir.facts import Facts
+from ndport.translator.ir.inequalities import relation
+from ndport.translator.ir.traverse import loads, map_operands, operands
+from ndport.translator.passes.overflow.limits import MODEST, ArgumentLimits
+from ndport.translator.passes.overflow.magnitudes import Magnitudes
+
+_LEAST, _MOST = -(2**63), 2**63 - 1
+# Terms beyond this are rounded by so much that an estimate of their sum tells nothing.
+_LARGEST_ESTIMATE = 2.0**110
+_BITWISE = ("bitand", "bitor", "bitxor")
+_MIRROR = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
+
+
+class Spelled(NamedTuple):
+    value: Expr
+    is_right: Expr = TRUE
+
+
+class Speller:
+    def __init__(self, magnitudes: Magnitudes, limits: ArgumentLimits | None, facts: Facts) -> None:
+        self.magnitudes, self.limits, self.facts = magnitudes, limits, facts
+
+    def given(self, condition: Expr) -> "Speller":
+        return Speller(self.magnitudes, self.limits, self.facts.assume(condition))
+
+    def is_modest(self, value: Expr, impose: bool = True) -> bool:
+        """Whether a polynomial is far from overflowing, if need be by limiting the arguments."""
+        if self.magnitudes.of(value).limit < MODEST:
+            return True
+        if self.limits:
+            terms = [self.magnitudes.of_term(*term) for term in sizes.terms(value).items()]
+            below = self.limits.for_sum(term.below for term in terms)
+            above = self.limits.for_sum(term.above for term in terms)
+            if below is not None and above is not None:
+                for each in (below, above) if impose else ():
+                    self.limits.impose(each)
+                return True
+        return impose and all(map(self._is_bounded_above, (value, sizes.neg(value))))
+
+    def _is_bounded_above(self, value: Expr) -> bool:
+        def is_small(bound: Expr) -> bool:
+            return self.magnitudes.of(bound).limit < MODEST
+
+        if self.magnitudes.of(value).above.limit < MODEST:
+            return True
+        bound = self.facts.upper_bound(value, is_small)
+        return bound is not None and self.magnitudes.of(bound).above.limit < MODEST
+
+    def exact(self, value: Expr) -> Spelled:
+        match value:
+            case Const() | Var():
+                return Spelled(value)
+            case Load():
+                return _with_operands(value, self.index)
+            case Size():
+                return self._polynomial(value)
+            case Select(condition, then, otherwise, guarded):
+                test = self.exact(condition)
+                first = self._if(condition, then)
+                second = self._if(ops.negate(condition), otherwise)
+                either = _choice(test.value, first.is_right, second.is_right)
+                chosen = ops.select(test.value, first.value, second.value, guarded)
+                return _keeping(value, chosen, ops.all_of(test.is_right, either))
+            case Op("and" | "or" as name, (left, right)):
+                first = self.exact(left)
+                goes_on = left if name == "and" else ops.negate(left)
+                second = self._if(goes_on, right)
+                goes_on = first.value if name == "and" else ops.negate(first.value)
+                is_right = ops.all_of(first.is_right, _choice(goes_on, second.is_right, TRUE))
+                return _keeping(value, ops.op(name, first.value, second.value), is_right)
+            case Cast(Size(((atoms, factor),)) as product, dtype) if dtype == FLOAT:
+                if self.magnitudes.of(product).limit >= MODEST:  # a float holds it all the same
+                    factors = [self.exact(atom) for atom in atoms]
+                    estimate = _term(tuple(each.value for each in factors), factor, FLOAT)
+                    return Spelled(estimate, _all_right(factors))
+            case Op(_, (first, *_)) if first.dtype == INT:
+                return self._integer(value)
+        return _with_operands(value, self.exact)
+
+    def index(self, value: Expr) -> Spelled:
+        """An index is in range, so only the operations inside its polynomial can overflow."""
+        return _with_operands(value, self.exact) if isinstance(value, Size) else self.exact(value)
+
+    def size(self, value: Expr) -> Spelled:
+        """An extent or a loop's bound, which must stay a polynomial."""
+        whole = self.exact(value)
+        return whole if whole.is_right == TRUE else Spelled(value, whole.is_right)
+
+    def _if(self, condition: Expr, value: Expr) -> Spelled:
+        spelled = self.exact(value)
+        return spelled if spelled.is_right == TRUE else self.given(condition).exact(value)
+
+    def _polynomial(self, value: Size) -> Spelled:
+        if self.is_modest(value) or self.magnitudes.of(value).fits:
+            return _with_operands(value, self.exact)
+        atoms = {atom: self.exact(atom) for atom in sizes.atoms(value)}
+        terms = [(tuple(atoms[atom].value for atom in part), k) for part, k in value.terms]
+        wrapped = _sum(terms, INT)
+        match terms:
+            case [((atom,), 1), ((), offset)] if abs(offset) <= _MOST:
+                name, limit = ("le", _MOST) if offset > 0 else ("ge", _LEAST)
+                fits = ops.op(name, atom, sizes.size(limit - offset))
+            case [((atom,), -1), *rest] if all(not part and abs(k) <= _MOST for part, k in rest):
+                offset = sum(k for _, k in rest)
+                name, limit = ("ge", _MOST) if offset >= 0 else ("le", _LEAST)
+                fits = ops.op(name, atom, sizes.size(offset - limit))
+            case _:
+                fits = _is_near(_sum(terms, FLOAT), wrapped)
+                if len(terms) > 1 and self.magnitudes.of(value).limit > _LARGEST_ESTIMATE:
+                    spread = (ops.op("abs", _term(*term, FLOAT)) for term in terms)
+                    total = reduce(partial(ops.op, "add"), spread)
+                    fits = ops.all_of(fits, ops.op("lt", total, Const(_LARGEST_ESTIMATE, FLOAT)))
+        return Spelled(wrapped, ops.all_of(_all_right(atoms.values()), fits))
+
+    def _integer(self, value: Op) -> Spelled:
+        match value.name, value.args:
+            case "bitand", (left, right):
+                return self._masked(left, right)
+            case "mod", (Size() as dividend, Const(int(modulus))) if modulus.bit_count() == 1:
+                if modulus > 0 and not self.is_modest(dividend, impose=False):
+                    return self._masked(dividend, sizes.size(modulus - 1))
+            case "pow", (base, exponent) if not self.magnitudes.of(value).fits:
+                return self._power(self.exact(base), self.exact(exponent))
+            case "abs", (Var() | Op() | Load() | Cast() | Select() as inner,):
+                if not self.is_modest(inner):
+                    spelled = self.exact(inner)
+                    fits = ops.op("ne", spelled.value, sizes.size(_LEAST))
+                    return Spelled(ops.op("abs", spelled.value), ops.all_of(spelled.is_right, fits))
+            case name, (left, right) if name in _MIRROR:
+                if (isolated := self._isolated(value)) is not None:
+                    return isolated
+        return _with_operands(value, self.exact)
+
+    def _isolated(self, test: Op) -> Spelled | None:
+        """A comparison of one large number with a modest one needs no arithmetic on the former."""
+        if all(self.is_modest(side) for side in test.args if isinstance(side, Size)):
+            return None
+        terms = sizes.terms(sizes.sub(*test.args)).items()
+        wide = [term for term in terms if not self.is_modest(sizes.from_terms(dict([term])))]
+        match wide:
+            case [((atom,), 1 | -1 as sign)]:
+                rest = sizes.sub(atom, sizes.mul(sign, sizes.sub(*test.args)))
+                if self.is_modest(rest):
+                    name = test.name if sign > 0 else _MIRROR[test.name]
+                    return _with_operands(Op(name, (atom, rest), test.dtype), self.exact)
+        return None
+
+    def _power(self, base: Spelled, exponent: Spelled) -> Spelled:
+        x, y = base.value, exponent.value
+        if (number := sizes.literal(x)) is not None:
+            largest = max(count for count in range(64) if abs(number) ** count <= _MOST)
+            fits = TRUE if abs(number) <= 1 else ops.op("le", y, sizes.size(largest))
+        else:
+            estimate = ops.op("pow", ops.cast(x, FLOAT), ops.cast(y, FLOAT))
+            fits = _is_near(estimate, ops.op("wrapping_pow", x, y))
+        return Spelled(ops.op("pow", x, y), ops.all_of(base.is_right, exponent.is_right, fits))
+
+    def _masked(self, left: Expr, right: Expr) -> Spelled:
+        """A mask that is not negative keeps only low bits, which wrapping arithmetic gets right."""
+        for other, mask in ((left, right), (right, left)):
+            if not self.magnitudes.of(mask).below.limit or self.facts.nonnegative(mask):
+                low, kept = self._low_bits(other, sizes.literal(mask)), self.exact(mask)
+                if kept.is_right == TRUE or other is right:
+                    sides = (low, kept) if other is left else (kept, low)
+                    value = ops.op("bitand", *(each.value for each in sides))
+                    return Spelled(value, _all_right(sides))
+        whole, low = [*map(self.exact, (left, right))], [*map(self._low_bits, (left, right))]
+        if (both_fit := _all_right(whole)) == TRUE:
+            return Spelled(ops.op("bitand", *(each.value for each in whole)))
+        masks = (ops.all_of(x.is_right, ops.op("ge", x.value, sizes.ZERO)) for x in whole)
+        is_right = ops.all_of(_all_right(low), ops.any_of(*masks, both_fit))
+        return Spelled(ops.op("bitand", *(each.value for each in low)), is_right)
+
+    def _low_bits(self, value: Expr, mask: int | None = None) -> Spelled:
+        """The value modulo 2**64, or at least those bits of it that a literal mask keeps."""
+        if self.magnitudes.of(value).limit >= MODEST or isinstance(value, Op):
+            match value:
+                case Size(terms):
+                    atoms = {atom: self._low_bits(atom) for atom in sizes.atoms(value)}
+                    low = [(tuple(atoms[atom].value for atom in part), k) for part, k in terms]
+                    return Spelled(_sum(low, INT), _all_right(atoms.values()))
+                case Op(name, _) if name in _BITWISE:
+                    return _with_operands(value, partial(self._low_bits, mask=mask))
+                case Op("shr", (inner, Const(int(count)))) if (
+                    mask is not None and mask.bit_length() + count <= 64
+                ):
+                    shifted = self._low_bits(inner)
+                    return shifted._replace(value=ops.op("shr", shifted.value, value.args[1]))
+                case Op("pow", (base, exponent)):
+                    sides = self._low_bits(base), self.exact(exponent)
+                    power = ops.op("wrapping_pow", *(each.value for each in sides))
+                    return Spelled(power, _all_right(sides))
+        return self.exact(value)
+
+    def bounds_test(self, condition: Expr) -> tuple[Expr, Spelled]:
+        """The test of an index, and one that must pass before it.
+
+        An index with huge terms is out of range. With that ruled out it stays a polynomial, which
+        later passes can move out of loops.
+        """
+        if isinstance(condition, Op) and condition.name == "and":
+            (first, left), (second, right) = map(self.bounds_test, condition.args)
+            both = Spelled(ops.all_of(left.value, right.value), _all_right((left, right)))
+            return ops.all_of(first, second), both
+        spelled = self.exact(condition)
+        if spelled.is_right == TRUE or relation(condition) is None:
+            return TRUE, spelled
+        assert isinstance(condition, Op)
+        terms = sizes.terms(sizes.sub(*condition.args)).items()
+        wide = [term for term in terms if not self.is_modest(sizes.from_terms(dict([term])))]
+        atoms = [self.exact(atom) for side in condition.args for atom in sizes.atoms(side)]
+        if len(wide) != 1 or any(each.is_right != TRUE for each in atoms):
+            return TRUE, spelled
+        size = ops.op("abs", _term(wide[0][0], abs(wide[0][1]), FLOAT))
+        return ops.op("lt", size, Const(MODEST, FLOAT)), _with_operands(condition, self.index)
+
+
+def _with_operands(value: Expr, spell: Callable[[Expr], Spelled]) -> Spelled:
+    spelled: list[Spelled] = []
+
+    def operand(part: Expr) -> Expr:
+        spelled.append(spell(part))
+        return spelled[-1].value
+
+    return Spelled(map_operands(value, operand), _all_right(spelled))
+
+
+def _all_right(parts: Iterable[Spelled]) -> Expr:
+    return ops.all_of(*(part.is_right for part in parts))
+
+
+def _keeping(old: Expr, new: Expr, is_right: Expr) -> Spelled:
+    return Spelled(old if new == old else new, is_right)
+
+
+def _choice(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
+    return ops.select(condition, then, otherwise, any(loads(then)) or any(loads(otherwise)))
+
+
+def _term(atoms: Monomial, factor: int, dtype: DType) -> Expr:
+    shifts = [each for each in atoms if dtype == INT and _is_power_of_two(each)]
+    factors = [ops.cast(atom, dtype) for atom in atoms if atom not in shifts]
+    if factor != 1 or not factors:
+        factors.append(ops.const(factor, dtype))
+    product = reduce(partial(ops.op, "mul"), factors)
+    return reduce(lambda x, power: ops.op("shl", x, operands(power)[1]), shifts, product)
+
+
+def _is_power_of_two(value: Expr) -> bool:
+    is_power = isinstance(value, Op) and value.name in ("pow", "wrapping_pow")
+    return is_power and sizes.literal(operands(value)[0]) == 2
+
+
+def _sum(terms: Sequence[tuple[Monomial, int]], dtype: DType) -> Expr:
+    """A polynomial in primitives: wrapping around in int64, or an estimate in float64."""
+    first, *others = sorted(terms, key=lambda term: term[1] < 0)
+    total = _term(first[0], abs(first[1]), dtype)
+    total = ops.op("neg", total) if first[1] < 0 else total
+    for atoms, factor in others:
+        total = ops.op("add" if factor > 0 else "sub", total, _term(atoms, abs(factor), dtype))
+    return total
+
+
+def _is_near(estimate: Expr, wrapped: Expr) -> Expr:
+    gap = ops.op("abs", ops.op("sub", estimate, ops.cast(wrapped, FLOAT)))
+    return ops.op("lt", gap, Const(1e19, FLOAT))
