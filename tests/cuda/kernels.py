@@ -29,6 +29,12 @@ PLAIN = {
                     found += 1
             v1[1] = found
     """,
+    "shorts": """
+        def shorts(x, x1, v1):
+            a = np.where(x < 0, -32768, x * 32767).astype(np.int16)
+            v1[0], v1[1], v1[2] = np.abs(a).sum(), (-a).sum(), (a // -1).sum()
+            x1[:] = (a * -1 >> 1) + (a.astype(np.uint16) * 65535 - 7) // 3
+    """,
     "collisions": """
         def collisions(x, a, v1, v2, v3, q1):
             m = v1.shape[0]

@@ -1,12 +1,15 @@
 """What needs no card: the text, the binding, nvcc, and what the commands say without a GPU."""
 
 import json
+import re
 import shutil
+import subprocess
 
+import numpy as np
 import pytest
 
 from tests.cuda import kernels
-from tests.support import ndport, results_of
+from tests.support import generated, ndport, results_of
 
 NO_CARD = {"CUDA_VISIBLE_DEVICES": ""}
 
@@ -82,6 +85,27 @@ def test_nvcc_builds_it_and_verify_skips_without_a_card(tmp_path):
     (result,) = results_of(done)
     assert (result["status"], done.returncode) == ("skipped", 2), result["message"]
     assert "built but not run, as no GPU was found" in result["message"]
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
+def test_ptxas_is_given_no_16_bit_negation(tmp_path):
+    """It widens one without wrapping it, and a card then gives 32768 for -(-32768)."""
+    source = """
+        def kernel(a, out):
+            out[0], out[1], out[2], out[3] = np.abs(a), -a, a * -1, a // -1
+            out[4], out[5] = ~a + 1, np.where(a < 0, 0 - a, a)
+            out[6] = (-a.astype(np.int32)).astype(np.int16)
+            out[7] = (a.astype(np.uint16) * 65535).astype(np.int16)
+            for i in range(a.shape[0]):
+                total = np.int16(0)
+                total -= a[i]
+                out[8, i] = total
+    """
+    inputs = {"a": np.zeros(5, np.int16), "out": np.zeros((9, 5), np.int64)}
+    (tmp_path / "kernel.cu").write_text(generated(source, "cuda", **inputs))
+    subprocess.run(["nvcc", "-std=c++17", "-O3", "-ptx", "kernel.cu"], cwd=tmp_path, check=True)
+    instructions = set(re.findall(r"\b(?:neg|abs)\.s\d+", (tmp_path / "kernel.ptx").read_text()))
+    assert "neg.s32" in instructions and not instructions & {"neg.s16", "abs.s16"}
 
 
 def test_a_missing_nvcc_is_named():

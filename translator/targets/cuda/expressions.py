@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from ndport.translator.ir import ops
 from ndport.translator.ir.device import POINTS
 from ndport.translator.ir.expressions import Buffer, DType, Expr, Load, Op, Var
@@ -13,6 +15,7 @@ from ndport.translator.targets.support import Support, suffix
 from ndport.translator.targets.survey import Survey
 
 RUNTIME = "cuda/support.cu.j2"
+_MAY_NEGATE = ("narrow", "add", "sub", "mul", "neg", "abs", "floordiv")
 _BLAS_LETTERS = {"float32": "S", "float64": "D", "complex64": "C", "complex128": "Z"}
 _BLAS_TYPES = {"complex64": "cuComplex", "complex128": "cuDoubleComplex"}
 
@@ -21,8 +24,16 @@ def functor_name(combiner: str, dtype: DType) -> str:
     return f"{combiner}_{suffix(dtype)}_op"
 
 
+def _is_short(dtype: DType) -> bool:
+    """Whether the card must compute it in 32 bits; see the routine `narrow`."""
+    return dtype.kind in "iu" and dtype.itemsize == 2
+
+
 class _Arithmetic(Support):
-    """The routines of C, but for the complex product, which there asks about the processor."""
+    """The routines of C, but for 16-bit arithmetic and the complex product.
+
+    C's product asks about the processor.
+    """
 
     def __init__(self, vocabulary: Callable[[DType], Mapping[str, Any]]) -> None:
         super().__init__(SUPPORT, vocabulary)
@@ -30,7 +41,8 @@ class _Arithmetic(Support):
         self._own.texts = self.texts
 
     def use(self, section: str, dtype: DType | str | None = None) -> str:
-        return self._own.use(section, dtype) if section == "cmul" else super().use(section, dtype)
+        is_own = section == "cmul" or (section in _MAY_NEGATE and _is_short(np.dtype(dtype)))
+        return self._own.use(section, dtype) if is_own else super().use(section, dtype)
 
 
 class CudaExpressions(CppExpressions):
@@ -70,7 +82,12 @@ class CudaExpressions(CppExpressions):
         return CExpressions.function(self, name, dtype)
 
     def converted(self, code: Code, dtype: DType) -> Code:
-        return Code(f"{self.type_name(dtype)}({code.text})")
+        name = self.support.use("narrow", dtype) if _is_short(dtype) else self.type_name(dtype)
+        return Code(f"{name}({code.text})")
+
+    @staticmethod
+    def wraps(name: str, dtype: DType) -> bool:
+        return not _is_short(dtype) and CppExpressions.wraps(name, dtype)
 
     def code(self, value: Expr) -> Code:
         if not (self.on_host and isinstance(value, Load)):
