@@ -42,15 +42,11 @@ from ndport.translator.manifest.model import narrowed
 from ndport.translator.manifest.shapes import names_in, parse_shape
 from ndport.translator.options import TARGETS, Options
 from ndport.translator.signature import Argument, Signature, SparseOperand, abi_order
+from tests.flags import STRICT_FLAGS
 
 ROOT = Path(__file__).parents[1]
 ALL_TARGETS = TARGETS
 PLAIN, UNOPTIMISED, TUNED = Options(), Options(optimise=False), Options(openmp=True, blas=True)
-STRICT_FLAGS = {
-    "c": ("-fopenmp", "-Wall", "-Wextra", "-Werror"),
-    "cpp": ("-fopenmp", "-Wall", "-Wextra", "-Werror"),
-    "fortran": ("-fopenmp", "-Wall", "-Wno-unused-dummy-argument", "-Werror"),
-}
 TOLERANCE = Tolerance(double=1e-9, single=1e-4)
 TIME_LIMIT = 120
 _ROLES = {

@@ -1,12 +1,10 @@
 import subprocess
 import zlib
-from pathlib import Path
 
 import pytest
 
 from ndport.runtime.cuda.driver import Card, find_card
-
-EMULATOR = Path(__file__).parent / "emulator"
+from tests.cuda.emulation import EMULATOR, NVCC
 
 
 def pytest_runtest_setup(item):
@@ -23,7 +21,7 @@ def emulated(tmp_path_factory):
     # The build cache does not know which headers a source includes.
     headers = sorted(path for path in EMULATOR.rglob("*") if path.is_file())
     version = zlib.crc32(b"".join(path.read_bytes() for path in headers))
-    tools = {"NVCC": EMULATOR / "nvcc", "NVCCFLAGS": f"-DEMULATOR={version}"}
+    tools = {"NVCC": NVCC, "NVCCFLAGS": f"-DEMULATOR={version}"}
     return tools | {"LD_LIBRARY_PATH": folder, "NDPORT_DEBUG": 1}
 
 

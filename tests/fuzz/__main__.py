@@ -6,18 +6,27 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
+from contextlib import suppress
 from textwrap import indent
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "3")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
+from ndport.runtime.cuda.driver import Card, find_card
 from ndport.runtime.toolchains import LANGUAGES, find_toolchain
+from ndport.translator.ir.dump import dump
 from ndport.translator.options import TARGETS
+from tests.cuda.emulation import NVCC
 from tests.fuzz import campaign
-from tests.fuzz.harness import translated
+from tests.fuzz.generate import FAMILIES
+from tests.fuzz.harness import IR, translated
 from tests.fuzz.shrink import cpu_seconds, shrink
+
+_TARGETS = (IR, *TARGETS, "cuda")
+_PROGRESS_SECONDS = 10
 
 
 def _positive(text):
@@ -27,9 +36,12 @@ def _positive(text):
 
 
 def _targets(text):
-    if not set(text.split(",")) <= set(TARGETS):
-        raise argparse.ArgumentTypeError(f"choose from {','.join(TARGETS)}")
-    return tuple(text.split(","))
+    targets = tuple(dict.fromkeys(text.split(",")))
+    if not set(targets) <= set(_TARGETS):
+        raise argparse.ArgumentTypeError(f"choose from {','.join(_TARGETS)}")
+    if "cuda" in targets and set(targets) & set(TARGETS):
+        raise argparse.ArgumentTypeError("cuda has passes of its own, so give it a run of its own")
+    return targets
 
 
 def _arguments():
@@ -37,11 +49,13 @@ def _arguments():
     add = parser.add_argument
     add("--count", type=_positive, default=100, help="how many kernels")
     add("--seed", type=int, default=0, help="the number of the first kernel")
+    add("--time", type=_positive, metavar="SECONDS", help="start no batch after this long")
     add("-j", "--jobs", type=_positive, default=1)
-    add("-t", "--targets", type=_targets, default=TARGETS)
+    add("-t", "--targets", type=_targets, default=(IR, *TARGETS), help=",".join(_TARGETS))
+    add("--family", choices=FAMILIES, help="only kernels of this family")
     add("--sanitize", action="store_true", help="ASan, UBSan and -fcheck=all; needs GCC")
-    add("--shrink", type=float, default=20, metavar="SECONDS", help="CPU time for each failure")
-    add("--examples", type=int, default=2, help="how many failures of one cause to show")
+    add("--shrink", type=float, default=5, metavar="SECONDS", help="CPU time for each failure")
+    add("--examples", type=int, default=1, help="how many failures of one cause to show")
     add("--refusals", action="store_true", help="shrink and show refused kernels too")
     add("--listing", action="store_true", help="show the generated source of each failure")
     arguments = parser.parse_args()
@@ -61,50 +75,91 @@ def _restart_under_asan():
     os.execv(sys.executable, sys.orig_argv)
 
 
+def _choose_card():
+    """What runs CUDA: the card, or else the emulator."""
+    if isinstance(card := find_card(), Card):
+        return card.name
+    os.environ["NVCC"] = str(NVCC)
+    return "the emulator"
+
+
 def _show(kernel, finding, arguments):
     if arguments.shrink:
         kernel, finding = shrink(kernel, finding, arguments.shrink)
-    print(
-        f"\n--- kernel {kernel.seed}: {finding.kind}, {finding.target or 'any'}, {finding.variant}"
-    )
-    print(indent(finding.detail.rstrip(), "  "), kernel, sep="\n", flush=True)
+    print(f"\n--- kernel {kernel.seed}, {finding.target or 'any target'}, {finding.variant}")
+    print(f"{finding.kind}: {finding.cause}", indent(finding.detail.rstrip(), "  "), sep="\n")
+    print(kernel, flush=True)
     if arguments.listing and finding.target:
         with tempfile.TemporaryDirectory() as folder:
-            files = translated(kernel, "case", folder, finding.variant).files
-        print(files[f"case_fp64{LANGUAGES[finding.target].extension}"])
+            translation, program = translated(kernel, "case", folder, finding.variant)
+        if finding.target == IR:
+            print(dump(program))
+        else:
+            print(translation.files[f"case_fp64{LANGUAGES[finding.target].extension}"])
+
+
+class _Tally:
+    def __init__(self):
+        self.groups, self.done = defaultdict(list), 0
+
+    def add(self, kernel, finding):
+        self.done += 1
+        if finding:
+            # A wrong value says little of its cause, but what the kernel tries does.
+            is_vague = finding.cause.rpartition(": ")[2] in ("values", "shape", "dtype")
+            topic = f" in `{kernel.topic}`" if kernel.topic and is_vague else ""
+            key = finding.kind, finding.target or "", finding.cause + topic
+            if key not in self.groups and finding.kind != "refused":
+                print(f"kernel {kernel.seed}: {_title(key)}", file=sys.stderr)
+            self.groups[key].append((kernel, finding))
+
+    def count(self, refused):
+        kinds = self.groups.items()
+        return sum(len(members) for key, members in kinds if (key[0] == "refused") == refused)
+
+    def __str__(self):
+        refused, faulty = self.count(refused=True), self.count(refused=False)
+        agree = self.done - refused - faulty
+        return f"{self.done} kernels: {agree} agree, {refused} refused, {faulty} faulty"
+
+
+def _title(key):
+    return ": ".join(filter(None, key))
 
 
 def main():
     arguments = _arguments()
     if arguments.sanitize and "libasan" not in os.environ.get("LD_PRELOAD", ""):
         _restart_under_asan()
-    gc.set_threshold(100_000)  # the IR has no cycles, so collecting only costs time
-    groups, done = defaultdict(list), 0
+    gc.set_threshold(100_000, 100)  # the IR has no cycles, so collecting only costs time
+    where = [f"cuda on {_choose_card()}" if one == "cuda" else one for one in arguments.targets]
+    tally, reported = _Tally(), time.monotonic()
     batches = campaign.run(
-        arguments.seed, arguments.count, arguments.jobs, arguments.targets, arguments.sanitize
+        arguments.seed,
+        arguments.count,
+        arguments.targets,
+        arguments.jobs,
+        arguments.time,
+        sanitize=arguments.sanitize,
+        family=arguments.family,
     )
-    for batch in batches:
-        for kernel, finding in batch:
-            if finding:
-                groups[finding.kind, finding.cause].append((kernel, finding))
-                print(f"kernel {kernel.seed}: {finding.kind}: {finding.cause}", file=sys.stderr)
-        done += len(batch)
-        print(f"{done} of {arguments.count}", file=sys.stderr)
-    seconds = cpu_seconds()
-    for (kind, _), members in sorted(groups.items()):
-        if kind != "refused" or arguments.refusals:
+    with suppress(KeyboardInterrupt):
+        for batch in batches:
+            for kernel, finding in batch:
+                tally.add(kernel, finding)
+            if time.monotonic() > reported + _PROGRESS_SECONDS:
+                print(tally, file=sys.stderr)
+                reported = time.monotonic()
+    for key, members in sorted(tally.groups.items()):
+        seeds = ", ".join(str(kernel.seed) for kernel, _ in members[:6])
+        print(f"{len(members):5} {_title(key)} (kernels {seeds})")
+    each = 1000 * cpu_seconds() / max(tally.done, 1)
+    print(f"{tally}; through {', '.join(where)}; {each:.0f} ms of CPU each", flush=True)
+    for key, members in sorted(tally.groups.items()):
+        if key[0] != "refused" or arguments.refusals:
             for member in sorted(members, key=lambda m: len(m[0].code))[: arguments.examples]:
                 _show(*member, arguments)
-    for (kind, cause), members in sorted(groups.items()):
-        seeds = ", ".join(str(kernel.seed) for kernel, _ in members[:8])
-        print(f"{len(members):5} {kind}: {cause} (kernels {seeds})")
-    refused = sum(len(members) for (kind, _), members in groups.items() if kind == "refused")
-    faults = sum(map(len, groups.values())) - refused
-    print(
-        f"{done} kernels: {done - refused - faults} agree, {refused} refused, {faults} faulty; "
-        f"{seconds / done:.2f} CPU-seconds each"
-    )
-    return 1 if faults else 0
+    return 1 if tally.count(refused=False) else 0
 
 
 if __name__ == "__main__":

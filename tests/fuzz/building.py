@@ -6,9 +6,12 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from ndport.runtime.toolchains import find_toolchain
-from tests.support import STRICT_FLAGS
+from ndport.runtime.cuda import nvcc
+from ndport.runtime.toolchains import BUILD_FLAGS, find_toolchain
+from tests.cuda.emulation import VERSION
+from tests.flags import STRICT_FLAGS
 
+OPTIMISED = BUILD_FLAGS
 SANITIZERS = ("-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 _PRIVATE = re.compile(
     r"^(?:template <.*> )?(?:static|inline|constexpr)\b[^(=\[;]*?(\w+) *[(\[=]"
@@ -19,6 +22,8 @@ _PRIVATE = re.compile(
 
 def _with_own_names(source, stem):
     """C text whose private functions and tables can share a file with another kernel's."""
+    if "namespace ndport {" in source:  # CUDA keeps them all there
+        return re.sub(r"(?<=namespace )ndport\b|\bndport(?=::)", f"ndport_{stem}", source)
     names = {"".join(groups) for groups in _PRIVATE.findall(source)}
     if not names:
         return source
@@ -31,14 +36,20 @@ def build(folder, target, sources, flags, link, together=True):
     extension = toolchain.language.extension
     folder = Path(tempfile.mkdtemp(dir=folder))
     for stem, source in sources.items():
+        if toolchain.version == VERSION:  # the emulator defines it in one namespace only
+            source = re.sub(r"extern __shared__ .* (\w+)\[\];", r"using ndport ::\1;", source)
         shared = together and target != "fortran"
         (folder / (stem + extension)).write_text(
             _with_own_names(source, stem) if shared else source
         )
     if target == "fortran" and SANITIZERS[1] in flags:
         flags = (*flags, "-fcheck=all,no-array-temps")
-    command = [*toolchain.command, toolchain.language.standard, *STRICT_FLAGS[target], *flags]
-    command += [*toolchain.user_flags, "-fPIC", "-shared", "-pipe", "-o", "all.so"]
+    if target == "cuda":
+        options = nvcc.compile_flags(toolchain)
+        link = nvcc.library_flags(toolchain, "\n".join(sources.values()))
+    else:
+        options = [toolchain.language.standard, *STRICT_FLAGS[target], *flags, "-fPIC", "-pipe"]
+    command = [*toolchain.command, *options, *toolchain.user_flags, "-shared", "-o", "all.so"]
     environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
     pending, complaints = list(sources), {}
     while pending:
@@ -66,7 +77,7 @@ def _blame(output, stems, extension):
     """The first error in each file."""
     blamed = {}
     for stem in stems:
-        place = rf"^(?:\./)?{stem}\{extension}:\d+:\d+:"
+        place = rf"^(?:\./)?{stem}\{extension}(?::\d+:\d+|\(\d+\)):"
         if found := re.search(
             rf"{place}(?: error|\n\n(?:.+\n)+?Error).*(?:\n +\d+ \|.*)?", output, re.M
         ):

@@ -1,18 +1,33 @@
 """Runs a range of numbered kernels in batches."""
 
-from concurrent.futures import ProcessPoolExecutor
+import gc
+import itertools
+import time
+from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
+from contextlib import contextmanager
 from functools import partial
 
-from ndport.translator.options import TARGETS
 from tests.fuzz.generate import generate
 from tests.fuzz.harness import examine, variants
 
 BATCH = 40  # a kernel's number decides its batch, and the batch how it is built
 
 
-def run_batch(seeds, targets=TARGETS, sanitize=False):
+@contextmanager
+def _collecting_once():
+    """Searching the translator's caches for cycles again and again would cost a tenth of a run."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.collect(0)
+        gc.enable()
+
+
+@_collecting_once()
+def run_batch(seeds, targets, sanitize=False, family=None):
     """Each kernel with its first finding, or None."""
-    cases = [generate(seed) for seed in seeds]
+    cases = [generate(seed, family) for seed in seeds]
     findings = {}
     for variant in variants(seeds[0] // BATCH, targets, sanitize):
         cases_left = [case for case in cases if not findings.get(case[0].seed)]
@@ -21,14 +36,23 @@ def run_batch(seeds, targets=TARGETS, sanitize=False):
     return [(kernel, findings[kernel.seed]) for kernel, _ in cases]
 
 
-def run(first, count, jobs=1, targets=TARGETS, sanitize=False):
-    """Yields the results of `run_batch` for the kernels from number `first` on."""
-    end = first + count
+def run(first, count, targets, jobs=1, seconds=None, **choices):
+    """Yields the results of `run_batch` for the kernels from number `first` on.
+
+    No batch starts after `seconds`, and every one that has started is finished.
+    """
+    end, deadline = first + count, time.monotonic() + (seconds or float("inf"))
     starts = range(first - first % BATCH, end, BATCH)
-    batches = [range(max(start, first), min(start + BATCH, end)) for start in starts]
-    work = partial(run_batch, targets=targets, sanitize=sanitize)
+    batches = (range(max(start, first), min(start + BATCH, end)) for start in starts)
+    batches = itertools.takewhile(lambda _: time.monotonic() < deadline, batches)
+    work = partial(run_batch, targets=targets, **choices)
     if jobs == 1:
         yield from map(work, batches)
-    else:
-        with ProcessPoolExecutor(jobs) as pool:
-            yield from pool.map(work, batches)
+        return
+    with ProcessPoolExecutor(jobs) as pool:
+        running = set()
+        while running := running | {
+            pool.submit(work, batch) for batch in itertools.islice(batches, jobs - len(running))
+        }:
+            done, running = wait(running, return_when=FIRST_COMPLETED)
+            yield from (future.result() for future in done)

@@ -67,7 +67,7 @@ class Expressions(Scope):
         """A Python int."""
         if depth and self.chance(0.4):
             left, right = self.integer(depth - 1), self.integer(depth - 1)
-            divisor = self.pick("2", "3", "-2", "stride")
+            divisor = self.pick("2", "3", "-2", "stride", *["k"] * self.risky)
             return self.pick(
                 f"({left} {self.pick('+', '-', '*')} {right})",
                 f"({left} {self.pick('//', '%')} {divisor})",
@@ -75,6 +75,8 @@ class Expressions(Scope):
                 f"abs({left} - {right})",
             )
         counters = [i for i, _ in self.loops] + self.integers
+        if self.risky and self.chance(0.15):
+            return self.pick("big", "big", "vast", "small")
         return self.pick("1", "2", "3", "k", str(self.rng.choice(self.bases)), *counters * 2)
 
     def weak(self, kind):
@@ -106,6 +108,8 @@ class Expressions(Scope):
             self.value(self.pick(I64, I64, np.dtype("i4")), shape, depth),
             self.extent(dim),
         )
+        if self.risky and self.chance(0.4):
+            return self.pick(numbers, f"({numbers} // 2)")
         return f"({numbers} % {extent}{f' - {extent}' if self.chance(0.15) else ''})"
 
     def call(self, name, operand, *args):

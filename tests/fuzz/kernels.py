@@ -1,29 +1,36 @@
 """A kernel under test: its text, its arguments and the values that it is called with."""
 
+import ast
 import re
-import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from ndport.translator.signature import Argument, Signature, abi_order, evaluate_extent
+from ndport.translator.result_forms import GUIDE, Returns
+from ndport.translator.signature import Argument, Signature, SparseOperand, abi_order
+from tests.fuzz.data import fill
 
 SYMBOLS = ("N", "M", "K")
 SCALARS = {
-    **dict.fromkeys((*SYMBOLS, "k", "stride"), np.dtype("i8")),
-    "alpha": np.dtype("f8"),
+    **dict.fromkeys((*SYMBOLS, "k", "stride", "big", "vast", "small"), np.dtype("i8")),
+    **dict.fromkeys(("alpha", "real", "other"), np.dtype("f8")),
     "flag": np.dtype("?"),
     "beta": np.dtype("f4"),
 }
 TYPED = ("beta",)  # NumPy scalars; the others are Python's
+_MODULES = ("cmath", "functools", "itertools", "math", "operator")
+_MODULES += ("scipy.fft", "scipy.linalg", "scipy.sparse", "scipy.special")
+_ROLES = {"csr": ("indptr", "indices"), "csc": ("indptr", "indices"), "coo": ("row", "col")}
 
 
 @dataclass(frozen=True)
 class Array:
     dtype: np.dtype
     shape: tuple
-    wild: bool = False  # holds NaN and infinities, or integers near their limits
+    values: str = "tame"  # or "wild" or "extreme"; see `data.fill`
+    format: str | None = None  # of a sparse matrix
 
 
 @dataclass(frozen=True)
@@ -31,75 +38,118 @@ class Kernel:
     seed: int
     code: str  # helpers and `def kernel():`, whose parameters follow from the names that it uses
     arrays: dict[str, Array]
-    settings: tuple[dict, ...]  # values for the scalars; the first is the only preset
+    # Values for the scalars, and for the arrays that are not left to chance. The first is the
+    # only preset.
+    settings: tuple[dict, ...]
+    # How it is translated: as from a "manifest", or as `jit` does, "guided" by the first setting
+    # or "unguided".
+    caller: str = "manifest"
+    on_grid: bool = True  # see `reference`
+    topic: str = ""  # what it tries, to group failures by
 
-    @property
+    @cached_property
     def parameters(self):
         words = set(re.findall(r"\w+", self.code))
         arrays = [name for name in self.arrays if name in words]
+        words = set(re.findall(r"(?<![.\w])\w+", self.code))
         words.update(re.findall(r"\w+", str([self.arrays[name].shape for name in arrays])))
         return (*arrays, *(name for name in SCALARS if name in words))
 
-    @property
+    @cached_property
     def source(self):
         header = f"def kernel({', '.join(self.parameters)}):"
-        return (
-            f"import math\n\nimport numpy as np\n\n\n{self.code.replace('def kernel():', header)}\n"
-        )
+        imports = "".join(f"import {name}\n" for name in _MODULES if f"{name}." in self.code)
+        return f"{imports}import numpy as np\n\n\n{self.code.replace('def kernel():', header)}\n"
+
+    @cached_property
+    def returned(self):
+        """The names in the final `return`, which is always of a tuple of variables."""
+        last = self.code.rpartition("\n")[2].strip()
+        if not last.startswith("return "):
+            return ()
+        return tuple(name.id for name in ast.parse(last).body[0].value.elts)
 
     def inputs(self, setting):
-        return {
-            name: fill(self.seed, name, self.arrays[name], setting)
-            if name in self.arrays
-            else scalar(name, setting)
-            for name in self.parameters
-        }
+        """As the Python function takes them."""
+        return {name: self._input(name, setting) for name in self.parameters}
+
+    def _input(self, name, setting):
+        if name not in self.arrays:
+            return scalar(name, setting)
+        values = fill(self.seed, name, self.arrays[name], setting)
+        if self.arrays[name].format:
+            from scipy import sparse
+
+            return getattr(sparse, f"{self.arrays[name].format}_array")(values)
+        return values
+
+    def arguments(self, setting):
+        """As the translation takes them."""
+        values = self.inputs(setting)
+        for operand in self._sparse():
+            matrix = values.pop(operand.name)
+            values[f"{operand.name}_nnz"] = matrix.nnz
+            for role, name in operand.buffers.items():
+                values[name] = getattr(matrix, role).astype(
+                    matrix.dtype if role == "data" else "i4"
+                )
+        return values
+
+    def _sparse(self):
+        for name in self.parameters:
+            if name in self.arrays and (layout := self.arrays[name].format):
+                buffers = {role: f"{name}_{role}" for role in (*_ROLES[layout], "data")}
+                yield SparseOperand(name, layout, self.arrays[name].shape, buffers)
 
     def signature(self, name: str, path: Path):
+        output = self.caller == "manifest" and not self.returned
+        sparse = {operand.name: operand for operand in self._sparse()}
         arguments = [
-            Argument(p, self.arrays[p].dtype, self.arrays[p].shape, output=True, declared=True)
+            Argument(p, self.arrays[p].dtype, self.arrays[p].shape, output=output, declared=True)
             if p in self.arrays
             else Argument(p, SCALARS[p], symbol=p in SYMBOLS, typed=p in TYPED, declared=p in TYPED)
             for p in self.parameters
+            if p not in sparse
         ]
-        preset = {p: self.settings[0][p] for p in self.parameters if p in SCALARS}
+        for p, operand in sparse.items():
+            arguments.append(Argument(f"{p}_nnz", np.dtype("i8"), symbol=True))
+            for role, buffer in operand.buffers.items():
+                along = "+", operand.shape[operand.format == "csc"], 1
+                dtype = self.arrays[p].dtype if role == "data" else np.dtype("i4")
+                shape = (along if role == "indptr" else f"{p}_nnz",)
+                arguments.append(Argument(buffer, dtype, shape, declared=True))
+        values = self.settings[0] | (self.arguments(self.settings[0]) if sparse else {})
+        preset = {one.name: np.asarray(values[one.name]).item() for one in _scalars(arguments)}
         return Signature(
-            name, path, "kernel", self.parameters, abi_order(arguments), presets={"S": preset}
+            name,
+            path,
+            "kernel",
+            self.parameters,
+            abi_order(arguments),
+            sparse=tuple(sparse.values()),
+            presets={"manifest": {"S": preset}, "guided": {GUIDE: preset}}.get(self.caller, {}),
+            returns=None if self.caller == "manifest" else Returns(),
         )
 
     def __str__(self):
         lines = [
-            f"# {name}: {array.dtype}[{', '.join(map(str, array.shape))}]{' wild' * array.wild}"
-            for name, array in self.arrays.items()
-            if name in self.parameters
+            f"# translated {'from a' if self.caller == 'manifest' else 'by jit,'} {self.caller}"
         ]
+        for name, array in self.arrays.items():
+            if name in self.parameters:
+                shape = ", ".join(map(str, array.shape))
+                lines.append(f"# {name}: {array.dtype}[{shape}] {array.format or array.values}")
         for number, setting in enumerate(self.settings):
-            values = [f"{p}={setting[p]}" for p in self.parameters if p in SCALARS]
-            lines.append(f"# {'also at' if number else 'preset'} {', '.join(values)}")
+            values = [
+                f"{p}={np.asarray(setting[p]).tolist()}" for p in self.parameters if p in setting
+            ]
+            lines.append(f"# {'also at' if number else 'first at'} {', '.join(values)}")
         return "\n".join([*lines, self.source.partition("\n\n\n")[2]])
+
+
+def _scalars(arguments):
+    return (argument for argument in arguments if not argument.is_pointer)
 
 
 def scalar(name, setting):
     return SCALARS[name].type(setting[name]) if name in TYPED else setting[name]
-
-
-def fill(seed, name, array, setting):
-    """Small halves and integers, with ties and zeros."""
-    rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
-    shape = tuple(evaluate_extent(extent, setting) for extent in array.shape)
-    kind = array.dtype.kind
-    numbers = rng.integers(0 if kind == "u" else -5, 7, shape)
-    if kind == "b":
-        return numbers > 0
-    if kind == "c":
-        return (numbers / 2 + 1j * rng.integers(-3, 4, shape)).astype(array.dtype)
-    values = (numbers / 2 if kind == "f" else numbers).astype(array.dtype)
-    if array.wild:
-        if kind == "f":
-            extremes = [np.nan, np.nan, np.inf, -np.inf]
-        else:
-            top = np.iinfo(array.dtype).max
-            extremes = [top, top - 1, top // 2 + 1, -top if kind == "i" else top // 3]
-        chosen = rng.random(shape) < 0.25
-        values[chosen] = rng.choice(np.array(extremes, array.dtype), int(chosen.sum()))
-    return values

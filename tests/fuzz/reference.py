@@ -1,8 +1,10 @@
-"""Runs a kernel in NumPy, and rejects it unless its answer is fixed to the last bit.
+"""Runs a kernel in NumPy, and rejects it unless it has one right answer.
 
-Every floating value must be a short binary fraction. Then sums and products are exact in any
-order and with fused multiply-add, and comparisons and casts cannot tip. Only a statement that
-assigns to a name starting with `rough` may round, and only other such names may depend on it.
+In a kernel that is on the grid, every floating value must be a short binary fraction. Then sums
+and products are exact in any order and with fused multiply-add, and comparisons and casts cannot
+tip. Only a statement that assigns to a name starting with `rough` may round, and only other such
+names may depend on it. Any other kernel holds only operations that IEEE 754 fixes, or ends with one
+that `comparing` has a rule for.
 """
 
 import ast
@@ -10,36 +12,61 @@ import copy
 import math
 import warnings
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import numpy as np
 
 ROUGH = "rough"
+# What the data may make a kernel raise. Anything else is a mistake of the generator's.
+ERRORS = (IndexError, ValueError, ArithmeticError, AssertionError, RuntimeError)
 _GRIDS = {4: (2.0**4, 2.0**9), 8: (2.0**10, 2.0**15)}  # bytes -> (1 / spacing, limit)
 _STEPS = 4000
+LARGEST_ARRAY = 2**13
 
 
 class Invalid(Exception):
-    """NumPy raises, or the answer depends on rounding or on the platform."""
+    """The kernel is malformed, or its answer depends on rounding or on the platform."""
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What one call does in NumPy."""
+
+    arrays: dict  # the arguments afterwards
+    returned: tuple
+    error: Exception | None
+    overflows: bool  # whether a Python int left 64 bits
+    single: bool  # whether anything was computed in single precision
 
 
 class Watcher:
-    def __init__(self):
+    """Is shown every intermediate value."""
+
+    def __init__(self, on_grid=True):
+        self.on_grid = on_grid
         self.steps = 0
-        self.single = False  # whether anything was computed in single precision
+        self.single = self.overflows = False
+        self.must_raise = False  # the store that is under way has no defined result
 
     def __call__(self, value):
         self.steps += 1
         if self.steps > _STEPS:
             raise Invalid("too long")
-        if type(value) is int and abs(value) >= 2**31:
-            raise Invalid("a large Python int")
-        if isinstance(value, float | np.float32):
-            scale, limit = self.grid(8 if isinstance(value, float) else 4)
-            number = float(value)
+        kind = type(value)
+        if kind is int:
+            self.overflows |= not -(2**63) <= value < 2**63
+            if value.bit_length() > 4096:
+                raise Invalid("too long")
+        elif kind in (float, np.float64, np.float32):
+            scale, limit = self.grid(4 if kind is np.float32 else 8)
+            number = float(value) if self.on_grid else 0
             if math.isfinite(number) and (abs(number) > limit or number * scale % 1):
                 raise Invalid("rounding")
         elif isinstance(value, complex | np.inexact | np.ndarray):
             self.array(np.asarray(value))
+        elif isinstance(value, tuple | list):
+            for item in value:
+                self(item)
         return value
 
     def grid(self, itemsize):
@@ -48,34 +75,57 @@ class Watcher:
         self.single |= itemsize == 4
         return _GRIDS[itemsize]
 
-    def array(self, values):
-        if values.dtype.kind == "c":
+    def array(self, values, is_rough=False):
+        kind = values.dtype.kind
+        if kind not in "biufc" or values.size > LARGEST_ARRAY:
+            raise Invalid("an array of objects, or a large one")
+        if kind not in "fc":
+            return
+        scale, limit = self.grid(values.real.itemsize)
+        if not (self.on_grid and values.size):
+            return
+        if kind == "c":
             if not np.isfinite(values).all():
                 raise Invalid("complex infinities depend on the formula")
-            self.array(np.stack([values.real, values.imag]))
-        elif values.dtype.kind == "f":
-            scale, limit = self.grid(values.itemsize)
-            finite = values[np.isfinite(values)]
-            if finite.size and (abs(finite).max() > limit or (finite * scale % 1).any()):
-                raise Invalid("rounding")
+            values = np.stack([values.real, values.imag])
+        finite = values[np.isfinite(values)]
+        if finite.size and abs(finite).max() > (1000 if is_rough else limit):
+            raise Invalid("a large value")
+        if not is_rough and (finite * scale % 1).any():
+            raise Invalid("rounding")
 
     def rough(self, value):
-        values = np.asarray(value)
-        if values.dtype.kind in "fc":
-            self.grid(values.real.itemsize)
-            if not (abs(values) < 1000).all():
-                raise Invalid("a large value that is rounded")
+        if isinstance(value, float | complex | np.inexact | np.ndarray):
+            self.array(np.asarray(value), is_rough=True)
+        elif isinstance(value, tuple | list):
+            for item in value:
+                self.rough(item)
+        else:
+            self(value)
         return value
 
     def converted(self, value, target):
         """The value, if it can be converted to the target's dtype on any platform."""
-        dtype = target.dtype if isinstance(target, np.ndarray) else np.dtype(target)
-        values = np.asarray(value)
-        if dtype.kind in "iu" and values.dtype.kind == "f":
-            limits = np.iinfo(dtype)
-            if not ((values >= limits.min) & (values <= limits.max)).all():
-                raise Invalid("a float that the integer cannot hold")
+        if not _fits(value, target):
+            raise Invalid("a float that the integer cannot hold")
         return value
+
+    def stored(self, value, target):
+        """NumPy tests a lone number in most stores, and then its exception is the answer."""
+        self.must_raise = isinstance(target, np.ndarray) and not _fits(value, target)
+        return value
+
+    def done(self):
+        if self.must_raise:
+            raise Invalid("a float that the integer cannot hold")
+
+
+def _fits(value, target):
+    dtype = target.dtype if isinstance(target, np.ndarray) else np.dtype(target)
+    if dtype.kind not in "iu" or (values := np.asarray(value)).dtype.kind not in "fc":
+        return True
+    limits, whole = np.iinfo(dtype), np.trunc(values.real.astype(float))
+    return ((whole >= limits.min) & (whole < float(limits.max + 1))).all()
 
 
 def _watched(method, *args):
@@ -93,6 +143,13 @@ class _Instrument(ast.NodeTransformer):
 
     def visit_BinOp(self, node):
         return _watched(self.method, self.generic_visit(node))
+
+    def visit_UnaryOp(self, node):
+        return self.visit_BinOp(node) if isinstance(node.op, ast.USub) else self.generic_visit(node)
+
+    def visit_Constant(self, node):
+        is_long = type(node.value) is int and node.value >= 2**63
+        return _watched(self.method, node) if is_long else node
 
     def visit_Call(self, node):
         node = self.generic_visit(node)
@@ -112,9 +169,11 @@ class _Instrument(ast.NodeTransformer):
         self.method = method = "rough" if name.id.startswith(ROUGH) else "__call__"
         node = self.generic_visit(node)
         self.method = "__call__"
+        after = [ast.Expr(_watched(method, name))]
         if whole:
-            node.value = _watched("converted", node.value, whole)
-        return [node, ast.Expr(_watched(method, name))]
+            node.value = _watched("stored", node.value, whole)
+            after.append(ast.Expr(_watched("done")))
+        return [node, *after]
 
     visit_AugAssign = visit_Assign
 
@@ -126,13 +185,15 @@ def instrument(source):
 
 @contextmanager
 def strictly():
-    """Turns whatever NumPy raises or warns of into `Invalid`, but for what integers define."""
+    """Makes `Invalid` of all that NumPy raises or warns of, but `ERRORS` and what IEEE defines."""
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        warnings.filterwarnings("ignore", "overflow encountered in scalar")
-        warnings.filterwarnings("ignore", "divide by zero encountered in .*(floor_div|remainder)")
+        warnings.filterwarnings("ignore", category=RuntimeWarning)
+        warnings.filterwarnings("error", "invalid value encountered in cast")
         try:
             yield
+        except (Invalid, *ERRORS):
+            raise
         except Exception as error:
             raise Invalid(f"{type(error).__name__}: {error}") from error
 
@@ -142,14 +203,27 @@ def namespace():
 
 
 def expected(kernel):
-    """The arguments after the call at each setting, and the tolerance for rough arrays."""
-    results, single = [], False
+    """An `Expected` for each setting, or None where there is no one right answer."""
     with strictly():
-        code = instrument(kernel.source)
-        for setting in kernel.settings:
-            names, values = namespace(), kernel.inputs(setting)
-            exec(code, names)
-            names["kernel"](**values)
-            results.append(values)
-            single |= names["_watch"].single
-    return results, 1e-4 if single else 1e-10
+        names = {}
+        exec(instrument(kernel.source), names)
+    results = []
+    for setting in kernel.settings:
+        watch = names["_watch"] = Watcher(kernel.on_grid)
+        values, returned, error = kernel.inputs(setting), None, None
+        try:
+            with strictly():
+                returned = names["kernel"](**values)
+        except ERRORS as raised:
+            error = raised.with_traceback(None)
+        except Invalid:
+            results.append(None)
+            continue
+        arrays = {name: one for name, one in values.items() if isinstance(one, np.ndarray)}
+        single = watch.single or any(one.dtype.char in "fF" for one in arrays.values())
+        results.append(Expected(arrays, returned or (), error, watch.overflows, single))
+    if not any(result and not result.error for result in results):
+        raise Invalid("no setting gives an answer")
+    if kernel.caller == "manifest" and not (results[0] and not results[0].error):
+        raise Invalid("the preset gives no answer")
+    return results

@@ -57,6 +57,8 @@ class Scope:
         self.loops: list[tuple[str, Dim]] = []  # a counter, and an extent that it stays below
         self.integers: list[str] = []  # other Python ints
         self.count = 0
+        self.wildness = rng.choice([0, 0.1, 0.1, 0.6])  # the share of wild arrays
+        self.risky = self.chance(0.35)  # whether the kernel may raise, but for its preset
         self.recent = None  # favoured, so that reads and writes overlap
         # Few dtypes and extents in one kernel, so that its statements meet.
         self.dtypes = [rng.choice([F64, F64, F64, F32, I64]), *rng.sample(DTYPES, 2)]
@@ -103,7 +105,8 @@ class Scope:
 
     def argument(self, dtype, shape, stem="a"):
         name = self.name(stem)
-        self.arrays[name] = Array(dtype, tuple(dim.base for dim in shape), self.chance(0.1))
+        values = "wild" if self.chance(self.wildness) else "tame"
+        self.arrays[name] = Array(dtype, tuple(dim.base for dim in shape), values)
         variable = Variable(name, dtype, tuple(dim.whole for dim in shape), read=True)
         if stem == "a":
             self.arguments.append(variable)
@@ -162,7 +165,10 @@ class Scope:
         return f"{before or ''}:{f'{have.base} - {after}' if counted else -after or ''}"
 
     def index(self, dim):
-        """An index that is in range unless the extent is tiny; such a statement is dropped."""
+        """An index that is in range unless the extent is tiny, or the kernel is risky."""
+        if self.risky and self.chance(0.15):
+            near = [f"{i} {step}" for i, _ in self.loops for step in ("+ k", "+ 1", "- 2", "* 2")]
+            return self.pick("k", "-k", "k + stride", "big", *near * 2, *self.integers)
         options = ["0", "-1"] if self.chance(0.8) else ["1", "-2", "k"]
         if dim == dim.whole:
             options += [f"{dim.base} // 2", f"{dim.base} - 1"]

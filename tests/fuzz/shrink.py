@@ -2,10 +2,15 @@
 
 import ast
 import os
+import re
 from dataclasses import replace
 
+import numpy as np
+
 from tests.fuzz import reference
-from tests.fuzz.harness import examine
+from tests.fuzz.data import fill
+from tests.fuzz.harness import IR, examine
+from tests.fuzz.kernels import SYMBOLS
 
 _BATCH = 8  # candidates for one compiler run
 
@@ -18,8 +23,11 @@ def cpu_seconds():
 def shrink(kernel, finding, seconds):
     deadline = cpu_seconds() + seconds
     kernel = replace(kernel, code=ast.unparse(ast.parse(kernel.code)))
-    # A failure of the translator needs no compiler, so there is nothing to share.
-    size = _BATCH if finding.target else 1
+    # Without a compiler there is nothing to share.
+    size = 1 if finding.target in (None, IR) else _BATCH
+    if finding.setting is not None:
+        settings = [kernel.settings[number] for number in sorted({0, finding.setting})]
+        kernel = replace(kernel, settings=tuple(settings))
     tried = set()
     while cpu_seconds() < deadline:
         for batch in _batches(kernel, tried, size):
@@ -45,7 +53,7 @@ def _batches(kernel, tried, size):
     for key, candidate in _candidates(kernel, tried):
         try:
             batch.append((key, (candidate, reference.expected(candidate))))
-        except reference.Invalid:
+        except (reference.Invalid, SyntaxError):
             continue  # it may become valid once its users are gone
         if len(batch) == size:
             yield [case for _, case in batch]
@@ -68,13 +76,46 @@ def _candidates(kernel, tried):
             if isinstance(at, slice):
                 at = slice(at.start, at.start + len(replacement))
             container[at] = old
-            if "def kernel" in code:
+            if "def kernel" in code and _returns_names(code):
                 yield name, replace(kernel, code=code)
-    preset, *others = kernel.settings
-    for number, setting in enumerate(others):
+    if len(kernel.settings) == 2 and "first" not in tried:
+        yield "first", replace(kernel, settings=kernel.settings[1:])
+    for number, setting in enumerate(kernel.settings[1:], 1):
         if str(setting) not in tried:
-            kept = (preset, *others[:number], *others[number + 1 :])
+            kept = kernel.settings[:number] + kernel.settings[number + 1 :]
             yield str(setting), replace(kernel, settings=kept)
+    if len(kernel.settings) <= 2:
+        for name, setting in _input_edits(kernel, kernel.settings[-1]):
+            if name not in tried:
+                yield name, replace(kernel, settings=(*kernel.settings[:-1], setting))
+
+
+def _input_edits(kernel, setting):
+    """(name, setting): cut the arrays short, then make their elements and the scalars plain."""
+    declared = {name: kernel.arrays[name] for name in kernel.parameters if name in kernel.arrays}
+    arrays = {name: fill(kernel.seed, name, array, setting) for name, array in declared.items()}
+    setting = setting | arrays
+    for symbol in set(SYMBOLS).intersection(kernel.parameters):
+        length = setting[symbol]
+        for cut in slice(length // 2), slice(length // 2, None), slice(-1), slice(1, None):
+            if (shorter := len(range(length)[cut])) < length:
+                parts = {
+                    name: arrays[name][tuple(cut if e == symbol else slice(None) for e in a.shape)]
+                    for name, a in declared.items()
+                }
+                yield (symbol, length, str(cut)), setting | parts | {symbol: shorter}
+    for name in kernel.parameters:
+        value = np.asarray(setting[name])
+        if name in SYMBOLS or np.isin(value, (0, 1)).all():
+            continue
+        for plain in (0, 1):
+            simpler = np.full_like(value, plain)
+            yield (name, plain), setting | {name: simpler if name in arrays else simpler.item()}
+
+
+def _returns_names(code):
+    last = code.rpartition("\n")[2]
+    return not last.lstrip().startswith("return") or re.fullmatch(r" {4}return \(.*\)", last)
 
 
 def _text(nodes):
@@ -84,6 +125,9 @@ def _text(nodes):
 def _statement_edits(tree):
     """(list, slice, replacement): drop runs of statements, or keep only the inside of one."""
     for node in ast.walk(tree):
+        if isinstance(node, ast.Return) and isinstance(node.value, ast.Tuple):
+            for at in range(len(node.value.elts) if node.value.elts[1:] else 0):
+                yield node.value.elts, slice(at, at + 1), []
         for body in (getattr(node, "body", None), getattr(node, "orelse", None)):
             if not isinstance(body, list):
                 continue

@@ -35,6 +35,7 @@ class Statements(Expressions):
         simple += [self.rough, self.compact] * (not self.nesting) + [
             self.leave
         ] * 3 * self.may_leave
+        simple += [self.fail, self.python_float] * 2 * self.risky
         compound = [self.loop] * 4 + [self.branch] * 2 + [self.accumulate] * 2
         compound += [self.repeat, self.helper, self.helper, self.iterate]
         compound += [self.nest] * 5 + [self.window, self.steps] * 2 if not self.nesting else []
@@ -42,7 +43,7 @@ class Statements(Expressions):
         return self.rng.choice(compound if nest else simple)() or self.store()
 
     def depth(self):
-        return self.pick(0, 1, 1, 2, 2, 3) if not self.nesting else self.pick(0, 1, 1, 2)
+        return self.pick(0, 1, 1, 1, 2, 2, 3) if not self.nesting else self.pick(0, 1, 1, 2)
 
     def any_shape(self):
         return () if self.chance(0.6 if self.loops else 0.15) else self.shape()
@@ -190,6 +191,26 @@ class Statements(Expressions):
             text = f"np.{name}({text}, axis=-1)"
         target = self.fit(self.argument(dtype, shape, ROUGH), shape)
         return [f"{exact} = {value}", f"{self.assignable(target)} = {text}"]
+
+    def fail(self):
+        if self.chance(0.3):
+            return [f"assert {self.test()}"]
+        error = self.pick("ValueError", "RuntimeError", "IndexError", "ZeroDivisionError")
+        return [f"if {self.test()}:", f"    raise {error}('stop')"]
+
+    def python_float(self):
+        """What raises for Python's floats, and not for NumPy's."""
+        x, y = (self.pick("alpha", f"float({self.value(self.dtype('if'), (), 1)})") for _ in "xy")
+        value = self.pick(
+            f"{x} * 15 / {y}",
+            f"{x} // {y}",
+            f"{x} % {y}",
+            f"{x} / k",
+            f"math.sqrt({x} * abs({y}) * abs({x} * {y}))",
+            f"math.fmod({x}, {y})",
+            f"float(math.floor({x}))",
+        )
+        return [f"{self.local(F64, ())} = np.float64({value})"]
 
     def leave(self):
         return [f"if {self.test()}:", f"    {self.pick('break', 'continue')}"]

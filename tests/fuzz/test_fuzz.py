@@ -1,31 +1,57 @@
-"""A seeded slice of the fuzzer, and proof that the fuzzer notices and shrinks a fault."""
+"""A seeded slice of the fuzzer, and proof that the fuzzer notices, blames and shrinks a fault."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from ndport.translator.options import Options
+from ndport.translator.ir import sizes
+from ndport.translator.ir.statements import Schedule
+from ndport.translator.options import TARGETS, Options
+from ndport.translator.passes import pipeline
+from ndport.translator.passes.rewriting import map_procedures
 from tests.fuzz import campaign, harness, reference
-from tests.fuzz.generate import generate
+from tests.fuzz.generate import FAMILIES, generate
+from tests.fuzz.harness import IR
 from tests.fuzz.kernels import Array, Kernel
 from tests.fuzz.shrink import shrink
 
-SETTINGS = ({"N": 5}, {"N": 0})
+SETTINGS = ({"N": 5, "k": 1, "big": 1}, {"N": 0, "k": 0, "big": 2**62})
 ARRAYS = {name: Array(np.dtype("f8"), ("N",)) for name in "ab"}
-IN_C = harness.Variant(Options(targets=("c",)))
 
 
-def kernel(*lines):
-    return Kernel(0, "\n    ".join(["def kernel():", *lines]), ARRAYS, SETTINGS)
+def kernel(*lines, **fields):
+    return Kernel(0, "\n    ".join(["def kernel():", *lines]), ARRAYS, SETTINGS, **fields)
 
 
-# Between them: plain, threads, BLAS, --checked, -O1 and -O3.
-@pytest.mark.parametrize(("batch", "count"), [(0, 10), (1, 10), (18, 5), (4, 2)])
-def test_random_kernels_agree_with_numpy(batch, count):
-    (results,) = campaign.run(batch * campaign.BATCH, count)
+def examined(*kernels, target=IR):
+    variant = harness.Variant(Options((target,), checked=True), ("-O0",))
+    return harness.examine([(case, reference.expected(case)) for case in kernels], variant)
+
+
+@pytest.fixture
+def mistranslate(monkeypatch):
+    """Makes the translator read one text for another."""
+    translated = harness.translated
+
+    def install(old, new):
+        def wrongly(case, *args):
+            return translated(replace(case, code=case.code.replace(old, new)), *args)
+
+        monkeypatch.setattr(harness, "translated", wrongly)
+
+    return install
+
+
+# Between them: plain, threads with BLAS, low thresholds and -O0.
+@pytest.mark.parametrize(
+    ("batch", "count", "family", "targets"),
+    [(1, 16, "programs", (IR,)), (0, 16, "calls", (IR,)), (3, 4, "programs", (IR, *TARGETS))],
+)
+def test_random_kernels_agree_with_numpy(batch, count, family, targets):
+    (results,) = campaign.run(batch * campaign.BATCH, count, targets, family=family)
     faults = [
-        f"kernel {case.seed}: {found.kind}, {found.target}, {found.variant}\n{found.detail}\n{case}"
+        f"{case.seed}: {found.cause}, {found.target}, {found.variant}\n{found.detail}\n{case}"
         for case, found in results
         if found and found.kind != "refused"
     ]
@@ -33,17 +59,18 @@ def test_random_kernels_agree_with_numpy(batch, count):
     assert sum(found is None for _, found in results) >= 0.8 * count
 
 
-def test_a_number_always_gives_the_same_kernel():
-    assert generate(7)[0] == generate(7)[0] != generate(8)[0]
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_number_always_gives_the_same_kernel(family):
+    assert generate(7, family)[0] == generate(7, family)[0] != generate(8, family)[0]
 
 
 @pytest.mark.parametrize(
     "line",
     [
         "a[:] = b / 3",
-        "a[0] = 1",
+        "a[N] = 1",
         "a[:] = (b - 9).astype(np.uint8)",
-        "a[:] = N << 40 > 0",
+        "a[:] = np.sqrt(b.astype(np.int8) * 0)",
         "while N: pass",
     ],
 )
@@ -52,21 +79,63 @@ def test_a_kernel_without_one_right_answer_is_rejected(line):
         reference.expected(kernel(line))
 
 
-def test_a_wrong_translation_is_found_and_shrunk(monkeypatch):
-    translated = harness.translated
+@pytest.mark.parametrize(
+    ("lines", "old", "new", "cause"),
+    [
+        (["a[0] = 1"], "a[0]", "a[:1]", "no IndexError"),
+        (["a[:1] = 1"], "a[:1]", "a[0]", "fails: IndexError"),
+        (["if N == 0: raise ValueError"], "Value", "Runtime", "RuntimeError for ValueError"),
+        (["x = a[1:]", "return (x,)"], "1:", "2:", "shape"),
+        (["x = a * 0", "return (x,)"], "a * 0", "np.zeros(N, int)", "dtype"),
+        (["bits = -a * 0", "return (bits,)"], "-a", "a", "values"),
+        (["x = np.zeros(N)", "x[1:] = 1", "a[:] = x"], "zeros", "empty", "an undefined value"),
+    ],
+)
+def test_each_kind_of_difference_is_noticed(mistranslate, lines, old, new, cause):
+    case = kernel(*lines, caller="unguided")
+    assert examined(case) == [None]
+    mistranslate(old, new)
+    assert examined(case)[0].cause.startswith(f"the frontend: {cause}")
 
-    def mistranslated(case, *args):
-        return translated(replace(case, code=case.code.replace("floor", "ceil")), *args)
 
-    monkeypatch.setattr(harness, "translated", mistranslated)
+def test_either_of_two_errors_may_come_first(mistranslate):
+    first, second = "assert N > 0", "a[0] = 1"
+    mistranslate(f"{first}\n    {second}", f"{second}\n    {first}")
+    assert examined(kernel(first, second)) == [None]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda loop: replace(loop, schedule=Schedule(independent=True)), "values"),
+        (lambda loop: replace(loop, stop=sizes.add(loop.stop, 1)), "an access outside its array"),
+        (lambda loop: replace(loop, stop=sizes.mul(loop.stop, 2**62)), "a size leaves"),
+    ],
+)
+def test_the_pass_that_breaks_a_program_is_named(monkeypatch, change, cause):
+    def broken(procedure):
+        body = (change(each) if hasattr(each, "schedule") else each for each in procedure.body)
+        return replace(procedure, body=tuple(body))
+
+    def merge_axes(program):
+        return map_procedures(program, broken)
+
+    monkeypatch.setattr(pipeline, "merge_axes", merge_axes)
+    (found,) = examined(kernel("for i in range(1, N):", "    a[i] = a[i] + a[i - 1] * b[i]"))
+    assert found.cause.startswith(f"merge_axes: {cause}")
+
+
+def test_a_wrong_translation_is_found_in_c_and_shrunk(mistranslate):
+    mistranslate("floor", "ceil")
     sound = kernel("a[1:] += b[:-1]")
     faulty = kernel(
         "b *= 3", "for i in range(N):", "    a[i] = 2 * np.floor(b[i]) + 1", "b[::2] = 0"
     )
-    findings = harness.examine([(case, reference.expected(case)) for case in (sound, faulty)], IN_C)
+    findings = examined(sound, faulty, target="c")
     assert [found and found.kind for found in findings] == [None, "mismatch"]
-    small, _ = shrink(faulty, findings[1], seconds=60)
+    small, _ = shrink(faulty, examined(faulty)[0], seconds=60)
     assert [line.strip() for line in small.code.splitlines()[1:]] == [
         "for i in range(N):",
         "a[i] = np.floor(b[i])",
     ]
+    assert [setting["N"] for setting in small.settings] == [1]

@@ -1,0 +1,171 @@
+"""Says how one call of a translation differs from NumPy's. A variable's name picks the rule.
+
+bits…   equal, and zeros have the same sign
+near…   within a few units in the last place: one function of the maths library
+rough…  within a tolerance: sums of rounded values, solvers and transforms
+others  equal, whatever the signs of zeros, which the order of a sum or a maximum decides
+"""
+
+import math
+import re
+
+import numpy as np
+
+from ndport.runtime.calling.rebuilding import NoRoom, rebuild
+from ndport.translator.result_forms import UNMET_GUARD
+from ndport.translator.signature import evaluate_extent
+from tests.fuzz.errors import could_raise, is_instance
+from tests.fuzz.reference import LARGEST_ARRAY, ROUGH
+
+BITS, NEAR = "bits", "near"
+_ULPS = 16  # NumPy's vector functions are within 4 of the truth, and so are CUDA's
+
+
+class Difference(Exception):
+    def __init__(self, cause, detail=""):
+        super().__init__(cause, detail)
+        self.cause, self.detail = cause, detail
+
+
+class Unsuited(Exception):
+    """A call is turned down, as it returns an array of another shape than the presets do."""
+
+
+def general(text):
+    """A message without the numbers and names that belong to one kernel."""
+    names = "[axsine]|out|total|joined|helper|trips|bits|near|rough|result"
+    return re.sub(rf"(?<![a-z])-?\d+|\b(?:{names})\d+|'[^']*'|`[^`]*`", "_", text)[:110]
+
+
+def compare(kernel, setting, expected, signature, call, capacity=256):
+    """Raises `Difference`, unless the call is NumPy's or asks for another translation.
+
+    `call` is given the values, changes the arrays among them, and returns None, or the name of an
+    exception, its line and its text.
+    """
+    values = kernel.arguments(setting)
+    if signature.returns and signature.returns.capacity:
+        values[signature.returns.capacity] = capacity
+    outputs = {one.name: one for one in signature.arguments if one.name not in values}
+    shapes = {name: _declared_shape(one, values) for name, one in outputs.items()}
+    # A manifest's output has the one shape that suits its presets, and other calls get an error.
+    is_unsuited = setting is not kernel.settings[0] and any(
+        np.ndim(theirs) and name in shapes and shapes[name] != np.shape(theirs)
+        for name, theirs in zip(signature.results, expected.returned, strict=False)
+    )
+    if None in shapes.values():
+        if is_unsuited:
+            raise Unsuited
+        if expected.error or kernel.caller == "guided":
+            return
+        raise Difference("shape", f"no caller can allocate all of {shapes}")
+    values |= {name: np.full(shapes[name], 77).astype(one.dtype) for name, one in outputs.items()}
+    if failure := call(values):
+        if is_unsuited and failure[0] == "ValueError":
+            raise Unsuited
+        if failure[0] != UNMET_GUARD:
+            _compare_errors(kernel, setting, expected, *failure)
+    elif expected.error:
+        error = expected.error
+        raise Difference(f"no {type(error).__name__}: {general(str(error))}", f"NumPy: {error!r}")
+    else:
+        for name, array in expected.arrays.items():
+            _compare_values(name, values[name], array, expected.single)
+        try:
+            _compare_returned(kernel, expected, signature, values)
+        except NoRoom as error:
+            if not capacity < error.needed <= 4 * LARGEST_ARRAY:
+                raise Difference("shape", f"a result has {error.needed} elements") from None
+            compare(kernel, setting, expected, signature, call, error.needed)
+
+
+def _declared_shape(output, values):
+    """None if no caller can allocate it."""
+    try:
+        shape = tuple(evaluate_extent(extent, values) for extent in output.shape)
+    except ZeroDivisionError:
+        return None
+    return shape if min(shape, default=0) >= 0 and math.prod(shape) < 64 * LARGEST_ARRAY else None
+
+
+def _compare_errors(kernel, setting, expected, name, line, text):
+    if name == "OverflowError" and expected.overflows:
+        return
+    if not expected.error:
+        raise Difference(f"fails: {name}: {general(text)}", f"{name} at line {line}: {text}")
+    if not (is_instance(expected.error, name) or could_raise(kernel, setting, name, line)):
+        cause = f"{name} for {type(expected.error).__name__}: {general(text)}"
+        raise Difference(cause, f"NumPy: {expected.error!r}\nours:  {name} at line {line}: {text}")
+
+
+def _leaves(name, value):
+    if isinstance(value, tuple | list):
+        return [leaf for item in value for leaf in _leaves(name, item)]
+    return [(name, value)]
+
+
+def _compare_returned(kernel, expected, signature, values):
+    if not kernel.returned:
+        return
+    if signature.returns:
+        returned = rebuild(signature.returns, values, {})
+    else:
+        returned = [values[name] for name in signature.results]
+    for name, ours, theirs in zip(kernel.returned, returned, expected.returned, strict=True):
+        if not signature.returns and not isinstance(theirs, tuple | list) and not np.ndim(theirs):
+            ours = ours.reshape(())
+            # One output serves every path, so its dtype need only hold the number.
+            if _is_same_number(name, ours, theirs):
+                continue
+        elif (
+            np.isscalar(ours)
+            and np.isscalar(theirs)
+            and np.asarray(ours).dtype != np.asarray(theirs).dtype
+            and _is_same_number(name, ours, theirs)
+        ):
+            raise Difference("the type of a returned number", f"{ours!r}, not {theirs!r}")
+        got, wanted = _leaves(name, ours), _leaves(name, theirs)
+        if len(got) != len(wanted):
+            raise Difference("shape", f"{name}\nNumPy: {theirs}\nours:  {ours}")
+        for (_, one), (_, other) in zip(got, wanted, strict=True):
+            _compare_values(name, np.asarray(one), np.asarray(other), expected.single)
+
+
+def _is_same_number(name, ours, theirs):
+    ours, theirs = np.asarray(ours).item(), np.asarray(theirs).item()
+    is_equal = ours == theirs or (ours != ours and theirs != theirs)
+    return is_equal and agrees(name, np.array(complex(ours)), np.array(complex(theirs)), False)
+
+
+def _compare_values(name, got, wanted, single):
+    if got.shape != wanted.shape:
+        raise Difference("shape", f"{name} has the shape {got.shape}, not {wanted.shape}")
+    if got.dtype != wanted.dtype:
+        raise Difference("dtype", f"{name} is {got.dtype} {got}, not {wanted.dtype} {wanted}")
+    if got.tobytes() == wanted.tobytes():
+        return
+    if not (same := agrees(name, got.ravel(), wanted.ravel(), single)).all():
+        at = np.flatnonzero(~same)[:8]
+        theirs, ours = wanted.ravel()[at].tolist(), got.ravel()[at].tolist()
+        raise Difference("values", f"{name} at {at}\nNumPy: {theirs}\nours:  {ours}")
+
+
+def agrees(name, got, wanted, single):
+    """For each element."""
+    if got.dtype.kind not in "fc":
+        return got == wanted
+    with np.errstate(all="ignore"):
+        if name.startswith(ROUGH):
+            tolerance = 1e-4 if single else 1e-10
+            return np.isclose(got, wanted, tolerance, tolerance, equal_nan=True)
+        if name.startswith(NEAR):
+            limits = np.finfo(got.dtype)
+            slack = _ULPS * limits.eps, _ULPS * limits.smallest_subnormal
+            return np.isclose(got, wanted, *slack, equal_nan=True)
+    if got.dtype.kind == "c":
+        real = agrees(name, got.real, wanted.real, single)
+        return real & agrees(name, got.imag, wanted.imag, single)
+    same = got == wanted
+    if name.startswith(BITS):
+        same &= np.signbit(got) == np.signbit(wanted)
+    return same | (np.isnan(got) & np.isnan(wanted))

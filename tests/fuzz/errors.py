@@ -1,0 +1,71 @@
+"""Which exceptions a call may end with, when it has several faults and their order is open."""
+
+import ast
+import builtins
+import warnings
+from contextlib import suppress
+
+import numpy as np
+
+from tests.fuzz.reference import ERRORS
+
+_MOST_FAILURES = 500
+
+
+def is_instance(error, name):
+    """Whether a caller that catches NumPy's error also catches the one with this name."""
+    ours = np.linalg.LinAlgError if name == "LinAlgError" else getattr(builtins, name, None)
+    public = next(kind for kind in type(error).__mro__ if not kind.__name__.startswith("_"))
+    return name == public.__name__ or (ours is not None and issubclass(ours, public))
+
+
+def could_raise(kernel, setting, name, line):
+    """Whether Python raises this at that line, once the errors before it are out of the way.
+
+    The kernel runs again, and goes on after each statement that fails. A line that needs the
+    result of such a statement might raise anything.
+    """
+    survivor = _Survivor()
+    tree = ast.fix_missing_locations(survivor.visit(ast.parse(kernel.source)))
+    names = {"_failed": survivor.failed}
+    with warnings.catch_warnings(action="ignore"):
+        exec(compile(tree, "<kernel>", "exec"), names)
+        with suppress(_Enough):
+            names["kernel"](**kernel.inputs(setting))
+    return line in survivor.unknown or any(is_instance(error, name) for error in survivor.errors)
+
+
+class _Enough(BaseException):
+    """Going on after errors may never end."""
+
+
+class _Survivor(ast.NodeTransformer):
+    def __init__(self):
+        self.statements, self.errors, self.unknown = [], [], set()
+        self.failures = 0
+
+    def visit(self, node):
+        if not isinstance(node, ast.stmt) or isinstance(node, ast.FunctionDef):
+            return self.generic_visit(node)
+        own = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+        parts = [p for one in own for p in ast.walk(one) if isinstance(p, ast.expr)]
+        self.statements.append((node.lineno, node.end_lineno, [*map(ast.unparse, parts)]))
+        call = f"_failed({len(self.statements) - 1}, _error, globals() | locals())"
+        guard = ast.parse(f"try: pass\nexcept Exception as _error: {call}").body[0]
+        guard.body = [self.generic_visit(node)]
+        return guard
+
+    def failed(self, number, error, names):
+        first, last, parts = self.statements[number]
+        self.unknown.update(range(first + isinstance(error, ERRORS), last + 1))
+        self.errors.append(error)
+        for part in parts:
+            try:
+                eval(part, names)
+            except ERRORS as other:
+                self.errors.append(other)
+            except Exception:
+                continue  # a slice, or a name of a comprehension
+        self.failures += 1
+        if self.failures > _MOST_FAILURES:
+            raise _Enough
