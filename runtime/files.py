@@ -8,6 +8,15 @@ from ndport.runtime.results import SetupError
 PARTIAL_NAME = ".ndport-{}.tmp"
 
 
+def contents_of(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise SetupError(f"cannot read {path}: {error.strerror}") from None
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """Replace the file in one step. One that is already right keeps its time, for `make`."""
     path = path.resolve()  # write through a link, not over it

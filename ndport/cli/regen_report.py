@@ -9,14 +9,14 @@ from pathlib import Path
 
 from ndport.cli.figures import counted
 from ndport.cli.report import Report
+from ndport.runtime.markers import advice_on_edit
 from ndport.runtime.results import Result, SetupError
 from ndport.runtime.siblings.disk import Sibling
 from ndport.runtime.siblings.refresh import Finding, Mode
 
 _MOST_KERNELS_IN_DETAIL = 20  # beyond this, a file gets a line only if it needs a person
-_EDITED = "its checksum shows an edit; delete line 1 to keep it, or pass --force to replace it"
 _UNASKED = "outdated  {}: this run's targets and precisions leave it out"
-_VERDICTS = ("fresh", "updated", "stale", "edited")
+_VERDICTS = ("fresh", "updated", "stale", "edited", "misfit")
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,10 @@ class RegenReport:
         self._print_diagnostics(path, results)
 
         details = [
-            f"{self._state(one):<9} {one.path}" + f": {_EDITED}" * self._is_kept_edit(one)
+            f"{self._state(one):<9} {self._fault(one) or one.path}"
             for one in siblings
-            if one.state in ("override", "edited") or (self._in_detail and one.state != "fresh")
+            if one.state in ("override", "edited", "misfit")
+            or (self._in_detail and one.state != "fresh")
         ]
         if unasked := [path for finding in findings for path in finding.unasked]:
             self._with_unasked += 1
@@ -111,12 +112,22 @@ class RegenReport:
             return failed[0]
         if any(map(self._is_kept_edit, siblings)):
             return "edited"
+        if any(one.state == "misfit" for one in siblings):
+            return "misfit"
         if changes or any(one.is_due(self._mode.force) for one in siblings):
             return "updated" if self._mode.write else "stale"
         return "fresh" if any(one.status == "ok" for one in results) else "skipped"
 
     def _is_kept_edit(self, sibling: Sibling) -> bool:
         return sibling.state == "edited" and not self._mode.force
+
+    def _fault(self, sibling: Sibling) -> str | None:
+        """For a file that needs a person."""
+        if sibling.state == "misfit":
+            return f"{sibling.path}: this override is out of date: {sibling.why}"
+        if self._is_kept_edit(sibling):
+            return f"{sibling.path}: {advice_on_edit(sibling.path.name)}"
+        return None
 
     def _state(self, sibling: Sibling) -> str:
         if self._mode.write and sibling.is_due(self._mode.force):
@@ -142,14 +153,14 @@ class RegenReport:
             print(text, file=sys.stderr, flush=True)
 
     def _result(self, finding: Finding) -> Result:
-        """What is stale or edited is a `mismatch`, since the set of statuses is fixed."""
+        """What is stale, edited or a misfit is a `mismatch`, as the set of statuses is fixed."""
         result, siblings = finding.result, finding.siblings
         verdict = self._verdict([result], siblings, finding.changes)
         if verdict == "stale":
             cause = self._cause(siblings, finding.changes)
             result = replace(result, status="mismatch", message=f"stale: {cause}")
-        elif verdict == "edited":
-            lines = [f"{one.path}: {_EDITED}" for one in siblings if self._is_kept_edit(one)]
+        elif verdict in ("edited", "misfit"):
+            lines = filter(None, map(self._fault, siblings))
             result = replace(result, status="mismatch", message="\n".join(lines))
         overrides = [one.path for one in siblings if one.state == "override"]
         result = replace(

@@ -24,23 +24,30 @@ def kernel_builds(
 
 
 def lone_builds(
-    kernels: Sequence[str], request: Request, function: str | None, declarations: Sequence[str]
+    kernels: Sequence[str],
+    request: Request,
+    function: str | None,
+    declarations: Sequence[str],
+    name: str | None,
 ) -> list[Build]:
     if len(kernels) != 1 or is_typed("presets"):
         raise click.UsageError("--arg and --function describe one Python file, with no presets")
+    if name is not None and not (name.isascii() and name.isidentifier()):
+        raise click.UsageError(f"`{name}` cannot start a C symbol: use letters, digits and _")
     source = Path(kernels[0])
     request = replace(request, options=replace(request.options, presets=()))
     try:
         manifest = lone_file(source, function, declarations).manifest(trusts_invented_values=False)
     except Refusal as refusal:
         return [Build(source, one).refused(*refusal.diagnostics) for one in request.precisions]
+    manifest = replace(manifest, kernel=name or manifest.kernel)
     return list(translate_builds(source, request, load=lambda _: manifest))
 
 
 def write_builds(
-    every: Iterable[list[Build]], request: Request, folder: Path, as_json: bool
+    every: Iterable[list[Build]], request: Request, output: OutputFolder, as_json: bool
 ) -> int:
-    report, output = Report(as_json), OutputFolder(folder)
+    report = Report(as_json)
     for builds in every:
         results = [one for build in builds for one in output.write(build, request.options.targets)]
         if not as_json:

@@ -10,6 +10,7 @@ from pathlib import Path
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.imports import candidate_files, imports_of
 from ndport.translator.manifest.reader import load_manifest
+from ndport.translator.manifest.walking import is_foreign
 from ndport.translator.user_files import read_python
 
 _HEADERS = (".h", ".hpp", ".inc", ".cuh")
@@ -46,7 +47,7 @@ def _files_under(path: Path) -> Iterator[Path]:
     if os.path.isfile(path):
         yield path
     for folder, subfolders, _ in os.walk(path):
-        subfolders[:] = [name for name in subfolders if not name.startswith((".", "__pycache__"))]
+        subfolders[:] = [name for name in subfolders if not is_foreign(Path(folder, name))]
         yield from _files_in(Path(folder))
 
 
@@ -98,6 +99,6 @@ def _data_of(module: Path, with_folders: bool) -> list[Path]:
             continue
         found += (file for file in (module.parent / path, path) if os.path.isfile(file))
         # A name such as "tables/{}.npy" is completed at run time.
-        if with_folders and not path.parts[0].startswith("."):
+        if with_folders and not is_foreign(module.parent / path.parts[0]):
             found += _files_under(module.parent / path.parts[0])
     return found

@@ -5,15 +5,17 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from ndport.runtime import files, markers
+from ndport.runtime.prototypes import misfit
 from ndport.runtime.results import SetupError
 from ndport.runtime.siblings.layout import NATIVE_FOLDER
+from ndport.translator.signature import Signature
 
-State: TypeAlias = Literal["fresh", "missing", "stale", "obsolete", "edited", "override"]
+State: TypeAlias = Literal["fresh", "missing", "stale", "obsolete", "edited", "override", "misfit"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Sibling:
     state: State  # as it was found
     old: bytes | None = field(default=None, repr=False)
     new: bytes | None = field(default=None, repr=False)  # None if it should not exist
+    why: str = ""  # how a misfit, which is an override, departs from the signature
 
     def is_due(self, force: bool) -> bool:
         return self.state in ("missing", "stale", "obsolete") or (force and self.state == "edited")
@@ -47,12 +50,12 @@ class Sibling:
 
 def compared(path: Path, digest: str, new: bytes | None) -> Sibling:
     """A file that should have this digest. `new` is its text, if that was made."""
-    old = _contents(path)
+    old = files.contents_of(path)
     if old is None:
         return Sibling(path, "missing", old, new)
     author = markers.author_of(path.name, old)
     if author == "user":
-        return Sibling(path, "override")
+        return Sibling(path, "override", old)
     if (
         markers.digest(old) == digest
     ):  # an edit that the translator has caught up with loses nothing
@@ -62,26 +65,28 @@ def compared(path: Path, digest: str, new: bytes | None) -> Sibling:
 
 def left_over(path: Path, recorded: str | None) -> Sibling | None:
     """A file that nothing generates any more, unless it is absent or another tool's."""
-    old = _contents(path)
-    if old is None or (markers.is_binding(path.name) and markers.digest(old) != recorded):
+    old = files.contents_of(path)
+    if old is None:
+        return None
+    author = markers.author_of(path.name, old)
+    if markers.is_binding(path.name) and author == "ndport" and markers.digest(old) != recorded:
         return None
     states: dict[str, State] = {"ndport": "obsolete", "both": "edited", "user": "override"}
-    state = states.get(markers.author_of(path.name, old))
+    state = states.get(author)
     return Sibling(path, state, old) if state else None
 
 
+def held_to(signature: Signature | None, sibling: Sibling) -> Sibling:
+    """An override that takes other arguments is a misfit."""
+    if signature and sibling.state == "override" and sibling.old:
+        why = misfit(sibling.path.name, sibling.old, signature)
+        return replace(sibling, state="misfit", why=why) if why else sibling
+    return sibling
+
+
 def is_ours(path: Path) -> bool:
-    data = _contents(path)
+    data = files.contents_of(path)
     return data is not None and markers.author_of(path.name, data) in ("ndport", "both")
-
-
-def _contents(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except OSError as error:
-        raise SetupError(f"cannot read {path}: {error.strerror}") from None
 
 
 @contextmanager

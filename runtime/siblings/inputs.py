@@ -56,7 +56,9 @@ def relative_name(file: Path, folder: Path) -> str:
 def describe(options: Options, tuned: bool) -> str:
     """Those that are not at their defaults."""
     chosen = [
-        field.name if value is True else f"{field.name}={value}"
+        f"{'' if value else 'no-'}{field.name}"
+        if isinstance(value, bool)
+        else f"{field.name}={value}"
         for field in fields(options)
         if (value := getattr(options, field.name)) != field.default
         and field.name not in _WITHOUT_EFFECT

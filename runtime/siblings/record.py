@@ -25,6 +25,7 @@ class Entry:
     inputs: Inputs
     files: Mapping[str, str]  # name -> digest
     errors: tuple[Diagnostic, ...] = ()
+    overrides: tuple[str, ...] = ()  # the digests of those that were seen to fit its signature
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ def _record(document: Any, folder: Path) -> Record:
         inputs = replace(inputs, files=dict(inputs.files))
         for name, entry in group["siblings"].items():
             errors = tuple(map(diagnostic, entry.get("errors", ())))
-            entries[name] = Entry(inputs, dict(entry["files"]), errors)
+            entries[name] = Entry(
+                inputs, dict(entry["files"]), errors, tuple(entry.get("overrides", ()))
+            )
     catalogue = Catalogue(**document["manifest"])
     names = [*catalogue.source_names(), *(n for entry in entries.values() for n in entry.files)]
     if any(name.startswith("/") or ".." in name.split("/") for name in names):
@@ -87,7 +90,8 @@ def record_text(record: Record, folder: Path) -> str:
         inputs = asdict(entry.inputs)
         group = groups.setdefault(json.dumps(inputs), {"inputs": inputs, "siblings": {}})
         errors = {"errors": list(map(asdict, entry.errors))} if entry.errors else {}
-        group["siblings"][name] = {"files": entry.files, **errors}
+        overrides = {"overrides": entry.overrides} if entry.overrides else {}
+        group["siblings"][name] = {"files": entry.files, **errors, **overrides}
     document = {
         "version": VERSION,
         "manifest": asdict(record.catalogue),

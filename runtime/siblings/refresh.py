@@ -22,9 +22,10 @@ from ndport.runtime.siblings.record import (
     recorded_manifests,
 )
 from ndport.runtime.siblings.units import Unit, units_of
-from ndport.translator.diagnostics import Diagnostic, Place
+from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.imports import files_consulted
 from ndport.translator.manifest.reader import load_manifest
+from ndport.translator.signature import Signature
 
 # These may pass with no change to the kernel, so the next run tries again.
 _PASSING_ERRORS = ("internal", "unreadable-file", "name-clash")
@@ -51,6 +52,18 @@ def translate_requests(path: Path, requests: Iterable[Request]) -> dict[Request,
     """One build for each request. This is all that a worker does; it writes nothing."""
     load = cache(load_manifest)
     return {request: next(translate_builds(path, request, load)) for request in requests}
+
+
+def _override_digests(siblings: Iterable[Sibling]) -> tuple[str, ...]:
+    return tuple(markers.digest(one.old or b"") for one in siblings if one.state == "override")
+
+
+def _declared_signature(build: Build) -> Signature | None:
+    """Of a refused kernel. With no `output_args`, what it returns would add unknown arguments."""
+    if build.manifest and build.manifest.outputs:
+        with suppress(Refusal):
+            return build.manifest.signature(build.precision, build.configuration)
+    return None
 
 
 class Refresh:
@@ -103,9 +116,12 @@ class Refresh:
         entry = self._record.entries.get(unit.source)
         if not entry or self._sources.changes(entry.inputs, unit.options):
             return None
+        siblings = [disk.compared(self._folder / n, one, None) for n, one in entry.files.items()]
+        on_disk = self._left_over(unit.names, entry) if entry.errors else siblings
+        if not {*_override_digests(on_disk)} <= {*entry.overrides}:
+            return None  # a new or changed override must be held to the signature
         if entry.errors:
             return self._blank(unit).refused(*entry.errors)
-        siblings = [disk.compared(self._folder / n, one, None) for n, one in entry.files.items()]
         if any(one.is_due(self._mode.force or self._mode.diff) for one in siblings):
             return None
         return Finding(self._blank(unit).result(unit.target), tuple(siblings))
@@ -154,19 +170,23 @@ class Refresh:
         if not build.translation:
             errors = tuple(one for one in build.diagnostics if one.severity == "error")
             lasts = errors and all(one.code not in _PASSING_ERRORS for one in errors)
-            entry = Entry(inputs, {}, errors) if lasts and self._is_readable else None
-            return self._refused(unit, build), entry
-        siblings = tuple(disk.compared(self._folder / n, digests[n], new[n]) for n in new)
+            found = self._refused(unit, build)
+            entry = Entry(inputs, {}, errors, _override_digests(found.siblings))
+            return found, entry if lasts and self._is_readable else None
+        compared = (disk.compared(self._folder / n, digests[n], new[n]) for n in new)
+        siblings = tuple(disk.held_to(build.translation.signature, one) for one in compared)
         before = self._record.entries.get(unit.source)
         changes = self._sources.changes(before.inputs, unit.options) if before else []
-        return Finding(build.result(unit.target), siblings, tuple(changes)), Entry(inputs, digests)
+        entry = Entry(inputs, digests, (), _override_digests(siblings))
+        return Finding(build.result(unit.target), siblings, tuple(changes)), entry
 
     def _refused(self, unit: Unit, build: Build) -> Finding:
         """What it generated before must go, or a harness would take it for the present kernel."""
         siblings = self._left_over(unit.names, self._record.entries.get(unit.source))
-        source = self._folder / unit.source
+        source, signature = self._folder / unit.source, _declared_signature(build)
         if self._is_readable and any(o.path == source and o.state == "override" for o in siblings):
             build = self._blank(unit)  # nothing is asked of the translator
+        siblings = tuple(disk.held_to(signature, one) for one in siblings)
         return Finding(build.result(unit.target), siblings)
 
     def _outdated(self) -> dict[str, Entry]:

@@ -1,7 +1,10 @@
 """The tuning file: one entry for each kernel, target, size and machine."""
 
 import hashlib
+import itertools
 import math
+import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,13 +14,14 @@ import yaml
 
 from ndport.runtime.results import SetupError
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
-from ndport.translator.manifest.document import Node, read_document
+from ndport.translator.manifest.document import Node, read_document, read_text
 from ndport.translator.manifest.fields import Fields, plain_data
 from ndport.translator.options import Setting, Settings
 from ndport.translator.signature import Number
 
 VERSION = 1
 _HEADER = "# Written by `ndport tune`, and read with --tuned. Delete an entry to forget it.\n"
+_COMMENT = re.compile(r"""((?:[^#'"]|'[^']*'|"[^"]*"|(?<=\S)#)*)(?<!\S)(#.*)""")
 _TEXTS = ("kernel", "content", "target", "precision", "machine")
 _OTHERS = ("configuration", "flags", "threads", "sizes", "settings", "seconds", "unfinished")
 
@@ -99,9 +103,32 @@ def write_entry(path: Path, entry: Entry) -> None:
             entries += [] if entry in entries else [entry]
             document = {"version": VERSION, "entries": list(map(_as_data, entries))}
             text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, width=100)
-            write_atomically(path, (_HEADER + text).encode())
+            old = read_text(path) if path.exists() else ""
+            write_atomically(path, _with_comments(old, text).encode())
     except OSError as error:
         raise SetupError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _with_comments(old: str, new: str) -> str:
+    """The new text, with each comment of the old one above the entry that it stood in or before.
+
+    Entries keep their order, and a new one comes last.
+    """
+    comments: dict[int, list[str]] = defaultdict(list)  # by entry; -1 for the top of the file
+    entry, has_begun = -1, False
+    for line in old.splitlines():
+        entry += line.lstrip().startswith(("- kernel:", "- {kernel:"))
+        has_begun = has_begun or line.startswith("entries:")
+        if found := _COMMENT.match(line):
+            is_alone = has_begun and not found[1].strip()
+            comments[entry + is_alone].append(found[2] + "\n")
+    lines, entry = comments.pop(-1, []) if old else [_HEADER], -1
+    for line in new.splitlines(keepends=True):
+        if line.startswith("- "):
+            entry += 1
+            lines += comments.pop(entry, [])
+        lines.append(line)
+    return "".join(itertools.chain(lines, *comments.values()))
 
 
 def _as_data(entry: Entry) -> dict[str, Any]:

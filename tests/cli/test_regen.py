@@ -128,7 +128,7 @@ def test_options_and_version_count_and_line_ends_do_not(folder):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     assert ndport("regen", folder, *ONE, "--check").returncode == 0
     (result,) = results_of(ndport("regen", folder, *ONE, "--check", "--no-checked", "--json"))
-    assert result["status"] == "mismatch" and "the options (from " in result["message"]
+    assert result["status"] == "mismatch" and "from defaults to no-checked" in result["message"]
     edit(folder / ".scale.yaml.regen.json", '"ndport": "', '"ndport": "older')
     done = ndport("regen", folder, *ONE, "--check")
     assert done.returncode == 1 and "version changed; the code stays the same" in done.stdout

@@ -1,6 +1,7 @@
 import pytest
 
 from ndport import __version__
+from ndport.runtime.markers import sealed
 from tests.folders import MANIFEST, SOURCE, write_kernel
 from tests.support import ndport, results_of
 
@@ -27,7 +28,7 @@ def test_an_override_is_kept_and_a_generated_file_is_replaced(tmp_path):
     path, out = write_kernel(tmp_path), tmp_path / "out"
     out.mkdir()
     (out / "scale_fp64.c").write_text("// mine\n// ndport-generated\n")
-    (out / "scale_fp64.f90").write_text("! ndport-generated long ago\n")
+    (out / "scale_fp64.f90").write_bytes(sealed("! ndport-generated long ago\n"))
     (out / "scale_fp64_binding.json").write_text("stale")
     done = ndport("translate", path, "-o", out, "-t", "c,fortran", "--json")
     c, fortran = results_of(done)

@@ -1,6 +1,5 @@
 """From a KERNEL argument to the manifests that it means."""
 
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.manifest.document import read_document, read_text
 from ndport.translator.manifest.fields import closest
+from ndport.translator.manifest.walking import files_under
 
 SHIPPED = (Path(__file__).resolve().parents[2] / "benchmarks").resolve()
 _SUFFIXES = (".yaml", ".yml")
@@ -60,7 +60,10 @@ def _manifests_of(kernel: str) -> list[Path]:
     if kernel in shipped:
         return [shipped[kernel]]
     if path.is_dir():
-        raise KernelNotFound(f"the folder {kernel} holds no manifest (<name>.yaml)")
+        raise KernelNotFound(
+            f"the folder {kernel} holds no manifest (<name>.yaml) outside environments "
+            "and hidden or git-ignored folders"
+        )
     if path.exists():
         raise KernelNotFound(f"{kernel} is neither a manifest (.yaml) nor a kernel (.py)")
     nearby = [str(one) for one in path.parent.glob("*") if one.is_dir()]
@@ -71,11 +74,7 @@ def _manifests_of(kernel: str) -> list[Path]:
 
 
 def _manifests_under(root: Path) -> list[Path]:
-    found: list[Path] = []
-    for folder, subfolders, files in os.walk(root):
-        subfolders[:] = [name for name in subfolders if not name.startswith((".", "__pycache__"))]
-        found += filter(_is_manifest, (Path(folder, name) for name in files))
-    return sorted(found)
+    return sorted(filter(_is_manifest, files_under(root)))
 
 
 def _is_manifest(path: Path) -> bool:
