@@ -23,6 +23,7 @@ from ndport.translator.manifest.reader import load_manifest
 from ndport.translator.manifest.writer import Draft, manifest_text
 from ndport.translator.options import Options
 from ndport.translator.signature import Signature
+from ndport.translator.vetting.folder import place_in_tree
 
 STAND_IN = " = object()"  # for something of the program's that has no source
 
@@ -67,7 +68,9 @@ class KernelDraft:
         # With no declared outputs, both the returned values and the written arrays are results.
         outputs = [] if returned_values(result) else sorted(changed)
         source.write_text(text, "utf-8")
-        manifest.write_text(manifest_text(self._manifest(entry, outputs), comment), "utf-8")
+        taxonomy = place_in_tree(folder.parent) or None  # `folder` is a stage inside the kernel's
+        draft = replace(self._manifest(entry, outputs), more={"taxonomy": taxonomy})
+        manifest.write_text(manifest_text(draft, comment), "utf-8")
         return manifest
 
     def _returning_leaves(self, result: Node) -> tuple[str, str]:

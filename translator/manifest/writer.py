@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ndport.translator.manifest.reader import FORMAT_VERSION
 from ndport.translator.manifest.shapes import shape_text
 from ndport.translator.signature import Extent, Number
 
@@ -51,12 +50,13 @@ def manifest_text(draft: Draft, comment: str = "") -> str:
         "dtypes": _OneLine(typed),
     }
     top = {
-        "version": FORMAT_VERSION,
         "func_name": draft.function,
         "input_args": None if draft.inputs is None else list(draft.inputs),
         "parameters": {name: _numbers(values) for name, values in draft.presets.items()},
         "init": {key: section for key, section in init.items() if section},
-        "output_args": list(draft.outputs) or None,
+        # HPCAgent-Bench's loader needs these two even where they are empty.
+        "array_args": None if draft.shapes else [],
+        "output_args": list(draft.outputs),
         **draft.more,
     }
     given = {key: value for key, value in top.items() if value is not None}
