@@ -1,6 +1,6 @@
 """Compares NumPy with itself, on inputs moved by one unit in the last place.
 
-Where that fails `verify`'s tolerance, the kernel's result depends on rounding.
+Where that fails a fixed tolerance, the kernel's result depends on rounding.
 
 python benchmarks/conditioning.py fp64 path/to/kernel.yaml ...
 """

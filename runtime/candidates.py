@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
-from ndport.runtime.abi import binding_name
+from ndport.runtime.abi import binding_name, binding_of
 from ndport.runtime.build import build_library, cache_folder, unwritable
 from ndport.runtime.compare import Tolerance
 from ndport.runtime.cuda.resident import ResidentTrial, is_resident, require_card
@@ -27,7 +27,23 @@ from ndport.translator.translation import Translation
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 
 
+# How the error of a kernel that has only its fast version begins.
+_UNMET_GUARD = "this kernel was translated for calls with"
+
+
+def is_unmet_guard(failure: Failure) -> bool:
+    """Whether the code turned down a call that it was never meant to serve."""
+    return _UNMET_GUARD in failure.message
+
+
 class Candidate(Protocol):
+    @property
+    def reports_errors(self) -> bool:
+        """Whether it must report an error where NumPy raises, and `error` can tell."""
+
+    def arrays_after(self, values: Mapping[str, Any]) -> Arrays:
+        """The arrays after one call. It runs in the caller's process."""
+
     def check(
         self, values: Mapping[str, Any], expected: Arrays, tolerance: Tolerance, is_first: bool
     ) -> None:
@@ -44,6 +60,13 @@ class _Library:
     timeout: float | None
     trial: type[Trial]
     file: Path | None = None  # its source, if that came from disk
+
+    @property
+    def reports_errors(self) -> bool:
+        return self.file is None
+
+    def arrays_after(self, values: Mapping[str, Any]) -> Arrays:
+        return self.trial(self.interface, values, self.timeout, self.file).arrays_after(self.path)
 
     def check(
         self, values: Mapping[str, Any], expected: Arrays, tolerance: Tolerance, is_first: bool
@@ -66,6 +89,10 @@ def _trial_of(source: str, toolchain: Toolchain) -> type[Trial]:
 @dataclass(frozen=True)
 class _Module:
     trial: PythonTrial
+    reports_errors = False
+
+    def arrays_after(self, values: Mapping[str, Any]) -> Arrays:
+        return self.trial.arrays_after(values)
 
     def check(
         self, values: Mapping[str, Any], expected: Arrays, tolerance: Tolerance, is_first: bool
@@ -120,8 +147,11 @@ class Workshop:
             recipe.name, recipe.text, toolchain, recipe.link, recipe.flags, self.timeout, scratch
         )
         signature = self.translation.signature
-        # Its error codes need not be those of today's translation.
-        binding = json.dumps({"symbol": signature.base, "link": recipe.link, "errors": {}})
+        # Its error codes need not be those of today's translation, but guards always come first.
+        files = self.translation.files
+        errors = binding_of(signature, files)["errors"] if files else {}
+        guards = {code: one for code, one in errors.items() if _UNMET_GUARD in one["text"]}
+        binding = json.dumps({"symbol": signature.base, "link": recipe.link, "errors": guards})
         interface = Interface(signature, {binding_name(signature): binding})
         return _Library(interface, library, self.timeout, _trial_of(recipe.text, toolchain), file)
 

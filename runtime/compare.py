@@ -10,21 +10,77 @@ from numpy.typing import NDArray
 from ndport.runtime.results import Failure
 from ndport.translator.signature import Signature
 
+_MOST_SORTED = 100_000
+
+
+class Differs(Failure):
+    """A mismatch in the values of a written array, which rounding might explain."""
+
 
 @dataclass(frozen=True)
 class Tolerance:
-    """Relative tolerances. The absolute one is rtol / 100 times the array's largest value."""
+    """Relative tolerances for each width of float, and an absolute one on top."""
 
     double: float = 1e-9
     single: float = 1e-3
     signed_zeros: bool = False
+    # Each element's absolute tolerance, by array, as `Sensitivity` measures it. Where nothing can
+    # be measured this is None, and an array's own values give one for all of its elements.
+    slack: Mapping[str, NDArray[np.float64]] | None = None
 
     def relative(self, dtype: np.dtype[Any]) -> float:
+        if dtype.kind not in "fc":
+            return 0.0
         return self.double if np.finfo(dtype).bits == 64 else self.single
+
+    def absolute(self, name: str, want: NDArray[Any], dtype: np.dtype[Any]) -> Any:
+        if self.slack is not None:
+            return self.slack.get(name, 0.0)
+        if not (relative := self.relative(dtype)):
+            return 0.0
+        sizes = magnitudes(want)
+        # A fill value such as 1e20 says nothing of how the other elements were rounded.
+        scale = min(sizes.max(initial=0), max(100 * typical(sizes), 1))
+        return float(max(relative / 100, 8 * float(np.finfo(dtype).eps)) * scale)
+
+    def allowed(self, name: str, want: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[np.float64]:
+        """How far each element of an array of `dtype` may be from `want`."""
+        return np.asarray(
+            self.relative(dtype) * magnitudes(want) + self.absolute(name, want, dtype)
+        )
 
 
 EXACT = Tolerance(0.0, 0.0, signed_zeros=True)
-TOLERANCES = {"fp64": Tolerance(1e-9, 1e-3), "fp32": Tolerance(1e-3, 1e-3)}
+# For comparisons that cannot run the reference again.
+TOLERANCES = {"fp64": Tolerance(1e-9, 1e-5), "fp32": Tolerance(1e-3, 1e-3)}
+
+
+def magnitudes(array: NDArray[Any]) -> NDArray[np.float64]:
+    """0 where not finite. Both parts of a complex number are rounded at the scale of the larger."""
+    if array.dtype.kind == "c":
+        return np.asarray(np.maximum(magnitudes(array.real), magnitudes(array.imag)))
+    return np.where(np.isfinite(array), np.abs(array.astype(np.float64)), 0.0)
+
+
+def typical(sizes: NDArray[np.float64]) -> float:
+    """The median of the distinct values above zero, so that a fill value counts only once."""
+    positive = sizes[sizes > 0]
+    distinct = np.unique(positive[:: positive.size // _MOST_SORTED + 1])
+    return float(distinct[(distinct.size - 1) // 2]) if distinct.size else 0.0
+
+
+def distance(one: NDArray[Any], other: NDArray[Any]) -> NDArray[np.float64]:
+    """By element. It is 0 between two NaNs, and infinite between a NaN and anything else."""
+    if "c" in (one.dtype.kind, other.dtype.kind):
+        return np.asarray(
+            np.maximum(distance(one.real, other.real), distance(one.imag, other.imag))
+        )
+    with np.errstate(all="ignore"):
+        apart = np.abs(one.astype(np.float64) - other.astype(np.float64))
+    if "f" not in (one.dtype.kind, other.dtype.kind):
+        apart = np.maximum(apart, 1)  # large integers may round to one float
+    is_same = (one == other) | (np.isnan(one) & np.isnan(other))
+    return np.where(is_same, 0.0, np.where(np.isnan(apart), np.inf, apart))
 
 
 def difference(
@@ -37,7 +93,10 @@ def difference(
         got = got if got.view(np.uint8).max(initial=0) <= 1 else got.view(np.uint8)
     if not tolerance.signed_zeros and np.array_equal(got, want):
         return None
-    agrees = _close(got, want, tolerance) if got.dtype.kind in "fc" else got == want
+    agrees = distance(got, want) <= tolerance.allowed(name, want, got.dtype)
+    if tolerance.signed_zeros and got.dtype.kind in "fc":
+        for ours, theirs in ((got.real, want.real), (got.imag, want.imag)):
+            agrees &= (np.signbit(ours) == np.signbit(theirs)) | np.isnan(theirs)
     if agrees.all():
         return None
     index = np.unravel_index(np.argmin(agrees), got.shape)
@@ -46,25 +105,6 @@ def difference(
         f"{element} is {got[index]}, and {source} gives {want[index]} "
         f"({agrees.size - np.count_nonzero(agrees)} of {agrees.size} elements differ)"
     )
-
-
-def _close(got: NDArray[Any], want: NDArray[Any], tolerance: Tolerance) -> NDArray[np.bool_]:
-    relative = tolerance.relative(got.dtype)
-    agrees = np.ones(got.shape, np.bool_)
-    with np.errstate(all="ignore"):
-        want = want.astype(np.result_type(want, got), copy=False)
-        parts = [(got.real, want.real)]
-        if want.dtype.kind == "c":
-            parts.append((got.imag, want.imag))
-        # Both parts of a complex number are rounded at the scale of the larger.
-        scale = np.max([np.where(np.isfinite(part), np.abs(part), 0) for _, part in parts], axis=0)
-        allowed = relative * scale + relative / 100 * scale.max(initial=0)
-        for ours, theirs in parts:
-            same = (np.abs(ours - theirs) <= allowed) | (ours == theirs)
-            if tolerance.signed_zeros:
-                same &= np.signbit(ours) == np.signbit(theirs)
-            agrees &= same | (np.isnan(ours) & np.isnan(theirs))
-    return agrees
 
 
 def compare_arrays(
@@ -82,36 +122,5 @@ def compare_arrays(
                 continue
             allowed = EXACT if one.is_const else tolerance
             if found := difference(one.name, got, want, allowed, source):
-                raise Failure("mismatch", found)
-
-
-def why_vacuous(want: NDArray[Any], before: NDArray[Any] | None) -> str | None:
-    """Why matching this reference would prove nothing, if that is so."""
-    if want.size == 0:
-        return "empty"
-    if want.dtype.kind in "fc" and not np.isfinite(want).any():
-        return "all NaN" if np.isnan(want).all() else "all NaN or infinite"
-    if not want.any():
-        return "all zero"
-    if before is not None and np.array_equal(want, before, equal_nan=want.dtype.kind in "fc"):
-        return "unchanged"
-    return None
-
-
-def vacuous_outputs(
-    signature: Signature,
-    values: Mapping[str, Any],
-    expected: Mapping[str, Any],
-    source: str = "NumPy",
-) -> dict[str, str]:
-    """A warning for each output whose match with `source` proves nothing."""
-    pointers = [argument for argument in signature.arguments if argument.is_pointer]
-    outputs = [one.name for one in pointers if one.output] or [
-        one.name for one in pointers if one.written
-    ]
-    reasons = {name: why_vacuous(expected[name], values.get(name)) for name in outputs}
-    return {
-        name: f"the match of {name} proves nothing: {source}'s is {why}"
-        for name, why in (reasons or {"the arrays": "unchanged"}).items()
-        if why
-    }
+                is_final = one.is_const or got.shape != want.shape
+                raise (Failure if is_final else Differs)("mismatch", found)

@@ -11,6 +11,7 @@ from ndport.translator.manifest.model import Array
 
 DEFAULT_RANGE = (-1000.0, 1000.0)
 _BIT_GENERATORS = (PCG64, PCG64DXSM, SFC64, Philox)
+MATRIX_DISTRIBUTIONS = ("well_conditioned", "near_singular", "stable", "unstable")
 Shape = tuple[int, ...]
 
 

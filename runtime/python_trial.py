@@ -37,23 +37,30 @@ class PythonTrial:
         """Raise `Failure` unless the file's function leaves, or returns, `expected`."""
 
         def call() -> None:
-            # Numba's entries name the module, so ours would break the user's own imports.
-            os.environ["NUMBA_CACHE_DIR"] = str(self.numba_cache)
-            os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-            with time_limit(self.timeout):
-                with self._failing_as("build-failed", f"importing {self.file.name}"):
-                    function = function_in(self.file, self.signature.function)
-                arrays, is_ignored = self._call(function, values)
+            arrays, is_ignored = self._run(values)
             try:
                 compare_arrays(self.signature, arrays, expected, tolerance)
             except Failure as failure:
                 hint = "; what it returns is not compared, as it takes every output as a parameter"
-                raise Failure(failure.status, failure.message + hint * is_ignored) from None
+                raise failure.amended(hint * is_ignored) from None
 
         try:
             isolated(call)
         except Died as death:
             raise death.as_failure(self.file.name) from None
+
+    def arrays_after(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The arrays after one call in this process."""
+        return self._run(values)[0]
+
+    def _run(self, values: Mapping[str, Any]) -> tuple[dict[str, Any], bool]:
+        # Numba's entries name the module, so ours would break the user's own imports.
+        os.environ["NUMBA_CACHE_DIR"] = str(self.numba_cache)
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+        with time_limit(self.timeout):
+            with self._failing_as("build-failed", f"importing {self.file.name}"):
+                function = function_in(self.file, self.signature.function)
+            return self._call(function, values)
 
     def _call(
         self, function: Callable[..., Any], values: Mapping[str, Any]

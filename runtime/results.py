@@ -3,12 +3,20 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from ndport.translator.diagnostics import Diagnostic
 
 Status: TypeAlias = Literal[
-    "ok", "refused", "build-failed", "mismatch", "crashed", "timeout", "reference-failed", "skipped"
+    "ok",
+    "refused",
+    "build-failed",
+    "mismatch",
+    "inconclusive",
+    "crashed",
+    "timeout",
+    "reference-failed",
+    "skipped",
 ]
 
 
@@ -27,6 +35,10 @@ class Failure(Exception):
 
     def __str__(self) -> str:
         return f"{self.status}: {self.message}"
+
+    def amended(self, ending: str) -> Self:
+        """The same kind of failure, with more at the end of its message."""
+        return type(self)(self.status, self.message + ending)
 
 
 class SetupError(Exception):

@@ -53,7 +53,7 @@ class Trial:
                     compare_arrays(self.interface.signature, arrays, expected, tolerance)
                 except Failure as failure:
                     when = f", with {workspace} workspace" if index else ""
-                    raise Failure(failure.status, failure.message + when) from None
+                    raise failure.amended(when) from None
 
         try:
             _, printed = isolated(calls)
@@ -61,6 +61,10 @@ class Trial:
             raise death.as_failure(self.file.name if self.file else "the generated code") from None
         if "runtime error" in printed:  # a sanitizer that lets the program go on
             raise Failure("crashed", telling_line(printed))
+
+    def arrays_after(self, library: Path) -> dict[str, Any]:
+        """The arrays after one call in this process."""
+        return self._call(self._load(library), None, plain=False)
 
     def error(self, library: Path) -> str | None:
         """The place and text of the error that `_try` returns, or None if it succeeds."""

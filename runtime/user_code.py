@@ -22,6 +22,12 @@ _PACKAGE = "_ndport_kernel"  # stands for the kernel's folder, so that relative 
 _HARNESS = "hpcagent_bench"
 
 
+class Raised(Failure):
+    """The user's code raised an exception."""
+
+    name = ""  # of its class
+
+
 class _AbsentHarness:
     """Lets a kernel that was copied out of HPCAgent-Bench import its neighbours by full name."""
 
@@ -71,7 +77,9 @@ def running(what: str, source: Path) -> Iterator[None]:
         theirs = [one for one in frames if Path(one.filename).parent == source.resolve().parent]
         place = f" at {Path(theirs[-1].filename).name}:{theirs[-1].lineno}" if theirs else ""
         message = f"{what} raises {type(error).__name__}{place}: {error}".removesuffix(": ")
-        raise Failure("reference-failed", message) from None
+        raised = Raised("reference-failed", message)
+        raised.name = type(error).__name__
+        raise raised from None
 
 
 def load_function(source: Path, name: str) -> Callable[..., Any]:

@@ -23,6 +23,7 @@ _UNTRANSLATED = (
     "ndport cannot translate this kernel, so the arguments are as the manifest declares them, "
     "and returned values are not compared"
 )
+_NO_OUTPUTS = "nothing says which results to compare; list them under `output_args`"
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,9 @@ def _verify_build(
             for file, target in files.items()
         }
         results = Verifier(build, workshop, makers, plan).all_results()
+    if warnings and not build.manifest.outputs:  # then what it returns is its result
+        unproved = partial(replace, status="inconclusive", message=_NO_OUTPUTS)
+        results = [unproved(one) if one.status == "ok" else one for one in results]
     return [
         replace(
             one,

@@ -60,14 +60,16 @@ def translate(
     blas: bool = True,
     checked: bool = True,
     residency: str = "host",
+    force: bool = False,
     jobs: int | None = None,
 ) -> Report:
     """Generate sources, headers and the binding, and write them if `output` names a folder.
 
-    Raises `Refusal` with every problem, after writing what could be translated.
+    Raises `Refusal` with every problem, after writing what could be translated. A generated file
+    that was edited is kept unless `force` is given, and raises `RuntimeError`.
     """
     request = _request(targets, precision, (), configuration, openmp, blas, checked, residency)
-    folder = None if output is None else OutputFolder(Path(output))
+    folder = None if output is None else OutputFolder(Path(output), force)
     results: list[Result] = []
     sources: dict[str, str] = {}
     for builds in operations.translated(_paths(kernel, request), request, _jobs(jobs)):
@@ -76,7 +78,8 @@ def translate(
             results += folder.write(build, names) if folder else map(build.result, names)
             sources |= build.translation.files if build.translation else {}
     if failed := [result for result in results if result.failed]:
-        if problems := dict.fromkeys(one for result in failed for one in result.diagnostics):
+        refused = (result for result in failed if result.status == "refused")
+        if problems := dict.fromkeys(one for result in refused for one in result.diagnostics):
             raise Refusal(*problems)
         raise RuntimeError(f"{failed[0].kernel}: {failed[0].message}")
     return Report(tuple(results), sources)
@@ -112,6 +115,7 @@ def verify(
     residency: str = "host",
     fill_range: tuple[float, float] | None = None,
     seeds: Sequence[int] = (0, 1),
+    second_set: bool = True,
     timeout: float | None = 300,
     jobs: int | None = None,
 ) -> Report:
@@ -134,7 +138,9 @@ def verify(
         raise ValueError(f"timeout must be a number of seconds, or None: {timeout}")
     paths = _paths(kernel, request)
     toolchains = find_toolchains(request.options.targets, targets is not None)
-    plan = Plan(request, toolchains, tuple(seeds), (low, high), timeout or None)
+    plan = Plan(
+        request, toolchains, tuple(seeds), (low, high), timeout or None, second_set=second_set
+    )
     every = operations.verified(paths, plan, _jobs(jobs))
     return Report(tuple(result for results in every for result in results))
 

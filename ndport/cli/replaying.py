@@ -43,6 +43,7 @@ def run_replay(
     request: Request,
     threads: int | None,
     standalone: Path | None,
+    force: bool,
     timeout: float | None,
     as_json: bool,
 ) -> int:
@@ -53,7 +54,7 @@ def run_replay(
         options = replace(options, openmp=True)
     request = replace(request, options=options, all_presets=False)
     if standalone is not None:
-        return _export(manifest, capture, request, standalone, threads, as_json)
+        return _export(manifest, capture, request, standalone, threads, force, as_json)
     if threads:  # the libraries are loaded later, in children of this process
         os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
         threadpool_limits(threads)
@@ -63,7 +64,7 @@ def run_replay(
         seeds=(0,),
         timeout=timeout,
         load=partial(load_with_capture, capture=capture),
-        reference=partial(recorded_arrays, capture),
+        record=partial(recorded_arrays, capture),
     )
     return run_verify([str(manifest)], plan, 1, as_json)
 
@@ -74,6 +75,7 @@ def _export(
     request: Request,
     folder: Path,
     threads: int | None,
+    force: bool,
     as_json: bool,
 ) -> int:
     targets = request.options.targets if is_typed("targets") else tuple(MAIN_FILES)
@@ -81,7 +83,7 @@ def _export(
         raise click.UsageError("--standalone takes the targets c and fortran, and one precision")
     request = replace(request, options=replace(request.options, targets=targets))
     build = next(translate_builds(manifest, request, partial(load_with_capture, capture=capture)))
-    results = export(build, targets, folder, threads)
+    results = export(build, targets, folder, threads, force)
     report = Report(as_json)
     report.add(results)
     if results[0].files:

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -20,9 +21,11 @@ from ndport.runtime.bench.implementations import Implementation, Operands, Origi
 from ndport.runtime.bench.machine import ThreadPools, keep_heap
 from ndport.runtime.bench.on_card import OnCard
 from ndport.runtime.bench.timing import time_turn
-from ndport.runtime.compare import TOLERANCES, compare_arrays
+from ndport.runtime.compare import compare_arrays
+from ndport.runtime.evidence import evidence_of
 from ndport.runtime.isolation import Died, fork, telling_line, time_limit
 from ndport.runtime.results import Failure, Status
+from ndport.runtime.sensitivity import Sensitivity
 from ndport.translator.signature import Signature
 
 Prepare: TypeAlias = Callable[[Path, Operands], Implementation]
@@ -37,9 +40,19 @@ class Problem:
     signature: Signature
     inputs: Mapping[str, Any]
     expected: Mapping[str, Any]
+    sensitivity: Sensitivity
     reference: str  # who gave `expected`, in words
     most_threads: int
     timeout: float | None
+
+    def compare(self, arrays: Mapping[str, Any]) -> None:
+        """Raises `Failure` if they differ, or agree only within a tolerance that tests nothing."""
+        signature, expected, source = self.signature, self.expected, self.reference
+        check = partial(compare_arrays, signature, arrays, expected, source=source)
+        if (tolerance := self.sensitivity.judge(check)).slack:
+            evidence = evidence_of(signature, self.inputs, expected, tolerance, source)
+            if evidence.tests_nothing:
+                raise Failure("inconclusive", "; ".join(evidence.untested.values()))
 
 
 class _Runner:
@@ -71,9 +84,7 @@ class _Runner:
         self.restore()
         with time_limit(patience or self.problem.timeout):
             arrays = self.implementation.outcome(call())
-        signature, expected = self.problem.signature, self.problem.expected
-        tolerance = TOLERANCES[signature.precision]
-        compare_arrays(signature, arrays, expected, tolerance, self.problem.reference)
+        self.problem.compare(arrays)
         self.pools.find()  # a first call may load a BLAS
         return workspace_bytes
 

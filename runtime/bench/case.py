@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,14 +12,16 @@ from typing import Any, TypeAlias, TypeVar
 from ndport.runtime.bench.arms import Problem
 from ndport.runtime.bench.implementations import Native, Operands, Source
 from ndport.runtime.bench.on_card import built
-from ndport.runtime.bench.plan import BenchPlan, resized, timed_preset
+from ndport.runtime.bench.plan import BenchPlan, timed_preset
 from ndport.runtime.builds import Build, Request, no_such, translate_builds
-from ndport.runtime.compare import vacuous_outputs
-from ndport.runtime.inputs import make_inputs
+from ndport.runtime.capturing.data import CapturedManifest
+from ndport.runtime.draws import Draw
+from ndport.runtime.evidence import Evidence, evidence_of
 from ndport.runtime.isolation import Died, isolated, time_limit
 from ndport.runtime.native import Interface
 from ndport.runtime.reference import expected_arrays
 from ndport.runtime.results import Failure
+from ndport.runtime.sensitivity import Sensitivity
 from ndport.runtime.toolchains import Toolchain
 from ndport.runtime.user_code import prepare_imports
 from ndport.translator.diagnostics import Refusal
@@ -50,7 +53,7 @@ def _cases_at(
         for precision in plan.request.precisions:
             yield Build(path, precision, status="skipped", message=message), preset
         return
-    manifest = resized(manifest, preset, plan.sizes)
+    manifest = manifest.resized(preset, plan.sizes)
     request = replace(plan.request, options=replace(plan.request.options, presets=(preset,)))
     for build, seconds in _translated(manifest, path, request, plan.timeout):
         if build.translation:
@@ -104,20 +107,43 @@ class Case:
 
         Runs the user's code, so it needs a process of its own.
         """
-        plan, signature = self.plan, self.translation.signature
+        signature = self.translation.signature
         prepare_imports(signature.source.parent, signature.precision)
+        first = Draw(_SEED, self.plan.float_range)
+        problem, evidence, too_slow = self._problem_on(first)
+        warnings = []
+        is_recorded = isinstance(self.manifest, CapturedManifest)
+        for draw in (
+            first.others(self.manifest) if evidence.tests_nothing and not is_recorded else ()
+        ):
+            with suppress(Failure):
+                if not (other := self._problem_on(draw))[1].tests_nothing:
+                    problem, evidence, too_slow = other
+                    warnings.append(
+                        f"the inputs test nothing, so others were used{draw.departure_from(first)}"
+                    )
+                    break
+        if too_slow:
+            warnings.append(f"{too_slow.message}, so results were checked against the -O0 build")
+        return problem, [*warnings, *evidence.untested.values()], too_slow
+
+    def _problem_on(self, draw: Draw) -> tuple[Problem, Evidence, Failure | None]:
+        plan, signature = self.plan, self.translation.signature
         with time_limit(plan.timeout):
-            inputs = make_inputs(self.manifest, signature, self.preset, _SEED, plan.float_range)
+            inputs = draw.inputs(self.manifest, signature, self.preset)
         expected, too_slow = self.reference(inputs)
-        reference = "the -O0 build" if too_slow else "NumPy"
-        problem = Problem(signature, inputs, expected, reference, plan.threads[-1], plan.timeout)
-        warnings = (
-            [f"{too_slow.message}, so results were checked against the -O0 build"]
-            if too_slow
-            else []
+        source = "the -O0 build" if too_slow else "NumPy"
+        run = self.unoptimised if too_slow else partial(expected_arrays, signature)
+        memo = Path(tempfile.mkdtemp(dir=self.scratch), "sensitivity")
+        sensitivity = Sensitivity(signature, inputs, expected, run, plan.timeout, memo=memo)
+        problem = Problem(
+            signature, inputs, expected, sensitivity, source, plan.threads[-1], plan.timeout
         )
-        warnings += vacuous_outputs(signature, inputs, expected, reference).values()
-        return problem, warnings, too_slow
+        return (
+            problem,
+            evidence_of(signature, inputs, expected, sensitivity.tight, source),
+            too_slow,
+        )
 
     def reference(self, inputs: Mapping[str, Any]) -> tuple[dict[str, Any], Failure | None]:
         """The right answer, and why it is not NumPy's if that is so."""

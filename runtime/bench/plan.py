@@ -1,9 +1,8 @@
 """What one `ndport bench` is asked to do."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ndport.runtime.builds import Request
 from ndport.runtime.capturing.data import CapturedManifest
@@ -47,23 +46,3 @@ def timed_preset(manifest: Manifest) -> str:
     if isinstance(manifest, CapturedManifest):
         return manifest.default_preset
     return _TIMED_PRESET if _TIMED_PRESET in manifest.presets else manifest.default_preset
-
-
-def resized(manifest: Manifest, preset: str, sizes: Mapping[str, int | float]) -> Manifest:
-    """The manifest as if it gave these values. Each keeps its type, and so the ABI stays."""
-
-    def overridden(values: Mapping[str, Any]) -> dict[str, Any]:
-        return {
-            name: type(value)(sizes[name]) if name in sizes else value
-            for name, value in values.items()
-        }
-
-    return replace(
-        manifest,
-        presets={**manifest.presets, preset: overridden(manifest.presets[preset])},
-        scalars=overridden(manifest.scalars),
-        configurations={
-            name: replace(one, settings=overridden(one.settings))
-            for name, one in manifest.configurations.items()
-        },
-    )

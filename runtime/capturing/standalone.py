@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from ndport.runtime import markers
 from ndport.runtime.abi import binding_of, c_type
 from ndport.runtime.builds import Build
 from ndport.runtime.capturing.data import PRESET, CapturedManifest
 from ndport.runtime.capturing.outcome import recorded_arrays
-from ndport.runtime.compare import TOLERANCES, vacuous_outputs
-from ndport.runtime.files import write_into_folder
+from ndport.runtime.compare import EXACT, TOLERANCES
+from ndport.runtime.evidence import evidence_of
+from ndport.runtime.files import contents_of, write_into_folder
 from ndport.runtime.inputs import make_inputs, shape_of
-from ndport.runtime.markers import is_override
 from ndport.runtime.results import Failure, Result, SetupError
 from ndport.runtime.toolchains import BUILD_FLAGS
 from ndport.translator.signature import Argument, Signature
@@ -39,6 +40,7 @@ class _Variable:
     before: str  # its file, or nothing if it only receives a result
     after: str
     rtol: float
+    atol: float
 
     @property
     def parts(self) -> int:
@@ -64,7 +66,7 @@ class _Variable:
 
 
 def export(
-    build: Build, targets: tuple[str, ...], folder: Path, threads: int | None
+    build: Build, targets: tuple[str, ...], folder: Path, threads: int | None, force: bool
 ) -> list[Result]:
     """`build` is of a manifest that was loaded with its capture. No compiler is run."""
     results = [build.result(target, PRESET) for target in targets]
@@ -78,13 +80,16 @@ def export(
     except Failure as failure:
         return [replace(one, status=failure.status, message=failure.message) for one in results]
     texts = {**build.translation.files, **_programs(build.translation, variables, targets, threads)}
-    _require_ours(folder, [*texts], [*data])
+    sources = {name: markers.sealed(text) for name, text in texts.items()}
+    _require_ours(folder, sources, [*data], force)
     # The Makefile goes first, as it is what marks the data files as ours.
     for name in sorted(texts, key=lambda name: name != _MAKEFILE):
-        write_into_folder(folder / name, texts[name].encode())
+        write_into_folder(folder / name, sources[name])
     for name, array in data.items():
         write_into_folder(folder / name, array.tobytes())
-    warnings = tuple(vacuous_outputs(signature, values, expected, "the recorded call").values())
+    tolerance = TOLERANCES[signature.precision]
+    evidence = evidence_of(signature, values, expected, tolerance, "the recorded call")
+    warnings = tuple(evidence.untested.values())
     files = tuple(folder / name for name in (*texts, *data))
     return [replace(one, files=files, warnings=warnings) for one in results]
 
@@ -106,11 +111,14 @@ def _variables(
                 recorded = f"the recorded one has {data[after].shape}"
                 raise Failure("mismatch", f"{argument.name} has shape {shape}, and {recorded}")
         note = f"shape {shape}" if argument.is_pointer else str(data[before])
-        is_rounded = argument.dtype.kind in "fc" and not argument.is_const
-        rtol = TOLERANCES[signature.precision].relative(argument.dtype) if is_rounded else 0.0
+        tolerance = EXACT if argument.is_const else TOLERANCES[signature.precision]
+        rtol = tolerance.relative(argument.dtype)
+        atol = tolerance.absolute(name, data[after], argument.dtype)
         count = int(np.prod(shape))
         variables.append(
-            _Variable(name, argument.dtype, count, note, argument.is_const, before, after, rtol)
+            _Variable(
+                name, argument.dtype, count, note, argument.is_const, before, after, rtol, atol
+            )
         )
     return variables, data
 
@@ -146,9 +154,19 @@ def _programs(
     return {name: fill_template(f"standalone/{name}.j2", **facts) for name in files}
 
 
-def _require_ours(folder: Path, sources: list[str], data: list[str]) -> None:
-    """An earlier export may be replaced, and nothing else."""
-    theirs = [name for name in sources if (folder / name).is_dir() or is_override(folder / name)]
+def _require_ours(folder: Path, sources: Mapping[str, bytes], data: list[str], force: bool) -> None:
+    """An earlier export may be replaced, if nobody has edited it, and nothing else."""
+    theirs = [name for name in sources if (folder / name).is_dir()]
+    for name, new in sources.items():
+        if name in theirs or (old := contents_of(folder / name)) is None:
+            continue
+        if markers.author_of(name, old) in ("harness", "user"):
+            theirs.append(name)
+        elif markers.is_edited(name, old, new) and not force:
+            raise SetupError(
+                f"{folder / name} may hold an edit, so nothing was written; choose another "
+                "folder, or pass --force to replace it"
+            )
     if not (folder / _MAKEFILE).exists():
         theirs += [name for name in data if (folder / name).exists()]
     if theirs:

@@ -109,13 +109,15 @@ def test_what_the_reference_does_is_reported(tmp_path):
     )
     results = by_kernel(ndport("verify", tmp_path, "-t", "c", "--json"))
     assert {name: (one["status"], *one["warnings"]) for name, one in results.items()} == {
-        "zeros": ("ok", "the match of out proves nothing: NumPy's is all zero"),
-        "idle": ("ok", "the match of out proves nothing: NumPy's is unchanged"),
+        "zeros": ("inconclusive",),
+        "idle": ("inconclusive",),
         "raises": ("reference-failed",),
         "noisy": ("ok",),
         "exits": ("reference-failed",),
         "returns": ("ok",),
     }
+    assert "proves nothing: NumPy's is all zero" in results["zeros"]["message"]
+    assert "proves nothing: NumPy's is unchanged" in results["idle"]["message"]
     assert results["raises"]["message"].startswith(
         "NumPy raises ValueError at raises_numpy.py:4: x; the generated code fails too"
     )

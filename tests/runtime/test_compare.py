@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from ndport.runtime.compare import EXACT, Tolerance, difference, why_vacuous
+from ndport.runtime.compare import EXACT, Tolerance, difference
+from ndport.runtime.evidence import why_vacuous
 
 NAN, INF = np.nan, np.inf
 
@@ -12,6 +13,7 @@ NAN, INF = np.nan, np.inf
         ([1 + 5e-10], [1.0], True),
         ([1 + 2e-9], [1.0], False),
         ([9e-9, 1000.0], [0.0, 1000.0], True),
+        ([-7.0, 1e20, 1e20], [3.0, 1e20, 1e20], False),
         ([2e-8, 1000.0], [0.0, 1000.0], False),
         ([1e-20], [2e-20], False),
         ([1.0, INF], [2.0, INF], False),

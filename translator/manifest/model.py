@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -95,6 +95,7 @@ class Manifest:
     variants: tuple[Mapping[str, Any], ...]  # for the initializer
     precisions: tuple[Precision, ...]
     warnings: tuple[Diagnostic, ...] = ()
+    constraints: tuple[str, ...] = ()  # Python conditions that any other sizes must meet
 
     @property
     def default_configuration(self) -> str | None:
@@ -142,6 +143,25 @@ class Manifest:
         replaced.update(self.initializer.outputs if self.initializer else ())
         values = self.values(preset, configuration)
         return {name: value for name, value in values.items() if name not in replaced}
+
+    def resized(self, preset: str, sizes: Mapping[str, int | float]) -> Self:
+        """The manifest as if it gave these values. Each keeps its type, and so the ABI stays."""
+
+        def overridden(values: Mapping[str, Any]) -> dict[str, Any]:
+            return {
+                name: type(value)(sizes[name]) if name in sizes else value
+                for name, value in values.items()
+            }
+
+        return replace(
+            self,
+            presets={**self.presets, preset: overridden(self.presets[preset])},
+            scalars=overridden(self.scalars),
+            configurations={
+                name: replace(one, settings=overridden(one.settings))
+                for name, one in self.configurations.items()
+            },
+        )
 
     def array_bytes(self, preset: str) -> int:
         """What the dense arrays take, as far as the manifest's own values tell."""

@@ -112,6 +112,7 @@ class _Reader(Fields):
                 for node in variants.values()
             ),
             precisions=tuple(one for one in _PRECISIONS if one in precisions),
+            constraints=self.read_constraints(),
         )
         manifest = self.with_sizes_resolved(manifest, entry)
         manifest = replace(manifest, array_args=self.read_array_args(manifest))
@@ -125,6 +126,17 @@ class _Reader(Fields):
         self.check_memory(manifest)
         self.refuse_if_wrong()
         return replace(manifest, warnings=tuple(self.diagnostics))
+
+    def read_constraints(self) -> tuple[str, ...]:
+        """Those at the top and under `fuzz`. No code depends on them, so none is an error."""
+        top, fuzz = (
+            plain_data(n) if (n := self.top.get(k)) else None for k in ("constraints", "fuzz")
+        )
+        listed = [top, fuzz.get("constraints") if isinstance(fuzz, dict) else None]
+        texts = (
+            text for one in listed for text in (one if isinstance(one, list | tuple) else [one])
+        )
+        return tuple(text for text in texts if isinstance(text, str))
 
     def find_source(self) -> tuple[str, Path]:
         node = self.top.get("module_name")

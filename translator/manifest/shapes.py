@@ -33,27 +33,27 @@ def parse_shape(text: str) -> tuple[Extent, ...]:
         axes = tree.elts if isinstance(tree, ast.Tuple | ast.List) else [tree]
         if len(axes) > MAX_RANK:
             raise ShapeError(f"an array may have at most {MAX_RANK} axes")
-        return tuple(_extent(axis) for axis in axes)
+        return tuple(extent_of(axis) for axis in axes)
     except (SyntaxError, RecursionError, MemoryError):
         raise ShapeError(f"`{text}` is not a tuple of sizes") from None
 
 
-def _extent(node: ast.expr) -> Extent:
+def extent_of(node: ast.expr) -> Extent:
     match node:
         case ast.Name(name):
             return name
         case ast.Constant(int() | float() as value) if abs(value) <= _LARGEST and value % 1 == 0:
             return int(value)
         case ast.UnaryOp(ast.UAdd(), operand):
-            return _extent(operand)
+            return extent_of(operand)
         case ast.UnaryOp(ast.USub(), operand):
-            return "-", 0, _extent(operand)
+            return "-", 0, extent_of(operand)
         case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-            return _OPERATORS[type(operator)], _extent(left), _extent(right)
+            return _OPERATORS[type(operator)], extent_of(left), extent_of(right)
         case ast.Call(ast.Name("min" | "max" as name), [first, *others], []) if others:
-            extent = _extent(first)
+            extent = extent_of(first)
             for other in others:
-                extent = name, extent, _extent(other)
+                extent = name, extent, extent_of(other)
             return extent
     raise ShapeError(f"`{ast.unparse(node)}` is not whole-number arithmetic on sizes")
 

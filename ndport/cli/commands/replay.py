@@ -23,12 +23,14 @@ if TYPE_CHECKING:
     metavar="OUT",
     help="Export C or Fortran main programs, their data and a Makefile instead.",
 )
+@click.option("--force", is_flag=True, help="Also replace exported files that were edited.")
 @flags.timeout_option
 def replay(
     kernels: tuple[str, ...],
     request: "Request",
     threads: int | None,
     standalone: str | None,
+    force: bool,
     timeout: float | None,
     jobs: int | None,
     as_json: bool,
@@ -39,7 +41,7 @@ def replay(
     if len(kernels) > 1:
         raise click.UsageError("give one capture")
     folder = None if standalone is None else Path(standalone)
-    sys.exit(run_replay(Path(kernels[0]), request, threads, folder, timeout, as_json))
+    sys.exit(run_replay(Path(kernels[0]), request, threads, folder, force, timeout, as_json))
 
 
 next(one for one in replay.params if one.name == "kernels").metavar = "DIR"

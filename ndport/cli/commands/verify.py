@@ -23,6 +23,11 @@ if TYPE_CHECKING:
 @flags.option(
     "--seeds", read=flags.seeds, metavar="LIST", default="0,1", show_default=True, help="Of inputs."
 )
+@click.option(
+    "--second-set/--no-second-set",
+    default=True,
+    help="Also try odd sizes, negative values and ties.  [default: on]",
+)
 @flags.timeout_option
 @click.option("--siblings", is_flag=True, help="Check the files on disk, overrides included.")
 @click.option(
@@ -36,6 +41,7 @@ def verify(
     request: "Request",
     fill_range: tuple[float, float] | None,
     seeds: tuple[int, ...],
+    second_set: bool,
     timeout: float | None,
     siblings: bool,
     against: str | None,
@@ -53,5 +59,13 @@ def verify(
     are_named = flags.is_given("targets") or against is not None
     is_local = not request.spread.scheduler  # a cluster's workers find their own compilers
     toolchains = find_toolchains(request.options.targets, all_needed=are_named) if is_local else {}
-    plan = Plan(request, toolchains, seeds, fill_range or DEFAULT_RANGE, timeout, load=load)
+    plan = Plan(
+        request,
+        toolchains,
+        seeds,
+        fill_range or DEFAULT_RANGE,
+        timeout,
+        load=load,
+        second_set=second_set,
+    )
     sys.exit(run_verify(kernels, plan, jobs, as_json, on_disk))
