@@ -23,6 +23,7 @@ class Options:
     presets: tuple[str, ...] = ()  # only these must meet the kernel's requirements; default all
     settings: Settings = ()  # in place of the defaults
     target_settings: tuple[tuple[str, Settings], ...] = ()  # for one target, in place of those
+    hosted: bool = False  # `jit` or `load` calls the code, and passes what `Returns` asks for
     line_directives: bool = False  # `#line` in C and C++
     verify_ir: bool = False  # run the IR verifier after every pass
     keep_programs: bool = False  # fill `Translation.lowered`, which is large and cannot be pickled

@@ -13,6 +13,8 @@ import numpy as np
 UNMET_GUARD = "UnmetGuard"
 # The name of a preset that only guides hopes. Where it fails, the call raises as NumPy would.
 GUIDE = "one call"
+# The bytes that a recursion may fill where the stack's size is unknown. Linux gives 8 MiB.
+USUAL_STACK = 6 << 20
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,9 @@ class Returns:
     capacity: str | None = None  # the scalar that is the length of each output with a `shape`
     outputs: tuple[str, ...] = ()
     sources: tuple[Path, ...] = ()  # the user's files that were read
+    interrupt: str | None = None  # the scalar that is the address of an int32, which Ctrl-C sets
+    depth: str | None = None  # the scalar that says how deep a recursion may go
+    level_bytes: int = 0  # of stack, at most, for each level of that
 
 
 def all_forms(returns: Returns) -> Iterator[Form]:

@@ -3,15 +3,16 @@
 import inspect
 import os
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from types import FunctionType
 from typing import Any, Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
 from ndport.api.arguments import kernel_text
-from ndport.runtime.calling.jit import Dispatcher
+from ndport.runtime.calling.following import jitted
 from ndport.runtime.calling.kernel import Kernel, MakeKernel
 from ndport.runtime.calling.options import call_options, placed
-from ndport.runtime.live.literals import is_users_function, plain_function
+from ndport.runtime.live.literals import is_users_function
+from ndport.runtime.live.wrappers import is_cached, plain_function
 from ndport.translator.signature import Precision
 
 Residency = Literal["host", "device"] | None
@@ -79,10 +80,13 @@ def jit(
     may pass arrays that are on the card; `residency` only fixes in advance whether calls do.
     """
     options = call_options(target, openmp, blas, checked)
+    switches = {"openmp": openmp, "blas": blas, "checked": checked, "tune": tune}
+    decorate = partial(jit, target=target, residency=residency, **switches)
     if function is None:
-        switches = {"openmp": openmp, "blas": blas, "checked": checked, "tune": tune}
-        return partial(jit, target=target, residency=residency, **switches)
+        return decorate
     function = plain_function(function)
+    if is_cached(wrapper := cast(Any, function)):
+        return lru_cache(**wrapper.cache_parameters())(decorate(wrapper.__wrapped__))
     if not is_users_function(function):
         raise TypeError(f"jit takes a Python function of your own, not {function!r}")
     if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
@@ -93,7 +97,7 @@ def jit(
 
         kind = TunedKernel
     plain = cast(FunctionType, function)
-    return placed(lambda chosen: Dispatcher(plain, chosen, kind).front, options, residency)
+    return placed(lambda chosen: jitted(plain, chosen, kind), options, residency)
 
 
 def load(

@@ -1,13 +1,16 @@
 """Specialises a live function for the calls that it gets, and follows the globals that it reads."""
 
+import inspect
+import warnings
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from functools import partial, update_wrapper
+from functools import partial
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
+from ndport.runtime.calling.error_state import acting_settings
 from ndport.runtime.calling.front import make_front
 from ndport.runtime.calling.kernel import Kernel, MakeKernel, Origin, translating
 from ndport.runtime.calling.options import source_target
@@ -19,6 +22,7 @@ from ndport.runtime.live.patterns import (
     Static,
     flatten,
     has_integer,
+    sharing,
 )
 from ndport.runtime.live.watches import Watches
 from ndport.translator.diagnostics import Refusal
@@ -44,6 +48,8 @@ class _Specialisation:
     fixed: Collection[str]  # whose integers are written into the code
     axes: Mapping[str, tuple[int, ...]]
     watches: Watches
+    constants: tuple[Any, ...] | None  # see `LiveKernel`
+    shared: tuple[int, ...]  # which containers of the call are one object, if that matters
     quick: list[Callable[..., Any]]
     variants: int = 0  # how many of the kernel's `quick` covers
 
@@ -51,11 +57,13 @@ class _Specialisation:
         """What the kernel is given, or None if it was not made for this call."""
         if not self.watches.hold():
             return None
+        every = {**arguments, **{name: read() for name, read in self.lifted.items()}}
         if self.lifted or self.fixed:
-            lifted = {name: read() for name, read in self.lifted.items()}
-            patterns, leaves = _flattened({**arguments, **lifted}, self.fixed)
+            patterns, leaves = _flattened(every, self.fixed)
             if patterns != self.patterns:
                 return None
+        if self.constants is not None and sharing(every.values(), self.constants) != self.shared:
+            return None
         pairs = zip(self.kernel.origin.given, leaves, strict=True)
         return [x.transpose(self.axes[name]) if name in self.axes else x for name, x in pairs]
 
@@ -75,23 +83,23 @@ class _Specialisation:
 
 
 class Dispatcher:
+    """Serves the function with the code that it has now."""
+
     def __init__(self, function: FunctionType, options: Options, kind: MakeKernel = Kernel) -> None:
         self.function, self.options, self._make_kernel = function, options, kind
-        self._signature = own_signature(function)
+        self.code, self._signature = function.__code__, own_signature(function)
         self._made: dict[Patterns, list[_Specialisation]] = {}  # by the arguments' own patterns
         self._latest: Kernel | None = None
-        self._quick: list[Callable[..., Any]] = []
+        self._warned: dict[Any, Any] = {}
+        self.quick: list[Callable[..., Any]] = []
         # The first values of the numbers that are read, by name; none once one has changed.
         self._numbers: dict[str, set[str]] = {}
-        self.front = make_front(function.__name__, self._signature, self._quick, self._call)
-        update_wrapper(self.front, function)
-        vars(self.front).update(py_func=function, source=self.source)
+        self.bound = make_front(function.__name__, self._signature, self.quick, self._call)
 
-    def source(self, target: str = "c", /, *args: Any, **kwargs: Any) -> str:
-        """The code for these arguments, or with none, for the kind of call that came last."""
+    def source(self, target: str, args: Any, kwargs: Any) -> str:
         target, kernel = source_target(target), self._latest
         if args or kwargs or not self._signature.parameters:
-            bound = self._signature.bind(*args, **kwargs)
+            bound = own_signature(self.function).bind(*args, **kwargs)
             bound.apply_defaults()
             kernel = self._find(bound.arguments)[0].kernel
         if kernel is None:
@@ -103,7 +111,10 @@ class Dispatcher:
         return kernel.source(target)
 
     def _call(self, *given: Any) -> Any:
-        made, values = self._find(dict(zip(self._signature.parameters, given, strict=True)))
+        arguments = dict(zip(self._signature.parameters, given, strict=True))
+        if (settings := acting_settings()) and self.options.residency == "host":
+            return self._in_python(arguments, settings)
+        made, values = self._find(arguments)
         try:
             return made.kernel.call(values)
         finally:
@@ -111,7 +122,14 @@ class Dispatcher:
                 with translating:
                     made.make_quick()
                     kept = (each for group in self._made.values() for each in group)
-                    self._quick[:] = [caller for each in kept for caller in each.quick]
+                    self.quick[:] = [caller for each in kept for caller in each.quick]
+
+    def _in_python(self, arguments: dict[str, Any], settings: str) -> Any:
+        text = f"NumPy is set to {settings}, so {self.function.__name__} runs as plain Python"
+        place = self.code.co_filename, self.code.co_firstlineno
+        warnings.warn_explicit(text, UserWarning, *place, registry=self._warned)
+        bound = inspect.BoundArguments(self._signature, arguments)
+        return self.function(*bound.args, **bound.kwargs)
 
     def _find(self, arguments: Mapping[str, Any]) -> tuple[_Specialisation, list[Any]]:
         patterns, leaves = _flattened(arguments)
@@ -178,5 +196,8 @@ class Dispatcher:
             live.tuple_types,
         )
         kernel = self._make_kernel(origin, self.options)
-        made = _Specialisation(kernel, patterns, lifted, fixed, live.axes, live.watches, [])
+        shared = sharing(every.values(), live.constants or ())
+        made = _Specialisation(
+            kernel, patterns, lifted, fixed, live.axes, live.watches, live.constants, shared, []
+        )
         return made, list(live.values.values())

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from ndport.runtime.calling.error_state import acting_settings
 from ndport.runtime.calling.layout import MISS, Layout
 from ndport.runtime.calling.rebuilding import NoRoom, TupleTypes, rebuild
 from ndport.runtime.calling.staging import staged
@@ -70,11 +71,10 @@ class Kernel:
             warnings.warn_explicit(warning.text, UserWarning, str(place.path), place.line)
 
     def source(self, target: str) -> str:
-        """The first variant, in any language."""
+        """The first variant, in any language, without what only a call from Python needs."""
         guide = self.variants[0].translated.signature.presets
-        store = Store(
-            self.origin.signature, replace(self.options, targets=(target,)), self.origin.text
-        )
+        options = replace(self.options, targets=(target,), hosted=False)
+        store = Store(self.origin.signature, options, self.origin.text)
         with translating:
             known = (each for each in store.known() if each.signature.presets == guide)
             files = (next(known, None) or self._translate(store, guide)).files
@@ -82,6 +82,11 @@ class Kernel:
 
     def call(self, values: Sequence[Any]) -> Any:
         """The general path. The values have the signature's dtypes and ranks, in any layout."""
+        if settings := acting_settings():
+            text = f"NumPy is set to {settings}, and the generated code cannot act on such errors"
+            rewrite = 'make the call inside `with np.errstate(all="ignore")`, and test its results'
+            place = self.origin.locate(Place(self._store.signature.source, 1))
+            raise Refusal(Diagnostic(place, "unsupported", text, rewrite))
         tried, guides = 0, None
         while True:
             for variant in self.variants[tried:]:

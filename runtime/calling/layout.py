@@ -21,7 +21,8 @@ class Layout:
         given = [*given, *filter(None, [self.returns.capacity])]
         self.given = [arguments.pop(name) for name in given]
         self.outputs = [arguments.pop(name) for name in self.returns.outputs]
-        self.symbols = list(arguments.values())
+        hosts = self.returns.interrupt, self.returns.depth
+        self.symbols = [each for each in arguments.values() if each.name not in hosts]
         shapes = (each.shape or () for each in signature.arguments)
         self.measured = {name for shape in shapes for name in names_in(shape)}
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from ndport.runtime.live.definitions import compares_objects
 from ndport.translator.user_files import read_python
 
 _OBSERVING = {"strides", "flags", "as_strided", "isfortran", "nditer", "'K'", "'A'", "'k'", "'a'"}
@@ -41,7 +42,5 @@ def _words(tree: ast.Module) -> Iterable[str]:
                 yield "order"
             case ast.Constant(str(text)):
                 yield repr(text)
-            case ast.Compare(left, operators, others):
-                has_is = any(isinstance(each, ast.Is | ast.IsNot) for each in operators)
-                if has_is and sum(not isinstance(x, ast.Constant) for x in (left, *others)) > 1:
-                    yield "is"
+            case ast.Compare() if compares_objects(node):
+                yield "is"

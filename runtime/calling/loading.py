@@ -185,7 +185,7 @@ def _for_python(signature: Signature) -> Signature:
     taken = [x for x in signature.arguments if x.name in (*signature.inputs, *buffers)]
     shapes = [*(x.shape or () for x in taken), *(operand.shape for operand in signature.sparse)]
     told = {*(x.name for x in taken), *(extent for shape in shapes for extent in shape)}
-    arguments = {x.name: replace(x, output=False) for x in signature.arguments if x.name in told}
+    arguments = {x.name: _as_given(x) for x in signature.arguments if x.name in told}
     presets = {name: dict(values) for name, values in signature.presets.items()}
     symbols: dict[Extent, str] = {}
 
@@ -217,6 +217,13 @@ def _for_python(signature: Signature) -> Signature:
     return replace(
         signature, arguments=abi_order(arguments.values()), presets=presets, sparse=sparse
     )
+
+
+def _as_given(argument: Argument) -> Argument:
+    """A Python float or complex keeps all its digits in an fp32 build too."""
+    is_python = not (argument.is_pointer or argument.typed) and argument.dtype.kind in "fc"
+    dtype = np.promote_types(argument.dtype, np.float64) if is_python else argument.dtype
+    return replace(argument, dtype=dtype, output=False)
 
 
 def _parameters(spec: ast.arguments, constants: Mapping[str, int]) -> list[inspect.Parameter]:

@@ -16,15 +16,23 @@ from typing import Any
 
 import numpy as np
 
+from ndport.runtime.calling.following import routed
+from ndport.runtime.calling.hosting import host_values, interruptibly
 from ndport.runtime.calling.layout import MISS, Layout
 from ndport.runtime.calling.store import Translated
 from ndport.runtime.cuda.arrays import CardArray, is_on_card
 from ndport.runtime.cuda.driver import Context, card_of
 from ndport.runtime.live.literals import is_named_tuple
+from ndport.runtime.live.wrappers import Route, route_of
 from ndport.runtime.native import Interface, NativeKernel
 from ndport.translator import result_forms as forms
 from ndport.translator.options import Options
 
+_FRONT = """
+def front(*args, **kwargs):
+    route = "the route"
+    return route.through("__call__", args, kwargs, front)
+"""
 _BYTE = np.dtype(np.uint8)
 _call: ContextVar["_Call"] = ContextVar("call")
 
@@ -36,7 +44,7 @@ def by_residency(make: Callable[[Options], Any], options: Options, residency: st
     front_for = cache(lambda where: make(replace(options, residency=where)))
     latest = first = front_for(residency or "host")
 
-    def through(function: str, args: Any, kwargs: Any) -> Any:
+    def through(function: str, args: Any, kwargs: Any, outer: Any = None) -> Any:
         nonlocal latest
         found: dict[int, CardArray] = {}
 
@@ -50,6 +58,8 @@ def by_residency(make: Callable[[Options], Any], options: Options, residency: st
             raise TypeError("an array is on the card, and the residency is host")
         where = residency or ("device" if found else "host")
         latest = front = front_for(where)
+        if outer:
+            front.__defaults__, front.__kwdefaults__ = route.defaults(outer)
         if where == "host":
             return getattr(front, function)(*args, **kwargs)
         with (context := Context(card_of(one.address for one in found.values()))).current():
@@ -61,15 +71,20 @@ def by_residency(make: Callable[[Options], Any], options: Options, residency: st
             finally:
                 _call.reset(token)
 
-    def front(*args: Any, **kwargs: Any) -> Any:
-        return through("__call__", args, kwargs)
-
     def source(target: str = "cuda", /, *args: Any, **kwargs: Any) -> Any:
         return (
             through("source", (target, *args), kwargs) if args or kwargs else latest.source(target)
         )
 
-    vars(update_wrapper(front, first))["source"] = source
+    def loaded(*args: Any, **kwargs: Any) -> Any:
+        return through("__call__", args, kwargs)
+
+    front: Any = update_wrapper(loaded, first)
+    if inner := route_of(first):
+        route = Route(inner.function)
+        vars(route)["through"] = through
+        front = routed(_FRONT, route, {})
+    vars(front)["source"] = source
     return front
 
 
@@ -181,6 +196,7 @@ def on_card(layout: Layout, translated: Translated, library: Path) -> Callable[.
                 values[each.name] = call.find(values[each.name]) or call.uploaded(values[each.name])
         for output, shape in layout.output_shapes(sizes):
             values[output.name] = CardArray.empty(context, shape, output.dtype)
+        values |= host_values(layout.returns)
         pool, needed = pools.setdefault(context.card, []), kernel.workspace_size(values)
         space = next((one for one in [_taken(pool)] if one and one.nbytes >= needed), None)
         space = space or CardArray.empty(context, (needed,), _BYTE)
@@ -188,7 +204,12 @@ def on_card(layout: Layout, translated: Translated, library: Path) -> Callable[.
         context.synchronise()  # the arrays may come from any stream
         if layout.returns.capacity:
             _start_afresh(call, {name: values[name] for name in written})
-        status = kernel.try_call(values, space)  # type: ignore[arg-type]
+
+        def launch() -> int:
+            with context.current():
+                return kernel.try_call(values, space)  # type: ignore[arg-type]
+
+        status = interruptibly(launch, values, layout.returns)
         context.synchronise()
         pool.append(space)
         for name, array in written.items():

@@ -8,7 +8,9 @@ from ndport.translator.options import TARGETS, Options
 
 def call_options(target: str, openmp: bool, blas: bool, checked: bool) -> Options:
     targets = (source_target(target),)
-    return Options(targets, openmp=bool(openmp), blas=bool(blas), checked=bool(checked))
+    return Options(
+        targets, openmp=bool(openmp), blas=bool(blas), checked=bool(checked), hosted=True
+    )
 
 
 def placed(make: Callable[[Options], Any], options: Options, residency: str | None) -> Any:

@@ -21,6 +21,7 @@ import numpy as np
 
 from ndport.runtime.abi import passed_as
 from ndport.runtime.build import build_library
+from ndport.runtime.calling.error_state import ERROR_STATE
 from ndport.runtime.calling.layout import MISS, SHAPES_KEPT, Layout
 from ndport.runtime.live.patterns import Static
 from ndport.runtime.live.watches import ABSENT, Watches
@@ -29,9 +30,10 @@ from ndport.runtime.toolchains import find_toolchain
 from ndport.translator.signature import Argument, Signature
 
 SOURCES = Path(__file__).resolve().parents[2] / "templates" / "python"
-_ARRAY, _NUMPY_SCALAR, _INT, _BOOL, _DOUBLE, _FLOAT, _SAME, _EQUAL, _SYMBOL, _OUTPUT = range(10)
+_ARRAY, _NUMPY_SCALAR, _INT, _BOOL, _DOUBLE, _SAME, _EQUAL, _SYMBOL, _OUTPUT = range(9)
+_PARTS = ("hosting.c", "shim.c")
 _WRITTEN, _EXCLUSIVE, _MEASURED = 1, 2, 4
-_PYTHON_KINDS = {"int64": _INT, "bool": _BOOL, "float64": _DOUBLE, "float32": _FLOAT}
+_PYTHON_KINDS = {"int64": _INT, "bool": _BOOL, "float64": _DOUBLE}
 
 
 def shim_module() -> Any:
@@ -42,9 +44,9 @@ def shim_module() -> Any:
 @cache
 def _built_module() -> Any:
     folders = {sysconfig.get_path("include"), sysconfig.get_path("platinclude"), np.get_include()}
-    flags = ["-O1", "-fno-strict-aliasing", *(f"-I{folder}" for folder in sorted(folders))]
+    flags = ["-O1", "-fno-strict-aliasing", "-pthread", *(f"-I{x}" for x in sorted(folders))]
     link = ["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else []
-    source = (SOURCES / "shim.c").read_text()
+    source = "".join((SOURCES / name).read_text() for name in _PARTS)
     source += f"/* {sys.version!r} {sys.abiflags} {np.__version__} */\n"
     try:
         library = str(build_library("shim.c", source, find_toolchain("c"), link, flags))
@@ -148,11 +150,14 @@ class Shim:
             for each in layout.given
         )
         counts = len(takes), len(layout.symbols), len(layout.outputs), len(layout.cells), key_length
-        numbers = [*counts, *self._addresses, *(part for slot in slots for part in slot[1:])]
+        returns = layout.returns
+        hosts = (layout.cells.get(name or "", -1) for name in (returns.interrupt, returns.depth))
+        numbers = [*counts, *hosts, returns.level_bytes, *self._addresses]
+        numbers += (part for slot in slots for part in slot[1:])
         plan = array("q", numbers).tobytes(), tuple(slot[0] for slot in slots), self._measure
         watched = tuple(watches.items), tuple(watches.attributes), tuple(watches.tests)
         caller: Callable[..., Any] = self._module.bind(
-            (*plan, finish, fail, self._pool, [None], *watched, ABSENT, MISS)
+            (*plan, finish, fail, self._pool, [None], *watched, ABSENT, MISS, ERROR_STATE)
         )
         return caller
 

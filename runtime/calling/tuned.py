@@ -12,6 +12,7 @@ from typing import Any
 from ndport.runtime.build import cache_folder
 from ndport.runtime.calling.kernel import Kernel, Origin, translating
 from ndport.runtime.calling.layout import MISS
+from ndport.runtime.calling.store import keeping_recursion_limit
 from ndport.runtime.live.patterns import Static
 from ndport.runtime.live.watches import Watches
 from ndport.runtime.results import SetupError
@@ -166,7 +167,7 @@ class _Call:
         signature = replace(kernel._store.signature, presets={GUIDE: scalars})
         options = replace(kernel.options, settings=settings, keep_programs=True)
         try:
-            with translating:
+            with translating, keeping_recursion_limit():
                 return worth_trying(translate(signature, options), scalars, kernel._threads)
         except Refusal:
             return ()

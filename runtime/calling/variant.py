@@ -12,6 +12,7 @@ import numpy as np
 
 from ndport.runtime.abi import binding_of
 from ndport.runtime.build import build_library
+from ndport.runtime.calling.hosting import host_values, interruptibly
 from ndport.runtime.calling.layout import MISS, SHAPES_KEPT, Layout
 from ndport.runtime.calling.shim import SOURCES, Shim, build_trampoline, building_meanwhile
 from ndport.runtime.calling.store import Translated
@@ -89,11 +90,12 @@ def through_cffi(layout: Layout, translated: Translated, library: Path, pool: li
         values = dict(zip(names, (*given, *sizes), strict=False))
         for output, shape in layout.output_shapes(sizes):
             values[output.name] = np.empty(shape, output.dtype)
+        values |= host_values(layout.returns)
         needed = kernel.workspace_size(values)
-        if (space := _borrow(pool, needed)) is None:
-            status = kernel.try_call(values)
-        else:
-            status = kernel.try_call(values, space[-space.ctypes.data % _ALIGNMENT :][:needed])
+        space = _borrow(pool, needed)
+        aligned = None if space is None else space[-space.ctypes.data % _ALIGNMENT :][:needed]
+        status = interruptibly(partial(kernel.try_call, values, aligned), values, layout.returns)
+        if space is not None:
             pool.append(space)
         return status or tuple(values[output.name] for output in layout.outputs)
 

@@ -24,6 +24,7 @@ from ndport.runtime.live.patterns import (
     NumberPattern,
     Pattern,
     Repeat,
+    containers_in,
     flatten,
 )
 from ndport.runtime.live.rewriting import Line
@@ -32,7 +33,6 @@ from ndport.runtime.live.watches import Watches
 from ndport.translator.diagnostics import Diagnostic, Place
 from ndport.translator.signature import RESERVED_NAMES, Argument, Signature, abi_order
 
-_INTRINSICS = "ndport.translator.frontend.library.intrinsics"
 _LARGEST_TABLE = 1000
 _LONGEST_NAME = 40
 
@@ -78,6 +78,8 @@ class LiveKernel:
     exceptions: Mapping[str, type[BaseException]]  # the classes that the source names
     tuple_types: Mapping[tuple[str, ...], type]  # likewise, by their fields
     places: Places
+    # If the source could tell, the program's tuples, lists and dicts that are written into it.
+    constants: tuple[Any, ...] | None = None
 
 
 def holds_array(value: Any, larger_than: int = -1) -> bool:
@@ -95,6 +97,7 @@ def describe_call(
     share_sizes: bool = False,
     fixed_integers: Collection[str] | bool = False,
     frozen_containers: bool = True,
+    keeps_identity: bool = False,
 ) -> LiveKernel:
     """`arguments` has every parameter, in order, as `BoundArguments` has after `apply_defaults`.
 
@@ -105,19 +108,29 @@ def describe_call(
     """
     definition = find_definition(function)
     kernel = _kernel_name(function.__code__.co_name)
-    collector = Collector([*arguments, *RESERVED_NAMES], lift)
+    collector = Collector([*arguments, *RESERVED_NAMES], lift, frozen_containers, keeps_identity)
     entry = collector.function(function)
-    inputs = _Inputs(collector, fixed_integers, frozen_containers)
+    inputs = _Inputs(collector, fixed_integers)
     passed = {name: inputs.add(name, value) for name, value in arguments.items()}
     lifted: dict[str, str] = {}
     while pending := [name for name in collector.lifted if name not in lifted]:
         lifted |= {name: inputs.add(name, collector.lifted[name].read()) for name in pending}
+    if collector.tests_identity and not keeps_identity and frozen_containers:
+        return describe_call(
+            function,
+            arguments,
+            lift=lift,
+            share_sizes=share_sizes,
+            fixed_integers=fixed_integers,
+            keeps_identity=True,
+        )
 
     blocks, parameters = collector.blocks, own_signature(function).parameters.values()
     is_direct = all(name == text for name, text in passed.items()) and not lifted
     if not (is_direct and isinstance(definition.node, ast.FunctionDef)):
-        inner = collector.dependent(lifted)
-        body = [Line(f"{name} = {text}") for name, text in lifted.items() if name != text]
+        inner = collector.dependent([*lifted, *inputs.named])
+        body = [Line(f"{name} = {text}") for name, text in inputs.named.items()]
+        body += [Line(f"{name} = {text}") for name, text in lifted.items() if name != text]
         body += [line for block in inner for line in (*block.lines, Line(""))]
         given = ", ".join(_as_passed(each, passed[each.name]) for each in parameters)
         body.append(Line(f"return {entry}({given})"))
@@ -131,6 +144,7 @@ def describe_call(
     sizes = _size_symbols(inputs.values, collector.fresh, share_sizes)
     signature = _signature(kernel, entry, inputs.values, sizes)
     origins = tuple(line.origin or definition.place(definition.node) for line in lines)
+    constants = tuple(x for x, name in collector.containers.values() if name not in inputs.named)
     return LiveKernel(
         "".join(f"{line.text}\n" for line in lines),
         signature,
@@ -141,6 +155,7 @@ def describe_call(
         collector.exceptions,
         collector.tuple_types,
         Places(signature.source.name, origins, collector.unavailable),
+        constants if keeps_identity else None,
     )
 
 
@@ -160,10 +175,10 @@ def own_signature(function: FunctionType) -> inspect.Signature:
 class _Inputs:
     """Names the leaves, and spells each argument in terms of them."""
 
-    def __init__(
-        self, collector: Collector, fixed_integers: Collection[str] | bool, frozen: bool
-    ) -> None:
-        self.collector, self.fixed_integers, self.frozen = collector, fixed_integers, frozen
+    def __init__(self, collector: Collector, fixed_integers: Collection[str] | bool) -> None:
+        self.collector, self.fixed_integers = collector, fixed_integers
+        self.named: dict[str, str] = {}  # containers that keep their identity, with their displays
+        self._containers: Iterator[Any] = iter(())  # those still to be spelled, in order
         self.leaves: list[Any] = []
         self.spellings: list[str] = []
         self.values: dict[str, Any] = {}
@@ -174,6 +189,7 @@ class _Inputs:
         pattern = flatten(
             name, value, self.leaves, fixed if isinstance(fixed, bool) else name in fixed
         )
+        self._containers = containers_in([value])
         try:
             return self._spell(pattern, name, is_whole=name not in RESERVED_NAMES)
         except NoSource as error:
@@ -187,6 +203,7 @@ class _Inputs:
             case Repeat(leaf):
                 return self.spellings[leaf]
             case Group(kind, keys, items):
+                container = next(self._containers)
                 given = getattr(kind, "_fields", [key.value for key in keys])
                 is_named = given and all(str(key).isidentifier() for key in given)
                 pairs = zip(given, items, strict=True) if is_named else enumerate(items)
@@ -195,9 +212,7 @@ class _Inputs:
                 if kind is dict:
                     labels = (self.collector.expression(key.value) for key in keys)
                     text = "{" + ", ".join(map("{}: {}".format, labels, parts)) + "}"
-                if kind in (list, dict) and self.frozen:  # the caller would not see a change
-                    return f"{self.collector.module(_INTRINSICS)}.unchanging({text})"
-                return text
+                return self._shared(container, self.collector.frozen(kind, text), name)
             case ArrayPattern() | NumberPattern():
                 value, axes = self.leaves[len(self.spellings)], getattr(pattern, "axes", ())
                 is_c_order = list(axes) == sorted(axes)
@@ -209,6 +224,13 @@ class _Inputs:
                 self.spellings.append(text)
                 return text
         return self.collector.expression(pattern.value)
+
+    def _shared(self, container: Any, display: str, hint: str) -> str:
+        known = self.collector.containers
+        if self.collector.keeps_identity and id(container) not in known:
+            self.named[name := self.collector.fresh(hint)] = display
+            known[id(container)] = container, name
+        return known[id(container)][1] if id(container) in known else display
 
 
 def _as_passed(parameter: inspect.Parameter, text: str) -> str:

@@ -150,6 +150,15 @@ def _unbound(node: ast.AST, own: set[str]) -> Iterator[list[ast.expr]]:
         yield from _unbound(child, own)
 
 
+def compares_objects(node: ast.AST) -> bool:
+    """Whether it is an `is` between things other than constants such as None."""
+    if not isinstance(node, ast.Compare):
+        return False
+    has_is = any(isinstance(each, ast.Is | ast.IsNot) for each in node.ops)
+    operands = node.left, *node.comparators
+    return has_is and sum(not isinstance(each, ast.Constant) for each in operands) > 1
+
+
 def local_names(function: FunctionNode) -> set[str]:
     """What is bound anywhere inside, and so could hide a name that we bring in."""
     nodes = list(ast.walk(function))

@@ -4,6 +4,7 @@ import math
 import os
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.live.watches import Watches
+from ndport.runtime.live.wrappers import is_cached, plain_function
 
 _MOST_ITEMS = 4096  # of an array or a container that is written out
 
@@ -31,22 +33,6 @@ def _is_standard(module: ModuleType | None) -> bool:
     """A user's module may well be called `code` or `statistics`."""
     file = getattr(module, "__file__", None)
     return file is None or file.startswith(os.path.dirname(os.__file__))
-
-
-def plain_function(value: Any) -> Any:
-    """The function under decorators that do not change what it computes."""
-    while True:
-        if type(value).__name__ == "_lru_cache_wrapper":
-            value = value.__wrapped__
-        elif (inner := _own(value).get("py_func")) and inner is _own(value).get("__wrapped__"):
-            # Numba's jit, or ours.
-            value = inner
-        else:
-            return value
-
-
-def _own(value: Any) -> dict[str, Any]:
-    return getattr(value, "__dict__", {}) if callable(value) else {}
 
 
 def is_users_function(value: Any) -> bool:
@@ -77,9 +63,17 @@ class Literals(ABC):
     def array(self, array: np.ndarray[Any, Any]) -> str:
         """What the source calls an array that has no name, such as a default."""
 
+    @abstractmethod
+    def container(self, value: Any, display: Callable[[], str]) -> str:
+        """What the source calls a tuple, list or dict that `display` writes out."""
+
+    @abstractmethod
+    def cached(self, wrapper: Any) -> str:
+        """What the source calls a function under `lru_cache`."""
+
     def expression(self, value: Any, depth: int = 0) -> str:
         """Raises `NoSource`."""
-        kind = type(value := plain_function(value))
+        kind = type(value := plain_function(value, self.watches))
         inner = partial(self.expression, depth=depth + 1)
         if depth > 20 or (kind in (tuple, list, dict) and len(value) > _MOST_ITEMS):
             raise NoSource(f"a {kind.__name__} that is too large")
@@ -98,9 +92,12 @@ class Literals(ABC):
         if kind in (list, dict):
             self.watches.add_contents(value)
         if kind is dict:
-            return "{" + ", ".join(f"{inner(key)}: {inner(value[key])}" for key in value) + "}"
+            pairs = (f"{inner(key)}: {inner(value[key])}" for key in value)
+            return self.container(value, lambda: "{" + ", ".join(pairs) + "}")
         if kind in (tuple, list) or is_named_tuple(kind):
-            return self.sequence(kind, [*map(inner, value)])
+            return self.container(value, lambda: self.sequence(kind, [*map(inner, value)]))
+        if is_cached(value):
+            return self.cached(value)
         if kind is slice:
             parts = map(inner, (value.start, value.stop, value.step))
             return f"{self.builtin('slice')}({', '.join(parts)})"

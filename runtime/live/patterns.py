@@ -5,6 +5,7 @@ Arrays and numbers are the leaves. Calls with equal patterns share their code.
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from types import FunctionType
 from typing import Any, NamedTuple, TypeAlias
@@ -69,6 +70,20 @@ def has_integer(pattern: Pattern) -> bool:
     if isinstance(pattern, Group):
         return any(map(has_integer, pattern.items))
     return isinstance(pattern, NumberPattern) and issubclass(pattern.kind, _INTEGERS)
+
+
+def containers_in(values: Iterable[Any]) -> Iterator[Any]:
+    """The tuples, lists and dicts among and inside values that `flatten` has taken."""
+    for value in values:
+        if type(value) in (tuple, list, dict) or is_named_tuple(type(value)):
+            yield value
+            yield from containers_in(value.values() if isinstance(value, dict) else value)
+
+
+def sharing(values: Iterable[Any], constants: Iterable[Any]) -> tuple[int, ...]:
+    """For each container in the values, the position of the first that is the same object."""
+    first = {id(each): position for position, each in enumerate(constants)}
+    return tuple(first.setdefault(id(each), len(first)) for each in containers_in(values))
 
 
 def memory_order(array: np.ndarray[Any, Any]) -> tuple[int, ...]:

@@ -16,8 +16,10 @@ from typing import Any
 
 import numpy as np
 
+from ndport.runtime.live.caches import cache_test
 from ndport.runtime.live.definitions import (
     Definition,
+    compares_objects,
     find_definition,
     local_names,
     outside_names,
@@ -28,13 +30,14 @@ from ndport.runtime.live.literals import (
     is_library,
     is_named_tuple,
     is_users_function,
-    plain_function,
 )
 from ndport.runtime.live.rewriting import Line, function_lines
-from ndport.runtime.live.watches import ABSENT
+from ndport.runtime.live.watches import ABSENT, Watches
+from ndport.runtime.live.wrappers import is_cached, plain_function
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 
 _USUAL_NAMES = {"numpy": "np"}
+INTRINSICS = "ndport.translator.frontend.library.intrinsics"
 
 
 @dataclass
@@ -45,6 +48,7 @@ class Block:
     lines: list[Line] = field(default_factory=list)
     uses: set[str] = field(default_factory=set)
     is_function: bool = False
+    wraps: str = ""  # the function that it caches
 
 
 @dataclass(frozen=True)
@@ -68,9 +72,22 @@ class Collector(Literals):
 
     _place: Place  # of the function that was reached last
 
-    def __init__(self, reserved: Iterable[str], lift: Callable[[str, Any], bool]) -> None:
-        """`lift(label, value)` says which variables become arguments instead of constants."""
+    def __init__(
+        self,
+        reserved: Iterable[str],
+        lift: Callable[[str, Any], bool],
+        is_live: bool = False,
+        keeps_identity: bool = False,
+    ) -> None:
+        """`lift(label, value)` says which variables become arguments instead of constants.
+
+        Code that `is_live` runs beside the program, so it may not change its lists or outlive
+        its caches. With `keeps_identity`, each tuple, list and dict is written only once.
+        """
         super().__init__()
+        self.is_live, self.keeps_identity = is_live, keeps_identity
+        self.containers: dict[int, tuple[Any, str]] = {}  # by id: each that has a name, with it
+        self.tests_identity = False  # some function has an `is` that could tell two of them apart
         self.imports: dict[str, str] = {}  # name -> module
         self.blocks: list[Block] = []
         self.lifted: dict[str, Reference] = {}
@@ -125,6 +142,35 @@ class Collector(Literals):
             self._names[id(array)] = self._variable(reference, self._place)
         return self._use(self._names[id(array)])
 
+    def container(self, value: Any, display: Callable[[], str]) -> str:
+        if not self.keeps_identity:
+            return self.frozen(type(value), display())
+        if id(value) not in self.containers:
+            text = partial(self.frozen, type(value))
+            name = self.fresh("shared")
+            self._define(name, name, lambda _: [Line(f"{name} = {text(display())}", self._place)])
+            self.containers[id(value)] = value, name
+        return self._use(self.containers[id(value)][1])
+
+    def frozen(self, kind: type, display: str) -> str:
+        """The program would not see a change to our copy of a list or dict."""
+        is_frozen = self.is_live and kind in (list, dict)
+        return f"{self.module(INTRINSICS)}.unchanging({display})" if is_frozen else display
+
+    def cached(self, wrapper: Any) -> str:
+        if wrapper not in self._names:
+
+            def lines(name: str) -> list[Line]:
+                typed = "typed=True" * wrapper.cache_parameters()["typed"]
+                inner = self._open[-1].wraps = self.expression(wrapper.__wrapped__)
+                if self.is_live:
+                    self.watches.tests.append(cache_test(wrapper, _variables_read))
+                maker = f"{self.module('functools')}.lru_cache({typed})"
+                return [Line(f"{name} = {maker}({inner})", self._place)]
+
+            self._define(wrapper, self.fresh(f"cached_{wrapper.__name__.strip('<>')}"), lines)
+        return self._use(self._names[wrapper])
+
     def _define(self, key: Any, name: str, lines: Callable[[str], list[Line]]) -> None:
         block = Block(name, is_function=isinstance(key, FunctionType))
         self._names[key] = name
@@ -136,16 +182,18 @@ class Collector(Literals):
             raise
         finally:
             self._open.pop()
-        self.blocks.append(block)
+        # A cache that its own function calls is reached first, and must be made after it.
+        early = [x for x in self.blocks if block.is_function and x.wraps == name]
+        self.blocks = [*(x for x in self.blocks if x not in early), block, *early]
 
     def _use(self, name: str) -> str:
         self._open[-1].uses.add(name)
         return name
 
     def _function_lines(self, function: FunctionType, found: Definition, name: str) -> list[Line]:
-        for attribute in ("__code__", "__defaults__", "__kwdefaults__"):  # reloaders change these
-            self.watches.attributes.append((function, attribute, getattr(function, attribute)))
+        self.watches.add_definition(function)
         for node in ast.walk(found.node):
+            self.tests_identity |= compares_objects(node)
             if isinstance(node, ast.Nonlocal) and {*node.names} & {*function.__code__.co_freevars}:
                 text = "this would carry state from call to call"
                 rewrite = "pass the value as an argument, and return it"
@@ -157,6 +205,8 @@ class Collector(Literals):
             if text != ast.unparse(node):
                 edits[node] = self._alias(text) if text in hidden else text
         spec, keywords = found.node.args, function.__kwdefaults__ or {}
+        if len(self._open) > 2 and len(function.__defaults__ or ()) < len(spec.defaults):
+            raise NoSource("a function that has lost some of the defaults in its source")
         defaults = [*zip(spec.defaults[::-1], (function.__defaults__ or ())[::-1], strict=False)]
         pairs = zip(spec.kwonlyargs, spec.kw_defaults, strict=True)
         defaults += [(node, keywords.get(each.arg)) for each, node in pairs if node]
@@ -207,16 +257,23 @@ class Collector(Literals):
         self._watch(reference, value)
         if value is ABSENT:
             return label if hasattr(builtins, label) else self.fresh(hint, label)
-        value = plain_function(value)
+        value = plain_function(value, self.watches)
+        if is_cached(value):
+            return self._or_unavailable(partial(self.cached, value), label, place)
         if isinstance(value, ModuleType) and is_library(value.__name__):
             return self.module(value.__name__, label if label == hint else "")
-        name = ""
+        if is_users_function(value):
+            spelled = label if label == hint else ""
+            return self._or_unavailable(partial(self.function, value, spelled), label, place)
+        name = self.fresh(hint, label)
+        define = partial(self._define, name, name, partial(self._constant, value, place))
+        return self._or_unavailable(define, label, place, name)
+
+    def _or_unavailable(
+        self, define: Callable[[], str | None], label: str, place: Place, name: str = ""
+    ) -> str:
         try:
-            if is_users_function(value):
-                return self.function(value, label if label == hint else "")
-            name = self.fresh(hint, label)
-            self._define(name, name, partial(self._constant, value, place))
-            return name
+            return define() or name
         except NoSource as error:
             text = f"`{label}` is or holds {error}, which cannot be translated"
             rewrite = "use numbers, arrays, tuples and plain functions"
@@ -224,7 +281,7 @@ class Collector(Literals):
         except Refusal as refusal:
             self.unavailable[place] = refusal.diagnostics
         # The translator refuses this statement only if a path that it evaluates needs the name.
-        name = name or self.fresh(hint, label)
+        name = name or self.fresh(label.replace(".", "_"), label)
         self._define(name, name, lambda _: [Line(f"{name} = object()", place)])
         return name
 
@@ -242,6 +299,25 @@ class Collector(Literals):
         while more := {each.name for each in self.blocks if each.uses & reached} - reached:
             reached |= more
         return [each for each in self.blocks if each.name in reached]
+
+
+def _variables_read(function: Any) -> tuple[Watches, bool]:
+    """Watches on all that a function reads, and whether any of it is data."""
+    arrays: list[Any] = []
+    has_data = False
+
+    def note(_: str, value: Any) -> bool:
+        nonlocal has_data
+        has_data |= not (callable(value) or isinstance(value, ModuleType))
+        if isinstance(value, np.ndarray):
+            arrays.append(value)
+        return False
+
+    collector = Collector((), note)
+    collector.expression(function)
+    for array in arrays:
+        collector.watches.add_contents(array)
+    return collector.watches, has_data
 
 
 def _read(reference: Reference) -> Any:

@@ -25,6 +25,15 @@ class Watches:
             and all(test() for test in self.tests)
         )
 
+    def add_definition(self, function: Any) -> None:
+        """For what a reloader replaces in a function that stays the same object."""
+        if any(owner is function and name == "__code__" for owner, name, _ in self.attributes):
+            return
+        for name in ("__code__", "__defaults__", "__kwdefaults__"):
+            self.attributes.append((function, name, getattr(function, name)))
+        named = function.__kwdefaults__ or {}
+        self.items += ((named, key, value) for key, value in named.items())
+
     def add_contents(self, value: list[Any] | dict[Any, Any] | np.ndarray[Any, Any]) -> None:
         """For an object that can change while it stays the same object."""
         if isinstance(value, np.ndarray):

@@ -2,23 +2,23 @@
  *
  * A plan is a tuple that runtime/calling/shim.py makes once. Whatever does not fit it is answered
  * with the plan's MISS, before anything is written, and is left to the general path in Python.
+ * This file is built after hosting.c, in one piece.
  */
-#define PY_SSIZE_T_CLEAN
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
-#include <Python.h>
 #include <numpy/ndarrayobject.h>
 
-enum { TABLE, OBJECTS, MEASURE, FINISH, FAIL, POOL, MEMO, ITEMS, ATTRIBUTES, TESTS, ABSENT, MISS };
-enum { ARRAY, NUMPY_SCALAR, INT, BOOL, DOUBLE, FLOAT, SAME, EQUAL, SYMBOL, OUTPUT };
+enum { TABLE, OBJECTS, MEASURE, FINISH, FAIL, POOL, MEMO, ITEMS, ATTRIBUTES, TESTS, ABSENT, MISS, ERRORS };
+enum { ARRAY, NUMPY_SCALAR, INT, BOOL, DOUBLE, SAME, EQUAL, SYMBOL, OUTPUT };
 enum { WRITTEN = 1, EXCLUSIVE = 2, MEASURED = 4 };
 enum { ALIGNMENT = 64 };
 
-typedef union { void *pointer; int64_t integer; _Bool truth; double real; float narrow; char room[16]; } Cell;
+typedef union { void *pointer; int64_t integer; _Bool truth; double real; char room[16]; } Cell;
 typedef struct { int64_t kind, cell, ndim, flags; } Slot;
 
 /* The slots are those of the given values, then of the size symbols, then of the outputs. */
 typedef struct {
     int64_t given, symbols, outputs, cells, key_length;
+    int64_t interrupt, depth, level_bytes;  /* the first two are cells, or -1 */
     void *kernel, *workspace_size;
     int32_t (*call)(void *, Cell *, void *, int64_t);
     int64_t (*size)(void *, Cell *);
@@ -52,6 +52,23 @@ static int watches_hold(PyObject *plan) {
     return 1;
 }
 
+/* The same for NumPy's handling of floating-point errors. `way` is the context variable that holds
+ * it, or None, and a function that judges it. */
+static int errors_are_quiet(PyObject *way) {
+    static PyObject *quiet;  /* the last state that was */
+    PyObject *variable = PyTuple_GET_ITEM(way, 0), *state = NULL;
+    if (variable != Py_None && PyContextVar_Get(variable, NULL, &state) < 0) return -1;
+    int holds = state && state == quiet;
+    if (!holds) {
+        PyObject *answer = PyObject_CallNoArgs(PyTuple_GET_ITEM(way, 1));
+        holds = answer ? answer == Py_True : -1;
+        Py_XDECREF(answer);
+        if (holds > 0) Py_XSETREF(quiet, Py_XNewRef(state));
+    }
+    Py_XDECREF(state);
+    return holds;
+}
+
 /* Fills the slot's cell, and appends to the key what sizes depend on. 0 if the value does not fit. */
 static int take(const Slot *slot, PyObject *wanted, PyObject *value, Cell *cell, int64_t **key) {
     if (slot->kind == ARRAY) {
@@ -74,7 +91,6 @@ static int take(const Slot *slot, PyObject *wanted, PyObject *value, Cell *cell,
     case INT: cell->integer = PyLong_AsLongLongAndOverflow(value, &overflow); break;
     case BOOL: cell->truth = value == Py_True; break;
     case DOUBLE: cell->real = PyFloat_AS_DOUBLE(value); break;
-    case FLOAT: cell->narrow = (float)PyFloat_AS_DOUBLE(value); break;
     default:
         if (PyComplex_CheckExact(value)) *(Py_complex *)cell = PyComplex_AsCComplex(value);
         else PyArray_ScalarAsCtype(value, cell);
@@ -147,17 +163,43 @@ static PyArrayObject *borrow(PyObject *pool, int64_t bytes) {
     return (PyArrayObject *)space;
 }
 
+typedef struct { const Table *table; Cell *cells; void *workspace; int64_t bytes; int32_t status; } Job;
+
+static void *do_job(void *argument) {
+    Job *job = argument;
+    job->status = job->table->call(job->table->kernel, job->cells, job->workspace, job->bytes);
+    return NULL;
+}
+
+/* A small call that is repeated has the same print, and then need not look at the signal handler. */
+static uint64_t fingerprint(const Table *table, const Cell *cells) {
+    uint64_t print = (uintptr_t)table;
+    for (int64_t i = 0; i < table->given + table->symbols; i++) {
+        const Slot *slot = &table->slots[i];
+        if (slot->kind == INT || slot->kind == SYMBOL) print = print * 1000003 + cells[slot->cell].integer;
+    }
+    return print;
+}
+
+/* The kernel's status, or -1 with an exception set. */
 static int32_t run(PyObject *pool, const Table *table, Cell *cells) {
+    if (table->depth >= 0) cells[table->depth].integer = Py_GetRecursionLimit();
+    if (table->interrupt >= 0) cells[table->interrupt].integer = 0;
     const int64_t bytes = table->size(table->workspace_size, cells);
     PyArrayObject *space = borrow(pool, bytes);
     char *start = space ? PyArray_BYTES(space) + -(uintptr_t)PyArray_BYTES(space) % ALIGNMENT : NULL;
-    int32_t status;
-    Py_BEGIN_ALLOW_THREADS
-    status = table->call(table->kernel, cells, start, space ? bytes : 0);
-    Py_END_ALLOW_THREADS
+    Job job = {table, cells, start, space ? bytes : 0, -1};
+    volatile int32_t *flag = table->interrupt < 0 ? &never_set : watch_interrupts(fingerprint(table, cells));
+    if (flag) {
+        if (table->interrupt >= 0) cells[table->interrupt].integer = (intptr_t)flag;
+        Py_BEGIN_ALLOW_THREADS
+        if (table->depth < 0) do_job(&job);
+        else run_with_stack(do_job, &job, &cells[table->depth].integer, table->level_bytes);
+        Py_END_ALLOW_THREADS
+    }
     if (space && PyList_Append(pool, (PyObject *)space) < 0) PyErr_Clear();
     Py_XDECREF(space);
-    return status;
+    return job.status;
 }
 
 /* FINISH is None for no result, True for the only output, or else a function. */
@@ -180,7 +222,8 @@ static PyObject *call(PyObject *plan, PyObject *const *args, Py_ssize_t count) {
         if (!take(slot, PyTuple_GET_ITEM(PART(OBJECTS), i), args[i], &cells[slot->cell], &end))
             return PyErr_Occurred() ? NULL : Py_NewRef(PART(MISS));
     }
-    const int holds = watches_hold(plan);
+    int holds = errors_are_quiet(PART(ERRORS));
+    if (holds > 0) holds = watches_hold(plan);
     if (holds < 0) return NULL;
     if (!holds || overlaps(table, args)) return Py_NewRef(PART(MISS));
 
@@ -194,8 +237,9 @@ static PyObject *call(PyObject *plan, PyObject *const *args, Py_ssize_t count) {
     Py_DECREF(sizes);
     if (!outputs) return NULL;
     const int32_t status = run(PART(POOL), table, cells);
-    PyObject *answer = status ? PyObject_CallFunction(PART(FAIL), "i", status)
-                              : result(PART(FINISH), outputs, args, count);
+    PyObject *answer = status < 0 ? NULL
+                       : status   ? PyObject_CallFunction(PART(FAIL), "i", status)
+                                  : result(PART(FINISH), outputs, args, count);
     Py_DECREF(outputs);
     return answer;
 }
@@ -207,10 +251,22 @@ static PyObject *bind(PyObject *module, PyObject *plan) {
     return PyCFunction_New(&call_definition, plan);
 }
 
-static PyMethodDef methods[] = {{"bind", bind, METH_O, "The function that follows a plan."}, {0}};
+static PyObject *interrupt_flag(PyObject *module, PyObject *unused) {
+    static uint64_t calls;
+    (void)module, (void)unused;
+    volatile int32_t *flag = watch_interrupts(++calls);
+    return flag ? PyLong_FromVoidPtr((void *)flag) : NULL;
+}
+
+static PyMethodDef methods[] = {
+    {"bind", bind, METH_O, "The function that follows a plan."},
+    {"interrupt_flag", interrupt_flag, METH_NOARGS, "The address of the flag for a call that starts now."},
+    {0},
+};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ndport_shim", .m_methods = methods};
 
 PyMODINIT_FUNC PyInit_ndport_shim(void) {
     import_array();
+    if (prepare_hosting() < 0) return NULL;
     return PyModule_Create(&definition);
 }

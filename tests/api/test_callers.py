@@ -56,6 +56,7 @@ def test_both_callers_pass_identical_arguments(monkeypatch):
         (output,) = made.run(*ARRAYS, *NUMBERS)
         seen[setting] = dict(zip(names, map(bytes, cells), strict=True))
         assert seen[setting].pop(signature.returns.outputs[0]) == cell(output.ctypes.data)
+        assert seen[setting].pop(signature.returns.interrupt) != cell(0)
         assert (output.shape, output.dtype) == ((2, 3), np.float32)
     assert seen["1"] == seen["0"]  # the workspace too, so it was reused
     given = [*(array.ctypes.data for array in ARRAYS), *NUMBERS]

@@ -16,6 +16,7 @@ from ndport.translator.passes.cuda.library_calls import ROUTINES, call_sorts
 from ndport.translator.passes.cuda.outline import outline
 from ndport.translator.passes.cuda.pipeline import lower
 from ndport.translator.passes.cuda.serial_parts import serial_parts
+from ndport.translator.passes.poll_interrupts import poll_interrupts
 from ndport.translator.signature import Signature
 from ndport.translator.targets.cuda.files import render
 from ndport.translator.targets.legalise import legalise
@@ -27,6 +28,7 @@ def build(signature: Signature, options: Options, choices: Choices) -> Output:
     program = outline(legalise(lower(program, options, choices)))
     printed = partial(render, options=options)
     warnings += serial_parts(program)
+    program = poll_interrupts(program) if options.hosted else program
     return Output(program.signature, printed(program), warnings, Lowered(program, printed))
 
 

@@ -7,6 +7,7 @@ from ndport.translator.choices import Choices
 from ndport.translator.frontend.kernel import evaluate_kernel
 from ndport.translator.options import Options
 from ndport.translator.passes.pipeline import lower
+from ndport.translator.passes.poll_interrupts import poll_interrupts
 from ndport.translator.signature import Signature
 from ndport.translator.targets.legalise import legalise
 from ndport.translator.targets.render import render_legal
@@ -14,6 +15,7 @@ from ndport.translator.targets.render import render_legal
 
 def build(signature: Signature, options: Options, choices: Choices) -> Output:
     program, warnings = evaluate_kernel(signature, options)
-    legal = legalise(lower(program, options, choices))
+    program = lower(program, options, choices)
+    legal = legalise(poll_interrupts(program) if options.hosted else program)
     render = partial(render_legal, options=options)
-    return Output(program.signature, render(legal), warnings, Lowered(legal, render))
+    return Output(legal.signature, render(legal), warnings, Lowered(legal, render))

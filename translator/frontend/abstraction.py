@@ -36,6 +36,7 @@ class Abstraction:
         self.key: list[Hashable] = []
         self.scalars: dict[Var, Expr] = {}  # each parameter's value in this call
         self.buffers: dict[Buffer, Buffer] = {}  # each buffer's parameter
+        self.containers: list[Value] = []  # the parameters' copies of the call's own
         self.assumes: list[Expr] = []
         self._symbols: dict[Expr, Var] = {}
 
@@ -47,9 +48,10 @@ class Abstraction:
             return Scalar(self._symbol(expr_of(value), name, share=False), is_weak(value))
         if found := parts_of(value):
             self.key.append(found[0])
-            return found[2]([self.value(part, name) for part in found[1]])
+            self.containers.append(found[2]([self.value(part, name) for part in found[1]]))
+            return self.containers[-1]
         if isinstance(value, Function) and value.parent is None:
-            self.key.append(value.node)
+            self.key.append((value.node, value.cache))
         elif isinstance(value, Function | Partial) or not _is_plain(value):
             raise CannotOutline
         else:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ndport.translator.diagnostics import Place
-from ndport.translator.frontend.builder import Arranging, Distinct, Link
+from ndport.translator.frontend.builder import Arranging, Cache, Distinct, Entered, Link, Returned
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import Buffer
 from ndport.translator.ir.traverse import loads, read_expressions, walk
@@ -57,6 +57,8 @@ class _Finder:
         self.writes: dict[str, set[Buffer]] = {name: set() for name in self.procedures}
         self.links_at_end: dict[str, _State] = {}
         self.conflicts: dict[Place, Place] = {}
+        self.returned: set[Place] = set()
+        self.is_entered = False
         self.exits: dict[ir.Label, list[_State]] = {}
         self.written: set[Buffer] = set()
         self.arranged: set[Buffer] = set()
@@ -81,6 +83,8 @@ class _Finder:
         for partner, sites in state.links.get(buffer, {}).items():
             causes = frozenset((site, (*statement.origins, site)[0]) for site in sites)
             state.stale[partner] = state.stale.get(partner, causes) | causes
+            if isinstance(partner, Cache):
+                self.conflicts.update(causes)
 
     def body(self, body: ir.Body, start: _State) -> _State | None:
         state = start
@@ -104,6 +108,10 @@ class _Finder:
                 self.conflicts.update(
                     dict.fromkeys(state.links.get(first, {}).get(second, ()), place)
                 )
+            case Returned(first, second) if second:
+                self.returned.update(state.links.get(first, {}).get(second, ()))
+            case Entered():
+                self.is_entered = True
             case Link(copy, original, site):
                 if original is None:
                     state.forget(copy)
@@ -125,10 +133,12 @@ class _Finder:
             case ir.If(_, then, otherwise):
                 return _join([self.body(then, state.merged()), self.body(otherwise, state)])
             case ir.For() | ir.While():
+                is_entered, self.is_entered = self.is_entered, False
                 while (end := self.body(statement.body, state.merged())) is not None:
                     if (wider := state.merged(end)) == state:
                         break
                     state = wider
+                return end if is_entered else state
             case ir.Block(label, body):
                 return _join([self.body(body, state), *self.exits.pop(label, [])])
             case ir.Exit(label):
@@ -144,8 +154,8 @@ class _Finder:
         self.read(state, call.buffers)
         for parameter, linked in self.links_at_end.get(call.procedure, _State()).links.items():
             for partner, sites in linked.items():
-                if parameter in ours and partner in ours:
-                    state.link(ours[parameter], ours[partner], sites)
+                if parameter in ours and (partner in ours or isinstance(partner, Cache)):
+                    state.link(ours[parameter], ours.get(partner, partner), sites)
 
 
 def _join(states: list[_State | None]) -> _State | None:
@@ -153,11 +163,14 @@ def _join(states: list[_State | None]) -> _State | None:
     return reached[0].merged(*reached[1:]) if reached else None
 
 
-def visible_copies(procedures: Iterable[ir.Procedure]) -> Mapping[Place, Place]:
-    """Each site whose copy cannot pass for an alias, with a write that shows it."""
+def visible_copies(procedures: Iterable[ir.Procedure]) -> tuple[Mapping[Place, Place], Sites]:
+    """Each site whose copy cannot pass for an alias, with a write that shows it.
+
+    Then the sites whose copy would show only to the caller, who gets it as a result.
+    """
     finder = _Finder(procedures)
     every = finder.procedures.values()
     if any(isinstance(statement, Link) for each in every for statement in walk(each.body)):
         while sum(map(finder.procedure, every)) and len(every) > 1:
             pass
-    return finder.conflicts
+    return finder.conflicts, frozenset(finder.returned)

@@ -26,6 +26,7 @@ from ndport.translator.frontend.values import (
     Dict,
     List,
     ListStorage,
+    Record,
     Shape,
     Value,
     View,
@@ -86,6 +87,20 @@ class Distinct(Link):
 
 
 @dataclass(frozen=True)
+class Returned(Link):
+    """The caller gets both arrays, and would see whether they share memory."""
+
+
+@dataclass(frozen=True)
+class Entered(Link):
+    """The next loop makes at least one trip."""
+
+
+class Cache(Buffer):
+    """Stands for what `lru_cache` keeps. Nothing that is linked to it may be written."""
+
+
+@dataclass(frozen=True)
 class ModulesEnd(ir.Statement):
     """Ends the module-level code with which every procedure begins."""
 
@@ -114,6 +129,7 @@ class Builder(ABC):
         self.undo: list[Callable[[], object]] = []  # takes back changes to containers
         self.streamed: list[ListStorage] = []  # each time that one was iterated over
         self.definitions: dict[Var, Expr] = {}  # of boolean and floating snapshots
+        self.copies: dict[int, Value] = {}  # see `note_copy`
         self.known = Knowledge(
             samples=tuple(
                 Sample(name, values, last)
@@ -400,6 +416,11 @@ class Builder(ABC):
         made = List(items)
         made.region, made.serial = self.known.region, next_serial()
         return made
+
+    def note_copy(self, value: Value) -> None:
+        """A tuple, list or dict stands for one that we cannot name, so `is` cannot be decided."""
+        if isinstance(value, tuple | List | Dict | Record):
+            self.copies[id(value)] = value
 
     def new_dict(self, items: Iterable[tuple[Value, Value]]) -> Dict:
         made = Dict(items)

@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from ndport.translator.frontend import procedures, registry
+from ndport.translator.frontend.caching import cached_call
 from ndport.translator.frontend.frames import Function
 from ndport.translator.frontend.modules import library_source, module_frame
 from ndport.translator.frontend.names import usable
@@ -156,6 +157,12 @@ def _call_function(
     ev: State, function: Function, args: Sequence[Value], keywords: Mapping[str, Value], name: str
 ) -> Value:
     arguments = _bind(ev, function, args, keywords, name)
+    if function.cache:
+        return cached_call(ev, function, arguments, lambda: _run(ev, function, arguments))
+    return _run(ev, function, arguments)
+
+
+def _run(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
     if procedures.is_outlined(ev, function):
         result = procedures.call(ev, function, arguments)
         if result is not procedures.MUST_INLINE:

@@ -92,7 +92,8 @@ class Cell:
                     b.assume(compare("ge", snapshot, at_least))
                 return Scalar(snapshot, weak)
             case Group():
-                return self.form.rebuild(parts)
+                b.note_copy(group := self.form.rebuild(parts))
+                return group
             case Window(buffer, rank, _, example):
                 numbers = tuple(map(size_of, parts))
                 for extent in numbers[:rank]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass, field
+from typing import Literal
 
 from ndport.translator.diagnostics import Diagnostic
 from ndport.translator.frontend.builder import Hole
@@ -40,6 +41,7 @@ class Function:
     parent: Frame | None  # None at the top level of a module
     defaults: tuple[tuple[str, Value], ...] = ()
     is_procedure: bool = False
+    cache: Literal["typed", "untyped"] | None = None  # if it is under `lru_cache`
 
 
 @dataclass(frozen=True)

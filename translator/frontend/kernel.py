@@ -2,13 +2,16 @@
 
 import ast
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.frontend.aliases import visible_copies
 from ndport.translator.frontend.builder import Link, ModulesEnd
-from ndport.translator.frontend.procedures import Outline
+from ndport.translator.frontend.procedures import Outline, Summary
+from ndport.translator.frontend.recursion import limit_recursion
 from ndport.translator.frontend.source import SourceFile
 from ndport.translator.frontend.state import STEP_LIMIT, Session, TooLarge
 from ndport.translator.frontend.version import Parameters, Version, evaluate_version
@@ -74,7 +77,8 @@ def evaluate_kernel(
         replace(each, name=names[each.name], body=_finished(each.body, names))
         for each in (entry, *procedures)
     )
-    return ir.Program(signature, place, entry, tuple(procedures)), warnings
+    program = ir.Program(signature, place, entry, tuple(procedures))
+    return limit_recursion(program, options.hosted), warnings
 
 
 def _declares_outputs(session: Session) -> bool:
@@ -86,9 +90,11 @@ def _evaluate(
 ) -> Version:
     """Evaluate until no helper asks to be outlined and every copy passes for its alias."""
     summaries = dict(session.summaries)
+    again = partial(_evaluate, session, source, signature, place, is_general)
     while True:
         session.summaries, session.steps = dict(summaries), 0
         session.evaluations.clear()
+        session.cache_keys.clear()
         try:
             version = evaluate_version(session, source, signature, place, is_general)
         except Outline:
@@ -98,12 +104,32 @@ def _evaluate(
         procedures = _reachable(session, [version])
         if changed := session.module_arrays & _written(procedures, after_modules=True).keys():
             raise _refusal(_global_write(buffer, procedures) for buffer in changed)
-        conflicts = visible_copies(procedures)
-        if not conflicts:
+        conflicts, returned = visible_copies(procedures)
+        if not conflicts and returned <= session.exact_sites:
             return version
+        if not conflicts:
+            return _with_exact_results(session, returned, summaries, again) or version
+        if cached := [site for site in conflicts if site in session.cached_sites]:
+            raise _refusal(_cache_write(site, conflicts[site]) for site in cached)
         if conflicts.keys() <= session.exact_sites:
             raise _refusal(_shared_memory(site, write) for site, write in conflicts.items())
         session.exact_sites |= frozenset(conflicts)
+
+
+def _with_exact_results(
+    session: Session,
+    sites: frozenset[Place],
+    summaries: dict[tuple[Any, ...], Summary | None],
+    evaluate: Callable[[], Version],
+) -> Version | None:
+    """The version whose results share memory as Python's do, unless it has too many cases."""
+    before = session.exact_sites, session.summaries
+    session.exact_sites, session.summaries = session.exact_sites | sites, summaries
+    try:
+        return evaluate()
+    except (Refusal, TooLarge):
+        session.exact_sites, session.summaries = before
+        return None
 
 
 def _stand_ins(version: Version) -> dict[str, str]:
@@ -148,6 +174,14 @@ def _shared_memory(site: Place, write: Place) -> Diagnostic:
         f" and line {write.line} changes one of them while the other is still in use"
     )
     return Diagnostic(site, "alias", text, "take a .copy() of the array that you change")
+
+
+def _cache_write(site: Place, write: Place) -> Diagnostic:
+    text = (
+        f"line {write.line} changes an array that this cached function returns or reads,"
+        " which would carry state from call to call"
+    )
+    return Diagnostic(site, "global-state", text, "change a .copy(), or remove the decorator")
 
 
 def _global_write(buffer: Buffer, procedures: list[ir.Procedure]) -> Diagnostic:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from ndport.translator.diagnostics import Diagnostic
 from ndport.translator.frontend import mutation
 from ndport.translator.frontend.branches import Action, after_exits, block, branch
-from ndport.translator.frontend.builder import Hole
+from ndport.translator.frontend.builder import Entered, Hole, Link
 from ndport.translator.frontend.cases import unit
 from ndport.translator.frontend.frames import Broken, Path, Target
 from ndport.translator.frontend.joins import Join
@@ -277,8 +277,10 @@ def _run_time_loop(
             raise _Widened
         for path in ends:
             head.store(path)
+        loop = trips.build(tuple(body))
+        _hope_for_a_trip(ev, loop, entry.hole)
         ev.comments = comments
-        ev.emit(trips.build(tuple(body)))
+        ev.emit(loop)
         if finished:
             raise PathEnds
         after_exits(ev, exits)
@@ -309,6 +311,15 @@ def _run_time_loop(
             if finished:
                 finished.body.clear()
     raise head.unsettled()
+
+
+def _hope_for_a_trip(ev: State, loop: ir.Statement, entry: Hole) -> None:
+    """Only with no trip does `u = step(u)` leave the caller's own array, which may be returned."""
+    links = [each for each in entry.body if isinstance(each, Link) and each.original]
+    if not (ev.options.hosted and links and isinstance(loop, ir.For)):
+        return
+    if ev.hope(compare("gt" if loop.descending else "lt", loop.start, loop.stop)):
+        ev.emit(Entered(links[0].copy, None, ev.place))
 
 
 class _Widened(Exception):

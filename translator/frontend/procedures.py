@@ -213,7 +213,9 @@ def _emit_call(ev: State, summary: Summary, values: dict[Var, Expr], given: list
         if isinstance(value, Scalar):
             return scalar(here(value.expr), value.weak)
         found = parts_of(value)
-        return found[2]([rebuilt(part) for part in found[1]]) if found else value
+        if found:
+            ev.note_copy(value := found[2]([rebuilt(part) for part in found[1]]))
+        return value
 
     return rebuilt(summary.result)
 
@@ -271,6 +273,8 @@ def _evaluate(
     samples = tuple(sample for sample in inner.known.samples if sample.preset in reached)
     inner.known = replace(inner.known, samples=samples, speculative=ev.known.speculative)
     inner.calls = ev.calls if ev.in_library or function.source.is_library else (ev.place, *ev.calls)
+    for container in abstraction.containers:
+        inner.note_copy(container)
     for condition in abstraction.assumes:
         inner.assume(condition)
     returned: _Returned | None

@@ -185,6 +185,10 @@ def _identical(ev: State, left: Value, right: Value) -> Expr:
         return expr_of(storage is stored_lists.storage_of(right))
     if is_numeric(left) and is_numeric(right):
         raise unsupported("`is` between these values", "compare with ==, or pass a flag")
+    is_alike = type(left) is type(right) and left is not right
+    if is_alike and (id(left) in ev.copies or id(right) in ev.copies):
+        what = f"`is` on {describe(left)} that a loop, a branch, a cache or a recursion hands on"
+        raise unsupported(what, "compare with ==, or pass a flag")
     by_name = isinstance(left, str | External | Function | np.dtype) and type(left) is type(right)
     return expr_of(left is right or (by_name and left == right))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ndport.translator import result_forms as forms
-from ndport.translator.frontend.builder import Hole
+from ndport.translator.frontend.builder import Hole, Returned
 from ndport.translator.frontend.cases import resolve
 from ndport.translator.frontend.forms import parts_of
 from ndport.translator.frontend.names import usable
@@ -57,6 +57,9 @@ class Returning:
         buffers = [view.buffer for view in dict.fromkeys(_views(result))]
         self._arrays = {}
         self._shared = {buffer for buffer in buffers if buffers.count(buffer) > 1}
+        for buffer in dict.fromkeys(buffers):
+            for other in {*self.given, *buffers} - {buffer}:
+                self.ev.emit(Returned(buffer, other, self.ev.place))
         form = self._form(result)
         self.ev.emit(hole := Hole())
         self._ends.append((hole, len(self.cases)))

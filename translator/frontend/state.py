@@ -69,6 +69,10 @@ class Session:
     summaries: dict[tuple[Any, ...], Summary | None] = field(default_factory=dict)
     # Integer arguments that a guard equates, each with the one that stands for it.
     stand_ins: dict[str, str] = field(default_factory=dict)
+    # For functions under `lru_cache`: what each keeps, the numbers of its calls, and their places.
+    caches: dict[ast.FunctionDef, Buffer] = field(default_factory=dict)
+    cache_keys: dict[ast.FunctionDef, list[list[Value]]] = field(default_factory=dict)
+    cached_sites: set[Place] = field(default_factory=set)
     steps: int = 0
     evaluations: Counter[ast.stmt] = field(default_factory=Counter)
 

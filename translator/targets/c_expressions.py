@@ -136,6 +136,9 @@ class CExpressions(ExpressionPrinter):
             return f"{self.names[element.buffer]}[{self.text(unwidened(element.indices[0]))}]"
         return f"{self.names[element.buffer]}[{self.sum(self.arranger.offset(element)).text}]"
 
+    def truth_of_byte(self, element: Load) -> Code:
+        return Code(f"{self.support.use('is_true')}(&{self.element(element)})")
+
     def operand(self, value: Expr, binding: int) -> str:
         code = self.code(value)
         is_wide = value.dtype.kind in "iu" and value.dtype.itemsize == 8

@@ -98,7 +98,10 @@ class ExpressionPrinter(ABC):
                 return self.sum(self.arranger.polynomial(value))
             case Load():
                 self.read.add(value.buffer)
-                return Code(self.element(value))
+                is_foreign = value.buffer in self.survey.foreign_bools
+                return self.truth_of_byte(value) if is_foreign else Code(self.element(value))
+            case Op("interrupted", args):
+                return self.call(self.support.use("interrupted"), *args)
             case Op():
                 return self.operation(value)
             case Cast():
@@ -174,6 +177,10 @@ class ExpressionPrinter(ABC):
         if scale != 1 or not texts:
             texts.insert(0, self.text(Const(scale, INT)))
         return Code(self.times.join(texts), Binding.PRODUCT if len(texts) > 1 else Binding.ATOM)
+
+    def truth_of_byte(self, element: Load) -> Code:
+        """A bool for which any byte but 0 is true."""
+        return Code(self.element(element))
 
     def variable(self, var: Var) -> Code:
         self.read.add(var)

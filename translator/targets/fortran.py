@@ -205,7 +205,7 @@ class FortranPrinter(StatementPrinter):
                 self.read.add(var)
                 return self.line(f"{self.names[var]} = {self.text(value)}")
             case Store(target, value):
-                return self.line(f"{self.text(target)} = {self.text(value)}")
+                return self.line(f"{self._target(target)} = {self.text(value)}")
             case Alloc():
                 return self._alloc(statement)
             case Resize(buffer, length):
@@ -231,6 +231,10 @@ class FortranPrinter(StatementPrinter):
             case LibraryCall():
                 return self._library_call(statement)
         raise AssertionError(f"{type(statement).__name__} is not a target-stage statement")
+
+    def _target(self, element: Load) -> str:
+        self.read.add(element.buffer)
+        return self.expressions.element(element)
 
     def _alloc(self, alloc: Alloc) -> Lines:
         buffer, name = alloc.buffer, self.names[alloc.buffer]

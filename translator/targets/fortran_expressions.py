@@ -134,6 +134,9 @@ class FortranExpressions(ExpressionPrinter):
         self._in_subscript = was_inside
         return f"{self.names[slot.parent if slot else buffer]}({subscripts})"
 
+    def truth_of_byte(self, element: Load) -> Code:
+        return Code(f"{self.support.use('is_true')}({self.element(element)})")
+
     def select(self, value: Select) -> Code:
         if value.otherwise == FALSE:
             return self.operation(Op("and", (value.condition, value.then), BOOL))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ndport.translator.ir.expressions import Buffer, Expr, Load, Op, Var
+from ndport.translator.ir.expressions import BOOL, Buffer, Expr, Load, Op, Var
 from ndport.translator.ir.statements import (
     Address,
     Alloc,
@@ -103,6 +103,7 @@ class Survey:
             self._calls[procedure.name] = self._visit(procedure)
         calls = self._visit(program.entry)
         self._follow_calls(calls)
+        self.foreign_bools = self._foreign_bools(calls)
         self.recursive = {name for name in self._calls if name in self._reachable(name)}
 
     def can_fail(self, procedure: str) -> bool:
@@ -157,6 +158,21 @@ class Survey:
                     self.written.update([given for given, taken in pairs if taken in self.written])
             if before == (len(self.written), len(self._failing)):
                 return
+
+    def _foreign_bools(self, entry_calls: list[Call]) -> set[Buffer]:
+        """The callers' bool arrays. In those any byte but 0 is true, as it is for NumPy."""
+        signature = self.program.signature
+        made = signature.returns.outputs if signature.returns else ()
+        pairs = zip(self.program.entry.buffers, signature.arguments, strict=False)
+        found = {buffer for buffer, each in pairs if buffer.dtype == BOOL and each.name not in made}
+        calls = [call for each in (entry_calls, *self._calls.values()) for call in each]
+        count = 0
+        while count != len(found):
+            count = len(found)
+            for call in calls:
+                passed = zip(call.buffers, self.procedures[call.procedure].buffers, strict=True)
+                found.update([taken for given, taken in passed if given in found])
+        return found
 
     def _reachable(self, start: str) -> set[str]:
         found: set[str] = set()

@@ -92,6 +92,9 @@ class CudaExpressions(CppExpressions):
     def code(self, value: Expr) -> Code:
         if not (self.on_host and isinstance(value, Load)):
             return super().code(value)
+        if value.buffer in self.survey.foreign_bools:
+            byte = f"{self.runtime.use('fetch')}((const uint8_t *){self.address(value)})"
+            return Code(f"bool({byte})")
         if value.buffer.data is None:
             return Code(f"{self.runtime.use('fetch')}({self.address(value)})")
         self.read_on_host.add(value.buffer)

@@ -237,6 +237,8 @@ class ProcedurePrinter:
             name = "ValueError"
         elif hasattr(np.linalg, name) and name.endswith("Error"):
             name = f"np.linalg.{name}"
+        elif name == "AxisError":
+            name = "np.exceptions.AxisError"
         elif name not in EXCEPTIONS:
             name, message = "RuntimeError", error.message
         return self._applied(f"raise {name}", text.string(message))
