@@ -26,6 +26,10 @@ class Constant:
 class Number:
     output: str  # of one element
     weak: bool  # a Python number
+    # If the run decides its type: the dtype and weakness of each other one, and the output that
+    # has a flag for each.
+    other_types: tuple[tuple[np.dtype[Any], bool], ...] = ()
+    flags: str | None = None
 
 
 @dataclass(frozen=True)

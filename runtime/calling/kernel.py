@@ -137,7 +137,7 @@ class Kernel:
                 return None
             case (forms.Fresh(axes=axes),) if list(axes) == sorted(axes):
                 return True
-            case (forms.Number(weak=weak),):
+            case (forms.Number(weak=weak, flags=None),):
                 return lambda outputs, *_: outputs[0].item() if weak else outputs[0][0]
         names: list[Any] = [*returns.outputs, *(x if isinstance(x, str) else None for x in takes)]
 

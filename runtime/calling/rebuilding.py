@@ -4,6 +4,7 @@ import math
 from collections import namedtuple
 from collections.abc import Mapping
 from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -34,8 +35,11 @@ class _Rebuilder:
 
     def value(self, form: forms.Form) -> Any:
         match form:
-            case forms.Number(output, weak):
-                return self.arrays[output].item() if weak else self.arrays[output][0]
+            case forms.Number(output, weak, other_types, flags):
+                number = self.arrays[output][0]
+                for dtype, is_weak in compress(other_types, self.arrays[flags] if flags else ()):
+                    number, weak = dtype.type(number if dtype.kind == "c" else number.real), is_weak
+                return number.item() if weak else number
             case forms.Constant(value):
                 return value
             case forms.Given(name):

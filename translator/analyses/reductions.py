@@ -7,7 +7,7 @@ from ndport.translator.analyses.accesses import AccessAnalysis
 from ndport.translator.analyses.dependences import carries_elements, private_axis
 from ndport.translator.analyses.effects import EffectAnalysis, Effects
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import Buffer, Expr, Op, Select, Size, Var
+from ndport.translator.ir.expressions import Buffer, Const, Expr, Op, Select, Size, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Assign, Body, Call, For, Let, Statement, While
 
@@ -57,7 +57,7 @@ class _Scan:
             case Assign(var) if var in self.combiners:
                 combiner = _agree(self.combiners[var], _combiner(var, values[0]))
                 self.combiners[var] = combiner or _UNCHANGED
-                return combiner is not None and read == {var}
+                return combiner is not None and read <= {var}
             case Call(results=results) if not self.tainted.isdisjoint(results):
                 return False
             case For() | While():
@@ -115,6 +115,8 @@ def _combiner(var: Var, value: Expr) -> str | None:
     if value is var:
         return _UNCHANGED
     match value:
+        case Const(bool(flag)):
+            return "or" if flag else "and"
         case Size():
             factor, rest = sizes.split(value, var)
             return "add" if factor == sizes.ONE and var not in traverse.variables(rest) else None

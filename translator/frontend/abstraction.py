@@ -45,7 +45,11 @@ class Abstraction:
             return self._view(value, name)
         if isinstance(value, Scalar) or (is_number(value) and self.is_recursive):
             self.key.append(is_weak(value))
-            return Scalar(self._symbol(expr_of(value), name, share=False), is_weak(value))
+            number = self._symbol(expr_of(value), name, share=False)
+            others = value.other_types if isinstance(value, Scalar) else ()
+            self.key += (kind for kind, _ in others)
+            flags = ((kind, self._symbol(flag, f"{name}_type", False)) for kind, flag in others)
+            return Scalar(number, is_weak(value), tuple(flags))
         if found := parts_of(value):
             self.key.append(found[0])
             self.containers.append(found[2]([self.value(part, name) for part in found[1]]))

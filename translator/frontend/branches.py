@@ -10,11 +10,18 @@ from ndport.translator.frontend.joins import Join, if_chain
 from ndport.translator.frontend.knowledge import Knowledge
 from ndport.translator.frontend.problems import AlreadyReported, PathEnds
 from ndport.translator.frontend.state import State
-from ndport.translator.frontend.values import Value, expr_of, is_number
+from ndport.translator.frontend.values import (
+    Value,
+    chosen_types,
+    expr_of,
+    is_number,
+    types_of,
+    with_types,
+)
 from ndport.translator.ir import ops
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import Expr, Var, next_serial
-from ndport.translator.ir.traverse import loads, substitute
+from ndport.translator.ir.expressions import Const, Expr, Var, next_serial
+from ndport.translator.ir.traverse import loads, substitute, variables
 
 Action = Callable[[], Value]
 _SELECT_SNAPSHOT_LIMIT = 16
@@ -56,7 +63,9 @@ def fork(ev: State, arms: Sequence[Arm], live: frozenset[str] | None) -> Value:
         # What the one surviving arm made and learnt stays valid, so it needs no scope.
         for condition, body, path in sorted(outcomes, key=lambda outcome: outcome[2] is not None):
             ev.emit(Hole(body) if path else ir.If(condition, tuple(body)))
-        adopt(ev, replace(paths[0].known, region=region, speculative=outer.speculative))
+        is_conditional = outer.is_conditional or ev.open_exits != exits
+        known = replace(paths[0].known, region=region, is_conditional=is_conditional)
+        adopt(ev, replace(known, speculative=outer.speculative))
         frame.names = paths[0].names
         return paths[0].value
     if paths and (selected := _as_select(ev, join, outcomes)) is not None:
@@ -93,7 +102,7 @@ def adopt(ev: State, known: Knowledge) -> None:
 def after_exits(ev: State, exits_before: int) -> None:
     """If some paths have left, what follows no longer runs whenever the construct does."""
     if ev.open_exits != exits_before:
-        ev.known = replace(ev.known, samples=(), region=next_serial())
+        ev.known = replace(ev.known, samples=(), region=next_serial(), is_conditional=True)
 
 
 def _as_select(
@@ -111,9 +120,16 @@ def _as_select(
         definitions: dict[Var, Expr] = {}
         if not _collect_snapshots(body, definitions) or len(definitions) > _SELECT_SNAPSHOT_LIMIT:
             return None
+        conditions = types_of(path.value).values()
+        if not all(definitions.keys().isdisjoint(variables(each)) for each in conditions):
+            return None
         arms.append(ops.cast(substitute(expr_of(path.value), definitions), form.dtype))
-    guarded = any(any(loads(arm)) for arm in arms)
-    return ev.snapshot(ops.select(outcomes[0][0], arms[0], arms[1], guarded), form.weak)
+    condition, guarded = outcomes[0][0], any(any(loads(arm)) for arm in arms)
+    chosen = ops.select(condition, arms[0], arms[1], guarded)
+    if not form.other_types:
+        return ev.snapshot(chosen, form.weak)
+    number = ev.snapshot(ev.let(chosen) if isinstance(chosen, Const) else chosen, form.weak)
+    return with_types(number, chosen_types(condition, paths[0].value, paths[1].value))
 
 
 def _collect_snapshots(body: Sequence[ir.Statement], definitions: dict[Var, Expr]) -> bool:

@@ -26,6 +26,7 @@ from ndport.translator.frontend.values import (
     Dict,
     List,
     ListStorage,
+    NumberType,
     Record,
     Shape,
     Value,
@@ -122,6 +123,7 @@ class Builder(ABC):
         self.comments: tuple[str, ...] = ()  # for the next statement
         self.presets = presets  # the arguments' values at each; with none, no hope is granted
         self.unvalued: frozenset[Var] = frozenset()  # arguments that only an initializer sets
+        self.is_importing = False  # module-level code is not part of a call
         self.hopes_freely = False  # guards cost no general version
         self.exact_sites = exact_sites  # where a copy turned out not to pass for an alias
         self.guards: list[Expr] = []  # the hopes granted so far
@@ -130,6 +132,9 @@ class Builder(ABC):
         self.streamed: list[ListStorage] = []  # each time that one was iterated over
         self.definitions: dict[Var, Expr] = {}  # of boolean and floating snapshots
         self.copies: dict[int, Value] = {}  # see `note_copy`
+        # The types that run-time lists of each dtype hold, if they hold several.
+        self.item_types: dict[DType, frozenset[NumberType]] = {}
+        self.type_flags: dict[Var, dict[NumberType, Var]] = {}  # see `cells`
         self.known = Knowledge(
             samples=tuple(
                 Sample(name, values, last)
@@ -282,7 +287,7 @@ class Builder(ABC):
             known = self.known.given(condition).given(self.definitions[condition])
         else:
             known = self.known.given(condition)
-        return replace(known, region=next_serial())
+        return replace(known, region=next_serial(), is_conditional=True)
 
     @contextmanager
     def when(self, condition: Expr) -> Iterator[None]:

@@ -3,11 +3,11 @@
 import ast
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
-from ndport.translator.frontend import procedures, registry
+from ndport.translator.frontend import mixed_types, procedures, registry
 from ndport.translator.frontend.caching import cached_call
 from ndport.translator.frontend.frames import Function
 from ndport.translator.frontend.modules import library_source, module_frame
@@ -91,6 +91,19 @@ def call_by_name(
         ):
             return ev.call("iterables.concatenate", *args)
         args = [_for_numpy(ev, arg) for arg in args]
+    apply = partial(_apply, ev, path, found)
+    if ev.is_trusted or not mixed_types.can_tell(path):
+        return apply(args, keywords)
+    return mixed_types.call(ev, path, apply, args, keywords)
+
+
+def _apply(
+    ev: State,
+    path: str,
+    found: registry.Rule | registry.LibraryFunction,
+    args: Sequence[Value],
+    keywords: Mapping[str, Value],
+) -> Value:
     if isinstance(found, registry.LibraryFunction):
         for arg in (*args, *keywords.values()):
             require_64_bits(ev, arg)

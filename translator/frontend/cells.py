@@ -11,6 +11,7 @@ from ndport.translator.frontend.values import (
     AXES,
     Dict,
     List,
+    NumberType,
     Scalar,
     Shape,
     Value,
@@ -18,10 +19,11 @@ from ndport.translator.frontend.values import (
     expr_of,
     python_int,
     size_of,
+    types_of,
 )
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import Buffer, Expr, Var
+from ndport.translator.ir.expressions import BOOL, FALSE, Buffer, Expr, Var
 from ndport.translator.ir.facts import compare
 
 
@@ -31,6 +33,7 @@ class Cell:
     parts: list[Cell] = field(default_factory=list)
     var: Var | None = None
     buffer: Buffer | None = None
+    flags: dict[NumberType, Var] = field(default_factory=dict)  # whether it has another type
 
     @classmethod
     def declare(cls, b: Builder, form: Form, name: str, home: Var | None = None) -> Cell:
@@ -39,7 +42,16 @@ class Cell:
                 if home is None or home.dtype != form.dtype:
                     home = Var(name, form.dtype, mutable=True)
                     b.body.append(ir.Let(home, None))
-                return cls(form, var=home)
+                cell = cls(form, var=home)
+                # Joins that share a variable share its flags, which keeps a sum's loop simple.
+                shared = b.type_flags.setdefault(home, cell.flags)
+                for kind in form.other_types:
+                    if (flag := shared.get(kind)) is None:
+                        role = "python" if kind.weak else kind.dtype.name
+                        flag = Var(f"{name or 'result'}_is_{role}", BOOL, mutable=True)
+                        b.body.append(ir.Let(flag, None))
+                    cell.flags[kind] = flag
+                return cell
             case Group():
                 return cls(form, [cls.declare(b, part, name) for part in form.parts])
             case Window():
@@ -68,6 +80,7 @@ class Cell:
                 is_big = type(value) is int and value >= 2**63
                 expr = ops.const(value, dtype) if is_big else ops.cast(expr_of(value), dtype)
                 b.emit(ir.Assign(self.var, expr))
+                self.store_type(b, value)
             case Group() if found := parts_of(value):
                 parts = list(found[1])
                 if isinstance(value, List | Dict):
@@ -80,6 +93,10 @@ class Cell:
         for cell, part in zip(self.parts, parts, strict=True):
             cell.store(b, part, copies)
 
+    def store_type(self, b: Builder, number: Value) -> None:
+        for kind, flag in self.flags.items():
+            b.emit(ir.Assign(flag, types_of(number).get(kind, FALSE)))
+
     def load(self, b: Builder) -> Value:
         parts = [cell.load(b) for cell in self.parts]
         match self.form:
@@ -90,7 +107,9 @@ class Cell:
                 b.body.append(ir.Let(snapshot, self.var))
                 if at_least is not None:
                     b.assume(compare("ge", snapshot, at_least))
-                return Scalar(snapshot, weak)
+                types = {kind: Var(flag.name, BOOL) for kind, flag in self.flags.items()}
+                b.body.extend(ir.Let(types[kind], flag) for kind, flag in self.flags.items())
+                return Scalar(snapshot, weak, tuple(types.items()))
             case Group():
                 b.note_copy(group := self.form.rebuild(parts))
                 return group

@@ -195,7 +195,7 @@ def _call(ev: State, node: ast.Call) -> Value:
 
 
 def _print(ev: State, node: ast.Call) -> Value:
-    """Nothing is printed, but the calls among the arguments may have effects."""
+    """Its f-strings are never made, so they draw no diagnostic of their own."""
     pending: list[ast.AST] = [*reversed(node.args)]
     while pending:
         part = pending.pop()

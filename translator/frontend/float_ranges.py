@@ -5,10 +5,12 @@ the sum or the product of bounds.
 """
 
 import math
+from itertools import islice, takewhile
 
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import FLOAT, INT, Cast, Const, Expr, Op, Select, Var
+from ndport.translator.ir.statements import Check, Let
 
 Range = tuple[float, float]
 
@@ -104,7 +106,7 @@ def _of_operation(b: Builder, value: Op, depth: int) -> Range:
             ends = [least + low, most + high]
         case "sub":
             ends = [least - high, most - low]
-        case "mul" if value.args[0] == value.args[1]:
+        case "mul" if _are_equal(b, *value.args):
             ends = [nearest * nearest, farthest * farthest]
         case "mul":
             ends = [x * y if x and y else 0.0 for x in (least, most) for y in (low, high)]
@@ -123,6 +125,15 @@ def _of_operation(b: Builder, value: Op, depth: int) -> Range:
     if value.dtype != FLOAT:  # narrower arithmetic rounds elsewhere, but keeps the sign
         return (0.0 if min(ends) >= 0 else -math.inf), (0.0 if max(ends) <= 0 else math.inf)
     return min(ends), max(ends)
+
+
+def _are_equal(b: Builder, x: Expr, y: Expr) -> bool:
+    """Two snapshots of one element are, as in `a[i] * a[i]`, if nothing is stored between them."""
+    if x == y or not (isinstance(x, Var) and isinstance(y, Var)):
+        return x == y
+    recent = takewhile(lambda each: isinstance(each, Let | Check), islice(reversed(b.body), 32))
+    values = [each.value for each in recent if isinstance(each, Let) and each.var in (x, y)]
+    return len(values) == 2 and values[0] == values[1]
 
 
 def _is_never_minus_zero(value: Expr) -> bool:

@@ -14,6 +14,7 @@ from ndport.translator.frontend.values import (
     Dict,
     List,
     ListStorage,
+    NumberType,
     Partial,
     Range,
     Record,
@@ -25,6 +26,7 @@ from ndport.translator.frontend.values import (
     is_weak,
     python_int,
     size_of,
+    types_of,
 )
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import BOOL, INT, Buffer, DType, Expr
@@ -86,6 +88,7 @@ class Number:
     dtype: DType
     weak: bool
     at_least: int | None = None
+    other_types: tuple[NumberType, ...] = ()  # each has a flag beside the variable
 
 
 @dataclass(frozen=True)
@@ -124,11 +127,13 @@ class Summariser:
     narrow: bool  # an fp32 build, in which the width of a float is a matter of rounding
     accumulates: bool = False  # the name only ever meets its next value in `name op= value`
     carried: bool = False  # at a loop head, where a run-time number is expected to change
+    keeps_types: bool = True  # the numbers are the user's, so their types can show
 
     def is_visible(self, value: Value, frames: tuple[Frame, ...] = ()) -> bool:
         match value:
             case Scalar():
-                return sizes.age(value.expr) < self.start
+                conditions = (condition for _, condition in value.other_types)
+                return max(map(sizes.age, (value.expr, *conditions))) < self.start
             case View():
                 ages = map(sizes.age, value.shape + value.indices)
                 return self.sees(value.buffer) and max(ages, default=0) < self.start
@@ -205,13 +210,13 @@ class Summariser:
         if not all(self._converts(value, dtype) for value in values):
             return None
         weak = all(map(is_weak, values))
-        if dtype != INT:
-            return Number(dtype, weak)
+        found = {kind for value in values for kind in types_of(value) if self.keeps_types}
+        others = tuple(sorted((kind for kind in found if kind[:2] != (dtype, weak)), key=str))
         # Only a few bounds are tried, so that a falling counter soon settles.
-        for bound in (1, 0, -1):
+        for bound in (1, 0, -1) if dtype == INT else ():
             if all(facts.at_most(bound, _as_int(value)) for value, facts in seen):
-                return Number(dtype, weak, bound)
-        return Number(dtype, weak)
+                return Number(dtype, weak, bound, others)
+        return Number(dtype, weak, None, others)
 
     def _converts(self, value: Value, dtype: DType) -> bool:
         """Whether code computes the same from the value as from its conversion."""
@@ -251,8 +256,11 @@ class Summariser:
             return None
         extents = tuple(self._extent(seen, axis) for axis in range(first.ndim))
         orders = {view.memory_order() for view in views}
-        order = orders.pop() if len(orders) == 1 else tuple(range(first.ndim))
-        return Owned(first.dtype, extents, order)
+        # The order of the axes shows in `ravel`, `order="K"` and results.
+        long = [axis for axis, each in enumerate(extents) if each != Fixed(1)]
+        if len({tuple(axis for axis in order if axis in long) for order in orders}) > 1:
+            return None
+        return Owned(first.dtype, extents, min(orders))
 
     def _extent(self, seen: Sequence[Seen], axis: int) -> Form:
         extents: list[Expr] = [view.shape[axis] for view, _ in seen]

@@ -90,7 +90,10 @@ class Join:
         self.ev, self.frame, self.site = ev, frame, ev.place
         self.entry = dict(frame.names)
         self.summariser = Summariser(
-            next_serial(), ev.place in ev.exact_sites, ev.session.signature.precision == "fp32"
+            next_serial(),
+            ev.place in ev.exact_sites,
+            ev.session.signature.precision == "fp32",
+            keeps_types=not ev.is_trusted,
         )
         self.carried: dict[str, _Carried] = {}
         self.holes: list[Hole] = []
@@ -200,7 +203,9 @@ class Join:
                 if path.hole not in carried.form_on:
                     continue
                 cell, binding = carried.cells[carried.form_on[path.hole]], path.names.get(key)
-                if not (binding and binding.is_home and binding.home is cell.var):
+                if binding and binding.is_home and binding.home is cell.var:
+                    cell.store_type(ev, binding.value)
+                else:
                     cell.store(ev, _value_on(path, key), copies)
             copy_all(ev, copies, self.site)
             if self.tag:

@@ -10,7 +10,8 @@ from typing import Any
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.frontend.aliases import visible_copies
 from ndport.translator.frontend.builder import Link, ModulesEnd
-from ndport.translator.frontend.procedures import Outline, Summary
+from ndport.translator.frontend.problems import StartOver
+from ndport.translator.frontend.procedures import Summary
 from ndport.translator.frontend.recursion import limit_recursion
 from ndport.translator.frontend.source import SourceFile
 from ndport.translator.frontend.state import STEP_LIMIT, Session, TooLarge
@@ -97,7 +98,7 @@ def _evaluate(
         session.cache_keys.clear()
         try:
             version = evaluate_version(session, source, signature, place, is_general)
-        except Outline:
+        except StartOver:
             continue
         if any(diagnostic.severity == "error" for diagnostic in version.diagnostics):
             raise _refusal(version.diagnostics)

@@ -28,6 +28,7 @@ class Knowledge:
     # Equal for two points exactly when every run that reaches the one reaches the other once.
     region: int = 0
     loops: tuple[int, ...] = ()  # the serial at which each enclosing run-time loop began
+    is_conditional: bool = False  # a run-time test decides whether this point is reached
     speculative: bool = False  # in a case that may never occur, so errors wait for run time
 
     def given(self, condition: Expr) -> Knowledge:

@@ -19,10 +19,22 @@ from ndport.translator.frontend.problems import NeedStatic, PathEnds, unsupporte
 from ndport.translator.frontend.protocols import truth
 from ndport.translator.frontend.python import iteration
 from ndport.translator.frontend.state import State, Unrollable
-from ndport.translator.frontend.values import List, Range, Value, View, python_int, scalar, size_of
+from ndport.translator.frontend.values import (
+    List,
+    Range,
+    Scalar,
+    Value,
+    View,
+    is_number,
+    python_int,
+    scalar,
+    size_of,
+    types_of,
+    with_types,
+)
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import BOOL, INT, TRUE, Expr, Var, next_serial
+from ndport.translator.ir.expressions import BOOL, FALSE, INT, TRUE, Expr, Var, next_serial
 from ndport.translator.ir.facts import compare
 
 UNROLL_LIMIT = 1024
@@ -285,6 +297,8 @@ def _run_time_loop(
             raise PathEnds
         after_exits(ev, exits)
         head.load()
+        if isinstance(loop, ir.For):
+            _keep_first_types_if_skipped(ev, loop, entry, ends)
 
     def repeat_until_finished() -> None:
         assert finished
@@ -320,6 +334,28 @@ def _hope_for_a_trip(ev: State, loop: ir.Statement, entry: Hole) -> None:
         return
     if ev.hope(compare("gt" if loop.descending else "lt", loop.start, loop.stop)):
         ev.emit(Entered(links[0].copy, None, ev.place))
+
+
+def _keep_first_types_if_skipped(ev: State, loop: ir.For, entry: Path, ends: list[Path]) -> None:
+    """A sum from `0.0` is a Python float only if its loop has no trip, which needs no flag."""
+    skipped = compare("ge" if loop.descending else "le", loop.stop, loop.start)
+    for name, binding in ev.frame.names.items():
+        if not (isinstance(now := binding.value, Scalar) and now.other_types):
+            continue
+        first, *lasts = (each.names.get(name) for each in (entry, *ends))
+        if (
+            first
+            and first is not binding
+            and all(x and is_number(x.value) for x in (first, *lasts))
+        ):
+            lasting = {kind for last in lasts if last for kind in types_of(last.value)}
+            types = {
+                kind: ops.all_of(skipped, types_of(first.value).get(kind, FALSE))
+                for kind, _ in now.other_types
+                if kind not in lasting
+            }
+            value = with_types(now, dict(now.other_types) | types)
+            ev.frame.names[name] = replace(binding, value=value)
 
 
 class _Widened(Exception):

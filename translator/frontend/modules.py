@@ -173,12 +173,14 @@ def module_frame(ev: State, source: SourceFile) -> Frame:
         (),
         0,
     )
+    was_importing, ev.is_importing = ev.is_importing, True
     try:
         with ev.entering(frame), ev.scope(ev.prologue.body, start):
             for statement in body:
                 _run_module_statement(ev, statement)
     finally:
         ev.undo, ev.unrollable, ev.handlers, ev.comments, ev.calls, ev.unit_start = suspended
+        ev.is_importing = was_importing
     # A change to any of these would have to last from call to call.
     for value in _reachable([each.value for each in frame.names.values()]):
         if isinstance(value, List | Dict):
@@ -221,8 +223,8 @@ def _run_module_statement(ev: State, node: ast.stmt) -> None:
     except PathEnds:
         ev.report(Problem("raises", "importing this module always raises", "remove the statement"))
     cause = tuple(ev.diagnostics[mark.diagnosed :])
-    if not cause:
-        return
+    if not cause or any(each.code == "error-state" for each in cause):
+        return  # that setting would apply to the kernel, whatever names it uses
     ev.rollback(mark)
     names = ev.frame.names
     if not isinstance(node, ast.FunctionDef | ast.ClassDef):

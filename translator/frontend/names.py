@@ -95,7 +95,7 @@ def _named(ev: State, name: str, value: Scalar) -> Scalar:
     var = ev.let(value.expr, name)
     if bound is not None:
         ev.assume(compare("ge", var, bound))
-    return Scalar(var, value.weak)
+    return replace(value, expr=var)
 
 
 def _is_larger(expr: Expr, limit: int) -> bool:

@@ -50,6 +50,10 @@ class AlreadyReported(Exception):
     """A value is missing because of a problem that has been recorded."""
 
 
+class StartOver(Exception):
+    """Asks for the kernel to be evaluated again, as the session has learnt something about it."""
+
+
 class PathEnds(Exception):
     """Control does not continue past the statement just emitted."""
 

@@ -18,6 +18,7 @@ from ndport.translator.frontend.problems import (
     NeedCases,
     PathEnds,
     Problem,
+    StartOver,
     unsupported,
 )
 from ndport.translator.frontend.state import State
@@ -29,6 +30,7 @@ from ndport.translator.frontend.values import (
     is_number,
     python_int,
     scalar,
+    with_types,
 )
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.evaluate import evaluate
@@ -42,10 +44,6 @@ _LARGE_STATEMENTS = 120  # so much is outlined from the third call
 _STATIC_DEPTH_LIMIT = 64
 _BRANCHING_DEPTH_LIMIT = 12
 _ROUND_LIMIT = 6
-
-
-class Outline(Exception):
-    """Asks for the kernel to be evaluated again, with one more helper as a procedure."""
 
 
 class _Recursion(Exception):
@@ -76,7 +74,8 @@ def _spelling(value: Value, positions: Mapping[Var | Buffer, int]) -> Hashable:
         return positions.get(buffer), buffer.dtype, buffer.shape, value.shape, value.indices
     if isinstance(value, Scalar):
         position = positions.get(value.expr) if isinstance(value.expr, Var) else None
-        return value if position is None else (position, value.dtype, value.weak)
+        kinds = tuple(kind for kind, _ in value.other_types)
+        return value if position is None else (position, value.dtype, value.weak, kinds)
     found = parts_of(value)
     return (found[0], *(_spelling(part, positions) for part in found[1])) if found else repr(value)
 
@@ -146,7 +145,7 @@ def _count_call(ev: State, function: Function, start: int) -> None:
     if count >= (3 if len(emitted) >= _LARGE_STATEMENTS else _CALLS_BEFORE_OUTLINING):
         ev.session.considered.add(node)
         ev.session.outlined.add(node)
-        raise Outline
+        raise StartOver
 
 
 def _is_heavy(statement: ir.Statement) -> bool:
@@ -211,7 +210,8 @@ def _emit_call(ev: State, summary: Summary, values: dict[Var, Expr], given: list
             buffer = buffers.get(value.buffer, value.buffer)
             return replace(value, buffer=buffer, shape=shape, indices=indices)
         if isinstance(value, Scalar):
-            return scalar(here(value.expr), value.weak)
+            types = {kind: here(condition) for kind, condition in value.other_types}
+            return with_types(scalar(here(value.expr), value.weak), types)
         found = parts_of(value)
         if found:
             ev.note_copy(value := found[2]([rebuilt(part) for part in found[1]]))
@@ -320,6 +320,11 @@ class _Returned:
         known = {*self.head.scalars, *AXES}
         return all(variables(value) <= known for value in values)
 
+    def _result(self, name: str, value: Expr) -> Var:
+        self.results.append(result := Var(name, value.dtype, mutable=True))
+        self.ev.emit(ir.Assign(result, value))
+        return result
+
     def value(self, value: Value) -> Value:
         if isinstance(value, View):
             buffer = value.buffer
@@ -331,11 +336,11 @@ class _Returned:
                 self.made[buffer] = None
             return value
         if isinstance(value, Scalar):
-            if value.dtype == INT and self._is_known_before(value.expr):
+            if value.dtype == INT and self._is_known_before(value.expr) and not value.other_types:
                 return value
-            self.results.append(result := Var("result", value.dtype, mutable=True))
-            self.ev.emit(ir.Assign(result, value.expr))
-            return Scalar(result, value.weak)
+            number = self._result("result", value.expr)
+            flags = ((kind, self._result("result_type", flag)) for kind, flag in value.other_types)
+            return Scalar(number, value.weak, tuple(flags))
         if found := parts_of(value):
             return found[2]([self.value(part) for part in found[1]])
         if value is None or is_number(value) or isinstance(value, str):

@@ -25,14 +25,15 @@ from ndport.translator.frontend.values import (
     Value,
     View,
     describe,
-    dtype_of,
     expr_of,
     is_number,
     is_weak,
     scalar,
+    type_of_number,
+    types_of,
 )
 from ndport.translator.ir import ops
-from ndport.translator.ir.expressions import Expr
+from ndport.translator.ir.expressions import BOOL, FALSE, Expr
 
 OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "add",
@@ -174,9 +175,9 @@ def compare(ev: State, how: ast.cmpop, left: Value, right: Value) -> Value:
 def _identical(ev: State, left: Value, right: Value) -> Expr:
     for flag, other in ((left, right), (right, left)):
         if isinstance(flag, bool) and is_number(other):
-            if not (is_weak(other) and dtype_of(other).kind == "b"):
-                return expr_of(False)
-            return expr_of(other) if flag else ops.negate(expr_of(other))
+            is_bool = types_of(other).get(type_of_number(flag), FALSE)
+            value = ops.cast(expr_of(other), BOOL) if is_bool != FALSE else FALSE
+            return ops.all_of(is_bool, value if flag else ops.negate(value))
     if isinstance(left, View) and isinstance(right, View) and (left is right or left != right):
         if left.buffer is not right.buffer:
             ev.emit(Distinct(left.buffer, right.buffer, ev.place))

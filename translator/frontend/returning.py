@@ -30,6 +30,7 @@ from ndport.translator.ir import sizes
 from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import INT, Buffer, DType, Expr, Var
 from ndport.translator.ir.facts import compare
+from ndport.translator.ir.ops import negate
 from ndport.translator.signature import Argument, Extent
 
 
@@ -92,7 +93,7 @@ class Returning:
                 self._arrays[value] = self._array(value)
             return self._arrays[value]
         if isinstance(value, Scalar):
-            return forms.Number(self._numbers("ret", [value.expr]), value.weak)
+            return self._number(value)
         if value is None or is_number(value) or isinstance(value, str | np.dtype | type):
             return forms.Constant(value)
         if is_array_list(value) and {*value.values[3]} <= {"list", "tuple"}:
@@ -107,6 +108,18 @@ class Returning:
             return forms.Container("named tuple", value.names, tuple(map(self._form, value.values)))
         rewrite = "return arrays and numbers, or tuples, lists and dicts of them"
         raise unsupported(f"returning {describe(value)}", rewrite)
+
+    def _number(self, number: Scalar) -> forms.Number:
+        ev = self.ev
+        is_guided = forms.GUIDE in ev.presets  # so that a hope costs nothing
+        others = {
+            (kind.dtype, kind.weak, kind.is_large): condition
+            for kind, condition in number.other_types
+            if not (kind.is_guess or (ev.hope if is_guided else ev.facts.prove)(negate(condition)))
+        }
+        output = self._numbers("ret", [number.expr])
+        flags = self._numbers("ret_type", list(others.values())) if others else None
+        return forms.Number(output, number.weak, tuple(kind[:2] for kind in others), flags)
 
     def _array(self, view: View) -> forms.Form:
         buffer, whole = view.buffer, View.whole(view.buffer)

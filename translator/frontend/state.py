@@ -25,10 +25,10 @@ from ndport.translator.frontend.problems import (
     Problem,
 )
 from ndport.translator.frontend.source import SourceFile
-from ndport.translator.frontend.values import Dict, List, Value
+from ndport.translator.frontend.values import Dict, List, NumberType, Value
 from ndport.translator.ir import sizes
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import FALSE, Buffer, Expr, Var, next_serial
+from ndport.translator.ir.expressions import FALSE, Buffer, DType, Expr, Var, next_serial
 from ndport.translator.ir.traverse import variables
 from ndport.translator.options import Options
 from ndport.translator.signature import Number, Signature
@@ -73,6 +73,7 @@ class Session:
     caches: dict[ast.FunctionDef, Buffer] = field(default_factory=dict)
     cache_keys: dict[ast.FunctionDef, list[list[Value]]] = field(default_factory=dict)
     cached_sites: set[Place] = field(default_factory=set)
+    item_types: dict[DType, frozenset[NumberType]] = field(default_factory=dict)
     steps: int = 0
     evaluations: Counter[ast.stmt] = field(default_factory=Counter)
 
@@ -116,7 +117,7 @@ class State(Builder):
         self, session: Session, place: Place, presets: Mapping[str, Mapping[Var, Number]]
     ) -> None:
         super().__init__(session.options, place, presets, session.exact_sites)
-        self.session = session
+        self.session, self.item_types = session, session.item_types
         self.hopes_freely = session.signature.returns is not None
         self.prologue = Hole()  # module-level code, wherever the module is first needed
         self.body += [self.prologue, ModulesEnd()]

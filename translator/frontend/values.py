@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import (
     BOOL,
     COMPLEX,
+    FALSE,
     FLOAT,
     INT,
     Buffer,
@@ -38,6 +39,21 @@ AXES = tuple(Var(f"axis{number}", INT) for number in range(MAX_RANK))
 _PYTHON_DTYPES = {bool: BOOL, int: INT, float: FLOAT, complex: COMPLEX}
 
 
+LARGE_INTEGER = 2**48  # from here on, a few sums may leave 64 bits
+
+
+class NumberType(NamedTuple):
+    dtype: DType
+    weak: bool
+    is_large: bool = False  # a Python int such as `sys.maxsize`
+    is_guess: bool = False  # the number may have this type, and nothing at run time tells
+
+    @property
+    def example(self) -> Any:
+        """What stands for it in `np.result_type`."""
+        return self.dtype.type(0).item() if self.weak else self.dtype
+
+
 @dataclass(frozen=True)
 class Scalar:
     """A number that is decided at run time. It reads no memory and no mutable variable.
@@ -47,6 +63,8 @@ class Scalar:
 
     expr: Expr
     weak: bool
+    # Where one of these conditions holds, it has that type instead. See `mixed_types`.
+    other_types: tuple[tuple[NumberType, Expr], ...] = ()
 
     @property
     def dtype(self) -> DType:
@@ -228,6 +246,39 @@ def dtype_of(value: Value) -> DType:
     """The dtype of an array or a number; that of a Python number is NumPy's default."""
     dtype: DType = _PYTHON_DTYPES.get(type(value)) or value.dtype
     return dtype
+
+
+def type_of_number(number: Value) -> NumberType:
+    is_large = type(number) is int and abs(number) >= LARGE_INTEGER
+    return NumberType(dtype_of(number), is_weak(number), is_large)
+
+
+def types_of(number: Value) -> dict[NumberType, Expr]:
+    """Each type that a number may have, its own first, with the condition under which it does."""
+    others = dict(number.other_types) if isinstance(number, Scalar) else {}
+    certain = (condition for kind, condition in others.items() if not kind.is_guess)
+    return {type_of_number(number): ops.negate(ops.any_of(*certain)), **others}
+
+
+def with_types(number: Value, types: Mapping[NumberType, Expr]) -> Value:
+    """A number that has other types where their conditions hold."""
+    if not isinstance(number, Scalar):
+        return number
+    others = ((kind, types[kind]) for kind in sorted(types, key=str) if types[kind] != FALSE)
+    own = number.dtype, number.weak
+    return replace(number, other_types=tuple(each for each in others if each[0][:2] != own))
+
+
+def chosen_types(condition: Expr, then: Value, otherwise: Value) -> dict[NumberType, Expr]:
+    """The types of `then if condition else otherwise`."""
+    first, second = types_of(then), types_of(otherwise)
+    return {
+        kind: ops.any_of(
+            ops.all_of(condition, first.get(kind, FALSE)),
+            ops.all_of(ops.negate(condition), second.get(kind, FALSE)),
+        )
+        for kind in first | second
+    }
 
 
 def scalar(expr: Expr, weak: bool = False) -> Value:

@@ -114,6 +114,8 @@ def math_frexp(x: float, /) -> tuple[float, int]:
 @implements("math.remainder")
 def remainder(x: float, y: float, /) -> float:
     size = abs(float(y))
+    is_defined = math.isnan(x) or math.isnan(y) or (math.isfinite(x) and size != 0)
+    require(is_defined, "ValueError", "the argument of math.remainder is outside its domain")
     rest = math.fmod(abs(float(x)), size)
     is_odd = math.fmod(abs(float(x)), 2 * size) >= size
     if rest > size - rest or (rest == size - rest and is_odd):
@@ -145,4 +147,6 @@ def polar(z: complex, /) -> tuple[float, float]:
 
 @implements("cmath.rect")
 def rect(r: float, phi: float, /) -> complex:
+    is_defined = not math.isinf(phi) or r == 0 or math.isnan(r)
+    require(is_defined, "ValueError", "the argument of cmath.rect is outside its domain")
     return complex(float(r) * math.cos(phi), float(r) * math.sin(phi))

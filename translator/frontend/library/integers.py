@@ -92,7 +92,7 @@ def isqrt(n: int) -> int:
     require(n >= 0, "ValueError", "the argument of isqrt must not be negative")
     # Rounding to a float can only make the root too large, and by no more than one.
     estimate = int(math.sqrt(n))
-    root = estimate - (estimate * estimate > n)
+    root = estimate - (estimate > n // max(estimate, 1))
     assume(root >= 0)
     return root
 

@@ -19,11 +19,13 @@ from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
     Value,
     View,
+    chosen_types,
     dtype_of,
     expr_of,
     is_number,
     is_weak,
     scalar,
+    with_types,
 )
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import BOOL, FLOAT, INT
@@ -81,13 +83,16 @@ def _better_number(b: Builder, name: str, best: Value, rival: Value) -> Value:
     if not alike:
         wins = truth(b, comparison(relation, b, rival, best))
         return b.choose(expr_of(wins), lambda: rival, lambda: best)
+    first, second = expr_of(best), expr_of(rival)
     if dtype == INT:
-        extreme = sizes.maximum if name == "max" else sizes.minimum
-        return scalar(extreme(expr_of(best), expr_of(rival)), weak)
-    if dtype.kind in "biu":
-        return scalar(ops.op(formulas.primitive_for(name, dtype), expr_of(best), expr_of(rival)))
-    first, second = reusable(b, expr_of(best)), reusable(b, expr_of(rival))
-    return scalar(ops.select(formulas.compare(relation, second, first), second, first), weak)
+        chosen = (sizes.maximum if name == "max" else sizes.minimum)(first, second)
+    elif dtype.kind in "biu":
+        chosen = ops.op(formulas.primitive_for(name, dtype), first, second)
+    else:
+        first, second = reusable(b, first), reusable(b, second)
+        chosen = ops.select(formulas.compare(relation, second, first), second, first)
+    types = chosen_types(formulas.compare(relation, second, first), rival, best)
+    return with_types(scalar(chosen, weak), {} if b.is_trusted else types)
 
 
 rule("builtins.min")(_extreme("min"))

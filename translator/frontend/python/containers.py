@@ -10,7 +10,12 @@ from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.forms import parts_of, same
 from ndport.translator.frontend.numpy.subscripts import progression
 from ndport.translator.frontend.problems import NeedStatic, invalid, unsupported
-from ndport.translator.frontend.python.stored_lists import array_list, is_array_list, is_packed_list
+from ndport.translator.frontend.python.stored_lists import (
+    array_list,
+    is_array_list,
+    is_packed_list,
+    nesting_of,
+)
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
     Dict,
@@ -28,6 +33,7 @@ from ndport.translator.frontend.values import (
     is_weak,
     python_int,
     size_of,
+    types_of,
 )
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import Expr
@@ -94,7 +100,7 @@ def _repeat(b: Builder, items: Sequence[Value], times: Value, in_place: bool) ->
     is_one_number = isinstance(items, List) and len(items) == 1 and is_number(items[0])
     if is_one_number and not in_place and _is_for_the_run(b, length):
         filled = b.tabulate([sizes.maximum(length, 0)], lambda _: expr_of(items[0]))
-        return array_list(filled, is_weak(items[0]))
+        return array_list(filled, nesting_of(b, items[0])[1])
     count = b.static_int(times, "the length of a list or tuple")
     if count * len(items) > LENGTH_LIMIT:
         raise unsupported(f"a list of over {LENGTH_LIMIT} items", "use np.full(n, value)")
@@ -110,7 +116,7 @@ def are_alike_numbers(items: Sequence[Value]) -> bool:
     if not items or not all(map(is_number, items)):
         return False
     fits = all(type(item) is not int or -(2**63) <= item < 2**63 for item in items)
-    return fits and len({(dtype_of(item), is_weak(item)) for item in items}) == 1
+    return fits and len({kind[:2] for item in items for kind in types_of(item)}) == 1
 
 
 def as_view(b: Builder, numbers: Sequence[Value]) -> View:

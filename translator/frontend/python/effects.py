@@ -1,28 +1,54 @@
 """Calls that do not change what a kernel computes."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ndport.translator.diagnostics import Diagnostic
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.frames import Function
-from ndport.translator.frontend.problems import unsupported
+from ndport.translator.frontend.problems import PathEnds, Problem, unsupported
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import External, Partial, Record, Value
+from ndport.translator.ir import statements as ir
+from ndport.translator.ir.expressions import FALSE
 
 ERROR_STATE = "errstate"
+_QUIET = ("ignore", "warn", None)
+_TEST_RESULT = "test the result with np.isfinite"
 
 
 @rule("builtins.print", "warnings.warn")
-def drop_output(b: Builder, *args: Value, **keywords: Value) -> None:
-    text = "the generated code prints nothing here"
+def output(b: Builder, *args: Value, **keywords: Value) -> None:
+    """Generated code prints nothing, so a run that gets here must not pass for Python's."""
+    if b.is_importing:
+        return
+    text = "generated code cannot print or warn"
     rewrite = "remove the call, or store the value in an output array"
-    b.diagnostics.append(Diagnostic(b.place, "no-output", text, rewrite, "warning", b.calls))
+    if b.known.samples or not b.known.is_conditional:
+        raise Problem("no-output", text, rewrite)
+    warning = f"{text}, so a call that gets here fails"
+    b.diagnostics.append(Diagnostic(b.place, "no-output", warning, rewrite, "warning", b.calls))
+    b.emit(ir.Check(FALSE, ir.Failure(b.place, "NotImplementedError", text)))
+    raise PathEnds
 
 
-@rule("numpy.errstate", "numpy.seterr")
+def _is_quiet(settings: Mapping[str, Value]) -> bool:
+    return all(isinstance(each, str | None) and each in _QUIET for each in settings.values())
+
+
+@rule("numpy.errstate")
 def error_state(b: Builder, **settings: Value) -> Value:
-    if not set(settings.values()) <= {"ignore", "warn", None}:
-        raise unsupported("raising on floating-point errors", "test the result with np.isfinite")
+    if not _is_quiet(settings):
+        raise unsupported("raising on floating-point errors", _TEST_RESULT)
+    return Record(ERROR_STATE, (), ())
+
+
+@rule("numpy.seterr")
+def set_error_state(b: Builder, all: Value = None, **settings: Value) -> Value:
+    if not _is_quiet({"all": all, **settings}):
+        raise Problem(
+            "error-state", "generated code cannot raise on floating-point errors", _TEST_RESULT
+        )
     return Record(ERROR_STATE, (), ())
 
 

@@ -3,16 +3,17 @@
 One that grows or shrinks has a `ListStorage`, and each read of it gives its rows at that moment.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.forms import Number, Summariser, same
-from ndport.translator.frontend.problems import NeedMemory, Problem, unsupported
+from ndport.translator.frontend.problems import NeedMemory, Problem, StartOver, unsupported
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
     AXES,
     List,
     ListStorage,
+    NumberType,
     Record,
     Scalar,
     Value,
@@ -24,10 +25,12 @@ from ndport.translator.frontend.values import (
     is_weak,
     scalar,
     size_of,
+    types_of,
+    with_types,
 )
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import Buffer, Expr, Var
+from ndport.translator.ir.expressions import TRUE, Buffer, DType, Expr, Var
 from ndport.translator.ir.facts import compare
 
 ARRAY_LIST = "array list"
@@ -51,9 +54,12 @@ def nesting_of(b: Builder, item: Value) -> tuple[Nesting, bool]:
         return ("list", *item.values[3]), item.values[1]
     if isinstance(item, View) or is_number(item):
         is_plain = is_number(item) or item.ndim
+        if is_number(item):
+            _note_types(b, [item], dtype_of(item), is_weak(item))
         return () if is_plain else (_MIXED,), is_weak(item)
     kind = "tuple" if isinstance(item, tuple) else "list" if isinstance(item, List) else ""
     if kind and item and all(map(is_number, item)) and (form := _common_number(b, item)):
+        _note_types(b, item, form.dtype, form.weak)
         is_exact = kind == "list" or all(dtype_of(each) == form.dtype for each in item)
         return (kind if is_exact else _MIXED,), form.weak
     if (
@@ -68,11 +74,29 @@ def nesting_of(b: Builder, item: Value) -> tuple[Nesting, bool]:
 def as_item(b: Builder, row: Value, weak: bool, nesting: Nesting) -> Value:
     """The item that a row stands for."""
     if not nesting:
-        return scalar(expr_of(row), weak) if is_number(row) else row
+        return _typed(b, expr_of(row), weak) if is_number(row) else row
     if nesting[0] == _MIXED:
         raise unsupported("using an item of this list of run-time length", "convert it: np.array")
     inner = array_list(row, weak, nesting=nesting[1:])
     return tuple(b.items(inner)) if nesting[0] == "tuple" else inner
+
+
+def _typed(b: Builder, number: Expr, weak: bool) -> Value:
+    """An item of a list that holds several types may have any of them."""
+    kinds = b.item_types.get(number.dtype)
+    if not kinds or b.is_trusted:
+        return scalar(number, weak)
+    return with_types(scalar(number), {kind._replace(is_guess=True): TRUE for kind in kinds})
+
+
+def _note_types(b: Builder, items: Iterable[Value], dtype: DType, weak: bool) -> None:
+    """For numbers that a list takes in. Code that reads its items may be evaluated already."""
+    kinds = {kind for item in items for kind in types_of(item)}
+    if not b.is_trusted and any(kind[:2] != (dtype, weak) for kind in kinds):
+        kinds = {kind._replace(is_guess=False) for kind in (*kinds, NumberType(dtype, weak))}
+        if not kinds <= (known := b.item_types.get(dtype, frozenset())):
+            b.item_types[dtype] = known | kinds
+            raise StartOver
 
 
 def is_array_list(value: Value) -> bool:
@@ -151,6 +175,7 @@ def _reserve(b: Builder, storage: ListStorage, capacity: Expr) -> None:
 def _put(b: Builder, storage: ListStorage, position: Expr, item: Value) -> None:
     rows = _rows(storage, position, sizes.ONE)
     if not storage.shape:
+        _note_types(b, [item], rows.dtype, storage.weak)
         b.store(rows, [sizes.ZERO], ops.cast(expr_of(item), rows.dtype))
         return
     row = rows.remap(storage.shape, (sizes.ZERO, *AXES[: len(storage.shape)]))
@@ -265,6 +290,7 @@ def concatenate(b: Builder, left: Value, right: Value, /) -> Value:
             raise unsupported(f"adding {describe(side)} to a list", "use np.concatenate")
     if not (form := _common_number(b, examples)):
         raise unsupported("a run-time list of numbers of several types", "use np.concatenate")
+    _note_types(b, examples, form.dtype, form.weak)
     return array_list(b.call("numpy.concatenate", tuple(parts), dtype=form.dtype), form.weak)
 
 
@@ -308,4 +334,5 @@ def set_item(b: Builder, owner: Record, key: Value, item: Value) -> None:
         if form is None or form.dtype != items.dtype:
             text = f"{describe(item)} cannot be stored in a run-time list of {items.dtype}"
             raise Problem("type", text, USE_AN_ARRAY)
+    _note_types(b, [item], items.dtype, weak)
     b.call("operator.setitem", items, key, item)

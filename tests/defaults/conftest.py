@@ -1,0 +1,3 @@
+from tests.rules.conftest import quick_builds
+
+__all__ = ["quick_builds"]

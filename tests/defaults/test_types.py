@@ -1,0 +1,105 @@
+"""A name whose type or layout the run decides behaves as Python's does."""
+
+import numpy as np
+import pytest
+
+import ndport
+from tests.defaults.support import assert_like_python
+from tests.support import ALL_TARGETS, TUNED, generated
+
+SINGLE, EMPTY, PAIR = np.ones(3, np.float32), np.zeros(0), np.array([-1.0, 2.0])
+
+
+def test_a_python_float_that_wins_stays_weak():
+    def scale(limits, x):
+        floor = max(limits[0], 0.1)
+        return x * (2 * floor), floor, np.float32(0.1) == floor
+
+    calls = [(PAIR, SINGLE), (-PAIR, SINGLE)]
+    assert_like_python(scale, calls, targets=ALL_TARGETS)
+
+
+def test_a_sum_of_nothing_is_still_a_python_number():
+    def mean(x, threshold):
+        total, count = 0, 0
+        for value in x:
+            if value > threshold:
+                total += value
+                count += 1
+        return total / count if threshold < 5 else np.full(2, total), total
+
+    assert_like_python(mean, [(PAIR, 0.0), (PAIR, 3.0), (PAIR, 9.0), (PAIR * 9, 9.0), (EMPTY, 0.0)])
+
+
+def test_a_loop_without_trips_leaves_the_first_type():
+    def normalise(x, y):
+        total = 0.0
+        for i in range(len(x)):
+            total += x[i]
+        return y * total, 1.0 / (total + 1), total / len(x)
+
+    assert_like_python(normalise, [(PAIR, SINGLE), (-PAIR, SINGLE), (EMPTY, SINGLE)])
+
+
+def test_an_integer_stays_one_beside_a_float():
+    def weigh(flag, counts):
+        weight = 1 if flag[0] else 0.5
+        return counts * weight, weight + 1, isinstance(weight, int), np.array([weight, 2])
+
+    assert_like_python(weigh, [(np.array([each]), np.arange(3)) for each in (True, False)])
+
+
+def test_a_bool_stays_one_beside_an_integer():
+    def vote(x):
+        agreed = x[0] if x[0] > 0 else True
+        return agreed, agreed is True, np.array([agreed])
+
+    assert_like_python(vote, [(np.array([3]),), (np.array([-3]),)])
+
+
+def recursive_sum(x, n):
+    return 0.0 if n == 0 else x[n - 1] + recursive_sum(x, n - 1)
+
+
+def test_the_type_comes_back_from_a_recursion():
+    def scale(x, n, y):
+        return y * recursive_sum(x, n)
+
+    assert_like_python(scale, [(PAIR, 2, SINGLE), (PAIR, 0, SINGLE)])
+
+
+def test_a_list_of_both_kinds_serves_where_the_type_cannot_show():
+    def spread(x, y):
+        best = [0.0] * len(x)
+        for i in range(len(x)):
+            if x[i] > 0:
+                best[i] = x[i]
+        return y * best[1]
+
+    assert_like_python(spread, [(PAIR, np.ones(3))])
+    with pytest.raises(ndport.Refusal, match="several types"):
+        ndport.jit(spread)(PAIR, SINGLE)
+
+
+def test_the_flag_of_a_type_keeps_a_sum_parallel():
+    source = """
+        def kernel(x, out, scale):
+            total = 0.0
+            for i in range(len(x)):
+                if x[i] > 0:
+                    total += x[i]
+            out[0] = total / scale
+        """
+    text = generated(source, options=TUNED, x=np.ones(5), out=np.zeros(1), scale=2.0)
+    assert "omp parallel for simd" in text and "ZeroDivisionError" in text
+
+
+def test_the_layout_of_an_array_survives_a_join():
+    def mark(a, turns):
+        b = a * 3.0
+        for _ in range(turns):
+            b = b.T * 2.0
+        b.ravel()[1] = -1.0
+        return b, b.ravel(order="K")
+
+    assert_like_python(mark, [(np.arange(9.0).reshape(3, 3), turns) for turns in range(3)])
