@@ -16,6 +16,7 @@ from ndport.translator.ir.statements import (
     Alloc,
     Assign,
     Body,
+    Check,
     For,
     If,
     Let,
@@ -32,7 +33,7 @@ SCAN = "scan_"  # a `LibraryCall` of this and a combiner: (totals, count, start)
 
 def in_parallel(loop: For, facts: Facts, accesses: AccessAnalysis) -> Body | None:
     """Independent loops and library calls that do what the loop does, if there are any."""
-    plain = Let | Assign | Store | If | For
+    plain = Let | Assign | Store | If | For | Check
     if not all(isinstance(each, plain) for each in traverse.walk(loop.body)):
         return None
     if loop.step != sizes.ONE or any(map(state, traverse.read_expressions(loop))):
@@ -63,6 +64,24 @@ def _replacing_stores(body: Body, *new: Statement) -> Body:
     return rebuild(body, lambda each: new if isinstance(each, Store) else (each,))
 
 
+def _without_checks_of(total: Var, body: Body) -> Body:
+    """The total is not known yet. All that such a check guards needs the total too."""
+    tainted = {total}
+    for statement in traverse.walk(body):
+        if isinstance(statement, Let) and statement.value is not None:
+            tainted.update(
+                [statement.var] if tainted & {*traverse.variables(statement.value)} else []
+            )
+
+    def kept(each: Statement) -> Body:
+        is_early = isinstance(each, Check) and tainted.intersection(
+            traverse.variables(each.condition)
+        )
+        return () if is_early else (each,)
+
+    return rebuild(body, kept)
+
+
 def _scatter(nest: list[For], accesses: AccessAnalysis) -> Body | None:
     """`for i: a[p[i]] = x[i]`. The points first agree on the last to write each element."""
     loop, body = nested(nest, nest[-1].body), nest[-1].body
@@ -89,7 +108,7 @@ def _scatter(nest: list[For], accesses: AccessAnalysis) -> Body | None:
 def _scan(nest: list[For], total: Var, facts: Facts, accesses: AccessAnalysis) -> Body | None:
     """`for i: s += x[i]; y[i] = s`. Each point finds its term, and later starts from its sum."""
     body, effects = nest[-1].body, accesses.effects
-    loop, terms = nested(nest, body), _replacing_stores(body)
+    loop, terms = nested(nest, body), _without_checks_of(total, _replacing_stores(body))
     found = accumulators(nested(nest, terms), effects)
     stored = {symbol for symbol in effects.of(loop).writes if isinstance(symbol, Buffer)}
     if not found or not stored.isdisjoint(effects.of_body(terms).reads):
