@@ -204,6 +204,7 @@ class _Writer(Expressions):
         self.kinds = call.kinds
         self.rank = self.pick(1, 1, 2, 2, 3)
         self.result = ROUGH if call.rounds else "result"
+        self.counts = re.search("repeat|bincount", call.text)
         self.risky = False  # its indices are the call's own
         # Rounding hides in a sum of large integers, and a solver need not hand NaN on.
         # Where the order of products is open, so is what they make of an infinity.
@@ -226,6 +227,8 @@ class _Writer(Expressions):
                 return str(self.rng.randrange(-self.rank, self.rank))
             case "I" | "J":
                 indices = self.argument(I64, (Dim("N"),)).name
+                if self.counts:  # NumPy's own sum of huge counts overflows, and it then crashes
+                    self.arrays[indices] = replace(self.arrays[indices], values="tame")
                 return self.pick(indices, f"({indices} // 3)", f"({indices} % 2)")
             case "S" | "P":
                 name = self.argument(self.kind, (Dim("N"), Dim("M")), "sparse").name
