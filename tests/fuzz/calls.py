@@ -121,8 +121,8 @@ calls(
     "np.unpackbits(X.astype(np.uint8)<|, axis=AXIS>)", "np.<zeros|ones>((L, N), T)",
     "np.fromfunction(lambda i, j: i * 2 - j, (N, L)<|, dtype=int>)",
     "np.fromiter((i * L for i in range(N)), np.int64<|, L>)",
-    "[i * j for i, j in <itertools.product(range(N), range(L))|itertools.pairwise(U)>]",
-    "functools.reduce(operator.<add|mul|xor>, U<|, 1>)", "list(range(L, N, L))",
+    "[i * j for i, j in <itertools.product(range(N), range(L))|itertools.pairwise((E, E, E))>]",
+    "functools.reduce(operator.<add|mul|xor>, [E, E]<|, 1>)", "list(range(L, N, L))",
 )
 calls(
     "biuf",
@@ -139,7 +139,7 @@ calls(
     "np.cov(<A|U, V|A, rowvar=False|A, bias=True>)", "np.<sinc(X)|unwrap(X * 2)|polyint(U)>",
     "np.<linspace(alpha, 3, L)|linspace(U, V, 3)|linspace(0, 1, N, False)|logspace(0, 1, L)>",
     "np.<hanning|hamming|blackman|bartlett>(<N|L>)", "np.fft.<|r>fftfreq(<N|L>, 0.5)",
-    "math.<dist(U[:2], V[:2])|fsum(U)|prod(U[:3])|hypot(E, E, E)>",
+    "math.<dist([E, E], [E, E])|fsum(U)|prod(U[:3])|hypot(E, E, E)>",
     "scipy.special.<xlogy(X, abs(Y))|xlog1py(X, abs(Y))|log_expit(X)|logit(X / 4)|gammaln(X)>",
     rounds=True,
 )
@@ -187,8 +187,8 @@ calls(
     "<S @ W|U @ S|S.T @ U|S @ B.T|Q @ S|S.dot(W)>",
     "S.<sum()|toarray()|nnz>",
     "(<S + P|S - P|S * 2|-S|S.T|S.tocsc()|S.tocsr()|S.conj()|S @ P.T>).toarray()",
-    "S.<diagonal|trace>(L)", "np.ravel(S.sum(axis=<0|1>))",
-    "scipy.sparse.<csr|csc|coo>_array(<A|(U, (I, J)), shape=(M, K)>) <@ np.ones(K)|@ W>",
+    "S.<diagonal|trace>(L)",
+    "scipy.sparse.<csr|csc|coo>_array((U, (I, J)), shape=(M, K))<.toarray()| @ C[0].T>",
 )
 # fmt: on
 
@@ -205,6 +205,7 @@ class _Writer(Expressions):
         self.rank = self.pick(1, 1, 2, 2, 3)
         self.result = ROUGH if call.rounds else "result"
         self.counts = re.search("repeat|bincount", call.text)
+        self.with_vector = re.search(r"S @ W|U @ S", call.text)
         self.risky = False  # its indices are the call's own
         # Rounding hides in a sum of large integers, and a solver need not hand NaN on.
         # Where the order of products is open, so is what they make of an infinity.
@@ -232,7 +233,8 @@ class _Writer(Expressions):
                 return self.pick(indices, f"({indices} // 3)", f"({indices} % 2)")
             case "S" | "P":
                 name = self.argument(self.kind, (Dim("N"), Dim("M")), "sparse").name
-                layout = self.pick("csr", "csr", "csc", "coo")
+                # SciPy's COO matrix of one row, times a vector, is by mistake a number.
+                layout = self.pick("csr", "csr", "csc", "csr" if self.with_vector else "coo")
                 self.arrays[name] = replace(self.arrays[name], values="tame", format=layout)
                 self.wildness = 0  # a product with a zero that is not stored is no NaN
                 return name

@@ -18,6 +18,8 @@ from tests.fuzz.errors import could_raise, is_instance
 from tests.fuzz.reference import LARGEST_ARRAY, ROUGH
 
 BITS, NEAR = "bits", "near"
+_OTHER_SHAPE = "a returned array has another shape than the presets give it"
+_TOO_LARGE = "OverflowError", "the arguments are too large"
 _ULPS = 16  # NumPy's vector functions are within 4 of the truth, and so are CUDA's
 
 
@@ -28,7 +30,7 @@ class Difference(Exception):
 
 
 class Unsuited(Exception):
-    """A call is turned down, as it returns an array of another shape than the presets do."""
+    """Code from a manifest turns down, with an error, a call that is too unlike the presets."""
 
 
 def general(text):
@@ -55,14 +57,17 @@ def compare(kernel, setting, expected, signature, call, capacity=256):
     )
     if None in shapes.values():
         if is_unsuited:
-            raise Unsuited
+            raise Unsuited(_OTHER_SHAPE)
         if expected.error or kernel.caller == "guided":
             return
         raise Difference("shape", f"no caller can allocate all of {shapes}")
     values |= {name: np.full(shapes[name], 77).astype(one.dtype) for name, one in outputs.items()}
     if failure := call(values):
         if is_unsuited and failure[0] == "ValueError":
-            raise Unsuited
+            raise Unsuited(_OTHER_SHAPE)
+        is_large = any(type(value) is int and abs(value) >= 2**28 for value in values.values())
+        if kernel.caller == "manifest" and is_large and failure[::2] == _TOO_LARGE:
+            raise Unsuited(failure[2])
         if failure[0] != UNMET_GUARD:
             _compare_errors(kernel, setting, expected, *failure)
     elif expected.error:

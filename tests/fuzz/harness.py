@@ -24,7 +24,7 @@ from ndport.translator.translation import Translation, translate
 from tests.fuzz.building import OPTIMISED, SANITIZERS, build
 from tests.fuzz.comparing import Difference, Unsuited, compare, general
 from tests.fuzz.interpreter import Interpreter
-from tests.fuzz.machine import Trap
+from tests.fuzz.machine import OVERFLOW, Trap
 from tests.fuzz.native import Compiled
 
 IR = "ir"  # the target that is the passes' last program, interpreted
@@ -77,7 +77,7 @@ class Finding:
 def variants(number, targets, sanitize=False):
     """The builds of a numbered batch: an optimised one, and now and then the plainest too."""
     tuned, verified = number % 3 == 1, number % 8 == 0
-    options = Options(targets, tuned, tuned and number % 2 == 1, checked=True, verify_ir=verified)
+    options = Options(targets, tuned, tuned and number % 2 == 1, verify_ir=verified)
     yield Variant(options, OPTIMISED, number % 3 != 0, number % 64 != 9, sanitize)
     if number % 16 == 3:
         plain = Options(targets, optimise=False, checked=number % 32 == 3, verify_ir=True)
@@ -168,9 +168,8 @@ def _first_difference(case, signature, call, variant):
         except Difference as difference:
             target = variant.options.targets[0]
             return Finding("mismatch", difference.cause, difference.detail, variant, target, number)
-        except Unsuited:
-            cause = "at run time: a returned array has another shape than the presets give it"
-            refusal = Finding("refused", cause, "", variant, setting=number)
+        except Unsuited as reason:
+            refusal = Finding("refused", f"at run time: {reason}", "", variant, setting=number)
     return refusal
 
 
@@ -193,10 +192,14 @@ def _blame(case, folder, variant):
     stages = []
     watching = replace(variant.options, after_pass=lambda *stage: stages.append(stage))
     _, last = translated(case[0], "blamed", folder, replace(variant, options=watching))
-    before = None
+    # Until overflow is tested, sizes are unbounded, and the machine's are not.
+    modest = case[0], [None if each and each.overflows else each for each in case[1]]
+    before, is_bounded = None, False
     for author, program in [*stages, ("legalise", last)]:
-        found = program != before and _interpret(case, program, variant)
-        if found and found.kind != "refused":
+        if author == "check_overflow":
+            before, is_bounded = None, True
+        found = program != before and _interpret(case if is_bounded else modest, program, variant)
+        if found and found.kind != "refused" and (is_bounded or found.cause != OVERFLOW):
             return replace(found, cause=f"{author}: {found.cause}")
         before = program
     return Finding("mismatch", "a second translation differs from the first", "", variant, IR)

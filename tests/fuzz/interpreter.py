@@ -14,6 +14,7 @@ from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import FLOAT, Cast, Const, Load, Op, Select, Size, Var
 from ndport.translator.ir.traverse import walk
+from ndport.translator.targets.survey import mentions
 from tests.fuzz import machine
 from tests.fuzz.machine import UNDEFINED, Trap
 
@@ -103,8 +104,16 @@ class _Printer:
 
     def _body(self, body):
         if self._nesting < _DEEPEST:
+            unused = []  # a slot takes over its memory at its first use, not where it is declared
             for statement in body:
+                if unused:
+                    used = {symbol for each in walk((statement,)) for symbol in mentions(each)}
+                    for buffer in used.intersection(unused):
+                        self._line(f"forget({', '.join(_parts(buffer))})")
+                        unused.remove(buffer)
                 self._statement(statement)
+                if isinstance(statement, ir.Alloc) and isinstance(statement.placement, ir.Slot):
+                    unused.append(statement.buffer)
             return
         inside = list(walk(body))
         changed = {_name(s.var) for s in inside if isinstance(s, ir.Assign)}
@@ -167,7 +176,7 @@ class _Printer:
         self._line(f"{length} = count({', '.join(map(self._text, shape))})")
         if isinstance(placement, ir.Slot):
             parent, offset = self._buffer(placement.parent), self._text(placement.offset)
-            self._line(f"{length} = borrow({', '.join(parent)}, {offset}, {length})")
+            self._line(f"{length} = borrow({parent[2]}, {offset}, {length})")
             self._line(f"{memory}, {start} = {parent[0]}, {parent[1]} + {offset}")
         else:
             self._line(f"{memory}, {start} = allocate({length}), 0")

@@ -14,6 +14,7 @@ import numpy as np
 from ndport.translator.ir import ops
 
 THREADS = 3
+OVERFLOW = "a size overflows"
 _LARGEST_BUFFER = 2**24
 _MARGIN = 64  # elements after those that a library routine is given
 
@@ -58,7 +59,7 @@ def outside(name, offset):
 def size(value):
     if value is UNDEFINED or -(2**63) <= value < 2**63:
         return value
-    raise Trap("a size leaves 64 bits")
+    raise Trap(OVERFLOW)
 
 
 def select(condition, then, otherwise):
@@ -85,13 +86,20 @@ def allocate(elements):
     return [UNDEFINED] * elements
 
 
-def borrow(memory, start, room, offset, elements):
-    """How many elements of a slot lie inside its parent. They become undefined."""
+def borrow(room, offset, elements):
+    """How many elements of a slot lie inside its parent."""
     if offset < 0:
         raise Trap("a slot starts before its parent")
-    elements = max(min(elements, room - offset), 0)
-    memory[start + offset : start + offset + elements] = [UNDEFINED] * elements
-    return elements
+    return max(min(elements, room - offset), 0)
+
+
+def forget(memory, start, elements):
+    memory[start : start + elements] = [UNDEFINED] * elements
+
+
+def _power(base, exponent):
+    """Beyond 64, only a base of 0, 1 or -1 stays in range, and the parity decides."""
+    return UNDEFINED if exponent < 0 else size(base ** min(exponent, 64 + exponent % 2))
 
 
 def _quotient(dividend, divisor, operation):
@@ -109,6 +117,7 @@ _INTEGER = {
     "max": max,
     "wrap": lambda index, extent: index + extent if index < 0 else index,
 }
+_PYTHONS = {"abs": lambda value: size(abs(value)), "pow": _power}  # of int64; they never wrap
 _SPECIAL = {"erf": "erf", "erfc": "erfc", "tgamma": "gamma", "lgamma": "gammaln"}
 
 
@@ -127,6 +136,8 @@ def primitive(name, operand_dtypes, dtype):
     """An `Op` as a function of Python numbers."""
     if dtype.kind in "iu" and name in _INTEGER:
         return _spreading(_INTEGER[name])
+    if dtype == np.int64 and name in _PYTHONS:
+        return _spreading(_PYTHONS[name])
     fold = ops.PRIMITIVES[name].fold
     if name in _SPECIAL:
         from scipy import special
@@ -135,7 +146,7 @@ def primitive(name, operand_dtypes, dtype):
     types = [each.type for each in operand_dtypes]
 
     def apply(*operands):
-        if name == "pow" and dtype.kind == "i" and operands[1] < 0:
+        if name.endswith("pow") and dtype.kind == "i" and operands[1] < 0:
             return UNDEFINED
         result = fold(*[kind(operand) for kind, operand in zip(types, operands, strict=True)])
         return result.item() if type(result) is dtype.type else ops.const(result, dtype).value

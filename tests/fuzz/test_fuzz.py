@@ -25,7 +25,7 @@ def kernel(*lines, **fields):
 
 
 def examined(*kernels, target=IR):
-    variant = harness.Variant(Options((target,), checked=True), ("-O0",))
+    variant = harness.Variant(Options((target,)), ("-O0",))
     return harness.examine([(case, reference.expected(case)) for case in kernels], variant)
 
 
@@ -109,7 +109,7 @@ def test_either_of_two_errors_may_come_first(mistranslate):
     [
         (lambda loop: replace(loop, schedule=Schedule(independent=True)), "values"),
         (lambda loop: replace(loop, stop=sizes.add(loop.stop, 1)), "an access outside its array"),
-        (lambda loop: replace(loop, stop=sizes.mul(loop.stop, 2**62)), "a size leaves"),
+        (lambda loop: replace(loop, stop=sizes.mul(loop.stop, 2**62)), "a size overflows"),
     ],
 )
 def test_the_pass_that_breaks_a_program_is_named(monkeypatch, change, cause):
