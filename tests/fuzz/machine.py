@@ -16,6 +16,7 @@ from ndport.translator.ir import ops
 THREADS = 3
 OVERFLOW = "a size overflows"
 _LARGEST_BUFFER = 2**24
+_ODD_NAN = np.uint64(0x7FFD_EAD0_0000_0000).view(np.float64).item()
 _MARGIN = 64  # elements after those that a library routine is given
 
 
@@ -172,11 +173,13 @@ def _routine(name):
     return ctypes.CFUNCTYPE(None)(pointer(capsule, label))
 
 
-def library(name, *args):
-    """An argument is a flag, (dtype, number), or (dtype, memory, start, elements, offset).
+def _blank(dtype):
+    """How a routine sees an undefined element: as a NaN that no input has, or the least integer."""
+    return _ODD_NAN if dtype.kind in "fc" else np.iinfo(dtype).min
 
-    The routine sees an undefined element as NaN, or as the least integer.
-    """
+
+def library(name, *args):
+    """An argument is a flag, (dtype, number), or (dtype, memory, start, elements, offset)."""
     arrays, passed, lent = [], [], {}
     for arg in args:
         match arg:
@@ -186,8 +189,7 @@ def library(name, *args):
                 arrays.append(np.array([number], dtype))
             case (dtype, memory, start, elements, offset):
                 if (key := (id(memory), start)) not in lent:
-                    blank = np.nan if dtype.kind in "fc" else np.iinfo(dtype).min
-                    old = memory[start : start + elements]
+                    blank, old = _blank(dtype), memory[start : start + elements]
                     numbers = [blank if each is UNDEFINED else each for each in old]
                     lent[key] = memory, start, old, np.array(numbers + [7] * _MARGIN, dtype)
                 arrays.append(lent[key][3][offset:])
@@ -196,7 +198,10 @@ def library(name, *args):
     for memory, start, old, array in lent.values():
         if (array[len(old) :] != 7).any():
             raise Trap(f"{name} writes outside an array")
-        blank = np.isnan(array) if array.dtype.kind in "fc" else array == np.iinfo(array.dtype).min
+        bits = f"u{array.real.itemsize}"
+        blank = array.real.copy().view(bits) == np.array(
+            _blank(array.dtype), array.real.dtype
+        ).view(bits)
         memory[start : start + len(old)] = [
             before if before is UNDEFINED and is_blank else after
             for before, after, is_blank in zip(old, array.tolist(), blank.tolist(), strict=False)
