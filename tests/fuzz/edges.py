@@ -79,9 +79,11 @@ forms(
 )
 forms(1, NEAR, "c", "any", "np.abs(X)", "np.angle(X)")
 forms(1, ROUGH, "f", "any", "np.logaddexp<|2>(X, Y)", "scipy.special.<erf|erfc|expit|ndtr>(X)")
+for kinds in "bi", "bu":  # uint64 and a signed type would give a sum of floats
+    forms(2, BITS, kinds, "arrays", "np.sum(<np.abs(X)|-X|X * Y|X - Y>)", "X @ Y")
 forms(
     3, BITS, "biu", "arrays",
-    "np.<sum|prod|cumsum|cumprod|ptp|diff>(X)", "np.sum(<np.abs(X)|-X|X * Y|X - Y>)", "X @ Y",
+    "np.<sum|prod|cumsum|cumprod|ptp|diff>(X)",
     "np.sum(X, dtype=np.<int8|int16|uint16|int32|uint64>)",
     "np.bitwise_<and|or|xor>.<reduce|accumulate>(X)",
 )

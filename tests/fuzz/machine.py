@@ -98,11 +98,6 @@ def forget(memory, start, elements):
     memory[start : start + elements] = [UNDEFINED] * elements
 
 
-def _power(base, exponent):
-    """Beyond 64, only a base of 0, 1 or -1 stays in range, and the parity decides."""
-    return UNDEFINED if exponent < 0 else size(base ** min(exponent, 64 + exponent % 2))
-
-
 def _quotient(dividend, divisor, operation):
     if divisor == 0:
         raise Trap("`quot` or `rem` divides by zero")
@@ -118,7 +113,6 @@ _INTEGER = {
     "max": max,
     "wrap": lambda index, extent: index + extent if index < 0 else index,
 }
-_PYTHONS = {"abs": lambda value: size(abs(value)), "pow": _power}  # of int64; they never wrap
 _SPECIAL = {"erf": "erf", "erfc": "erfc", "tgamma": "gamma", "lgamma": "gammaln"}
 
 
@@ -137,8 +131,6 @@ def primitive(name, operand_dtypes, dtype):
     """An `Op` as a function of Python numbers."""
     if dtype.kind in "iu" and name in _INTEGER:
         return _spreading(_INTEGER[name])
-    if dtype == np.int64 and name in _PYTHONS:
-        return _spreading(_PYTHONS[name])
     fold = ops.PRIMITIVES[name].fold
     if name in _SPECIAL:
         from scipy import special
