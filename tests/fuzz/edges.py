@@ -95,7 +95,7 @@ forms(
 )
 forms(
     1, EQUAL, "biuf", "arrays",
-    "np.<sort(X)|unique(X)|argsort(X, kind='stable')|searchsorted(np.sort(X), Y)|isin(X, Y)>",
+    "np.<sort(X)|unique(X)|argsort(X, kind='stable')|searchsorted(np.sort(X), Y)|isin(X, X[1:])>",
 )
 forms(
     3, BITS, "biuf", "numbers",
