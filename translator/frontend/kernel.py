@@ -90,7 +90,7 @@ def _evaluate(
     session: Session, source: SourceFile, signature: Signature, place: Place, is_general: bool
 ) -> Version:
     """Evaluate until no helper asks to be outlined and every copy passes for its alias."""
-    summaries = dict(session.summaries)
+    summaries, result_dtypes = dict(session.summaries), dict(session.result_dtypes)
     again = partial(_evaluate, session, source, signature, place, is_general)
     while True:
         session.summaries, session.steps = dict(summaries), 0
@@ -99,6 +99,8 @@ def _evaluate(
         try:
             version = evaluate_version(session, source, signature, place, is_general)
         except StartOver:
+            if is_general and session.result_dtypes != result_dtypes:
+                raise Refusal from None  # the usual version has fixed the outputs
             continue
         if any(diagnostic.severity == "error" for diagnostic in version.diagnostics):
             raise _refusal(version.diagnostics)

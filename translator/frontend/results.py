@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from ndport.translator.frontend.cases import resolve
-from ndport.translator.frontend.problems import Problem, unsupported
+from ndport.translator.frontend.problems import Problem, StartOver, unsupported
 from ndport.translator.frontend.python.containers import as_operand
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import (
@@ -19,9 +19,10 @@ from ndport.translator.frontend.values import (
     Value,
     View,
     describe,
+    dtype_of,
     is_number,
 )
-from ndport.translator.ir.expressions import Buffer, Const, Expr, Op, Size, Var
+from ndport.translator.ir.expressions import Buffer, Const, DType, Expr, Op, Size, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.signature import RESERVED_NAMES, Argument, Extent
 
@@ -80,7 +81,18 @@ def new_output(
     while name in taken:
         name += "_"
     shape = tuple(as_extent(ev.facts.simplify(each), symbols) for each in array.shape)
-    return Argument(name, array.dtype, shape if isinstance(value, View) else (1,), output=True)
+    dtype = ev.session.result_dtypes.setdefault(name, array.dtype)
+    return Argument(name, dtype, shape if isinstance(value, View) else (1,), output=True)
+
+
+def _widen(ev: State, name: str, dtype: DType) -> None:
+    """An output of our own making must hold what each path returns."""
+    dtypes = ev.session.result_dtypes
+    held = dtypes.get(name, dtype)
+    is_rounding = ev.session.signature.precision == "fp32" and held.kind == dtype.kind in "fc"
+    if not (is_rounding or np.can_cast(dtype, held)):
+        dtypes[name] = np.result_type(held, dtype)
+        raise StartOver
 
 
 def as_extent(size: Expr, symbols: Mapping[Var, str]) -> Extent:
@@ -108,6 +120,8 @@ def as_extent(size: Expr, symbols: Mapping[Var, str]) -> Extent:
 
 def store_result(ev: State, value: Value, output: Buffer) -> None:
     target = View.whole(output)
+    if isinstance(value, View) or is_number(value):
+        _widen(ev, output.name, np.asarray(value).dtype if type(value) is int else dtype_of(value))
     if isinstance(value, View) and value.ndim == target.ndim:
         for ours, theirs in zip(value.shape, target.shape, strict=True):
             text = f"the returned array does not have the shape of the output `{output.name}`"

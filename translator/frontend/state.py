@@ -73,6 +73,7 @@ class Session:
     caches: dict[ast.FunctionDef, Buffer] = field(default_factory=dict)
     cache_keys: dict[ast.FunctionDef, list[list[Value]]] = field(default_factory=dict)
     cached_sites: set[Place] = field(default_factory=set)
+    result_dtypes: dict[str, DType] = field(default_factory=dict)  # of outputs that we make
     item_types: dict[DType, frozenset[NumberType]] = field(default_factory=dict)
     steps: int = 0
     evaluations: Counter[ast.stmt] = field(default_factory=Counter)

@@ -70,10 +70,11 @@ def inverse_mod(number: int, modulus: int) -> int:
 
 @implements("integers.bit_length")
 def bit_length(number: int) -> int:
-    length, rest = 0, abs(number)
-    while rest != 0 and length < 64:
+    length, rest = 0, number
+    while rest != 0:
         length += 1
-        rest >>= 1
+        # Halved towards zero, since -2**63 has no `abs`.
+        rest = (rest >> 1) + (rest & 1 if rest < 0 else 0)
     assume(length >= 0)
     return length
 

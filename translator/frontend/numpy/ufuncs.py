@@ -194,10 +194,12 @@ def _call_routine(
 ) -> Value:
     views = [source for source in sources if isinstance(source, View)]
 
+    unsigned = np.dtype(f"u{dtype.itemsize}")
+
     def element(elements: Sequence[Expr]) -> Expr:
-        return expr_of(
-            b.call(routine, *(Scalar(b.let(ops.cast(x, dtype)), False) for x in elements))
-        )
+        # Unsigned, as in NumPy, so that the least integer has a size too.
+        sizes = (ops.cast(formulas.absolute(ops.cast(x, dtype)), unsigned) for x in elements)
+        return ops.cast(expr_of(b.call(routine, *(Scalar(b.let(x), False) for x in sizes))), dtype)
 
     result: Source
     if views:

@@ -69,12 +69,10 @@ class _Tester:
         self._named: dict[Expr, ir.Let] = {}
 
     def body(self, body: ir.Body, facts: Facts, around: frozenset[type] = frozenset()) -> ir.Body:
-        # A branch may be there to keep large arguments away, and outside loops a test is cheap.
-        is_rare = ir.If in around and around.isdisjoint((ir.For, ir.While))
-        limits = None if is_rare and not self._limits.is_provisional else self._limits
         result: list[ir.Statement] = []
         comments: tuple[str, ...] = ()
         for old in body:
+            limits = self._limits if self._prefers_limits(old, around) else None
             new = self._statement(old, Speller(self._magnitudes, limits, facts))
             comments += old.comments
             for statement in new:
@@ -85,6 +83,13 @@ class _Tester:
                 result.append(context.map_bodies_with_facts(statement, facts, inner))
                 facts = context.facts_after(statement, facts)
         return tuple(result)
+
+    def _prefers_limits(self, statement: ir.Statement, around: frozenset[type]) -> bool:
+        """A limit turns away some calls that would work, so it is kept for where it gains speed."""
+        if self._limits.is_provisional or not around.isdisjoint((ir.For, ir.While)):
+            return True
+        # A branch may be there to keep large arguments away.
+        return ir.If not in around and not isinstance(statement, ir.Store | ir.Assign)
 
     def _statement(self, statement: ir.Statement, speller: Speller) -> ir.Body:
         if statement.is_trusted:

@@ -96,9 +96,11 @@ class Speller:
                 is_right = ops.all_of(first.is_right, _choice(goes_on, second.is_right, TRUE))
                 return _keeping(value, ops.op(name, first.value, second.value), is_right)
             case Cast(Size(((atoms, factor),)) as product, dtype) if dtype == FLOAT:
-                if self.magnitudes.of(product).limit >= MODEST:  # a float holds it all the same
+                if not self.magnitudes.of(product).fits:  # a float holds it all the same
                     factors = [self.exact(atom) for atom in atoms]
                     estimate = _term(tuple(each.value for each in factors), factor, FLOAT)
+                    if factor < 0 or (len(atoms) > 1 and self.magnitudes.of(product).below.limit):
+                        estimate = ops.op("add", estimate, Const(0.0, FLOAT))  # never -0.0
                     return Spelled(estimate, _all_right(factors))
             case Op(_, (first, *_)) if first.dtype == INT:
                 return self._integer(value)
