@@ -113,7 +113,10 @@ class Examination:
         odd = OddSizes(comparison.manifest, comparison.preset, configuration, base.seconds)
         plain = draw.texture
         textures = _TEXTURES if plain == "plain" else (plain,)
-        if (sizes := odd.all_different()) and takes(sizes, textures[0]):
+        wanted = odd.all_different()
+        if any(
+            sizes and takes(sizes, textures[0]) for sizes in (odd.with_counters(wanted), wanted)
+        ):
             return
         sizes = _sizes_taken(odd, lambda sizes: bool(sizes) and takes(sizes, plain))
         any(takes(sizes, texture) for texture in textures)
@@ -132,6 +135,12 @@ def _sizes_taken(odd: OddSizes, takes: Callable[[dict[str, int]], bool]) -> dict
         is_new = wanted[name] not in kept.values()
         if is_new and time.monotonic() < deadline and odd.fit(sizes) and takes(sizes):
             kept = sizes
+    for name in reversed(wanted):
+        for size in odd.even_ones(name):
+            sizes = kept | {name: size}
+            is_new = name not in kept and size not in kept.values()
+            if is_new and time.monotonic() < deadline and odd.fit(sizes) and takes(sizes):
+                kept = sizes
     return kept
 
 

@@ -44,6 +44,14 @@ class OddSizes:
             if self._values[name] > (0 if name in axes else 2)
         ]
         self.names = sorted(names, key=self._values.__getitem__)
+        # Such as a number of time steps. A smaller one, such as an axis, chooses what is computed.
+        self._counters = [
+            name
+            for name in manifest.inputs
+            if name in manifest.symbols
+            and name not in (*fixed, *names_in(itertools.chain(*self._shapes)))
+            if type(self._values.get(name)) is int and self._values[name] > 3
+        ]
         self._largest = {n: 2 ** (8 * t.itemsize - 1) - 1 for n, t in manifest.dtypes.items()}
         # Many small sizes must all grow to become different, and a deep nest multiplies them.
         while len(self.names) > 2 and self._growth() * seconds > max(_GROWTH * seconds, _SECONDS):
@@ -59,6 +67,20 @@ class OddSizes:
         """For a kernel that needs two sizes to be equal, although the manifest names them apart."""
         groups = itertools.groupby(self.names, self._values.__getitem__)
         return self._chosen([list(names) for _, names in groups])
+
+    def with_counters(self, sizes: Mapping[str, int]) -> dict[str, int]:
+        """Also changes the presets' integers that no shape names. They fall, to cost no time."""
+        found = dict(sizes)
+        for name in self._counters:
+            lower = range(self._values[name] - 1, max(self._values[name] - _REACH, 2), -1)
+            unused = (new for new in filter(_is_prime, lower) if new not in found.values())
+            found |= next(({name: new} for new in unused if self.fit(found | {name: new})), {})
+        return found
+
+    def even_ones(self, name: str) -> tuple[int, int]:
+        """For a size that cannot be odd: one that 4 does not divide, and a multiple of the old."""
+        old = self._values[name]
+        return old // 4 * 4 + (6 if old % 4 == 2 else 2), 2 * old
 
     def fit(self, sizes: Mapping[str, int]) -> bool:
         """Whether the constraints hold, no axis vanishes and the arrays stay about as large."""

@@ -81,6 +81,12 @@ CASES = {
         "x: (N, M), y: (N,)",
         "N: 6, M: 8",
     ),
+    "needs_pairs": case(
+        "y[:] = x.reshape(-1, 2)[:, ::-1].ravel()",
+        "n = x.size // 4 * 4; y[:n] = x[np.arange(n) ^ 1]",
+        "mismatch",
+        "N=66",
+    ),
     "last_of_a_tie": case(
         "y[0] = x.argmax() + 1", "y[0] = x.size - x[::-1].argmax()", "mismatch", SECOND
     ),
@@ -121,6 +127,13 @@ def test_a_lost_remainder_loop_in_c_fails_only_the_second_set(tmp_path):
     done = ndport("verify", path, "--against", mine)
     assert done.returncode == 1 and "y[66] is" in done.stdout
     assert ndport("verify", path, "--against", mine, "--no-second-set").returncode == 0
+
+
+def test_a_count_that_no_shape_names_becomes_odd_too(tmp_path):
+    manifest = "parameters: {S: {N: 8, T: 6}}\ninit: {arrays: {y: (N,)}}\noutput_args: [y]\n"
+    path = write_kernel(tmp_path, "k", "def k(y, T):\n    y += T\n", manifest)
+    (mine := tmp_path / "mine.py").write_text("def k(y, T):\n    y += T // 2 * 2\n")
+    assert "(N=11, T=5, " in ndport("verify", path, "--against", mine).stdout
 
 
 def test_a_steady_state_is_disturbed_and_an_error_at_odd_sizes_is_agreement(tmp_path):
