@@ -27,9 +27,9 @@ def choosing(tmp_path, expressions, parameters):
 
 def test_functions_of_one_float(tmp_path):
     names = """sqrt log log2 log10 log1p sin cos tan asin acos acosh atanh exp exp2 expm1 sinh cosh
-        tanh gamma lgamma""".split()  # noqa: SIM905
+        tanh gamma lgamma ulp""".split()  # noqa: SIM905
     expressions = [f"math.{name}(x)" for name in names] + ["x**2", "x**-3", "math.ldexp(x, 99)"]
-    calls = list(itertools.product(range(len(expressions)), EDGES))
+    calls = list(itertools.product(range(len(expressions)), (*EDGES, np.finfo(float).max.item())))
     assert_like_python(choosing(tmp_path, expressions, "x"), calls, targets=ALL_TARGETS)
 
 

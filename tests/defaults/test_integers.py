@@ -118,7 +118,13 @@ def test_a_sentinel_that_the_data_leaves_a_python_int_does_not_wrap():
 
 def test_numpy_s_own_integers_still_wrap():
     def wrapped(a):
-        return np.abs(a[0]) < 0, a[1] ** a[2] > 0, a[1] * a[1] * a[0]
+        return (
+            np.abs(a[0]) < 0,
+            a[1] ** a[2] > 0,
+            a[1] * a[1] * a[0],
+            np.gcd(a[0], a[2]),
+            int(a[0]).bit_length(),
+        )
 
     assert_like_python(wrapped, [(np.array([LEAST, 3, 40]),)])
 

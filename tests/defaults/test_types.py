@@ -1,11 +1,13 @@
 """A name whose type or layout the run decides behaves as Python's does."""
 
+import math
+
 import numpy as np
 import pytest
 
 import ndport
 from tests.defaults.support import assert_like_python
-from tests.support import ALL_TARGETS, TUNED, generated
+from tests.support import ALL_TARGETS, TUNED, assert_matches, generated
 
 SINGLE, EMPTY, PAIR = np.ones(3, np.float32), np.zeros(0), np.array([-1.0, 2.0])
 
@@ -39,6 +41,18 @@ def test_a_loop_without_trips_leaves_the_first_type():
         return y * total, 1.0 / (total + 1), total / len(x)
 
     assert_like_python(normalise, [(PAIR, SINGLE), (-PAIR, SINGLE), (EMPTY, SINGLE)])
+
+
+def test_the_sum_and_product_of_nothing_are_their_starts():
+    def both(x, rows):
+        return sum(x), math.prod(x), sum(rows)
+
+    assert_like_python(both, [(PAIR, np.ones((2, 3))), (EMPTY, np.ones((0, 3)))])
+
+
+def test_an_output_holds_what_each_path_returns():
+    source = "def kernel(x, k):\n    return k if x[0] < 0.5 else 0.5"
+    assert_matches(source, x=np.ones(2), k=3, also=[{"x": np.zeros(2)}])
 
 
 def test_an_integer_stays_one_beside_a_float():

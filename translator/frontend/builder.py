@@ -168,6 +168,11 @@ class Builder(ABC):
     def is_trusted(self) -> bool:
         """Whether it is ours, and its integers are sizes rather than the user's numbers."""
 
+    @property
+    @abstractmethod
+    def proves_its_indices(self) -> bool:
+        """Whether it is an algorithm of ours in whose loops no index comes from the user."""
+
     # Emitting
 
     def emit(self, statement: ir.Statement) -> None:

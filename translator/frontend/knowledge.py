@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from ndport.translator.analyses.monotony import on_every_trip
 from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.ir.facts import Facts
+from ndport.translator.ir.statements import For
 from ndport.translator.signature import Number
 
 
@@ -28,6 +30,7 @@ class Knowledge:
     # Equal for two points exactly when every run that reaches the one reaches the other once.
     region: int = 0
     loops: tuple[int, ...] = ()  # the serial at which each enclosing run-time loop began
+    ranges: tuple[For, ...] = ()  # the enclosing counted loops, without their bodies
     is_conditional: bool = False  # a run-time test decides whether this point is reached
     speculative: bool = False  # in a case that may never occur, so errors wait for run time
 
@@ -47,7 +50,15 @@ class Knowledge:
                 value = trips[-1] if sample.last_trips and not may_leave else trips[0]
                 samples.append(replace(sample, values={**sample.values, var: value}))
         facts = self.facts.in_range(var, *bounds, descending)
-        return replace(self, facts=facts, samples=tuple(samples))
+        ranges = (*self.ranges, For(var, *bounds, (), descending))
+        return replace(self, facts=facts, samples=tuple(samples), ranges=ranges)
+
+    def throughout(self, condition: Expr) -> Expr | None:
+        """A condition without counters under which this one holds on every trip of every loop."""
+        general: Expr | None = condition
+        for loop in reversed(self.ranges):
+            general = general and on_every_trip(general, loop, self.facts)
+        return general
 
     def counterexample(self, condition: Expr) -> Sample | None:
         for sample in self.samples:

@@ -42,6 +42,18 @@ STEP_LIMIT = 30_000
 FREE_STEPS = 8
 # The library's modules that compute with the user's own Python numbers.
 _PYTHON_LIBRARY = ("integers", "iterables")
+_CLOSED_ALGORITHMS = frozenset(
+    (
+        "eigen",
+        "linalg",
+        "reflections",
+        "singular",
+        "triangular",
+        "tridiagonal",
+        "sorting",
+        "stockham",
+    )
+)
 
 
 class TooLarge(Exception):
@@ -155,6 +167,11 @@ class State(Builder):
     def is_trusted(self) -> bool:
         source = self.frame.source
         return source.is_library and source.path.stem not in _PYTHON_LIBRARY
+
+    @property
+    def proves_its_indices(self) -> bool:
+        source = self.frame.source
+        return source.is_library and source.path.stem in _CLOSED_ALGORITHMS
 
     @contextmanager
     def entering(self, frame: Frame) -> Iterator[None]:

@@ -14,8 +14,10 @@ is never the one reported.
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from ndport.translator.ir import ops, traverse
-from ndport.translator.ir.expressions import BOOL, FALSE, TRUE, Expr, Op, Var
+from ndport.translator.ir.expressions import BOOL, TRUE, DType, Expr, Op, Var
 from ndport.translator.ir.statements import (
     Assign,
     Block,
@@ -31,6 +33,8 @@ from ndport.translator.ir.statements import (
     Store,
 )
 from ndport.translator.passes.rewriting import inherit, rebuild
+
+_LANE: DType = np.dtype(np.int32)  # a reduction of bools is not vectorised
 
 
 def may_run_on(loop: For) -> bool:
@@ -65,9 +69,9 @@ def flag_failures(loop: For) -> Body:
     """For a vector loop that `may_run_on`."""
 
     def note(check: Check, flag: Var) -> Statement:
-        return Assign(flag, ops.op("or", flag, ops.negate(check.condition)))
+        return Assign(flag, ops.op("bitor", flag, ops.cast(ops.negate(check.condition), _LANE)))
 
-    return _deferred(loop, note, lambda body: body)
+    return _deferred(loop, _LANE, note, lambda body: body)
 
 
 def end_failing_trips(loop: For) -> Body:
@@ -77,24 +81,28 @@ def end_failing_trips(loop: For) -> Body:
     def note(check: Check, flag: Var) -> Statement:
         return If(ops.negate(check.condition), (Assign(flag, TRUE), Exit(trip)))
 
-    return _deferred(loop, note, lambda body: (Block(trip, body),))
+    return _deferred(loop, BOOL, note, lambda body: (Block(trip, body),))
 
 
 def _deferred(
-    loop: For, note: Callable[[Check, Var], Statement], enclose: Callable[[Body], Body]
+    loop: For,
+    dtype: DType,
+    note: Callable[[Check, Var], Statement],
+    enclose: Callable[[Body], Body],
 ) -> Body:
     flags: dict[Failure, Var] = {}
 
     def defer(statement: Statement) -> Body:
         if not isinstance(statement, Check):
             return (statement,)
-        flag = flags.setdefault(statement.failure, Var("failed", BOOL, mutable=True))
+        flag = flags.setdefault(statement.failure, Var("failed", dtype, mutable=True))
         return (inherit(note(statement, flag), statement),)
 
     body = enclose(rebuild(loop.body, defer))
-    reductions = loop.schedule.reductions + tuple(("or", flag) for flag in flags.values())
+    combiner, clear = "or" if dtype == BOOL else "bitor", ops.const(0, dtype)
+    reductions = loop.schedule.reductions + tuple((combiner, flag) for flag in flags.values())
     return (
-        *(Let(flag, FALSE) for flag in flags.values()),
+        *(Let(flag, clear) for flag in flags.values()),
         replace(loop, body=body, schedule=replace(loop.schedule, reductions=reductions)),
-        *(Check(ops.negate(flag), failure) for failure, flag in flags.items()),
+        *(Check(ops.negate(ops.cast(flag, BOOL)), failure) for failure, flag in flags.items()),
     )

@@ -16,13 +16,14 @@ from ndport.translator.analyses import context
 from ndport.translator.analyses.effects import EffectAnalysis, Symbol, declared, state, symbols
 from ndport.translator.analyses.monotony import on_every_trip
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import INT, Expr, Op, Var
+from ndport.translator.ir.expressions import INT, TRUE, Expr, Op, Var
 from ndport.translator.ir.facts import Facts, compare
 from ndport.translator.ir.statements import Body, Check, For, Let, Procedure, Program, Statement
 from ndport.translator.ir.traverse import substitute
 from ndport.translator.passes.rewriting import map_procedures
 
 _LARGEST_VALUE = 8  # nodes of a name's value that a check may repeat
+_LARGEST_TEST = 64  # nodes; nobody could read a larger one
 
 
 def hoist_checks(program: Program) -> Program:
@@ -44,12 +45,12 @@ def _hoist(program: Program, by_last_trip: bool) -> Program:
         runs_every_trip = by_last_trip and not effects.of(loop).exits
 
         def before_loop(condition: Expr) -> Expr | None:
-            if runs_every_trip:
-                decisive = on_every_trip(condition, loop, inside)
-                return decisive if decisive is None or decisive == condition else _tidy(decisive)
-            return None if loop.var in traverse.variables(condition) else condition
+            if loop.var not in traverse.variables(condition):
+                return condition
+            decisive = on_every_trip(condition, loop, inside) if runs_every_trip else None
+            return _tidy(decisive) if decisive and _has_at_most(_LARGEST_TEST, decisive) else None
 
-        checks, rest = _movable_checks(loop.body, before_loop, effects)
+        checks, rest = _movable_checks(loop.body, before_loop, effects, effects.of(loop).writes)
         if not checks:
             return (loop,)
         skipped = ops.op("ge" if loop.descending else "le", loop.stop, loop.start)
@@ -60,7 +61,7 @@ def _hoist(program: Program, by_last_trip: bool) -> Program:
         if not effects.of_body(procedure.body).fails:
             return procedure
         procedure = context.rebuild_with_facts(procedure, out_of_loop)
-        checks, rest = _movable_checks(procedure.body, lambda condition: condition, effects)
+        checks, rest = _movable_checks(procedure.body, lambda condition: condition, effects, None)
         return replace(procedure, body=(*checks, *rest))
 
     return map_procedures(program, change)
@@ -68,6 +69,8 @@ def _hoist(program: Program, by_last_trip: bool) -> Program:
 
 def _either(skipped: Expr, condition: Expr, facts: Facts) -> Expr:
     """`skipped or condition`, as briefly as the facts allow."""
+    if _loads(condition):
+        return ops.select(facts.simplify(skipped), TRUE, condition, guarded=True)
     condition = facts.assume(ops.negate(skipped)).simplify(condition)
     if facts.assume(skipped).prove(condition):
         return condition
@@ -87,33 +90,49 @@ def _tidy(condition: Expr) -> Expr:
 
 
 def _movable_checks(
-    body: Body, outside: Callable[[Expr], Expr | None], effects: EffectAnalysis
+    body: Body,
+    outside: Callable[[Expr], Expr | None],
+    effects: EffectAnalysis,
+    written: frozenset[Symbol] | None,
 ) -> tuple[list[Check], Body]:
-    """Split off the checks that every run of the body reaches, and that could run before it."""
+    """Split off the checks that every run of the body reaches, and that could run before it.
+
+    With `written`, they may read any other memory.
+    """
     checks: list[Check] = []
     rest: list[Statement] = []
     local: set[Symbol | None] = set()
     names: dict[Var, Expr] = {}  # of local values that could be computed before the body too
+
+    def is_fixed(value: Expr) -> bool:
+        if written is None:
+            return not (_loads(value) or state(value)) and local.isdisjoint(symbols(value))
+        is_plain = not any(isinstance(each, Var) for each in state(value))
+        return is_plain and written.isdisjoint(state(value)) and local.isdisjoint(symbols(value))
+
     for at, statement in enumerate(body):
         match statement:
-            case Check(condition) if _is_fixed(spelled := substitute(condition, names), local):
-                if (moved := outside(spelled)) is not None:
+            case Check(condition) if is_fixed(spelled := substitute(condition, names)):
+                moved = outside(spelled)
+                if moved is not None and (moved is spelled or not _loads(spelled)):
                     checks.append(replace(statement, condition=moved))
                     continue
             case Let(var, value) if value and not var.mutable:
-                if _is_fixed(spelled := substitute(value, names), local) and _is_short(spelled):
+                spelled = substitute(value, names)
+                if is_fixed(spelled) and _has_at_most(_LARGEST_VALUE, spelled):
                     names[var] = spelled
             case _ if effects.of(statement).exits:
                 return checks, (*rest, *body[at:])
+        if effects.of(statement).fails:
+            written = None  # a later load may be in range only thanks to this
         local.add(declared(statement))
         rest.append(statement)
     return checks, tuple(rest)
 
 
-def _is_short(value: Expr) -> bool:
-    return next(islice(traverse.subexpressions(value), _LARGEST_VALUE, None), None) is None
+def _loads(value: Expr) -> bool:
+    return any(traverse.loads(value))
 
 
-def _is_fixed(condition: Expr, local: set[Symbol | None]) -> bool:
-    loads = any(traverse.loads(condition))
-    return not loads and not state(condition) and local.isdisjoint(symbols(condition))
+def _has_at_most(nodes: int, value: Expr) -> bool:
+    return next(islice(traverse.subexpressions(value), nodes, None), None) is None

@@ -15,8 +15,10 @@ from ndport.translator.ir.sizes import ONE, ZERO, add, neg, sub
 OUT_OF_RANGE = "keep the index below the length of its axis"
 
 
-def _in_bounds(index: Expr, extent: Expr) -> Expr:
-    return ops.all_of(compare("lt", index, extent), compare("ge", index, neg(extent)))
+def _in_bounds(b: Builder, index: Expr, extent: Expr) -> Expr:
+    # `position` lets the library count from the end only where the sign is known.
+    least = ZERO if b.in_library and not b.facts.at_most(index, -1) else neg(extent)
+    return ops.all_of(compare("lt", index, extent), compare("ge", index, least))
 
 
 def position(b: Builder, index: Expr, extent: Expr, shape: Shape) -> Expr:
@@ -25,10 +27,12 @@ def position(b: Builder, index: Expr, extent: Expr, shape: Shape) -> Expr:
     check_bounds(b, index, extent)
     if isinstance(index, Const):
         return add(index, extent) if index.value.real < 0 else index
-    if b.in_library or b.facts.nonnegative(index):
+    if b.facts.nonnegative(index):
         return index
     if b.facts.at_most(index, -1):
         return add(index, extent)
+    if b.in_library:
+        return index
     # An axis that can be indexed is not empty, so a[n - 1] does not count from the end.
     if b.facts.at_most(sub(extent, 1), index):
         return index
@@ -46,16 +50,33 @@ def check_bounds(b: Builder, index: Expr, extent: Expr) -> None:
         if number is None or length is None:
             break
         verdicts.append(-length <= number < length)
-    tested = b.options.checked or (not verdicts and _is_out_of_bounds(b, index, extent))
-    if tested and b.hopes_freely and b.known.loops:
-        # A test on entry leaves the loop free to be vectorised and threaded.
-        tested = not (b.hope(compare("lt", index, extent)) and b.hope(_in_bounds(index, extent)))
+    is_wanted = b.options.checked and not (b.proves_its_indices and b.varies(index))
+    tested = is_wanted or (not verdicts and _is_out_of_bounds(b, index, extent))
+    if tested and b.known.loops and all(verdicts) and _hope_in_bounds(b, index, extent):
+        return
     if tested or not all(verdicts):
         text = f"index {show(index)} is out of bounds for an axis of length {show(extent)}"
         if isinstance(index, Var) and not index.name:
             text = f"an index is out of bounds for an axis of length {show(extent)}"
         demand = b.require if tested else b.expect
-        demand(_in_bounds(index, extent), "IndexError", text, OUT_OF_RANGE)
+        demand(_in_bounds(b, index, extent), "IndexError", text, OUT_OF_RANGE)
+
+
+def _hope_in_bounds(b: Builder, index: Expr, extent: Expr) -> bool:
+    """A test on entry leaves the loop free to be vectorised and threaded.
+
+    A first guard costs a general version. That is worth it only in a branch, since elsewhere the
+    test can be made exactly, before the loop.
+    """
+    if not (b.hopes_freely or b.guards or b.known.is_conditional):
+        return False
+    for condition in compare("lt", index, extent), _in_bounds(b, index, extent):
+        if not b.hope(condition):
+            general = b.known.throughout(condition) if b.presets else None
+            if general is None or not b.hope(general):
+                return False
+            b.assume(condition)
+    return True
 
 
 def _is_out_of_bounds(b: Builder, index: Expr, extent: Expr) -> bool:

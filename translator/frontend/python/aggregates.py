@@ -108,9 +108,13 @@ def sum_(b: Builder, iterable: Value, /, start: Value = 0) -> Value:
     combiner = formulas.primitive_for("add", dtype)
     total = Split.of(array, (0,)).reduce(b, combiner, lambda at: ops.cast(array.read(at), dtype))
     result = total if total.ndim else unwrap(b, total)
-    if is_constant(start) and start == 0:
-        return result
-    return b.call("numpy.add", scalar(convert(b, start, dtype)), result)
+    if not (is_constant(start) and start == 0):
+        result = b.call("numpy.add", scalar(convert(b, start, dtype)), result)
+    is_empty = compare("eq", array.shape[0], 0)
+    if not isinstance(result, View):
+        return with_types(result, {} if b.is_trusted else chosen_types(is_empty, start, result))
+    is_filled = b.is_trusted or b.hope(ops.negate(is_empty))
+    return result if is_filled else b.choose(is_empty, lambda: start, lambda: result)
 
 
 def _quantifier(name: str) -> Callable[..., Value]:

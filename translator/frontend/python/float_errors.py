@@ -11,8 +11,7 @@ from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.float_ranges import float_range
 from ndport.translator.frontend.numpy.convert import reusable
 from ndport.translator.frontend.numpy.formulas import classify, op
-from ndport.translator.ir import ops
-from ndport.translator.ir.expressions import FALSE, INT, Cast, Expr, Op
+from ndport.translator.ir.expressions import FALSE, INT, TRUE, Cast, Expr, Op
 from ndport.translator.ir.facts import compare
 from ndport.translator.ir.ops import all_of, any_of, negate
 
@@ -79,7 +78,7 @@ def _outside(b: Builder, x: Expr, allowed: _Interval) -> Expr:
 
 
 def _is_whole(x: Expr) -> Expr:
-    return ops.TRUE if isinstance(x, Cast) and x.value.dtype == INT else op("eq", op("floor", x), x)
+    return TRUE if isinstance(x, Cast) and x.value.dtype == INT else op("eq", op("floor", x), x)
 
 
 def check_divisor(b: Builder, divisor: Expr) -> None:

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+import sys
 from collections.abc import Callable
 from functools import partial, reduce
 
@@ -18,8 +19,15 @@ from ndport.translator.frontend.values import Value, expr_of, scalar
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import COMPLEX, FLOAT, DType, Expr
 
+
+def _ulp(x: Expr) -> Expr:
+    """The largest float has no next one, so it gets the gap below it."""
+    size = formulas.op("min", ops.op("abs", x), math.nextafter(sys.float_info.max, 0))
+    return formulas.select(ops.op("isinf", x), math.inf, formulas.NUMPY["spacing"](size))
+
+
 _BOTH = "sqrt exp sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh"
-_ONLY_REAL = "cbrt exp2 expm1 log2 log1p erf erfc lgamma"
+_ONLY_REAL = "cbrt exp2 expm1 log2 log1p erf erfc"
 _SHARED: dict[str, formulas.Formula] = {
     **{name: partial(ops.op, name) for name in _BOTH.split()},
     **{name: formulas.NUMPY[name] for name in ("log10", "isnan", "isinf", "isfinite")},
@@ -29,9 +37,8 @@ _REAL: dict[str, formulas.Formula] = {
     **{name: partial(ops.op, name) for name in _ONLY_REAL.split()},
     **{name: formulas.NUMPY[name] for name in ("fabs", "degrees", "radians")},
     "gamma": partial(ops.op, "tgamma"),
-    "ulp": lambda x: formulas.select(
-        ops.op("isinf", x), math.inf, formulas.NUMPY["spacing"](ops.op("abs", x))
-    ),
+    "lgamma": lambda x: formulas.select(ops.op("isinf", x), math.inf, ops.op("lgamma", x)),
+    "ulp": _ulp,
 }
 _REAL_OF_TWO: dict[str, formulas.Formula] = {
     **{name: partial(ops.op, name) for name in ("atan2", "copysign", "fmod", "nextafter")},

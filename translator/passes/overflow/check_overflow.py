@@ -10,13 +10,14 @@ is never tested. After this, every `Size` that is evaluated fits.
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from operator import mul
 
 from ndport.translator.analyses import context
 from ndport.translator.diagnostics import Place
-from ndport.translator.ir import sizes
+from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import INT, TRUE, Buffer, Expr, Load, Size, Var
+from ndport.translator.ir.expressions import FLOAT, INT, TRUE, Buffer, Const, Expr, Load, Size, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.traverse import (
     map_expressions,
@@ -26,11 +27,13 @@ from ndport.translator.ir.traverse import (
     variables,
     walk,
 )
-from ndport.translator.passes.overflow.bounds import LARGEST_COUNT
+from ndport.translator.passes.overflow.bounds import Bound
 from ndport.translator.passes.overflow.exact import Spelled, Speller
 from ndport.translator.passes.overflow.limits import ArgumentLimits
 from ndport.translator.passes.overflow.magnitudes import Magnitudes
 from ndport.translator.result_forms import GUIDE, UNMET_GUARD
+
+_MOST_ELEMENTS = 1e17  # of 16 bytes each, with room for a few such arrays in one workspace
 
 
 def check_overflow(program: ir.Program, checked: bool) -> ir.Program:
@@ -72,8 +75,8 @@ class _Tester:
         result: list[ir.Statement] = []
         comments: tuple[str, ...] = ()
         for old in body:
-            limits = self._limits if self._prefers_limits(old, around) else None
-            new = self._statement(old, Speller(self._magnitudes, limits, facts))
+            may_limit = self._prefers_limits(old, around)
+            new = self._statement(old, Speller(self._magnitudes, self._limits, facts, may_limit))
             comments += old.comments
             for statement in new:
                 if statement.comments != comments:
@@ -116,8 +119,9 @@ class _Tester:
                 is_plain = all(speller.is_modest(each, impose=False) for each in parts)
                 return (statement,) if is_plain else ()
             case ir.Alloc(buffer):
-                for value in (*buffer.shape, *self._bytes(buffer)):
-                    by(speller.size)(value)
+                for extent in buffer.shape:
+                    by(speller.size)(extent)
+                conditions.append((self._can_be_addressed(buffer), sizes.ZERO))
                 new: ir.Statement = statement
             case ir.For(_, _, Size((((Var(),), 1), ((), 1))), sizes.ONE, body) if not any(
                 isinstance(each, ir.Exit | ir.Check) for each in walk(body)
@@ -138,13 +142,14 @@ class _Tester:
         tests = self._tests(statement, conditions, speller.facts) if self._checked else ()
         return (*tests, *before, statement if new == statement else new)
 
-    def _bytes(self, buffer: Buffer) -> list[Expr]:
-        """A temporary's size, unless arguments of gigabytes would be needed to overflow it."""
-        count = sizes.mul(*buffer.shape)
-        is_matrix = all(len(atoms) <= 2 for atoms in sizes.terms(count)) and all(
-            self._magnitudes.of(atom).limit <= 2 * LARGEST_COUNT for atom in sizes.atoms(count)
-        )
-        return [] if is_matrix else [sizes.mul(count, buffer.dtype.itemsize)]
+    def _can_be_addressed(self, buffer: Buffer) -> Expr:
+        """That a temporary's bytes can be counted, unless only vast arguments could prevent it."""
+        lengths = (self._magnitudes.of(extent).above for extent in buffer.shape)
+        if self._limits.is_within_two_arrays(reduce(mul, lengths, Bound.of(1))):
+            return TRUE
+        extents = (ops.cast(extent, FLOAT) for extent in buffer.shape)
+        count = reduce(partial(ops.op, "mul"), extents)
+        return ops.op("lt", count, Const(_MOST_ELEMENTS, FLOAT))
 
     def _is_used(self, var: Var) -> bool:
         return var.mutable or var in self._uses
@@ -192,7 +197,7 @@ class _Tester:
                 source = self._named.get(value, statement)
                 place = source.origins[0] if source.origins else self._place
                 if isinstance(statement, ir.Alloc):
-                    failure = ir.Failure(place, "ValueError", "the array is too big")
+                    failure = ir.Failure(place, "MemoryError", "the array is too big")
                 else:
                     text = "a Python integer outgrows 64 bits"
                     failure = ir.Failure(place, "OverflowError", text)

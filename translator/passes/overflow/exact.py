@@ -6,6 +6,7 @@ an estimate of it lies near the wrapped result, or else 2**64 away.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -43,23 +44,27 @@ class Spelled(NamedTuple):
     is_right: Expr = TRUE
 
 
+@dataclass(frozen=True)
 class Speller:
-    def __init__(self, magnitudes: Magnitudes, limits: ArgumentLimits | None, facts: Facts) -> None:
-        self.magnitudes, self.limits, self.facts = magnitudes, limits, facts
+    magnitudes: Magnitudes
+    limits: ArgumentLimits
+    facts: Facts
+    may_limit: bool  # whether it may impose new limits on the arguments
 
     def given(self, condition: Expr) -> "Speller":
-        return Speller(self.magnitudes, self.limits, self.facts.assume(condition))
+        return replace(self, facts=self.facts.assume(condition))
 
     def is_modest(self, value: Expr, impose: bool = True) -> bool:
         """Whether a polynomial is far from overflowing, if need be by limiting the arguments."""
         if self.magnitudes.of(value).limit < MODEST:
             return True
-        if self.limits:
-            terms = [self.magnitudes.of_term(*term) for term in sizes.terms(value).items()]
-            below = self.limits.for_sum(term.below for term in terms)
-            above = self.limits.for_sum(term.above for term in terms)
-            if below is not None and above is not None:
-                for each in (below, above) if impose else ():
+        terms = [self.magnitudes.of_term(*term) for term in sizes.terms(value).items()]
+        below = self.limits.for_sum(term.below for term in terms)
+        above = self.limits.for_sum(term.above for term in terms)
+        if below is not None and above is not None:
+            needed = [each for each in (below, above) if not self.limits.has(each)]
+            if self.may_limit or not needed:
+                for each in needed if impose else ():
                     self.limits.impose(each)
                 return True
         return impose and all(map(self._is_bounded_above, (value, sizes.neg(value))))
@@ -162,6 +167,11 @@ class Speller:
 
     def _isolated(self, test: Op) -> Spelled | None:
         """A comparison of one large number with a modest one needs no arithmetic on the former."""
+        if self.may_limit and not self.limits.is_provisional:
+            # This way turns no call away, as a limit would.
+            unlimited = replace(self, may_limit=False)._isolated(test)
+            if unlimited is not None and unlimited.is_right == TRUE:
+                return unlimited
         if all(self.is_modest(side) for side in test.args if isinstance(side, Size)):
             return None
         terms = sizes.terms(sizes.sub(*test.args)).items()
@@ -188,9 +198,9 @@ class Speller:
         """A mask that is not negative keeps only low bits, which wrapping arithmetic gets right."""
         for other, mask in ((left, right), (right, left)):
             if not self.magnitudes.of(mask).below.limit or self.facts.nonnegative(mask):
-                low, kept = self._low_bits(other, sizes.literal(mask)), self.exact(mask)
+                bits, kept = self._low_bits(other, sizes.literal(mask)), self.exact(mask)
                 if kept.is_right == TRUE or other is right:
-                    sides = (low, kept) if other is left else (kept, low)
+                    sides = (bits, kept) if other is left else (kept, bits)
                     value = ops.op("bitand", *(each.value for each in sides))
                     return Spelled(value, _all_right(sides))
         whole, low = [*map(self.exact, (left, right))], [*map(self._low_bits, (left, right))]

@@ -4,10 +4,11 @@ One test on entry stands for a test at every operation. It is used only if all p
 """
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import partial, reduce
 
-from ndport.translator.ir import ops, sizes
+from ndport.translator.ir import ops
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import FLOAT, Const, Expr, Var
 from ndport.translator.passes.overflow.bounds import LARGEST_COUNT, Bound, Product
@@ -17,13 +18,14 @@ from ndport.translator.signature import Number
 MODEST = 4e18
 # A kernel that cannot be translated again for a larger call must not turn away likely ones.
 _LEAST_FIXED_LIMIT = 1e12
+_SMALL_MULTIPLE = 2**10
 
 
 class ArgumentLimits:
     def __init__(
         self,
         entry: ir.Procedure,
-        extents: Collection[Var],
+        extents: frozenset[Var],
         presets: Iterable[Mapping[str, Number]] | None,
         is_provisional: bool,
     ) -> None:
@@ -33,7 +35,7 @@ class ArgumentLimits:
         """
         self._extents, self.is_provisional = extents, is_provisional
         self._presets = None if presets is None else list(presets)
-        self._arrays = [sizes.atoms(sizes.mul(*each.shape), True) for each in entry.buffers]
+        self._arrays = [Counter[Expr](each.shape) for each in entry.buffers]
         self._limits: dict[Product, float] = {}
 
     def for_sum(self, terms: Iterable[Bound]) -> dict[Product, float] | None:
@@ -55,18 +57,33 @@ class ArgumentLimits:
         limits = dict.fromkeys(scales, _round_down(room / sum(scales.values())) if scales else 0)
         return limits if all(self._is_acceptable(*each) for each in limits.items()) else None
 
+    def has(self, limits: Mapping[Product, float]) -> bool:
+        return all(self._limits.get(each, math.inf) <= limit for each, limit in limits.items())
+
     def impose(self, limits: Mapping[Product, float]) -> None:
         for product, limit in limits.items():
             self._limits[product] = min(limit, self._limits.get(product, limit))
 
-    def _largest(self, product: Product) -> float:
-        factors = [var for var, _ in product]
-        if not factors:
-            return 1
-        is_count = all(var in self._extents for var in factors) and any(
-            all(factors.count(var) <= array.count(var) for var in factors) for array in self._arrays
+    def is_within_two_arrays(self, count: Bound) -> bool:
+        """Whether a count is at most the product of two arrays' sizes, or a small multiple."""
+        return count.limit <= _SMALL_MULTIPLE * LARGEST_COUNT or (
+            count.formula is not None
+            and all(self._arrays_in(product) <= 2 for product in count.formula)
+            and sum(count.formula.values()) <= _SMALL_MULTIPLE
         )
-        return LARGEST_COUNT if is_count else math.inf
+
+    def _largest(self, product: Product) -> float:
+        return (1, LARGEST_COUNT, math.inf)[int(min(self._arrays_in(product), 2))]
+
+    def _arrays_in(self, product: Product) -> float:
+        """How many of the arguments' sizes it takes to make up a product of extents."""
+        missing, count = Counter[Expr](var for var, _ in product), 0
+        if not missing.keys() <= self._extents:
+            return math.inf
+        while missing:
+            rests = (missing - array for array in self._arrays)
+            missing, count = min(rests, key=Counter.total), count + 1
+        return count
 
     def _is_acceptable(self, product: Product, limit: float) -> bool:
         if limit < _LEAST_FIXED_LIMIT and not self.is_provisional:
