@@ -40,8 +40,10 @@ class Cell:
         match form:
             case Number():
                 if home is None or home.dtype != form.dtype:
-                    home = Var(name, form.dtype, mutable=True)
+                    home = Var(name, form.dtype, mutable=True, least=form.at_least)
                     b.body.append(ir.Let(home, None))
+                elif home.least is not None:
+                    home.least = None if form.at_least is None else min(home.least, form.at_least)
                 cell = cls(form, var=home)
                 # Joins that share a variable share its flags, which keeps a sum's loop simple.
                 shared = b.type_flags.setdefault(home, cell.flags)

@@ -35,6 +35,7 @@ class Var:
     dtype: DType
     mutable: bool = False
     serial: int = field(default_factory=next_serial)
+    least: int | None = None  # a mutable integer is never given less
 
     def __repr__(self) -> str:
         return f"{self.name}#{self.serial}"

@@ -17,7 +17,7 @@ from dataclasses import replace
 import numpy as np
 
 from ndport.translator.ir import ops, traverse
-from ndport.translator.ir.expressions import BOOL, TRUE, DType, Expr, Op, Var
+from ndport.translator.ir.expressions import DType, Expr, Op, Var
 from ndport.translator.ir.statements import (
     Assign,
     Block,
@@ -34,7 +34,8 @@ from ndport.translator.ir.statements import (
 )
 from ndport.translator.passes.rewriting import inherit, rebuild
 
-_LANE: DType = np.dtype(np.int32)  # a reduction of bools is not vectorised
+_FLAG: DType = np.dtype(np.int32)  # a reduction of bools is not vectorised
+_CLEAR = ops.const(0, _FLAG)
 
 
 def may_run_on(loop: For) -> bool:
@@ -67,42 +68,38 @@ def _is_on_floats(condition: Expr) -> bool:
 
 def flag_failures(loop: For) -> Body:
     """For a vector loop that `may_run_on`."""
+    flags: dict[Failure, Var] = {}
 
-    def note(check: Check, flag: Var) -> Statement:
-        return Assign(flag, ops.op("bitor", flag, ops.cast(ops.negate(check.condition), _LANE)))
+    def note(check: Check) -> Statement:
+        flag = flags.setdefault(check.failure, Var("failed", _FLAG, mutable=True))
+        return Assign(flag, ops.op("bitor", flag, ops.cast(ops.negate(check.condition), _FLAG)))
 
-    return _deferred(loop, _LANE, note, lambda body: body)
+    body = _without_checks(loop.body, note)
+    after = [Check(ops.op("eq", flag, _CLEAR), failure) for failure, flag in flags.items()]
+    return (*_reducing(loop, body, "bitor", list(flags.values())), *after)
 
 
 def end_failing_trips(loop: For) -> Body:
-    """For a threaded loop: a failing trip ends, and the others go on."""
-    trip = Label("trip")
+    """For a threaded loop: a failing trip notes the number of its failure and ends."""
+    numbers: dict[Failure, Expr] = {}
+    worst, trip = Var("failure", _FLAG, mutable=True), Label("trip")
 
-    def note(check: Check, flag: Var) -> Statement:
-        return If(ops.negate(check.condition), (Assign(flag, TRUE), Exit(trip)))
+    def note(check: Check) -> Statement:
+        number = numbers.setdefault(check.failure, ops.const(len(numbers) + 1, _FLAG))
+        return If(
+            ops.negate(check.condition), (Assign(worst, ops.op("max", worst, number)), Exit(trip))
+        )
 
-    return _deferred(loop, BOOL, note, lambda body: (Block(trip, body),))
+    body = (Block(trip, _without_checks(loop.body, note)),)
+    after = [Check(ops.op("ne", worst, number), failure) for failure, number in numbers.items()]
+    return (*_reducing(loop, body, "max", [worst]), *after)
 
 
-def _deferred(
-    loop: For,
-    dtype: DType,
-    note: Callable[[Check, Var], Statement],
-    enclose: Callable[[Body], Body],
-) -> Body:
-    flags: dict[Failure, Var] = {}
+def _without_checks(body: Body, note: Callable[[Check], Statement]) -> Body:
+    return rebuild(body, lambda s: (inherit(note(s), s) if isinstance(s, Check) else s,))
 
-    def defer(statement: Statement) -> Body:
-        if not isinstance(statement, Check):
-            return (statement,)
-        flag = flags.setdefault(statement.failure, Var("failed", dtype, mutable=True))
-        return (inherit(note(statement, flag), statement),)
 
-    body = enclose(rebuild(loop.body, defer))
-    combiner, clear = "or" if dtype == BOOL else "bitor", ops.const(0, dtype)
-    reductions = loop.schedule.reductions + tuple((combiner, flag) for flag in flags.values())
-    return (
-        *(Let(flag, clear) for flag in flags.values()),
-        replace(loop, body=body, schedule=replace(loop.schedule, reductions=reductions)),
-        *(Check(ops.negate(ops.cast(flag, BOOL)), failure) for failure, flag in flags.items()),
-    )
+def _reducing(loop: For, body: Body, combiner: str, flags: list[Var]) -> Body:
+    reductions = loop.schedule.reductions + tuple((combiner, flag) for flag in flags)
+    schedule = replace(loop.schedule, reductions=reductions)
+    return (*(Let(flag, _CLEAR) for flag in flags), replace(loop, body=body, schedule=schedule))

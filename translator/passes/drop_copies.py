@@ -15,12 +15,12 @@ from ndport.translator.analyses.accesses import AccessAnalysis
 from ndport.translator.analyses.context import entry_facts, map_bodies_with_facts, with_facts
 from ndport.translator.analyses.contractions import as_contraction
 from ndport.translator.analyses.dependences import has_division
-from ndport.translator.analyses.effects import EffectAnalysis, state, symbols
+from ndport.translator.analyses.effects import EffectAnalysis, calls, state, symbols
 from ndport.translator.analyses.nests import Timeline, covers, point_of
 from ndport.translator.ir import traverse
 from ndport.translator.ir.expressions import Buffer, Expr, Load
 from ndport.translator.ir.facts import Facts
-from ndport.translator.ir.statements import Alloc, Body, Compute, Program, Statement
+from ndport.translator.ir.statements import Alloc, Body, Compute, Procedure, Program, Statement
 from ndport.translator.passes.inline_producers import overwritten_reads
 from ndport.translator.passes.rewriting import BodyBuilder, Substitution, inherit, map_procedures
 from ndport.translator.passes.tuning import DEFAULT, Tuning
@@ -28,21 +28,36 @@ from ndport.translator.passes.tuning import DEFAULT, Tuning
 
 def drop_copies(program: Program, tuning: Tuning = DEFAULT) -> Program:
     accesses = AccessAnalysis(EffectAnalysis(program))
+    returned = program.signature.returns.outputs if program.signature.returns else ()
 
-    def visit(body: Body, facts: Facts) -> Body:
-        known = list(with_facts(body, facts))
-        body = tuple(map_bodies_with_facts(each, before, visit) for each, before in known)
-        if not any(isinstance(statement, Alloc) for statement in body):
-            return body
-        return _Dropper(body, [before for _, before in known], accesses, tuning).run()
+    def change(procedure: Procedure) -> Procedure:
+        is_version = procedure.name in calls(program.entry.body)
+        unseen = frozenset(
+            each for each in procedure.buffers if is_version and each.name in returned
+        )
 
-    return map_procedures(program, lambda p: replace(p, body=visit(p.body, entry_facts(p))))
+        def visit(body: Body, facts: Facts) -> Body:
+            known = list(with_facts(body, facts))
+            body = tuple(map_bodies_with_facts(each, before, visit) for each, before in known)
+            if not any(isinstance(statement, Alloc) for statement in body):
+                return body
+            return _Dropper(body, [before for _, before in known], accesses, tuning, unseen).run()
+
+        return replace(procedure, body=visit(procedure.body, entry_facts(procedure)))
+
+    return map_procedures(program, change)
 
 
 class _Dropper:
     def __init__(
-        self, body: Body, facts: list[Facts], accesses: AccessAnalysis, tuning: Tuning
+        self,
+        body: Body,
+        facts: list[Facts],
+        accesses: AccessAnalysis,
+        tuning: Tuning,
+        unseen: frozenset[Buffer],
     ) -> None:
+        self.unseen = unseen  # results that Python throws away if the call fails
         self.body = list(body)
         self.dropped: set[int] = set()
         self.facts = facts
@@ -85,7 +100,8 @@ class _Dropper:
             return False
         if timeline.exits_between(first - 1, position):
             return False
-        if timeline.fails_between(first - 1, position) and not (whole and late):
+        is_private = (whole and late) or destination in self.unseen
+        if timeline.fails_between(first - 1, position) and not is_private:
             return False
         if not whole and not self._fits_a_view(temporary, users, copy, source):
             return False

@@ -3,6 +3,7 @@
 A variable or a temporary array holds only what some statement gives it, so the order of the
 statements is ignored. Variables that feed each other are bounded if each assignment adds a step
 to one of them, as a counter's does: they then move by at most that step each time that it runs.
+So they are if the tests before each assignment bound what it gives.
 """
 
 import math
@@ -14,7 +15,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ndport.translator.analyses.effects import Symbol, symbols
+from ndport.translator.analyses import context
+from ndport.translator.analyses.effects import Symbol, calls, symbols
 from ndport.translator.ir import sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import (
@@ -29,6 +31,7 @@ from ndport.translator.ir.expressions import (
     Size,
     Var,
 )
+from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.traverse import bodies
 from ndport.translator.passes.overflow.bounds import (
     ANY,
@@ -53,6 +56,7 @@ class _Source(NamedTuple):
     value: Expr
     loops: _Loops = ()
     is_summed: bool = False
+    facts: Facts = Facts()  # where it is given
 
 
 class Magnitudes:
@@ -66,22 +70,24 @@ class Magnitudes:
         self._names: dict[Var, Expr] = {}
         self._known: dict[Expr | Symbol, Interval] = {}
         self._reached: dict[Symbol, set[Symbol]] = {}
-        self._collect(entry.body, ())
-        versions = {each.procedure for each in _calls(entry.body)}
+        self._collect(entry.body, (), Facts())
+        versions = set(calls(entry.body))
         for procedure in program.procedures:
-            self._collect(procedure.body, () if procedure.name in versions else (None,))
+            loops = () if procedure.name in versions else (None,)
+            self._collect(procedure.body, loops, context.entry_facts(procedure))
+        self._fixed = {var for name in versions for var in self._procedures[name].scalars}
         for procedure in (entry, *program.procedures):
             for buffer in procedure.buffers:
                 self._sources[buffer].append(_Source(_UNKNOWN))
 
-    def _collect(self, body: ir.Body, loops: _Loops) -> None:
-        for statement in body:
+    def _collect(self, body: ir.Body, loops: _Loops, before: Facts) -> None:
+        for statement, facts in context.with_facts(body, before):
             inside = loops
             match statement:
                 case ir.Let(var, value) if value is not None and not var.mutable:
                     self._names[var] = value
                 case ir.Let(var, value) | ir.Assign(var, value):
-                    self._sources[var].append(_Source(value or sizes.ZERO, loops))
+                    self._sources[var].append(_Source(value or sizes.ZERO, loops, facts=facts))
                 case ir.Store(target, value):
                     self._sources[target.buffer].append(_Source(value, loops))
                 case ir.Compute(target, axes, value, reduced, combiner):
@@ -108,8 +114,10 @@ class Magnitudes:
                     for arg in args:
                         if isinstance(arg, ir.Address):
                             self._sources[arg.start.buffer].append(_Source(_UNKNOWN))
-            for inner in bodies(statement):
-                self._collect(inner, inside)
+            for inner, known in zip(
+                bodies(statement), context.facts_inside(statement, facts), strict=True
+            ):
+                self._collect(inner, inside, known)
 
     def of(self, value: Expr) -> Interval:
         """Of the exact value, which for a polynomial or a power may not fit in 64 bits."""
@@ -263,21 +271,35 @@ class Magnitudes:
         self._known.update(dict.fromkeys(cycle, Interval(itself, itself)))
         try:
             start, moved = NONE, NONE
-            for source in (each for symbol in cycle for each in self._sources[symbol]):
-                for value in self._alternatives(source.value):
-                    given = self._given(source._replace(value=value))
-                    if given.limit >= WIDE / 2 and given.reach.formula is None:
-                        return ANY
-                    if given.limit < WIDE / 2 or not _mentions_itself(given.reach):
-                        start |= _without_itself(given.reach)
-                    elif (step := _step(given.reach)) is not None:
-                        moved += self._valued(step) * self._repeats(source.loops)
-                    else:
-                        return ANY
-            reach = start + moved
-            return Interval(reach, reach).in_64_bits()
+            for symbol in cycle:
+                for source in self._sources[symbol]:
+                    for value in self._alternatives(source.value):
+                        reach = self._reach_of(symbol, source._replace(value=value))
+                        if reach is None:
+                            return ANY
+                        start, moved = start | reach[0], moved + reach[1]
+            return Interval(start + moved, start + moved).in_64_bits()
         finally:
             self._known = settled
+
+    def _reach_of(self, symbol: Symbol, source: _Source) -> tuple[Bound, Bound] | None:
+        """How far one source puts a cycle from zero, and how far it moves it in all."""
+        reach = self._given(source).reach
+        if reach.limit < WIDE / 2 or (reach.formula is not None and not _mentions_itself(reach)):
+            return _without_itself(reach), NONE
+        if reach.formula is not None and (step := _step(reach)) is not None:
+            moved = self._valued(step) * self._repeats(source.loops)
+            if moved.limit < WIDE / 2 or moved.formula is not None:
+                return NONE, moved
+        # As in a bisection, where a test keeps it within an array.
+        most = source.facts.upper_bound(source.value, self._fixed.__contains__)
+        least = symbol.least if isinstance(symbol, Var) else None
+        floor = (
+            source.facts.floor(source.value, self._fixed.__contains__) if least is None else least
+        )
+        if most is None or floor is None:
+            return None
+        return self.of(most).above | self.of(sizes.size(floor)).below, NONE
 
     def _alternatives(self, value: Expr) -> Iterator[Expr]:
         """Values between which this one lies."""
@@ -337,11 +359,3 @@ def _plain_extents(entry: ir.Procedure) -> frozenset[Var]:
     """The arguments that are the length of an axis."""
     extents = (extent for buffer in entry.buffers for extent in buffer.shape)
     return frozenset(each for each in extents if isinstance(each, Var))
-
-
-def _calls(body: ir.Body) -> Iterator[ir.Call]:
-    for statement in body:
-        if isinstance(statement, ir.Call):
-            yield statement
-        for inner in bodies(statement):
-            yield from _calls(inner)
