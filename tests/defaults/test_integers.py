@@ -137,6 +137,21 @@ def test_an_index_that_wraps_into_range_is_out_of_range():
     assert_like_python(pick, [(a, np.array([key])) for key in (1, -2, 2, 2**62, LEAST)])
 
 
+def test_a_huge_unsigned_index_does_not_count_from_the_end():
+    def before(a, keys):
+        return a[: keys[0] - 1].sum()
+
+    assert_like_python(before, [(np.arange(4.0), np.array([key], np.uint64)) for key in (2, 0)])
+
+
+def test_an_integer_that_goes_to_the_library_is_tested():
+    def shift(a, keys):
+        n = int(keys[0])
+        return np.trace(a, n * n * 4)
+
+    assert_like_python(shift, [(np.eye(3), np.array([0]))], [(np.eye(3), np.array([2**31]))])
+
+
 def test_counters_and_index_arithmetic_need_no_test():
     source = """
         def kernel(a, out):

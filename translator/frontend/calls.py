@@ -64,7 +64,10 @@ def call(ev: State, function: Value, args: Sequence[Value], keywords: Mapping[st
         case External(path):
             return call_by_name(ev, path, args, keywords)
         case Function():
-            return _call_function(ev, function, args, keywords, f"`{function.node.name}`")
+            result = _call_function(ev, function, args, keywords, f"`{function.node.name}`")
+            if ev.active and ev.is_trusted and not function.source.is_library:
+                require_64_bits(ev, result)
+            return result
         case Partial():
             every = {**dict(function.keywords), **keywords}
             return call(ev, function.function, [*function.args, *args], every)
@@ -105,8 +108,8 @@ def _apply(
     keywords: Mapping[str, Value],
 ) -> Value:
     if isinstance(found, registry.LibraryFunction):
-        for arg in (*args, *keywords.values()):
-            require_64_bits(ev, arg)
+        if not ev.is_trusted:
+            require_64_bits(ev, (*args, *keywords.values()))
         binding = module_frame(ev, library_source(found.module)).names[found.name]
         return _call_function(ev, usable(ev, binding.value), args, keywords, f"`{_spelled(path)}`")
     if keywords or len(args) not in _positional_counts(found.function):

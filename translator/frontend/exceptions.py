@@ -11,7 +11,7 @@ from ndport.translator.frontend.state import State
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import FALSE
 
-# Every source of these is tested at run time. An IndexError, say, is not, so it cannot be caught.
+# Each source of these is tested where it stands. An IndexError may be tested before its loop.
 _CATCHABLE = {
     "LinAlgError": {"LinAlgError"},
     "AssertionError": {"AssertionError"},

@@ -50,6 +50,7 @@ _SAME_FOR_FLOATS = {
     *(f"numpy.{name}" for name in ("abs", "absolute", "square", "minimum", "maximum", "clip")),
     *("numpy.sign", "numpy.floor", "numpy.ceil", "numpy.where", "builtins.abs", "builtins.round"),
 }
+_BITWISE = [f"operator.{name}" for name in ("and_", "or_", "xor", "iand", "ior", "ixor")]
 _SUMS = ("operator.add", "operator.sub", "operator.iadd", "operator.isub", "operator.neg")
 
 
@@ -237,7 +238,11 @@ def _shows(ev: State, path: str, given: Value, types: Types, result: Value, othe
         own, its = dtype_of(result), dtype_of(other)
         if own.kind in "fc" and its.kind in "biu":
             return path not in _SAME_FOR_FLOATS
-        return own != its and not ({own.kind, its.kind} <= {"f", "c"} or its == BOOL)
+        if path == "builtins.round" and own.kind == "f":
+            return True  # Python rounds the exact value, and NumPy a scaled one
+        return own != its and not (
+            {own.kind, its.kind} <= {"f", "c"} or (its == BOOL and path in _BITWISE)
+        )
     if isinstance(result, View) and isinstance(other, View):
         is_rounding = result.dtype.kind == other.dtype.kind in "fc" and _is_narrow(ev)
         return result.dtype != other.dtype and not is_rounding

@@ -313,7 +313,10 @@ def size_of(value: Value, what: str = "this value") -> Expr:
             f"{what} must be an integer, not {describe(value)}",
             "convert it with int(...), and divide integers with //",
         )
-    return sizes.as_size(ops.cast(expr_of(value), INT))
+    number = expr_of(value)
+    if number.dtype == np.uint64:  # out of every range, and not counted from the end
+        number = ops.op("min", number, ops.const(2**63 - 1, number.dtype))
+    return sizes.as_size(ops.cast(number, INT))
 
 
 def describe(value: Value) -> str:

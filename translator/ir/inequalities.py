@@ -155,6 +155,8 @@ def rules(atom: Expr) -> tuple[Rule, ...]:
             return Rule(atom), Rule(sub(THREAD_COUNT, add(atom, 1)))
         case Op("thread_count", _):
             return (Rule(sub(atom, 1)),)
+        case Cast(Op("min", (_, Const(int(most))), dtype)) if dtype == np.uint64 and most < 2**63:
+            return (Rule(atom),)
         case Cast(inner) if inner.dtype == BOOL:
             return Rule(atom), Rule(sub(1, atom))
         case Cast(inner) if inner.dtype.kind in "iu" and inner.dtype.itemsize < 8:

@@ -12,8 +12,9 @@ from ndport.translator.frontend.numpy.convert import require_cheaply, reusable
 from ndport.translator.frontend.values import Scalar, Value, expr_of, python_int, scalar
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.evaluate import evaluate
-from ndport.translator.ir.expressions import FLOAT, INT, Const, DType, Expr, Op, Size
+from ndport.translator.ir.expressions import FLOAT, INT, Const, DType, Expr, Op, Size, Var
 from ndport.translator.ir.facts import compare
+from ndport.translator.ir.statements import Let
 
 _MOST_TERMS = 64  # a product that would expand to more has its factors named instead
 _LARGEST_EXPANDED_POWER = 8
@@ -42,8 +43,8 @@ def _largest_factor(value: Expr) -> int:
 
 
 def require_64_bits(b: Builder, value: Value) -> None:
-    """For an argument of a library function, in which no integer is tested."""
-    if isinstance(value, tuple):
+    """For what the user's code hands to the library, in which no integer is tested."""
+    if isinstance(value, tuple | list):
         for item in value:
             require_64_bits(b, item)
     elif isinstance(value, Scalar) and value.weak and isinstance(value.expr, Size | Op):
@@ -52,8 +53,8 @@ def require_64_bits(b: Builder, value: Value) -> None:
 
 def _use(b: Builder, value: Expr) -> None:
     """Have an integer tested here. Nothing reads the variable, so it goes afterwards."""
-    if value.dtype == INT and not b.is_trusted:
-        b.variable("", value)
+    if value.dtype == INT:
+        b.body.append(Let(Var("", INT, mutable=True), value, origins=(b.place,)))
 
 
 def require_divisor(b: Builder, divisor: Expr) -> None:
@@ -73,7 +74,7 @@ def truediv(b: Builder, x: Expr, y: Expr) -> Value:
 
 def floordiv(b: Builder, x: Expr, y: Expr) -> Value:
     require_divisor(b, y)
-    if not (b.facts.nonnegative(y) or b.facts.nonnegative(x)):
+    if not (b.is_trusted or b.facts.nonnegative(y) or b.facts.nonnegative(x)):
         _use(b, ops.select(compare("eq", y, -1), sizes.neg(x), sizes.ZERO))
     return python_int(sizes.floordiv(x, y))
 
