@@ -178,8 +178,9 @@ def repeat(a: Array, repeats: Array, axis: Array = None) -> Array:
     a, axis = flattened(a, axis)
     before, length, after = a.shape[:axis], a.shape[axis], a.shape[axis + 1 :]
     if not is_sequence(repeats):
-        require(repeats >= 0, "ValueError", "the number of repeats is negative")
-        result = np.empty((*before, length * int(repeats), *after), a.dtype)
+        require(repeats >= 0 or length == 0, "ValueError", "the number of repeats is negative")
+        repeats = max(int(repeats), 0)
+        result = np.empty((*before, length * repeats, *after), a.dtype)
         result.reshape((*before, length, repeats, *after))[...] = np.expand_dims(a, axis + 1)
         return result
     repeats = np.broadcast_to(repeats, length)

@@ -129,8 +129,14 @@ def histogram2d(
         require(len(bins) != 2, "ValueError", "two bins in an array are ambiguous", "use a list")
     x_bins, y_bins = bins if is_pair else (bins, bins)
     x_range, y_range = (None, None) if range is None else range
-    edges = histogram_bin_edges(x, x_bins, x_range), histogram_bin_edges(y, y_bins, y_range)
+    common = np.result_type(np.asarray(x).dtype, np.asarray(y).dtype)
+    x, y = np.asarray(x, common), np.asarray(y, common)
+    # Unlike np.histogram's, edges in a given range do not take the dtype of the samples.
+    edges = (
+        histogram_bin_edges(x if x_range is None else x_range, x_bins, x_range),
+        histogram_bin_edges(y if y_range is None else y_range, y_bins, y_range),
+    )
     uniform = not is_sequence(x_bins), not is_sequence(y_bins)
     weights = None if weights is None else np.asarray(weights, np.float64)
-    counts = _binned((np.asarray(x), np.asarray(y)), edges, uniform, weights, density)
+    counts = _binned((x, y), edges, uniform, weights, density)
     return counts.astype(np.float64), edges[0], edges[1]

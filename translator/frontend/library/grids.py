@@ -86,14 +86,22 @@ def meshgrid(
     return tuple(grid.copy() if copy else grid for grid in grids)
 
 
+def _require_extents(*extents: int) -> None:
+    for extent in extents:
+        require(extent >= 0, "ValueError", "an extent is negative")
+
+
 @implements("numpy.indices")
 def indices(dimensions: Array, dtype: Array = int, sparse: bool = False) -> Array:
+    if not sparse:
+        _require_extents(*dimensions)
     grids = meshgrid(*(np.arange(n, dtype=dtype) for n in dimensions), sparse=sparse, indexing="ij")
     return grids if sparse else np.stack(grids)
 
 
 @implements("numpy.fromfunction")
 def fromfunction(function: Array, shape: Array, *, dtype: Array = float, **kwargs: Array) -> Array:
+    _require_extents(*shape)
     return function(*meshgrid(*(np.arange(n, dtype=dtype) for n in shape), indexing="ij"), **kwargs)
 
 
@@ -103,6 +111,8 @@ def unravel_index(indices: Array, shape: Array, order: str = "C") -> tuple[Array
     if order == "F":
         return unravel_index(indices, extents[::-1])[::-1]
     rest = np.asarray(indices, np.int64)[()]
+    for extent in extents[1:]:
+        require(extent > 0 or np.size(rest) == 0, "ValueError", "an index is out of bounds")
     found: tuple[Array, ...] = ()
     for extent in extents[:0:-1]:
         rest, found = rest // extent, (rest % extent, *found)
@@ -123,6 +133,7 @@ def ravel_multi_index(multi_index: Array, dims: Array, mode: str = "raise") -> A
                 np.all((index >= 0) & (index < extent)), "ValueError", "an index is out of bounds"
             )
         else:
+            require(extent != 0 or np.size(index) == 0, "ValueError", "the shape is empty")
             index = index % extent if mode == "wrap" else np.clip(index, 0, extent - 1)
         offset = offset * extent + index
     return offset
@@ -131,12 +142,12 @@ def ravel_multi_index(multi_index: Array, dims: Array, mode: str = "raise") -> A
 def _diagonal_numbers(rows: int, columns: Array) -> Array:
     """For each element of a matrix, the diagonal that it lies on."""
     columns = rows if columns is None else columns
-    require(rows >= 0 and columns >= 0, "ValueError", "an extent is negative")
     return np.arange(columns)[None, :] - np.arange(rows)[:, None]
 
 
 @implements("numpy.eye")
 def eye(N: int, M: Array = None, k: int = 0, dtype: Array = float) -> Array:
+    _require_extents(N, N if M is None else M)
     return (_diagonal_numbers(N, M) == k).astype(dtype)
 
 

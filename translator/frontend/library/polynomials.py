@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import Array, implements
+from ndport.translator.frontend.library.intrinsics import Array, implements, known
 
 
 def _aligned(first: Array, second: Array) -> tuple[Array, Array]:
@@ -25,6 +25,8 @@ def polysub(a1: Array, a2: Array) -> Array:
 
 def _without_leading_zeros(p: Array) -> Array:
     p = np.atleast_1d(p)
+    if not known(len(p) > 0):
+        p = np.pad(p, (1, 0))  # no coefficients stand for the zero polynomial
     start = 0
     while start < len(p) - 1 and p[start] == 0:
         start += 1

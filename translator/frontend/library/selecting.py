@@ -34,6 +34,7 @@ def put_along_axis(arr: Array, indices: Array, values: Array, axis: int) -> None
 @implements("numpy.put", "ndarray.put")
 def put(a: Array, ind: Array, v: Array) -> None:
     positions = np.ravel(ind)
+    require(a.size > 0 or len(positions) == 0, "IndexError", "the array is empty")
     if np.size(v) > 0:
         a.flat[positions] = np.resize(v, len(positions))
 
@@ -125,6 +126,8 @@ def piecewise(x: Array, condlist: Array, funclist: Array) -> Array:
 def apply_along_axis(func1d: Array, axis: int, arr: Array, *args: Array, **kwargs: Array) -> Array:
     arr = np.asarray(arr)
     axis = static_axis(axis, arr.ndim)
+    for extent in (*arr.shape[:axis], *arr.shape[axis + 1 :]):
+        require(extent > 0, "ValueError", "there is no lane to apply the function to")
     results = _applied(lambda lane: func1d(lane, *args, **kwargs), np.moveaxis(arr, axis, -1), 1)
     made = results.ndim - (arr.ndim - 1)
     return np.moveaxis(
