@@ -25,7 +25,7 @@ from tests.fuzz.generate import FAMILIES
 from tests.fuzz.harness import IR, translated
 from tests.fuzz.shrink import cpu_seconds, shrink
 
-_TARGETS = (IR, *TARGETS, "cuda")
+_TARGETS = (IR, *TARGETS, "cuda", "numba")
 _PROGRESS_SECONDS = 10
 
 
@@ -39,8 +39,8 @@ def _targets(text):
     targets = tuple(dict.fromkeys(text.split(",")))
     if not set(targets) <= set(_TARGETS):
         raise argparse.ArgumentTypeError(f"choose from {','.join(_TARGETS)}")
-    if "cuda" in targets and set(targets) & set(TARGETS):
-        raise argparse.ArgumentTypeError("cuda has passes of its own, so give it a run of its own")
+    if targets[1:] and {"cuda", "numba"}.intersection(targets):
+        raise argparse.ArgumentTypeError("cuda and numba each need a run of their own")
     return targets
 
 
@@ -94,6 +94,8 @@ def _show(kernel, finding, arguments):
             translation, program = translated(kernel, "case", folder, finding.variant)
         if finding.target == IR:
             print(dump(program))
+        elif finding.target == "numba":
+            print(*translation.files.values())
         else:
             print(translation.files[f"case_fp64{LANGUAGES[finding.target].extension}"])
 

@@ -5,6 +5,7 @@ import itertools
 import time
 from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from tests.fuzz.generate import generate
@@ -28,6 +29,8 @@ def _collecting_once():
 def run_batch(seeds, targets, sanitize=False, family=None):
     """Each kernel with its first finding, or None."""
     cases = [generate(seed, family) for seed in seeds]
+    if "numba" in targets:  # only a manifest gives it
+        cases = [(replace(kernel, caller="manifest"), reference) for kernel, reference in cases]
     findings = {}
     for variant in variants(seeds[0] // BATCH, targets, sanitize):
         cases_left = [case for case in cases if not findings.get(case[0].seed)]

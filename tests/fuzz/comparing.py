@@ -15,11 +15,11 @@ from ndport.runtime.calling.rebuilding import NoRoom, rebuild
 from ndport.translator.result_forms import UNMET_GUARD
 from ndport.translator.signature import evaluate_extent
 from tests.fuzz.errors import could_raise, is_instance
-from tests.fuzz.reference import LARGEST_ARRAY, ROUGH
+from tests.fuzz.reference import ERRORS, LARGEST_ARRAY, ROUGH
 
 BITS, NEAR = "bits", "near"
 _OTHER_SHAPE = "a returned array has another shape than the presets give it"
-_TOO_LARGE = "OverflowError", "the arguments are too large"
+_TOO_LARGE = "the arguments are too large"
 _ULPS = 16  # NumPy's vector functions are within 4 of the truth, and so are CUDA's
 
 
@@ -65,23 +65,50 @@ def compare(kernel, setting, expected, signature, call, capacity=256):
     if failure := call(values):
         if is_unsuited and failure[0] == "ValueError":
             raise Unsuited(_OTHER_SHAPE)
-        is_large = any(type(value) is int and abs(value) >= 2**28 for value in values.values())
-        if kernel.caller == "manifest" and is_large and failure[::2] == _TOO_LARGE:
-            raise Unsuited(failure[2])
+        _accept_limit(kernel, values, failure)
         if failure[0] != UNMET_GUARD:
             _compare_errors(kernel, setting, expected, *failure)
-    elif expected.error:
-        error = expected.error
-        raise Difference(f"no {type(error).__name__}: {general(str(error))}", f"NumPy: {error!r}")
+        return
+    _compare_arrays(expected, values)
+    if not signature.returns:
+        _compare_returned(kernel, expected, map(values.get, signature.results), is_stored=True)
+        return
+    try:
+        returned = rebuild(signature.returns, values, {})
+    except NoRoom as error:
+        if not capacity < error.needed <= 4 * LARGEST_ARRAY:
+            raise Difference("shape", f"a result has {error.needed} elements") from None
+        compare(kernel, setting, expected, signature, call, error.needed)
     else:
-        for name, array in expected.arrays.items():
-            _compare_values(name, values[name], array, expected.single)
-        try:
-            _compare_returned(kernel, expected, signature, values)
-        except NoRoom as error:
-            if not capacity < error.needed <= 4 * LARGEST_ARRAY:
-                raise Difference("shape", f"a result has {error.needed} elements") from None
-            compare(kernel, setting, expected, signature, call, error.needed)
+        _compare_returned(kernel, expected, returned or (), is_stored=False)
+
+
+def compare_in_python(kernel, setting, expected, function):
+    """As `compare`, for a translation that is a Python function."""
+    values = kernel.inputs(setting)
+    try:
+        returned = function(**values)
+    except (*ERRORS, TypeError, MemoryError) as error:
+        failure = type(error).__name__, 0, str(error)
+        _accept_limit(kernel, values, failure)
+        _compare_errors(kernel, setting, expected, *failure)
+    else:
+        _compare_arrays(expected, values)
+        _compare_returned(kernel, expected, returned or (), is_stored=False)
+
+
+def _accept_limit(kernel, values, failure):
+    name, _, text = failure
+    is_large = any(type(value) is int and abs(value) >= 2**28 for value in values.values())
+    if kernel.caller == "manifest" and is_large and name == "OverflowError" and _TOO_LARGE in text:
+        raise Unsuited(_TOO_LARGE)
+
+
+def _compare_arrays(expected, values):
+    if error := expected.error:
+        raise Difference(f"no {type(error).__name__}: {general(str(error))}", f"NumPy: {error!r}")
+    for name, array in expected.arrays.items():
+        _compare_values(name, values[name], array, expected.single)
 
 
 def _declared_shape(output, values):
@@ -109,15 +136,10 @@ def _leaves(name, value):
     return [(name, value)]
 
 
-def _compare_returned(kernel, expected, signature, values):
-    if not kernel.returned:
-        return
-    if signature.returns:
-        returned = rebuild(signature.returns, values, {})
-    else:
-        returned = [values[name] for name in signature.results]
+def _compare_returned(kernel, expected, returned, is_stored):
     for name, ours, theirs in zip(kernel.returned, returned, expected.returned, strict=True):
-        if not signature.returns and not isinstance(theirs, tuple | list) and not np.ndim(theirs):
+        is_number = not (isinstance(theirs, tuple | list) or np.ndim(theirs))
+        if is_stored and is_number and ours.size == 1:
             ours = ours.reshape(())
             # One output serves every path, so its dtype need only hold the number.
             if _is_same_number(name, ours, theirs):

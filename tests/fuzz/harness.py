@@ -12,6 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 from ndport.runtime.abi import binding_of
+from ndport.runtime.hand_written import function_in
 from ndport.runtime.isolation import Died, isolated, time_limit
 from ndport.runtime.toolchains import LANGUAGES
 from ndport.translator.diagnostics import Refusal
@@ -22,7 +23,7 @@ from ndport.translator.passes.pipeline import lower
 from ndport.translator.targets.legalise import legalise
 from ndport.translator.translation import Translation, translate
 from tests.fuzz.building import OPTIMISED, SANITIZERS, build
-from tests.fuzz.comparing import Difference, Unsuited, compare, general
+from tests.fuzz.comparing import Difference, Unsuited, compare, compare_in_python, general
 from tests.fuzz.interpreter import Interpreter
 from tests.fuzz.machine import OVERFLOW, Trap
 from tests.fuzz.native import Compiled
@@ -140,7 +141,8 @@ def examine(cases, variant):
         for target in variant.options.targets:
             live = {n: each for n, each in translations.items() if n not in findings}
             if target != IR and live:
-                findings |= _examine_compiled(cases, live, folder, variant.only(target))
+                run = _examine_numba if target == "numba" else _examine_compiled
+                findings |= run(cases, live, folder, variant.only(target))
     return [findings.get(number) for number in range(len(cases))]
 
 
@@ -157,14 +159,14 @@ def _translator_crash(error, variant):
     return Finding("translator-crash", cause.partition("\n")[0], detail, variant)
 
 
-def _first_difference(case, signature, call, variant):
-    """A `Finding` for the first setting at which `call` is not NumPy."""
+def _first_difference(case, comparison, variant):
+    """A `Finding` for the first setting at which the comparison fails."""
     (kernel, reference), refusal = case, None
     for number, (setting, expected) in enumerate(zip(kernel.settings, reference, strict=True)):
         if not expected or (not variant.options.checked and (expected.error or expected.overflows)):
             continue
         try:
-            compare(kernel, setting, expected, signature, call)
+            comparison(kernel, setting, expected)
         except Difference as difference:
             target = variant.options.targets[0]
             return Finding("mismatch", difference.cause, difference.detail, variant, target, number)
@@ -184,7 +186,9 @@ def _interpret(case, program, variant):
             raise Difference(general(str(trap)), str(trap)) from None
         return failure and (failure.exception, failure.place.line, failure.text)
 
-    return _first_difference(case, program.signature, call, variant)
+    return _first_difference(
+        case, partial(compare, signature=program.signature, call=call), variant
+    )
 
 
 def _blame(case, folder, variant):
@@ -219,7 +223,9 @@ def _examine_compiled(cases, translations, folder, variant):
         signature = translations[number].signature
         call = Compiled(library, signature, bindings[number], variant.sanitize, target != "cuda")
         with time_limit(60 if target == "cuda" else 10):
-            return _first_difference(cases[number], signature, call, variant)
+            return _first_difference(
+                cases[number], partial(compare, signature=signature, call=call), variant
+            )
 
     findings = _run_all([n for n, stem in stems.items() if stem not in complaints], run, variant)
     for number, stem in stems.items():
@@ -227,6 +233,24 @@ def _examine_compiled(cases, translations, folder, variant):
             cause = general(re.split("[Ee]rror: ", complaint)[-1].partition("\n")[0])
             findings[number] = Finding("build-failed", cause, complaint, variant, target)
     return findings
+
+
+def _examine_numba(cases, translations, folder, variant):
+    def run(number):
+        from numba.core.errors import NumbaError
+
+        ((name, text),) = translations[number].files.items()
+        (path := Path(folder, name)).write_text(text)
+        function = function_in(path, "kernel")
+        try:
+            with time_limit(300):
+                comparison = partial(compare_in_python, function=function)
+                return _first_difference(cases[number], comparison, variant)
+        except NumbaError as error:
+            cause = general(" ".join(str(error).splitlines()[1:2]))
+            return Finding("build-failed", cause, str(error)[:1500], variant, "numba")
+
+    return _run_all(list(translations), run, variant)
 
 
 def _run_all(numbers, run, variant):

@@ -10,6 +10,7 @@ that `comparing` has a rule for.
 import ast
 import copy
 import math
+import operator
 import warnings
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ ROUGH = "rough"
 # What the data may make a kernel raise. Anything else is a mistake of the generator's.
 ERRORS = (IndexError, ValueError, ArithmeticError, AssertionError, RuntimeError)
 _GRIDS = {4: (2.0**4, 2.0**9), 8: (2.0**10, 2.0**15)}  # bytes -> (1 / spacing, limit)
+_ARITHMETIC = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Pow: "pow", ast.Div: "truediv"}
 _STEPS = 4000
 LARGEST_ARRAY = 2**13
 
@@ -46,6 +48,7 @@ class Watcher:
         self.on_grid = on_grid
         self.steps = 0
         self.single = self.overflows = False
+        self.expanded = {}  # a Python int -> the sum of its terms' sizes, if they cancel
         self.must_raise = False  # the store that is under way has no defined result
 
     def __call__(self, value):
@@ -67,7 +70,26 @@ class Watcher:
         elif isinstance(value, tuple | list):
             for item in value:
                 self(item)
+        elif kind is range:
+            self(value.stop - value.start)
         return value
+
+    def arithmetic(self, name, left, right):
+        """Python ints are polynomials to the translator, which it multiplies out."""
+        result = getattr(operator, name)(left, right)
+        if type(left) is not int or type(right) is not int:
+            return result
+        if name == "truediv":
+            if max(abs(left), abs(right)) < 2**64 and result != float(left) / float(right):
+                raise Invalid("rounding")
+        elif type(result) is int:
+            first, second = (self.expanded.get(each, abs(each)) for each in (left, right))
+            terms = first ** min(right, 200) if name == "pow" else first * second
+            terms = min(first + second if name in ("add", "sub") else terms, 2**200)
+            self.overflows |= terms > 2**110
+            if terms > abs(result):
+                self.expanded[result] = terms
+        return result
 
     def grid(self, itemsize):
         if itemsize not in _GRIDS:
@@ -142,7 +164,10 @@ class _Instrument(ast.NodeTransformer):
     method = "__call__"
 
     def visit_BinOp(self, node):
-        return _watched(self.method, self.generic_visit(node))
+        node = self.generic_visit(node)
+        if name := _ARITHMETIC.get(type(node.op)):
+            node = _watched("arithmetic", ast.Constant(name), node.left, node.right)
+        return _watched(self.method, node)
 
     def visit_UnaryOp(self, node):
         return self.visit_BinOp(node) if isinstance(node.op, ast.USub) else self.generic_visit(node)
