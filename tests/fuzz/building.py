@@ -30,6 +30,13 @@ def _with_own_names(source, stem):
     return re.sub(rf"(?<!::)\b({'|'.join(names)})\b", rf"\1_{stem}", source)
 
 
+def has_blas(targets):
+    """The emulator has no cuBLAS, and a machine with a card may lack it."""
+    return "cuda" not in targets or all(
+        nvcc.locate(find_toolchain("cuda"), library) is not None for library in nvcc.LIBRARIES
+    )
+
+
 def build(folder, target, sources, flags, link, together=True):
     """Returns the library, and the complaints about the sources that had to be left out of it."""
     toolchain = find_toolchain(target)

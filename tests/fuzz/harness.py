@@ -22,7 +22,7 @@ from ndport.translator.passes import tuning
 from ndport.translator.passes.pipeline import lower
 from ndport.translator.targets.legalise import legalise
 from ndport.translator.translation import Translation, translate
-from tests.fuzz.building import OPTIMISED, SANITIZERS, build
+from tests.fuzz.building import OPTIMISED, SANITIZERS, build, has_blas
 from tests.fuzz.comparing import Difference, Unsuited, compare, compare_in_python, general
 from tests.fuzz.interpreter import Interpreter
 from tests.fuzz.machine import OVERFLOW, Trap
@@ -78,7 +78,8 @@ class Finding:
 def variants(number, targets, sanitize=False):
     """The builds of a numbered batch: an optimised one, and now and then the plainest too."""
     tuned, verified = number % 3 == 1, number % 8 == 0
-    options = Options(targets, tuned, tuned and number % 2 == 1, verify_ir=verified)
+    blas = number % 6 == 1 and has_blas(targets)
+    options = Options(targets, openmp=tuned, blas=blas, verify_ir=verified)
     yield Variant(options, OPTIMISED, number % 3 != 0, number % 64 != 9, sanitize)
     if number % 16 == 3:
         plain = Options(targets, optimise=False, checked=number % 32 == 3, verify_ir=True)

@@ -165,6 +165,9 @@ def tile(A: Array, reps: Array) -> Array:
     reps = tuple(reps) if is_sequence(reps) else (reps,)
     reps = (1,) * (a.ndim - len(reps)) + reps
     a = a[(None,) * (len(reps) - a.ndim) + (...,)]
+    for times, length in zip(reps, a.shape, strict=True):
+        require(times >= 0 or length == 0, "ValueError", "a number of repetitions is negative")
+    reps = tuple(max(int(times), 0) for times in reps)
     result = np.empty(
         [times * length for times, length in zip(reps, a.shape, strict=True)], a.dtype
     )
