@@ -15,6 +15,8 @@ UNMET_GUARD = "UnmetGuard"
 GUIDE = "one call"
 # The bytes that a recursion may fill where the stack's size is unknown. Linux gives 8 MiB.
 USUAL_STACK = 6 << 20
+# An array's byte order or class, if it is not the usual one. See `frontend/quirks.py`.
+Quirk: TypeAlias = Literal["swapped", "maybe swapped", "matrix", "maybe matrix"] | None
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Fresh:
     output: str
     axes: tuple[int, ...]
     shape: str | None = None
+    quirk: Quirk = None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ndport.translator.result_forms import Returns
+from ndport.translator.result_forms import Quirk, Returns
 
 Precision: TypeAlias = Literal["fp64", "fp32"]
 Number: TypeAlias = bool | int | float
@@ -77,6 +77,8 @@ class Signature:
     # Set for a kernel that Python calls. It returns what the function returns, and it has no
     # general version: the caller translates again instead.
     returns: Returns | None = None
+    # The arrays that Python passes "swapped", and the sparse operands that are a "matrix".
+    quirks: Mapping[str, Quirk] = field(default_factory=dict)
     listed_outputs: tuple[str, ...] = ()  # `output_args`, in the manifest's order
     # What Python gets for each of them (an array, a NumPy scalar or a Python number), and in what.
     result_kinds: tuple[Literal["array", "scalar", "number"], ...] = ()

@@ -70,7 +70,7 @@ class _Specialisation:
     def make_quick(self) -> None:
         self.variants = len(self.kernel.variants)
         is_flat = all(isinstance(x, ArrayPattern | NumberPattern | Static) for x in self.patterns)
-        if is_flat and not self.axes:
+        if is_flat and not self.axes and not self.kernel.origin.signature.quirks:
             names = iter(self.kernel.origin.given)
             takes = [each if isinstance(each, Static) else next(names) for each in self.patterns]
             self.quick = list(

@@ -135,7 +135,7 @@ class Kernel:
         match returns.cases:
             case (forms.Constant(None),):
                 return None
-            case (forms.Fresh(axes=axes),) if list(axes) == sorted(axes):
+            case (forms.Fresh(axes=axes, quirk=None),) if list(axes) == sorted(axes):
                 return True
             case (forms.Number(weak=weak, flags=None),):
                 return lambda outputs, *_: outputs[0].item() if weak else outputs[0][0]

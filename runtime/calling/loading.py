@@ -14,7 +14,7 @@ import numpy as np
 from ndport.runtime.builds import no_such
 from ndport.runtime.calling.front import make_front
 from ndport.runtime.calling.kernel import Kernel, MakeKernel, Origin, translating
-from ndport.runtime.calling.matrices import matrix_parts
+from ndport.runtime.calling.matrices import is_spmatrix, matrix_parts
 from ndport.runtime.calling.options import source_target
 from ndport.runtime.calling.shim import number_type
 from ndport.runtime.live.patterns import Static, require_plain_array
@@ -24,6 +24,7 @@ from ndport.translator.manifest.discovery import find_manifests
 from ndport.translator.manifest.reader import load_manifest
 from ndport.translator.manifest.shapes import names_in
 from ndport.translator.options import Options
+from ndport.translator.result_forms import Fresh, Quirk, all_forms
 from ndport.translator.signature import (
     Argument,
     Extent,
@@ -76,6 +77,8 @@ class Loaded:
             given += [*operand.buffers.values(), *(x for x in operand.shape if isinstance(x, str))]
         origin = Origin(signature, tuple(dict.fromkeys(given)), locate=_with_line)
         self.kernel = kind(origin, options)
+        self._make_kernel = kind
+        self._with_quirks: dict[tuple[tuple[str, Quirk], ...], Kernel] = {}
         self._quick: list[Callable[..., Any]] = []
         self._make_quick()
         bound = inspect.Signature(list(self._parameters.values()))
@@ -134,12 +137,32 @@ class Loaded:
                 self._merge(values, {name: _converted(self._arguments[name], value)}, name)
         for name in unset:
             values[name] = _converted(self._arguments[name], self._size(name, values))
+        kernel = self._kernel_for(dict(zip(self._parameters, given, strict=True)))
         try:
-            return self.kernel.call([values[name] for name in self.kernel.origin.given])
+            return kernel.call([values[name] for name in self.kernel.origin.given])
         finally:
             if self._variants != len(self.kernel.variants):
                 with translating:
                     self._make_quick()
+
+    def _kernel_for(self, given: Mapping[str, Any]) -> Kernel:
+        """Another byte order shows in results and dtypes, and so may a sparse operand's class."""
+        quirks: dict[str, Quirk] = {
+            name: "swapped"
+            for name, value in given.items()
+            if isinstance(value, np.ndarray) and not value.dtype.isnative
+        }
+        returned = all_forms(self.kernel.variants[0].layout.returns) if self._matrices else ()
+        if any(isinstance(form, Fresh) and form.quirk for form in returned):
+            quirks |= {name: "matrix" for name in self._matrices if is_spmatrix(given[name])}
+        if not (key := tuple(quirks.items())):
+            return self.kernel
+        with translating:
+            if key not in self._with_quirks:
+                signature = replace(self._signature, quirks=quirks)
+                origin = replace(self.kernel.origin, signature=signature)
+                self._with_quirks[key] = self._make_kernel(origin, self.kernel.options)
+        return self._with_quirks[key]
 
     def _merge(self, values: dict[str, Any], more: Mapping[str, Any], source: str) -> None:
         for name, value in more.items():

@@ -34,3 +34,8 @@ def matrix_parts(operand: SparseOperand, matrix: Any, given: Sequence[Argument])
             )
         parts[buffer] = array
     return parts
+
+
+def is_spmatrix(matrix: Any) -> bool:
+    """Whether it is of SciPy's matrix classes rather than its array classes."""
+    return any(kind.__name__ == "spmatrix" for kind in type(matrix).__mro__)

@@ -66,7 +66,10 @@ class _Rebuilder:
             if (size := math.prod(shape)) > array.size:
                 raise NoRoom(size)
             array.resize(shape, refcheck=False)  # gives the spare room back
-        return array if list(form.axes) == sorted(form.axes) else array.transpose(form.axes)
+        if form.quirk == "swapped":
+            array = array.byteswap(inplace=True).view(array.dtype.newbyteorder())
+        array = array if list(form.axes) == sorted(form.axes) else array.transpose(form.axes)
+        return array.view(np.matrix) if form.quirk == "matrix" else array
 
     def _window(self, form: forms.Window) -> Any:
         base = np.asarray(self.value(form.base))

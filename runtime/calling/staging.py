@@ -59,8 +59,6 @@ def _require_copyable(argument: Argument, array: Any, use: LayoutUse, is_viewed:
         cause = cause or use.reshapes
     if cause:
         problem = f"the kernel's `{cause}` may act differently on a contiguous copy"
-    elif is_viewed and not array.dtype.isnative:
-        problem = "the kernel returns a view of it"
     elif argument.written and _may_overlap_itself(array):
         problem = "the kernel writes to it while its elements may share memory"
     else:

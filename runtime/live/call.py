@@ -31,6 +31,7 @@ from ndport.runtime.live.rewriting import Line
 from ndport.runtime.live.standalone import Block, Collector, Reference
 from ndport.runtime.live.watches import Watches
 from ndport.translator.diagnostics import Diagnostic, Place
+from ndport.translator.result_forms import Quirk
 from ndport.translator.signature import RESERVED_NAMES, Argument, Signature, abi_order
 
 _LARGEST_TABLE = 1000
@@ -289,4 +290,7 @@ def _signature(
         if dtype.kind != "c":
             preset[name] = value.item() if typed else value
     source, ordered = Path(f"{kernel}_numpy.py"), abi_order(arguments.values())
-    return Signature(kernel, source, entry, tuple(values), ordered, presets={"S": preset})
+    quirks: dict[str, Quirk] = {x: "swapped" for x in sizes if not values[x].dtype.isnative}
+    return Signature(
+        kernel, source, entry, tuple(values), ordered, presets={"S": preset}, quirks=quirks
+    )

@@ -140,7 +140,7 @@ class Literals(ABC):
         raise NoSource(f"the {what} {name}" if name else f"an object of type {what}")
 
     def _dtype(self, dtype: np.dtype[Any]) -> str:
-        if not is_supported(dtype):
+        if not (is_supported(dtype) and dtype.isnative):
             raise NoSource(f"of the dtype {dtype}")
         return f"{self.module('numpy')}.{dtype.name}"
 

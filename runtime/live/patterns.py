@@ -120,7 +120,7 @@ def flatten(name: str, value: Any, leaves: list[Any], fixed_integers: bool = Fal
             if earlier is value:
                 return Repeat(position)
         leaves.append(value)
-        return ArrayPattern(value.dtype.newbyteorder("="), memory_order(value))
+        return ArrayPattern(value.dtype, memory_order(value))
     if kind is bool or (kind is int and not -(2**63) <= value < 2**63):
         return Static(value)
     if kind in PYTHON_NUMBERS or (isinstance(value, np.generic) and is_supported(value.dtype)):

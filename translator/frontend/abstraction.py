@@ -103,6 +103,7 @@ class Abstraction:
         if buffer not in self.buffers:
             self.buffers[buffer] = Buffer(name, buffer.dtype, extents(buffer.shape))
         self.key.append((list(self.buffers).index(buffer), buffer.dtype, view.part, view.writeable))
+        self.key.append(view.quirk)
         shape = extents(view.shape)
         roles = ["start", *["step"] * view.ndim] * len(buffer.shape)
         numbers = [

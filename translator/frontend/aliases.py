@@ -4,11 +4,19 @@ It shows when one side is written and the other is read afterwards. Parameters c
 a procedure ends.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from ndport.translator.diagnostics import Place
-from ndport.translator.frontend.builder import Arranging, Cache, Distinct, Entered, Link, Returned
+from ndport.translator.diagnostics import Diagnostic, Place
+from ndport.translator.frontend.builder import (
+    Arranging,
+    Cache,
+    Distinct,
+    Entered,
+    Link,
+    Measured,
+    Returned,
+)
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import Buffer
 from ndport.translator.ir.traverse import loads, read_expressions, walk
@@ -57,6 +65,8 @@ class _Finder:
         self.writes: dict[str, set[Buffer]] = {name: set() for name in self.procedures}
         self.links_at_end: dict[str, _State] = {}
         self.conflicts: dict[Place, Place] = {}
+        self.wordings: dict[Place, Callable[[Place, Place], Diagnostic]] = {}
+        self.restrided: dict[Buffer, Sites] = {}  # copies with other strides than NumPy's
         self.returned: set[Place] = set()
         self.is_entered = False
         self.exits: dict[ir.Label, list[_State]] = {}
@@ -85,6 +95,7 @@ class _Finder:
             state.stale[partner] = state.stale.get(partner, causes) | causes
             if isinstance(partner, Cache):
                 self.conflicts.update(causes)
+                self.wordings |= dict.fromkeys(sites, _cache_write)
 
     def body(self, body: ir.Body, start: _State) -> _State | None:
         state = start
@@ -110,12 +121,18 @@ class _Finder:
                 )
             case Returned(first, second) if second:
                 self.returned.update(state.links.get(first, {}).get(second, ()))
+            case Measured(buffer, _, place):
+                self.conflicts |= dict.fromkeys(self.restrided.get(buffer, ()), place)
+                self.wordings |= dict.fromkeys(self.restrided.get(buffer, ()), _strides_read)
             case Entered():
                 self.is_entered = True
             case Link(copy, original, site):
                 if original is None:
                     state.forget(copy)
                 elif original is not copy:
+                    own = frozenset(() if statement.keeps_strides else [site])
+                    if moved := own | self.restrided.get(original, own):
+                        self.restrided[copy] = moved | self.restrided.get(copy, moved)
                     if original in state.links.get(copy, ()):  # a list holds one array twice
                         state.connect(copy, copy, frozenset([site]))
                     state.link(copy, original, frozenset([site]))
@@ -163,8 +180,8 @@ def _join(states: list[_State | None]) -> _State | None:
     return reached[0].merged(*reached[1:]) if reached else None
 
 
-def visible_copies(procedures: Iterable[ir.Procedure]) -> tuple[Mapping[Place, Place], Sites]:
-    """Each site whose copy cannot pass for an alias, with a write that shows it.
+def visible_copies(procedures: Iterable[ir.Procedure]) -> tuple[Mapping[Place, Diagnostic], Sites]:
+    """Each site whose copy cannot pass for an alias, with the refusal if that cannot be helped.
 
     Then the sites whose copy would show only to the caller, who gets it as a result.
     """
@@ -173,4 +190,29 @@ def visible_copies(procedures: Iterable[ir.Procedure]) -> tuple[Mapping[Place, P
     if any(isinstance(statement, Link) for each in every for statement in walk(each.body)):
         while sum(map(finder.procedure, every)) and len(every) > 1:
             pass
-    return finder.conflicts, frozenset(finder.returned)
+    refusals = {
+        site: finder.wordings.get(site, _shared_memory)(site, use)
+        for site, use in finder.conflicts.items()
+    }
+    return refusals, frozenset(finder.returned)
+
+
+def _shared_memory(site: Place, write: Place) -> Diagnostic:
+    text = (
+        "whether two arrays share memory after this is decided at run time,"
+        f" and line {write.line} changes one of them while the other is still in use"
+    )
+    return Diagnostic(site, "alias", text, "take a .copy() of the array that you change")
+
+
+def _cache_write(site: Place, write: Place) -> Diagnostic:
+    text = (
+        f"line {write.line} changes an array that a cached function returns or reads,"
+        " which would carry state from call to call"
+    )
+    return Diagnostic(site, "global-state", text, "change a .copy(), or remove the decorator")
+
+
+def _strides_read(site: Place, read: Place) -> Diagnostic:
+    text = f"the strides of an array after this are decided at run time, and line {read.line} asks"
+    return Diagnostic(site, "alias", text, "make it contiguous with .copy() first")

@@ -75,6 +75,7 @@ class Link(ir.Statement):
     copy: Buffer
     original: Buffer | None
     site: Place
+    keeps_strides: bool = True
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,11 @@ class Distinct(Link):
 @dataclass(frozen=True)
 class Returned(Link):
     """The caller gets both arrays, and would see whether they share memory."""
+
+
+@dataclass(frozen=True)
+class Measured(Link):
+    """The kernel has been told the strides of an array in `copy`."""
 
 
 @dataclass(frozen=True)
@@ -172,6 +178,10 @@ class Builder(ABC):
     @abstractmethod
     def proves_its_indices(self) -> bool:
         """Whether it is an algorithm of ours in whose loops no index comes from the user."""
+
+    @abstractmethod
+    def without_axes(self, number: Value) -> Value:
+        """The 0-D array that NumPy gives here, unless the kernel needs a number in its place."""
 
     # Emitting
 
@@ -263,7 +273,7 @@ class Builder(ABC):
         If the difference could show, the kernel is evaluated again with this place in
         `exact_sites`.
         """
-        self.emit(Link(copy.buffer, original.buffer, self.place))
+        self.emit(Link(copy.buffer, original.buffer, self.place, keeps_strides=False))
 
     @contextmanager
     def arranging(self, buffer: Buffer) -> Iterator[None]:

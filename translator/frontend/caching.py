@@ -63,7 +63,6 @@ def cached_call(
     cache = ev.session.caches.setdefault(function.node, Cache(name, BOOL, ()))
     for buffer in dict.fromkeys(held):
         ev.emit(Link(buffer, cache, ev.place))
-        ev.session.cached_sites.add(ev.place)
     return result
 
 

@@ -7,9 +7,10 @@ from functools import cache, partial
 
 import numpy as np
 
-from ndport.translator.frontend import mixed_types, procedures, registry
+from ndport.translator.frontend import mixed_types, procedures, quirks, registry
 from ndport.translator.frontend.caching import cached_call
 from ndport.translator.frontend.frames import Function
+from ndport.translator.frontend.layouts import as_numpy_has_it
 from ndport.translator.frontend.modules import library_source, module_frame
 from ndport.translator.frontend.names import usable
 from ndport.translator.frontend.problems import Problem, invalid, unsupported
@@ -94,10 +95,20 @@ def call_by_name(
         ):
             return ev.call("iterables.concatenate", *args)
         args = [_for_numpy(ev, arg) for arg in args]
-    apply = partial(_apply, ev, path, found)
-    if ev.is_trusted or not mixed_types.can_tell(path):
-        return apply(args, keywords)
-    return mixed_types.call(ev, path, apply, args, keywords)
+    apply = partial(_apply if ev.in_library else _apply_for_user, ev, path, found)
+    if not ev.is_trusted and mixed_types.can_tell(path):
+        apply = partial(mixed_types.call, ev, path, apply)
+    return quirks.call(ev, path, apply, args, keywords)
+
+
+def _apply_for_user(
+    ev: State,
+    path: str,
+    found: registry.Rule | registry.LibraryFunction,
+    args: Sequence[Value],
+    keywords: Mapping[str, Value],
+) -> Value:
+    return as_numpy_has_it(ev, path, args, keywords, _apply(ev, path, found, args, keywords))
 
 
 def _apply(

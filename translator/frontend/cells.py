@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from ndport.translator.diagnostics import Place
 from ndport.translator.frontend.builder import Builder, Link
 from ndport.translator.frontend.forms import Fixed, Form, Group, Number, Owned, Window, parts_of
+from ndport.translator.frontend.numpy.strides import keeps_strides
 from ndport.translator.frontend.values import (
     AXES,
     Dict,
@@ -127,9 +128,9 @@ class Cell:
         indices = tuple(AXES[axis] for axis in self.form.order)
         if self.buffer.growable:
             offset = sizes.flat_index([shape[axis] for axis in self.form.order], indices)
-            return View(self.buffer, shape, (offset,))
+            return View(self.buffer, shape, (offset,), quirk=self.form.quirk)
         extents = (size_of(each.value) for each in self.form.extents if isinstance(each, Fixed))
-        return View(self.buffer, tuple(extents), indices)
+        return View(self.buffer, tuple(extents), indices, quirk=self.form.quirk)
 
 
 def _on_any_path(b: Builder, extent: Expr) -> Expr:
@@ -153,7 +154,7 @@ def copy_all(b: Builder, copies: list[tuple[Cell, View]], site: Place) -> None:
             at = next(n for n, (_, view) in enumerate(pending) if view.buffer in written)
             cell, view = pending[at]
             spare = b.copy(view)
-            b.emit(Link(spare.buffer, view.buffer, site))
+            b.emit(Link(spare.buffer, view.buffer, site, keeps_strides(view)))
             pending[at] = cell, spare
             continue
         cell, view = pending.pop(ready)
@@ -162,4 +163,4 @@ def copy_all(b: Builder, copies: list[tuple[Cell, View]], site: Place) -> None:
         if target.buffer.growable:
             b.emit(ir.Resize(target.buffer, view.size))
         b.fill(target, view.read)
-        b.emit(Link(target.buffer, view.buffer, site))
+        b.emit(Link(target.buffer, view.buffer, site, keeps_strides(view)))

@@ -31,6 +31,7 @@ from ndport.translator.frontend.values import (
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import BOOL, INT, Buffer, DType, Expr
 from ndport.translator.ir.facts import Facts, compare
+from ndport.translator.result_forms import Quirk
 
 Seen: TypeAlias = tuple[Value, Facts]  # a value, and what is known on its path
 Rebuild: TypeAlias = Callable[[Sequence[Value]], Value]
@@ -115,6 +116,7 @@ class Owned:
     dtype: DType
     extents: tuple[Form, ...]
     order: tuple[int, ...]
+    quirk: Quirk = None
 
 
 Form: TypeAlias = Fixed | Number | Group | Window | Owned
@@ -239,7 +241,7 @@ class Summariser:
     def _array(self, seen: Sequence[Seen]) -> Window | Owned | None:
         views: list[View] = [view for view, _ in seen]
         first = views[0]
-        if any((view.dtype, view.ndim) != (first.dtype, first.ndim) for view in views):
+        if len({(view.dtype, view.ndim, view.quirk) for view in views}) > 1:
             return None
         visible = [self.sees(view.buffer) for view in views]
         if all(visible):
@@ -260,7 +262,7 @@ class Summariser:
         long = [axis for axis, each in enumerate(extents) if each != Fixed(1)]
         if len({tuple(axis for axis in order if axis in long) for order in orders}) > 1:
             return None
-        return Owned(first.dtype, extents, min(orders))
+        return Owned(first.dtype, extents, min(orders), first.quirk)
 
     def _extent(self, seen: Sequence[Seen], axis: int) -> Form:
         extents: list[Expr] = [view.shape[axis] for view, _ in seen]

@@ -43,7 +43,14 @@ def evaluate_kernel(
     place = source.place(node) if node else Place(source.path, 1)
     session = Session(signature, options, {source.path: source})
     try:
-        usual = _evaluate(session, source, signature, place, is_general=False)
+        try:
+            usual = _evaluate(session, source, signature, place, is_general=False)
+        except Refusal:
+            if session.zero_axes != "arrays":
+                raise
+            # A list of run-time length, say, can hold a number but not a 0-D array.
+            session = Session(signature, options, session.sources, zero_axes="numbers")
+            usual = _evaluate(session, source, signature, place, is_general=False)
         if signature.returns and (stand_ins := _stand_ins(usual)):
             session.stand_ins, session.summaries = stand_ins, {}
             usual = _evaluate(session, source, signature, place, is_general=False)
@@ -112,10 +119,8 @@ def _evaluate(
             return version
         if not conflicts:
             return _with_exact_results(session, returned, summaries, again) or version
-        if cached := [site for site in conflicts if site in session.cached_sites]:
-            raise _refusal(_cache_write(site, conflicts[site]) for site in cached)
         if conflicts.keys() <= session.exact_sites:
-            raise _refusal(_shared_memory(site, write) for site, write in conflicts.items())
+            raise _refusal(conflicts.values())
         session.exact_sites |= frozenset(conflicts)
 
 
@@ -169,22 +174,6 @@ def _refusal(diagnostics: Iterable[Diagnostic]) -> Refusal:
     """Each problem once, however many calls or trials led to it, in the order of the source."""
     unique = {(each.place, each.code): each for each in reversed(list(diagnostics))}.values()
     return Refusal(*sorted(unique, key=lambda d: (str(d.place.path), d.place.line, d.place.column)))
-
-
-def _shared_memory(site: Place, write: Place) -> Diagnostic:
-    text = (
-        "whether two arrays share memory after this is decided at run time,"
-        f" and line {write.line} changes one of them while the other is still in use"
-    )
-    return Diagnostic(site, "alias", text, "take a .copy() of the array that you change")
-
-
-def _cache_write(site: Place, write: Place) -> Diagnostic:
-    text = (
-        f"line {write.line} changes an array that this cached function returns or reads,"
-        " which would carry state from call to call"
-    )
-    return Diagnostic(site, "global-state", text, "change a .copy(), or remove the decorator")
 
 
 def _global_write(buffer: Buffer, procedures: list[ir.Procedure]) -> Diagnostic:

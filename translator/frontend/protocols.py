@@ -13,6 +13,7 @@ from ndport.translator.frontend.modules import is_ufunc, member
 from ndport.translator.frontend.names import usable
 from ndport.translator.frontend.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.python import containers, stored_lists
+from ndport.translator.frontend.quirks import require_known_storage
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import (
     Dict,
@@ -219,6 +220,7 @@ def get_attribute(ev: State, owner: Value, name: str) -> Value:
         case External(path) if not is_ufunc(path):
             return member(ev, owner, name)
         case Record() if name in owner.names:
+            require_known_storage(ev, owner, name)
             return owner.values[owner.names.index(name)]
         case np.dtype() if name in _DTYPE_ATTRIBUTES:
             return getattr(owner, name)

@@ -13,6 +13,7 @@ from ndport.translator.frontend.names import usable
 from ndport.translator.frontend.numpy.strides import permuted, strides
 from ndport.translator.frontend.problems import Problem, unsupported
 from ndport.translator.frontend.python.stored_lists import is_array_list, is_packed_list
+from ndport.translator.frontend.quirks import require_known_order
 from ndport.translator.frontend.results import as_extent
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import (
@@ -122,7 +123,8 @@ class Returning:
         return forms.Number(output, number.weak, tuple(kind[:2] for kind in others), flags)
 
     def _array(self, view: View) -> forms.Form:
-        buffer, whole = view.buffer, View.whole(view.buffer)
+        require_known_order(view)
+        buffer, whole = view.buffer, replace(View.whole(view.buffer), quirk=view.quirk)
         base: forms.Given | forms.Fresh
         if buffer in self.given:
             base = forms.Given(self.given[buffer])
@@ -141,7 +143,8 @@ class Returning:
         offset = sizes.add(offset, view.dtype.itemsize * (view.part == "imag"))
         steps = (sizes.mul(stride, view.dtype.itemsize) for stride in strides(view))
         layout = self._numbers("ret_layout", [offset, *view.shape, *steps])
-        return forms.Window(base, layout, view.dtype, view.writeable)
+        dtype = view.dtype.newbyteorder() if view.quirk == "swapped" else view.dtype
+        return forms.Window(base, layout, dtype, view.writeable)
 
     def _fresh(self, view: View) -> forms.Fresh:
         ev, order = self.ev, view.memory_order()
@@ -150,7 +153,7 @@ class Returning:
         if (shape := self._extents(view)) is not None:
             output = self._output(hint, view.dtype, shape)
             ev.fill(replace(View.whole(output), shape=view.shape), view.read)
-            return forms.Fresh(output.name, axes)
+            return forms.Fresh(output.name, axes, None, view.quirk)
         if self._capacity.name not in self.scalars:
             self.scalars[self._capacity.name] = self._capacity
             self.arguments.append(Argument(self._capacity.name, INT, symbol=True))
@@ -159,7 +162,7 @@ class Returning:
         with ev.when(compare("le", view.size, self._capacity)):
             front = View(output, view.shape, (sizes.flat_index(view.shape, AXES[: view.ndim]),))
             ev.fill(front, view.read)
-        return forms.Fresh(output.name, axes, lengths)
+        return forms.Fresh(output.name, axes, lengths, view.quirk)
 
     def _extents(self, view: View) -> tuple[Extent, ...] | None:
         """The shape in terms of the arguments, if they decide it.

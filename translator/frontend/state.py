@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path as FilePath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from ndport.translator.diagnostics import Diagnostic, Place
 from ndport.translator.frontend.builder import Builder, Hole, ModulesEnd
@@ -81,12 +81,17 @@ class Session:
     summaries: dict[tuple[Any, ...], Summary | None] = field(default_factory=dict)
     # Integer arguments that a guard equates, each with the one that stands for it.
     stand_ins: dict[str, str] = field(default_factory=dict)
-    # For functions under `lru_cache`: what each keeps, the numbers of its calls, and their places.
+    # For functions under `lru_cache`: what each keeps, and the numbers of its calls.
     caches: dict[ast.FunctionDef, Buffer] = field(default_factory=dict)
     cache_keys: dict[ast.FunctionDef, list[list[Value]]] = field(default_factory=dict)
-    cached_sites: set[Place] = field(default_factory=set)
     result_dtypes: dict[str, DType] = field(default_factory=dict)  # of outputs that we make
     item_types: dict[DType, frozenset[NumberType]] = field(default_factory=dict)
+    # See `quirks`: whether any array has one, whether sparse matrices are made as a "matrix" or an
+    # "array", and the serial from which on one may be in another format than SciPy's.
+    has_quirks: bool = False
+    sparse_classes: set[str] = field(default_factory=set)
+    foreign_formats_since: int = 0
+    zero_axes: Literal["arrays", "numbers"] | None = None  # what `without_axes` has given
     steps: int = 0
     evaluations: Counter[ast.stmt] = field(default_factory=Counter)
 
@@ -172,6 +177,12 @@ class State(Builder):
     def proves_its_indices(self) -> bool:
         source = self.frame.source
         return source.is_library and source.path.stem in _CLOSED_ALGORITHMS
+
+    def without_axes(self, number: Value) -> Value:
+        if self.session.zero_axes == "numbers":
+            return number
+        self.session.zero_axes = "arrays"
+        return self.call("numpy.asarray", number)
 
     @contextmanager
     def entering(self, frame: Frame) -> Iterator[None]:

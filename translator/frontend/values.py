@@ -29,6 +29,7 @@ from ndport.translator.ir.expressions import (
     Var,
 )
 from ndport.translator.ir.traverse import substitute, variables
+from ndport.translator.result_forms import Quirk
 
 Value: TypeAlias = Any
 Shape: TypeAlias = tuple[Expr, ...]
@@ -83,6 +84,7 @@ class View:
     indices: tuple[Expr, ...]
     part: Literal["real", "imag"] | None = None  # of a complex buffer
     writeable: bool = True
+    quirk: Quirk = None
 
     @classmethod
     def whole(cls, buffer: Buffer) -> View:

@@ -73,7 +73,8 @@ class Parameters:
     def values(self) -> dict[str, Value]:
         """What the Python function sees."""
         values: dict[str, Value] = dict(self.signature.constants)
-        values |= {name: View.whole(buffer) for name, buffer in self.buffers.items()}
+        for name, buffer in self.buffers.items():
+            values[name] = replace(View.whole(buffer), quirk=self.signature.quirks.get(name))
         for argument in self.signature.arguments:
             if var := self.used.get(argument.name):
                 dtype = (
@@ -106,6 +107,8 @@ def evaluate_version(
         for name, values in signature.presets.items()
     }
     ev = Evaluator(session, place, {} if is_general else presets)
+    session.has_quirks |= bool(signature.quirks)
+    session.foreign_formats_since = 0
     ev.unvalued = frozenset(parameters.scalars.values()).difference(*presets.values())
     if is_general or (signature.returns and presets.keys() <= {GUIDE}):
         ev.known = replace(ev.known, samples=(), speculative=True)

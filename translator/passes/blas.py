@@ -1,12 +1,15 @@
 """Calls of BLAS on row-major matrices."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from ndport.translator.diagnostics import Place
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import DType, Expr, Load
-from ndport.translator.ir.statements import Address, LibraryCall
+from ndport.translator.ir.facts import compare
+from ndport.translator.ir.statements import Address, Check, Failure, LibraryCall
 
 _PREFIXES = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
 _BLAS_INT = np.dtype(np.int32)
@@ -25,6 +28,12 @@ def routine_name(family: str, dtype: DType) -> str:
 
 def dimension(value: Expr) -> Expr:
     return ops.cast(value, _BLAS_INT)
+
+
+def require_dimensions(values: Iterable[Expr], place: Place) -> Check:
+    text = "a dimension of this product is too large for BLAS's 32-bit integers; turn BLAS off"
+    fit = (compare("le", value, int(np.iinfo(_BLAS_INT).max)) for value in values)
+    return Check(ops.all_of(*fit), Failure(place, "OverflowError", text), origins=(place,))
 
 
 def gemm(

@@ -68,6 +68,7 @@ class ProductWriter:
     choose: NestChoices
     taken: set[str]  # names of procedures
     routines: dict[tuple[DType, Tuning, bool], Procedure] = field(default_factory=dict)
+    dimensions: list[Expr] = field(default_factory=list)  # that the calls so far pass to BLAS
 
     def matrix_product(self, product: Contraction, added: Const | None, facts: Facts) -> Body:
         """Store the product in its target, or add it there times `added`."""
@@ -96,6 +97,7 @@ class ProductWriter:
             return None
         one = ops.const(1, y.start.dtype)
         stored = a.extents if a.is_transposed else a.extents[::-1]
+        self.dimensions.extend((*stored, distance, x.strides[1], y.strides[1]))
         arguments = (
             "N" if a.is_transposed else "C" if a.conjugated else "T",
             *map(dimension, stored),
@@ -196,6 +198,11 @@ class ProductWriter:
         levels: list[list[Statement]] = [[] for _ in range(len(plan.loops) + 1)]
         a = a or _pack(product.left, product.rows, inner, plan, levels, outer)
         b = b or _pack(product.right, inner, product.columns, plan, levels, outer)
+        if self.way != "packed":
+            # The first block of a windowed side is the longest.
+            whole = {loop.var: loop.start for loop in plan.loops}
+            lengths = (*c.extents, a.extents[1], *(_leading_dimension(x, facts) for x in (a, b, c)))
+            self.dimensions.extend(traverse.substitute(each, whole) for each in lengths)
         call = self._gemm if self.way == "blas" else self._call
         body: Body = (*levels.pop(), call(a, b, c, added, facts))
         for loop in reversed(plan.loops):

@@ -14,6 +14,7 @@ products of the kernel go to BLAS on one thread, and to the packed routine on se
 
 from cmath import isfinite
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ndport.translator.analyses.context import entry_facts, map_bodies_with_facts, with_facts
@@ -22,10 +23,12 @@ from ndport.translator.analyses.effects import EffectAnalysis, state
 from ndport.translator.analyses.matrices import has_window, plain_element
 from ndport.translator.analyses.nests import Timeline, covers, point_of
 from ndport.translator.choices import Choices, NestChoices
+from ndport.translator.diagnostics import Place
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import Buffer, Const, Expr, Load, Op
+from ndport.translator.ir.expressions import Buffer, Const, Expr, Load, Op, Var
 from ndport.translator.ir.facts import Facts
-from ndport.translator.ir.statements import Body, Compute, For, Program
+from ndport.translator.ir.statements import Body, Compute, For, Procedure, Program
+from ndport.translator.passes.blas import require_dimensions
 from ndport.translator.passes.loop_tools import standing_for
 from ndport.translator.passes.product_calls import ProductWriter, Way
 from ndport.translator.passes.rewriting import BodyBuilder, map_procedures
@@ -54,9 +57,16 @@ def select_products(
         # Of the old statements, which have the same effects and call no new routine.
         timeline = Timeline(old, effects)
         facts_at = [before for _, before in known]
-        return _Selector(body, products, facts_at, timeline, writer, choices).run()
+        return _Selector(body, products, facts_at, timeline, writer, choices, limits).run()
 
-    program = map_procedures(program, lambda p: replace(p, body=visit(p.body, entry_facts(p))))
+    def select(procedure: Procedure) -> Procedure:
+        nonlocal limits
+        limits = _Limits(frozenset(procedure.scalars), program.place)
+        body = visit(procedure.body, entry_facts(procedure))
+        return replace(procedure, body=(*limits.on_entry(), *body))
+
+    limits = _Limits(frozenset(), program.place)
+    program = map_procedures(program, select)
     return replace(program, procedures=(*writer.routines.values(), *program.procedures))
 
 
@@ -77,6 +87,36 @@ def _has_batches(body: Body, tuning: Tuning, repeated: bool = False) -> bool:
     return False
 
 
+class _Limits:
+    """Tests that dimensions fit BLAS's integers. Those that the arguments decide, on entry."""
+
+    def __init__(self, arguments: frozenset[Var], place: Place) -> None:
+        self.arguments, self.place = arguments, place
+        self.early: dict[Expr, Place] = {}
+
+    def before(self, dimensions: Iterable[Expr], facts: Facts, place: Place) -> Body:
+        late = []
+        for value in dict.fromkeys(dimensions):
+            if facts.prove(require_dimensions([value], place).condition):
+                continue
+            atoms = sizes.atoms(value := _unclamped(value))
+            if all(atom in self.arguments for atom in atoms):
+                self.early.setdefault(value, place)
+            else:
+                late.append(value)
+        return (require_dimensions(late, place),) if late else ()
+
+    def on_entry(self) -> Body:
+        places = list(self.early.values())
+        return (require_dimensions(self.early, places[0]),) if places else ()
+
+
+def _unclamped(value: Expr) -> Expr:
+    """`n` for `max(n, 1)`."""
+    others = [each for each in sizes.candidates("max", value) if sizes.literal(each) not in (0, 1)]
+    return others[0] if len(others) == 1 else value
+
+
 class _Selector:
     def __init__(
         self,
@@ -86,7 +126,9 @@ class _Selector:
         timeline: Timeline,
         writer: ProductWriter,
         choices: Choices,
+        limits: _Limits,
     ) -> None:
+        self.limits = limits
         self.body, self.products, self.facts = body, products, facts
         self.timeline, self.writer, self.choices = timeline, writer, choices
         self.replaced: dict[int, Body] = {}
@@ -106,6 +148,15 @@ class _Selector:
         return builder.finish()
 
     def _calls(
+        self, position: int, product: Contraction, added: Const | None, facts: Facts
+    ) -> Body | None:
+        self.writer.dimensions.clear()
+        if (calls := self._unchecked_calls(position, product, added, facts)) is None:
+            return None
+        place = (*self.body[position].origins, self.limits.place)[0]
+        return (*self.limits.before(self.writer.dimensions, facts, place), *calls)
+
+    def _unchecked_calls(
         self, position: int, product: Contraction, added: Const | None, facts: Facts
     ) -> Body | None:
         tuning, blas = self.writer.tuning, self.writer.way != "packed"

@@ -18,6 +18,7 @@ from ndport.translator.frontend.library.matrices import (
     for_each,
     is_complex,
     real_dtype,
+    require_success,
     result_dtype,
     wants_lapack,
 )
@@ -102,9 +103,10 @@ def _reduce(matrix: Array, lower: bool) -> tuple[Array, Array, Array, Array]:
     if not wants_lapack(n):
         tridiagonalise(a, d, e, tau)
     elif n > 1:
-        work = np.empty(LAPACK_BLOCK * n, a.dtype)
+        work, info = np.empty(LAPACK_BLOCK * n, a.dtype), np.zeros(1, np.int32)
         routine = "zhetrd" if is_complex(a) else "dsytrd"
-        lapack(routine, "L", n, a, n, d, e, tau, work, work.size, np.empty(1, np.int32))
+        lapack(routine, "L", n, a, n, d, e, tau, work, work.size, info)
+        require_success(info)
     else:
         d[:] = np.diagonal(a).real
     if not lower:

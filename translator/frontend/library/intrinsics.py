@@ -61,6 +61,16 @@ def known(condition: Array) -> bool:
     return bool(condition)
 
 
+def hoped(condition: Array) -> bool:
+    """As `known`, but the condition may also become a guard of the usual version."""
+    return bool(condition)
+
+
+def assign_where(target: Array, source: Array, mask: Array) -> None:
+    """Stores only the chosen elements, in the order that NumPy takes."""
+    np.copyto(target, source, "unsafe", mask)
+
+
 def static_axis(axis: Array, ndim: int) -> int:
     """An axis as a constant in `range(ndim)`."""
     return normalize_axis_index(axis, ndim)
@@ -105,7 +115,7 @@ def lapack(routine: str, *args: Array) -> None:
     """Calls a BLAS or LAPACK subroutine.
 
     A leading "?" in its name stands for the type letter of the first array. Strings are flags,
-    integers become int32, and an array, which must be contiguous and not empty, becomes the address
-    of its first element.
+    integers, which must fit, become int32, and an array, which must be contiguous and not empty,
+    becomes the address of its first element.
     """
     raise NotImplementedError(f"{routine} can be called only from translated code")

@@ -1,6 +1,5 @@
 """Built-ins that consume an iterable of any kind, as the loops that Python runs for them."""
 
-import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -23,23 +22,6 @@ def prod(iterable: Iterable[Any], /, *, start: Any = 1) -> Any:
     for item in iterable:
         product = product * item
     return product
-
-
-@implements("math.fsum")
-def fsum(iterable: Iterable[Any], /) -> float:
-    """Carries the rounding errors of the sum, and the rounding errors of those."""
-    total, error, residue = 0.0, 0.0, 0.0
-    for item in iterable:
-        total, lost = sum_and_error(total, float(item))
-        error, lost = sum_and_error(error, lost)
-        residue += lost
-    return total + error + residue if math.isfinite(total) else total
-
-
-def sum_and_error(first: float, second: float) -> tuple[float, float]:
-    total = first + second
-    share = total - first
-    return total, (first - (total - share)) + (second - share)
 
 
 @implements("iterables.any")

@@ -19,11 +19,33 @@ from ndport.translator.frontend.library.intrinsics import (
 EPSILON = 2.0**-53  # the unit round-off
 PANEL = 32  # columns that are kept in cache together
 LAPACK_BLOCK = 64  # columns of workspace that let LAPACK use its blocked algorithms
+_LARGEST_INTEGER = 2**31 - 1  # of BLAS and LAPACK
 _TINY_ORDER = 8  # up to here a call to LAPACK costs more than the work
 
 
 def wants_lapack(order: int) -> Array:
     return uses_blas() and not known(order <= _TINY_ORDER)
+
+
+def workspace_length(work: Array, least: Array) -> Array:
+    """LAPACK's `lwork` for an array, of which the routine needs the first `least` elements."""
+    require_lapack_sizes(least)
+    return min(work.size, _LARGEST_INTEGER)
+
+
+def require_lapack_sizes(*numbers: Array) -> None:
+    """No square matrix that fits in memory has an order that would need this."""
+    require(
+        max(0, *numbers) <= _LARGEST_INTEGER,
+        "OverflowError",
+        "the matrix is too large for LAPACK's 32-bit integers; turn BLAS off",
+        "translate without --blas",
+    )
+
+
+def require_success(info: Array) -> None:
+    """For a routine that fails only if it rejects an argument."""
+    require(info[0] == 0, "LinAlgError", "LAPACK rejected an argument", "translate without --blas")
 
 
 def is_complex(a: Array) -> Array:

@@ -11,8 +11,10 @@ from ndport.translator.frontend.library.matrices import (
     PANEL,
     conjugate,
     is_complex,
+    require_success,
     squared_modulus,
     wants_lapack,
+    workspace_length,
 )
 
 _LAPACK_BLOCK_FACTOR = 65 * 64  # workspace for the triangular factor of a block of reflections
@@ -25,8 +27,9 @@ def factor_qr(a: Array) -> Array:
     if not wants_lapack(min(m, n)):
         qr_factor(a, tau)
     elif m > 0 and n > 0:
-        work = np.empty(LAPACK_BLOCK * n, a.dtype)
-        lapack("?geqrf", m, n, a, m, tau, work, work.size, np.empty(1, np.int32))
+        work, info = np.empty(min(LAPACK_BLOCK, m) * n, a.dtype), np.zeros(1, np.int32)
+        lapack("?geqrf", m, n, a, m, tau, work, workspace_length(work, max(m, n)), info)
+        require_success(info)
     return tau
 
 
@@ -36,11 +39,12 @@ def multiply_by_q(v: Array, tau: Array, shift: int, c: Array) -> None:
     if not wants_lapack(tau.size):
         apply_reflections(v, tau, shift, c)
     elif count > 0 and tau.size > 0:
-        work = np.empty(LAPACK_BLOCK * count + _LAPACK_BLOCK_FACTOR, c.dtype)
-        info = np.empty(1, np.int32)
+        work = np.empty(min(LAPACK_BLOCK, m) * count + _LAPACK_BLOCK_FACTOR, c.dtype)
+        length, info = workspace_length(work, max(m, count)), np.zeros(1, np.int32)
         routine = "zunmqr" if is_complex(c) else "dormqr"
         operands = (v[:, shift:], m, tau, c[:, shift:], m)
-        lapack(routine, "L", "N", m - shift, count, tau.size, *operands, work, work.size, info)
+        lapack(routine, "L", "N", m - shift, count, tau.size, *operands, work, length, info)
+        require_success(info)
 
 
 @procedure

@@ -4,6 +4,7 @@ import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
     Array,
+    assign_where,
     implements,
     require,
     static_axis,
@@ -64,10 +65,10 @@ def copyto(dst: Array, src: Array, casting: Array = "same_kind", where: Array = 
         "the source cannot be cast to the destination",
         "pass casting='unsafe'",
     )
-    if where is True:
+    if isinstance(where, bool) and where:
         dst[...] = src
     else:
-        dst[...] = np.where(where, np.asarray(src, dst.dtype), dst)
+        assign_where(dst, np.asarray(src, dst.dtype), np.asarray(where, bool))
 
 
 @implements("numpy.compress")

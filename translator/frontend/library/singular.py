@@ -29,6 +29,7 @@ from ndport.translator.frontend.library.matrices import (
     swap_rows,
     unit_columns,
     working_dtype,
+    workspace_length,
 )
 from ndport.translator.frontend.library.reflections import (
     apply_reflections,
@@ -160,11 +161,15 @@ def _decompose_with_lapack(a: Array, job: str, u: Array, s: Array, v: Array) -> 
     k = s.size
     squares = 0 if job == "N" else k * k
     vh = np.empty((n, max(v.shape[0], 1)), a.dtype)
-    work = np.empty(4 * squares + LAPACK_BLOCK * (m + n + 2 * k), a.dtype)
-    workspace: tuple[Array, ...] = (work, work.size)
+    # A long side is first reduced by QR, and needs blocks only to form all its vectors.
+    longest = max(m, n)
+    least = 4 * squares + 10 * k + longest
+    blocks = LAPACK_BLOCK * (5 * k + (longest if job == "A" else 0))
+    work = np.empty(least + blocks, a.dtype)
+    workspace: tuple[Array, ...] = (work, workspace_length(work, least))
     if is_complex(a):
         workspace += (np.empty(7 * k + (0 if job == "N" else 5 * squares + 2 * m * n)),)
-    info = np.empty(1, np.int32)
+    info = np.zeros(1, np.int32)
     results = (s, vh if job == "N" else u, m, vh, vh.shape[1])  # without vectors, neither is used
     lapack("?gesdd", job, m, n, a, m, *results, *workspace, np.empty(8 * k, np.int32), info)
     if job != "N":

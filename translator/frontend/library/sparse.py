@@ -299,6 +299,8 @@ def plus(a: Array, other: Array) -> Array:
             refuse("adding a scalar to a sparse matrix", "add it to `A.toarray()`")
         return toarray(a) + np.broadcast_to(other, a.shape)
     require(a.shape == other.shape, "ValueError", "the sparse shapes differ", "make them equal")
+    if a.format == "csc":
+        return transposed(summed([transposed(a), transposed(other)], True))
     return summed([a, other], True)
 
 

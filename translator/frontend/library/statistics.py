@@ -4,8 +4,8 @@ import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
     Array,
+    hoped,
     implements,
-    known,
     refuse,
     require,
     static_axes,
@@ -210,7 +210,7 @@ def cov(
     x -= np.mean(x, axis=1, keepdims=True)
     freedom = x.shape[1] - ((0 if bias else 1) if ddof is None else ddof)
     c = (x @ x.T.conj()) * (1 / np.float64(max(freedom, 0)))
-    return c.reshape(()) if known(len(c) == 1) else c
+    return c if hoped(len(c) != 1) or len(c) != 1 else np.asarray(c[0, 0])
 
 
 @implements("numpy.corrcoef")

@@ -8,6 +8,7 @@ from ndport.translator.frontend.library.matrices import (
     columns_of,
     conjugate,
     is_complex,
+    require_lapack_sizes,
     wants_lapack,
 )
 
@@ -75,6 +76,7 @@ def _solve_with_blas(a: Array, b: Array, triangle: str, unit: bool) -> None:
     if n > 0 and count == 1:
         lapack("?trsv", triangle, "N", diagonal, n, a, n, b, 1)
     elif n > 0 and count > 0:
+        require_lapack_sizes(count)
         lapack("?trsm", "L", triangle, "N", diagonal, n, count, a.dtype.type(1), a, n, b, n)
 
 

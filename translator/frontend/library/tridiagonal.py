@@ -17,6 +17,7 @@ from ndport.translator.frontend.library.intrinsics import (
 from ndport.translator.frontend.library.matrices import (
     EPSILON,
     PANEL,
+    require_lapack_sizes,
     swap_rows,
     unit_columns,
     wants_lapack,
@@ -52,6 +53,7 @@ def tridiagonal_eigenvectors(d: Array, e: Array) -> Array:
         indices = np.empty(5 * n + 3, np.int32)
         info = np.zeros(1, np.int32)
         if n > 0:
+            require_lapack_sizes(work.size)
             lapack("dstedc", "I", n, d, e, z, n, work, work.size, indices, indices.size, info)
         _check(info[0] != 0)
     else:

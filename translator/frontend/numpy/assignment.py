@@ -34,6 +34,23 @@ def assign(b: Builder, target: View, value: Value) -> None:
             _copy(b, source, target)
 
 
+def masked_assign(b: Builder, target: View, value: View, mask: View) -> None:
+    """`np.copyto` with `where`."""
+    require_writeable(target)
+    source = fitted(b, value, target.shape, target.dtype)
+    chosen = unaliased(b, broadcast_to(b, mask, target.shape), target)
+
+    def copy() -> None:
+        apart = unaliased(b, source, target)
+        b.fill(target, lambda at: ops.cast(apart.read(at), target.dtype), chosen.read)
+
+    if (is_copied := copy_within(b, source, target, chosen)) == FALSE:
+        copy()
+    elif is_copied != TRUE:
+        with b.when(ops.negate(is_copied)):
+            copy()
+
+
 def _copy(b: Builder, source: View, target: View) -> None:
     source = unaliased(b, source, target)
     b.fill(target, lambda at: ops.cast(source.read(at), target.dtype))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
-from ndport.translator.frontend.builder import Builder
+from ndport.translator.frontend.builder import Builder, Measured
 from ndport.translator.frontend.numpy.arguments import as_array, as_axes, unwrap
 from ndport.translator.frontend.numpy.assignment import assign
 from ndport.translator.frontend.numpy.keys import is_integer
@@ -70,6 +70,7 @@ def nbytes(b: Builder, a: Value) -> Value:
 @rule("ndarray.strides", attribute=True)
 def byte_strides(b: Builder, a: Value) -> tuple[Value, ...]:
     view = as_array(b, a)
+    b.emit(Measured(view.buffer, None, b.place))
     return tuple(python_int(sizes.mul(stride, view.dtype.itemsize)) for stride in strides(view))
 
 

@@ -13,6 +13,7 @@ from ndport.translator.frontend.numpy.broadcast import (
     broadcast_to,
     require_equal,
     require_writeable,
+    result_order,
 )
 from ndport.translator.frontend.numpy.convert import as_dtype
 from ndport.translator.frontend.problems import invalid
@@ -40,7 +41,9 @@ class Factor:
         return ops.cast(value, dtype)
 
 
-def contract(b: Builder, factors: Sequence[Factor], output: Labels, dtype: DType) -> View:
+def contract(
+    b: Builder, factors: Sequence[Factor], output: Labels, dtype: DType, order: Sequence[int] = ()
+) -> View:
     """Multiply, and sum over the labels not in `output`. Axes of one label have one extent."""
     extents = {
         label: b.facts.simplify(extent)
@@ -59,8 +62,8 @@ def contract(b: Builder, factors: Sequence[Factor], output: Labels, dtype: DType
     shape = tuple(extents[label] for label in output)
     over = tuple(extents[label] for label in summed)
     if all(extent == sizes.ONE for extent in over):
-        return b.tabulate(shape, lambda at: product(at, (sizes.ZERO,) * len(over)))
-    return b.reduce(shape, over, add, product)
+        return b.tabulate(shape, lambda at: product(at, (sizes.ZERO,) * len(over)), order)
+    return b.reduce(shape, over, add, product, order=order)
 
 
 def deliver(b: Builder, result: View, out: Value, casting: str = "same_kind") -> Value:
@@ -161,7 +164,13 @@ def vecdot(
 ) -> Value:
     left, right = (b.call("numpy.moveaxis", as_array(b, x), axis, -1) for x in (x1, x2))
     factors = Factor(left, (_INNER,), True), Factor(right, (_INNER,))
-    return _core_product(b, "vecdot", *factors, (), out, dtype)
+    result = _core_product(b, "vecdot", *factors, (), out, dtype)
+    if out is not None or not isinstance(result, View):
+        return result
+    order = result_order([_leading(each, 1) for each in (left, right)])
+    return (
+        result if order == result.memory_order() else b.tabulate(result.shape, result.read, order)
+    )
 
 
 def _over_axes(

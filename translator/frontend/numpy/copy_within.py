@@ -5,6 +5,7 @@ the high addresses down if the source starts below the target and reaches it. On
 strides is that sure to read each element before it is overwritten, so we keep NumPy's order.
 """
 
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from ndport.translator.frontend.builder import Builder
@@ -32,7 +33,7 @@ def _line(view: View) -> _Line | None:
     return None if AXES[0] in variables(step) | variables(start) else _Line(start, step)
 
 
-def copy_within(b: Builder, source: View, target: View) -> Expr:
+def copy_within(b: Builder, source: View, target: View, mask: View | None = None) -> Expr:
     """Copy where NumPy's order could show in the result, and give the condition for that."""
     if target.ndim != 1 or source.part != target.part or not may_overlap(b, source, target):
         return FALSE
@@ -53,7 +54,8 @@ def copy_within(b: Builder, source: View, target: View) -> Expr:
         backwards = b.let(b.facts.simplify(backwards))
         with b.loops(target.shape) as (number,):
             at = (b.let(ops.select(backwards, sizes.sub(sizes.sub(length, 1), number), number)),)
-            b.store(target, at, source.read(at))
+            with b.when(mask.read(at)) if mask else nullcontext():
+                b.store(target, at, source.read(at))
     return condition
 
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.numpy.arguments import as_array, unwrap
-from ndport.translator.frontend.numpy.broadcast import broadcast, require_equal
+from ndport.translator.frontend.numpy.broadcast import broadcast, require_equal, result_order
 from ndport.translator.frontend.numpy.contractions import Factor, Labels, contract, deliver
 from ndport.translator.frontend.numpy.convert import as_dtype
 from ndport.translator.frontend.problems import Problem, invalid
 from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import AXES, Value, View
+from ndport.translator.frontend.values import AXES, MAX_RANK, Value, View
 from ndport.translator.ir import sizes
 from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import DType, Expr
@@ -55,7 +55,24 @@ def einsum(
                 f"einsum cannot cast a {view.dtype} operand to {common} by the rule {casting!r}",
                 'pass casting="unsafe"',
             )
-    return deliver(b, _pairwise(b, _broadcast(b, factors), output, common), out, casting)
+    # With `optimize`, NumPy's layout follows from the path that it picks for the sizes at hand.
+    factors = _broadcast(b, factors)
+    order = _result_order(factors, output) if optimize is False and out is None else ()
+    return deliver(b, _pairwise(b, factors, output, common, order), out, casting)
+
+
+def _result_order(factors: Sequence[Factor], output: Labels) -> tuple[int, ...]:
+    """NumPy sorts all labels by the operands' strides: the output's, then the others by name."""
+    summed = {label for factor in factors for label in factor.labels} - {*output}
+    every = (*output, *sorted(summed, key=str))
+    if len(every) > MAX_RANK:
+        return ()
+    views = []
+    for factor in factors:
+        extents = dict(zip(factor.labels, factor.view.shape, strict=True))
+        at = [AXES[every.index(label)] for label in factor.labels]
+        views.append(factor.view.remap((extents.get(label, sizes.ONE) for label in every), at))
+    return tuple(axis for axis in result_order(views) if axis < len(output))
 
 
 @rule("numpy.linalg.multi_dot")
@@ -169,9 +186,11 @@ def _broadcast(b: Builder, factors: Sequence[Factor]) -> list[Factor]:
     return [Factor(view, factor.labels) for view, factor in zip(views, factors, strict=True)]
 
 
-def _pairwise(b: Builder, factors: Sequence[Factor], output: Labels, dtype: DType) -> View:
+def _pairwise(
+    b: Builder, factors: Sequence[Factor], output: Labels, dtype: DType, order: Sequence[int] = ()
+) -> View:
     if len(factors) == 1:
-        return contract(b, factors, output, dtype)
+        return contract(b, factors, output, dtype, order)
     estimates = {
         label: _estimate(b, extent)
         for factor in factors
@@ -189,7 +208,7 @@ def _pairwise(b: Builder, factors: Sequence[Factor], output: Labels, dtype: DTyp
         product = Factor(contract(b, [pending[number] for number in pair], kept, dtype), kept)
         pending[pair[0]] = product
         del pending[pair[1]]
-    return contract(b, pending, output, dtype)
+    return contract(b, pending, output, dtype, order)
 
 
 def _survivors(terms: Sequence[Labels], chosen: tuple[int, ...], output: Labels) -> Labels:

@@ -4,6 +4,7 @@ import numpy as np
 
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.numpy.arguments import as_axes, as_axis
+from ndport.translator.frontend.numpy.assignment import masked_assign
 from ndport.translator.frontend.problems import invalid, unsupported
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
@@ -65,6 +66,16 @@ def assume(b: Builder, condition: Value) -> None:
 @rule("intrinsics.known")
 def known(b: Builder, condition: Value) -> bool:
     return b.facts.prove(_condition(b, condition))
+
+
+@rule("intrinsics.hoped")
+def hoped(b: Builder, condition: Value) -> bool:
+    return b.hope(_condition(b, condition))
+
+
+@rule("intrinsics.assign_where")
+def assign_where(b: Builder, target: View, source: View, mask: View) -> None:
+    masked_assign(b, target, source, mask)
 
 
 @rule("intrinsics.static_axis")

@@ -50,7 +50,9 @@ def where(b: Builder, condition: Value, x: Value = None, y: Value = None, /) -> 
         return ops.select(ops.cast(chosen, BOOL), ops.cast(then, dtype), ops.cast(otherwise, dtype))
 
     sources = [as_source(b, arm, dtype) for arm in arms]
-    return map_elements(b, element, [as_source(b, as_operand(b, condition), BOOL), *sources])
+    chosen = map_elements(b, element, [as_source(b, as_operand(b, condition), BOOL), *sources])
+    # Unlike a ufunc, it gives an array even for numbers. The library is written for the number.
+    return chosen if b.in_library or isinstance(chosen, View) else b.without_axes(chosen)
 
 
 @rule("numpy.clip")

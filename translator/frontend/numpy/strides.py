@@ -52,6 +52,13 @@ def strides(view: View) -> tuple[Expr, ...]:
     return tuple(sizes.mul(sizes.sub(offset(axis), origin), scale) for axis in range(view.ndim))
 
 
+def keeps_strides(original: View) -> bool:
+    """Whether a copy in the same order of axes has the strides of the original."""
+    dense = permuted(original, original.memory_order())
+    triples = zip(strides(dense), dense.shape, range(1, dense.ndim + 1), strict=True)
+    return all(n == ONE or step == sizes.mul(*dense.shape[k:]) for step, n, k in triples)
+
+
 def is_contiguous(view: View) -> Expr:
     """The condition for an array that is not empty to be C-contiguous."""
     return ops.all_of(

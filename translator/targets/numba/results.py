@@ -35,11 +35,12 @@ class ResultPrinter:
                 return names[output] + (".item()" if weak else ".flat[0]")
             case forms.Given(name):
                 return names[name]
-            case forms.Fresh(output, axes, shape):
+            case forms.Fresh(output, axes, shape, quirk):
                 array = names[output]
                 if shape:
                     array += f"[: {names[shape]}.prod()].reshape({names[shape]}).copy()"
-                return array if list(axes) == sorted(axes) else f"{array}.transpose{axes}"
+                array += "" if list(axes) == sorted(axes) else f".transpose{axes}"
+                return array + ".view(np.matrix)" * (quirk == "matrix")
             case forms.Window(base, layout, dtype, writeable):
                 arguments = f"{self._value(base)}, {type_name(dtype)}, {names[layout]}, {writeable}"
                 return f"{self._use('_view')}({arguments})"
