@@ -13,6 +13,7 @@ from ndport.translator.frontend.frames import Function
 from ndport.translator.frontend.layouts import as_numpy_has_it
 from ndport.translator.frontend.modules import library_source, module_frame
 from ndport.translator.frontend.names import usable
+from ndport.translator.frontend.numpy.arguments import as_index
 from ndport.translator.frontend.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.python import packed_lists
 from ndport.translator.frontend.python.containers import as_operand
@@ -32,6 +33,11 @@ _REWRITES = {
     "time": "time the call from outside the kernel",
     "builtins.set": "use np.unique, or a boolean array of flags",
 }
+# These take a 0-D array for an integer, and their rules do not.
+_TAKE_INDICES = (
+    *("builtins.range", "builtins.enumerate", "list.pop", "numpy.fft.", "scipy.fft."),
+    *("numpy.round", "numpy.around", "ndarray.round", "numpy.linalg.matrix_power"),
+)
 
 
 def define(ev: State, node: ast.FunctionDef) -> Value:
@@ -108,6 +114,10 @@ def _apply_for_user(
     args: Sequence[Value],
     keywords: Mapping[str, Value],
 ) -> Value:
+    if path.startswith(_TAKE_INDICES):
+        first = 0 if path == "builtins.range" else 1
+        args = [*args[:first], *(as_index(ev, each) for each in args[first:])]
+        keywords = {key: x if key == "out" else as_index(ev, x) for key, x in keywords.items()}
     return as_numpy_has_it(ev, path, args, keywords, _apply(ev, path, found, args, keywords))
 
 

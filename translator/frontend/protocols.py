@@ -11,6 +11,7 @@ from ndport.translator.frontend.cases import resolve
 from ndport.translator.frontend.frames import Function, Module
 from ndport.translator.frontend.modules import is_ufunc, member
 from ndport.translator.frontend.names import usable
+from ndport.translator.frontend.numpy.arguments import as_index
 from ndport.translator.frontend.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.python import containers, stored_lists
 from ndport.translator.frontend.quirks import require_known_storage
@@ -261,7 +262,7 @@ def get_item(ev: State, owner: Value, key: Value) -> Value:
     if isinstance(owner, Record) and owner.is_tuple:
         owner = owner.values
     if isinstance(owner, tuple | List | Dict | str | Range):
-        return resolve(ev, containers.get_item(ev, owner, key))
+        return resolve(ev, containers.get_item(ev, owner, as_index(ev, key)))
     raise _not_subscriptable(owner)
 
 
@@ -271,7 +272,7 @@ def set_item(ev: State, owner: Value, key: Value, value: Value) -> None:
     elif isinstance(owner, Record) and registry.find(f"{owner.kind}.__setitem__"):
         ev.call(f"{owner.kind}.__setitem__", owner, key, value)
     elif isinstance(owner, List | Dict):
-        containers.set_item(ev, owner, key, value)
+        containers.set_item(ev, owner, as_index(ev, key), value)
     else:
         raise _not_subscriptable(owner)
 

@@ -128,6 +128,11 @@ def unwrap(b: Builder, view: View) -> Value:
     return view if view.ndim else b.snapshot(view.read(()))
 
 
+def as_index(b: Builder, value: Value) -> Value:
+    """An integer array without axes as its element. Anything else stays as it is."""
+    return unwrap(b, value) if isinstance(value, View) and value.dtype.kind in "iu" else value
+
+
 def as_integer(b: Builder, value: Value, what: str) -> Expr:
     """`operator.index`, which takes an array without axes too."""
     return size_of(unwrap(b, value) if isinstance(value, View) else value, what)
