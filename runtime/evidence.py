@@ -51,7 +51,11 @@ def why_vacuous(want: NDArray[Any], before: NDArray[Any] | None, allowed: Any = 
 
 
 def _is_wide(want: NDArray[Any], allowed: Any) -> NDArray[np.bool_]:
-    return np.asarray(allowed > WIDE * scales(want))
+    """An element that cancels to noise is tested well enough if it must stay far below the rest."""
+    sizes = magnitudes(want)
+    # At most 1, in case the rest are a fill value.
+    rest = min(typical(sizes[allowed <= WIDE * sizes]), 1.0)
+    return np.asarray(allowed > WIDE * np.maximum(scales(want), rest))
 
 
 def evidence_of(

@@ -189,9 +189,9 @@ class Sensitivity:
             _MARGIN * typical(magnitudes(movement)),
         )
         # Rounding noise takes few values, so by chance an element may not move while its like do.
-        if (is_set := sizes > 0).any():
-            usual = np.median(movement[is_set] / sizes[is_set])
-            movement = np.maximum(movement, min(usual, WIDE) / _MARGIN * _CHANCE_MARGIN * sizes)
+        shares = movement[sizes > 0] / sizes[sizes > 0]
+        if shares.size and (usual := _CHANCE_MARGIN * np.median(shares)) < WIDE:
+            movement = np.where(movement > 0, movement, usual / _MARGIN * sizes)
         most = np.maximum(_JUMP_MARGIN * movement, np.maximum(WIDE * scales(want), most_floor))
         return np.asarray(np.minimum(_MARGIN * movement, most) + min(floor, most_floor))
 

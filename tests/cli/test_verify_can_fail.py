@@ -57,6 +57,17 @@ CASES = {
     "ill_conditioned": case(
         "y[:] = x / 3 - x / 3.000000001", "y[:] = x * (1 / 3 - 1 / 3.000000001)", "ok"
     ),
+    "mostly_noise": case(
+        "y[:] = x / 49 * 49 - x + 1e-14 * x; y[:9] = x[:9]",
+        "y[:] = 1e-14 * x; y[:9] = x[:9]",
+        "ok",
+    ),
+    "wrong_beside_noise": case(
+        "y[:] = x / 49 * 49 - x + 1e-14 * x; y[:9] = x[:9]",
+        "y[:] = 1e-14 * x; y[:9] = 1.000001 * x[:9]",
+        "mismatch",
+        FIRST,
+    ),
     "only_noise": case("y[:] = x / 49 * 49 - x", "y[:] = 0", "inconclusive", "decided by rounding"),
     "square": case(
         "y[:] = x + 1",
