@@ -63,6 +63,10 @@ def test_an_integer_stays_one_beside_a_float():
     assert_like_python(weigh, [(np.array([each]), np.arange(3)) for each in (True, False)])
 
 
+def test_the_square_of_a_mask_is_narrow_whenever_the_exponent_is_two():
+    assert_like_python(lambda mask, k: mask**k, [(PAIR > 0, 3), (PAIR > 0, 2)])
+
+
 def test_a_bool_stays_one_beside_an_integer():
     def vote(x):
         agreed = x[0] if x[0] > 0 else True

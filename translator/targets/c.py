@@ -40,7 +40,14 @@ from ndport.translator.targets import layout
 from ndport.translator.targets.c_expressions import CExpressions
 from ndport.translator.targets.expressions import Binding
 from ndport.translator.targets.names import Rules
-from ndport.translator.targets.statements import Jump, Lines, StatementPrinter, Tail, literal_count
+from ndport.translator.targets.statements import (
+    SMALL_ARRAY,
+    Jump,
+    Lines,
+    StatementPrinter,
+    Tail,
+    literal_count,
+)
 from ndport.translator.targets.survey import OUT_OF_MEMORY, Survey, parts
 
 _COMPOUND = {"add": "+=", "sub": "-=", "mul": "*=", "div": "/="}
@@ -66,6 +73,7 @@ class CPrinter(StatementPrinter):
     restrict = "restrict"
     null = "NULL"
     zeroed = "{0}"
+    alignas = "_Alignas"
     expressions: CExpressions
 
     def __init__(
@@ -237,7 +245,9 @@ class CPrinter(StatementPrinter):
         count = max(literal_count(buffer), 1)
         start = f" = {self.zeroed}" if self.needs_zeroes(buffer) else ""
         unused = [] if buffer in self.read else self.line(f"(void){name};")
-        return self.line(f"{kind} {name}[{count}]{start};") + unused
+        # GCC 12 may vectorise for an alignment that it then fails to give the array.
+        aligned = f"{self.alignas}(64) " if count > SMALL_ARRAY else ""
+        return self.line(f"{aligned}{kind} {name}[{count}]{start};") + unused
 
     def _allocation(self, buffer: Buffer, name: str) -> str:
         count = self.expressions.sum(self.expressions.arranger.count(buffer.shape)).text

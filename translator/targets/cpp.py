@@ -28,6 +28,7 @@ class CppPrinter(CPrinter):
     restrict = "__restrict"
     null = "nullptr"
     zeroed = "{}"
+    alignas = "alignas"
 
     def typed_memory(self, address: str, dtype: DType) -> str:
         return f"static_cast<{self.type_name(dtype)} *>({address})"

@@ -42,7 +42,7 @@ Lines: TypeAlias = list[str]
 Jump: TypeAlias = Literal["break", "continue", "return"]
 
 # Compilers keep an array this small in registers, and may then suspect uninitialised reads.
-_SMALL_ARRAY = 16
+SMALL_ARRAY = 16
 
 
 @dataclass(frozen=True)
@@ -205,7 +205,7 @@ class StatementPrinter(ABC):
 
     def needs_zeroes(self, buffer: Buffer) -> bool:
         """Whether a buffer on the stack must be initialised to keep compilers quiet."""
-        return literal_count(buffer) <= _SMALL_ARRAY and buffer not in self._filled
+        return literal_count(buffer) <= SMALL_ARRAY and buffer not in self._filled
 
     def branches(self, statement: If) -> tuple[list[If], Body]:
         """The tests of an else-if chain, and its last `else`."""

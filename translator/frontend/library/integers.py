@@ -9,10 +9,10 @@ LARGEST = 2**63 - 1
 
 @implements("integers.gcd")
 def gcd(first: int, second: int) -> int:
-    larger, smaller = abs(first), abs(second)
+    larger, smaller = first, second
     while smaller != 0:
         larger, smaller = smaller, larger % smaller
-    return larger
+    return abs(larger)
 
 
 @implements("integers.lcm")

@@ -106,7 +106,8 @@ def _on_integers(name: str, routine: str) -> Callable[..., Value]:
                 raise limits.too_many_bits()
             return fold(getattr(math, name), *numbers)
         if name in ("gcd", "lcm"):
-            return reduce(partial(b.call, routine), numbers[1:], b.call("builtins.abs", numbers[0]))
+            found = reduce(partial(b.call, routine), numbers)
+            return b.call("builtins.abs", found) if len(numbers) == 1 else found
         return b.call(routine, *numbers)
 
     return call

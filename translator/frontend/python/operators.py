@@ -152,6 +152,11 @@ def _power(b: Builder, x: Value, y: Value, out: View | None = None) -> Value:
     if isinstance(x, View):
         if type(y) is int and y == 2:
             return apply(b, "square", x, out=out)
+        if x.dtype.kind == "b" and out is None and is_weak(y) and dtype_of(y) == INT:
+            is_square = compare("eq", expr_of(y), 2)  # which gives int8, and not int64
+            if not b.hope(ops.negate(is_square)):
+                general = partial(apply, b, "power", x, y)
+                return b.choose(is_square, partial(apply, b, "square", x), general)
         if type(y) is float and y == 0.5 and x.dtype.kind == "c":
             return apply(b, "sqrt", x, out=out)
     result = apply(b, "power", x, y, out=out)
