@@ -87,6 +87,12 @@ def test_the_covariance_of_one_variable_has_no_axes():
         assert_like_numpy(both, np.arange(4.0 * rows).reshape(rows, 4) ** 2)
 
 
+def test_clip_drops_an_integer_bound_that_is_out_of_range():
+    clip = ndport.jit(lambda a, low, high: (np.clip(a, low, high), np.clip(a, low, 40_000)))
+    for high in (2**63 - 1, 5):
+        assert_like_numpy(clip, np.int16([0, 7]), 2.0**24, high)
+
+
 def test_a_masked_copy_takes_numpys_order():
     @ndport.jit
     def spread(x, y, mask):

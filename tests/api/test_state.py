@@ -157,6 +157,10 @@ def test_any_byte_but_zero_is_true(target):
         for i in range(len(marks)):
             if image[i] > 150:
                 marks[i] = False
+        marks[image == 1] = False
+        np.putmask(marks, image == 2, False)
+        np.copyto(marks, False, where=image == 3)
+        np.logical_not(other, out=marks, where=image == 4)
         numbers = mask.sum(), (~mask).sum(), (mask == other).sum(), np.argmax(mask), marks.sum()
         return numbers, image[mask], mask * image, mask ^ other, np.sort(mask), np.cumsum(mask)
 

@@ -33,6 +33,7 @@ a.T.imag; scipy.linalg.cholesky(a); scipy.linalg.inv(a); scipy.linalg.eigh(a)[1]
 scipy.linalg.solve(a, a); scipy.linalg.solve_triangular(a, a); scipy.linalg.cho_solve((a, True), a)
 np.linalg.lstsq(a, a.T)[0]; np.linalg.pinv(a.T); np.linalg.qr(a.T)[1]
 np.linalg.matrix_power(a.T, 3)
+np.block([[a.T, a.T]]); np.block([a.T, a]); np.polyadd(a.T, a.T)
 """
 BYTE_ORDERS = """
 a.copy(); a * 2; -a; a.T.ravel(); a[i]; v[v > 1]; np.sort(a); np.roll(a, 1); np.zeros_like(a)

@@ -88,6 +88,13 @@ def _returning(
         with suppress(Refusal):
             program, _ = _evaluated(signature, options)
             return program, _flat_results(program.signature)
+    if guards and len(returns.cases) > 1 and all(map(_is_flat, returns.cases)):
+        # Such as an argument on one path and a new array on another. With no preset, no guard.
+        with suppress(Refusal):
+            general = replace(signature, presets={}, returns=forms.Returns())
+            program, _ = _evaluated(general, options)
+            assert program.signature.returns is not None
+            return program, program.signature.returns
     for guard in guards:
         text = f"the Numba function raises for other calls: {guard}"
         rewrite = "return arrays and numbers that every path computes, or add a preset"

@@ -45,6 +45,14 @@ def _scaled(b: Builder, args: Sequence[Value], rank: int) -> Order | None:
     return result_order(arrays) if is_scaling and arrays else None
 
 
+def _like_all(b: Builder, args: Sequence[Value], rank: int) -> Order | None:
+    parts = list(args)
+    while any(isinstance(each, list) for each in parts):
+        parts = [x for each in parts for x in (each if isinstance(each, list) else [each])]
+    arrays = [each for each in parts if isinstance(each, View) and each.ndim == rank]
+    return result_order(arrays) if arrays else None
+
+
 def _like_last(b: Builder, args: Sequence[Value], rank: int) -> Order | None:
     return _like_first(b, args[-1:], rank)
 
@@ -85,6 +93,7 @@ _RULES: dict[str, Rule] = {
     **_each("numpy.linalg.", "inv cholesky det slogdet eigh eigvalsh svd svdvals", _stacked(2)),
     **_each("scipy.linalg.", "cholesky cho_factor", _fortran),
     **_each("scipy.linalg.", "solve inv", _c),
+    **_each("numpy.", "block polyadd polysub", _like_all),
     "numpy.matvec": _stacked(2, 1),
     "numpy.vecmat": _stacked(1, 2),
     "numpy.argwhere": _fortran,

@@ -330,7 +330,7 @@ def _run_time_loop(
 def _hope_for_a_trip(ev: State, loop: ir.Statement, entry: Hole) -> None:
     """Only with no trip does `u = step(u)` leave the caller's own array, which may be returned."""
     links = [each for each in entry.body if isinstance(each, Link) and each.original]
-    if not (ev.options.hosted and links and isinstance(loop, ir.For)):
+    if not (ev.hopes_freely and links and isinstance(loop, ir.For)):
         return
     if ev.hope(compare("gt" if loop.descending else "lt", loop.start, loop.stop)):
         ev.emit(Entered(links[0].copy, None, ev.place))

@@ -82,7 +82,7 @@ def clip_method(
     bounds = {name: as_operand(b, bound) for name, bound in given.items() if bound is not None}
     dtype = common_dtype(values, *bounds.values())
     if dtype_of(values).kind in "iu":
-        bounds = {name: _within(b, name, x, dtype_of(values)) for name, x in bounds.items()}
+        bounds = {name: _within(b, name, x, dtype_of(values), dtype) for name, x in bounds.items()}
     if isinstance(out, View):
         require_castable("clip", dtype, out.dtype, "same_kind")
 
@@ -96,11 +96,18 @@ def clip_method(
     return deliver(b, map_elements(b, element, sources), out)
 
 
-def _within(b: Builder, name: str, bound: Value, dtype: DType) -> Value:
-    """A Python int that is out of the dtype's range on its own side bounds nothing."""
+def _within(b: Builder, name: str, bound: Value, dtype: DType, result: DType) -> Value:
+    """A Python int that reaches the end of the dtype's range on its own side bounds nothing."""
     if not is_weak(bound) or dtype_of(bound).kind != "i":
         return bound
     limit = int(np.iinfo(dtype).min if name == "maximum" else np.iinfo(dtype).max)
+    if result != dtype and result.kind != "c":  # the other bound may lie beyond that end
+        beyond = b.call("operator.le" if name == "maximum" else "operator.ge", bound, limit)
+        neutral = ops.identity(name[:3], result)
+        if beyond is True:
+            return scalar(neutral)
+        inside = convert(b, _within(b, name, bound, dtype, dtype), result)
+        return scalar(ops.select(expr_of(beyond), neutral, inside))
     if isinstance(bound, int):
         return max(bound, limit) if name == "maximum" else min(bound, limit)
     if not -(2**63) < limit < 2**63 - 1:
