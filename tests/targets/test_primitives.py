@@ -74,7 +74,7 @@ def cases(dtype, left, right):
             bounds = (ops.const(0, dtype), ops.const(1, dtype))
             args = tuple(ops.op("max", *pair) for pair in zip(args, bounds, strict=True))
             values = [np.maximum(a, 0), np.maximum(b, 1)]
-        elif name == "pow" and dtype.kind == "i":
+        elif name.endswith("pow") and dtype.kind == "i":
             args, values = (left, ops.op("max", right, ops.const(0, dtype))), [a, np.maximum(b, 0)]
         elif name == "wrap":
             args, values = (left, ops.const(9, dtype)), [a, 9]

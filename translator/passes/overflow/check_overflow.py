@@ -7,6 +7,7 @@ The frontend computes with unbounded polynomials, so one that only feeds a mask,
 is never tested. After this, every `Size` that is evaluated fits.
 """
 
+import copy
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -17,7 +18,18 @@ from ndport.translator.analyses import context
 from ndport.translator.diagnostics import Place
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import FLOAT, INT, TRUE, Buffer, Const, Expr, Load, Size, Var
+from ndport.translator.ir.expressions import (
+    FALSE,
+    FLOAT,
+    INT,
+    TRUE,
+    Buffer,
+    Const,
+    Expr,
+    Load,
+    Size,
+    Var,
+)
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.traverse import (
     map_expressions,
@@ -48,12 +60,22 @@ def check_overflow(program: ir.Program, checked: bool) -> ir.Program:
         tester = _Tester(procedure, magnitudes, limits, checked, program.place)
         return replace(procedure, body=tester.body(procedure.body, context.entry_facts(procedure)))
 
-    entry, *procedures = map(tested, (entry, *program.procedures))
+    procedures = tuple(map(tested, program.procedures))
+    match entry.body:
+        case (ir.If(guard) as choice,):
+            # Arguments that are too large for a guard are unusual ones: the general version's.
+            own = copy.copy(limits)
+            spelled = Speller(magnitudes, own, context.entry_facts(entry), True).exact(guard)
+            is_safe = ops.all_of(own.condition(limits), spelled.is_right) if checked else TRUE
+            guard = ops.select(is_safe, spelled.value, FALSE, guarded=True)
+            entry = replace(entry, body=(replace(choice, condition=guard),))
+        case _:
+            entry = tested(entry)
     if checked and (condition := limits.condition()) != TRUE:
         exception = UNMET_GUARD if is_provisional else "OverflowError"
         failure = ir.Failure(program.place, exception, "the arguments are too large")
         entry = replace(entry, body=(ir.Check(condition, failure), *entry.body))
-    return replace(program, entry=entry, procedures=tuple(procedures))
+    return replace(program, entry=entry, procedures=procedures)
 
 
 class _Tester:

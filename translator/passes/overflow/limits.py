@@ -61,8 +61,11 @@ class ArgumentLimits:
         return all(self._limits.get(each, math.inf) <= limit for each, limit in limits.items())
 
     def impose(self, limits: Mapping[Product, float]) -> None:
-        for product, limit in limits.items():
-            self._limits[product] = min(limit, self._limits.get(product, limit))
+        # A new dict, so that a copy of this object is independent.
+        self._limits = self._limits | {
+            product: min(limit, self._limits.get(product, limit))
+            for product, limit in limits.items()
+        }
 
     def is_within_two_arrays(self, count: Bound) -> bool:
         """Whether a count is at most the product of two arrays' sizes, or a small multiple."""
@@ -95,12 +98,13 @@ class ArgumentLimits:
             for values in self._presets
         )
 
-    def condition(self) -> Expr:
-        """That all limits are met. It computes in floats, which cannot overflow."""
+    def condition(self, given: "ArgumentLimits | None" = None) -> Expr:
+        """That the limits beyond those given are met, in floats, which cannot overflow."""
+        limits = {p: x for p, x in self._limits.items() if not (given and given.has({p: x}))}
         merged: dict[Product, float] = {}
-        for product, limit in self._limits.items():
+        for product, limit in limits.items():
             (var, sign), *others = product
-            if not others and ((var, -sign),) in self._limits:
+            if not others and ((var, -sign),) in limits:
                 product = ((var, 0),)
             merged[product] = min(limit, merged.get(product, limit))
         return ops.all_of(*(self._test(*each) for each in merged.items()))
