@@ -48,3 +48,22 @@ def test_an_index_from_the_data_is_tested_on_threads_too():
     assert "outgrows" not in generated(
         source, keys=np.array([0, 2, 1]), a=np.ones(4), out=np.ones(3)
     )
+
+
+def test_a_row_of_a_sparse_product_is_tested_as_it_is_read():
+    source = """
+        def kernel(starts, columns, x, y):
+            for i in range(len(y)):
+                y[i] = x[columns[starts[i] : starts[i + 1]]].sum()
+        """
+    inputs = {"starts": np.array([0, 2, 2, 5]), "x": np.arange(6.0), "y": np.zeros(3)}
+    inputs |= {
+        "targets": ALL_TARGETS,
+        "options": TUNED,
+        "shapes": {"starts": "(M + 1,)", "y": "(M,)"},
+    }
+    text = assert_matches(source, columns=np.array([0, -6, 5, -1, 2]), **inputs).files[
+        "kernel_fp64.c"
+    ]
+    assert ">= (uint64_t)" in text and "flag" not in text
+    assert_fails(source, "out of bounds", columns=np.array([0, 1, 2, -7, 2]), **inputs)

@@ -18,6 +18,7 @@ from ndport.translator.passes.expand_complex import expand_complex
 from ndport.translator.passes.expand_computes import expand_computes
 from ndport.translator.passes.expand_powers import expand_powers
 from ndport.translator.passes.forward_snapshots import forward_all_snapshots, forward_snapshots
+from ndport.translator.passes.fuse_index_checks import fuse_index_checks
 from ndport.translator.passes.fuse_loops import fuse_loops
 from ndport.translator.passes.hoist_checks import hoist_checks, hoist_fixed_checks
 from ndport.translator.passes.hoist_computes import hoist_computes
@@ -88,7 +89,7 @@ def _passes(options: Options, choices: Choices) -> Iterator[Pass]:
         yield forward_snapshots
         yield partial(chain_sweeps, choices=choices, threads=options.openmp)
         yield from (split_ranges, partial(interleave_recurrences, choices=choices))
-        yield partial(tile_transposes, choices=choices)
+        yield from (partial(tile_transposes, choices=choices), fuse_index_checks)
         yield partial(parallelise, choices=choices, threads=options.openmp)
         yield from (merge_axes, partial(pair_terms, choices=choices))
 
