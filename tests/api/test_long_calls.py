@@ -1,9 +1,11 @@
 """Ctrl-C and deep recursion. A failure of either would end or hang the process, so each has one."""
 
+import numpy as np
 import pytest
 
 import ndport
 from tests.api.support import output_of, start_python
+from tests.support import assert_fails
 
 PROGRAM = """
 import os, signal, sys, threading, time
@@ -96,3 +98,13 @@ def test_the_source_that_users_see_has_no_polls():
 
     assert count(9) == 1
     assert "interrupt" not in count.source()
+
+
+def test_standalone_code_fails_before_its_stack_overflows():
+    source = """
+        def down(a, n):
+            return a[0] if n == 0 else down(a, n - 1) * a[n % 2] + 1
+        def kernel(a, n):
+            a[0] = down(a, n)
+        """
+    assert_fails(source, "recursion depth", a=np.ones(2), n=10**8)

@@ -86,8 +86,8 @@ def test_a_helpers_default_array_keeps_its_state_and_its_text_its_spaces():
     assert [count(1.0), count(2.0)] == [(1.0, tally(0)[1]), (3.0, tally(0)[1])]
 
 
-def test_a_dropped_print_draws_a_warning():
-    with pytest.warns(UserWarning, match="prints nothing"):
+def test_a_print_is_refused():
+    with pytest.raises(ndport.Refusal, match="cannot print"):
         ndport.jit(lambda x: print(x))(1.0)
 
 

@@ -16,6 +16,7 @@ from cmath import isfinite
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from ndport.translator.analyses.context import entry_facts, map_bodies_with_facts, with_facts
 from ndport.translator.analyses.contractions import Contraction, as_contraction, extent, wider_than
@@ -48,9 +49,10 @@ def select_products(
     way: Way = "packed" if not blas else "by-threads" if threads and has_batches else "blas"
     writer = ProductWriter(way, tuning, choices.of_nest(()), taken)
 
-    def visit(body: Body, facts: Facts) -> Body:
+    def visit(limits: _Limits, body: Body, facts: Facts) -> Body:
+        inside = partial(visit, limits)
         known = list(with_facts(body, facts))
-        old, body = body, tuple(map_bodies_with_facts(each, at, visit) for each, at in known)
+        old, body = body, tuple(map_bodies_with_facts(each, at, inside) for each, at in known)
         products = {at: found for at, each in enumerate(body) if (found := as_contraction(each))}
         if not products:
             return body
@@ -60,12 +62,10 @@ def select_products(
         return _Selector(body, products, facts_at, timeline, writer, choices, limits).run()
 
     def select(procedure: Procedure) -> Procedure:
-        nonlocal limits
         limits = _Limits(frozenset(procedure.scalars), program.place)
-        body = visit(procedure.body, entry_facts(procedure))
+        body = visit(limits, procedure.body, entry_facts(procedure))
         return replace(procedure, body=(*limits.on_entry(), *body))
 
-    limits = _Limits(frozenset(), program.place)
     program = map_procedures(program, select)
     return replace(program, procedures=(*writer.routines.values(), *program.procedures))
 
