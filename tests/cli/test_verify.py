@@ -151,3 +151,34 @@ def test_doctor_finds_the_tools(name, doctor):
 @pytest.fixture(scope="module")
 def doctor():
     return {one["name"]: one for one in results_of(ndport("doctor", "--json"))}
+
+
+def test_code_that_succeeds_where_numpy_raises_on_the_second_set_is_a_mismatch(tmp_path):
+    source = SOURCE + "    if len(a) > 13:\n        raise ValueError('long')"
+    manifest = MANIFEST.replace("N: 1000", "N: 10")
+    for name in ("raises", "silent"):
+        write_kernel(tmp_path, name, source, manifest)
+    env = saboteur(tmp_path, {"raises": "", "silent": "status = 0;"})
+    raises, silent = results_of(ndport("verify", tmp_path, "-t", "c", "--json", env=env))
+    assert (raises["status"], silent["status"]) == ("ok", "mismatch")
+    assert "long; the generated code reports no error (M=7, N=17" in silent["message"]
+
+
+def test_a_kernel_with_only_its_fast_version_is_not_blamed_for_a_guard(tmp_path, monkeypatch):
+    from ndport import translate
+    from ndport.runtime.builds import Request
+    from ndport.runtime.isolation import isolated
+    from ndport.runtime.verify import Plan, verify_manifest
+    from ndport.runtime.verify_files import Siblings, verify_files
+    from ndport.translator.frontend import kernel
+    from ndport.translator.options import Options
+
+    monkeypatch.setattr(kernel, "_general_version", lambda *_: None)
+    manifest = MANIFEST.replace("N: 1000", "N: 10")
+    path = write_kernel(tmp_path, source=SOURCE + "    out[13 - len(a):] *= 2\n", manifest=manifest)
+    assert "guarded" in str(translate(path, path.parent / "cpp_backend", targets="c"))
+    plan = Plan(Request(Options(("c",))), {})
+    results, _ = isolated(
+        lambda: verify_manifest(path, plan) + verify_files(path, plan, Siblings(True))
+    )
+    assert [(one.status, one.message) for one in results] == [("ok", "")] * 2
