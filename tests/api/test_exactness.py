@@ -93,6 +93,14 @@ def test_clip_drops_an_integer_bound_that_is_out_of_range():
         assert_like_numpy(clip, np.int16([0, 7]), 2.0**24, high)
 
 
+def test_counts_of_nothing():
+    edges = ndport.jit(lambda a, n: (np.nanquantile(a, 0.5, 1), np.fromiter(range(3), int, n)))
+    with pytest.warns(RuntimeWarning, match="empty"):
+        assert_like_numpy(edges, np.zeros((2, 0)), -2)
+    with pytest.raises(ZeroDivisionError):
+        ndport.jit(lambda n: np.fft.rfftfreq(n, 0.5))(0)
+
+
 def test_a_masked_copy_takes_numpys_order():
     @ndport.jit
     def spread(x, y, mask):

@@ -233,7 +233,10 @@ def ifftshift(x: Array, axes: Array = None) -> Array:
 
 def _frequency_step(n: int, d: Array) -> Array:
     require(isinstance(n, (int, np.integer)), "ValueError", "n should be an integer", "use int(n)")
-    return 1.0 / (n * d)
+    span = n * d
+    if type(span) in (int, float):
+        require(span != 0, "ZeroDivisionError", "float division by zero", "pass n and d above 0")
+    return 1.0 / span
 
 
 def _one_axis(a: Array, n: int | None, axis: int) -> tuple[Array, Array]:

@@ -96,7 +96,7 @@ def fromiter(iter: Any, dtype: Any, count: Any = -1) -> Any:
     values = np.array([item for item in iter], dtype)  # noqa: C416
     if count > len(values):
         raise ValueError("the iterator is too short")
-    return values[: len(values) if count < 0 else count]
+    return values[: len(values) if count == -1 else max(count, 0)]
 
 
 @implements("itertools.pairwise")

@@ -136,7 +136,9 @@ def _quantile(
     require(np.all((q >= 0) & (q <= 1)), "ValueError", "quantiles must be from 0 to 1")
     axes = static_axes(axis, a.ndim)
     lanes, outer = as_lanes(a, axes)
-    require(lanes.shape[1] > 0, "IndexError", "an empty array has no quantile")
+    # NumPy gives the mean of nothing, which has no axis for the levels.
+    may_be_empty = skip_nan and q.ndim == 0 and a.dtype.kind == "f"
+    require(may_be_empty or lanes.shape[1] > 0, "IndexError", "an empty array has no quantile")
     sort_rows(lanes)
     dtype = np.result_type(_float_type(a), q.dtype) if method == "linear" else a.dtype
     levels = q.ravel()
@@ -144,7 +146,9 @@ def _quantile(
     for row in range(len(lanes)):
         count = int(np.count_nonzero(lanes[row] == lanes[row]))
         for level in range(len(levels)):
-            if count == 0 or (count < lanes.shape[1] and not skip_nan):
+            if may_be_empty and count == 0:
+                result[level, row] = np.nan
+            elif count == 0 or (count < lanes.shape[1] and not skip_nan):
                 result[level, row] = lanes[row, lanes.shape[1] - 1]
             else:
                 result[level, row] = _pick(lanes[row], count, (count - 1) * levels[level], method)
