@@ -20,6 +20,7 @@ from ndport.translator.frontend.values import (
     View,
     describe,
     dtype_of,
+    expr_of,
     is_number,
 )
 from ndport.translator.ir.expressions import Buffer, Const, DType, Expr, Op, Size, Var
@@ -127,4 +128,20 @@ def store_result(ev: State, value: Value, output: Buffer) -> None:
             text = f"the returned array does not have the shape of the output `{output.name}`"
             rewrite = "return one shape on every path, and make the manifest agree if it has one"
             ev.require(compare("eq", ours, theirs), "ValueError", text, rewrite)
+    if output.name in ev.session.result_dtypes and _may_be_rounded(value, output.dtype):
+        whole = ev.call("numpy.asarray", value)
+        back = ev.call("numpy.astype", ev.call("numpy.astype", whole, FLOAT), whole.dtype)
+        ev.require(
+            expr_of(ev.call("numpy.all", ev.call("numpy.equal", back, whole))),
+            "OverflowError",
+            f"the integer does not fit the output `{output.name}`, which other paths make a float",
+            "return one type on every path",
+        )
     ev.call("operator.setitem", target, ..., value)
+
+
+def _may_be_rounded(value: Value, dtype: DType) -> bool:
+    if type(value) is int:
+        return abs(value) > 2**53 and dtype.kind in "fc"
+    is_numeric = isinstance(value, View) or is_number(value)
+    return is_numeric and dtype_of(value) in ("i8", "u8") and dtype.kind in "fc"

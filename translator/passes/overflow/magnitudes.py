@@ -114,10 +114,10 @@ class Magnitudes:
                     for arg in args:
                         if isinstance(arg, ir.Address):
                             self._sources[arg.start.buffer].append(_Source(_UNKNOWN))
-            for inner, known in zip(
+            for inner, there in zip(
                 bodies(statement), context.facts_inside(statement, facts), strict=True
             ):
-                self._collect(inner, inside, known)
+                self._collect(inner, inside, there)
 
     def of(self, value: Expr) -> Interval:
         """Of the exact value, which for a polynomial or a power may not fit in 64 bits."""
