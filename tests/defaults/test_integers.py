@@ -1,6 +1,7 @@
 """A Python integer gives the exact result, or OverflowError."""
 
 import itertools
+import math
 import sys
 
 import numpy as np
@@ -124,6 +125,7 @@ def test_numpy_s_own_integers_still_wrap():
             a[1] * a[1] * a[0],
             np.gcd(a[0], a[2]),
             int(a[0]).bit_length(),
+            math.floor(a[0] + 1),
         )
 
     assert_like_python(wrapped, [(np.array([LEAST, 3, 40]),)])

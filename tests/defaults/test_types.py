@@ -53,6 +53,8 @@ def test_the_sum_and_product_of_nothing_are_their_starts():
 def test_an_output_holds_what_each_path_returns():
     source = "def kernel(x, k):\n    return k if x[0] < 0.5 else 0.5"
     assert_matches(source, x=np.ones(2), k=3, also=[{"x": np.zeros(2)}])
+    with pytest.raises(AssertionError, match="does not fit the output"):
+        assert_matches(source, x=np.zeros(2), k=2**53 + 1)
 
 
 def test_an_integer_stays_one_beside_a_float():

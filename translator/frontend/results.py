@@ -23,7 +23,7 @@ from ndport.translator.frontend.values import (
     expr_of,
     is_number,
 )
-from ndport.translator.ir.expressions import Buffer, Const, DType, Expr, Op, Size, Var
+from ndport.translator.ir.expressions import FLOAT, Buffer, Const, DType, Expr, Op, Size, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.signature import RESERVED_NAMES, Argument, Extent
 

@@ -15,7 +15,7 @@ from ndport.translator.frontend.python import float_errors
 from ndport.translator.frontend.python.numbers import as_int, as_number, as_real, whole_number
 from ndport.translator.frontend.python.operators import arithmetic, fold, is_constant
 from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import Value, expr_of, scalar
+from ndport.translator.frontend.values import Value, dtype_of, expr_of, is_weak, scalar
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import COMPLEX, FLOAT, DType, Expr
 
@@ -86,7 +86,14 @@ def _logarithm(path: str) -> Callable[..., Value]:
 
 
 def _rounding(name: str) -> None:
-    rule(f"math.{name}")(lambda b, x, /: whole_number(b, x, name, f"math.{name}"))
+    def call(b: Builder, x: Value, /) -> Value:
+        number = as_number(b, x, f"math.{name}")
+        if not is_weak(number) and dtype_of(number) in ("i8", "u8") and name != "trunc":
+            # NumPy's integers have no `__floor__`, so Python takes them as floats.
+            number = scalar(convert(b, number, FLOAT), weak=True)
+        return whole_number(b, number, name, f"math.{name}")
+
+    rule(f"math.{name}")(call)
 
 
 def _factors(name: str, n: int = 0, k: int | None = None, *_: int) -> int:
