@@ -152,3 +152,18 @@ def test_a_comparison_with_a_narrow_complement_builds_without_a_warning(dtype):
         b=np.array([ones, 2, 3, 9], dtype),
         out=np.ones((6, 4)),
     )
+
+
+def test_fortran_converts_one_mask_to_floats_of_two_widths():
+    assert_matches(
+        """
+        def kernel(keys, limits, a):
+            found = keys * 1.0 == 7.0
+            a[:] = np.where(found > limits, found, a)
+        """,
+        targets=("fortran",),
+        exact=True,
+        keys=np.arange(40),
+        limits=np.full(40, 0.5, np.float32),
+        a=np.full(40, 1 + 2.0**-52),
+    )

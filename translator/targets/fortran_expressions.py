@@ -147,6 +147,9 @@ class FortranExpressions(ExpressionPrinter):
 
     def cast(self, value: Expr, dtype: DType) -> Code:
         source, kind = value.dtype, self.kind(dtype)
+        if source == BOOL and dtype.kind == "f":
+            # gfortran 12 vectorises two `merge`s of reals, of one mask and two widths, wrongly.
+            return Code(f"real(merge(1, 0, {self.text(value)}), {kind})")
         if source == BOOL:
             return self.select(Select(value, ops.const(1, dtype), ops.const(0, dtype)))
         if source.kind == "c":
