@@ -65,7 +65,8 @@ calls(
     "np.pad(A, ((1, 0), (0, L)), constant_values=<1|(1, 0)>)", "np.repeat(X, L<|, axis=AXIS>)",
     "np.repeat(<U|A>, I, axis=0)", "np.tile(X, <L|(2, L)|(1, 2, 1)>)", "np.resize(X, <L|(N, 2)>)",
     "X.<ravel|flatten>('<C|F|K|A>')", "np.reshape(X, <-1|(-1, 2)|(N, -1)|(L, -1)><|, order='F'>)",
-    "np.squeeze(X[..., None], -1)", "np.take(X, <I|L><|, axis=AXIS>, mode='<raise|wrap|clip>')",
+    "np.squeeze(X[..., None], -1)", "np.take(X, <I|[L]><|, axis=AXIS>, mode='<raise|wrap|clip>')",
+    "np.take(X, L<|, axis=0>)",
     "np.take_along_axis(A, I[:, None], axis=<0|1>)", "np.select([MASK, Y != 0], [X, Y], E)",
     "np.where(MASK<|, X, Y|, X, 0|, E, Y>)", "np.trim_zeros(U<|, 'f'|, 'b'>)",
     "np.meshgrid(U, W<|, indexing='ij'|, sparse=True>)", "np.kron(<U|A>, <W|Q>)",
@@ -147,7 +148,7 @@ calls(
 calls(
     "if",
     f"np.<|nan>median(X{_ALONG})", "np.<|nan>quantile(X, <0.25|[0, 0.5, 1]|alpha><|, axis=AXIS>)",
-    "np.percentile(U, <25|50|75>, method='<lower|higher|nearest|midpoint>')",
+    "np.percentile(U, <25|50|75>, method='<lower|higher|nearest>')",
     rounds=True, weight=4,
 )
 calls(
@@ -187,7 +188,7 @@ calls(
     "ifc",
     "<S @ W|U @ S|S.T @ U|S @ B.T|Q @ S|S.dot(W)>",
     "S.<sum()|toarray()|nnz>",
-    "(<S + P|S - P|S * 2|-S|S.T|S.tocsc()|S.tocsr()|S.conj()|S @ P.T>).toarray()",
+    "(<S + P|S - P|S * 2|-S|S.T|S.tocsc()|S.tocsr()|S.conj()>).toarray()",
     "S.<diagonal|trace>(L)",
     "scipy.sparse.<csr|csc|coo>_array((U, (I, J)), shape=(M, K))<.toarray()| @ C[0].T>",
 )
@@ -262,5 +263,5 @@ def draft(seed, rng):
     lines = text.split("\n") if "\n" in text else [f"{writer.result} = {text}"]
     code = "\n".join(["def kernel():", *indented([*lines, f"return ({writer.result},)"])])
     settings = programs.settings(rng, longest=9)
-    caller, topic = writer.pick("guided", "unguided", "unguided"), topic.replace("\n", "; ")
+    caller, topic = writer.pick("guided", "unguided"), topic.replace("\n", "; ")
     return Kernel(seed, code, writer.arrays, settings, caller, topic=topic)

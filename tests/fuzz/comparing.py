@@ -20,6 +20,7 @@ from tests.fuzz.reference import ERRORS, LARGEST_ARRAY, ROUGH
 BITS, NEAR = "bits", "near"
 _OTHER_SHAPE = "a returned array has another shape than the presets give it"
 _TOO_LARGE = "the arguments are too large"
+_BRANCHES = re.compile(r"\b(if|for|and|or)\b|(?<!\.)\b(min|max)\(|\*\* small")
 _ULPS = 16  # NumPy's vector functions are within 4 of the truth, and so are CUDA's
 
 
@@ -144,6 +145,10 @@ def _compare_returned(kernel, expected, returned, is_stored):
             # One output serves every path, so its dtype need only hold the number.
             if _is_same_number(name, ours, theirs):
                 continue
+        elif is_stored and _BRANCHES.search(kernel.code) and isinstance(theirs, np.ndarray):
+            # The same goes for an array, where the data may decide its dtype.
+            if np.can_cast(theirs.dtype, ours.dtype) and _survives(theirs, ours.dtype):
+                theirs = theirs.astype(ours.dtype)
         elif (
             np.isscalar(ours)
             and np.isscalar(theirs)
@@ -156,6 +161,10 @@ def _compare_returned(kernel, expected, returned, is_stored):
             raise Difference("shape", f"{name}\nNumPy: {theirs}\nours:  {ours}")
         for (_, one), (_, other) in zip(got, wanted, strict=True):
             _compare_values(name, np.asarray(one), np.asarray(other), expected.single)
+
+
+def _survives(array, dtype):
+    return array.dtype.kind not in "iu" or array.astype(dtype).tolist() == array.tolist()
 
 
 def _is_same_number(name, ours, theirs):

@@ -229,7 +229,7 @@ def _usable(form, name, results):
 def draft(seed, rng):
     chain = _Chain(seed, rng)
     trial = _settings(rng, [3] * 3)
-    for more in reversed(range(rng.choice([1, 1, 2, 2, 3]))):
+    for more in reversed(range(rng.choice([1, 1, 1, 2, 2, 3]))):
         form, name = chain.step()
         if more and (value := _usable(form, name, reference.expected(chain.kernel(trial, "")))):
             chain.computed.append(value)

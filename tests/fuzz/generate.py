@@ -5,7 +5,8 @@ from random import Random
 from tests.fuzz import calls, edges, programs, reference
 
 FAMILIES = {"programs": programs.draft, "edges": edges.draft, "calls": calls.draft}
-_TURNS = ("programs", "edges", "calls", "edges", "programs", "edges", "calls", "programs")
+_TURNS = ("programs", "edges", "calls", "edges", "programs", "edges", "calls", "edges")
+_TURNS += ("programs", "edges")
 
 
 def generate(seed, family=None):

@@ -10,7 +10,7 @@ from tests.fuzz.scope import I64
 from tests.fuzz.statements import Statements, indented
 
 _LINES = 14  # longer kernels cost more than they find
-_LENGTHS = [1] * 12 + [2] * 5 + [3, 3, 4, 6]  # in statements
+_LENGTHS = [1] * 22 + [2] * 6 + [3, 3, 4, 6]  # in statements
 
 
 def settings(rng, longest=35):
@@ -117,5 +117,5 @@ def draft(seed, rng):
             for n in writer.integers
         ]
     code = "\n".join([*writer.helpers, "def kernel():", *indented(body)])
-    caller = writer.pick("manifest", "manifest", "manifest", "guided", "unguided")
+    caller = writer.pick("manifest", "manifest", "guided", "guided", "unguided")
     return Kernel(seed, code, writer.arrays, points, caller)

@@ -4,6 +4,7 @@ import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
     Array,
+    hoped,
     implements,
     refuse,
     require,
@@ -31,6 +32,8 @@ def bincount(x: Array, /, weights: Array = None, minlength: int = 0) -> Array:
     weights = np.asarray(weights)
     require(weights.dtype.kind != "c", "TypeError", "the weights of bincount must be real")
     require(weights.shape == x.shape, "ValueError", "the weights and the values differ in length")
+    if not hoped(len(x) > 0) and len(x) == 0:
+        return np.zeros(length, np.int64)  # as NumPy does, whatever the weights
     sums = np.zeros(length)
     for i in range(len(x)):
         sums[x[i]] += weights[i]
