@@ -21,6 +21,7 @@ BITS, NEAR = "bits", "near"
 _OTHER_SHAPE = "a returned array has another shape than the presets give it"
 _TOO_LARGE = "the arguments are too large"
 _BRANCHES = re.compile(r"\b(if|for|and|or)\b|(?<!\.)\b(min|max)\(|\*\* small")
+_NO_FIT = "OverflowError", "the integer does not fit the output"
 _ULPS = 16  # NumPy's vector functions are within 4 of the truth, and so are CUDA's
 
 
@@ -67,6 +68,8 @@ def compare(kernel, setting, expected, signature, call, capacity=256):
         if is_unsuited and failure[0] == "ValueError":
             raise Unsuited(_OTHER_SHAPE)
         _accept_limit(kernel, values, failure)
+        if failure[::2] == _NO_FIT and any(map(_is_no_float, expected.returned)):
+            raise Unsuited(failure[2])
         if failure[0] != UNMET_GUARD:
             _compare_errors(kernel, setting, expected, *failure)
         return
@@ -96,6 +99,11 @@ def compare_in_python(kernel, setting, expected, function):
     else:
         _compare_arrays(expected, values)
         _compare_returned(kernel, expected, returned or (), is_stored=False)
+
+
+def _is_no_float(value):
+    """Whether it holds an integer that a float64 output would round."""
+    return not isinstance(value, tuple | list) and not _survives(np.asarray(value), np.float64)
 
 
 def _accept_limit(kernel, values, failure):

@@ -13,7 +13,7 @@ import numpy as np
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import FLOAT, Cast, Const, Load, Op, Select, Size, Var
-from ndport.translator.ir.traverse import walk
+from ndport.translator.ir.traverse import variables, walk
 from ndport.translator.targets.survey import mentions
 from tests.fuzz import machine
 from tests.fuzz.machine import UNDEFINED, Trap
@@ -48,6 +48,8 @@ class Interpreter:
                 self._entry(*passed)
         except machine.Raised as raised:
             return raised.args[0]
+        except NameError as error:
+            raise Trap("a variable is used where it is not declared") from error
         for name, block in memory.items():
             if any(element is UNDEFINED for element in block):
                 raise Trap(f"an undefined value reaches a result: `{name}`")
@@ -97,7 +99,8 @@ class _Printer:
         parameters += map(_name, procedure.scalars)
         with self._suite(f"def {self.procedures[procedure.name]}({', '.join(parameters)})", False):
             for condition in procedure.assumes:
-                self._line(f"if not {self._text(condition)}: raise Trap('a false assumption')")
+                if variables(condition) <= set(procedure.scalars):  # legalising drops unused ones
+                    self._line(f"if not {self._text(condition)}: raise Trap('a false assumption')")
             self._body([ir.Let(var, None) for var in procedure.results])
             self._body([*map(ir.Alloc, workspace), *procedure.body])
             self._line(f"return [{', '.join(map(_name, procedure.results))}]")

@@ -6,6 +6,7 @@ it freely, as long as it decides no branch and no address, and reaches no result
 """
 
 import ctypes
+import ctypes.util
 import math
 from functools import cache
 
@@ -113,7 +114,6 @@ _INTEGER = {
     "max": max,
     "wrap": lambda index, extent: index + extent if index < 0 else index,
 }
-_SPECIAL = {"erf": "erf", "erfc": "erfc", "tgamma": "gamma", "lgamma": "gammaln"}
 
 
 def _spreading(function):
@@ -126,16 +126,17 @@ def _spreading(function):
     return apply
 
 
+def _of_maths_library(name):
+    library = ctypes.CDLL(ctypes.util.find_library("m"))
+    return ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double)((name, library))
+
+
 @cache
 def primitive(name, operand_dtypes, dtype):
     """An `Op` as a function of Python numbers."""
     if dtype.kind in "iu" and name in _INTEGER:
         return _spreading(_INTEGER[name])
-    fold = ops.PRIMITIVES[name].fold
-    if name in _SPECIAL:
-        from scipy import special
-
-        fold = getattr(special, _SPECIAL[name])
+    fold = ops.PRIMITIVES[name].fold or _of_maths_library(name)
     types = [each.type for each in operand_dtypes]
 
     def apply(*operands):

@@ -37,7 +37,7 @@ class Expected:
     arrays: dict  # the arguments afterwards
     returned: tuple
     error: Exception | None
-    overflows: bool  # whether a Python int left 64 bits
+    overflows: bool  # whether a Python int reached 2**63 in size
     single: bool  # whether anything was computed in single precision
 
 
@@ -57,7 +57,7 @@ class Watcher:
             raise Invalid("too long")
         kind = type(value)
         if kind is int:
-            self.overflows |= not -(2**63) <= value < 2**63
+            self.overflows |= abs(value) >= 2**63
             if value.bit_length() > 4096:
                 raise Invalid("too long")
         elif kind in (float, np.float64, np.float32):
@@ -236,6 +236,7 @@ def expected(kernel):
     for setting in kernel.settings:
         watch = names["_watch"] = Watcher(kernel.on_grid)
         values, returned, error = kernel.inputs(setting), None, None
+        watch([value for value in values.values() if type(value) is int])
         try:
             with strictly():
                 returned = names["kernel"](**values)

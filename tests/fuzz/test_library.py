@@ -27,6 +27,7 @@ SETTINGS = tuple({"N": n, "k": k} for n, k in ((40, 2), (0, -1), (2, 0), (2, -1)
         "np.ravel_multi_index((i, i), (2, abs(k)), mode='clip')",
         "np.polymul(a, a[:2])",
         "np.repeat(a, k)",
+        "np.mgrid[:N, 0:k:2], np.mgrid[:2, k:0:-0.5]",
         "np.bincount(abs(i), a)",
         "np.tile(a, k)",
         "np.put(a, 0, a[:0])",

@@ -92,11 +92,24 @@ def open_grid(b: Builder, key: Value) -> Value:
     return tuple(_along(line, axis, len(key)) for axis, line in enumerate(_lines(b, key)))
 
 
+def _require_no_negative_length(b: Builder, start: Value, stop: Value, step: Value) -> None:
+    """Unlike np.arange, a dense grid does not take a backward range for an empty one."""
+    span = b.call("operator.sub", stop, start)
+    if type(step) is int and step > 0:
+        holds = b.call("operator.gt", span, -step)
+    else:
+        holds = b.call("operator.gt", b.call("operator.truediv", span, step), -1)
+    b.call("intrinsics.require", holds, "ValueError", "a range of the grid has a negative length")
+
+
 @rule("numpy.mgrid.__getitem__")
 def dense_grid(b: Builder, key: Value) -> View:
     if not isinstance(key, tuple):
         return _line(b, key)
     lines = _lines(b, key)
+    for start, stop, step in map(_bounds, key):
+        if not _is_count(step):
+            _require_no_negative_length(b, start, stop, step)
     shape = tuple(line.size for line in lines)
     grid = b.empty((sizes.size(len(lines)), *shape), lines[0].dtype)
     for axis, line in enumerate(lines):
