@@ -45,11 +45,10 @@ def mistranslate(monkeypatch):
 
 # Between them: plain, threads with BLAS, low thresholds and -O0.
 @pytest.mark.parametrize(
-    ("batch", "count", "family", "targets"),
-    [(1, 16, "programs", (IR,)), (0, 16, "calls", (IR,)), (3, 4, "programs", (IR, *TARGETS))],
+    ("batch", "count", "targets"), [(0, 30, (IR,)), (3, 10, (IR,)), (1, 10, (IR, *TARGETS))]
 )
-def test_random_kernels_agree_with_numpy(batch, count, family, targets):
-    (results,) = campaign.run(batch * campaign.BATCH, count, targets, family=family)
+def test_random_kernels_agree_with_numpy(batch, count, targets):
+    (results,) = campaign.run(batch * campaign.BATCH, count, targets)
     faults = [
         f"{case.seed}: {found.cause}, {found.target}, {found.variant}\n{found.detail}\n{case}"
         for case, found in results
