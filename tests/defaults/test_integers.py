@@ -48,7 +48,7 @@ def test_each_operator_at_the_ends_of_the_range():
             return (a * 3) ^ b
         if which == 10:
             return (a * b) & b
-        return a << (b % 63)
+        return a << (b % 70)
 
     def is_too_large(call):
         found = outcome(apply, call)

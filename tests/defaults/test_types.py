@@ -43,6 +43,19 @@ def test_a_loop_without_trips_leaves_the_first_type():
     assert_like_python(normalise, [(PAIR, SINGLE), (-PAIR, SINGLE), (EMPTY, SINGLE)])
 
 
+def test_a_start_that_meets_no_float32_keeps_its_digits():
+    def add_up(x, start):
+        every, positive = start, start
+        for value in x:
+            every += value
+        for value in x:
+            if value > 0:
+                positive += value
+        return every, positive
+
+    assert_like_python(add_up, [(SINGLE, 0.1), (-SINGLE, 0.1), (SINGLE[:0], 1e300)])
+
+
 def test_the_sum_and_product_of_nothing_are_their_starts():
     def both(x, rows):
         return sum(x), math.prod(x), sum(rows)

@@ -220,6 +220,12 @@ class Summariser:
                 return Number(dtype, weak, bound, others)
         return Number(dtype, weak, None, others)
 
+    def rounds(self, value: Value, form: Form) -> bool:
+        """Whether the value has this form only because it is the start of a sum."""
+        if not isinstance(form, Number) or form.dtype.kind not in "fc":
+            return False
+        return not replace(self, accumulates=False)._converts(value, form.dtype)
+
     def _converts(self, value: Value, dtype: DType) -> bool:
         """Whether code computes the same from the value as from its conversion."""
         own = dtype_of(value)

@@ -139,6 +139,18 @@ class Join:
             raise self.unsettled()
         return plain, before != ([each.forms for each in self.carried.values()], self.worlds)
 
+    def rounded_names(self) -> list[str]:
+        """Those whose variable is too narrow for a Python float that some path gives it."""
+        return [
+            name
+            for name, each in self.carried.items()
+            if each.summariser.accumulates
+            and any(
+                each.summariser.rounds(value, each.forms[each.form_on[hole]])
+                for hole, (value, _) in each.seen.items()
+            )
+        ]
+
     def unsettled(self) -> NeedStatic:
         names = [key for key, each in self.carried.items() if len(each.forms) > 1] or self.carried
         listed = ", ".join(f"`{name}`" for name in names if name.isidentifier()) or "the result"

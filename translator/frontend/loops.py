@@ -15,7 +15,7 @@ from ndport.translator.frontend.frames import Broken, Path, Target
 from ndport.translator.frontend.joins import Join
 from ndport.translator.frontend.knowledge import Knowledge
 from ndport.translator.frontend.liveness import bound_names
-from ndport.translator.frontend.problems import NeedStatic, PathEnds, unsupported
+from ndport.translator.frontend.problems import NeedStatic, PathEnds, StartOver, unsupported
 from ndport.translator.frontend.protocols import truth
 from ndport.translator.frontend.python import iteration
 from ndport.translator.frontend.state import State, Unrollable
@@ -259,7 +259,8 @@ def _run_time_loop(
     assigned = bound_names(node.target if isinstance(node, ast.For) else node.test, *node.body)
     assigned += sorted(frame.liveness.changed_by_closures & frame.local_names - {*assigned})
     head, live = Join(ev, frame), frame.liveness.at_head[node]
-    accumulators = _accumulators(node) if live.intersection(assigned) else set()
+    may_round = live.intersection(assigned) and node not in ev.session.exact_loops
+    accumulators = _accumulators(node) if may_round else set()
     for name in assigned:
         if name in live:
             head.carry(name, carried=True, accumulates=name in accumulators)
@@ -293,6 +294,9 @@ def _run_time_loop(
         _hope_for_a_trip(ev, loop, entry.hole)
         ev.comments = comments
         ev.emit(loop)
+        if not _replaces_rounded_starts(ev, head, loop, ends, exits):
+            ev.session.exact_loops.add(node)
+            raise StartOver
         if finished:
             raise PathEnds
         after_exits(ev, exits)
@@ -334,6 +338,21 @@ def _hope_for_a_trip(ev: State, loop: ir.Statement, entry: Hole) -> None:
         return
     if ev.hope(compare("gt" if loop.descending else "lt", loop.start, loop.stop)):
         ev.emit(Entered(links[0].copy, None, ev.place))
+
+
+def _replaces_rounded_starts(
+    ev: State, head: Join, loop: ir.Statement, ends: list[Path], exits: int
+) -> bool:
+    """A sum of `float32` may hold its start, a Python float, rounded, if a term is sure to come."""
+    if not (rounded := head.rounded_names()):
+        return True
+    lasts = (end.names[name].value for end in ends for name in rounded)
+    if not isinstance(loop, ir.For) or ev.open_exits != exits:
+        return False
+    is_replaced = not any(kind.weak for last in lasts for kind in types_of(last))
+    return is_replaced and ev.hope(
+        compare("gt" if loop.descending else "lt", loop.start, loop.stop)
+    )
 
 
 def _keep_first_types_if_skipped(ev: State, loop: ir.For, entry: Path, ends: list[Path]) -> None:

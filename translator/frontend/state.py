@@ -85,6 +85,7 @@ class Session:
     caches: dict[ast.FunctionDef, Buffer] = field(default_factory=dict)
     cache_keys: dict[ast.FunctionDef, list[list[Value]]] = field(default_factory=dict)
     result_dtypes: dict[str, DType] = field(default_factory=dict)  # of outputs that we make
+    exact_loops: set[ast.stmt] = field(default_factory=set)  # whose sums may keep their starts
     item_types: dict[DType, frozenset[NumberType]] = field(default_factory=dict)
     # See `quirks`: whether any array has one, whether sparse matrices are made as a "matrix" or an
     # "array", and the serial from which on one may be in another format than SciPy's.

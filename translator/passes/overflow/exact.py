@@ -127,8 +127,18 @@ class Speller:
     def _polynomial(self, value: Size) -> Spelled:
         if self.is_modest(value) or self.magnitudes.of(value).fits:
             return _with_operands(value, self.exact)
-        atoms = {atom: self.exact(atom) for atom in sizes.atoms(value)}
+        # A power need not fit if another factor can be zero, as in `bit << 63`.
+        factors = (atom for part, _ in value.terms if len(part) > 1 for atom in part)
+        powers = {x for x in factors if _is_power(x) and not self.magnitudes.of(x).fits}
+        atoms = {x: self._low_bits(x) if x in powers else self.exact(x) for x in sizes.atoms(value)}
         terms = [(tuple(atoms[atom].value for atom in part), k) for part, k in value.terms]
+        estimates = {atom: spelled.value for atom, spelled in atoms.items()}
+        conditions = [spelled.is_right for spelled in atoms.values()]
+        for power in powers:
+            sides = [self.exact(each) for each in operands(power)]
+            estimates[power] = ops.op("pow", *(ops.cast(each.value, FLOAT) for each in sides))
+            conditions.append(_all_right(sides))
+        rough = [(tuple(estimates[atom] for atom in part), k) for part, k in value.terms]
         wrapped = _sum(terms, INT)
         match terms:
             case [((atom,), 1), ((), offset)] if abs(offset) <= _MOST:
@@ -139,12 +149,13 @@ class Speller:
                 name, limit = ("ge", _MOST) if offset >= 0 else ("le", _LEAST)
                 fits = ops.op(name, atom, sizes.size(offset - limit))
             case _:
-                fits = _is_near(_sum(terms, FLOAT), wrapped)
-                if len(terms) > 1 and self.magnitudes.of(value).limit > _LARGEST_ESTIMATE:
-                    spread = (ops.op("abs", _term(*term, FLOAT)) for term in terms)
+                fits = _is_near(_sum(rough, FLOAT), wrapped)
+                is_vast = powers or self.magnitudes.of(value).limit > _LARGEST_ESTIMATE
+                if len(terms) > 1 and is_vast:
+                    spread = (ops.op("abs", _term(*term, FLOAT)) for term in rough)
                     total = reduce(partial(ops.op, "add"), spread)
                     fits = ops.all_of(fits, ops.op("lt", total, Const(_LARGEST_ESTIMATE, FLOAT)))
-        return Spelled(wrapped, ops.all_of(_all_right(atoms.values()), fits))
+        return Spelled(wrapped, ops.all_of(*conditions, fits))
 
     def _integer(self, value: Op) -> Spelled:
         match value.name, value.args:
@@ -285,9 +296,12 @@ def _term(atoms: Monomial, factor: int, dtype: DType) -> Expr:
     return reduce(lambda x, power: ops.op("shl", x, operands(power)[1]), shifts, product)
 
 
+def _is_power(value: Expr) -> bool:
+    return isinstance(value, Op) and value.name in ("pow", "wrapping_pow")
+
+
 def _is_power_of_two(value: Expr) -> bool:
-    is_power = isinstance(value, Op) and value.name in ("pow", "wrapping_pow")
-    return is_power and sizes.literal(operands(value)[0]) == 2
+    return _is_power(value) and sizes.literal(operands(value)[0]) == 2
 
 
 def _sum(terms: Sequence[tuple[Monomial, int]], dtype: DType) -> Expr:
