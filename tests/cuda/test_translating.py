@@ -111,3 +111,14 @@ def test_ptxas_is_given_no_16_bit_negation(tmp_path):
 def test_a_missing_nvcc_is_named():
     done = ndport("verify", "softmax", "-t", "cuda", env={"NVCC": "no-such-nvcc"})
     assert done.returncode == 2 and "NVCC names `no-such-nvcc`" in done.stderr
+
+
+def test_a_choice_between_loads_does_not_go_through_the_read_only_cache():
+    source = """
+        def kernel(a, b, low, high):
+            low[:] = np.copysign(a, b)
+            high[:] = np.where(b > low, b, low)
+        """
+    arrays = {name: np.ones(5) for name in ("a", "b", "low", "high")}
+    text = generated(source, "cuda", **arrays)
+    assert "double *__restrict__ low" in text and "const double *__restrict__" not in text

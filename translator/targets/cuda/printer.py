@@ -16,13 +16,14 @@ from ndport.translator.ir.device import (
     OwnRow,
     Strided,
 )
-from ndport.translator.ir.expressions import Buffer, Cast, Expr
+from ndport.translator.ir.expressions import Buffer, Cast, Expr, Select
 from ndport.translator.ir.statements import (
     Address,
     Alloc,
     Assign,
     Call,
     For,
+    If,
     LibraryCall,
     Procedure,
     Resize,
@@ -37,11 +38,18 @@ from ndport.translator.targets.cpp import CppPrinter
 from ndport.translator.targets.cuda.expressions import CudaExpressions
 from ndport.translator.targets.names import Rules
 from ndport.translator.targets.statements import Lines, Tail
-from ndport.translator.targets.survey import Survey
+from ndport.translator.targets.survey import Survey, parts
 
 _BLAS_TYPES = {"s": "float32", "d": "float64", "c": "complex64", "z": "complex128"}
 _MOST_LINES_QUOTED = 6
 MARK = "ndport_mark"  # a routine of whoever profiles the code
+
+
+def _chooses(kernel: Kernel) -> bool:
+    return any(
+        isinstance(statement, If) or any(isinstance(part, Select) for part in parts(statement))
+        for statement in walk(kernel.body)
+    )
 
 
 def _parents(kernel: Kernel) -> Iterator[Buffer]:
@@ -97,12 +105,17 @@ class CudaPrinter(CppPrinter):
         body, spread = self.procedure_body(kernel), kernel.spread
         assigned = {each.var for each in walk(kernel.body) if isinstance(each, Assign)}
         changed = self.written_through | set(_parents(kernel))
+        # Where a test picks between two loads, nvcc 13 makes one of them. If either array is
+        # `const` and `restrict`, it goes through the read-only cache and misses the other's stores.
+        reread = changed & self.read if _chooses(kernel) else set()
+        stale = {each.dtype.itemsize for each in reread}
         parameters = {}
         for buffer in kernel.buffers:
             constant = buffer not in changed
             # Serial code may use two tenants of one slot, and `restrict` lets a compiler move
             # a load across a barrier.
             restrict = spread is not None and (constant or spread.mapping == "threads")
+            restrict &= not (constant and buffer.dtype.itemsize in stale)
             parameters[self.pointer(buffer, constant, restrict)] = buffer in self.written_through
         for var in kernel.scalars:
             kind = ("" if var in assigned else "const ") + self.type_name(var.dtype)
