@@ -167,3 +167,14 @@ def test_fortran_converts_one_mask_to_floats_of_two_widths():
         limits=np.full(40, 0.5, np.float32),
         a=np.full(40, 1 + 2.0**-52),
     )
+
+
+def test_a_negative_power_may_be_subnormal():
+    assert_matches(
+        """
+        def kernel(a, out):
+            out[0], out[1], out[2] = a**-2 > 0, a**-1.5 > 0, a**-7 > 0
+        """,
+        a=np.array([2.0**513, 2.0**690, 2.0**150, -(2.0**513), -0.0, np.inf, -np.inf]),
+        out=np.zeros((3, 7), bool),
+    )

@@ -1,9 +1,10 @@
 """Compute small constant powers without `pow`, which is many times slower.
 
-    x ** 3, x ** -1.5    become    x * x * x, 1 / (x * sqrt(x))
+    x ** 3, x ** -1.5    become    x * x * x, r * r * r with r = 1 / sqrt(x)
 
 The results agree within rounding, and exactly for zeros, infinities and NaN: where a square root
-would differ from `pow`, at -0.0 and -inf, the expression makes up for it.
+would differ from `pow`, at -0.0 and -inf, the expression makes up for it. The reciprocal comes
+first, since a product may overflow where the power is still a subnormal number.
 """
 
 from dataclasses import replace
@@ -72,19 +73,20 @@ def _power(base: Expr, exponent: float, positive: bool) -> Expr | None:
     if not size <= _LARGEST_WHOLE_EXPONENT or size * 2 != int(size * 2):
         return None
     if size == int(size):
-        product = _product(base, int(size))
-        return product if exponent > 0 else ops.op("div", one, product) if kind == "f" else None
+        if exponent < 0 and kind != "f":
+            return None
+        return _product(base if exponent > 0 else ops.op("div", one, base), int(size))
     if size > _LARGEST_OTHER_EXPONENT:
         return None
     value = ops.op("sqrt", base)
-    if size > 1:
+    if exponent < 0:
+        value = _product(ops.op("div", one, value), int(2 * size))
+    elif size > 1:
         value = ops.op("mul", _product(base, int(size)), value)
     if positive or _is_never_negative(base):
-        return value if exponent > 0 else ops.op("div", one, value)
-    if int(size) % 2 == 0:
+        return value
+    if exponent < 0 or int(size) % 2 == 0:
         value = ops.op("abs", value)  # the square root of -0.0 is -0.0
-    if exponent < 0:
-        value = ops.op("div", one, value)
     at_infinity = ops.const(inf if exponent > 0 else 0.0, base.dtype)
     return ops.select(ops.op("eq", base, ops.const(-inf, base.dtype)), at_infinity, value)
 
