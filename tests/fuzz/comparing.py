@@ -21,7 +21,7 @@ BITS, NEAR = "bits", "near"
 _OTHER_SHAPE = "a returned array has another shape than the presets give it"
 _TOO_LARGE = "the arguments are too large"
 _BRANCHES = re.compile(r"\b(if|for|and|or)\b|(?<!\.)\b(min|max)\(|\*\* small")
-_NO_FIT = "OverflowError", "the integer does not fit the output"
+_NO_FIT = "the integer does not fit the output"
 _ULPS = 16  # NumPy's vector functions are within 4 of the truth, and so are CUDA's
 
 
@@ -68,8 +68,8 @@ def compare(kernel, setting, expected, signature, call, capacity=256):
         if is_unsuited and failure[0] == "ValueError":
             raise Unsuited(_OTHER_SHAPE)
         _accept_limit(kernel, values, failure)
-        if failure[::2] == _NO_FIT and any(map(_is_no_float, expected.returned)):
-            raise Unsuited(failure[2])
+        if _NO_FIT in failure[2] and any(map(_is_no_float, expected.returned)):
+            raise Unsuited(_NO_FIT)
         if failure[0] != UNMET_GUARD:
             _compare_errors(kernel, setting, expected, *failure)
         return

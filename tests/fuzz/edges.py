@@ -75,7 +75,7 @@ forms(
     2, NEAR, "biuf", "any",
     "np.<exp|exp2|expm1|log|log2|log10|log1p|cbrt>(X)", "np.<sin|cos|tan|sinh|cosh|tanh>(X)",
     "np.arc<sin|cos|tan|sinh|cosh|tanh>(X)", "np.<hypot|arctan2|power|float_power>(X, Y)",
-    "np.<deg2rad|rad2deg>(X)", "np.asarray(X) ** <3|4|-1|-2|0.5|-0.5|1.5|0|1|small>",
+    "np.<deg2rad|rad2deg>(X)", "np.asarray(X) ** <3|4|-1|-2|0.5|-0.5|1.5|-1.5|0|1|small>",
 )
 forms(1, NEAR, "c", "any", "np.abs(X)", "np.angle(X)")
 forms(1, ROUGH, "f", "any", "np.logaddexp<|2>(X, Y)", "scipy.special.<erf|erfc|expit|ndtr>(X)")

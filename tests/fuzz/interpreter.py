@@ -29,7 +29,7 @@ class Interpreter:
         self.signature = program.signature
         printer = _Printer(program)
         self.source = "\n".join(printer.lines)
-        self._names = {**vars(machine), **printer.objects, "thread": [0]}
+        self._names = {**vars(machine), **printer.objects}
         exec(compile(self.source, "<program>", "exec"), self._names)
         self._entry = self._names[printer.procedures[program.entry.name]]
 
@@ -43,6 +43,7 @@ class Interpreter:
                 memory[one.name] = array.ravel().tolist()
         passed = [part for block in memory.values() for part in (block, 0, len(block))]
         passed += [a.dtype.type(values[a.name]).item() for a in arguments if not a.is_pointer]
+        self._names["thread"] = [0]  # its number in each team that is at work, the innermost last
         try:
             with np.errstate(all="ignore"):
                 self._entry(*passed)
@@ -188,12 +189,15 @@ class _Printer:
         schedule, bounds = loop.schedule, map(self._text, (loop.start, loop.stop, loop.step))
         trips = f"trips({', '.join(bounds)}, {loop.descending})"
         is_free = schedule.independent or schedule.simd or schedule.threaded is not None
-        with self._suite(f"for {_name(loop.var)} in {trips}{'[::-1]' * is_free}"):
+        counter = _name(loop.var)
+        if schedule.threaded is not None:
+            self._line(f"thread.append(0); team_{counter} = {self._text(schedule.threaded)}")
+        with self._suite(f"for {counter} in {trips}{'[::-1]' * is_free}"):
             if schedule.threaded is not None:
-                self._line(f"thread[0] = {_name(loop.var)} % THREADS")
+                self._line(f"thread[-1] = {counter} % THREADS if team_{counter} else 0")
             self._body(loop.body)
         if schedule.threaded is not None:
-            self._line("thread[0] = 0")
+            self._line("thread.pop()")
 
     def _compute(self, compute):
         def over(axes, body):
@@ -275,7 +279,7 @@ class _Printer:
     def _operation(self, value):
         name, dtype, args = value.name, value.dtype, [*map(self._text, value.args)]
         if not args:
-            return {"thread_id": "thread[0]", "thread_count": "THREADS"}[name]
+            return {"thread_id": "thread[-1]", "thread_count": "THREADS"}[name]
         if name in _EXACT:
             return f"({args[0]} {_EXACT[name]} {args[1]})"
         if name == "not":
