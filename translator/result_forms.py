@@ -72,6 +72,9 @@ class Listed:
     rows: Fresh
     weak: bool
     nesting: tuple[str, ...]  # "list" or "tuple", for each level inside an item
+    # If its numbers have several types: the dtype and weakness of each, and each item's number.
+    types: tuple[tuple[np.dtype[Any], bool], ...] = ()
+    tags: Fresh | None = None
 
 
 @dataclass(frozen=True)
@@ -106,5 +109,7 @@ def all_forms(returns: Returns) -> Iterator[Form]:
         match form:
             case Container(items=items):
                 waiting += items
-            case Window(base=inner) | Listed(rows=inner):
+            case Window(base=inner):
                 waiting.append(inner)
+            case Listed(rows=rows, tags=tags):
+                waiting += filter(None, (rows, tags))

@@ -1,5 +1,6 @@
 """Where each argument of the C ABI comes from. It is worked out once for a translation."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from ndport.translator.signature import Argument, Signature, evaluate_extent
 
 MISS: Any = object()  # this code does not serve the call, and has written nothing
 SHAPES_KEPT = 256  # how many answers of `Layout.measure` a caller remembers
+_MOST_ELEMENTS = 2**36
 
 
 class Layout:
@@ -60,6 +62,9 @@ class Layout:
         shapes = [_shape(output, sizes) for output in self.outputs]
         extents = [extent for shape in shapes for extent in shape or ()]
         if None in shapes or not all(0 <= extent < 2**63 for extent in extents):
+            return None
+        # The guard that such a size breaks would be tested only after the output is allocated.
+        if any(math.prod(shape or ()) > _MOST_ELEMENTS for shape in shapes):
             return None
         return [*(sizes[symbol.name] for symbol in self.symbols), *extents]
 

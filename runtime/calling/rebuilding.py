@@ -36,14 +36,16 @@ class _Rebuilder:
     def value(self, form: forms.Form) -> Any:
         match form:
             case forms.Number(output, weak, other_types, flags):
-                number = self.arrays[output][0]
-                for dtype, is_weak in compress(other_types, self.arrays[flags] if flags else ()):
-                    number, weak = dtype.type(number if dtype.kind == "c" else number.real), is_weak
-                return number.item() if weak else number
+                own = self.arrays[output][0]
+                types = compress(other_types, self.arrays[flags] if flags else ())
+                return _as_type(own, *next(types, (own.dtype, weak)))
             case forms.Constant(value):
                 return value
             case forms.Given(name):
                 return self.arrays[name]
+            case forms.Listed(rows, types=types, tags=forms.Fresh() as tags):
+                pairs = zip(self.value(rows), self.value(tags), strict=True)
+                return [_as_type(number, *types[tag]) for number, tag in pairs]
             case forms.Listed(rows, weak, nesting):
                 return _listed(self.value(rows), weak, ("list", *nesting))
             case forms.Container(kind, keys, items):
@@ -101,6 +103,12 @@ def _same_elements(base: Any, dtype: Any, offset: int, shape: list[int], steps: 
     if dtype != base.dtype:
         start = start.imag if offset % base.itemsize else start.real
     return as_strided(start, shape, strides)
+
+
+def _as_type(number: Any, dtype: Any, weak: bool) -> Any:
+    if dtype != number.dtype:
+        number = dtype.type(number if dtype.kind == "c" else number.real)
+    return number.item() if weak else number
 
 
 def _listed(rows: Any, weak: bool, nesting: tuple[str, ...]) -> Any:

@@ -78,6 +78,19 @@ def test_a_store_must_fit_where_numpy_says_so(dtype):
     assert_like_python(store, calls)
 
 
+def test_the_items_of_a_list_or_a_range_must_fit():
+    def store(which, a, first):
+        if which == 0:
+            a[:] = range(first, first + len(a))
+        elif which == 1:
+            a[:] = [first + i for i in range(len(a))]
+        else:
+            a[:] = np.array([first + 0.5 * i for i in range(len(a))], a.dtype)
+
+    starts = (-1, 0, 253, 255)
+    assert_like_python(store, [(n, np.zeros(3, np.uint8), k) for n in range(3) for k in starts])
+
+
 ROOTS = """
     import math
 

@@ -99,6 +99,21 @@ def test_the_terms_of_a_comparison_stay_on_their_sides():
     assert_like_python(count, [(5, 9, 2), (5, 9, MOST), (-9, -5, LEAST)], targets=ALL_TARGETS)
 
 
+def test_an_integer_is_compared_with_a_float_exactly():
+    def relate(n, x):
+        return n == x, n < x, x <= n
+
+    pairs = itertools.product(
+        (3, 2**53 + 1, -(2**53) - 1, MOST, LEAST), (3.0, 2.0**53, -(2.0**53), 2.0**63)
+    )
+    assert_like_python(relate, list(pairs))
+
+
+def test_a_huge_bound_of_a_returned_slice_allocates_nothing():
+    x = np.arange(9.0)
+    assert_like_python(lambda x, k: x[-k:].copy(), [(x, 7), (x, MOST), (x, 2**50)])
+
+
 def test_an_untaken_arm_does_not_overflow():
     def cube(numbers):
         n = int(numbers[0])

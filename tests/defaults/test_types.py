@@ -101,17 +101,44 @@ def test_the_type_comes_back_from_a_recursion():
     assert_like_python(scale, [(PAIR, 2, SINGLE), (PAIR, 0, SINGLE)])
 
 
-def test_a_list_of_both_kinds_serves_where_the_type_cannot_show():
+def test_each_item_of_a_run_time_list_keeps_its_type():
     def spread(x, y):
-        best = [0.0] * len(x)
+        best, history = [0.0] * len(x), [1]
         for i in range(len(x)):
             if x[i] > 0:
                 best[i] = x[i]
-        return y * best[1]
+            history.append(x[i])
+        floors = [max(value, 0.5) for value in x]
+        return y * best[1], y * sum(history), best, history[:30], floors
 
-    assert_like_python(spread, [(PAIR, np.ones(3))])
-    with pytest.raises(ndport.Refusal, match="several types"):
-        ndport.jit(spread)(PAIR, SINGLE)
+    assert_like_python(spread, [(PAIR, SINGLE), (-PAIR, SINGLE), (np.arange(-9.0, 40), SINGLE)])
+
+
+def test_the_types_of_items_follow_a_list_round_a_loop():
+    def relax(x, steps):
+        row = [0.0] * len(x)
+        for _ in range(steps):
+            new = [0.5] * len(x)
+            new[0] = x[0]
+            for i in range(1, len(x)):
+                new[i] = row[i - 1]
+            row = new
+        return row, SINGLE * row[-1]
+
+    assert_like_python(relax, [(np.arange(3.0), steps) for steps in range(4)])
+
+
+def test_a_list_whose_array_would_have_another_dtype_fails():
+    def collect(x):
+        found = [0]
+        for value in x:
+            if value > 0:
+                found.append(value)
+        return np.array(found)
+
+    assert_like_python(collect, [(PAIR,)])
+    with pytest.raises(NotImplementedError, match="another dtype"):
+        ndport.jit(collect)(PAIR[:1])
 
 
 def test_the_flag_of_a_type_keeps_a_sum_parallel():
@@ -129,6 +156,8 @@ def test_the_flag_of_a_type_keeps_a_sum_parallel():
 
 def test_the_layout_of_an_array_survives_a_join():
     def mark(a, turns):
+        if turns == 0:
+            a = a.T
         b = a * 3.0
         for _ in range(turns):
             b = b.T * 2.0

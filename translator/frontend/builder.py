@@ -139,7 +139,10 @@ class Builder(ABC):
         self.definitions: dict[Var, Expr] = {}  # of boolean and floating snapshots
         self.copies: dict[int, Value] = {}  # see `note_copy`
         # The types that run-time lists of each dtype hold, if they hold several.
-        self.item_types: dict[DType, frozenset[NumberType]] = {}
+        self.item_types: dict[DType, tuple[NumberType, ...]] = {}
+        self.untagged: set[DType] = set()  # see `item_types`
+        self.item_tags: dict[Buffer, Buffer] = {}
+        self.listed: dict[Buffer, bool] = {}  # see `convert.require_items_fit`
         self.type_flags: dict[Var, dict[NumberType, Var]] = {}  # see `cells`
         self.known = Knowledge(
             samples=tuple(

@@ -14,14 +14,17 @@ from ndport.translator.frontend.layouts import as_numpy_has_it
 from ndport.translator.frontend.modules import library_source, module_frame
 from ndport.translator.frontend.names import usable
 from ndport.translator.frontend.numpy.arguments import as_index
+from ndport.translator.frontend.numpy.convert import as_lists
 from ndport.translator.frontend.problems import Problem, invalid, unsupported
-from ndport.translator.frontend.python import packed_lists
+from ndport.translator.frontend.python import item_types, packed_lists
 from ndport.translator.frontend.python.containers import as_operand
 from ndport.translator.frontend.python.integers import require_64_bits
 from ndport.translator.frontend.python.stored_lists import is_array_list, is_packed_list, storage_of
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import External, List, Partial, Value, describe
+from ndport.translator.ir.expressions import Buffer
 
+_CONVERSIONS = ("numpy.array", "numpy.asarray")
 _IO_REWRITE = "do it outside the kernel, and pass the data as an array"
 _REWRITES = {
     "numpy.random": "draw the numbers in `initialize`, and pass them as an array",
@@ -93,6 +96,7 @@ def call_by_name(
         rewrites = (rewrite for prefix, rewrite in _REWRITES.items() if path.startswith(prefix))
         general = "write it as a helper, with the functions that the manual lists"
         raise unsupported(f"`{_spelled(path)}`", next(rewrites, general))
+    listed: dict[Buffer, bool] = {}
     if path.startswith(("numpy.", "scipy.", "ufunc.")):
         if (
             len(args) == 1
@@ -100,11 +104,14 @@ def call_by_name(
             and packed_lists.joins_rows(path, *args)
         ):
             return ev.call("iterables.concatenate", *args)
-        args = [_for_numpy(ev, arg) for arg in args]
+        if path in _CONVERSIONS and len(args) == 1 and not keywords and is_array_list(args[0]):
+            item_types.require_own_dtype(ev, as_operand(args[0]))
+        args = [_for_numpy(ev, arg, listed) for arg in args]
     apply = partial(_apply if ev.in_library else _apply_for_user, ev, path, found)
     if not ev.is_trusted and mixed_types.can_tell(path):
         apply = partial(mixed_types.call, ev, path, apply)
-    return quirks.call(ev, path, apply, args, keywords)
+    with as_lists(ev, listed):
+        return quirks.call(ev, path, apply, args, keywords)
 
 
 def _apply_for_user(
@@ -139,14 +146,16 @@ def _apply(
     return ev.new_list(result) if type(result) is list else result
 
 
-def _for_numpy(ev: State, value: Value) -> Value:
+def _for_numpy(ev: State, value: Value, listed: dict[Buffer, bool]) -> Value:
     """An argument with each list of run-time length as a new array, as NumPy converts it."""
     if is_packed_list(value):
         return packed_lists.as_array(ev, value)
     if is_array_list(value):
-        return ev.copy(as_operand(value))
+        array = ev.copy(as_operand(value))
+        listed[array.buffer] = value.values[1]
+        return array
     if type(value) in (tuple, List) and any(is_array_list(x) or storage_of(x) for x in value):
-        items = [_for_numpy(ev, usable(ev, item)) for item in value]
+        items = [_for_numpy(ev, usable(ev, item), listed) for item in value]
         return tuple(items) if isinstance(value, tuple) else ev.new_list(items)
     return value
 

@@ -8,6 +8,7 @@ from ndport.translator.diagnostics import Place
 from ndport.translator.frontend.builder import Builder, Link
 from ndport.translator.frontend.forms import Fixed, Form, Group, Number, Owned, Window, parts_of
 from ndport.translator.frontend.numpy.strides import keeps_strides
+from ndport.translator.frontend.python import item_types
 from ndport.translator.frontend.values import (
     AXES,
     Dict,
@@ -35,6 +36,7 @@ class Cell:
     var: Var | None = None
     buffer: Buffer | None = None
     flags: dict[NumberType, Var] = field(default_factory=dict)  # whether it has another type
+    tags: Cell | None = None
 
     @classmethod
     def declare(cls, b: Builder, form: Form, name: str, home: Var | None = None) -> Cell:
@@ -72,7 +74,13 @@ class Cell:
                 else:
                     buffer = Buffer(name, form.dtype, (sizes.ZERO,), growable=True)
                 b.body.append(ir.Alloc(buffer))
-                return cls(form, extents, buffer=buffer)
+                cell = cls(form, extents, buffer=buffer)
+                if form.is_tagged:
+                    tags = Owned(item_types.TAG, form.extents, form.order)
+                    cell.tags = cls.declare(b, tags, f"{name}_types")
+                    assert cell.tags.buffer
+                    b.item_tags[buffer] = cell.tags.buffer
+                return cell
         return cls(form)
 
     def store(self, b: Builder, value: Value, copies: list[tuple[Cell, View]]) -> None:
@@ -93,6 +101,8 @@ class Cell:
             case Owned():
                 parts = [python_int(extent) for extent in value.shape]
                 copies.append((self, value))
+                if self.tags:
+                    self.tags.store(b, item_types.tags_of(b, value), copies)
         for cell, part in zip(self.parts, parts, strict=True):
             cell.store(b, part, copies)
 

@@ -12,9 +12,9 @@ from ndport.translator.frontend.cases import resolve, unit
 from ndport.translator.frontend.frames import Frame, Function
 from ndport.translator.frontend.liveness import bound_names
 from ndport.translator.frontend.problems import NeedCases, NeedMemory, NeedStatic, unsupported
-from ndport.translator.frontend.python import containers, iteration, stored_lists
+from ndport.translator.frontend.python import containers, item_types, iteration, stored_lists
 from ndport.translator.frontend.state import State
-from ndport.translator.frontend.values import AXES, External, List, Value
+from ndport.translator.frontend.values import AXES, External, List, Scalar, Value, is_number
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import next_serial
 
@@ -128,11 +128,16 @@ def _as_array(ev: State, node: ast.ListComp | ast.GeneratorExp, stream: iteratio
         if isinstance(item, List) and item.serial < start:
             raise unsupported("repeating one list a run-time number of times", "use np.tile")
         nesting, weak = stored_lists.nesting_of(ev, item)
-        row = ev.call("numpy.asarray", containers.as_operand(item))
+        plain = Scalar(item.expr, item.weak) if isinstance(item, Scalar) else item
+        row = ev.call("numpy.asarray", containers.as_operand(plain))
         if any(sizes.age(extent) > start for extent in row.shape):
             raise NeedStatic("the shapes of these arrays differ", "pad them to one shape")
         with ev.scope(ahead.body, outer):
             rows = ev.empty((stream.length, *row.shape), row.dtype)
+            if is_number(item):
+                item_types.allocate_tags(ev, rows.buffer)
+        if tags := item_types.tags_of(ev, rows):
+            ev.store(tags, [position], item_types.tag(ev, item, rows.dtype))
         target = rows.remap(row.shape, (position, *AXES[: row.ndim]))
         with ev.arranging(rows.buffer):
             ev.fill(target, row.read)

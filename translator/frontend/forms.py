@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -117,6 +117,7 @@ class Owned:
     extents: tuple[Form, ...]
     order: tuple[int, ...]
     quirk: Quirk = None
+    is_tagged: bool = False  # the items of lists, each with its type; see `item_types`
 
 
 Form: TypeAlias = Fixed | Number | Group | Window | Owned
@@ -130,6 +131,7 @@ class Summariser:
     accumulates: bool = False  # the name only ever meets its next value in `name op= value`
     carried: bool = False  # at a loop head, where a run-time number is expected to change
     keeps_types: bool = True  # the numbers are the user's, so their types can show
+    tagged: Container[Buffer] = ()
 
     def is_visible(self, value: Value, frames: tuple[Frame, ...] = ()) -> bool:
         match value:
@@ -249,6 +251,13 @@ class Summariser:
         first = views[0]
         if len({(view.dtype, view.ndim, view.quirk) for view in views}) > 1:
             return None
+        # The order of the axes shows in `ravel`, `order="K"` and results.
+        long = [
+            axis for axis in range(first.ndim) if any(v.shape[axis] != sizes.ONE for v in views)
+        ]
+        orders = {view.memory_order() for view in views}
+        if len({tuple(axis for axis in order if axis in long) for order in orders}) > 1:
+            return None
         visible = [self.sees(view.buffer) for view in views]
         if all(visible):
             if len({(view.buffer, view.part, view.writeable) for view in views}) > 1:
@@ -263,12 +272,8 @@ class Summariser:
         elif any(visible) and self.exact:
             return None
         extents = tuple(self._extent(seen, axis) for axis in range(first.ndim))
-        orders = {view.memory_order() for view in views}
-        # The order of the axes shows in `ravel`, `order="K"` and results.
-        long = [axis for axis, each in enumerate(extents) if each != Fixed(1)]
-        if len({tuple(axis for axis in order if axis in long) for order in orders}) > 1:
-            return None
-        return Owned(first.dtype, extents, min(orders), first.quirk)
+        is_tagged = all(view.buffer in self.tagged for view in views)
+        return Owned(first.dtype, extents, min(orders), first.quirk, is_tagged)
 
     def _extent(self, seen: Sequence[Seen], axis: int) -> Form:
         extents: list[Expr] = [view.shape[axis] for view, _ in seen]

@@ -94,6 +94,7 @@ class Join:
             ev.place in ev.exact_sites,
             ev.session.signature.precision == "fp32",
             keeps_types=not ev.is_trusted,
+            tagged=ev.item_tags,
         )
         self.carried: dict[str, _Carried] = {}
         self.holes: list[Hole] = []

@@ -21,6 +21,7 @@ from ndport.translator.frontend.problems import (
     StartOver,
     unsupported,
 )
+from ndport.translator.frontend.python import item_types
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import (
     AXES,
@@ -164,6 +165,8 @@ def call(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value
         parameters = {name: abstraction.value(value, name) for name, value in arguments.items()}
     except CannotOutline:
         return MUST_INLINE
+    for buffer in abstraction.buffers:
+        item_types.escapes(ev, buffer)
     summaries = ev.session.summaries
     key = (function.node, is_specialised and bool(ev.presets), *abstraction.key)
     if function.source.is_library and (known := summaries.get(key)) and _can_fail(known):

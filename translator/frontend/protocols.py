@@ -12,6 +12,7 @@ from ndport.translator.frontend.frames import Function, Module
 from ndport.translator.frontend.modules import is_ufunc, member
 from ndport.translator.frontend.names import usable
 from ndport.translator.frontend.numpy.arguments import as_index
+from ndport.translator.frontend.numpy.convert import as_lists, require_items_fit
 from ndport.translator.frontend.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.python import containers, stored_lists
 from ndport.translator.frontend.quirks import require_known_storage
@@ -268,7 +269,11 @@ def get_item(ev: State, owner: Value, key: Value) -> Value:
 
 def set_item(ev: State, owner: Value, key: Value, value: Value) -> None:
     if isinstance(owner, View):
-        ev.call("operator.setitem", owner, containers.as_operand(key), containers.as_operand(value))
+        items = containers.as_operand(value)
+        if items is not value:
+            with as_lists(ev, {items.buffer: value.values[1]}):
+                require_items_fit(ev, items, owner.dtype)
+        ev.call("operator.setitem", owner, containers.as_operand(key), items)
     elif isinstance(owner, Record) and registry.find(f"{owner.kind}.__setitem__"):
         ev.call(f"{owner.kind}.__setitem__", owner, key, value)
     elif isinstance(owner, List | Dict):

@@ -12,6 +12,7 @@ from ndport.translator.frontend.forms import parts_of
 from ndport.translator.frontend.names import usable
 from ndport.translator.frontend.numpy.strides import permuted, strides
 from ndport.translator.frontend.problems import Problem, unsupported
+from ndport.translator.frontend.python.item_types import tags_of
 from ndport.translator.frontend.python.stored_lists import is_array_list, is_packed_list
 from ndport.translator.frontend.quirks import require_known_order
 from ndport.translator.frontend.results import as_extent
@@ -99,6 +100,9 @@ class Returning:
             return forms.Constant(value)
         if is_array_list(value) and {*value.values[3]} <= {"list", "tuple"}:
             rows, weak, _, nesting = value.values
+            if tags := tags_of(self.ev, rows):
+                types = tuple((kind.dtype, kind.weak) for kind in self.ev.item_types[rows.dtype])
+                return forms.Listed(self._fresh(rows), weak, nesting, types, self._fresh(tags))
             return forms.Listed(self._fresh(rows), weak, nesting)
         if isinstance(value, Dict):
             return forms.Container("dict", tuple(value), tuple(map(self._form, value.values())))

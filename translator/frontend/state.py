@@ -86,7 +86,8 @@ class Session:
     cache_keys: dict[ast.FunctionDef, list[list[Value]]] = field(default_factory=dict)
     result_dtypes: dict[str, DType] = field(default_factory=dict)  # of outputs that we make
     exact_loops: set[ast.stmt] = field(default_factory=set)  # whose sums may keep their starts
-    item_types: dict[DType, frozenset[NumberType]] = field(default_factory=dict)
+    item_types: dict[DType, tuple[NumberType, ...]] = field(default_factory=dict)
+    untagged: set[DType] = field(default_factory=set)
     # See `quirks`: whether any array has one, whether sparse matrices are made as a "matrix" or an
     # "array", and the serial from which on one may be in another format than SciPy's.
     has_quirks: bool = False
@@ -136,7 +137,8 @@ class State(Builder):
         self, session: Session, place: Place, presets: Mapping[str, Mapping[Var, Number]]
     ) -> None:
         super().__init__(session.options, place, presets, session.exact_sites)
-        self.session, self.item_types = session, session.item_types
+        self.session = session
+        self.item_types, self.untagged = session.item_types, session.untagged
         self.hopes_freely = session.signature.returns is not None
         self.prologue = Hole()  # module-level code, wherever the module is first needed
         self.body += [self.prologue, ModulesEnd()]

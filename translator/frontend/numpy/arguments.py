@@ -6,7 +6,13 @@ import numpy as np
 
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.numpy.broadcast import require_equal
-from ndport.translator.frontend.numpy.convert import as_dtype, convert, stored
+from ndport.translator.frontend.numpy.convert import (
+    as_dtype,
+    as_lists,
+    convert,
+    require_items_fit,
+    stored,
+)
 from ndport.translator.frontend.problems import Problem, invalid
 from ndport.translator.frontend.values import (
     AXES,
@@ -33,8 +39,11 @@ _RAGGED = "give every row the same length"
 
 def as_array(b: Builder, value: Value, dtype: DType | None = None) -> View:
     """`np.asarray`: an array of the right dtype stays itself, and anything else is a new one."""
-    value = _resolved(b, value)
+    is_range, value = isinstance(value, Range), _resolved(b, value)
     if isinstance(value, View):
+        if dtype is not None:
+            with as_lists(b, {value.buffer: True} if is_range else {}):
+                require_items_fit(b, value, dtype)
         return value if dtype is None or dtype == value.dtype else _converted(b, value, dtype)
     leaves = list(_leaves(value))
     if isinstance(value, tuple) and not any(isinstance(leaf, View | Scalar) for leaf in leaves):
@@ -111,6 +120,7 @@ def _store_nested(b: Builder, target: View, value: Value) -> None:
             at = (sizes.size(number), *AXES[: target.ndim - 1])
             _store_nested(b, target.remap(target.shape[1:], at), item)
     elif isinstance(value, View):
+        require_items_fit(b, value, target.dtype)
         b.fill(target, lambda at: ops.cast(value.read(at), target.dtype))
     else:
         element = stored(b, value, target.dtype)

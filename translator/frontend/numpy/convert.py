@@ -1,5 +1,9 @@
 """Dtypes as users spell them, and numbers converted as NumPy converts them."""
 
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from math import inf
+
 import numpy as np
 
 from ndport.translator.frontend.builder import Builder
@@ -15,7 +19,7 @@ from ndport.translator.frontend.values import (
     is_weak,
 )
 from ndport.translator.ir import ops, sizes
-from ndport.translator.ir.expressions import FLOAT, INT, TRUE, Cast, Const, DType, Expr, Var
+from ndport.translator.ir.expressions import FLOAT, INT, TRUE, Buffer, Cast, Const, DType, Expr, Var
 from ndport.translator.ir.facts import compare
 
 _SUPPORTED = frozenset(map(np.dtype, "?bhiqBHIQfdFD"))
@@ -109,28 +113,61 @@ def _is_within(value: Expr, dtype: DType) -> Expr:
 
 def truncatable(b: Builder, real: Expr, dtype: DType) -> Expr:
     """A float, after Python's tests that its whole part exists and fits an integer type."""
-    real, limits = reusable(b, real), np.iinfo(dtype)
-    wide = ops.cast(real, FLOAT)
-    least, most = float_range(b, wide)
-    b.check(
+    real = reusable(b, real)
+    _check_truncation(
+        b,
         ops.negate(ops.op("isnan", real)) if may_be_nan(b, real) else TRUE,
-        "ValueError",
-        "NaN cannot be converted to an integer",
-        "test it with math.isnan first",
+        _truncates_within(real, dtype, *float_range(b, ops.cast(real, FLOAT))),
+        dtype,
     )
+    return real
+
+
+def _truncates_within(real: Expr, dtype: DType, least: float = -inf, most: float = inf) -> Expr:
+    wide, limits = ops.cast(real, FLOAT), np.iinfo(dtype)
     # No float lies between -2**63 - 1 and -2**63.
     name, floor = ("ge", int(limits.min)) if dtype == INT else ("gt", int(limits.min) - 1)
     ceiling = int(limits.max) + 1
-    b.check(
-        ops.all_of(
-            TRUE if least > floor else ops.op(name, wide, ops.const(floor, FLOAT)),
-            TRUE if most < ceiling else ops.op("lt", wide, ops.const(ceiling, FLOAT)),
-        ),
-        "OverflowError",
-        f"a float is out of bounds for {dtype}",
-        "limit it with min and max first",
+    return ops.all_of(
+        TRUE if least > floor else ops.op(name, wide, ops.const(floor, FLOAT)),
+        TRUE if most < ceiling else ops.op("lt", wide, ops.const(ceiling, FLOAT)),
     )
-    return real
+
+
+def _check_truncation(b: Builder, is_defined: Expr, fits: Expr, dtype: DType) -> None:
+    b.check(
+        is_defined, "ValueError", "NaN cannot be converted to an integer", "use math.isnan first"
+    )
+    text = f"a float is out of bounds for {dtype}"
+    b.check(fits, "OverflowError", text, "limit it with min and max first")
+
+
+@contextmanager
+def as_lists(b: Builder, listed: Mapping[Buffer, bool]) -> Iterator[None]:
+    """Meanwhile these arrays stand for lists, of Python's numbers or else of NumPy's."""
+    outer, b.listed = b.listed, {**b.listed, **listed}
+    try:
+        yield
+    finally:
+        b.listed = outer
+
+
+def require_items_fit(b: Builder, items: View, dtype: DType) -> None:
+    """An array is cast, but the items of a list are `stored` one by one."""
+    weak = b.listed.get(items.buffer)
+    is_tested = weak is not None and dtype.kind in ("iu" if weak else "i") and b.options.checked
+    if not is_tested or items.dtype.kind not in "iuf" or np.can_cast(items.dtype, dtype):
+        return
+
+    def always(test: Callable[[Expr], Expr]) -> Expr:
+        return b.let(b.reduce((), items.shape, "and", lambda _, at: test(items.read(at))).read(()))
+
+    if items.dtype.kind == "f":
+        are_numbers = always(lambda x: ops.negate(ops.op("isnan", x)))
+        _check_truncation(b, are_numbers, always(lambda x: _truncates_within(x, dtype)), dtype)
+    else:
+        text = f"an item is out of bounds for {dtype}"
+        b.check(always(lambda x: _is_within(x, dtype)), "OverflowError", text, _USE_WIDER)
 
 
 def _constant(number: complex, dtype: DType) -> Const:

@@ -8,7 +8,7 @@ from ndport.translator.frontend.builder import Builder, Indices
 from ndport.translator.frontend.numpy.arguments import as_array, as_flag, as_shape, unwrap
 from ndport.translator.frontend.numpy.assignment import assign, one_element
 from ndport.translator.frontend.numpy.broadcast import require_writeable
-from ndport.translator.frontend.numpy.convert import as_dtype, convert
+from ndport.translator.frontend.numpy.convert import as_dtype, convert, require_items_fit
 from ndport.translator.frontend.numpy.strides import (
     as_order,
     is_contiguous,
@@ -130,6 +130,7 @@ def array(
     wanted = None if dtype is None else as_dtype(dtype)
     source = object if isinstance(object, View) else as_array(b, object, wanted)
     result_dtype = source.dtype if wanted is None else wanted
+    require_items_fit(b, source, result_dtype)
     new_axes = tuple(range(rank - source.ndim))
 
     def itself() -> View:

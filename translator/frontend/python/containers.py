@@ -10,6 +10,7 @@ from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.forms import parts_of, same
 from ndport.translator.frontend.numpy.subscripts import progression
 from ndport.translator.frontend.problems import NeedStatic, invalid, unsupported
+from ndport.translator.frontend.python import item_types
 from ndport.translator.frontend.python.stored_lists import (
     array_list,
     is_array_list,
@@ -100,7 +101,11 @@ def _repeat(b: Builder, items: Sequence[Value], times: Value, in_place: bool) ->
     is_one_number = isinstance(items, List) and len(items) == 1 and is_number(items[0])
     if is_one_number and not in_place and _is_for_the_run(b, length):
         filled = b.tabulate([sizes.maximum(length, 0)], lambda _: expr_of(items[0]))
-        return array_list(filled, nesting_of(b, items[0])[1])
+        weak = nesting_of(b, items[0])[1]
+        item_types.allocate_tags(b, filled.buffer)
+        if tags := item_types.tags_of(b, filled):
+            b.fill(tags, lambda _: item_types.tag(b, items[0], filled.dtype))
+        return array_list(filled, weak)
     count = b.static_int(times, "the length of a list or tuple")
     if count * len(items) > LENGTH_LIMIT:
         raise unsupported(f"a list of over {LENGTH_LIMIT} items", "use np.full(n, value)")

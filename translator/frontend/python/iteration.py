@@ -14,6 +14,7 @@ from ndport.translator.frontend.python.containers import (
     range_length,
     static,
 )
+from ndport.translator.frontend.python.item_types import tags_of
 from ndport.translator.frontend.python.stored_lists import as_item, is_array_list, is_packed_list
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
@@ -75,7 +76,12 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
             rows, weak, storage, nesting = iterable.values
             b.streamed += [storage] if storage else []
             plain = _rows(b, rows)
-            return Stream(plain.length, lambda at: as_item(b, plain.item(at), weak, nesting))
+            tags = tags_of(b, rows)
+
+            def item(at: Expr) -> Value:
+                return as_item(b, plain.item(at), weak, nesting, tags and _rows(b, tags).item(at))
+
+            return Stream(plain.length, item)
         case Record(kind, _, (_, _, storage)) if is_packed_list(iterable):
             b.streamed += [storage] if storage else []
             return Stream(

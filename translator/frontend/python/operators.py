@@ -8,6 +8,7 @@ import numpy as np
 
 from ndport.translator.frontend import limits
 from ndport.translator.frontend.builder import Builder
+from ndport.translator.frontend.float_ranges import float_range
 from ndport.translator.frontend.numpy import formulas
 from ndport.translator.frontend.numpy.convert import convert, reusable
 from ndport.translator.frontend.numpy.ufuncs import apply
@@ -27,7 +28,7 @@ from ndport.translator.frontend.values import (
     scalar,
 )
 from ndport.translator.ir import ops, sizes
-from ndport.translator.ir.expressions import COMPLEX, FLOAT, INT, Expr
+from ndport.translator.ir.expressions import COMPLEX, FLOAT, INT, Const, Expr
 from ndport.translator.ir.facts import compare
 
 # For each operator: its symbol, its ufunc and, if it is arithmetic, its meaning for Python ints.
@@ -58,6 +59,7 @@ _SYMBOLS = {
     "invert": "~",
 }
 _BITWISE = ("and_", "or_", "xor")
+_EXACT_FLOATS = 2**53  # every smaller integer is a float
 
 
 def is_constant(value: Value) -> bool:
@@ -180,7 +182,25 @@ def comparison(name: str, b: Builder, x: Value, y: Value, /) -> Value:
         return fold(getattr(operator, name), x, y)
     if name not in ("eq", "ne") and COMPLEX in (dtype_of(x), dtype_of(y)):
         raise _mistyped(name, x, y)
-    return scalar(expr_of(apply(b, _COMPARISONS[name], x, y)), weak=True)
+    rounded = expr_of(apply(b, _COMPARISONS[name], x, y))
+    if {dtype_of(x), dtype_of(y)} == {INT, FLOAT} and not (b.is_trusted or _is_big(x, y)):
+        return scalar(_compared_exactly(b, name, expr_of(x), expr_of(y), rounded), weak=True)
+    return scalar(rounded, weak=True)
+
+
+def _compared_exactly(b: Builder, name: str, x: Expr, y: Expr, rounded: Expr) -> Expr:
+    """Python compares an int with a float without rounding it, which matters if they look equal."""
+    whole, real = (x, y) if x.dtype == INT else (y, x)
+    if any(isinstance(each, Const) and abs(each.value) < _EXACT_FLOATS for each in (x, y)):
+        return rounded
+    if max(map(abs, float_range(b, real))) < _EXACT_FLOATS:
+        return rounded
+    is_long = ops.op("ge", ops.op("wrapping_abs", whole), sizes.size(_EXACT_FLOATS))
+    looks_equal = ops.all_of(is_long, ops.op("eq", ops.cast(whole, FLOAT), real))
+    beyond = ops.op("ge", real, Const(2.0**63, FLOAT))
+    pairs = [(whole, ops.cast(real, INT)), (sizes.ZERO, sizes.ONE)]
+    within, above = (ops.op(name, *(pair if x is whole else pair[::-1])) for pair in pairs)
+    return ops.select(looks_equal, ops.select(beyond, above, within), rounded)
 
 
 def unary(name: str, b: Builder, x: Value, /) -> Value:

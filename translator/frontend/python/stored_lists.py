@@ -3,17 +3,17 @@
 One that grows or shrinks has a `ListStorage`, and each read of it gives its rows at that moment.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.forms import Number, Summariser, same
-from ndport.translator.frontend.problems import NeedMemory, Problem, StartOver, unsupported
+from ndport.translator.frontend.problems import NeedMemory, Problem, unsupported
+from ndport.translator.frontend.python import item_types
 from ndport.translator.frontend.registry import rule
 from ndport.translator.frontend.values import (
     AXES,
     List,
     ListStorage,
-    NumberType,
     Record,
     Scalar,
     Value,
@@ -25,12 +25,10 @@ from ndport.translator.frontend.values import (
     is_weak,
     scalar,
     size_of,
-    types_of,
-    with_types,
 )
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import TRUE, Buffer, DType, Expr, Var
+from ndport.translator.ir.expressions import Buffer, Expr, Var
 from ndport.translator.ir.facts import compare
 
 ARRAY_LIST = "array list"
@@ -55,11 +53,11 @@ def nesting_of(b: Builder, item: Value) -> tuple[Nesting, bool]:
     if isinstance(item, View) or is_number(item):
         is_plain = is_number(item) or item.ndim
         if is_number(item):
-            _note_types(b, [item], dtype_of(item), is_weak(item))
+            item_types.note(b, [item], dtype_of(item), is_weak(item))
         return () if is_plain else (_MIXED,), is_weak(item)
     kind = "tuple" if isinstance(item, tuple) else "list" if isinstance(item, List) else ""
     if kind and item and all(map(is_number, item)) and (form := _common_number(b, item)):
-        _note_types(b, item, form.dtype, form.weak)
+        item_types.note(b, item, form.dtype, form.weak)
         is_exact = kind == "list" or all(dtype_of(each) == form.dtype for each in item)
         return (kind if is_exact else _MIXED,), form.weak
     if (
@@ -71,32 +69,14 @@ def nesting_of(b: Builder, item: Value) -> tuple[Nesting, bool]:
     return (_MIXED,), False
 
 
-def as_item(b: Builder, row: Value, weak: bool, nesting: Nesting) -> Value:
+def as_item(b: Builder, row: Value, weak: bool, nesting: Nesting, tag: Value = None) -> Value:
     """The item that a row stands for."""
     if not nesting:
-        return _typed(b, expr_of(row), weak) if is_number(row) else row
+        return item_types.typed(b, expr_of(row), weak, tag) if is_number(row) else row
     if nesting[0] == _MIXED:
         raise unsupported("using an item of this list of run-time length", "convert it: np.array")
     inner = array_list(row, weak, nesting=nesting[1:])
     return tuple(b.items(inner)) if nesting[0] == "tuple" else inner
-
-
-def _typed(b: Builder, number: Expr, weak: bool) -> Value:
-    """An item of a list that holds several types may have any of them."""
-    kinds = b.item_types.get(number.dtype)
-    if not kinds or b.is_trusted:
-        return scalar(number, weak)
-    return with_types(scalar(number), {kind._replace(is_guess=True): TRUE for kind in kinds})
-
-
-def _note_types(b: Builder, items: Iterable[Value], dtype: DType, weak: bool) -> None:
-    """For numbers that a list takes in. Code that reads its items may be evaluated already."""
-    kinds = {kind for item in items for kind in types_of(item)}
-    if not b.is_trusted and any(kind[:2] != (dtype, weak) for kind in kinds):
-        kinds = {kind._replace(is_guess=False) for kind in (*kinds, NumberType(dtype, weak))}
-        if not kinds <= (known := b.item_types.get(dtype, frozenset())):
-            b.item_types[dtype] = known | kinds
-            raise StartOver
 
 
 def is_array_list(value: Value) -> bool:
@@ -153,6 +133,8 @@ def new_storage(
         return None
     buffer = Buffer("", dtype, (sizes.ZERO,), growable=True)
     b.emit(ir.Alloc(buffer))
+    if not shape:
+        item_types.allocate_tags(b, buffer)
     first, count, capacity = (b.variable(name, sizes.ZERO) for name in ("first", "count", "room"))
     storage = ListStorage(buffer, first, count, capacity, shape, weak, tuple(every))
     _reserve(b, storage, sizes.size(len(items) + _FIRST_CAPACITY))
@@ -169,14 +151,18 @@ def _has_shape(b: Builder, array: View, shape: Sequence[Expr]) -> bool:
 
 def _reserve(b: Builder, storage: ListStorage, capacity: Expr) -> None:
     b.emit(ir.Resize(storage.buffer, sizes.mul(capacity, *storage.shape)))
+    if tags := b.item_tags.get(storage.buffer):
+        b.emit(ir.Resize(tags, capacity))
     b.emit(ir.Assign(storage.capacity, capacity))
 
 
 def _put(b: Builder, storage: ListStorage, position: Expr, item: Value) -> None:
     rows = _rows(storage, position, sizes.ONE)
     if not storage.shape:
-        _note_types(b, [item], rows.dtype, storage.weak)
+        item_types.note(b, [item], rows.dtype, storage.weak)
         b.store(rows, [sizes.ZERO], ops.cast(expr_of(item), rows.dtype))
+        if tags := item_types.tags_of(b, rows):
+            b.store(tags, [sizes.ZERO], item_types.tag(b, item, rows.dtype))
         return
     row = rows.remap(storage.shape, (sizes.ZERO, *AXES[: len(storage.shape)]))
     with b.arranging(storage.buffer):
@@ -203,9 +189,11 @@ def make_room(b: Builder, storage: ListStorage, used: Expr, needed: Expr) -> Non
     with b.when(compare("gt", needed, b.let(storage.capacity))), b.arranging(storage.buffer):
         b.assume(compare("ge", used, 0))
         kept = View(storage.buffer, (sizes.mul(used, *storage.shape),), AXES[:1])
-        saved = b.copy(kept)
+        arrays = [each for each in (kept, item_types.tags_of(b, kept)) if each]
+        saved = list(map(b.copy, arrays))
         _reserve(b, storage, sizes.mul(needed, 2))
-        b.fill(kept, saved.read)
+        for array, old in zip(arrays, saved, strict=True):
+            b.fill(array, old.read)
 
 
 def is_in_place(owner: Record, key: Value, item: Value) -> bool:
@@ -290,7 +278,7 @@ def concatenate(b: Builder, left: Value, right: Value, /) -> Value:
             raise unsupported(f"adding {describe(side)} to a list", "use np.concatenate")
     if not (form := _common_number(b, examples)):
         raise unsupported("a run-time list of numbers of several types", "use np.concatenate")
-    _note_types(b, examples, form.dtype, form.weak)
+    item_types.note(b, examples, form.dtype, form.weak)
     return array_list(b.call("numpy.concatenate", tuple(parts), dtype=form.dtype), form.weak)
 
 
@@ -313,10 +301,13 @@ def get_item(b: Builder, owner: Record, key: Value) -> Value:
         size_of(key, "an index into a list")
     found = b.call("operator.getitem", items, key)
     if isinstance(key, slice):
-        return array_list(b.copy(found) if found.ndim == 1 else found, weak, nesting=nesting)
+        return array_list(
+            item_types.copy(b, found) if found.ndim == 1 else found, weak, nesting=nesting
+        )
     if storage:
         storage.last_read = key, found
-    return as_item(b, found, weak, nesting)
+    tags = item_types.tags_of(b, items)
+    return as_item(b, found, weak, nesting, tags and b.call("operator.getitem", tags, key))
 
 
 @rule(f"{ARRAY_LIST}.__setitem__")
@@ -334,5 +325,7 @@ def set_item(b: Builder, owner: Record, key: Value, item: Value) -> None:
         if form is None or form.dtype != items.dtype:
             text = f"{describe(item)} cannot be stored in a run-time list of {items.dtype}"
             raise Problem("type", text, USE_AN_ARRAY)
-    _note_types(b, [item], items.dtype, weak)
+    item_types.note(b, [item], items.dtype, weak)
     b.call("operator.setitem", items, key, item)
+    if tags := item_types.tags_of(b, items):
+        b.call("operator.setitem", tags, key, scalar(item_types.tag(b, item, items.dtype)))

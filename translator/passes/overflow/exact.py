@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import (
+    FALSE,
     FLOAT,
     INT,
     TRUE,
@@ -99,7 +100,8 @@ class Speller:
                 second = self._if(goes_on, right)
                 goes_on = first.value if name == "and" else ops.negate(first.value)
                 is_right = ops.all_of(first.is_right, _choice(goes_on, second.is_right, TRUE))
-                return _keeping(value, ops.op(name, first.value, second.value), is_right)
+                connect = ops.all_of if name == "and" else ops.any_of
+                return _keeping(value, connect(first.value, second.value), is_right)
             case Cast(Size(((atoms, factor),)) as product, dtype) if dtype == FLOAT:
                 if not self.magnitudes.of(product).fits:  # a float holds it all the same
                     factors = [self.exact(atom) for atom in atoms]
@@ -171,6 +173,10 @@ class Speller:
                     spelled = self.exact(inner)
                     fits = ops.op("ne", spelled.value, sizes.size(_LEAST))
                     return Spelled(ops.op("abs", spelled.value), ops.all_of(spelled.is_right, fits))
+            case "ge", (Op("wrapping_abs", (inner,)), Const(int(least))) if (
+                self.magnitudes.of(inner).limit < least
+            ):
+                return Spelled(FALSE)  # as where a counter is compared with a float
             case name, (left, right) if name in _MIRROR:
                 if (isolated := self._isolated(value)) is not None:
                     return isolated
