@@ -49,21 +49,26 @@ class _Survivor(ast.NodeTransformer):
             return self.generic_visit(node)
         own = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
         parts = [p for one in own for p in ast.walk(one) if isinstance(p, ast.expr)]
-        self.statements.append((node.lineno, node.end_lineno, [*map(ast.unparse, parts)]))
+        store = ast.unparse(node) if isinstance(node, ast.Assign | ast.AugAssign) else None
+        self.statements.append((node.lineno, node.end_lineno, [*map(ast.unparse, parts)], store))
         call = f"_failed({len(self.statements) - 1}, _error, globals() | locals())"
         guard = ast.parse(f"try: pass\nexcept Exception as _error: {call}").body[0]
         guard.body = [self.generic_visit(node)]
         return guard
 
     def failed(self, number, error, names):
-        first, last, parts = self.statements[number]
+        first, last, parts, store = self.statements[number]
         self.unknown.update(range(first + isinstance(error, ERRORS), last + 1))
         self.errors.append(error)
-        for part in parts:
+        attempts = [(part, names) for part in parts]
+        if store and isinstance(error, IndexError):  # the shapes may disagree as well
+            zeros = {n: np.zeros_like(v) for n, v in names.items() if isinstance(v, np.ndarray)}
+            attempts.append((store, names | zeros))
+        for code, values in attempts:
             try:
-                eval(part, names)
+                exec(code, values)
             except ERRORS as other:
-                self.errors.append(other)
+                self.errors += [other] * (values is names or "broadcast" in str(other))
             except Exception:
                 continue  # a slice, or a name of a comprehension
         self.failures += 1
