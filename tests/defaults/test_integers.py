@@ -109,6 +109,17 @@ def test_an_integer_is_compared_with_a_float_exactly():
     assert_like_python(relate, list(pairs))
 
 
+def test_a_range_may_have_any_step():
+    def pick(x, start, stop, step):
+        total = 0.0
+        for i in range(start, min(stop, len(x)), step):
+            total += x[i]
+        return total, len(range(0, stop, 3))
+
+    x = np.arange(9.0)
+    assert_like_python(pick, [(x, 1, 7, 2), (x, 2, MOST, MOST), (x, 5, -3, -MOST)])
+
+
 def test_a_huge_bound_of_a_returned_slice_allocates_nothing():
     x = np.arange(9.0)
     assert_like_python(lambda x, k: x[-k:].copy(), [(x, 7), (x, MOST), (x, 2**50)])

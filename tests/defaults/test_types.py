@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 
-import ndport
 from tests.defaults.support import assert_like_python
 from tests.support import ALL_TARGETS, TUNED, assert_matches, generated
 
@@ -128,17 +127,15 @@ def test_the_types_of_items_follow_a_list_round_a_loop():
     assert_like_python(relax, [(np.arange(3.0), steps) for steps in range(4)])
 
 
-def test_a_list_whose_array_would_have_another_dtype_fails():
+def test_the_items_of_a_list_decide_the_dtype_of_its_array():
     def collect(x):
         found = [0]
         for value in x:
             if value > 0:
                 found.append(value)
-        return np.array(found)
+        return np.cumsum(found)
 
-    assert_like_python(collect, [(PAIR,)])
-    with pytest.raises(NotImplementedError, match="another dtype"):
-        ndport.jit(collect)(PAIR[:1])
+    assert_like_python(collect, [(PAIR,), (PAIR[:1],), (SINGLE,), (-SINGLE,)])
 
 
 def test_the_flag_of_a_type_keeps_a_sum_parallel():

@@ -19,12 +19,16 @@ from ndport.translator.frontend.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.python import item_types, packed_lists
 from ndport.translator.frontend.python.containers import as_operand
 from ndport.translator.frontend.python.integers import require_64_bits
-from ndport.translator.frontend.python.stored_lists import is_array_list, is_packed_list, storage_of
+from ndport.translator.frontend.python.stored_lists import (
+    array_list,
+    is_array_list,
+    is_packed_list,
+    storage_of,
+)
 from ndport.translator.frontend.state import State
 from ndport.translator.frontend.values import External, List, Partial, Value, describe
-from ndport.translator.ir.expressions import Buffer
+from ndport.translator.ir.expressions import Buffer, DType, Expr
 
-_CONVERSIONS = ("numpy.array", "numpy.asarray")
 _IO_REWRITE = "do it outside the kernel, and pass the data as an array"
 _REWRITES = {
     "numpy.random": "draw the numbers in `initialize`, and pass them as an array",
@@ -104,14 +108,37 @@ def call_by_name(
             and packed_lists.joins_rows(path, *args)
         ):
             return ev.call("iterables.concatenate", *args)
-        if path in _CONVERSIONS and len(args) == 1 and not keywords and is_array_list(args[0]):
-            item_types.require_own_dtype(ev, as_operand(args[0]))
+        for at, arg in enumerate(args):
+            if is_array_list(arg) and (dtypes := item_types.array_dtypes(ev, as_operand(arg))):
+                return _call_for_each_dtype(ev, path, args, keywords, at, dtypes)
         args = [_for_numpy(ev, arg, listed) for arg in args]
     apply = partial(_apply if ev.in_library else _apply_for_user, ev, path, found)
     if not ev.is_trusted and mixed_types.can_tell(path):
         apply = partial(mixed_types.call, ev, path, apply)
     with as_lists(ev, listed):
         return quirks.call(ev, path, apply, args, keywords)
+
+
+def _call_for_each_dtype(
+    ev: State,
+    path: str,
+    args: Sequence[Value],
+    keywords: Mapping[str, Value],
+    at: int,
+    dtypes: Mapping[DType, Expr],
+) -> Value:
+    """The list `args[at]` is an array of integers to NumPy if no float has come into it."""
+    (dtype, condition), *others = dtypes.items()
+
+    def converted() -> Value:
+        items, weak, *_ = args[at].values
+        plain = array_list(ev.call("numpy.astype", items, dtype), weak)
+        return call_by_name(ev, path, [*args[:at], plain, *args[at + 1 :]], keywords)
+
+    if not others:
+        return converted()
+    rest = partial(_call_for_each_dtype, ev, path, args, keywords, at, dict(others))
+    return ev.choose(condition, converted, rest)
 
 
 def _apply_for_user(

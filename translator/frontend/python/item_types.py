@@ -7,6 +7,7 @@ lost it, as to a procedure, can only say which types are possible.
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress, product
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from ndport.translator.frontend.values import (
 )
 from ndport.translator.ir import ops
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import TRUE, Buffer, DType, Expr
+from ndport.translator.ir.expressions import FALSE, TRUE, Buffer, DType, Expr
 
 TAG: DType = np.dtype(np.uint8)
 
@@ -98,22 +99,28 @@ def typed(b: Builder, number: Expr, weak: bool, tagged: Value = None) -> Value:
     return with_types(scalar(number), dict(zip(kinds, tests, strict=True)))
 
 
-def require_own_dtype(b: Builder, items: View) -> None:
-    """For a list that becomes an array, which is of integers if no item is a float."""
+def array_dtypes(b: Builder, items: View) -> dict[DType, Expr]:
+    """The dtypes that NumPy may give the list, each with its condition. Empty if just one."""
     kinds, tags = b.item_types.get(items.dtype, ()), tags_of(b, items)
-    own: list[Expr] = [
-        ops.const(n, TAG) for n, kind in enumerate(kinds) if kind.dtype.kind == items.dtype.kind
-    ]
-    if tags is None or len(own) == len(kinds):
-        return
-    found = b.reduce((), tags.shape, "or", lambda _, at: _is_among(tags.read(at), own))
-    b.require(
-        ops.any_of(b.let(found.read(())), ops.op("eq", items.size, ops.const(0, items.size.dtype))),
-        "NotImplementedError",
-        f"no item of this list is of {items.dtype}, so its array would have another dtype",
-        "pass the dtype",
-    )
+    dtypes = list(dict.fromkeys((items.dtype, *(kind.dtype for kind in kinds))))
+    if tags is None or len(dtypes) == 1:
+        return {}
+
+    def has(dtype: DType) -> Expr:
+        wanted = [ops.const(n, TAG) for n, kind in enumerate(kinds) if kind.dtype == dtype]
+        found = b.reduce((), tags.shape, "or", lambda _, at: _is_among(tags.read(at), wanted))
+        return b.let(found.read(()))
+
+    present = {dtype: has(dtype) for dtype in dtypes}
+    options: dict[DType, Expr] = {}
+    for chosen in product((True, False), repeat=len(dtypes)):
+        dtype = np.result_type(*(list(compress(dtypes, chosen)) or [items.dtype]))
+        tests = (
+            x if is_in else ops.negate(x) for x, is_in in zip(present.values(), chosen, strict=True)
+        )
+        options[dtype] = ops.any_of(options.get(dtype, FALSE), ops.all_of(*tests))
+    return options
 
 
-def _is_among(value: Expr, options: list[Expr]) -> Expr:
+def _is_among(value: Expr, options: Iterable[Expr]) -> Expr:
     return ops.any_of(*(ops.op("eq", value, each) for each in options))

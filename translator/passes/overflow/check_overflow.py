@@ -41,7 +41,7 @@ from ndport.translator.ir.traverse import (
 )
 from ndport.translator.passes.overflow.bounds import Bound
 from ndport.translator.passes.overflow.exact import Spelled, Speller
-from ndport.translator.passes.overflow.limits import ArgumentLimits
+from ndport.translator.passes.overflow.limits import MODEST, ArgumentLimits
 from ndport.translator.passes.overflow.magnitudes import Magnitudes
 from ndport.translator.result_forms import GUIDE, UNMET_GUARD
 
@@ -150,7 +150,10 @@ class _Tester:
             ):
                 # Python would never finish `range(1, n + 1)` for the one `n` that overflows.
                 new = replace(statement, start=by(speller.size)(statement.start))
-            case ir.For() | ir.Resize() | ir.Call() | ir.LibraryCall():
+            case ir.For():
+                size = by(speller.size)
+                new = map_expressions(_with_safe_step(statement, speller, size), size)
+            case ir.Resize() | ir.Call() | ir.LibraryCall():
                 new = map_expressions(statement, by(speller.size), target)
             case ir.Compute(_, axes, _, reduced):
                 new = self._compute(statement, axes + reduced, by(speller.exact), by(speller.size))
@@ -225,3 +228,18 @@ class _Tester:
                     failure = ir.Failure(place, "OverflowError", text)
                 tests[condition] = ir.Check(condition, failure, origins=(place,))
         return tuple(tests.values())
+
+
+def _with_safe_step(loop: ir.For, speller: Speller, require: Callable[[Expr], Expr]) -> ir.For:
+    """The counter takes one step past the end, and that must fit too."""
+    if abs(sizes.literal(loop.step) or 0) == 1 or speller.is_modest(sizes.add(loop.var, loop.step)):
+        return loop
+    if speller.is_modest(loop.stop) and speller.is_modest(sizes.sub(loop.stop, loop.start)):
+        # Any step that is longer than the range gives the same single trip.
+        limit = int(MODEST)
+        step = (
+            sizes.maximum(loop.step, -limit) if loop.descending else sizes.minimum(loop.step, limit)
+        )
+        return replace(loop, step=step)
+    require(sizes.add(loop.stop, loop.step, 1 if loop.descending else -1))
+    return loop

@@ -166,6 +166,12 @@ class Speller:
             case "mod", (Size() as dividend, Const(int(modulus))) if modulus.bit_count() == 1:
                 if modulus > 0 and not self.is_modest(dividend, impose=False):
                     return self._masked(dividend, sizes.size(modulus - 1))
+            case "floordiv", (Size((((Var(),), 1), ((), offset))) as dividend, Const(int(divisor))):
+                if 0 < offset < divisor and not self.is_modest(dividend):
+                    # `(n + 2) // 3` as `(n - 1) // 3 + 1`, for an `n` of `sys.maxsize`.
+                    lower = self.exact(sizes.sub(dividend, divisor))
+                    quotient = ops.op("floordiv", lower.value, value.args[1])
+                    return lower._replace(value=ops.op("add", quotient, sizes.ONE))
             case "pow", (base, exponent) if not self.magnitudes.of(value).fits:
                 return self._power(self.exact(base), self.exact(exponent))
             case "abs", (Var() | Op() | Load() | Cast() | Select() as inner,):
