@@ -102,7 +102,6 @@ forms(
     "<int|float|bool|round>(X)", "math.<floor|ceil|trunc|fabs|sqrt|isnan|isinf|isfinite>(X)",
     "<min|max>(X, Y)", "X if Y <GT|LE> Z else <Y|0|1|0.0>", "X <and|or> Y",
     "math.<fmod|remainder|nextafter>(X, Y)", "T(X)",
-    "R = <0|0.0|1|X>\nfor i in range(k):\n    R = R <+|-> Y",
     chains=True,
 )
 forms(
@@ -111,6 +110,8 @@ forms(
     "<np.full(2, X, T)|np.array([X, Y], T)|np.array([X, Y])>",
     "math.<ldexp(X, small)|ldexp(X, big)|frexp(X)|modf(X)|ulp(X)|isclose(X, Y)>",
 )
+# One trip at most, as the order of a longer sum is open.
+forms(3, EQUAL, "biuf", "numbers", "R = <0|0.0|1|X>\nfor i in range(k % 2):\n    R = R <+|-> Y")
 forms(1, EQUAL, "f", "numbers", "math.fsum([X, Y, Z])")
 forms(
     2, NEAR, "biuf", "numbers",
