@@ -65,5 +65,5 @@ def test_a_row_of_a_sparse_product_is_tested_as_it_is_read():
     text = assert_matches(source, columns=np.array([0, -6, 5, -1, 2]), **inputs).files[
         "kernel_fp64.c"
     ]
-    assert ">= (uint64_t)" in text and "flag" not in text
+    assert "IndexError" in text and "flag" not in text
     assert_fails(source, "out of bounds", columns=np.array([0, 1, 2, -7, 2]), **inputs)

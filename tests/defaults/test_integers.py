@@ -35,7 +35,7 @@ def test_each_operator_at_the_ends_of_the_range():
         if which == 3:
             return a // b
         if which == 4:
-            return abs(a)
+            return abs(a) if b else abs(~a)
         if which == 5:
             return 5 - a
         if which == 6:

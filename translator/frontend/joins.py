@@ -101,8 +101,9 @@ class Join:
         self.worlds: list[tuple[int, ...]] = []  # for each tag, the form of each name with several
         self.tag: Var | None = None
 
-    def carry(self, name: str, **traits: bool) -> None:
-        self.carried[name] = _Carried(replace(self.summariser, **traits))
+    def carry(self, name: str, carried: bool = False, accumulates: bool = False) -> None:
+        summariser = replace(self.summariser, carried=carried, accumulates=accumulates)
+        self.carried[name] = _Carried(summariser)
         if name != RESULT:
             self.carried[name + _IS_BOUND] = _Carried(self.summariser)
 

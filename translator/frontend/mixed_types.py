@@ -238,7 +238,7 @@ def _shows(ev: State, path: str, given: Value, types: Types, result: Value, othe
         own, its = dtype_of(result), dtype_of(other)
         if own.kind in "fc" and its.kind in "biu":
             return path not in _SAME_FOR_FLOATS
-        if path == "builtins.round" and own.kind == "f":
+        if path == "builtins.round" and len(list(_operands(given))) > 1:
             return True  # Python rounds the exact value, and NumPy a scaled one
         return own != its and not (
             {own.kind, its.kind} <= {"f", "c"} or (its == BOOL and path in _BITWISE)

@@ -15,12 +15,10 @@ how far it got.
 
 from dataclasses import replace
 
-import numpy as np
-
 from ndport.translator.analyses.effects import EffectAnalysis, state
 from ndport.translator.analyses.nests import is_innermost
-from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import TRUE, Expr, Op, Var
+from ndport.translator.ir import traverse
+from ndport.translator.ir.expressions import TRUE, Op, Var
 from ndport.translator.ir.statements import Assign, Body, Check, For, Let, Program, Statement
 from ndport.translator.passes.rewriting import inherit, map_procedure_bodies, rebuild
 
@@ -62,17 +60,7 @@ def _fused(run: Body, data: set[Var], effects: EffectAnalysis) -> Body | None:
                 and all(isinstance(each, Var) for each in done.writes)
                 and done.writes.isdisjoint(state(test))
             ):
-                test = _as_one_comparison(traverse.substitute(test, {tests.var: uses.var}))
+                test = traverse.substitute(test, {tests.var: uses.var})
                 body = (replace(check, condition=test, comments=()), *uses.body)
                 return start, total, inherit(replace(uses, body=body), tests, check)
     return None
-
-
-def _as_one_comparison(test: Expr) -> Expr:
-    """An index that is still negative after wrapping is a huge unsigned number."""
-    match test:
-        case Op("and", (Op("lt", (index, extent)), Op("ge", (same, least)))):
-            if same == index and least == sizes.neg(extent):
-                sides = (ops.op("wrap", index, extent), extent)
-                return ops.op("lt", *(ops.cast(each, np.dtype(np.uint64)) for each in sides))
-    return test

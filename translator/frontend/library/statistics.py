@@ -68,7 +68,9 @@ def average(
 ) -> Array:
     a = np.asarray(a)
     if weights is None:
-        return np.mean(a, axis, keepdims=keepdims)
+        mean = np.mean(a, axis, keepdims=keepdims)
+        require(np.size(mean) > 0, "ZeroDivisionError", "the average has no elements")
+        return mean
     weights = np.asarray(weights)
     if weights.ndim != a.ndim:
         require(

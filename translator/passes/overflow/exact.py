@@ -174,11 +174,10 @@ class Speller:
                     return lower._replace(value=ops.op("add", quotient, sizes.ONE))
             case "pow", (base, exponent) if not self.magnitudes.of(value).fits:
                 return self._power(self.exact(base), self.exact(exponent))
-            case "abs", (Var() | Op() | Load() | Cast() | Select() as inner,):
-                if not self.is_modest(inner):
-                    spelled = self.exact(inner)
-                    fits = ops.op("ne", spelled.value, sizes.size(_LEAST))
-                    return Spelled(ops.op("abs", spelled.value), ops.all_of(spelled.is_right, fits))
+            case "abs", (inner,) if not self.is_modest(inner):
+                spelled = self.exact(inner)
+                fits = ops.op("ne", spelled.value, sizes.size(_LEAST))
+                return Spelled(ops.op("abs", spelled.value), ops.all_of(spelled.is_right, fits))
             case "ge", (Op("wrapping_abs", (inner,)), Const(int(least))) if (
                 self.magnitudes.of(inner).limit < least
             ):
