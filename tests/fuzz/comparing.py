@@ -130,8 +130,8 @@ def _declared_shape(output, values):
 
 
 def _compare_errors(kernel, setting, expected, name, line, text):
-    if name == "OverflowError" and expected.overflows:
-        return
+    if expected.overflows and (name == "OverflowError" or type(expected.error) is OverflowError):
+        return  # NumPy's own complaint of a huge integer is one of two errors
     if not expected.error:
         raise Difference(f"fails: {name}: {general(text)}", f"{name} at line {line}: {text}")
     if not (is_instance(expected.error, name) or could_raise(kernel, setting, name, line)):

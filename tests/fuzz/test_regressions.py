@@ -178,3 +178,35 @@ def test_a_negative_power_may_be_subnormal():
         a=np.array([2.0**513, 2.0**690, 2.0**150, -(2.0**513), -0.0, np.inf, -np.inf]),
         out=np.zeros((3, 7), bool),
     )
+
+
+def test_a_masked_product_reaches_a_library_function():
+    assert_matches(
+        """
+        def kernel(out, n):
+            out[0], out[1] = np.modf((n * 257 + 3) % 128)
+            out[2] = len(range(1, n, 2**63 - 1))
+        """,
+        exact=True,
+        also=[{"n": 2**63 - 1}, {"n": 2**62}],
+        out=np.zeros(3),
+        n=5,
+    )
+
+
+def test_a_product_that_fits_is_rounded_once():
+    assert_matches(
+        """
+        def kernel(a, out):
+            for i in range(len(a)):
+                out[i] = float(int(a[i]) * 3)
+        """,
+        exact=True,
+        a=np.array([2**53 + 1, 2**60 + 129, -(2**57) - 17, 0]),
+        out=np.zeros(4),
+    )
+
+
+def test_frequencies_of_a_negative_count():
+    source = "def kernel(out, n):\n    out[0] = np.fft.fftfreq(n).sum()"
+    assert_fails(source, "negative dimensions", out=np.zeros(1), n=-2)

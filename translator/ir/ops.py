@@ -4,6 +4,7 @@ A primitive means what the NumPy ufunc beside it means, for NaN, infinities, sig
 divisors and wrap-around too. Its operands have one dtype; there is no implicit conversion.
 """
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -47,7 +48,7 @@ PRIMITIVES: dict[str, Primitive] = {
     **_family(1, "iufc", neg=np.negative),
     **_family(2, "fc", div=np.divide),
     # An integer exponent is never negative.
-    **_family(2, "iufc", pow=np.power),
+    **_family(2, "iufc", pow=operator.pow),  # `np.power` takes `sqrt` for a scalar 0.5
     **_family(2, "iuf", floordiv=np.floor_divide, mod=np.remainder, fmod=np.fmod),
     # `floordiv` and `mod` of a dividend that is not negative and a positive divisor.
     **_family(2, "iu", quot=np.floor_divide, rem=np.remainder),

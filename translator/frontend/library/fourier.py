@@ -208,6 +208,7 @@ def ihfft(a: Array, n: int | None = None, axis: int = -1, norm: str | None = Non
 @implements("numpy.fft.fftfreq", "scipy.fft.fftfreq")
 def fftfreq(n: int, d: Array = 1.0) -> Array:
     spacing = _frequency_step(n, d)
+    require(n >= 0, "ValueError", "negative dimensions are not allowed")
     k = np.arange(int(n))
     return np.where(2 * k < n, k, k - int(n)) * spacing
 

@@ -142,12 +142,12 @@ def lexsort(keys: Array, axis: Array = -1) -> Array:
 
 def _require_positions(a: Array, kth: Array, axis: Array) -> None:
     a, axis = flattened(a, axis)
-    kth = np.asarray(kth)
-    require(
-        np.all((kth >= -a.shape[axis]) & (kth < a.shape[axis])),
-        "ValueError",
-        "kth is out of bounds",
-    )
+    if np.ndim(kth) == 0:
+        is_inside = -a.shape[axis] <= kth < a.shape[axis]
+    else:
+        kth = np.asarray(kth)
+        is_inside = np.all((kth >= -a.shape[axis]) & (kth < a.shape[axis]))
+    require(is_inside, "ValueError", "kth is out of bounds")
 
 
 @implements("numpy.partition")

@@ -27,6 +27,7 @@ from ndport.translator.ir.expressions import (
     Const,
     Expr,
     Load,
+    Op,
     Size,
     Var,
 )
@@ -118,7 +119,7 @@ class _Tester:
 
     def _statement(self, statement: ir.Statement, speller: Speller) -> ir.Body:
         if statement.is_trusted:
-            return (statement,)
+            return (_with_low_bits(statement, speller),)
         conditions: list[tuple[Expr, Expr]] = []  # each with the value that needs it
 
         def by(spell: Callable[[Expr], Spelled]) -> Callable[[Expr], Expr]:
@@ -228,6 +229,24 @@ class _Tester:
                     failure = ir.Failure(place, "OverflowError", text)
                 tests[condition] = ir.Check(condition, failure, origins=(place,))
         return tuple(tests.values())
+
+
+def _with_low_bits(statement: ir.Statement, speller: Speller) -> ir.Statement:
+    """A library function's arguments were tested, but a masked one may have terms that overflow."""
+    parts = (part for value in read_expressions(statement) for part in subexpressions(value))
+    if not any(map(_is_masked, parts)):
+        return statement
+    speller = replace(speller, may_limit=False)
+
+    def change(value: Expr) -> Expr:
+        return speller.exact(value).value if _is_masked(value) else map_operands(value, change)
+
+    return map_expressions(statement, change)
+
+
+def _is_masked(value: Expr) -> bool:
+    is_mask = isinstance(value, Op) and value.name in ("bitand", "mod")
+    return is_mask and any(isinstance(part, Size) for part in subexpressions(value))
 
 
 def _with_safe_step(loop: ir.For, speller: Speller, require: Callable[[Expr], Expr]) -> ir.For:

@@ -108,6 +108,11 @@ class Speller:
                     estimate = _term(tuple(each.value for each in factors), factor, FLOAT)
                     if factor < 0 or (len(atoms) > 1 and self.magnitudes.of(product).below.limit):
                         estimate = ops.op("add", estimate, Const(0.0, FLOAT))  # never -0.0
+                    if len(atoms) > 1 or abs(factor).bit_count() > 1:
+                        # Each factor of the estimate is rounded, so it serves only beyond 64 bits.
+                        low = _term(tuple(each.value for each in factors), factor, INT)
+                        fits = ops.op("lt", ops.op("abs", estimate), Const(9e18, FLOAT))
+                        estimate = ops.select(fits, ops.cast(low, FLOAT), estimate)
                     return Spelled(estimate, _all_right(factors))
             case Op(_, (first, *_)) if first.dtype == INT:
                 return self._integer(value)
@@ -166,10 +171,12 @@ class Speller:
             case "mod", (Size() as dividend, Const(int(modulus))) if modulus.bit_count() == 1:
                 if modulus > 0 and not self.is_modest(dividend, impose=False):
                     return self._masked(dividend, sizes.size(modulus - 1))
-            case "floordiv", (Size((((Var(),), 1), ((), offset))) as dividend, Const(int(divisor))):
+            case "floordiv", (Size((*_, ((), offset))) as dividend, Const(int(divisor))):
                 if 0 < offset < divisor and not self.is_modest(dividend):
                     # `(n + 2) // 3` as `(n - 1) // 3 + 1`, for an `n` of `sys.maxsize`.
                     lower = self.exact(sizes.sub(dividend, divisor))
+                    if isinstance(lower.value, Size):  # or the shift would be normalised away
+                        lower = lower._replace(value=_sum(lower.value.terms, INT))
                     quotient = ops.op("floordiv", lower.value, value.args[1])
                     return lower._replace(value=ops.op("add", quotient, sizes.ONE))
             case "pow", (base, exponent) if not self.magnitudes.of(value).fits:
