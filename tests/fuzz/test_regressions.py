@@ -210,3 +210,19 @@ def test_a_product_that_fits_is_rounded_once():
 def test_frequencies_of_a_negative_count():
     source = "def kernel(out, n):\n    out[0] = np.fft.fftfreq(n).sum()"
     assert_fails(source, "negative dimensions", out=np.zeros(1), n=-2)
+
+
+def test_a_workspace_whose_size_depends_on_a_power():
+    assert_matches(
+        """
+        def kernel(out, base, count):
+            grid = np.mgrid[0:base, 0 : base**count][1]
+            for i in range(count):
+                out[: base**i] += np.cumsum(grid[:, : base**i], axis=1).sum(0)
+        """,
+        targets=ALL_TARGETS,
+        also=[{"base": 3, "count": 2}],
+        out=np.zeros(16),
+        base=2,
+        count=4,
+    )

@@ -397,7 +397,9 @@ class Builder(ABC):
         if needed & self.unvalued:
             # With no value to go by, guess only that an argument is large enough.
             kind, difference = relation(condition) or ("", sizes.ZERO)
-            grows = any(atoms and factor > 0 for atoms, factor in sizes.terms(difference).items())
+            terms = sizes.terms(difference).items()
+            lowering = {atom for atoms, factor in terms if factor < 0 for atom in atoms}
+            grows = any(atoms and k > 0 and lowering.isdisjoint(atoms) for atoms, k in terms)
             valued = all(needed - self.unvalued <= each.keys() for each in self.presets.values())
             return kind == "ge" and grows and valued
         # A guard computes with its variables, so none may be near overflowing.

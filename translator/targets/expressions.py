@@ -102,6 +102,8 @@ class ExpressionPrinter(ABC):
                 return self.truth_of_byte(value) if is_foreign else Code(self.element(value))
             case Op("interrupted", args):
                 return self.call(self.support.use("interrupted"), *args)
+            case Op(name, args, dtype) if name.startswith("wrapping_"):  # in a buffer's extent
+                return self.operation(Op(name.removeprefix("wrapping_"), args, dtype))
             case Op():
                 return self.operation(value)
             case Cast():
