@@ -8,7 +8,8 @@ from ndport.translator.ir.facts import compare
 from ndport.translator.options import Options
 
 
-def test_of_an_argument_without_a_value_it_is_guessed_only_that_it_is_large():
+def test_of_an_argument_without_a_value_it_is_guessed_only_that_it_is_large(monkeypatch):
+    monkeypatch.setattr(Builder, "__abstractmethods__", frozenset())
     rows, parts = Var("rows", INT), Var("parts", INT)
     builder = Builder(Options(), Place(Path("kernel.py"), 1, 1), {"S": {}}, frozenset())
     builder.unvalued = frozenset({rows, parts})
