@@ -185,7 +185,7 @@ def test_a_masked_product_reaches_a_library_function():
         """
         def kernel(out, n):
             out[0], out[1] = np.modf((n * 257 + 3) % 128)
-            out[2] = len(range(1, n, 2**63 - 1))
+            out[2] = len(range(1, n, 2**63 - 1)) + len(range(n, 128, 3))
         """,
         exact=True,
         also=[{"n": 2**63 - 1}, {"n": 2**62}],

@@ -171,8 +171,9 @@ class Speller:
             case "mod", (Size() as dividend, Const(int(modulus))) if modulus.bit_count() == 1:
                 if modulus > 0 and not self.is_modest(dividend, impose=False):
                     return self._masked(dividend, sizes.size(modulus - 1))
-            case "floordiv", (Size((*_, ((), offset))) as dividend, Const(int(divisor))):
-                if 0 < offset < divisor and not self.is_modest(dividend):
+            case "floordiv", (Size((*varying, ((), offset))) as dividend, Const(int(divisor))):
+                rises = any(factor > 0 for _, factor in varying)
+                if rises and 0 < offset < divisor and not self.is_modest(dividend):
                     # `(n + 2) // 3` as `(n - 1) // 3 + 1`, for an `n` of `sys.maxsize`.
                     lower = self.exact(sizes.sub(dividend, divisor))
                     if isinstance(lower.value, Size):  # or the shift would be normalised away
