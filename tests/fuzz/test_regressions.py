@@ -226,3 +226,9 @@ def test_a_workspace_whose_size_depends_on_a_power():
         base=2,
         count=4,
     )
+
+
+def test_an_empty_array_is_partitioned_anywhere():
+    source = "def kernel(a, out, n):\n    out[0] = np.partition(a[:n], 2).sum()"
+    assert_matches(source, also=[{"n": 0}], a=np.arange(5.0), out=np.ones(1), n=4)
+    assert_fails(source, "kth is out of bounds", a=np.arange(5.0), out=np.ones(1), n=2)

@@ -147,7 +147,7 @@ def _require_positions(a: Array, kth: Array, axis: Array) -> None:
     else:
         kth = np.asarray(kth)
         is_inside = np.all((kth >= -a.shape[axis]) & (kth < a.shape[axis]))
-    require(is_inside, "ValueError", "kth is out of bounds")
+    require(a.size == 0 or is_inside, "ValueError", "kth is out of bounds")
 
 
 @implements("numpy.partition")
