@@ -61,14 +61,16 @@ class _Survivor(ast.NodeTransformer):
         self.unknown.update(range(first + isinstance(error, ERRORS), last + 1))
         self.errors.append(error)
         attempts = [(part, names) for part in parts]
-        if store and isinstance(error, IndexError):  # the shapes may disagree as well
-            zeros = {n: np.zeros_like(v) for n, v in names.items() if isinstance(v, np.ndarray)}
-            attempts.append((store, names | zeros))
+        if store:  # a fault of the data may hide one of the shapes or of the scalar arguments
+            arrays = {n: v for n, v in names.items() if isinstance(v, np.ndarray)}
+            harmless = np.zeros_like if isinstance(error, IndexError) else np.ones_like
+            attempts.append((store, names | {n: harmless(v) for n, v in arrays.items()}))
         for code, values in attempts:
             try:
                 exec(code, values)
             except ERRORS as other:
-                self.errors += [other] * (values is names or "broadcast" in str(other))
+                is_hidden = "broadcast" in str(other) or isinstance(other, ZeroDivisionError)
+                self.errors += [other] * (values is names or is_hidden)
             except Exception:
                 continue  # a slice, or a name of a comprehension
         self.failures += 1
