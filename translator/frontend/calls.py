@@ -13,6 +13,7 @@ from ndport.translator.frontend.frames import Function
 from ndport.translator.frontend.layouts import as_numpy_has_it
 from ndport.translator.frontend.modules import library_source, module_frame
 from ndport.translator.frontend.names import usable
+from ndport.translator.frontend.numba_signatures import converting_call
 from ndport.translator.frontend.numpy.arguments import as_index
 from ndport.translator.frontend.numpy.convert import as_lists
 from ndport.translator.frontend.problems import Problem, invalid, unsupported
@@ -230,9 +231,12 @@ def _call_function(
     ev: State, function: Function, args: Sequence[Value], keywords: Mapping[str, Value], name: str
 ) -> Value:
     arguments = _bind(ev, function, args, keywords, name)
+    run: Callable[[Mapping[str, Value]], Value] = partial(_run, ev, function)
+    if function.signatures:
+        run = partial(converting_call, ev, function, call=run)
     if function.cache:
-        return cached_call(ev, function, arguments, lambda: _run(ev, function, arguments))
-    return _run(ev, function, arguments)
+        return cached_call(ev, function, arguments, lambda: run(arguments))
+    return run(arguments)
 
 
 def _run(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:

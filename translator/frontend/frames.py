@@ -42,6 +42,7 @@ class Function:
     defaults: tuple[tuple[str, Value], ...] = ()
     is_procedure: bool = False
     cache: Literal["typed", "untyped"] | None = None  # if it is under `lru_cache`
+    signatures: tuple[str, ...] = ()  # those given to Numba's decorator
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from ndport.translator.frontend.builder import Builder
 from ndport.translator.frontend.frames import Function
 from ndport.translator.frontend.problems import PathEnds, Problem, unsupported
 from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import External, Partial, Record, Value
+from ndport.translator.frontend.values import External, List, Partial, Record, Value
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import FALSE
 
@@ -55,7 +55,16 @@ def set_error_state(b: Builder, all: Value = None, **settings: Value) -> Value:
 @rule("numba.njit", "numba.jit", "intrinsics.implements")
 def plain_decorator(b: Builder, *args: Value, **options: Value) -> Value:
     """The function keeps its meaning in NumPy, whether or not the decorator has arguments."""
-    return args[0] if args and isinstance(args[0], Function) else External("numba.njit")
+    if args and isinstance(args[0], Function):
+        return args[0]
+    given = args[0] if args else ()
+    texts = given if isinstance(given, List) else [given]
+    return Partial(External("njit.__call__"), (tuple(x for x in texts if isinstance(x, str)),))
+
+
+@rule("njit.__call__")
+def with_signatures(b: Builder, signatures: tuple[str, ...], function: Value, /) -> Value:
+    return replace(function, signatures=signatures) if isinstance(function, Function) else function
 
 
 @rule("intrinsics.procedure")
