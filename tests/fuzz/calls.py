@@ -206,7 +206,7 @@ class _Writer(Expressions):
         self.kinds = call.kinds
         self.rank = self.pick(1, 1, 2, 2, 3)
         self.result = ROUGH if call.rounds else "result"
-        self.counts = re.search("repeat|bincount", call.text)
+        self.has_small_indices = False
         self.with_vector = re.search(r"S @ W|U @ S", call.text)
         self.risky = False  # its indices are the call's own
         # Rounding hides in a sum of large integers, and a solver need not hand NaN on.
@@ -230,7 +230,7 @@ class _Writer(Expressions):
                 return str(self.rng.randrange(-self.rank, self.rank))
             case "I" | "J":
                 indices = self.argument(I64, (Dim("N"),)).name
-                if self.counts:  # NumPy's own sum of huge counts overflows, and it then crashes
+                if self.has_small_indices:
                     self.arrays[indices] = replace(self.arrays[indices], values="tame")
                 return self.pick(indices, f"({indices} // 3)", f"({indices} % 2)")
             case "S" | "P":
@@ -259,6 +259,8 @@ class _Writer(Expressions):
 def draft(seed, rng):
     call = rng.choice(CALLS)
     writer, topic = _Writer(rng, call), choose(call.text, rng)
+    # NumPy crashes when a sum of huge counts overflows, and wraps an index one length at a time.
+    writer.has_small_indices = re.search("repeat|bincount|mode='wrap'", topic)
     text = re.sub(_WORDS, lambda found: writer.word(found.group()), topic)
     lines = text.split("\n") if "\n" in text else [f"{writer.result} = {text}"]
     code = "\n".join(["def kernel():", *indented([*lines, f"return ({writer.result},)"])])
