@@ -232,3 +232,22 @@ def test_an_empty_array_is_partitioned_anywhere():
     source = "def kernel(a, out, n):\n    out[0] = np.partition(a[:n], 2).sum()"
     assert_matches(source, also=[{"n": 0}], a=np.arange(5.0), out=np.ones(1), n=4)
     assert_fails(source, "kth is out of bounds", a=np.arange(5.0), out=np.ones(1), n=2)
+
+
+def test_a_convolution_without_taps_leaves_its_target_alone():
+    source = """
+        def kernel(image, taps, out, width, count):
+            for row in range(image.shape[0]):
+                for channel in range(2):
+                    for k in range(count):
+                        for x in range(width):
+                            out[channel, x] += image[row, x + k] * taps[channel, row, k]
+        """
+    inputs = {"image": np.ones((3, 9)), "taps": np.ones((2, 3, 3)), "out": np.ones((2, 6))}
+    assert_matches(source, also=[{"width": 10**7, "count": 0}], width=6, count=3, **inputs)
+
+
+def test_placing_no_values():
+    source = "def kernel(a, n):\n    np.place(a, a > 1, a[:n] * 2)"
+    assert_matches(source, also=[{"a": np.zeros(3), "n": 0}], a=np.arange(3.0), n=2)
+    assert_fails(source, "empty array", a=np.arange(3.0), n=0)

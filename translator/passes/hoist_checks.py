@@ -114,7 +114,8 @@ def _movable_checks(
         match statement:
             case Check(condition) if is_fixed(spelled := substitute(condition, names)):
                 moved = outside(spelled)
-                if moved is not None and (moved is spelled or not _loads(spelled)):
+                is_free = not any(_may_rely_on(statement, earlier) for earlier in rest)
+                if is_free and moved is not None and (moved is spelled or not _loads(spelled)):
                     checks.append(replace(statement, condition=moved))
                     continue
             case Let(var, value) if value and not var.mutable:
@@ -128,6 +129,15 @@ def _movable_checks(
         local.add(declared(statement))
         rest.append(statement)
     return checks, tuple(rest)
+
+
+def _may_rely_on(check: Check, earlier: Statement) -> bool:
+    """A test of shapes may be simplified by what an index implied, as that an axis is not empty."""
+    if not isinstance(earlier, Check):
+        return False
+    kinds = earlier.failure.exception, check.failure.exception
+    shared = traverse.variables(earlier.condition) & traverse.variables(check.condition)
+    return kinds == ("IndexError", "ValueError") and bool(shared)
 
 
 def _loads(value: Expr) -> bool:

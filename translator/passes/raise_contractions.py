@@ -112,10 +112,22 @@ def _raise(nest: Accumulation, facts: Facts, tuning: Tuning) -> Body | None:
     is_matrix_product = product.is_matrix_product(tuning.narrow_product)
     if not nest.guards and _is_one_to_one(nest.target, nest.axes, facts):
         pays = is_matrix_product or has_window(nest.product, nest.axes, nest.reduced)
-        return _gathered(nest) if pays else None
+        return _if_any_term(_gathered(nest), nest, facts) if pays else None
     if nest.result is None and is_matrix_product:
-        return _scattered(nest, product, facts, tuning)
+        return _if_any_term(_scattered(nest, product, facts, tuning), nest, facts)
     return None
+
+
+def _if_any_term(body: Body | None, nest: Accumulation, facts: Facts) -> Body | None:
+    """Loops that add nothing never touch their target, whose indices may then be out of range."""
+    if body is None or nest.result is not None:
+        return body
+    inside, target = facts_on_axes(nest.axes, facts), nest.target
+    pairs = zip(target.indices, target.buffer.shape, strict=True)
+    unsure = [axis.extent for axis in nest.reduced if not facts.positive(axis.extent)]
+    if not unsure or all(is_in_range(index, size, inside) for index, size in pairs):
+        return body
+    return (If(ops.all_of(*(ops.op("gt", each, sizes.ZERO) for each in unsure)), body),)
 
 
 def _is_one_to_one(target: Load, axes: Axes, facts: Facts) -> bool:

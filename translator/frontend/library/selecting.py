@@ -49,7 +49,9 @@ def putmask(a: Array, /, mask: Array, values: Array) -> None:
 @implements("numpy.place")
 def place(arr: Array, mask: Array, vals: Array) -> None:
     chosen = np.asarray(mask, bool).reshape(arr.shape)
-    arr[chosen] = np.resize(vals, np.count_nonzero(chosen))
+    count = np.count_nonzero(chosen)
+    require(np.size(vals) > 0 or count == 0, "ValueError", "cannot insert from an empty array")
+    arr[chosen] = np.resize(vals, count)
 
 
 @implements("numpy.copyto")
