@@ -211,3 +211,11 @@ def test_arguments_are_limited_once_on_entry():
 
 def test_a_preset_with_large_arguments_gets_exact_tests():
     assert_matches(STRIDED, out=np.zeros(3, int), stride=2**62 - 1)
+
+
+def test_where_treats_an_integer_that_does_not_fit_as_the_installed_numpy_does():
+    def kernel(a, n):
+        return np.where(a > 1, a, n)
+
+    a = np.arange(4, dtype=np.uint8)
+    assert_like_python(kernel, [(a, 7), (a, 300), (a, -1)])

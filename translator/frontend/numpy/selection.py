@@ -35,6 +35,10 @@ def strong(operand: Value) -> Value:
     return scalar(expr_of(operand)) if is_weak(operand) else operand
 
 
+# Before 2.5, `np.where` wraps a Python int that does not fit, where a ufunc raises.
+_WHERE_WRAPS = np.lib.NumpyVersion(np.__version__) < "2.5.0"
+
+
 @rule("numpy.where")
 def where(b: Builder, condition: Value, x: Value = None, y: Value = None, /) -> Value:
     if x is None and y is None:
@@ -43,7 +47,7 @@ def where(b: Builder, condition: Value, x: Value = None, y: Value = None, /) -> 
         raise invalid("ValueError", "np.where takes one argument or three", "give both x and y")
     arms = [as_operand(b, x), as_operand(b, y)]
     dtype = common_dtype(*arms)
-    if dtype.kind in "iu":  # here a Python int wraps around instead of raising
+    if dtype.kind in "iu" and (_WHERE_WRAPS or b.in_library):
         arms = [scalar(ops.const(arm, dtype)) if type(arm) is int else strong(arm) for arm in arms]
 
     def element(chosen: Expr, then: Expr, otherwise: Expr) -> Expr:
