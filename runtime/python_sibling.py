@@ -19,7 +19,7 @@ class SharedSibling:
     def put_into(self, translation: Translation, options: Options) -> Translation:
         if "numba" not in options.targets or len(self._builds) < 2:
             return translation
-        from ndport.translator.backends.numba import shared_file
+        from ndport.translator.targets.numba.backend import shared_file
 
         manifest = self._manifest
         self._files = self._files or shared_file(

@@ -8,12 +8,12 @@ from pathlib import Path
 from ndport.runtime.files import write_atomically
 from ndport.runtime.results import SetupError
 from ndport.translator.diagnostics import Refusal
-from ndport.translator.frontend.frames import Function
+from ndport.translator.frontend.core.frames import Function
+from ndport.translator.frontend.core.source import SourceFile
+from ndport.translator.frontend.core.values import Value
+from ndport.translator.frontend.evaluator.observer import Observer, observed_by
+from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.kernel import evaluate_kernel
-from ndport.translator.frontend.observer import Observer, observed_by
-from ndport.translator.frontend.source import SourceFile
-from ndport.translator.frontend.state import State
-from ndport.translator.frontend.values import Value
 from ndport.translator.manifest.lone_file import LoneFile
 from ndport.translator.manifest.model import TRACKS
 from ndport.translator.manifest.writer import Draft, manifest_text

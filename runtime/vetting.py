@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ndport.runtime.builds import Build, Request, translate_builds
 from ndport.translator.diagnostics import Diagnostic
-from ndport.translator.frontend.observer import observed_by
+from ndport.translator.frontend.evaluator.observer import observed_by
 from ndport.translator.vetting.canonical import CanonicalForm
 from ndport.translator.vetting.equal_sizes import EqualSizes
 from ndport.translator.vetting.folder import folder_findings, unwritten_outputs

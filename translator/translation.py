@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from ndport.translator.backends.output import Lowered, Output
 from ndport.translator.choices import Choices, Parameter
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.options import TARGETS, Options, Settings
 from ndport.translator.signature import Signature
+from ndport.translator.targets.common.output import Lowered, Output
 
 _RECURSION_LIMIT = 10_000  # the evaluator takes several frames for each level of the user's code
 _BACKENDS = {"native": TARGETS, "cuda": ("cuda",), "numba": ("numba",)}
@@ -34,7 +34,7 @@ def translate(signature: Signature, options: Options) -> Translation:
     lowered: dict[str, Lowered] = {}
     with _without_cycle_collection():
         for name, shared in _programs(options):
-            backend = importlib.import_module(f"ndport.translator.backends.{name}")
+            backend = importlib.import_module(f"ndport.translator.targets.{name}.backend")
             choices = Choices(signature.source, shared.settings)
             outputs.append(output := backend.build(signature, shared, choices))
             parameters += choices.parameters
@@ -62,8 +62,8 @@ def _programs(options: Options) -> Iterator[tuple[str, Options]]:
 
 
 def _files(outputs: Sequence[Output], options: Options) -> dict[str, str]:
-    from ndport.translator.targets.interface import merged_binding
-    from ndport.translator.targets.line_directives import with_directives
+    from ndport.translator.targets.common.interface import merged_binding
+    from ndport.translator.targets.common.line_directives import with_directives
 
     files = {name: text for output in outputs for name, text in output.files.items()}
     signature = outputs[0].signature

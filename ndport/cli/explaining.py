@@ -10,7 +10,7 @@ from ndport.cli.kernels import chosen_manifests
 from ndport.cli.report import Report
 from ndport.runtime.builds import Request
 from ndport.runtime.explaining import Explanation, explain_manifest
-from ndport.translator.targets.layout import printable
+from ndport.translator.targets.common.layout import printable
 
 _MARGIN = " " * 9 + "| "
 

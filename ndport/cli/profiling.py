@@ -17,7 +17,7 @@ from ndport.runtime.profiling.counters import NoCounters, available_ratios
 from ndport.runtime.profiling.profile import Profile, Profiler, trace_events
 from ndport.runtime.results import SetupError
 from ndport.translator.inspection.nests import Nest
-from ndport.translator.targets.layout import printable
+from ndport.translator.targets.common.layout import printable
 
 _SOURCE_WIDTH = 48
 

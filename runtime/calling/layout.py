@@ -83,7 +83,7 @@ def _shape(argument: Argument, sizes: Mapping[str, int]) -> tuple[int, ...] | No
 
 
 def _wrong_shape(argument: Argument, shape: tuple[int, ...], wanted: tuple[int, ...] | None) -> str:
-    from ndport.translator.targets.interface import extent_text
+    from ndport.translator.targets.common.interface import extent_text
 
     declared = ", ".join(map(extent_text, argument.shape or ()))
     return f"`{argument.name}` has the shape {shape}, and must have ({declared}) = {wanted}"

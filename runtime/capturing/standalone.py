@@ -21,7 +21,7 @@ from ndport.runtime.inputs import make_inputs, shape_of
 from ndport.runtime.results import Failure, Result, SetupError
 from ndport.runtime.toolchains import BUILD_FLAGS
 from ndport.translator.signature import Argument, Signature
-from ndport.translator.targets.support import fill_template
+from ndport.translator.targets.common.support import fill_template
 from ndport.translator.translation import Translation
 
 MAIN_FILES = {"c": "main.c", "fortran": "main.f90"}

@@ -15,7 +15,7 @@ from types import CodeType, FunctionType
 from typing import Any, TypeAlias
 
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
-from ndport.translator.frontend.liveness import bound_names, parameter_names
+from ndport.translator.frontend.core.liveness import bound_names, parameter_names
 
 FunctionNode: TypeAlias = ast.FunctionDef | ast.Lambda
 # These depend on the rest of the file, or on where a function starts.

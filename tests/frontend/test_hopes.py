@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from ndport.translator.diagnostics import Place
-from ndport.translator.frontend.builder import Builder
+from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import INT, Var
 from ndport.translator.ir.facts import compare

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ndport.runtime.builds import Request
 from ndport.runtime.vetting import vet
-from ndport.translator.frontend.registry import supported_names
+from ndport.translator.frontend.core.registry import supported_names
 from ndport.translator.options import Options
 
 TESTS = Path(__file__).parents[1]

@@ -18,9 +18,9 @@ from ndport.runtime.toolchains import LANGUAGES
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.frontend.kernel import evaluate_kernel
 from ndport.translator.options import TARGETS, Options
-from ndport.translator.passes import tuning
+from ndport.translator.passes import machine
 from ndport.translator.passes.pipeline import lower
-from ndport.translator.targets.legalise import legalise
+from ndport.translator.targets.common.legalise import legalise
 from ndport.translator.translation import Translation, translate
 from tests.fuzz.building import OPTIMISED, SANITIZERS, build, has_blas
 from tests.fuzz.comparing import Difference, Unsuited, compare, compare_in_python, general
@@ -107,7 +107,7 @@ def translated(kernel, name, folder, variant):
     printed = tuple(target for target in targets if target != IR)
     options = replace(variant.options, targets=printed, keep_programs=IR in targets)
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
-    thresholds = mock.patch.dict(vars(tuning.DEFAULT), EAGER if variant.eager else {})
+    thresholds = mock.patch.dict(vars(machine.DEFAULT), EAGER if variant.eager else {})
     with thresholds, _patience("the translation"):
         translation = translate(signature, options) if printed else None
         if IR not in targets:

@@ -14,7 +14,7 @@ from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import FLOAT, Cast, Const, Load, Op, Select, Size, Var
 from ndport.translator.ir.traverse import variables, walk
-from ndport.translator.targets.survey import mentions
+from ndport.translator.targets.common.survey import mentions
 from tests.fuzz import machine
 from tests.fuzz.machine import UNDEFINED, Trap
 

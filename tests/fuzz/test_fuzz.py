@@ -9,7 +9,7 @@ from ndport.translator.ir import sizes
 from ndport.translator.ir.statements import Schedule
 from ndport.translator.options import TARGETS, Options
 from ndport.translator.passes import pipeline
-from ndport.translator.passes.rewriting import map_procedures
+from ndport.translator.passes.common.rewriting import map_procedures
 from tests.fuzz import campaign, harness, reference
 from tests.fuzz.generate import FAMILIES, generate
 from tests.fuzz.harness import IR

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from ndport.translator.frontend.numpy.ufuncs import NUMPY_UFUNCS
+from ndport.translator.frontend.numpy.arithmetic.ufuncs import NUMPY_UFUNCS
 from tests.rules.batch import assert_expressions, evaluate, kernel_of
 from tests.support import assert_fails, assert_matches, refusal
 

@@ -14,7 +14,7 @@ from ndport.translator.ir.statements import Call, For, Procedure, Program, Sched
 from ndport.translator.ir.traverse import substitute
 from ndport.translator.options import Options
 from ndport.translator.signature import Argument, Signature
-from ndport.translator.targets.render import render
+from ndport.translator.targets.native.render import render
 
 PLACE = Place(Path("/somewhere/probe_numpy.py"), 1)
 COMMON = "-fopenmp -fPIC -shared -Wall -Werror"

@@ -9,10 +9,10 @@ from numba.core.types import unliteral
 
 from ndport.translator.ir.expressions import INT, Var
 from ndport.translator.ir.statements import Store
-from ndport.translator.targets.legalise import legalise
+from ndport.translator.targets.common.legalise import legalise
+from ndport.translator.targets.common.survey import Survey
 from ndport.translator.targets.numba.expressions import new_support
 from ndport.translator.targets.numba.procedures import ProcedurePrinter
-from ndport.translator.targets.survey import Survey
 from tests.targets.harness import array, at, loop, program
 from tests.targets.test_primitives import COUNT, DTYPES, agree, cases, operands
 

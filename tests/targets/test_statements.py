@@ -33,7 +33,7 @@ from ndport.translator.ir.statements import (
     While,
 )
 from ndport.translator.options import Options
-from ndport.translator.targets.render import render
+from ndport.translator.targets.native.render import render
 from tests.targets.harness import (
     LANGUAGES,
     PLACE,

@@ -15,9 +15,9 @@ from ndport.translator.ir.ops import op
 from ndport.translator.ir.statements import Check, Failure, Let, Store
 from ndport.translator.options import Options
 from ndport.translator.signature import SparseOperand
-from ndport.translator.targets.arithmetic import Arranger
-from ndport.translator.targets.interface import extent_text
-from ndport.translator.targets.render import render
+from ndport.translator.targets.common.arithmetic import Arranger
+from ndport.translator.targets.common.interface import extent_text
+from ndport.translator.targets.native.render import render
 from tests.targets.harness import LANGUAGES, PLACE, array, at, build, loop, program, run, source
 
 NAMES = """double new real int I i gamma y0 j1 index exp size do kind dp i64 status needed max_f64

@@ -7,9 +7,9 @@ import ast
 import inspect
 from collections import defaultdict
 
-from ndport.translator.frontend import registry
-from ndport.translator.frontend.liveness import parameter_names
-from ndport.translator.frontend.modules import library_source
+from ndport.translator.frontend.core import registry
+from ndport.translator.frontend.core.liveness import parameter_names
+from ndport.translator.frontend.evaluator.modules import library_source
 
 _SECTIONS = {
     "numpy": "NumPy",

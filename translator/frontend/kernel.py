@@ -8,13 +8,13 @@ from functools import partial
 from typing import Any
 
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
-from ndport.translator.frontend.aliases import visible_copies
-from ndport.translator.frontend.builder import Link, ModulesEnd
-from ndport.translator.frontend.problems import StartOver
-from ndport.translator.frontend.procedures import Summary
+from ndport.translator.frontend.core.builder import Link, ModulesEnd
+from ndport.translator.frontend.core.problems import StartOver
+from ndport.translator.frontend.core.source import SourceFile
+from ndport.translator.frontend.evaluator.procedures import Summary
+from ndport.translator.frontend.flow.aliases import visible_copies
+from ndport.translator.frontend.flow.state import STEP_LIMIT, Session, TooLarge
 from ndport.translator.frontend.recursion import limit_recursion
-from ndport.translator.frontend.source import SourceFile
-from ndport.translator.frontend.state import STEP_LIMIT, Session, TooLarge
 from ndport.translator.frontend.version import Parameters, Version, evaluate_version
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir

@@ -7,11 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from ndport.translator.frontend.cases import resolve
-from ndport.translator.frontend.problems import Problem, StartOver, unsupported
-from ndport.translator.frontend.python.containers import as_operand
-from ndport.translator.frontend.state import State
-from ndport.translator.frontend.values import (
+from ndport.translator.frontend.core.problems import Problem, StartOver, unsupported
+from ndport.translator.frontend.core.values import (
     Choice,
     List,
     Record,
@@ -23,6 +20,9 @@ from ndport.translator.frontend.values import (
     expr_of,
     is_number,
 )
+from ndport.translator.frontend.flow.cases import resolve
+from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.python.containers import as_operand
 from ndport.translator.ir.expressions import FLOAT, Buffer, Const, DType, Expr, Op, Size, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.signature import RESERVED_NAMES, Argument, Extent

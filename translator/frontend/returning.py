@@ -6,18 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ndport.translator import result_forms as forms
-from ndport.translator.frontend.builder import Hole, Returned
-from ndport.translator.frontend.cases import resolve
-from ndport.translator.frontend.forms import parts_of
-from ndport.translator.frontend.names import usable
-from ndport.translator.frontend.numpy.strides import permuted, strides
-from ndport.translator.frontend.problems import Problem, unsupported
-from ndport.translator.frontend.python.item_types import tags_of
-from ndport.translator.frontend.python.stored_lists import is_array_list, is_packed_list
-from ndport.translator.frontend.quirks import require_known_order
-from ndport.translator.frontend.results import as_extent
-from ndport.translator.frontend.state import State
-from ndport.translator.frontend.values import (
+from ndport.translator.frontend.core.builder import Hole, Returned
+from ndport.translator.frontend.core.forms import parts_of
+from ndport.translator.frontend.core.problems import Problem, unsupported
+from ndport.translator.frontend.core.values import (
     AXES,
     Dict,
     List,
@@ -28,6 +20,14 @@ from ndport.translator.frontend.values import (
     describe,
     is_number,
 )
+from ndport.translator.frontend.evaluator.names import usable
+from ndport.translator.frontend.evaluator.quirks import require_known_order
+from ndport.translator.frontend.flow.cases import resolve
+from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.numpy.operands.strides import permuted, strides
+from ndport.translator.frontend.python.item_types import tags_of
+from ndport.translator.frontend.python.stored_lists import is_array_list, is_packed_list
+from ndport.translator.frontend.results import as_extent
 from ndport.translator.ir import sizes
 from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import INT, Buffer, DType, Expr, Var

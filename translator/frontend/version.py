@@ -6,18 +6,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ndport.translator.diagnostics import Diagnostic, Place
-from ndport.translator.frontend import calls, names, results
-from ndport.translator.frontend.cases import unit
-from ndport.translator.frontend.evaluator import Evaluator
-from ndport.translator.frontend.frames import Function
-from ndport.translator.frontend.knowledge import Sample
-from ndport.translator.frontend.modules import module_frame
-from ndport.translator.frontend.problems import PathEnds, unsupported
-from ndport.translator.frontend.procedures import seal
+from ndport.translator.frontend import results
+from ndport.translator.frontend.core.frames import Function
+from ndport.translator.frontend.core.knowledge import Sample
+from ndport.translator.frontend.core.problems import PathEnds, unsupported
+from ndport.translator.frontend.core.source import SourceFile
+from ndport.translator.frontend.core.values import Record, Scalar, Value, View, python_int
+from ndport.translator.frontend.evaluator import calls, names
+from ndport.translator.frontend.evaluator.evaluator import Evaluator
+from ndport.translator.frontend.evaluator.modules import module_frame
+from ndport.translator.frontend.evaluator.procedures import seal
+from ndport.translator.frontend.flow.cases import unit
+from ndport.translator.frontend.flow.state import Session
 from ndport.translator.frontend.returning import Returning
-from ndport.translator.frontend.source import SourceFile
-from ndport.translator.frontend.state import Session
-from ndport.translator.frontend.values import Record, Scalar, Value, View, python_int
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, FLOAT, INT, Buffer, Expr, Var

@@ -9,7 +9,7 @@ from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import Buffer, Expr, Op, Var
 from ndport.translator.ir.statements import Address, LibraryCall
 from ndport.translator.signature import Number
-from ndport.translator.targets.library import Parameter, note_call
+from ndport.translator.targets.common.library import Parameter, note_call
 
 Values: TypeAlias = Mapping[Var, Number]
 

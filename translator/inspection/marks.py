@@ -28,8 +28,8 @@ from ndport.translator.ir.statements import (
     Program,
     Statement,
 )
+from ndport.translator.targets.common.statements import collapsed
 from ndport.translator.targets.cuda.printer import MARK
-from ndport.translator.targets.statements import collapsed
 
 
 def with_marks(tally: Tally, most_runs: float) -> tuple[Program, list[str]]:

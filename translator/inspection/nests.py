@@ -15,7 +15,7 @@ from ndport.translator.ir.device import Kernel, Launch, Strided
 from ndport.translator.ir.dump import show
 from ndport.translator.ir.expressions import TRUE
 from ndport.translator.ir.statements import Body, Call, For, LibraryCall, Statement, While
-from ndport.translator.targets.statements import collapsed, schedule_kind
+from ndport.translator.targets.common.statements import collapsed, schedule_kind
 from ndport.translator.user_files import read_python
 
 _DIMENSIONS = ("m", "n", "k")

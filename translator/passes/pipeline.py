@@ -8,54 +8,57 @@ from ndport.translator.choices import Choices
 from ndport.translator.ir.statements import Program
 from ndport.translator.ir.verify import InvalidProgram, Stage, verify
 from ndport.translator.options import Options
-from ndport.translator.passes.block_sums import block_sums
-from ndport.translator.passes.bound_loops import bound_loops
-from ndport.translator.passes.chain_sweeps import chain_sweeps
-from ndport.translator.passes.cheapen_divisions import cheapen_divisions
-from ndport.translator.passes.coalesce_variables import coalesce_variables
-from ndport.translator.passes.drop_copies import drop_copies
-from ndport.translator.passes.expand_complex import expand_complex
-from ndport.translator.passes.expand_computes import expand_computes
-from ndport.translator.passes.expand_powers import expand_powers
-from ndport.translator.passes.forward_snapshots import forward_all_snapshots, forward_snapshots
-from ndport.translator.passes.fuse_index_checks import fuse_index_checks
-from ndport.translator.passes.fuse_loops import fuse_loops
-from ndport.translator.passes.hoist_checks import hoist_checks, hoist_fixed_checks
-from ndport.translator.passes.hoist_computes import hoist_computes
-from ndport.translator.passes.hoist_invariants import hoist_invariants
-from ndport.translator.passes.inline_nests import inline_nests
-from ndport.translator.passes.inline_producers import inline_producers
-from ndport.translator.passes.interchange_loops import interchange_loops
-from ndport.translator.passes.interleave_recurrences import interleave_recurrences
-from ndport.translator.passes.merge_axes import merge_axes
-from ndport.translator.passes.merge_declarations import merge_declarations
-from ndport.translator.passes.merge_stores import merge_stores
-from ndport.translator.passes.overflow.check_overflow import check_overflow
-from ndport.translator.passes.pair_terms import pair_terms
-from ndport.translator.passes.parallelise import parallelise
-from ndport.translator.passes.place_memory import place_memory
-from ndport.translator.passes.promote_elements import promote_elements
-from ndport.translator.passes.raise_contractions import raise_contractions
-from ndport.translator.passes.remove_dead_code import remove_all_dead_code, remove_dead_code
-from ndport.translator.passes.respell_bounds import respell_bounds
-from ndport.translator.passes.restore_names import restore_names
-from ndport.translator.passes.reuse_values import reuse_values
-from ndport.translator.passes.scalarise import scalarise
-from ndport.translator.passes.select_products import select_products
-from ndport.translator.passes.select_values import select_values
-from ndport.translator.passes.share_subexpressions import share_subexpressions
-from ndport.translator.passes.shift_ranges import shift_ranges
-from ndport.translator.passes.shrink_temporaries import shrink_temporaries
-from ndport.translator.passes.simplify import simplify
-from ndport.translator.passes.split_batches import split_batches
-from ndport.translator.passes.split_ranges import split_ranges
-from ndport.translator.passes.structure_control import (
+from ndport.translator.passes.arithmetic.block_sums import block_sums
+from ndport.translator.passes.arithmetic.cheapen_divisions import cheapen_divisions
+from ndport.translator.passes.arithmetic.expand_complex import expand_complex
+from ndport.translator.passes.arithmetic.expand_powers import expand_powers
+from ndport.translator.passes.arithmetic.hoist_invariants import hoist_invariants
+from ndport.translator.passes.arithmetic.share_subexpressions import share_subexpressions
+from ndport.translator.passes.arrays.drop_copies import drop_copies
+from ndport.translator.passes.arrays.expand_computes import expand_computes
+from ndport.translator.passes.arrays.hoist_computes import hoist_computes
+from ndport.translator.passes.arrays.inline_producers import inline_producers
+from ndport.translator.passes.checks.fuse_index_checks import fuse_index_checks
+from ndport.translator.passes.checks.hoist_checks import hoist_checks, hoist_fixed_checks
+from ndport.translator.passes.cleanup.coalesce_variables import coalesce_variables
+from ndport.translator.passes.cleanup.forward_snapshots import (
+    forward_all_snapshots,
+    forward_snapshots,
+)
+from ndport.translator.passes.cleanup.merge_declarations import merge_declarations
+from ndport.translator.passes.cleanup.merge_stores import merge_stores
+from ndport.translator.passes.cleanup.remove_dead_code import remove_all_dead_code, remove_dead_code
+from ndport.translator.passes.cleanup.reuse_values import reuse_values
+from ndport.translator.passes.cleanup.scalarise import scalarise
+from ndport.translator.passes.cleanup.select_values import select_values
+from ndport.translator.passes.cleanup.simplify import simplify
+from ndport.translator.passes.cleanup.structure_control import (
     merge_branches,
     remove_jumps,
     restore_while_conditions,
 )
-from ndport.translator.passes.tile_transposes import tile_transposes
-from ndport.translator.passes.unthread_allocations import unthread_allocations
+from ndport.translator.passes.memory.place_memory import place_memory
+from ndport.translator.passes.memory.unthread_allocations import unthread_allocations
+from ndport.translator.passes.overflow.check_overflow import check_overflow
+from ndport.translator.passes.products.raise_contractions import raise_contractions
+from ndport.translator.passes.products.select_products import select_products
+from ndport.translator.passes.products.split_batches import split_batches
+from ndport.translator.passes.schedule.bound_loops import bound_loops
+from ndport.translator.passes.schedule.chain_sweeps import chain_sweeps
+from ndport.translator.passes.schedule.fuse_loops import fuse_loops
+from ndport.translator.passes.schedule.inline_nests import inline_nests
+from ndport.translator.passes.schedule.interchange_loops import interchange_loops
+from ndport.translator.passes.schedule.interleave_recurrences import interleave_recurrences
+from ndport.translator.passes.schedule.merge_axes import merge_axes
+from ndport.translator.passes.schedule.pair_terms import pair_terms
+from ndport.translator.passes.schedule.parallelise import parallelise
+from ndport.translator.passes.schedule.promote_elements import promote_elements
+from ndport.translator.passes.schedule.shrink_temporaries import shrink_temporaries
+from ndport.translator.passes.schedule.split_ranges import split_ranges
+from ndport.translator.passes.schedule.tile_transposes import tile_transposes
+from ndport.translator.passes.spelling.respell_bounds import respell_bounds
+from ndport.translator.passes.spelling.restore_names import restore_names
+from ndport.translator.passes.spelling.shift_ranges import shift_ranges
 
 Pass: TypeAlias = Callable[[Program], Program]
 

@@ -6,12 +6,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ndport.translator.diagnostics import Diagnostic, Place
-from ndport.translator.frontend.frames import Function
-from ndport.translator.frontend.liveness import bound_names, mentioned_names
-from ndport.translator.frontend.observer import Observer
-from ndport.translator.frontend.source import SourceFile
-from ndport.translator.frontend.state import Session, State
-from ndport.translator.frontend.values import (
+from ndport.translator.frontend.core.frames import Function
+from ndport.translator.frontend.core.liveness import bound_names, mentioned_names
+from ndport.translator.frontend.core.source import SourceFile
+from ndport.translator.frontend.core.values import (
     External,
     Partial,
     Scalar,
@@ -20,6 +18,8 @@ from ndport.translator.frontend.values import (
     View,
     is_number,
 )
+from ndport.translator.frontend.evaluator.observer import Observer
+from ndport.translator.frontend.flow.state import Session, State
 from ndport.translator.ir.dump import show
 from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.ir.traverse import loads, variables

@@ -4,10 +4,10 @@ import ast
 from collections.abc import Collection, Mapping
 
 from ndport.translator.diagnostics import Diagnostic
-from ndport.translator.frontend.frames import Function
-from ndport.translator.frontend.observer import Observer
-from ndport.translator.frontend.state import State
-from ndport.translator.frontend.values import Scalar, Value, View
+from ndport.translator.frontend.core.frames import Function
+from ndport.translator.frontend.core.values import Scalar, Value, View
+from ndport.translator.frontend.evaluator.observer import Observer
+from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir.expressions import INT, Buffer, Expr, Op, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.ir.traverse import variables

@@ -3,7 +3,7 @@
 import ast
 from dataclasses import dataclass
 
-from ndport.translator.frontend.source import Located
+from ndport.translator.frontend.core.source import Located
 
 _LONGEST_QUOTE = 60
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
-from ndport.translator.frontend.source import SourceFile
+from ndport.translator.frontend.core.source import SourceFile
 from ndport.translator.manifest.document import Node, read_document
 from ndport.translator.manifest.fields import Fields, closest
 from ndport.translator.manifest.model import TAXONOMY_KEYS, TRACKS, Manifest

@@ -2,7 +2,7 @@
 
 import ast
 
-from ndport.translator.frontend.values import Value, View
+from ndport.translator.frontend.core.values import Value, View
 from ndport.translator.vetting.finding import EVERY_AXIS, VOCABULARY, Finding, brief
 
 

@@ -4,7 +4,7 @@ import ast
 import math
 from collections.abc import Sequence
 
-from ndport.translator.frontend.values import Value, View
+from ndport.translator.frontend.core.values import Value, View
 from ndport.translator.vetting.finding import DECLARE, ONE_SHAPE, VOCABULARY, Finding, brief
 from ndport.translator.vetting.syntax import FILL_LOOP
 

@@ -15,7 +15,7 @@ from ndport.translator.frontend.library.lanes import (
     along,
     is_sequence,
 )
-from ndport.translator.frontend.library.searching import bisect
+from ndport.translator.frontend.library.ordering.searching import bisect
 
 
 def _cut(a: Array, axis: int, start: Array, stop: Array) -> Array:

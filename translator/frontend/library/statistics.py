@@ -15,7 +15,7 @@ from ndport.translator.frontend.library.lanes import (
     as_lanes,
     deliver,
 )
-from ndport.translator.frontend.library.sorting import select_in_rows, sort_rows
+from ndport.translator.frontend.library.ordering.sorting import select_in_rows, sort_rows
 
 
 def _count(a: Array, axes: tuple[int, ...]) -> int:

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.numpy.arguments import as_axes, as_axis
-from ndport.translator.frontend.numpy.assignment import masked_assign
-from ndport.translator.frontend.problems import invalid, unsupported
-from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import (
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.problems import invalid, unsupported
+from ndport.translator.frontend.core.registry import rule
+from ndport.translator.frontend.core.values import (
     Record,
     Scalar,
     Value,
@@ -17,6 +15,8 @@ from ndport.translator.frontend.values import (
     is_weak,
     scalar,
 )
+from ndport.translator.frontend.numpy.operands.arguments import as_axes, as_axis
+from ndport.translator.frontend.numpy.operands.assignment import masked_assign
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, FALSE, Expr

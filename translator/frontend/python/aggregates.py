@@ -7,16 +7,10 @@ every other iterable, whose length may be decided at run time.
 from collections.abc import Callable
 from functools import partial, reduce
 
-from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.numpy import formulas
-from ndport.translator.frontend.numpy.arguments import unwrap
-from ndport.translator.frontend.numpy.convert import convert, reusable
-from ndport.translator.frontend.numpy.dtypes import common_dtype
-from ndport.translator.frontend.numpy.reductions import Split
-from ndport.translator.frontend.problems import invalid
-from ndport.translator.frontend.python.operators import comparison, is_constant, truth
-from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import (
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.problems import invalid
+from ndport.translator.frontend.core.registry import rule
+from ndport.translator.frontend.core.values import (
     Value,
     View,
     chosen_types,
@@ -27,6 +21,12 @@ from ndport.translator.frontend.values import (
     scalar,
     with_types,
 )
+from ndport.translator.frontend.numpy.arithmetic import formulas
+from ndport.translator.frontend.numpy.arithmetic.dtypes import common_dtype
+from ndport.translator.frontend.numpy.arithmetic.reductions import Split
+from ndport.translator.frontend.numpy.operands.arguments import unwrap
+from ndport.translator.frontend.numpy.operands.convert import convert, reusable
+from ndport.translator.frontend.python.operators import comparison, is_constant, truth
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import BOOL, FLOAT, INT
 from ndport.translator.ir.facts import compare

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.frames import Function
-from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import External, Partial, Value
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.frames import Function
+from ndport.translator.frontend.core.registry import rule
+from ndport.translator.frontend.core.values import External, Partial, Value
 
 
 @rule("functools.lru_cache")

@@ -5,20 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ndport.translator.frontend import limits
-from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.forms import parts_of, same
-from ndport.translator.frontend.numpy.subscripts import progression
-from ndport.translator.frontend.problems import NeedStatic, invalid, unsupported
-from ndport.translator.frontend.python import item_types
-from ndport.translator.frontend.python.stored_lists import (
-    array_list,
-    is_array_list,
-    is_packed_list,
-    nesting_of,
-)
-from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import (
+from ndport.translator.frontend.core import limits
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.forms import parts_of, same
+from ndport.translator.frontend.core.problems import NeedStatic, invalid, unsupported
+from ndport.translator.frontend.core.registry import rule
+from ndport.translator.frontend.core.values import (
     Dict,
     External,
     List,
@@ -35,6 +27,14 @@ from ndport.translator.frontend.values import (
     python_int,
     size_of,
     types_of,
+)
+from ndport.translator.frontend.numpy.indexing.subscripts import progression
+from ndport.translator.frontend.python import item_types
+from ndport.translator.frontend.python.stored_lists import (
+    array_list,
+    is_array_list,
+    is_packed_list,
+    nesting_of,
 )
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import Expr

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ndport.translator.diagnostics import Diagnostic
-from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.frames import Function
-from ndport.translator.frontend.problems import PathEnds, Problem, unsupported
-from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import External, List, Partial, Record, Value
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.frames import Function
+from ndport.translator.frontend.core.problems import PathEnds, Problem, unsupported
+from ndport.translator.frontend.core.registry import rule
+from ndport.translator.frontend.core.values import External, List, Partial, Record, Value
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import FALSE
 

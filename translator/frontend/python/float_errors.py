@@ -7,10 +7,10 @@ NaN passes every test, as it does in Python.
 import math
 from typing import NamedTuple
 
-from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.float_ranges import float_range
-from ndport.translator.frontend.numpy.convert import reusable
-from ndport.translator.frontend.numpy.formulas import classify, op
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.float_ranges import float_range
+from ndport.translator.frontend.numpy.arithmetic.formulas import classify, op
+from ndport.translator.frontend.numpy.operands.convert import reusable
 from ndport.translator.ir.expressions import FALSE, INT, TRUE, Cast, Expr, Op
 from ndport.translator.ir.facts import compare
 from ndport.translator.ir.ops import all_of, any_of, negate

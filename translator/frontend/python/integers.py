@@ -7,9 +7,9 @@ looks at how its operand was made.
 
 from functools import partial, reduce
 
-from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.numpy.convert import require_cheaply, reusable
-from ndport.translator.frontend.values import Scalar, Value, expr_of, python_int, scalar
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.values import Scalar, Value, expr_of, python_int, scalar
+from ndport.translator.frontend.numpy.operands.convert import require_cheaply, reusable
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import FLOAT, INT, Const, DType, Expr, Op, Size, Var

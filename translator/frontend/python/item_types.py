@@ -11,9 +11,9 @@ from itertools import compress, product
 
 import numpy as np
 
-from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.problems import StartOver
-from ndport.translator.frontend.values import (
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.problems import StartOver
+from ndport.translator.frontend.core.values import (
     NumberType,
     Value,
     View,

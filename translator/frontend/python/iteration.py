@@ -5,19 +5,10 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.problems import NeedStatic, invalid, unsupported
-from ndport.translator.frontend.python.containers import (
-    LENGTH_LIMIT,
-    are_alike_numbers,
-    as_view,
-    range_length,
-    static,
-)
-from ndport.translator.frontend.python.item_types import tags_of
-from ndport.translator.frontend.python.stored_lists import as_item, is_array_list, is_packed_list
-from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import (
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.problems import NeedStatic, invalid, unsupported
+from ndport.translator.frontend.core.registry import rule
+from ndport.translator.frontend.core.values import (
     AXES,
     Dict,
     List,
@@ -32,6 +23,15 @@ from ndport.translator.frontend.values import (
     python_int,
     size_of,
 )
+from ndport.translator.frontend.python.containers import (
+    LENGTH_LIMIT,
+    are_alike_numbers,
+    as_view,
+    range_length,
+    static,
+)
+from ndport.translator.frontend.python.item_types import tags_of
+from ndport.translator.frontend.python.stored_lists import as_item, is_array_list, is_packed_list
 from ndport.translator.ir import sizes
 from ndport.translator.ir.dump import show
 from ndport.translator.ir.expressions import Expr

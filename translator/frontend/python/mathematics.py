@@ -6,16 +6,16 @@ import sys
 from collections.abc import Callable
 from functools import partial, reduce
 
-from ndport.translator.frontend import limits
-from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.numpy import formulas
-from ndport.translator.frontend.numpy.convert import convert, reusable
-from ndport.translator.frontend.problems import invalid
+from ndport.translator.frontend.core import limits
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.problems import invalid
+from ndport.translator.frontend.core.registry import rule
+from ndport.translator.frontend.core.values import Value, dtype_of, expr_of, is_weak, scalar
+from ndport.translator.frontend.numpy.arithmetic import formulas
+from ndport.translator.frontend.numpy.operands.convert import convert, reusable
 from ndport.translator.frontend.python import float_errors
 from ndport.translator.frontend.python.numbers import as_int, as_number, as_real, whole_number
 from ndport.translator.frontend.python.operators import arithmetic, fold, is_constant
-from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import Value, dtype_of, expr_of, is_weak, scalar
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import COMPLEX, FLOAT, DType, Expr
 

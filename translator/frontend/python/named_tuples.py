@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.problems import invalid
-from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import External, Partial, Record, Value
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.problems import invalid
+from ndport.translator.frontend.core.registry import rule
+from ndport.translator.frontend.core.values import External, Partial, Record, Value
 
 
 @rule("collections.namedtuple")

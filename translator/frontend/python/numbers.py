@@ -2,18 +2,10 @@
 
 from collections.abc import Callable
 
-from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.numpy import formulas
-from ndport.translator.frontend.numpy.arguments import unwrap
-from ndport.translator.frontend.numpy.convert import convert, reusable, truncatable
-from ndport.translator.frontend.numpy.dtypes import python_number
-from ndport.translator.frontend.numpy.selection import round_ as round_array
-from ndport.translator.frontend.numpy.ufuncs import apply
-from ndport.translator.frontend.problems import invalid, unsupported
-from ndport.translator.frontend.python import float_errors
-from ndport.translator.frontend.python.operators import arithmetic, fold, is_constant, truth
-from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import (
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.problems import invalid, unsupported
+from ndport.translator.frontend.core.registry import rule
+from ndport.translator.frontend.core.values import (
     Range,
     Value,
     View,
@@ -25,6 +17,14 @@ from ndport.translator.frontend.values import (
     scalar,
     size_of,
 )
+from ndport.translator.frontend.numpy.arithmetic import formulas
+from ndport.translator.frontend.numpy.arithmetic.dtypes import python_number
+from ndport.translator.frontend.numpy.arithmetic.selection import round_ as round_array
+from ndport.translator.frontend.numpy.arithmetic.ufuncs import apply
+from ndport.translator.frontend.numpy.operands.arguments import unwrap
+from ndport.translator.frontend.numpy.operands.convert import convert, reusable, truncatable
+from ndport.translator.frontend.python import float_errors
+from ndport.translator.frontend.python.operators import arithmetic, fold, is_constant, truth
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import COMPLEX, FLOAT, INT, Cast, Expr
 

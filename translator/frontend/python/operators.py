@@ -6,16 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from ndport.translator.frontend import limits
-from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.float_ranges import float_range
-from ndport.translator.frontend.numpy import formulas
-from ndport.translator.frontend.numpy.convert import convert, reusable
-from ndport.translator.frontend.numpy.ufuncs import apply
-from ndport.translator.frontend.problems import Problem, invalid
-from ndport.translator.frontend.python import float_errors, integers
-from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import (
+from ndport.translator.frontend.core import limits
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.float_ranges import float_range
+from ndport.translator.frontend.core.problems import Problem, invalid
+from ndport.translator.frontend.core.registry import rule
+from ndport.translator.frontend.core.values import (
     Scalar,
     Value,
     View,
@@ -27,6 +23,10 @@ from ndport.translator.frontend.values import (
     python_int,
     scalar,
 )
+from ndport.translator.frontend.numpy.arithmetic import formulas
+from ndport.translator.frontend.numpy.arithmetic.ufuncs import apply
+from ndport.translator.frontend.numpy.operands.convert import convert, reusable
+from ndport.translator.frontend.python import float_errors, integers
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import COMPLEX, FLOAT, INT, Const, Expr
 from ndport.translator.ir.facts import compare

@@ -7,12 +7,10 @@ extents, and its elements lie in a pool that only grows.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.problems import NeedMemory, unsupported
-from ndport.translator.frontend.python import stored_lists
-from ndport.translator.frontend.python.stored_lists import PACKED_LIST, USE_AN_ARRAY, get_item
-from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import (
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.problems import NeedMemory, unsupported
+from ndport.translator.frontend.core.registry import rule
+from ndport.translator.frontend.core.values import (
     AXES,
     ListStorage,
     Record,
@@ -23,6 +21,8 @@ from ndport.translator.frontend.values import (
     python_int,
     size_of,
 )
+from ndport.translator.frontend.python import stored_lists
+from ndport.translator.frontend.python.stored_lists import PACKED_LIST, USE_AN_ARRAY, get_item
 from ndport.translator.ir import sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import INT, Var

@@ -5,12 +5,11 @@ One that grows or shrinks has a `ListStorage`, and each read of it gives its row
 
 from collections.abc import Sequence
 
-from ndport.translator.frontend.builder import Builder
-from ndport.translator.frontend.forms import Number, Summariser, same
-from ndport.translator.frontend.problems import NeedMemory, Problem, unsupported
-from ndport.translator.frontend.python import item_types
-from ndport.translator.frontend.registry import rule
-from ndport.translator.frontend.values import (
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.forms import Number, Summariser, same
+from ndport.translator.frontend.core.problems import NeedMemory, Problem, unsupported
+from ndport.translator.frontend.core.registry import rule
+from ndport.translator.frontend.core.values import (
     AXES,
     List,
     ListStorage,
@@ -26,6 +25,7 @@ from ndport.translator.frontend.values import (
     scalar,
     size_of,
 )
+from ndport.translator.frontend.python import item_types
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import Buffer, Expr, Var

@@ -24,9 +24,9 @@ from ndport.translator.ir.statements import (
     Statement,
     Store,
 )
-from ndport.translator.passes.expand_computes import expand
-from ndport.translator.passes.loop_tools import fresh_axes
-from ndport.translator.passes.rewriting import Substitution, map_procedure_bodies, rebuild
+from ndport.translator.passes.arrays.expand_computes import expand
+from ndport.translator.passes.common.loop_tools import fresh_axes
+from ndport.translator.passes.common.rewriting import Substitution, map_procedure_bodies, rebuild
 
 _WARP = 32
 _PIECES = 128

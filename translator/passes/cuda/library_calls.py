@@ -16,7 +16,7 @@ from ndport.translator.ir.statements import (
     Program,
     Statement,
 )
-from ndport.translator.passes.rewriting import (
+from ndport.translator.passes.common.rewriting import (
     Substitution,
     inherit,
     map_procedure_bodies,

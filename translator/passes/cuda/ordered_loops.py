@@ -25,8 +25,8 @@ from ndport.translator.ir.statements import (
     Statement,
     Store,
 )
+from ndport.translator.passes.common.rewriting import inherit, rebuild
 from ndport.translator.passes.cuda.tools import cloned, nested, rectangle, trip_count
-from ndport.translator.passes.rewriting import inherit, rebuild
 
 SCAN = "scan_"  # a `LibraryCall` of this and a combiner: (totals, count, start)
 

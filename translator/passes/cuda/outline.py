@@ -43,6 +43,7 @@ from ndport.translator.ir.statements import (
     Store,
     While,
 )
+from ndport.translator.passes.common.rewriting import rebuild
 from ndport.translator.passes.cuda.ordered_loops import neutral
 from ndport.translator.passes.cuda.teams import (
     IS_LEADER,
@@ -53,7 +54,6 @@ from ndport.translator.passes.cuda.teams import (
     strided,
 )
 from ndport.translator.passes.cuda.tools import point_count, with_outcome
-from ndport.translator.passes.rewriting import rebuild
 
 _BYTE = np.dtype(np.uint8)
 _CELL_ALIGNMENT = 16

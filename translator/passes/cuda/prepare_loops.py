@@ -10,13 +10,13 @@ from ndport.translator.ir import traverse
 from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Block, Body, For, Label, Let, Program, Statement, Store
-from ndport.translator.passes.fuse_loops import fuse_loops
-from ndport.translator.passes.rewriting import (
+from ndport.translator.passes.common.rewriting import (
     map_inner,
     map_procedure_bodies,
     map_procedures,
     rebuild,
 )
+from ndport.translator.passes.schedule.fuse_loops import fuse_loops
 
 
 def fuse_free_loops(program: Program) -> Program:

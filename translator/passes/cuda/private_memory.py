@@ -18,7 +18,7 @@ from ndport.translator.ir.device import BlockRows, Team, ThreadColumns
 from ndport.translator.ir.expressions import INT, Buffer, Expr, Load, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Alloc, Body, For, Let, Statement
-from ndport.translator.passes.rewriting import Substitution, rebuild
+from ndport.translator.passes.common.rewriting import Substitution, rebuild
 
 _MOST_BYTES = 1 << 28
 _MOST_BLOCKS = 1024

@@ -50,11 +50,11 @@ from ndport.translator.ir.statements import (
     Store,
     While,
 )
+from ndport.translator.passes.common.rewriting import map_procedures, rebuild
 from ndport.translator.passes.cuda import private_memory
 from ndport.translator.passes.cuda.limits import for_blocks, for_one_block, for_threads
 from ndport.translator.passes.cuda.ordered_loops import in_parallel
 from ndport.translator.passes.cuda.tools import nested, point_count, rectangle, with_outcome
-from ndport.translator.passes.rewriting import map_procedures, rebuild
 
 # All of these count typical points.
 _TINY = 16  # so few that one thread takes them, beside its neighbours

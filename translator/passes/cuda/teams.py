@@ -26,9 +26,9 @@ from ndport.translator.ir.statements import (
     Store,
     While,
 )
+from ndport.translator.passes.common.rewriting import Substitution
 from ndport.translator.passes.cuda.ordered_loops import neutral
 from ndport.translator.passes.cuda.tools import point_count, trip_count
-from ndport.translator.passes.rewriting import Substitution
 
 IS_LEADER = ops.op("eq", builtin("lane"), sizes.ZERO)
 

@@ -21,7 +21,7 @@ from ndport.translator.ir.statements import (
     Let,
     Statement,
 )
-from ndport.translator.passes.rewriting import Substitution, inherit, rebuild
+from ndport.translator.passes.common.rewriting import Substitution, inherit, rebuild
 
 
 def trip_count(loop: For) -> Expr:

@@ -24,9 +24,9 @@ from ndport.translator.analyses.reductions import free_order
 from ndport.translator.ir.expressions import Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Body, For, Program, Statement
+from ndport.translator.passes.common.rewriting import Substitution, map_procedures
 from ndport.translator.passes.cuda.tools import rectangle, tightened
-from ndport.translator.passes.interchange_loops import sink_loop
-from ndport.translator.passes.rewriting import Substitution, map_procedures
+from ndport.translator.passes.schedule.interchange_loops import sink_loop
 
 _ENOUGH_BLOCKS = 1024
 _LARGE_PART = 4096  # points; smaller parts would gain less than their launches cost

@@ -8,11 +8,11 @@ import numpy as np
 from ndport.translator.ir import ops
 from ndport.translator.ir.device import POINTS
 from ndport.translator.ir.expressions import Buffer, DType, Expr, Load, Op, Var
-from ndport.translator.targets.c_expressions import SUPPORT, CExpressions
-from ndport.translator.targets.cpp import CppExpressions
-from ndport.translator.targets.expressions import Code
-from ndport.translator.targets.support import Support, suffix
-from ndport.translator.targets.survey import Survey
+from ndport.translator.targets.c.cpp import CppExpressions
+from ndport.translator.targets.c.expressions import SUPPORT, CExpressions
+from ndport.translator.targets.common.expressions import Code
+from ndport.translator.targets.common.support import Support, suffix
+from ndport.translator.targets.common.survey import Survey
 
 RUNTIME = "cuda/support.cu.j2"
 _MAY_NEGATE = ("narrow", "add", "sub", "mul", "neg", "abs", "floordiv")

@@ -7,16 +7,16 @@ from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import Buffer
 from ndport.translator.ir.statements import Failure, Program
 from ndport.translator.options import Options
-from ndport.translator.targets import interface, layout
-from ndport.translator.targets.c_expressions import SUPPORT
-from ndport.translator.targets.c_files import _string
-from ndport.translator.targets.cpp import CppFiles
+from ndport.translator.targets.c.cpp import CppFiles
+from ndport.translator.targets.c.expressions import SUPPORT
+from ndport.translator.targets.c.files import _string
+from ndport.translator.targets.common import interface, layout
+from ndport.translator.targets.common.names import Rules
+from ndport.translator.targets.common.statements import Lines
+from ndport.translator.targets.common.support import fill_template, routine_names, word_list
+from ndport.translator.targets.common.survey import Error, Survey
 from ndport.translator.targets.cuda.expressions import RUNTIME, CudaExpressions
 from ndport.translator.targets.cuda.printer import MARK, CudaPrinter
-from ndport.translator.targets.names import Rules
-from ndport.translator.targets.statements import Lines
-from ndport.translator.targets.support import fill_template, routine_names, word_list
-from ndport.translator.targets.survey import Error, Survey
 
 # The passes differ from those of the other targets, and so may the checks that remain. Codes of
 # their own let all targets share one binding.

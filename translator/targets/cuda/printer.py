@@ -33,12 +33,12 @@ from ndport.translator.ir.statements import (
 )
 from ndport.translator.ir.traverse import walk
 from ndport.translator.options import Options
-from ndport.translator.targets import layout
-from ndport.translator.targets.cpp import CppPrinter
+from ndport.translator.targets.c.cpp import CppPrinter
+from ndport.translator.targets.common import layout
+from ndport.translator.targets.common.names import Rules
+from ndport.translator.targets.common.statements import Lines, Tail
+from ndport.translator.targets.common.survey import Survey, parts
 from ndport.translator.targets.cuda.expressions import CudaExpressions
-from ndport.translator.targets.names import Rules
-from ndport.translator.targets.statements import Lines, Tail
-from ndport.translator.targets.survey import Survey, parts
 
 _BLAS_TYPES = {"s": "float32", "d": "float64", "c": "complex64", "z": "complex128"}
 _MOST_LINES_QUOTED = 6

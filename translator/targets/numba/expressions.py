@@ -19,8 +19,8 @@ from ndport.translator.ir.expressions import (
     Op,
     Select,
 )
-from ndport.translator.targets.arithmetic import cancelled_offset
-from ndport.translator.targets.expressions import (
+from ndport.translator.targets.common.arithmetic import cancelled_offset
+from ndport.translator.targets.common.expressions import (
     Binding,
     Code,
     ExpressionPrinter,
@@ -28,9 +28,9 @@ from ndport.translator.targets.expressions import (
     digits,
     truncation_type,
 )
+from ndport.translator.targets.common.support import Support
+from ndport.translator.targets.common.survey import Survey
 from ndport.translator.targets.numba.text import tuple_of
-from ndport.translator.targets.support import Support
-from ndport.translator.targets.survey import Survey
 
 SUPPORT = "numba/support.py.j2"
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from ndport.translator.diagnostics import Diagnostic, Refusal
 from ndport.translator.ir.statements import Program
 from ndport.translator.options import Options
-from ndport.translator.targets import interface
-from ndport.translator.targets.legalise import legalise
-from ndport.translator.targets.names import identifier
+from ndport.translator.targets.common import interface
+from ndport.translator.targets.common.legalise import legalise
+from ndport.translator.targets.common.names import identifier
+from ndport.translator.targets.common.support import routine_names
+from ndport.translator.targets.common.survey import Survey
 from ndport.translator.targets.numba import text
 from ndport.translator.targets.numba.definition import Definition
 from ndport.translator.targets.numba.expressions import SUPPORT, new_support
@@ -17,8 +19,6 @@ from ndport.translator.targets.numba.loops import fit_loops
 from ndport.translator.targets.numba.procedures import GLOBALS, ProcedurePrinter
 from ndport.translator.targets.numba.text import Lines
 from ndport.translator.targets.numba.wrapper import Variant, Wrapper
-from ndport.translator.targets.support import routine_names
-from ndport.translator.targets.survey import Survey
 
 _DECORATORS = ("_compiled", "_parallel")
 

@@ -33,10 +33,10 @@ from ndport.translator.ir.traverse import (
     variables,
     walk,
 )
-from ndport.translator.targets.arithmetic import cancelled_offset
-from ndport.translator.targets.names import declared
-from ndport.translator.targets.statements import collapsed
-from ndport.translator.targets.survey import mentions, parts
+from ndport.translator.targets.common.arithmetic import cancelled_offset
+from ndport.translator.targets.common.names import declared
+from ndport.translator.targets.common.statements import collapsed
+from ndport.translator.targets.common.survey import mentions, parts
 
 # The combiners that Numba knows, as ours spell them. An accumulator of `fmax` is never NaN.
 EXTREMA = {"min": "min", "max": "max", "fmin": "min", "fmax": "max"}

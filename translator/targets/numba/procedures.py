@@ -33,16 +33,16 @@ from ndport.translator.ir.statements import (
 )
 from ndport.translator.ir.traverse import substitute, walk
 from ndport.translator.result_forms import UNMET_GUARD
-from ndport.translator.targets import layout
-from ndport.translator.targets.names import Namespace, Rules, hints, identifier
+from ndport.translator.targets.common import layout
+from ndport.translator.targets.common.names import Namespace, Rules, hints, identifier
+from ndport.translator.targets.common.support import Support
+from ndport.translator.targets.common.survey import Error, Survey
 from ndport.translator.targets.numba import text
 from ndport.translator.targets.numba.expressions import NumbaExpressions, type_name
 from ndport.translator.targets.numba.jumps import Jump, with_jumps
 from ndport.translator.targets.numba.loops import EARLY, EXTREMA, is_threaded
 from ndport.translator.targets.numba.products import product_call
 from ndport.translator.targets.numba.text import Lines
-from ndport.translator.targets.support import Support
-from ndport.translator.targets.survey import Error, Survey
 
 # The global names that function bodies use. Our own start with an underscore, as no local does.
 GLOBALS = frozenset(("np", "math", "cmath", "prange", "range", "abs", "min", "max", "complex"))

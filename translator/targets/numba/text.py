@@ -5,7 +5,7 @@ import re
 from typing import TypeAlias
 
 from ndport.translator.ir.statements import Statement
-from ndport.translator.targets import layout
+from ndport.translator.targets.common import layout
 
 Lines: TypeAlias = list[str]
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"')

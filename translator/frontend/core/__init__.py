@@ -1,0 +1,1 @@
+"""What rules work with: values, the builder that emits IR, and what is known so far."""

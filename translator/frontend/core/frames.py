@@ -1,0 +1,87 @@
+"""Functions, their activations, and the paths that leave a construct."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ndport.translator.diagnostics import Diagnostic
+from ndport.translator.frontend.core.builder import Hole
+from ndport.translator.frontend.core.knowledge import Knowledge
+from ndport.translator.frontend.core.liveness import Liveness
+from ndport.translator.frontend.core.source import SourceFile
+from ndport.translator.frontend.core.values import Value
+from ndport.translator.ir.expressions import Var, next_serial
+from ndport.translator.ir.statements import Label, Statement
+
+
+@dataclass(frozen=True)
+class Broken:
+    """The value of something that could not be evaluated.
+
+    A module's statements are reported only if their results are used, so they bring the cause.
+    """
+
+    cause: tuple[Diagnostic, ...] = ()
+
+
+@dataclass(frozen=True)
+class Binding:
+    value: Value
+    is_bound: Value = True  # a Python bool, decided at run time if only some paths assign the name
+    home: Var | None = None  # the mutable variable that joins keep this name in
+    is_home: bool = False  # `home` holds the value now
+
+
+@dataclass(frozen=True)
+class Function:
+    node: ast.FunctionDef
+    source: SourceFile
+    parent: Frame | None  # None at the top level of a module
+    defaults: tuple[tuple[str, Value], ...] = ()
+    is_procedure: bool = False
+    cache: Literal["typed", "untyped"] | None = None  # if it is under `lru_cache`
+    signatures: tuple[str, ...] = ()  # those given to Numba's decorator
+
+
+@dataclass(frozen=True)
+class Module:
+    source: SourceFile
+
+
+@dataclass(frozen=True)
+class Path:
+    """One way to reach a join. What it must hand over is later written into its hole."""
+
+    names: dict[str, Binding]
+    value: Value
+    known: Knowledge
+    hole: Hole
+
+
+@dataclass(eq=False)
+class Target:
+    """Where `break`, `continue`, `return` or a caught `raise` leads."""
+
+    label: Label
+    frame: Frame  # whose names the paths carry
+    body: list[Statement] = field(default_factory=list)
+    paths: list[Path] = field(default_factory=list)
+    exits: int = 0  # paths that leave from a nested body
+
+
+@dataclass(eq=False)
+class Frame:
+    source: SourceFile
+    local_names: frozenset[str]
+    liveness: Liveness
+    parent: Frame | None = None
+    is_module: bool = False
+    names: dict[str, Binding] = field(default_factory=dict)
+    on_return: Target | None = None
+    on_break: Target | None = None
+    on_continue: Target | None = None
+    has_returned: bool = False
+    left_in: int = 0  # the region of the call that it is waiting for
+    serial: int = field(default_factory=next_serial)

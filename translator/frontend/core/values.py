@@ -1,0 +1,338 @@
+"""What a Python expression evaluates to.
+
+Whatever is known at translation time is an ordinary Python object: a number, a NumPy scalar,
+a string, None, a dtype or a type. Tuples and slices hold other values. The rest is below.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir.expressions import (
+    BOOL,
+    COMPLEX,
+    FALSE,
+    FLOAT,
+    INT,
+    Buffer,
+    Const,
+    DType,
+    Expr,
+    Load,
+    Var,
+)
+from ndport.translator.ir.traverse import substitute, variables
+from ndport.translator.result_forms import Quirk
+
+Value: TypeAlias = Any
+Shape: TypeAlias = tuple[Expr, ...]
+
+MAX_RANK = 15  # Fortran's limit
+# The indices of every view, so that equal views are equal objects.
+AXES = tuple(Var(f"axis{number}", INT) for number in range(MAX_RANK))
+_PYTHON_DTYPES = {bool: BOOL, int: INT, float: FLOAT, complex: COMPLEX}
+
+
+LARGE_INTEGER = 2**48  # from here on, a few sums may leave 64 bits
+
+
+class NumberType(NamedTuple):
+    dtype: DType
+    weak: bool
+    is_large: bool = False  # a Python int such as `sys.maxsize`
+    is_guess: bool = False  # the number may have this type, and nothing at run time tells
+
+    @property
+    def example(self) -> Any:
+        """What stands for it in `np.result_type`."""
+        return self.dtype.type(0).item() if self.weak else self.dtype
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """A number that is decided at run time. It reads no memory and no mutable variable.
+
+    A weak scalar is a Python bool, int, float or complex; any other is a NumPy scalar.
+    """
+
+    expr: Expr
+    weak: bool
+    # Where one of these conditions holds, it has that type instead. See `mixed_types`.
+    other_types: tuple[tuple[NumberType, Expr], ...] = ()
+
+    @property
+    def dtype(self) -> DType:
+        return self.expr.dtype
+
+
+@dataclass(frozen=True)
+class View:
+    """An array: the element `AXES` of it is the element `indices` of the buffer.
+
+    A buffer is laid out as NumPy would lay it out, so a view's strides are NumPy's too.
+    """
+
+    buffer: Buffer
+    shape: Shape
+    indices: tuple[Expr, ...]
+    part: Literal["real", "imag"] | None = None  # of a complex buffer
+    writeable: bool = True
+    quirk: Quirk = None
+
+    @classmethod
+    def whole(cls, buffer: Buffer) -> View:
+        return cls(buffer, buffer.shape, AXES[: len(buffer.shape)])
+
+    @property
+    def dtype(self) -> DType:
+        return ops.real_dtype(self.buffer.dtype) if self.part else self.buffer.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> Expr:
+        return sizes.mul(*self.shape)
+
+    def element(self, at: Sequence[Expr]) -> Load:
+        """The buffer's element, for an index in range on each axis."""
+        values = dict(zip(AXES[: self.ndim], at, strict=True))
+        return Load(self.buffer, tuple(substitute(index, values) for index in self.indices))
+
+    def read(self, at: Sequence[Expr]) -> Expr:
+        return ops.op(self.part, self.element(at)) if self.part else self.element(at)
+
+    def remap(self, shape: Iterable[Expr], at: Sequence[Expr]) -> View:
+        """The view of this shape whose element `AXES` is our element `at`."""
+        return replace(self, shape=checked_rank(shape), indices=self.element(at).indices)
+
+    def memory_order(self) -> tuple[int, ...]:
+        """The axes from the largest stride to the smallest; those with none stay in place."""
+        position = {
+            axis: number
+            for number, index in enumerate(self.indices)
+            for axis in range(self.ndim)
+            if AXES[axis] in variables(index)
+        }
+
+        def stride(axis: int) -> tuple[int, int, int]:
+            step, _ = sizes.split(self.indices[position[axis]], AXES[axis])
+            monomial, factor = next(iter(sizes.terms(step).items()), ((), 0))
+            return position[axis], -len(monomial), -abs(factor)
+
+        ordered = iter(sorted(sorted(position), key=stride))
+        return tuple(next(ordered) if axis in position else axis for axis in range(self.ndim))
+
+    def linear_form(self) -> tuple[Expr, ...] | None:
+        """For each buffer axis, its offset and then its step along each of our axes."""
+        form: list[Expr] = []
+        for index in self.indices:
+            steps = []
+            for axis in AXES[: self.ndim]:
+                step, index = sizes.split(index, axis)
+                steps.append(step)
+            form += [index, *steps]
+        return tuple(form) if all(variables(part).isdisjoint(AXES) for part in form) else None
+
+    def with_linear_form(self, buffer: Buffer, shape: Shape, form: Sequence[Expr]) -> View:
+        width = len(shape) + 1
+        rows = [form[start : start + width] for start in range(0, len(form), width)]
+        indices = (sizes.add(row[0], *map(sizes.mul, row[1:], AXES)) for row in rows)
+        return replace(self, buffer=buffer, shape=shape, indices=tuple(indices))
+
+
+@dataclass(frozen=True)
+class Range:
+    """Python's `range`; the bounds are Python ints."""
+
+    start: Value
+    stop: Value
+    step: Value
+
+
+@dataclass(frozen=True)
+class Record:
+    """An object with fixed fields. Its other attributes are the rules named `<kind>.<name>`."""
+
+    kind: str
+    names: tuple[str, ...]
+    values: tuple[Value, ...]
+    is_tuple: bool = False  # a named tuple
+
+
+@dataclass(frozen=True)
+class External:
+    """A module or function that we know by its dotted name, such as "numpy.linalg"."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class Partial:
+    """A function with some arguments given, such as a bound method."""
+
+    function: Value
+    args: tuple[Value, ...]
+    keywords: tuple[tuple[str, Value], ...] = ()
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of several values that have no common form; `tag` says which. Rules never see one."""
+
+    tag: Var
+    options: tuple[tuple[frozenset[int], Value], ...]
+
+
+@dataclass(eq=False)
+class ListStorage:
+    """The memory of a list that grows at run time: `count` items from `first` on."""
+
+    buffer: Buffer
+    first: Var
+    count: Var
+    capacity: Var
+    shape: Shape  # of each item
+    weak: bool
+    examples: tuple[Value, ...]  # of the kinds of item that it holds
+    columns: tuple[ListStorage, ...] = ()  # see `packed_lists`
+    pool: ListStorage | None = None
+    last_read: tuple[Value, Value] = (None, None)  # a key and its item
+    serial: int = 0  # as a container's: not zero while it may be made anew for other items
+    resizes: int = 0  # how many appends and pops have been evaluated
+
+
+class _Container:
+    """It changes freely in the region of control flow where it was made; see also `mutation`."""
+
+    region = 0
+    serial = 0  # zero if it cannot be given memory or hidden names
+    storage: ListStorage | None = None
+    home: Any = None  # the frame of its hidden names
+    slots: Mapping[Value, str] = MappingProxyType({})  # the hidden name of each item
+    tracked_since = 0
+
+
+class List(list[Value], _Container):
+    pass
+
+
+class Dict(dict[Value, Value], _Container):
+    pass
+
+
+def checked_rank(shape: Iterable[Expr]) -> Shape:
+    shape = tuple(shape)
+    if len(shape) > MAX_RANK:
+        raise unsupported(f"an array of more than {MAX_RANK} axes", "merge axes with reshape")
+    return shape
+
+
+def is_number(value: Value) -> bool:
+    return isinstance(value, Scalar | int | float | complex | np.number | np.bool_)
+
+
+def is_weak(value: Value) -> bool:
+    return value.weak if isinstance(value, Scalar) else type(value) in _PYTHON_DTYPES
+
+
+def dtype_of(value: Value) -> DType:
+    """The dtype of an array or a number; that of a Python number is NumPy's default."""
+    dtype: DType = _PYTHON_DTYPES.get(type(value)) or value.dtype
+    return dtype
+
+
+def type_of_number(number: Value) -> NumberType:
+    is_large = type(number) is int and abs(number) >= LARGE_INTEGER
+    return NumberType(dtype_of(number), is_weak(number), is_large)
+
+
+def types_of(number: Value) -> dict[NumberType, Expr]:
+    """Each type that a number may have, its own first, with the condition under which it does."""
+    others = dict(number.other_types) if isinstance(number, Scalar) else {}
+    certain = (condition for kind, condition in others.items() if not kind.is_guess)
+    return {type_of_number(number): ops.negate(ops.any_of(*certain)), **others}
+
+
+def with_types(number: Value, types: Mapping[NumberType, Expr]) -> Value:
+    """A number that has other types where their conditions hold."""
+    if not isinstance(number, Scalar):
+        return number
+    others = ((kind, types[kind]) for kind in sorted(types, key=str) if types[kind] != FALSE)
+    own = number.dtype, number.weak
+    return replace(number, other_types=tuple(each for each in others if each[0][:2] != own))
+
+
+def chosen_types(condition: Expr, then: Value, otherwise: Value) -> dict[NumberType, Expr]:
+    """The types of `then if condition else otherwise`."""
+    first, second = types_of(then), types_of(otherwise)
+    return {
+        kind: ops.any_of(
+            ops.all_of(condition, first.get(kind, FALSE)),
+            ops.all_of(ops.negate(condition), second.get(kind, FALSE)),
+        )
+        for kind in first | second
+    }
+
+
+def scalar(expr: Expr, weak: bool = False) -> Value:
+    """The value of an expression that reads no memory: a plain number if it is constant."""
+    if isinstance(expr, Const):
+        return expr.value if weak else expr.dtype.type(expr.value)
+    return Scalar(expr, weak)
+
+
+def python_int(expr: sizes.Int) -> Value:
+    return scalar(sizes.size(expr), weak=True)
+
+
+def expr_of(value: Value) -> Expr:
+    """A number as an expression of its own dtype."""
+    if isinstance(value, Scalar):
+        return value.expr
+    if type(value) is int and not -(2**63) <= value < 2**63:
+        raise Problem(
+            "big-integer",
+            f"the Python integer {value} does not fit in 64 bits",
+            "compute with np.uint64 values, which wrap around, or with floats",
+        )
+    return ops.const(value, dtype_of(value))
+
+
+def size_of(value: Value, what: str = "this value") -> Expr:
+    """An integer as an index or an extent, like `operator.index`."""
+    if not is_number(value) or dtype_of(value).kind not in ("biu" if is_weak(value) else "iu"):
+        raise invalid(
+            "TypeError",
+            f"{what} must be an integer, not {describe(value)}",
+            "convert it with int(...), and divide integers with //",
+        )
+    number = expr_of(value)
+    if number.dtype == np.uint64:  # out of every range, and not counted from the end
+        number = ops.op("min", number, ops.const(2**63 - 1, number.dtype))
+    return sizes.as_size(ops.cast(number, INT))
+
+
+def describe(value: Value) -> str:
+    """The kind of a value, for messages: "a 2-D float64 array"."""
+    if isinstance(value, View):
+        return f"a {value.ndim}-D {value.dtype} array"
+    if value is None:
+        return "None"
+    if is_number(value) and not is_weak(value):
+        return f"a NumPy {dtype_of(value)}"
+    if isinstance(value, Scalar):
+        name = type(value.dtype.type(0).item()).__name__
+    elif isinstance(value, External):
+        return value.path
+    else:
+        name = value.kind if isinstance(value, Record) else type(value).__name__.lower()
+    return f"an {name}" if name[0] in "aeiou" else f"a {name}"

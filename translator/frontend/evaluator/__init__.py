@@ -1,0 +1,1 @@
+"""Python's statements, expressions, calls and imports, evaluated on symbolic values."""

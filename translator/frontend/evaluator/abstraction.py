@@ -1,0 +1,118 @@
+"""A call's arguments with their sizes replaced by fresh symbols, so that calls can share a body."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from ndport.translator.frontend.core.forms import parts_of
+from ndport.translator.frontend.core.frames import Function
+from ndport.translator.frontend.core.values import (
+    External,
+    Partial,
+    Scalar,
+    Value,
+    View,
+    expr_of,
+    is_number,
+    is_weak,
+)
+from ndport.translator.ir import sizes
+from ndport.translator.ir.expressions import INT, Buffer, Expr, Var
+from ndport.translator.ir.facts import Facts, compare
+
+_SMALL_EXTENT = 4  # such an extent is worth a procedure of its own, as its loops unroll
+
+
+class CannotOutline(Exception):
+    pass
+
+
+class Abstraction:
+    """`key` is equal for two calls exactly when one procedure serves both."""
+
+    def __init__(self, facts: Facts | None, is_recursive: bool) -> None:
+        """With facts, calls share a procedure only if the same signs are proved for them."""
+        self.facts, self.is_recursive = facts, is_recursive
+        self.key: list[Hashable] = []
+        self.scalars: dict[Var, Expr] = {}  # each parameter's value in this call
+        self.buffers: dict[Buffer, Buffer] = {}  # each buffer's parameter
+        self.containers: list[Value] = []  # the parameters' copies of the call's own
+        self.assumes: list[Expr] = []
+        self._symbols: dict[Expr, Var] = {}
+
+    def value(self, value: Value, name: str) -> Value:
+        if isinstance(value, View):
+            return self._view(value, name)
+        if isinstance(value, Scalar) or (is_number(value) and self.is_recursive):
+            self.key.append(is_weak(value))
+            number = self._symbol(expr_of(value), name, share=False)
+            others = value.other_types if isinstance(value, Scalar) else ()
+            self.key += (kind for kind, _ in others)
+            flags = ((kind, self._symbol(flag, f"{name}_type", False)) for kind, flag in others)
+            return Scalar(number, is_weak(value), tuple(flags))
+        if found := parts_of(value):
+            self.key.append(found[0])
+            self.containers.append(found[2]([self.value(part, name) for part in found[1]]))
+            return self.containers[-1]
+        if isinstance(value, Function) and value.parent is None:
+            self.key.append((value.node, value.cache))
+        elif isinstance(value, Function | Partial) or not _is_plain(value):
+            raise CannotOutline
+        else:
+            self.key.append((type(value).__name__, repr(value)))
+        return value
+
+    def _symbol(self, value: Expr, name: str, share: bool = True, is_extent: bool = False) -> Var:
+        is_new = value not in self._symbols or (self.is_recursive and not share)
+        if is_new:
+            symbol = Var(name, value.dtype)
+            self._symbols.setdefault(value, symbol)
+            self.scalars[symbol] = value
+            self._note_sign(symbol, value, is_extent)
+        else:
+            symbol = self._symbols[value]
+        self.key.append((list(self.scalars).index(symbol), value.dtype))
+        return symbol
+
+    def _note_sign(self, symbol: Var, value: Expr, is_extent: bool) -> None:
+        bound = 0 if is_extent else None
+        if value.dtype == INT and self.facts:
+            bound = next((n for n in (1, 0) if self.facts.at_most(n, value)), bound)
+        self.key.append(bound)
+        if bound is not None:
+            self.assumes.append(compare("ge", symbol, bound))
+
+    def _number(self, value: Expr, name: str, is_extent: bool) -> Expr:
+        number = sizes.literal(value)
+        if number is not None and abs(number) <= (1 if self.is_recursive else _SMALL_EXTENT):
+            self.key.append(value)
+            return value
+        return self._symbol(value, name, is_extent=is_extent)
+
+    def _view(self, view: View, name: str) -> View:
+        form, buffer = view.linear_form(), view.buffer
+        if form is None or buffer.growable:
+            raise CannotOutline
+        # Equal literals in different arrays are a coincidence, which would only split procedures.
+        self._symbols = {v: s for v, s in self._symbols.items() if sizes.literal(v) is None}
+
+        def extents(shape: tuple[Expr, ...]) -> tuple[Expr, ...]:
+            self.key.append(len(shape))
+            return tuple(self._number(each, f"{name}_n{n}", True) for n, each in enumerate(shape))
+
+        if buffer not in self.buffers:
+            self.buffers[buffer] = Buffer(name, buffer.dtype, extents(buffer.shape))
+        self.key.append((list(self.buffers).index(buffer), buffer.dtype, view.part, view.writeable))
+        self.key.append(view.quirk)
+        shape = extents(view.shape)
+        roles = ["start", *["step"] * view.ndim] * len(buffer.shape)
+        numbers = [
+            self._number(each, f"{name}_{role}", False)
+            for each, role in zip(form, roles, strict=True)
+        ]
+        return view.with_linear_form(self.buffers[buffer], shape, numbers)
+
+
+def _is_plain(value: Value) -> bool:
+    plain = str | type | np.dtype | External
+    return value is None or value is ... or is_number(value) or isinstance(value, plain)

@@ -1,0 +1,98 @@
+"""Helpers under `functools.lru_cache`. Each call is evaluated anew, unless that could show."""
+
+import ast
+from collections.abc import Callable, Iterator, Mapping
+
+from ndport.translator.frontend.core.builder import Cache, Link
+from ndport.translator.frontend.core.forms import parts_of
+from ndport.translator.frontend.core.frames import Function
+from ndport.translator.frontend.core.problems import invalid, unsupported
+from ndport.translator.frontend.core.values import (
+    Choice,
+    Dict,
+    List,
+    Scalar,
+    Value,
+    View,
+    describe,
+    dtype_of,
+    is_number,
+    is_weak,
+)
+from ndport.translator.frontend.evaluator.procedures import seal
+from ndport.translator.frontend.flow.state import State
+from ndport.translator.ir import statements as ir
+from ndport.translator.ir.expressions import BOOL, Buffer, next_serial
+from ndport.translator.ir.traverse import loads, read_expressions, walk
+
+
+def cached_call(
+    ev: State, function: Function, arguments: Mapping[str, Value], call: Callable[[], Value]
+) -> Value:
+    name, spec = function.node.name, function.node.args
+    defaults = dict(function.defaults)
+    given = [x for key, x in arguments.items() if key not in defaults or x is not defaults[key]]
+    if spec.kwarg:
+        given = [x for x in given if x is not arguments[spec.kwarg.arg]]
+        given += arguments[spec.kwarg.arg].values()
+    leaves = list(_parts(tuple(given)))
+    for value in leaves:
+        if isinstance(value, View | List | Dict):
+            text = f"`{name}` is cached, and {describe(value)} is not hashable"
+            raise invalid("TypeError", text, "remove the decorator")
+    if function.cache == "untyped":
+        _require_one_type(ev, function, [each for each in leaves if is_number(each)])
+    if any(map(_has_effect, ast.walk(function.node))):
+        raise unsupported(f"a side effect in the cached `{name}`", "remove the decorator")
+
+    start, first = next_serial(), len(ev.body)
+    result = call()
+    emitted = list(walk(seal(ev.body[first:])))
+    stored = (each.target.buffer for each in emitted if isinstance(each, ir.Store | ir.Compute))
+    if any(buffer.serial < start for buffer in stored):
+        raise unsupported(f"a side effect in the cached `{name}`", "remove the decorator")
+    # A later change to what it read or returned would not reach, or would stay in, the cache.
+    read = (x.buffer for each in emitted for value in read_expressions(each) for x in loads(value))
+    held: list[Buffer] = [buffer for buffer in read if buffer.serial < start]
+    for value in _parts(result):
+        ev.note_copy(value)
+        if isinstance(value, List | Dict):
+            value.region = value.serial = 0
+        elif isinstance(value, View):
+            held.append(value.buffer)
+    cache = ev.session.caches.setdefault(function.node, Cache(name, BOOL, ()))
+    for buffer in dict.fromkeys(held):
+        ev.emit(Link(buffer, cache, ev.place))
+    return result
+
+
+def _parts(value: Value) -> Iterator[Value]:
+    yield value
+    found = parts_of(value)
+    inner = [option for _, option in value.options] if isinstance(value, Choice) else ()
+    for part in found[1] if found else inner:
+        yield from _parts(part)
+
+
+def _has_effect(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(ast.Name("print")) | ast.Nonlocal() | ast.Global():
+            return True
+    return False
+
+
+def _require_one_type(ev: State, function: Function, numbers: list[Value]) -> None:
+    """`f(1, 2)` and `f(1.0, 2)` share an entry, so the first of them decides the result of both."""
+    if len(numbers) == 1 and is_weak(numbers[0]) and dtype_of(numbers[0]).kind == "i":
+        return  # a lone int is its own key, and equals no other
+    earlier = ev.session.cache_keys.setdefault(function.node, [])
+    for other in earlier:
+        pairs = list(zip(numbers, other, strict=False))
+        may_be_equal = len(other) == len(numbers) and all(
+            isinstance(x, Scalar) or isinstance(y, Scalar) or x == y for x, y in pairs
+        )
+        if may_be_equal and any(dtype_of(x) != dtype_of(y) for x, y in pairs):
+            what = f"calling the cached `{function.node.name}` with equal numbers of two types"
+            raise unsupported(what, "write lru_cache(typed=True), or convert the arguments")
+    earlier.append(numbers)
+    ev.undo.append(earlier.pop)

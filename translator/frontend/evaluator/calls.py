@@ -1,0 +1,283 @@
+"""Defining and calling functions: rules, library functions and the user's helpers."""
+
+import ast
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+
+import numpy as np
+
+from ndport.translator.frontend.core import registry
+from ndport.translator.frontend.core.frames import Function
+from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
+from ndport.translator.frontend.core.values import External, List, Partial, Value, describe
+from ndport.translator.frontend.evaluator import procedures, quirks
+from ndport.translator.frontend.evaluator.caching import cached_call
+from ndport.translator.frontend.evaluator.layouts import as_numpy_has_it
+from ndport.translator.frontend.evaluator.modules import library_source, module_frame
+from ndport.translator.frontend.evaluator.names import usable
+from ndport.translator.frontend.evaluator.numba_signatures import converting_call
+from ndport.translator.frontend.flow import mixed_types
+from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.numpy.operands.arguments import as_index
+from ndport.translator.frontend.numpy.operands.convert import as_lists
+from ndport.translator.frontend.python import item_types, packed_lists
+from ndport.translator.frontend.python.containers import as_operand
+from ndport.translator.frontend.python.integers import require_64_bits
+from ndport.translator.frontend.python.stored_lists import (
+    array_list,
+    is_array_list,
+    is_packed_list,
+    storage_of,
+)
+from ndport.translator.ir.expressions import Buffer, DType, Expr
+
+_IO_REWRITE = "do it outside the kernel, and pass the data as an array"
+_REWRITES = {
+    "numpy.random": "draw the numbers in `initialize`, and pass them as an array",
+    "random": "draw the numbers in `initialize`, and pass them as an array",
+    "builtins.open": _IO_REWRITE,
+    "builtins.input": _IO_REWRITE,
+    "numpy.load": _IO_REWRITE,
+    "numpy.save": _IO_REWRITE,
+    "time": "time the call from outside the kernel",
+    "builtins.set": "use np.unique, or a boolean array of flags",
+}
+# These take a 0-D array for an integer, and their rules do not.
+_TAKE_INDICES = (
+    *("builtins.range", "builtins.enumerate", "list.pop", "numpy.fft.", "scipy.fft."),
+    *("numpy.round", "numpy.around", "ndarray.round", "numpy.linalg.matrix_power"),
+)
+
+
+def define(ev: State, node: ast.FunctionDef) -> Value:
+    decorators = [ev.evaluate(decorator) for decorator in node.decorator_list]
+    spec = node.args
+    positional = [*spec.posonlyargs, *spec.args]
+    with_defaults = zip(reversed(positional), reversed(spec.defaults), strict=False)
+    given = [*with_defaults, *zip(spec.kwonlyargs, spec.kw_defaults, strict=True)]
+    defaults = tuple((name.arg, ev.evaluate(default)) for name, default in given if default)
+    function = Function(node, ev.frame.source, None if ev.frame.is_module else ev.frame, defaults)
+    for decorator in reversed(decorators):
+        function = ev.call(decorator, function)
+    return function
+
+
+def define_lambda(ev: State, node: ast.Lambda) -> Value:
+    return define(ev, _lambda_as_function(node))
+
+
+@cache
+def _lambda_as_function(node: ast.Lambda) -> ast.FunctionDef:
+    body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
+    return ast.copy_location(ast.FunctionDef("lambda", node.args, body, [], None), node)
+
+
+def call(ev: State, function: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    """The result may be a `Choice`."""
+    if ev.changes_containers:
+        args = [usable(ev, arg) for arg in args]
+    match function:
+        case External(path):
+            return call_by_name(ev, path, args, keywords)
+        case Function():
+            result = _call_function(ev, function, args, keywords, f"`{function.node.name}`")
+            if ev.active and ev.is_trusted and not function.source.is_library:
+                require_64_bits(ev, result)
+            return result
+        case Partial():
+            every = {**dict(function.keywords), **keywords}
+            return call(ev, function.function, [*function.args, *args], every)
+        case type() if issubclass(function, np.generic):
+            return call_by_name(ev, "numpy.generic", [function, *args], keywords)
+        case type():
+            return call_by_name(ev, f"{function.__module__}.{function.__name__}", args, keywords)
+    raise invalid("TypeError", f"{describe(function)} cannot be called", "index with [...] instead")
+
+
+def call_by_name(
+    ev: State, path: str, args: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    found = registry.find(path)
+    if found is None:
+        rewrites = (rewrite for prefix, rewrite in _REWRITES.items() if path.startswith(prefix))
+        general = "write it as a helper, with the functions that the manual lists"
+        raise unsupported(f"`{_spelled(path)}`", next(rewrites, general))
+    listed: dict[Buffer, bool] = {}
+    if path.startswith(("numpy.", "scipy.", "ufunc.")):
+        if (
+            len(args) == 1
+            and keywords in ({}, {"axis": 0})
+            and packed_lists.joins_rows(path, *args)
+        ):
+            return ev.call("iterables.concatenate", *args)
+        for at, arg in enumerate(args):
+            if is_array_list(arg) and (dtypes := item_types.array_dtypes(ev, as_operand(arg))):
+                return _call_for_each_dtype(ev, path, args, keywords, at, dtypes)
+        args = [_for_numpy(ev, arg, listed) for arg in args]
+    apply = partial(_apply if ev.in_library else _apply_for_user, ev, path, found)
+    if not ev.is_trusted and mixed_types.can_tell(path):
+        apply = partial(mixed_types.call, ev, path, apply)
+    with as_lists(ev, listed):
+        return quirks.call(ev, path, apply, args, keywords)
+
+
+def _call_for_each_dtype(
+    ev: State,
+    path: str,
+    args: Sequence[Value],
+    keywords: Mapping[str, Value],
+    at: int,
+    dtypes: Mapping[DType, Expr],
+) -> Value:
+    """The list `args[at]` is an array of integers to NumPy if no float has come into it."""
+    (dtype, condition), *others = dtypes.items()
+
+    def converted() -> Value:
+        items, weak, *_ = args[at].values
+        plain = array_list(ev.call("numpy.astype", items, dtype), weak)
+        return call_by_name(ev, path, [*args[:at], plain, *args[at + 1 :]], keywords)
+
+    if not others:
+        return converted()
+    rest = partial(_call_for_each_dtype, ev, path, args, keywords, at, dict(others))
+    return ev.choose(condition, converted, rest)
+
+
+def _apply_for_user(
+    ev: State,
+    path: str,
+    found: registry.Rule | registry.LibraryFunction,
+    args: Sequence[Value],
+    keywords: Mapping[str, Value],
+) -> Value:
+    if path.startswith(_TAKE_INDICES):
+        first = 0 if path == "builtins.range" else 1
+        args = [*args[:first], *(as_index(ev, each) for each in args[first:])]
+        keywords = {key: x if key == "out" else as_index(ev, x) for key, x in keywords.items()}
+    return as_numpy_has_it(ev, path, args, keywords, _apply(ev, path, found, args, keywords))
+
+
+def _apply(
+    ev: State,
+    path: str,
+    found: registry.Rule | registry.LibraryFunction,
+    args: Sequence[Value],
+    keywords: Mapping[str, Value],
+) -> Value:
+    if isinstance(found, registry.LibraryFunction):
+        if not ev.is_trusted:
+            require_64_bits(ev, (*args, *keywords.values()))
+        binding = module_frame(ev, library_source(found.module)).names[found.name]
+        return _call_function(ev, usable(ev, binding.value), args, keywords, f"`{_spelled(path)}`")
+    if keywords or len(args) not in _positional_counts(found.function):
+        _check_rule_arguments(found.function, path, args, keywords)
+    result = found.function(ev, *args, **keywords)
+    return ev.new_list(result) if type(result) is list else result
+
+
+def _for_numpy(ev: State, value: Value, listed: dict[Buffer, bool]) -> Value:
+    """An argument with each list of run-time length as a new array, as NumPy converts it."""
+    if is_packed_list(value):
+        return packed_lists.as_array(ev, value)
+    if is_array_list(value):
+        array = ev.copy(as_operand(value))
+        listed[array.buffer] = value.values[1]
+        return array
+    if type(value) in (tuple, List) and any(is_array_list(x) or storage_of(x) for x in value):
+        items = [_for_numpy(ev, usable(ev, item), listed) for item in value]
+        return tuple(items) if isinstance(value, tuple) else ev.new_list(items)
+    return value
+
+
+def _spelled(path: str) -> str:
+    package, _, name = path.partition(".")
+    return {"numpy": f"np.{name}", "builtins": name, "ndarray": f".{name}"}.get(package, path)
+
+
+@cache
+def _signature(rule: Callable[..., Value]) -> inspect.Signature:
+    whole = inspect.signature(rule)
+    return whole.replace(parameters=list(whole.parameters.values())[1:])
+
+
+@cache
+def _positional_counts(rule: Callable[..., Value]) -> frozenset[int]:
+    """How many arguments certainly fit without keywords, which spares most calls a full check."""
+    kinds = _signature(rule).parameters.values()
+    positional = [each for each in kinds if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    required = sum(each.default is each.empty for each in positional)
+    return frozenset(range(required, len(positional) + 1))
+
+
+def _check_rule_arguments(
+    rule: Callable[..., Value], path: str, args: Sequence[Value], keywords: Mapping[str, Value]
+) -> None:
+    signature = _signature(rule)
+    try:
+        signature.bind(*args, **keywords)
+    except TypeError as error:
+        name = f"`{_spelled(path)}`"
+        if unknown := [keyword for keyword in keywords if keyword not in signature.parameters]:
+            raise _unknown_keyword(name, unknown[0], list(signature.parameters)) from None
+        rewrite = f"it takes ({', '.join(signature.parameters)})"
+        raise Problem("arguments", f"in this call of {name}: {error}", rewrite) from None
+
+
+def _unknown_keyword(function: str, keyword: str, known: Sequence[str]) -> Problem:
+    text = f"the keyword `{keyword}` of {function} is not supported"
+    return Problem("arguments", text, f"leave it out; the supported ones are {', '.join(known)}")
+
+
+def _call_function(
+    ev: State, function: Function, args: Sequence[Value], keywords: Mapping[str, Value], name: str
+) -> Value:
+    arguments = _bind(ev, function, args, keywords, name)
+    run: Callable[[Mapping[str, Value]], Value] = partial(_run, ev, function)
+    if function.signatures:
+        run = partial(converting_call, ev, function, call=run)
+    if function.cache:
+        return cached_call(ev, function, arguments, lambda: run(arguments))
+    return run(arguments)
+
+
+def _run(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
+    if procedures.is_outlined(ev, function):
+        result = procedures.call(ev, function, arguments)
+        if result is not procedures.MUST_INLINE:
+            return result
+    return procedures.inline_or_recurse(ev, function, arguments)
+
+
+def _bind(
+    ev: State, function: Function, args: Sequence[Value], keywords: Mapping[str, Value], name: str
+) -> dict[str, Value]:
+    spec = function.node.args
+    positional = [each.arg for each in (*spec.posonlyargs, *spec.args)]
+    by_keyword = dict.fromkeys(each.arg for each in (*spec.args, *spec.kwonlyargs))
+    every = list(dict.fromkeys((*positional, *by_keyword)))
+
+    def wrong(text: str) -> Problem:
+        return Problem("arguments", f"{name} {text}", f"it takes ({', '.join(every)})", "TypeError")
+
+    bound: dict[str, Value] = dict(zip(positional, args, strict=False))
+    if spec.vararg:
+        bound[spec.vararg.arg] = tuple(args[len(positional) :])
+    elif len(args) > len(positional):
+        raise wrong(f"takes at most {len(positional)} positional arguments, not {len(args)}")
+    extra = {keyword: value for keyword, value in keywords.items() if keyword not in by_keyword}
+    if spec.kwarg:
+        bound[spec.kwarg.arg] = ev.new_dict(extra.items())
+    elif extra and function.source.is_library:
+        raise _unknown_keyword(name, next(iter(extra)), every)
+    elif extra:
+        raise wrong(f"has no parameter `{next(iter(extra))}`")
+    for keyword, value in keywords.items():
+        if keyword in by_keyword:
+            if keyword in bound:
+                raise wrong(f"gets `{keyword}` twice")
+            bound[keyword] = value
+    bound = {**dict(function.defaults), **bound}
+    if missing := [parameter for parameter in every if parameter not in bound]:
+        raise wrong(f"needs `{missing[0]}`")
+    return {parameter: bound[parameter] for parameter in dict.fromkeys((*every, *bound))}

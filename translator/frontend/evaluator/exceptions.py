@@ -1,0 +1,100 @@
+"""`raise`, `assert` and `try`."""
+
+import ast
+
+from ndport.translator.frontend.core.frames import Target
+from ndport.translator.frontend.core.problems import Problem, code_for, unsupported
+from ndport.translator.frontend.evaluator.loops import condition_of
+from ndport.translator.frontend.flow.branches import block, branch
+from ndport.translator.frontend.flow.joins import Join
+from ndport.translator.frontend.flow.state import State
+from ndport.translator.ir import statements as ir
+from ndport.translator.ir.expressions import FALSE
+
+# Each source of these is tested where it stands. An IndexError may be tested before its loop.
+_CATCHABLE = {
+    "LinAlgError": {"LinAlgError"},
+    "AssertionError": {"AssertionError"},
+    "RuntimeError": {"RuntimeError", "NotImplementedError"},
+    "NotImplementedError": {"NotImplementedError"},
+    "ImportError": set(),
+    "ModuleNotFoundError": set(),
+}
+
+
+def _class_name(node: ast.expr | None) -> str:
+    return ast.unparse(node).rpartition(".")[2] if node else "BaseException"
+
+
+def _message(ev: State, node: ast.expr) -> str:
+    """The text of an exception, with what only the run can tell left as it was written."""
+    match node:
+        case ast.Constant(text):
+            return str(text)
+        case ast.JoinedStr(parts):
+            return "".join(_message(ev, part) for part in parts)
+        case ast.FormattedValue(ast.Name(name)) | ast.Name(name) if name in ev.frame.names:
+            value = ev.frame.names[name].value
+            return str(value) if isinstance(value, str | int | float) else f"{{{name}}}"
+        case ast.FormattedValue(inner):
+            return f"{{{ast.unparse(inner)}}}"
+        case ast.BinOp(left, ast.Add(), right):
+            return _message(ev, left) + _message(ev, right)
+        case ast.BinOp(left, ast.Mod()) | ast.Call(ast.Attribute(left, "format")):
+            return _message(ev, left)
+    return f"{{{ast.unparse(node)}}}"
+
+
+def _raise(ev: State, exception: str, text: str) -> None:
+    is_caught = any(exception in caught for caught, _ in ev.handlers)
+    if (sample := ev.known.counterexample(FALSE)) and not is_caught:
+        where = f" at preset {sample.preset}" if sample.values else ""
+        rewrite = "correct the arguments or the preset that lead here"
+        raise Problem(code_for(exception), f"{text} ({exception}{where})", rewrite)
+    ev.fail(exception, text)
+
+
+def run_raise(ev: State, node: ast.Raise) -> None:
+    if node.exc is None:
+        raise unsupported("a bare `raise`", "name the exception, or remove the `try`")
+    exception = _class_name(node.exc.func if isinstance(node.exc, ast.Call) else node.exc)
+    arguments = node.exc.args if isinstance(node.exc, ast.Call) else []
+    _raise(ev, exception, _message(ev, arguments[0]) if arguments else exception)
+
+
+def run_assert(ev: State, node: ast.Assert) -> None:
+    text = _message(ev, node.msg) if node.msg else f"`{ast.unparse(node.test)}` does not hold"
+    condition = condition_of(ev, node.test)
+    branch(ev, condition, lambda: None, lambda: _raise(ev, "AssertionError", text))
+
+
+def run_try(ev: State, node: ast.Try) -> None:
+    frame = ev.frame
+    if node.finalbody or len(node.handlers) != 1:
+        raise unsupported("`finally`, or more than one `except`,", "use `if` to test beforehand")
+    handler = node.handlers[0]
+    classes = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
+    caught: set[str] = set()
+    for name in map(_class_name, classes):
+        if name not in _CATCHABLE:
+            raise unsupported(f"catching {name}", "use `if` to test for the failure beforehand")
+        caught |= _CATCHABLE[name]
+    failed, done = Target(ir.Label("failed"), frame), Target(ir.Label("handled"), frame)
+
+    def attempt() -> None:
+        ev.handlers.append((frozenset(caught), failed))
+        try:
+            ev.run(node.body)
+        finally:
+            ev.handlers.pop()
+        ev.run(node.orelse)
+        ev.leave(done)
+
+    def attempt_then_handle() -> None:
+        block(ev, failed, frame.liveness.in_handlers[node], attempt, Join(ev, frame))
+        ev.run(handler.body)
+
+    if not caught:
+        ev.run(node.body + node.orelse)
+    else:
+        block(ev, done, frame.liveness.after[node], attempt_then_handle, Join(ev, frame))

@@ -1,0 +1,207 @@
+"""Evaluating expressions."""
+
+import ast
+
+from ndport.translator.frontend.core import limits
+from ndport.translator.frontend.core.frames import Function
+from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
+from ndport.translator.frontend.core.values import (
+    Choice,
+    Dict,
+    External,
+    Value,
+    dtype_of,
+    expr_of,
+    is_number,
+    is_weak,
+    scalar,
+)
+from ndport.translator.frontend.evaluator import comprehensions, names, protocols
+from ndport.translator.frontend.evaluator.calls import call, define_lambda
+from ndport.translator.frontend.evaluator.loops import condition_of
+from ndport.translator.frontend.evaluator.observer import watching
+from ndport.translator.frontend.flow.branches import Action, branch
+from ndport.translator.frontend.flow.cases import resolve, unit
+from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.python.containers import static
+from ndport.translator.ir import ops
+
+_REWRITES: dict[type[ast.expr], tuple[str, str]] = {
+    ast.GeneratorExp: ("keeping a generator for later", "use a list: [... for ...]"),
+    ast.SetComp: ("a set", "use np.unique, or a boolean array of flags"),
+    ast.Set: ("a set", "use a tuple, or a boolean array of flags"),
+    ast.Yield: ("`yield`", "return an array or a list"),
+    ast.YieldFrom: ("`yield`", "return an array or a list"),
+}
+
+
+def evaluate(ev: State, node: ast.expr, keep_choice: bool = False) -> Value:
+    if isinstance(node, ast.Constant):
+        return node.value
+    outer = ev.place
+    if not ev.in_library:
+        ev.place = ev.frame.source.place(node)
+    try:
+        if node in ev.replayed:
+            value = ev.replayed[node]
+        else:
+            value = ev.finished[node] = names.usable(ev, _evaluate(ev, node))
+        if keep_choice or not isinstance(value, Choice):
+            return value
+        return names.usable(ev, resolve(ev, value))
+    except Problem as problem:
+        ev.located(problem)
+        raise
+    finally:
+        ev.place = outer
+
+
+def _evaluate(ev: State, node: ast.expr) -> Value:
+    match node:
+        case ast.Name(name):
+            return names.read(ev, name)
+        case ast.Subscript():
+            return protocols.get_item(ev, *owner_and_key(ev, node))
+        case ast.BinOp(left, how, right):
+            operator = protocols.OPERATORS[type(how)]
+            return protocols.binary(ev, operator, evaluate(ev, left), evaluate(ev, right))
+        case ast.Call():
+            return _call(ev, node)
+        case ast.Attribute():
+            owner = evaluate(ev, node.value)
+            for observer in watching(ev):
+                observer.reads_attribute(ev, node, owner)
+            return protocols.get_attribute(ev, owner, node.attr)
+        case ast.Tuple(parts):
+            return tuple(_spread(ev, parts))
+        case ast.List(parts):
+            return ev.new_list(_spread(ev, parts))
+        case ast.Slice(start, stop, step):
+            return slice(*(part and evaluate(ev, part) for part in (start, stop, step)))
+        case ast.UnaryOp(ast.Not(), operand):
+            return scalar(ops.negate(condition_of(ev, operand)), weak=True)
+        case ast.UnaryOp(how, operand):
+            return protocols.unary(ev, protocols.OPERATORS[type(how)], evaluate(ev, operand))
+        case ast.Compare(left, hows, rights):
+            return _compare(ev, evaluate(ev, left), hows, rights)
+        case ast.BoolOp(how, operands):
+            return _connect(ev, isinstance(how, ast.And), operands)
+        case ast.IfExp(test, then, otherwise):
+            arms = (lambda: _arm(ev, then), lambda: _arm(ev, otherwise))
+            return branch(ev, condition_of(ev, test), *arms)
+        case ast.NamedExpr(target, source):
+            ev.assign(target, evaluate(ev, source))
+            return names.read(ev, target.id)
+        case ast.Lambda():
+            return define_lambda(ev, node)
+        case ast.ListComp() | ast.DictComp():
+            return comprehensions.build(ev, node)
+        case ast.Dict(keys, values):
+            return _dict(ev, keys, values)
+        case ast.JoinedStr(parts):
+            return "".join(evaluate(ev, part) for part in parts)
+        case ast.FormattedValue(inner, _, spec):
+            return _formatted(ev, inner, spec)
+    raise unsupported(*_REWRITES.get(type(node), ("this expression", "use plain functions")))
+
+
+def owner_and_key(ev: State, node: ast.Subscript) -> tuple[Value, Value]:
+    owner, key = evaluate(ev, node.value), evaluate(ev, node.slice)
+    for observer in watching(ev):
+        observer.indexes(ev, node, owner, key)
+    return owner, key
+
+
+def _arm(ev: State, node: ast.expr) -> Value:
+    return unit(ev, lambda: evaluate(ev, node, keep_choice=True))
+
+
+def _spread(ev: State, parts: list[ast.expr]) -> list[Value]:
+    values = []
+    for part in parts:
+        if isinstance(part, ast.Starred):
+            values += ev.items(comprehensions.evaluate_iterable(ev, part.value))
+        else:
+            values.append(evaluate(ev, part))
+    return values
+
+
+def _dict(ev: State, keys: list[ast.expr | None], values: list[ast.expr]) -> Dict:
+    made = ev.new_dict(())
+    for key, value in zip(keys, values, strict=True):
+        entry = evaluate(ev, value) if key is None else ((evaluate(ev, key), evaluate(ev, value)),)
+        made.update(ev.call("builtins.dict", entry))
+    return made
+
+
+def _formatted(ev: State, node: ast.expr, spec: ast.expr | None) -> str:
+    value = static(ev, evaluate(ev, node), "a value in an f-string")
+    limits.check_format(how := evaluate(ev, spec) if spec else "")
+    try:
+        return format(value, how)
+    except (TypeError, ValueError) as error:
+        raise invalid(type(error).__name__, str(error), "correct the format") from None
+
+
+def _short_circuit(ev: State, first: Value, is_and: bool, rest: Action) -> Value:
+    """`first and rest()`, or `first or rest()`."""
+    condition = protocols.truth(ev, first)
+    if is_number(first) and dtype_of(first).kind == "b":
+        first = scalar(expr_of(not is_and), is_weak(first))
+    arms = (lambda: unit(ev, rest), lambda: first)
+    return branch(ev, condition, *(arms if is_and else reversed(arms)))
+
+
+def _connect(ev: State, is_and: bool, operands: list[ast.expr]) -> Value:
+    first = evaluate(ev, operands[0])
+    if len(operands) == 1:
+        return first
+    return _short_circuit(ev, first, is_and, lambda: _connect(ev, is_and, operands[1:]))
+
+
+def _compare(ev: State, left: Value, hows: list[ast.cmpop], rights: list[ast.expr]) -> Value:
+    node = rights[0]
+    if isinstance(hows[0], ast.In | ast.NotIn) and isinstance(node, ast.Set):
+        right = tuple(_spread(ev, node.elts))
+    else:
+        right = evaluate(ev, node)
+    result = protocols.compare(ev, hows[0], left, right)
+    if len(hows) == 1:
+        return result
+    return _short_circuit(ev, result, True, lambda: _compare(ev, right, hows[1:], rights[1:]))
+
+
+def _call(ev: State, node: ast.Call) -> Value:
+    function = evaluate(ev, node.func)
+    if comprehensions.is_fold(function, node):
+        return comprehensions.fold(ev, function, node)
+    if isinstance(function, External) and function.path == "builtins.print":
+        return _print(ev, node)
+    args = []
+    for arg in node.args:
+        if isinstance(arg, ast.GeneratorExp) and not isinstance(function, Function):
+            args.append(comprehensions.evaluate_iterable(ev, arg))
+        else:
+            args += _spread(ev, [arg])
+    keywords: dict[str, Value] = {}
+    for keyword in node.keywords:
+        value = evaluate(ev, keyword.value)
+        given = {keyword.arg: value} if keyword.arg else ev.call("builtins.dict", value)
+        if repeated := keywords.keys() & given.keys():
+            raise invalid("TypeError", f"`{min(repeated)}` is given twice", "give it once")
+        keywords.update(given)
+    for observer in watching(ev):
+        observer.calls(ev, node, function, args, keywords)
+    return call(ev, function, args, keywords)
+
+
+def _print(ev: State, node: ast.Call) -> Value:
+    """Its f-strings are never made, so they draw no diagnostic of their own."""
+    pending: list[ast.AST] = [*reversed(node.args)]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, ast.JoinedStr | ast.FormattedValue):
+            pending += reversed(list(ast.iter_child_nodes(part)))
+        elif isinstance(part, ast.expr):
+            _spread(ev, [part])
+    return ev.call("builtins.print")

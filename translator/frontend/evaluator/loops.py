@@ -1,0 +1,381 @@
+"""Loops. A body is evaluated on trial until what it hands to its next trip has a stable form."""
+
+import ast
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from ndport.translator.diagnostics import Diagnostic
+from ndport.translator.frontend.core.builder import Entered, Hole, Link
+from ndport.translator.frontend.core.frames import Broken, Path, Target
+from ndport.translator.frontend.core.knowledge import Knowledge
+from ndport.translator.frontend.core.liveness import bound_names
+from ndport.translator.frontend.core.problems import NeedStatic, PathEnds, StartOver, unsupported
+from ndport.translator.frontend.core.values import (
+    List,
+    Range,
+    Scalar,
+    Value,
+    View,
+    is_number,
+    python_int,
+    scalar,
+    size_of,
+    types_of,
+    with_types,
+)
+from ndport.translator.frontend.evaluator.protocols import truth
+from ndport.translator.frontend.flow import mutation
+from ndport.translator.frontend.flow.branches import Action, after_exits, block, branch
+from ndport.translator.frontend.flow.cases import unit
+from ndport.translator.frontend.flow.joins import Join
+from ndport.translator.frontend.flow.state import State, Unrollable
+from ndport.translator.frontend.python import iteration
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir import statements as ir
+from ndport.translator.ir.expressions import BOOL, FALSE, INT, TRUE, Expr, Var, next_serial
+from ndport.translator.ir.facts import compare
+
+UNROLL_LIMIT = 1024
+_SHORT_SEQUENCE = 8  # a simple loop over this many numbers is clearer unrolled
+_TRIAL_LIMIT = 24
+Loop = ast.For | ast.While
+
+
+@dataclass(frozen=True)
+class _Trips:
+    """How a loop runs at run time."""
+
+    enter: Callable[[Knowledge], Knowledge]
+    begin: Callable[[], None]  # binds the target, or leaves the loop if its test fails
+    build: Callable[[ir.Body], ir.Statement]
+
+
+def condition_of(ev: State, test: ast.expr) -> Expr:
+    """Whether a test holds. One that cannot be evaluated is unknown, so both arms get checked."""
+
+    def holds(node: ast.expr) -> Value:
+        # Only truth matters here, so the operands of `and` and `or` need no common type.
+        if isinstance(node, ast.BoolOp):
+            return connect(node.values, isinstance(node.op, ast.And))
+        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+            return scalar(ops.negate(truth(ev, holds(node.operand))), weak=True)
+        return scalar(truth(ev, ev.evaluate(node)), weak=True)
+
+    def connect(operands: list[ast.expr], is_and: bool) -> Value:
+        first = holds(operands[0])
+        if len(operands) == 1:
+            return first
+        arms = (lambda: unit(ev, lambda: connect(operands[1:], is_and)), lambda: not is_and)
+        return branch(ev, truth(ev, first), *(arms if is_and else reversed(arms)))
+
+    result = unit(ev, lambda: ev.recovering(lambda: holds(test)))
+    return Var("", BOOL) if isinstance(result, Broken) else truth(ev, result)
+
+
+def run_for(ev: State, node: ast.For) -> None:
+    streamed = len(ev.streamed)
+    iterable = ev.recovering(lambda: ev.evaluate(node.iter))
+    stream = iterable
+    if not isinstance(iterable, Broken):
+        stream = ev.recovering(lambda: iteration.stream_of(ev, iterable))
+    if isinstance(stream, Broken):
+        stream = iteration.Stream(Var("", INT), lambda _: Broken())
+    resizes = {storage: storage.resizes for storage in ev.streamed[streamed:]}
+    _run_over(ev, node, iterable, stream)
+    if any(storage.resizes != before for storage, before in resizes.items()):
+        what = "changing the length of a list in a loop over it"
+        raise unsupported(what, "loop with an index: `while i < len(items)`")
+
+
+def _run_over(ev: State, node: ast.For, iterable: Value, stream: iteration.Stream) -> None:
+    count = iteration.static_length(ev, stream)
+
+    def unrolled() -> None:
+        position = 0
+        # A list may grow while it is looped over.
+        while position < (len(iterable) if isinstance(iterable, List) else count or 0):
+            at = sizes.size(position)
+            mutation.current(ev, None)
+            item = iterable[position] if isinstance(iterable, List) else stream.item(at)
+            _trip(ev, node, lambda item=item: _bind_target(ev, node, item))  # type: ignore[misc]
+            position += 1
+            if position > UNROLL_LIMIT:
+                raise _too_long()
+
+    if count is not None and _prefers_unrolling(node, iterable, stream, count):
+        _leavable(ev, node, unrolled)
+        return
+    loop = Unrollable(next_serial())
+
+    def trips() -> _Trips:
+        loop.counters.add(counter := Var("", INT))
+        return _counted(ev, node, iterable, stream, counter)
+
+    if count is None or count > UNROLL_LIMIT:
+        _run_time_loop(ev, node, trips)
+    elif _needs_unrolling(ev, loop, lambda: _run_time_loop(ev, node, trips)):
+        _leavable(ev, node, unrolled)
+
+
+def _too_long() -> Exception:
+    what = f"unrolling a loop of over {UNROLL_LIMIT} trips"
+    return unsupported(what, "keep the items in an array instead of a list")
+
+
+def _prefers_unrolling(
+    node: ast.For, iterable: Value, stream: iteration.Stream, count: int
+) -> bool:
+    if not stream.any_position or count == 0:
+        return True
+    if isinstance(iterable, Range | View):
+        return False
+    is_simple = not any(isinstance(part, Loop | ast.Break) for part in _inside(node))
+    return count <= (_SHORT_SEQUENCE if is_simple else 2)
+
+
+def _inside(node: Loop) -> Iterator[ast.AST]:
+    return (part for statement in node.body for part in ast.walk(statement))
+
+
+def _bind_target(ev: State, node: ast.For, item: Value) -> None:
+    if isinstance(ev.recovering(lambda: ev.assign(node.target, item)), Broken):
+        ev.assign(node.target, Broken())
+
+
+def _counted(
+    ev: State, node: ast.For, iterable: Value, stream: iteration.Stream, counter: Var
+) -> _Trips:
+    bounds: tuple[Expr, Expr, Expr] = sizes.ZERO, stream.length, sizes.ONE
+    item, descending = stream.item, False
+    if isinstance(iterable, Range):
+        start, stop, step = map(size_of, (iterable.start, iterable.stop, iterable.step))
+        ascending = ev.hope(compare("gt", step, 0))
+        if ascending or (descending := ev.hope(compare("lt", step, 0))):
+            bounds, item = (start, stop, step), python_int
+    leaving = ast.Break | ast.Return | ast.Raise | ast.Assert | ast.Try
+    may_leave = any(isinstance(part, leaving) for part in _inside(node))
+    return _Trips(
+        lambda known: known.in_range(counter, bounds, descending, may_leave),
+        lambda: _bind_target(ev, node, item(counter)),
+        lambda body: ir.For(counter, *bounds, body, descending),
+    )
+
+
+def run_while(ev: State, node: ast.While) -> None:
+    finished = Target(ir.Label("finished"), ev.frame)
+
+    def test() -> None:
+        assert ev.frame.on_break
+        target = finished if node.orelse else ev.frame.on_break
+        branch(ev, condition_of(ev, node.test), lambda: None, lambda: ev.leave(target))
+
+    def unrolled() -> None:
+        for _ in range(UNROLL_LIMIT):
+            holds = ev.facts.decide(condition_of(ev, node.test))
+            if holds is None:
+                raise need
+            if not holds:
+                return
+            _trip(ev, node, lambda: None)
+        raise _too_long()
+
+    trips = _Trips(
+        lambda known: replace(known, samples=()), test, lambda body: ir.While(TRUE, body)
+    )
+    loop = Unrollable(next_serial())
+    found = _needs_unrolling(ev, loop, lambda: _run_time_loop(ev, node, lambda: trips, finished))
+    if found:
+        need: NeedStatic = found
+        _leavable(ev, node, unrolled)
+
+
+def _needs_unrolling(ev: State, loop: Unrollable, action: Action) -> NeedStatic | None:
+    """Try a run-time loop, and take it back if it meets something that unrolling solves."""
+    mark = ev.checkpoint()
+    ev.unrollable.append(loop)
+    try:
+        action()
+    except NeedStatic as need:
+        if not loop.solves(need):
+            raise
+        ev.rollback(mark)
+        return need
+    finally:
+        ev.unrollable.pop()
+    return None
+
+
+@contextmanager
+def _jumping(ev: State, kind: str) -> Iterator[Target]:
+    frame, attribute = ev.frame, f"on_{kind}"
+    outer, target = getattr(frame, attribute), Target(ir.Label(kind), frame)
+    setattr(frame, attribute, target)
+    try:
+        yield target
+    finally:
+        setattr(frame, attribute, outer)
+
+
+def _leavable(ev: State, node: Loop, action: Action) -> None:
+    """Run a loop and then its `else`, inside the block that `break` leaves."""
+    frame, outer = ev.frame, ev.frame.on_break
+
+    def then_else() -> None:
+        action()
+        frame.on_break = outer
+        ev.run(node.orelse)
+
+    with _jumping(ev, "break") as target:
+        block(ev, target, frame.liveness.after[node], then_else, Join(ev, frame))
+
+
+def _trip(ev: State, node: Loop, begin: Callable[[], None]) -> None:
+    begin()
+    with _jumping(ev, "continue") as target:
+        live = ev.frame.liveness.at_head[node]
+        block(ev, target, live, lambda: ev.run(node.body), Join(ev, ev.frame))
+
+
+def _accumulators(node: Loop) -> set[str]:
+    """Names that the loop mentions only as `name op= value` or `name = name op value`, once."""
+    mentions = Counter(part.id for part in ast.walk(node) if isinstance(part, ast.Name))
+    found = set()
+    for part in _inside(node):
+        match part:
+            case ast.AugAssign(ast.Name(name)) if mentions[name] == 1:
+                found.add(name)
+            case ast.Assign([ast.Name(name)], ast.BinOp(ast.Name(operand))):
+                if name == operand and mentions[name] == 2:
+                    found.add(name)
+    return found
+
+
+def _run_time_loop(
+    ev: State, node: Loop, new_trips: Callable[[], _Trips], finished: Target | None = None
+) -> None:
+    frame = ev.frame
+    assigned = bound_names(node.target if isinstance(node, ast.For) else node.test, *node.body)
+    assigned += sorted(frame.liveness.changed_by_closures & frame.local_names - {*assigned})
+    head, live = Join(ev, frame), frame.liveness.at_head[node]
+    may_round = live.intersection(assigned) and node not in ev.session.exact_loops
+    accumulators = _accumulators(node) if may_round else set()
+    for name in assigned:
+        if name in live:
+            head.carry(name, carried=True, accumulates=name in accumulators)
+        else:
+            head.entry.pop(name, None)
+    for name in filter(mutation.is_hidden, frame.names):
+        head.carry(name, carried=True)
+    comments, ev.comments = ev.comments, ()
+    entry = Path(dict(frame.names), None, ev.known, Hole())
+    entries, _ = head.observe([entry])
+    mark = ev.checkpoint()
+
+    def repeat() -> None:
+        exits, body = ev.open_exits, list[ir.Statement]()
+        # The counter is made here so that it is younger than the joins, which cannot see it.
+        start, trips = next_serial(), new_trips()
+        inside = replace(ev.known, region=next_serial(), loops=(*ev.known.loops, start))
+        with ev.scope(body, trips.enter(inside)):
+            head.load()
+            try:
+                _trip(ev, node, trips.begin)
+                ends = [ev.path(frame)]
+            except PathEnds:
+                ends = []
+        ends, widened = head.observe(ends)
+        if widened:
+            raise _Widened
+        for path in ends:
+            head.store(path)
+        loop = trips.build(tuple(body))
+        _hope_for_a_trip(ev, loop, entry.hole)
+        ev.comments = comments
+        ev.emit(loop)
+        if not _replaces_rounded_starts(ev, head, loop, ends, exits):
+            ev.session.exact_loops.add(node)
+            raise StartOver
+        if finished:
+            raise PathEnds
+        after_exits(ev, exits)
+        head.load()
+        if isinstance(loop, ir.For):
+            _keep_first_types_if_skipped(ev, loop, entry, ends)
+
+    def repeat_until_finished() -> None:
+        assert finished
+        block(ev, finished, live, repeat, Join(ev, frame))
+
+    first_trip_errors: list[Diagnostic] = []
+    for trial in range(_TRIAL_LIMIT):
+        ev.diagnostics += first_trip_errors
+        head.declare()
+        for path in entries:
+            path.hole.body.clear()
+            head.store(path)
+        ev.body.append(entry.hole)
+        head.load()
+        try:
+            _leavable(ev, node, repeat_until_finished if finished and node.orelse else repeat)
+            return
+        except _Widened:
+            if trial == 0:
+                # Only this trial knows what the first trip sees, such as a name with no value.
+                found = ev.diagnostics[mark.diagnosed :]
+                first_trip_errors = [each for each in found if each in ev.certain]
+            ev.rollback(mark)
+            if finished:
+                finished.body.clear()
+    raise head.unsettled()
+
+
+def _hope_for_a_trip(ev: State, loop: ir.Statement, entry: Hole) -> None:
+    """Only with no trip does `u = step(u)` leave the caller's own array, which may be returned."""
+    links = [each for each in entry.body if isinstance(each, Link) and each.original]
+    if not (ev.hopes_freely and links and isinstance(loop, ir.For)):
+        return
+    if ev.hope(compare("gt" if loop.descending else "lt", loop.start, loop.stop)):
+        ev.emit(Entered(links[0].copy, None, ev.place))
+
+
+def _replaces_rounded_starts(
+    ev: State, head: Join, loop: ir.Statement, ends: list[Path], exits: int
+) -> bool:
+    """A sum of `float32` may hold its start, a Python float, rounded, if a term is sure to come."""
+    if not (rounded := head.rounded_names()):
+        return True
+    lasts = (end.names[name].value for end in ends for name in rounded)
+    if not isinstance(loop, ir.For) or ev.open_exits != exits:
+        return False
+    is_replaced = not any(kind.weak for last in lasts for kind in types_of(last))
+    return is_replaced and ev.hope(
+        compare("gt" if loop.descending else "lt", loop.start, loop.stop)
+    )
+
+
+def _keep_first_types_if_skipped(ev: State, loop: ir.For, entry: Path, ends: list[Path]) -> None:
+    """A sum from `0.0` is a Python float only if its loop has no trip, which needs no flag."""
+    skipped = compare("ge" if loop.descending else "le", loop.stop, loop.start)
+    for name, binding in ev.frame.names.items():
+        if not (isinstance(now := binding.value, Scalar) and now.other_types):
+            continue
+        first, *lasts = (each.names.get(name) for each in (entry, *ends))
+        if (
+            first
+            and first is not binding
+            and all(x and is_number(x.value) for x in (first, *lasts))
+        ):
+            lasting = {kind for last in lasts if last for kind in types_of(last.value)}
+            types = {
+                kind: ops.all_of(skipped, types_of(first.value).get(kind, FALSE))
+                for kind, _ in now.other_types
+                if kind not in lasting
+            }
+            value = with_types(now, dict(now.other_types) | types)
+            ev.frame.names[name] = replace(binding, value=value)
+
+
+class _Widened(Exception):
+    """The trial showed that the loop's head must hold more."""

@@ -1,0 +1,243 @@
+"""Imports: the packages that we know by name, our library, and the user's files next door."""
+
+import ast
+import difflib
+import importlib
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from ndport.translator.diagnostics import Refusal
+from ndport.translator.frontend.core import registry
+from ndport.translator.frontend.core.frames import Binding, Broken, Frame, Function, Module
+from ndport.translator.frontend.core.knowledge import Knowledge, Sample
+from ndport.translator.frontend.core.liveness import Liveness, bound_names, mentioned_names
+from ndport.translator.frontend.core.problems import PathEnds, Problem, invalid, unsupported
+from ndport.translator.frontend.core.source import SourceFile
+from ndport.translator.frontend.core.values import (
+    Dict,
+    External,
+    List,
+    Record,
+    Value,
+    View,
+    is_number,
+)
+from ndport.translator.frontend.flow.state import State
+from ndport.translator.imports import TRUSTED, candidate_files
+from ndport.translator.ir.expressions import next_serial
+
+_INTRINSICS = f"{registry.LIBRARY_PACKAGE}.intrinsics"
+_HARNESS_TYPES: dict[str, dict[str, type]] = {
+    "hpcagent_bench.frameworks.framework.np_float": {"fp64": np.float64, "fp32": np.float32},
+    "hpcagent_bench.frameworks.framework.np_complex": {"fp64": np.complex128, "fp32": np.complex64},
+}
+_SYS_CONSTANTS = {
+    "sys.maxsize": 2**63 - 1,
+    **{
+        f"sys.float_info.{name}": getattr(sys.float_info, name)
+        for name in ("epsilon", "max", "min", "dig", "mant_dig", "max_exp", "min_exp", "radix")
+    },
+}
+
+
+@cache
+def library_source(module: str) -> SourceFile:
+    path = registry.LIBRARY_FOLDER.joinpath(*module.split(".")).with_suffix(".py")
+    return SourceFile(path, is_library=True)
+
+
+def user_source(ev: State, path: Path) -> SourceFile:
+    if path not in ev.session.sources:
+        ev.session.sources[path] = SourceFile(path)
+    return ev.session.sources[path]
+
+
+def external(ev: State, path: str) -> Value:
+    """What a dotted name outside the user's files stands for."""
+    if path in _HARNESS_TYPES:
+        return _HARNESS_TYPES[path][ev.session.signature.precision]
+    if path in _SYS_CONSTANTS:
+        return _SYS_CONSTANTS[path]
+    return _trusted(path) if path.partition(".")[0] in TRUSTED else External(path)
+
+
+@cache
+def _trusted(path: str) -> Value:
+    found = _real_object(path)
+    if found is None or is_number(found) or isinstance(found, type | np.dtype) or found is ...:
+        return found
+    if isinstance(found, ModuleType) or registry.find(path):
+        return External(path)
+    alias = f"{path.rpartition('.')[0]}.{getattr(found, '__name__', '')}"
+    return External(alias if isinstance(found, np.ufunc) or registry.find(alias) else path)
+
+
+def _real_object(path: str) -> Value:
+    package, _, name = path.rpartition(".")
+    if not package:
+        return importlib.import_module(name)
+    owner = _real_object(package)
+    try:
+        return getattr(owner, name)
+    except AttributeError:
+        close = difflib.get_close_matches(name, dir(owner), n=1, cutoff=0.75)
+        rewrite = f"did you mean {package}.{close[0]}?" if close else "write it out in a helper"
+        raise invalid("AttributeError", f"{package} has no `{name}`", rewrite) from None
+
+
+def is_ufunc(path: str) -> bool:
+    return path.startswith("numpy.") and isinstance(_real_object(path), np.ufunc)
+
+
+def import_module(ev: State, name: str, level: int = 0) -> Value:
+    if name == _INTRINSICS:
+        return External("intrinsics")
+    if name.startswith(f"{registry.LIBRARY_PACKAGE}."):
+        return Module(library_source(name.removeprefix(f"{registry.LIBRARY_PACKAGE}.")))
+    if not ev.in_library and (path := _file_next_door(ev.frame.source.path, name, level)):
+        try:
+            return Module(user_source(ev, path))
+        except Refusal as refusal:
+            return Broken(refusal.diagnostics)
+    if level:
+        raise invalid("ImportError", f"there is no module `{name}` here", "correct the import")
+    return External(name)
+
+
+def _file_next_door(importer: Path, name: str, level: int) -> Path | None:
+    return next(filter(Path.is_file, candidate_files(importer, name, level)), None)
+
+
+def member(ev: State, owner: Value, name: str) -> Value:
+    """An attribute of a module."""
+    if isinstance(owner, Broken):
+        return owner
+    if isinstance(owner, External):
+        return external(ev, f"{owner.path}.{name}")
+    if binding := module_frame(ev, owner.source).names.get(name):
+        return binding.value
+    raise invalid("AttributeError", f"{owner.source.path.name} has no `{name}`", "correct the name")
+
+
+def run_import(ev: State, node: ast.Import | ast.ImportFrom) -> None:
+    for alias in node.names:
+        name = alias.asname or alias.name
+        if isinstance(node, ast.Import):
+            name = name.partition(".")[0]
+            value = import_module(ev, alias.name if alias.asname else name)
+        elif alias.name == "*":
+            _import_all(ev, import_module(ev, node.module or "", node.level))
+            continue
+        elif node.module is None:
+            value = import_module(ev, alias.name, node.level)
+        else:
+            value = _import_name(ev, node.module, alias.name, node.level)
+        ev.frame.names[name] = Binding(value)
+
+
+def _import_name(ev: State, module: str, name: str, level: int) -> Value:
+    if f"{module}.{name}" in _HARNESS_TYPES:
+        return external(ev, f"{module}.{name}")
+    if not ev.in_library and _file_next_door(ev.frame.source.path, f"{module}.{name}", level):
+        return import_module(ev, f"{module}.{name}", level)
+    return member(ev, import_module(ev, module, level), name)
+
+
+def _import_all(ev: State, owner: Value) -> None:
+    if isinstance(owner, Module):
+        names = list(module_frame(ev, owner.source).names)
+    elif isinstance(owner, External) and owner.path.partition(".")[0] in TRUSTED:
+        real = _real_object(owner.path)
+        names = getattr(real, "__all__", dir(real))
+    else:
+        raise unsupported("`import *` from this module", "import the names one by one")
+    for name in mentioned_names(ev.frame.source.tree).intersection(names):
+        if not name.startswith("_"):
+            ev.frame.names[name] = Binding(member(ev, owner, name))
+
+
+def module_frame(ev: State, source: SourceFile) -> Frame:
+    """A module's names. Its statements are evaluated once, ahead of the procedure's own."""
+    if source in ev.modules:
+        return ev.modules[source]
+    body = source.tree.body
+    if source.tree not in ev.session.scopes:
+        names = frozenset(bound_names(*body))
+        ev.session.scopes[source.tree] = names, Liveness(_without_bodies(body), always=names)
+    frame = ev.modules[source] = Frame(source, *ev.session.scopes[source.tree], is_module=True)
+    frame.names["__name__"] = Binding(source.path.stem)
+    start = Knowledge(samples=(Sample("", {}, False),), region=next_serial())
+    suspended = ev.undo, ev.unrollable, ev.handlers, ev.comments, ev.calls, ev.unit_start
+    ev.undo, ev.unrollable, ev.handlers, ev.comments, ev.calls, ev.unit_start = (
+        [],
+        [],
+        [],
+        (),
+        (),
+        0,
+    )
+    was_importing, ev.is_importing = ev.is_importing, True
+    try:
+        with ev.entering(frame), ev.scope(ev.prologue.body, start):
+            for statement in body:
+                _run_module_statement(ev, statement)
+    finally:
+        ev.undo, ev.unrollable, ev.handlers, ev.comments, ev.calls, ev.unit_start = suspended
+        ev.is_importing = was_importing
+    # A change to any of these would have to last from call to call.
+    for value in _reachable([each.value for each in frame.names.values()]):
+        if isinstance(value, List | Dict):
+            value.serial = 0
+        elif isinstance(value, View):
+            ev.session.module_arrays.add(value.buffer)
+    return frame
+
+
+def _reachable(pending: list[Value]) -> Iterator[Value]:
+    """Values and all that they hold, in containers, defaults and closures."""
+    seen: dict[int, Value] = {}
+    while pending:
+        value = pending.pop()
+        if id(value) in seen:
+            continue
+        seen[id(value)] = value
+        yield value
+        match value:
+            case Dict():
+                pending += value.values()
+            case List() | tuple():
+                pending += value
+            case Record():
+                pending += value.values
+            case Function(parent=parent):
+                pending += (default for _, default in value.defaults)
+                pending += (each.value for each in parent.names.values()) if parent else ()
+
+
+def _without_bodies(body: list[ast.stmt]) -> list[ast.stmt]:
+    return [node for node in body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
+
+
+def _run_module_statement(ev: State, node: ast.stmt) -> None:
+    """A statement that fails spoils what it binds or may change, and nothing else."""
+    mark = ev.checkpoint()
+    try:
+        ev.run([node])
+    except PathEnds:
+        ev.report(Problem("raises", "importing this module always raises", "remove the statement"))
+    cause = tuple(ev.diagnostics[mark.diagnosed :])
+    if not cause or any(each.code == "error-state" for each in cause):
+        return  # that setting would apply to the kernel, whatever names it uses
+    ev.rollback(mark)
+    names = ev.frame.names
+    if not isinstance(node, ast.FunctionDef | ast.ClassDef):
+        for name in mentioned_names(node) & names.keys():
+            if isinstance(names[name].value, View | List | Dict):
+                names[name] = replace(names[name], value=Broken(cause))
+    names.update(dict.fromkeys(bound_names(node), Binding(Broken(cause))))

@@ -1,0 +1,351 @@
+"""Helpers that become procedures: recursive ones, and large ones that are called often."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+
+from ndport.translator.frontend.core.builder import Hole
+from ndport.translator.frontend.core.forms import parts_of
+from ndport.translator.frontend.core.frames import Function
+from ndport.translator.frontend.core.problems import (
+    AlreadyReported,
+    NeedCases,
+    PathEnds,
+    Problem,
+    StartOver,
+    unsupported,
+)
+from ndport.translator.frontend.core.values import (
+    AXES,
+    Scalar,
+    Value,
+    View,
+    is_number,
+    python_int,
+    scalar,
+    with_types,
+)
+from ndport.translator.frontend.evaluator.abstraction import Abstraction, CannotOutline
+from ndport.translator.frontend.evaluator.inlining import inline
+from ndport.translator.frontend.evaluator.modules import module_frame
+from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.numpy.operands.arguments import as_extent
+from ndport.translator.frontend.python import item_types
+from ndport.translator.ir import statements as ir
+from ndport.translator.ir.evaluate import evaluate
+from ndport.translator.ir.expressions import INT, Buffer, Expr, Op, Var
+from ndport.translator.ir.traverse import bodies, map_bodies, substitute, variables, walk
+
+MUST_INLINE = object()
+_CALLS_BEFORE_OUTLINING = 8
+_HEAVY_STATEMENTS = 8
+_LARGE_STATEMENTS = 120  # so much is outlined from the third call
+_STATIC_DEPTH_LIMIT = 64
+_BRANCHING_DEPTH_LIMIT = 12
+_ROUND_LIMIT = 6
+
+
+class _Recursion(Exception):
+    def __init__(self, function: Function) -> None:
+        self.function = function
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A procedure, and what its call means in terms of its parameters."""
+
+    procedure: ir.Procedure
+    result: Value
+    made: tuple[Buffer, ...]  # the last parameters: arrays that it returns and callers allocate
+    guards: tuple[Expr, ...]
+    returns: bool = True
+
+    @property
+    def interface(self) -> Hashable:
+        procedure = self.procedure
+        symbols: tuple[Var | Buffer, ...] = (*procedure.buffers, *procedure.results)
+        return self.returns, _spelling(self.result, {each: n for n, each in enumerate(symbols)})
+
+
+def _spelling(value: Value, positions: Mapping[Var | Buffer, int]) -> Hashable:
+    if isinstance(value, View):
+        buffer = value.buffer
+        return positions.get(buffer), buffer.dtype, buffer.shape, value.shape, value.indices
+    if isinstance(value, Scalar):
+        position = positions.get(value.expr) if isinstance(value.expr, Var) else None
+        kinds = tuple(kind for kind, _ in value.other_types)
+        return value if position is None else (position, value.dtype, value.weak, kinds)
+    found = parts_of(value)
+    return (found[0], *(_spelling(part, positions) for part in found[1])) if found else repr(value)
+
+
+def seal(statements: list[ir.Statement] | ir.Body) -> ir.Body:
+    """The statements with every hole opened."""
+    sealed: list[ir.Statement] = []
+    for statement in statements:
+        if isinstance(statement, Hole):
+            sealed += seal(statement.body)
+        else:
+            sealed.append(map_bodies(statement, seal) if bodies(statement) else statement)
+    return tuple(sealed)
+
+
+def is_outlined(ev: State, function: Function) -> bool:
+    wanted = function.is_procedure or function.node in ev.session.outlined
+    return wanted and function.parent is None and not ev.handlers and bool(ev.active)
+
+
+def inline_or_recurse(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
+    """Inline a call, unless it turns out to recurse to a depth that the run decides."""
+    session, node = ev.session, function.node
+    regions = [region for active, region in ev.active if active.node is node]
+    if regions and regions[-1] != ev.known.region and node not in session.inline_only:
+        raise _Recursion(function)
+    branches = len({*regions, ev.known.region})
+    if len(regions) >= _STATIC_DEPTH_LIMIT or branches > _BRANCHING_DEPTH_LIMIT:
+        session.too_deep.add(node)
+        ev.undo.append(lambda: session.too_deep.discard(node))
+    if regions and node in session.too_deep:  # the other calls would take exponential time
+        ev.diagnostics += session.inline_only.get(node, ())
+        raise unsupported(
+            f"the depth to which `{node.name}` recurses",
+            "make it a top-level function of arrays and numbers, or write it as a loop",
+        )
+    mark = ev.checkpoint()
+    try:
+        result = inline(ev, function, arguments)
+    except _Recursion as recursion:
+        if regions or recursion.function.node is not node:
+            raise
+    else:
+        _count_call(ev, function, mark.length)
+        return result
+    ev.rollback(mark)
+    session.recursive.add(node)
+    session.outlined.add(node)
+    if function.parent is None and not ev.handlers:
+        result = call(ev, function, arguments)
+        if result is not MUST_INLINE:
+            return result
+    session.outlined.discard(node)
+    session.inline_only.setdefault(node, ())
+    return inline_or_recurse(ev, function, arguments)
+
+
+def _count_call(ev: State, function: Function, start: int) -> None:
+    node = function.node
+    if function.parent or function.source.is_library or node in ev.session.considered:
+        return
+    emitted = list(walk(seal(ev.body[start:]))) if len(ev.active) else []
+    if len(emitted) < _HEAVY_STATEMENTS or not any(map(_is_heavy, emitted)):
+        return
+    count = ev.heavy_calls[node] = ev.heavy_calls.get(node, 0) + 1
+    ev.undo.append(lambda: ev.heavy_calls.update({node: count - 1}))
+    if count >= (3 if len(emitted) >= _LARGE_STATEMENTS else _CALLS_BEFORE_OUTLINING):
+        ev.session.considered.add(node)
+        ev.session.outlined.add(node)
+        raise StartOver
+
+
+def _is_heavy(statement: ir.Statement) -> bool:
+    """A loop or a contraction, beside which losing fusion across the call costs little."""
+    if isinstance(statement, ir.Compute) and statement.reduced:
+        return isinstance(statement.value, Op) and statement.value.name == "mul"
+    return isinstance(statement, ir.For | ir.While | ir.Call)
+
+
+def call(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
+    """Call the function's procedure for these kinds of argument, or give `MUST_INLINE`."""
+    is_recursive = function.node in ev.session.recursive
+    is_specialised = not (is_recursive or function.source.is_library)
+    abstraction = Abstraction(ev.facts if is_specialised else None, is_recursive)
+    try:
+        parameters = {name: abstraction.value(value, name) for name, value in arguments.items()}
+    except CannotOutline:
+        return MUST_INLINE
+    for buffer in abstraction.buffers:
+        item_types.escapes(ev, buffer)
+    summaries = ev.session.summaries
+    key = (function.node, is_specialised and bool(ev.presets), *abstraction.key)
+    if function.source.is_library and (known := summaries.get(key)) and _can_fail(known):
+        key += (ev.place,)  # its failures name the user's line, so each line needs its own
+    if key not in summaries:
+        _summarise(ev, key, function, parameters, abstraction)
+    if (summary := summaries[key]) is None:
+        return MUST_INLINE
+    if not summary.returns and not summary.procedure.body:
+        raise PathEnds  # a recursive call, before the paths that end the recursion are known
+    values = dict(zip(summary.procedure.scalars, abstraction.scalars.values(), strict=True))
+    if not all(ev.hope(substitute(guard, values)) for guard in summary.guards):
+        return MUST_INLINE
+    return _emit_call(ev, summary, values, list(abstraction.buffers))
+
+
+def _can_fail(summary: Summary) -> bool:
+    return any(isinstance(statement, ir.Check) for statement in walk(summary.procedure.body))
+
+
+def _emit_call(ev: State, summary: Summary, values: dict[Var, Expr], given: list[Buffer]) -> Value:
+    procedure, scalars = summary.procedure, tuple(values.values())
+
+    def here(value: Expr) -> Expr:
+        return ev.facts.simplify(substitute(value, values))
+
+    def extent(value: Expr) -> Expr:
+        """The array is allocated before the procedure has tested its extents."""
+        return as_extent(ev, python_int(here(value)))
+
+    made = [ev.empty(map(extent, each.shape), each.dtype).buffer for each in summary.made]
+    buffers = dict(zip(procedure.buffers, given + made, strict=True))
+    results = tuple(Var(result.name, result.dtype, mutable=True) for result in procedure.results)
+    for result in results:
+        ev.emit(ir.Let(result, None))
+    ev.emit(ir.Call(procedure.name, tuple(buffers.values()), scalars, results))
+    if not summary.returns:
+        raise PathEnds
+    values |= {own: ev.let(ours) for own, ours in zip(procedure.results, results, strict=True)}
+
+    def rebuilt(value: Value) -> Value:
+        if isinstance(value, View):
+            shape, indices = tuple(map(here, value.shape)), tuple(map(here, value.indices))
+            buffer = buffers.get(value.buffer, value.buffer)
+            return replace(value, buffer=buffer, shape=shape, indices=indices)
+        if isinstance(value, Scalar):
+            types = {kind: here(condition) for kind, condition in value.other_types}
+            return with_types(scalar(here(value.expr), value.weak), types)
+        found = parts_of(value)
+        if found:
+            ev.note_copy(value := found[2]([rebuilt(part) for part in found[1]]))
+        return value
+
+    return rebuilt(summary.result)
+
+
+def _summarise(
+    ev: State,
+    key: tuple[Hashable, ...],
+    function: Function,
+    parameters: Mapping[str, Value],
+    abstraction: Abstraction,
+) -> None:
+    """Evaluate the procedure, again and again if it calls itself, until its result settles."""
+    summaries, node = ev.session.summaries, function.node
+    doc = "" if function.source.is_library else ast.get_docstring(node) or ""
+    head = ir.Procedure(
+        ev.session.procedure_name(node.name),
+        tuple(abstraction.buffers.values()),
+        tuple(abstraction.scalars),
+        (),
+        doc=doc,
+    )
+    earlier = dict(summaries)
+    assumed: Summary | None = Summary(head, None, (), (), returns=False)
+    for _ in range(_ROUND_LIMIT):
+        summaries.clear()
+        summaries.update({**earlier, key: assumed})
+        found = _evaluate(ev, function, parameters, abstraction, head)
+        if found is None or assumed is None:
+            break
+        if not abstraction.is_recursive or found.interface == assumed.interface:
+            summaries[key] = found
+            return
+        assumed = found
+    summaries.clear()
+    summaries.update({**earlier, key: None})
+
+
+def _evaluate(
+    ev: State,
+    function: Function,
+    parameters: Mapping[str, Value],
+    abstraction: Abstraction,
+    head: ir.Procedure,
+) -> Summary | None:
+    presets = {
+        name: {
+            symbol: number
+            for symbol, value in abstraction.scalars.items()
+            if (number := evaluate(value, values)) is not None
+        }
+        for name, values in ev.presets.items()
+    }
+    inner = type(ev)(ev.session, ev.place, presets if abstraction.facts else {})
+    reached = {sample.preset for sample in ev.known.samples}
+    samples = tuple(sample for sample in inner.known.samples if sample.preset in reached)
+    inner.known = replace(inner.known, samples=samples, speculative=ev.known.speculative)
+    inner.calls = ev.calls if ev.in_library or function.source.is_library else (ev.place, *ev.calls)
+    for container in abstraction.containers:
+        inner.note_copy(container)
+    for condition in abstraction.assumes:
+        inner.assume(condition)
+    returned: _Returned | None
+    result, returns = None, True
+    try:
+        with inner.entering(module_frame(inner, function.source)):
+            result = inline(inner, function, parameters)
+            returned = _Returned(inner, head)
+            result = returned.value(result)
+    except PathEnds:
+        returned, returns = _Returned(inner, head), False
+    except (CannotOutline, AlreadyReported, NeedCases):
+        returned = None
+    except Problem as problem:
+        inner.report(problem)
+        returned = None
+    errors = [each for each in inner.diagnostics if each.severity == "error"]
+    if returned is None or errors:
+        ev.session.inline_only[function.node] = tuple(errors)
+        return None
+    ev.session.warnings += inner.diagnostics
+    made = tuple(returned.made)
+    body = (s for s in seal(inner.body) if not (isinstance(s, ir.Alloc) and s.buffer in made))
+    procedure = replace(
+        head,
+        buffers=head.buffers + made,
+        body=tuple(body),
+        results=tuple(returned.results),
+        assumes=(*abstraction.assumes, *inner.guards),
+    )
+    return Summary(procedure, result, made, tuple(inner.guards), returns)
+
+
+class _Returned:
+    """Sorts a procedure's result into arrays that the caller allocates and scalar results."""
+
+    def __init__(self, ev: State, head: ir.Procedure) -> None:
+        self.ev, self.head = ev, head
+        self.made: dict[Buffer, None] = {}
+        self.results: list[Var] = []
+
+    def _is_known_before(self, *values: Expr) -> bool:
+        known = {*self.head.scalars, *AXES}
+        return all(variables(value) <= known for value in values)
+
+    def _result(self, name: str, value: Expr) -> Var:
+        self.results.append(result := Var(name, value.dtype, mutable=True))
+        self.ev.emit(ir.Assign(result, value))
+        return result
+
+    def value(self, value: Value) -> Value:
+        if isinstance(value, View):
+            buffer = value.buffer
+            if buffer.growable or buffer in self.ev.session.module_arrays:
+                raise CannotOutline
+            if not self._is_known_before(*buffer.shape, *value.shape, *value.indices):
+                raise CannotOutline
+            if buffer not in self.head.buffers and buffer.data is None:
+                self.made[buffer] = None
+            return value
+        if isinstance(value, Scalar):
+            if value.dtype == INT and self._is_known_before(value.expr) and not value.other_types:
+                return value
+            number = self._result("result", value.expr)
+            flags = ((kind, self._result("result_type", flag)) for kind, flag in value.other_types)
+            return Scalar(number, value.weak, tuple(flags))
+        if found := parts_of(value):
+            return found[2]([self.value(part) for part in found[1]])
+        if value is None or is_number(value) or isinstance(value, str):
+            return value
+        raise CannotOutline

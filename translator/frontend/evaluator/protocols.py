@@ -1,0 +1,289 @@
+"""What an operator, an attribute or a subscript means for each kind of value."""
+
+import ast
+from dataclasses import replace
+
+import numpy as np
+
+from ndport.translator.frontend.core import registry
+from ndport.translator.frontend.core.builder import Distinct
+from ndport.translator.frontend.core.frames import Function, Module
+from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
+from ndport.translator.frontend.core.values import (
+    Dict,
+    External,
+    List,
+    Partial,
+    Range,
+    Record,
+    Scalar,
+    Value,
+    View,
+    describe,
+    expr_of,
+    is_number,
+    is_weak,
+    scalar,
+    type_of_number,
+    types_of,
+)
+from ndport.translator.frontend.evaluator.modules import is_ufunc, member
+from ndport.translator.frontend.evaluator.names import usable
+from ndport.translator.frontend.evaluator.quirks import require_known_storage
+from ndport.translator.frontend.flow.cases import resolve
+from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.numpy.operands.arguments import as_index
+from ndport.translator.frontend.numpy.operands.convert import as_lists, require_items_fit
+from ndport.translator.frontend.python import containers, stored_lists
+from ndport.translator.ir import ops
+from ndport.translator.ir.expressions import BOOL, FALSE, Expr
+
+OPERATORS: dict[type[ast.AST], str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.Mod: "mod",
+    ast.FloorDiv: "floordiv",
+    ast.Pow: "pow",
+    ast.MatMult: "matmul",
+    ast.BitXor: "xor",
+    ast.LShift: "lshift",
+    ast.RShift: "rshift",
+    ast.BitAnd: "and_",
+    ast.BitOr: "or_",
+    ast.USub: "neg",
+    ast.UAdd: "pos",
+    ast.Invert: "invert",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+}
+_DTYPE_ATTRIBUTES = ("type", "kind", "itemsize", "name", "char")
+_ORDERINGS = ("lt", "le", "gt", "ge")
+_FIELDS = ("start", "stop", "step")
+
+
+def is_numeric(value: Value) -> bool:
+    return isinstance(value, View) or is_number(value)
+
+
+def truth(ev: State, value: Value) -> Expr:
+    if not is_numeric(value):
+        if isinstance(value, Range) or stored_lists.is_run_time_list(value):
+            return truth(ev, ev.call("builtins.len", value))
+        # A dtype has a length of zero, and is true all the same.
+        return expr_of(isinstance(value, np.dtype) or bool(value))
+    return expr_of(ev.call("operator.truth", value))
+
+
+def unary(ev: State, name: str, operand: Value) -> Value:
+    if is_numeric(operand):
+        return ev.call(f"operator.{name}", operand)
+    if isinstance(operand, Record) and registry.find(f"{operand.kind}.__{name}__"):
+        return ev.call(f"{operand.kind}.__{name}__", operand)
+    raise _bad_operands(name, operand)
+
+
+def binary(ev: State, name: str, left: Value, right: Value, in_place: bool = False) -> Value:
+    methods = [(left, right, "i")] * in_place + [(left, right, ""), (right, left, "r")]
+    for value, other, prefix in methods:
+        if isinstance(value, Record):
+            method = f"{value.kind}.__{prefix}{name.rstrip('_')}__"
+            if registry.find(method):
+                return ev.call(method, value, other)
+    if _is_arithmetic(name, left, right):
+        left, right = containers.as_operand(left), containers.as_operand(right)
+        return ev.call(
+            f"operator.i{name.rstrip('_')}" if in_place else f"operator.{name}", left, right
+        )
+    if name in ("eq", "ne"):
+        equal = _equal(ev, left, right)
+        return scalar(equal if name == "eq" else ops.negate(equal), weak=True)
+    if name == "or_" and isinstance(left, type | tuple) and isinstance(right, type | None):
+        return (*(left if isinstance(left, tuple) else [left]), right or type(None))
+    if name in _ORDERINGS and isinstance(left, tuple | List) and type(left) is type(right):
+        return scalar(_ordered(ev, name, left, right), weak=True)
+    if (result := containers.operate(ev, name, left, right, in_place)) is not None:
+        return result
+    raise _bad_operands(name, left, right)
+
+
+def _is_arithmetic(name: str, left: Value, right: Value) -> bool:
+    if is_numeric(left) and is_numeric(right):
+        return True
+    for array, other in ((left, right), (right, left)):
+        if isinstance(other, tuple | List | Range) or stored_lists.is_array_list(other):
+            # A NumPy scalar treats a sequence as an array too, unless it repeats it.
+            is_numpy = is_number(array) and not is_weak(array)
+            return isinstance(array, View) or (is_numpy and name != "mul")
+    return False
+
+
+def _bad_operands(name: str, *operands: Value) -> Problem:
+    kinds = " and ".join(map(describe, operands))
+    rewrite = "use numbers or arrays; np.array(...) makes an array of a list"
+    if any(operand is None for operand in operands):
+        return invalid("TypeError", f"`{name.rstrip('_')}` cannot take {kinds}", rewrite)
+    return unsupported(f"`{name.rstrip('_')}` of {kinds}", rewrite)
+
+
+def _ordered(ev: State, name: str, left: Value, right: Value) -> Expr:
+    """The first items that differ decide, and otherwise the lengths."""
+    holds = truth(ev, binary(ev, name, len(left), len(right)))
+    for pair in reversed(list(zip(left, right, strict=False))):
+        holds = ops.select(_equal(ev, *pair), holds, truth(ev, binary(ev, name, *pair)))
+    return holds
+
+
+def _equal(ev: State, left: Value, right: Value) -> Expr:
+    if stored_lists.is_run_time_list(left) or stored_lists.is_run_time_list(right):
+        raise _bad_operands("==", left, right)
+    if left is right and not is_number(left):
+        return expr_of(True)
+    if is_numeric(left) and is_numeric(right):
+        return truth(ev, binary(ev, "eq", left, right))
+    if isinstance(left, tuple | List) and type(left) is type(right):
+        if len(left) != len(right):
+            return expr_of(False)
+        return ops.all_of(*(_equal(ev, *pair) for pair in zip(left, right, strict=True)))
+    if isinstance(left, np.dtype) or isinstance(right, np.dtype):
+        return expr_of(bool(left == right))
+    compound = Dict | slice | Range | Record
+    if isinstance(left, View | compound) or isinstance(right, View | compound):
+        if not (is_numeric(left) or is_numeric(right)):
+            if type(left) is not type(right):
+                return expr_of(False)
+            if containers.is_static(left) and containers.is_static(right):
+                return expr_of(left == right)
+        raise _bad_operands("==", left, right)
+    return expr_of(not is_number(left) and not is_number(right) and bool(left == right))
+
+
+def compare(ev: State, how: ast.cmpop, left: Value, right: Value) -> Value:
+    match how:
+        case ast.Is() | ast.IsNot():
+            condition = _identical(ev, left, right)
+        case ast.In() | ast.NotIn():
+            condition = _contains(ev, right, left)
+        case _:
+            return binary(ev, OPERATORS[type(how)], left, right)
+    negated = isinstance(how, ast.IsNot | ast.NotIn)
+    return scalar(ops.negate(condition) if negated else condition, weak=True)
+
+
+def _identical(ev: State, left: Value, right: Value) -> Expr:
+    for flag, other in ((left, right), (right, left)):
+        if isinstance(flag, bool) and is_number(other):
+            is_bool = types_of(other).get(type_of_number(flag), FALSE)
+            value = ops.cast(expr_of(other), BOOL) if is_bool != FALSE else FALSE
+            return ops.all_of(is_bool, value if flag else ops.negate(value))
+    if isinstance(left, View) and isinstance(right, View) and (left is right or left != right):
+        if left.buffer is not right.buffer:
+            ev.emit(Distinct(left.buffer, right.buffer, ev.place))
+        return expr_of(left is right)
+    if storage := stored_lists.storage_of(left):
+        return expr_of(storage is stored_lists.storage_of(right))
+    if is_numeric(left) and is_numeric(right):
+        raise unsupported("`is` between these values", "compare with ==, or pass a flag")
+    is_alike = type(left) is type(right) and left is not right
+    if is_alike and (id(left) in ev.copies or id(right) in ev.copies):
+        what = f"`is` on {describe(left)} that a loop, a branch, a cache or a recursion hands on"
+        raise unsupported(what, "compare with ==, or pass a flag")
+    by_name = isinstance(left, str | External | Function | np.dtype) and type(left) is type(right)
+    return expr_of(left is right or (by_name and left == right))
+
+
+def _contains(ev: State, container: Value, item: Value) -> Expr:
+    if isinstance(container, str) and isinstance(item, str):
+        return expr_of(item in container)
+    if isinstance(container, Range):
+        container = ev.call("numpy.arange", container.start, container.stop, container.step)
+    if isinstance(container := containers.as_operand(container), View):
+        return truth(ev, ev.call("numpy.any", binary(ev, "eq", container, item)))
+    return ops.any_of(*(_equal(ev, each, item) for each in ev.items(container)))
+
+
+def _kind(value: Value) -> str:
+    if is_numeric(value):
+        return "ndarray"
+    if isinstance(value, External):
+        return "ufunc"
+    return value.kind if isinstance(value, Record) else type(value).__name__.lower()
+
+
+def get_attribute(ev: State, owner: Value, name: str) -> Value:
+    match owner:
+        case Module():
+            return usable(ev, member(ev, owner, name))
+        case External(path) if not is_ufunc(path):
+            return member(ev, owner, name)
+        case Record() if name in owner.names:
+            require_known_storage(ev, owner, name)
+            return owner.values[owner.names.index(name)]
+        case np.dtype() if name in _DTYPE_ATTRIBUTES:
+            return getattr(owner, name)
+        case slice() | Range() if name in _FIELDS:
+            return getattr(owner, name)
+        case type() if name == "__name__":
+            return owner.__name__
+        case str() if hasattr(str, name):
+            return Partial(External("str.method"), (owner, name))
+    path = f"{_kind(owner)}.{name}"
+    if isinstance(owner, Record) and owner.is_tuple and name == "_replace":
+        path = "namedtuple._replace"
+    if found := registry.find(path):
+        return ev.call(path, owner) if found.is_attribute else Partial(External(path), (owner,))
+    if owner is None or (is_numeric(owner) and not hasattr(np.ndarray, name)):
+        text = f"{describe(owner)} has no attribute `{name}`"
+        raise invalid("AttributeError", text, "correct the name")
+    raise unsupported(
+        f"`.{name}` of {describe(owner)}", "write it with the functions that the manual lists"
+    )
+
+
+def set_attribute(ev: State, owner: Value, name: str, value: Value) -> None:
+    if not isinstance(owner, View):
+        raise unsupported(f"assigning to `.{name}` of {describe(owner)}", "use a variable")
+    ev.call("ndarray.__setattr__", owner, name, value)
+
+
+def get_item(ev: State, owner: Value, key: Value) -> Value:
+    if isinstance(owner, View) or (is_number(owner) and not is_weak(owner)):
+        array = owner if isinstance(owner, View) else ev.call("numpy.asarray", owner)
+        found = ev.call("operator.getitem", array, containers.as_operand(key))
+        return replace(found) if found is owner else found  # `a[...] is not a`
+    if isinstance(owner, External) and registry.find(f"{owner.path}.__getitem__"):
+        return ev.call(f"{owner.path}.__getitem__", key)
+    if isinstance(owner, Record) and registry.find(f"{owner.kind}.__getitem__"):
+        return ev.call(f"{owner.kind}.__getitem__", owner, key)
+    if isinstance(owner, Record) and owner.is_tuple:
+        owner = owner.values
+    if isinstance(owner, tuple | List | Dict | str | Range):
+        return resolve(ev, containers.get_item(ev, owner, as_index(ev, key)))
+    raise _not_subscriptable(owner)
+
+
+def set_item(ev: State, owner: Value, key: Value, value: Value) -> None:
+    if isinstance(owner, View):
+        items = containers.as_operand(value)
+        if items is not value:
+            with as_lists(ev, {items.buffer: value.values[1]}):
+                require_items_fit(ev, items, owner.dtype)
+        ev.call("operator.setitem", owner, containers.as_operand(key), items)
+    elif isinstance(owner, Record) and registry.find(f"{owner.kind}.__setitem__"):
+        ev.call(f"{owner.kind}.__setitem__", owner, key, value)
+    elif isinstance(owner, List | Dict):
+        containers.set_item(ev, owner, as_index(ev, key), value)
+    else:
+        raise _not_subscriptable(owner)
+
+
+def _not_subscriptable(owner: Value) -> Problem:
+    if owner is None or isinstance(owner, tuple | Scalar) or is_number(owner):
+        text = f"{describe(owner)} cannot be indexed like this"
+        return invalid("TypeError", text, "if it is an array, declare it under init.arrays")
+    return unsupported(f"indexing {describe(owner)}", "use an array")

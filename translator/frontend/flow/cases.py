@@ -1,0 +1,90 @@
+"""Evaluating code once for each case of something that is decided at run time.
+
+A unit is a statement, an arm of a conditional expression or an element of a comprehension. When a
+rule needs an axis or a `Choice` to be known, the outermost unit that began after it was made is
+taken back and evaluated for each case. If it was made in the innermost unit, that unit is resumed
+in each case instead, with the values of the expressions that it had finished.
+"""
+
+import ast
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from ndport.translator.frontend.core.problems import NeedCases, PathEnds
+from ndport.translator.frontend.core.values import Choice, Value
+from ndport.translator.frontend.flow.branches import Action, Arm, fork
+from ndport.translator.frontend.flow.joins import tag_in
+from ndport.translator.frontend.flow.state import State
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir.expressions import Var
+
+# Given a need, what to evaluate in each case instead of the unit alone, and what is live after it.
+Widen = Callable[[NeedCases], tuple[Action, frozenset[str]] | None]
+
+
+def resolve(ev: State, value: Value, what: str = "the type of this value") -> Value:
+    """The option of a `Choice` that is in use here."""
+    if not isinstance(value, Choice):
+        return value
+    possible = ev.known.tags.get(value.tag)
+    options = [
+        (both, option)
+        for worlds, option in value.options
+        if (both := worlds if possible is None else worlds & possible)
+    ]
+    if len(options) > 1:
+        raise NeedCases(what, value.tag, [worlds for worlds, _ in options], exhaustive=True)
+    return options[0][1]
+
+
+def unit(
+    ev: State,
+    action: Action,
+    live: frozenset[str] | None = None,
+    widen: Widen | None = None,
+    replayed: Mapping[ast.expr, Value] | None = None,
+) -> Value:
+    mark = ev.checkpoint()
+    outer = ev.unit_start, ev.finished, ev.replayed
+    finished = dict(replayed or {})
+    ev.unit_start, ev.finished, ev.replayed = mark.serial, finished, replayed or {}
+    try:
+        return action()
+    except NeedCases as caught:
+        if sizes.age(caught.subject) < outer[0] or ev.can_unroll_for(caught):
+            raise
+        need = caught
+    finally:
+        ev.unit_start, ev.finished, ev.replayed = outer
+    if sizes.age(need.subject) > mark.serial:
+        return _split(ev, need, lambda: unit(ev, action, live, widen=None, replayed=finished), live)
+    ev.rollback(mark)
+    if widen and not replayed and (wider := widen(need)):
+        return _split(ev, need, *wider)
+    return _split(ev, need, lambda: unit(ev, action, live, replayed=replayed), live)
+
+
+def _split(ev: State, need: NeedCases, action: Action, live: frozenset[str] | None) -> Value:
+    conditions = {tag_in(need.subject, group): group for group in need.groups}
+    if not need.exhaustive:
+        conditions[ops.all_of(*map(ops.negate, conditions))] = frozenset()
+
+    def attempt(speculative: bool) -> Value:
+        arms = []
+        for condition, group in conditions.items():
+            known = replace(ev.inside(condition), speculative=speculative)
+            if need.exhaustive and isinstance(need.subject, Var):
+                known = replace(known, tags={**known.tags, need.subject: group})
+            if ev.facts.decide(condition) is not False:
+                arms.append(Arm(condition, known, action))
+        return fork(ev, arms, live)
+
+    mark = ev.checkpoint()
+    try:
+        return attempt(speculative=True)
+    except PathEnds:
+        if ev.open_exits != mark.open_exits or ev.known.speculative:
+            raise
+    # Every case fails, so the fault is the kernel's and deserves a diagnostic.
+    ev.rollback(mark)
+    return attempt(speculative=False)

@@ -1,0 +1,264 @@
+"""Where paths meet: after a branch, at a loop head, and at `break`, `continue` and `return`.
+
+The values that a name has on the paths are sorted into as few forms as hold them exactly. A name
+with one form lives in that form's cell. One with several becomes a `Choice`, and one tag tells
+all such names of the join which of their forms is in use.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from ndport.translator.frontend.core.builder import Hole
+from ndport.translator.frontend.core.forms import Form, Seen, Summariser
+from ndport.translator.frontend.core.frames import Binding, Broken, Frame, Path
+from ndport.translator.frontend.core.problems import NeedStatic
+from ndport.translator.frontend.core.values import Choice, Value, View, describe
+from ndport.translator.frontend.flow import mutation
+from ndport.translator.frontend.flow.cells import Cell, copy_all
+from ndport.translator.frontend.flow.state import State
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir import statements as ir
+from ndport.translator.ir.expressions import INT, Expr, Var, next_serial
+from ndport.translator.ir.facts import compare
+
+RESULT = "<result>"
+_IS_BOUND = " is bound"
+_MISSING = Broken()
+WORLD_LIMIT = 32
+
+
+def tag_in(tag: Expr, worlds: Iterable[int]) -> Expr:
+    return ops.any_of(*(compare("eq", tag, world) for world in sorted(worlds)))
+
+
+def if_chain(arms: Sequence[tuple[Expr, Sequence[ir.Statement]]]) -> list[ir.Statement]:
+    """Statements for arms whose conditions exclude each other and leave nothing out."""
+    chain = list(arms[-1][1])
+    for condition, body in reversed(arms[:-1]):
+        chain = [ir.If(condition, tuple(body), tuple(chain))]
+    return chain
+
+
+def _value_on(path: Path, key: str) -> Value:
+    if key == RESULT:
+        return path.value
+    binding = path.names.get(key.removesuffix(_IS_BOUND))
+    if key.endswith(_IS_BOUND) and not (binding and isinstance(binding.value, Broken)):
+        return binding.is_bound if binding else False
+    return binding.value if binding else _MISSING
+
+
+@dataclass
+class _Carried:
+    """One name, or whether it is bound, or the construct's result."""
+
+    summariser: Summariser
+    seen: dict[Hole, Seen] = field(default_factory=dict)  # by path
+    forms: list[Form] = field(default_factory=list)
+    form_on: dict[Hole, int] = field(default_factory=dict)
+    cells: list[Cell] = field(default_factory=list)
+
+    def classify(self, name: str) -> None:
+        def joins_others(hole: Hole) -> bool:
+            value = self.seen[hole][0]
+            return not isinstance(value, View) or self.summariser.sees(value.buffer)
+
+        classes: list[tuple[list[Hole], Form]] = []
+        # Fresh arrays go first: the buffer that they need can then take in the other arrays too.
+        for hole in sorted(self.seen, key=joins_others):
+            for number, (members, _) in enumerate([*classes, ([], None)]):
+                form = self.summariser.summarise([self.seen[each] for each in (*members, hole)])
+                if form is not None:
+                    classes[number : number + 1] = [([*members, hole], form)]
+                    break
+            else:
+                raise NeedStatic(
+                    f"{name} is {describe(self.seen[hole][0])} that cannot leave the run-time"
+                    " loop or branch in which it was made",
+                    "define it before the loop or branch, and pass what varies as an argument",
+                    region=1,
+                )
+        position = {hole: number for number, hole in enumerate(self.seen)}
+        classes.sort(key=lambda found: min(position[hole] for hole in found[0]))
+        self.forms = [form for _, form in classes]
+        self.form_on = {hole: n for n, (members, _) in enumerate(classes) for hole in members}
+
+
+class Join:
+    def __init__(self, ev: State, frame: Frame) -> None:
+        """Call where the paths part."""
+        self.ev, self.frame, self.site = ev, frame, ev.place
+        self.entry = dict(frame.names)
+        self.summariser = Summariser(
+            next_serial(),
+            ev.place in ev.exact_sites,
+            ev.session.signature.precision == "fp32",
+            keeps_types=not ev.is_trusted,
+            tagged=ev.item_tags,
+        )
+        self.carried: dict[str, _Carried] = {}
+        self.holes: list[Hole] = []
+        self.worlds: list[tuple[int, ...]] = []  # for each tag, the form of each name with several
+        self.tag: Var | None = None
+
+    def carry(self, name: str, carried: bool = False, accumulates: bool = False) -> None:
+        summariser = replace(self.summariser, carried=carried, accumulates=accumulates)
+        self.carried[name] = _Carried(summariser)
+        if name != RESULT:
+            self.carried[name + _IS_BOUND] = _Carried(self.summariser)
+
+    def carry_changed(self, paths: Sequence[Path], live: frozenset[str] | None) -> None:
+        """Carry the result, and the live names whose bindings differ from those at the entry."""
+        changed = {
+            name: None
+            for path in paths
+            for name in (*path.names, *self.entry)
+            if path.names.get(name) is not self.entry.get(name)
+        }
+        for name in changed:
+            if name in self.entry if mutation.is_hidden(name) else live is None or name in live:
+                self.carry(name)
+            else:
+                self.entry.pop(name, None)
+        self.carry(RESULT)
+
+    def observe(self, paths: Iterable[Path]) -> tuple[list[Path], bool]:
+        """Widen the forms to hold these paths too. Gives the paths to store, and whether it did."""
+        plain = [
+            mutation.leaving(self.ev, each, list(self.carried), self.summariser.start)
+            for path in paths
+            for each in self._without_choices(path)
+        ]
+        before = [each.forms for each in self.carried.values()], self.worlds
+        self.holes += [path.hole for path in plain]
+        for key, carried in self.carried.items():
+            for path in plain:
+                if not isinstance(value := _value_on(path, key), Broken):
+                    carried.seen[path.hole] = value, path.known.facts
+            carried.classify("the result" if key == RESULT else f"`{key}`")
+        self.worlds = list(dict.fromkeys(map(self._world, self.holes)))
+        if len(self.worlds) > WORLD_LIMIT:
+            raise self.unsettled()
+        return plain, before != ([each.forms for each in self.carried.values()], self.worlds)
+
+    def rounded_names(self) -> list[str]:
+        """Those whose variable is too narrow for a Python float that some path gives it."""
+        return [
+            name
+            for name, each in self.carried.items()
+            if each.summariser.accumulates
+            and any(
+                each.summariser.rounds(value, each.forms[each.form_on[hole]])
+                for hole, (value, _) in each.seen.items()
+            )
+        ]
+
+    def unsettled(self) -> NeedStatic:
+        names = [key for key, each in self.carried.items() if len(each.forms) > 1] or self.carried
+        listed = ", ".join(f"`{name}`" for name in names if name.isidentifier()) or "the result"
+        return NeedStatic(
+            f"the type, rank or length of {listed} keeps changing here",
+            "give each name one dtype and one rank, and use a new name for any other kind of value",
+            region=1,
+        )
+
+    def _world(self, hole: Hole) -> tuple[int, ...]:
+        several = (each for each in self.carried.values() if len(each.forms) > 1)
+        return tuple(each.form_on.get(hole, 0) for each in several)
+
+    def _without_choices(self, path: Path) -> list[Path]:
+        """Split a path until each carried name has one plain value on it."""
+        values = {key: _value_on(path, key) for key in self.carried}
+        choices = {key: value for key, value in values.items() if isinstance(value, Choice)}
+        if not choices:
+            return [path]
+        tag = next(iter(choices.values())).tag
+        choices = {key: choice for key, choice in choices.items() if choice.tag is tag}
+        groups = [
+            frozenset().union(*(worlds for worlds, _ in next(iter(choices.values())).options))
+        ]
+        groups = [path.known.tags.get(tag, groups[0])]
+        for choice in choices.values():
+            groups = [both for old in groups for new, _ in choice.options if (both := old & new)]
+        split = []
+        for group in groups:
+            names, value = dict(path.names), path.value
+            for key, choice in choices.items():
+                option = next(option for worlds, option in choice.options if group <= worlds)
+                if key == RESULT:
+                    value = option
+                else:
+                    names[key] = replace(names[key], value=option, is_home=False)
+            split.append(Path(names, value, path.known, Hole()))
+        arms = [
+            (tag_in(tag, group), [each.hole]) for group, each in zip(groups, split, strict=True)
+        ]
+        path.hole.body.extend(if_chain(arms))
+        return [plain for each in split for plain in self._without_choices(each)]
+
+    def declare(self) -> None:
+        """Emit the cells, ahead of the construct."""
+        for key, carried in self.carried.items():
+            single = len(carried.forms) == 1 and key in self.entry
+            home = self.entry[key].home if single else None
+            name = "" if key == RESULT else "_".join(key.split())
+            carried.cells = [Cell.declare(self.ev, form, name, home) for form in carried.forms]
+        self.tag = None
+        if len(self.worlds) > 1:
+            self.tag = Var("phase", INT, mutable=True)
+            self.ev.body.append(ir.Let(self.tag, None))
+
+    def store(self, path: Path) -> None:
+        """Fill an observed path's hole."""
+        ev, copies = self.ev, list[tuple[Cell, View]]()
+        comments, ev.comments = ev.comments, ()
+        with ev.scope(path.hole.body, path.known):
+            for key, carried in self.carried.items():
+                if path.hole not in carried.form_on:
+                    continue
+                cell, binding = carried.cells[carried.form_on[path.hole]], path.names.get(key)
+                if binding and binding.is_home and binding.home is cell.var:
+                    cell.store_type(ev, binding.value)
+                else:
+                    cell.store(ev, _value_on(path, key), copies)
+            copy_all(ev, copies, self.site)
+            if self.tag:
+                ev.emit(ir.Assign(self.tag, sizes.size(self.worlds.index(self._world(path.hole)))))
+        ev.comments = comments
+
+    def load(self) -> Value:
+        """Bind the names to what the cells hold now, and give the result."""
+        tag = Var("phase", INT)
+        if self.tag:
+            self.ev.body.append(ir.Let(tag, self.tag))
+        values: dict[str, Value] = {}
+        worlds = iter(zip(*self.worlds, strict=True))
+        for key, carried in self.carried.items():
+            options = [cell.load(self.ev) for cell in carried.cells]
+            if len(options) > 1:
+                forms = next(worlds)
+                tags = [frozenset(n for n, f in enumerate(forms) if f == form) for form in forms]
+                pairs = {each: options[form] for each, form in zip(tags, forms, strict=True)}
+                values[key] = Choice(tag, tuple(pairs.items()))
+            else:
+                values[key] = options[0] if options else _MISSING
+        self.frame.names = names = dict(self.entry)
+        for key, carried in self.carried.items():
+            if key + _IS_BOUND not in values:
+                continue
+            if (is_bound := values[key + _IS_BOUND]) is False:
+                names.pop(key, None)
+            elif is_bound is _MISSING:
+                names[key] = Binding(_MISSING)
+            else:
+                home = carried.cells[0].var if len(carried.cells) == 1 else None
+                names[key] = Binding(values[key], is_bound, home, home is not None)
+        return values.get(RESULT)
+
+    def merge(self, paths: Sequence[Path], live: frozenset[str] | None) -> None:
+        """Make all paths hand over. Then emit the construct and call `load`."""
+        self.carry_changed(paths, live)
+        plain, _ = self.observe(paths)
+        self.declare()
+        for path in plain:
+            self.store(path)

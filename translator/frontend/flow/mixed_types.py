@@ -1,0 +1,288 @@
+"""Numbers whose type the run decides, such as `max(x[i], 0.0)` or a sum that starts at `0`.
+
+Such a number has one value, kept in the dtype that holds it on every path, and a condition for
+each other type that Python may give it. Most operations compute the same in all of them and pass
+the conditions on, which are dead code unless they are asked for. An operation whose result shows
+the difference, as the dtype of an array does, is evaluated for each case.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from ndport.translator.frontend.core.problems import NeedCases, PathEnds, Problem, unsupported
+from ndport.translator.frontend.core.values import (
+    LARGE_INTEGER,
+    List,
+    NumberType,
+    Scalar,
+    Value,
+    View,
+    dtype_of,
+    expr_of,
+    is_number,
+    is_weak,
+    type_of_number,
+    types_of,
+    with_types,
+)
+from ndport.translator.frontend.flow.state import State
+from ndport.translator.ir import ops
+from ndport.translator.ir import statements as ir
+from ndport.translator.ir.expressions import BOOL, FALSE, INT, DType, Expr, Var
+from ndport.translator.ir.facts import compare
+
+Rule = Callable[[Sequence[Value], Mapping[str, Value]], Value]
+Types = Mapping[Scalar, NumberType]
+
+_MOST_CASES = 9
+_COMPARISONS = tuple(f"operator.{name}" for name in ("eq", "ne", "lt", "le", "gt", "ge"))
+_ARITHMETIC = ("operator.", "numpy.", "scipy.", "ndarray.", "ufunc.")
+_SEEING = ("isinstance", "type", "hasattr", "abs", "round", "pow", "divmod")
+_BLIND = ("operator.truth", "operator.index", "operator.getitem")
+# These give a float the value that they give the integer that it holds.
+_SAME_FOR_FLOATS = {
+    *(f"operator.{name}" for name in ("add", "sub", "mul", "neg", "pos", "iadd", "isub", "imul")),
+    *(f"operator.{name}" for name in ("pow", "ipow")),
+    *(f"numpy.{name}" for name in ("abs", "absolute", "square", "minimum", "maximum", "clip")),
+    *("numpy.sign", "numpy.floor", "numpy.ceil", "numpy.where", "builtins.abs", "builtins.round"),
+}
+_BITWISE = [f"operator.{name}" for name in ("and_", "or_", "xor", "iand", "ior", "ixor")]
+_SUMS = ("operator.add", "operator.sub", "operator.iadd", "operator.isub", "operator.neg")
+
+
+def can_tell(path: str) -> bool:
+    """Whether the function of this name can depend on a number's type, and not only its value."""
+    is_seeing = path.startswith("builtins.") and path.removeprefix("builtins.") in _SEEING
+    return is_seeing or (path.startswith(_ARITHMETIC) and path not in _BLIND)
+
+
+def settled(ev: State, number: Scalar) -> Value:
+    """The number without those of its types that the facts rule out."""
+    kept = {}
+    for kind, condition in number.other_types:
+        holds = _decide(ev, condition)
+        if holds and not kind.is_guess:
+            return _as_type(number, kind)
+        if holds is not False:
+            kept[kind] = condition
+    return replace(number, other_types=tuple(kept.items()))
+
+
+def _decide(ev: State, condition: Expr) -> bool | None:
+    holds = ev.facts.decide(condition)
+    return ev.facts.decide(compare("eq", ops.cast(condition, INT), 1)) if holds is None else holds
+
+
+def _as_type(number: Scalar, kind: NumberType) -> Scalar:
+    return Scalar(ops.cast(number.expr, kind.dtype), kind.weak)
+
+
+def _exclude(ev: State, kind: NumberType, condition: Expr) -> None:
+    """Returns only if the number is known not to have this type from now on."""
+    if kind.is_guess:
+        raise unsupported(
+            "depending on the type of an item of a run-time list that holds several types",
+            "convert the items with float(...) or int(...) as they are stored",
+        )
+    if not ev.hope(ops.negate(condition)):
+        cases = [frozenset([0]), frozenset([1])]
+        raise NeedCases("the type of this number", ops.cast(condition, INT), cases, False)
+    ev.assume(ops.negate(condition))
+
+
+def call(
+    ev: State, path: str, rule: Rule, args: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    """Apply a rule that `can_tell`, to arguments of which some may have several types."""
+    given = (tuple(args), tuple(keywords.values()))
+    if not any(each.other_types for each in _scalars(given)):
+        return rule(args, keywords)
+    given = _mapped(ev, given, lambda each: settled(ev, each))
+    mixed = [each for each in dict.fromkeys(_scalars(given)) if each.other_types]
+
+    def apply(types: Types) -> Value:
+        def typed(number: Scalar) -> Value:
+            return _as_type(number, types[number]) if number in types else _plain(number)
+
+        positional, named = _mapped(ev, given, typed)
+        return rule(positional, dict(zip(keywords, named, strict=True)))
+
+    cases = [] if _is_decided_by_others(path, given, mixed) else list(_cases(mixed))
+    if len(cases) > _MOST_CASES:
+        _exclude(ev, *mixed[0].other_types[0])
+        return call(ev, path, rule, args, keywords)
+    outcomes = [
+        (condition, types, _tried(ev, condition, apply, types)) for condition, types in cases
+    ]
+    mark = ev.checkpoint()
+    result = _plain(apply({}))
+    for _, types, (other, _) in outcomes:
+        if _shows(ev, path, given, types, result, other):
+            ev.rollback(mark)
+            number, kind = next(iter(types.items()))
+            _exclude(ev, kind, dict(number.other_types)[kind])
+            return call(ev, path, rule, args, keywords)
+    tests = [
+        (condition, _checks(path, given, types, body)) for condition, types, (_, body) in outcomes
+    ]
+    ev.body[mark.length : mark.length] = (
+        ir.If(condition, body, origins=(ev.place,)) for condition, body in tests if body
+    )
+    return _merged(ev, result, [(c, types, other) for c, types, (other, _) in outcomes], given)
+
+
+def _scalars(value: Value) -> Iterator[Scalar]:
+    return (each for each in _operands(value) if isinstance(each, Scalar))
+
+
+def _operands(value: Value) -> Iterator[Value]:
+    if type(value) in (tuple, List):
+        for item in value:
+            yield from _operands(item)
+    elif isinstance(value, View) or is_number(value):
+        yield value
+
+
+def _mapped(ev: State, value: Value, change: Callable[[Scalar], Value]) -> Value:
+    if isinstance(value, Scalar):
+        return change(value) if value.other_types else value
+    if type(value) in (tuple, List) and any(each.other_types for each in _scalars(value)):
+        items = [_mapped(ev, item, change) for item in value]
+        return tuple(items) if isinstance(value, tuple) else ev.new_list(items)
+    return value
+
+
+def _plain(value: Value) -> Value:
+    return Scalar(value.expr, value.weak) if isinstance(value, Scalar) else value
+
+
+def _is_decided_by_others(path: str, given: Value, mixed: Sequence[Scalar]) -> bool:
+    """Whether an operator converts each type alike, which spares the usual case any trial."""
+    if not path.startswith("operator."):
+        return False
+    if path == "operator.setitem":
+        return bool(dtype_of(given[0][0]).kind not in "iu")
+    operands = (x for x in _operands(given) if not (isinstance(x, Scalar) and x.other_types))
+    fixed = [x for x in operands if not is_weak(x)]
+    kinds = [kind for number in mixed for kind in types_of(number)]
+    return any(
+        all(np.result_type(dtype_of(x), k.example) == dtype_of(x) for k in kinds) for x in fixed
+    )
+
+
+def _cases(mixed: Sequence[Scalar]) -> Iterator[tuple[Expr, Types]]:
+    """Each way in which some of the numbers have another type than their own."""
+    every = product(*(types_of(number).items() for number in mixed))
+    for _, chosen in zip(range(_MOST_CASES + 2), every, strict=False):
+        pairs = zip(mixed, chosen, strict=True)
+        types = {number: kind for number, (kind, _) in pairs if kind != type_of_number(number)}
+        if types:
+            yield ops.all_of(*(condition for _, condition in chosen)), types
+
+
+def _tried(
+    ev: State, condition: Expr, apply: Callable[[Types], Value], types: Types
+) -> tuple[Value, ir.Body]:
+    """The result in one case, or the problem with it, and the statements that it would take."""
+    mark, body, result = ev.checkpoint(), list[ir.Statement](), None
+    presets, ev.presets = ev.presets, {}  # a hope would be taken back
+    try:
+        with ev.scope(body, replace(ev.inside(condition), samples=())), suppress(PathEnds):
+            result = apply(types)
+    except Problem as problem:
+        result = problem
+    finally:
+        ev.presets = presets
+    ev.rollback(mark)
+    if is_number(result) and is_weak(result) and dtype_of(result) == INT:
+        body.append(ir.Let(Var("", INT, mutable=True), expr_of(result), origins=(ev.place,)))
+    return result, tuple(body)
+
+
+def _checks(path: str, given: Value, types: Types, body: ir.Body) -> ir.Body:
+    """Those statements of a case that tell whether Python raises in it."""
+    if any(isinstance(each, View) for each in _operands(given)) and path != "operator.setitem":
+        return ()
+    is_large = _is_large(given, types)
+    kept = tuple(
+        each
+        for each in body
+        if isinstance(each, ir.Check)
+        or (isinstance(each, ir.Let) and (is_large or path not in _SUMS or not each.var.mutable))
+    )
+    tests = (not isinstance(each, ir.Let) or each.var.mutable for each in kept)
+    return kept if any(tests) else ()
+
+
+def _is_large(given: Value, types: Types) -> bool:
+    literals = (each for each in _operands(given) if type(each) is int)
+    return any(kind.is_large for kind in types.values()) or any(
+        abs(x) >= LARGE_INTEGER for x in literals
+    )
+
+
+def _shows(ev: State, path: str, given: Value, types: Types, result: Value, other: Value) -> bool:
+    """Whether a case differs from the usual one by more than the type of a number."""
+    if isinstance(other, Problem):
+        return True
+    if path in _COMPARISONS:
+        usual, unusual = (_common_dtype(given, each) for each in ({}, types))
+        return usual != unusual and np.float32 in (usual, unusual) and not _is_narrow(ev)
+    if is_number(result) and is_number(other):
+        if not isinstance(result, Scalar):
+            return bool(result != other)
+        own, its = dtype_of(result), dtype_of(other)
+        if own.kind in "fc" and its.kind in "biu":
+            return path not in _SAME_FOR_FLOATS
+        if path == "builtins.round" and len(list(_operands(given))) > 1:
+            return True  # Python rounds the exact value, and NumPy a scaled one
+        return own != its and not (
+            {own.kind, its.kind} <= {"f", "c"} or (its == BOOL and path in _BITWISE)
+        )
+    if isinstance(result, View) and isinstance(other, View):
+        is_rounding = result.dtype.kind == other.dtype.kind in "fc" and _is_narrow(ev)
+        return result.dtype != other.dtype and not is_rounding
+    if type(result) in (tuple, List) and type(other) is type(result):
+        pairs = zip(result, other, strict=False)
+        return any(_shows(ev, path, given, types, *pair) for pair in pairs)
+    return isinstance(result, type | np.dtype) and result != other
+
+
+def _is_narrow(ev: State) -> bool:
+    """In an fp32 build, the width of a float is a matter of rounding."""
+    return ev.session.signature.precision == "fp32"
+
+
+def _common_dtype(given: Value, types: Types) -> DType:
+    def example(x: Value) -> Value:
+        if isinstance(x, View):
+            return x.dtype
+        return types.get(x, type_of_number(x)).example
+
+    return np.result_type(*map(example, _operands(given)))
+
+
+def _merged(
+    ev: State, result: Value, cases: Sequence[tuple[Expr, Types, Value]], given: Value
+) -> Value:
+    if type(result) is tuple:
+        return tuple(
+            _merged(ev, part, [(c, t, other[at]) for c, t, other in cases if other], given)
+            for at, part in enumerate(result)
+        )
+    if not isinstance(result, Scalar):
+        return result
+    found: dict[NumberType, Expr] = {}
+    for condition, types, other in cases:
+        if is_number(other):
+            kind = type_of_number(other)
+            kind = kind._replace(
+                is_large=kind.weak and kind.dtype == INT and _is_large(given, types),
+                is_guess=any(each.is_guess for each in types.values()),
+            )
+            found[kind] = ops.any_of(found.get(kind, FALSE), condition)
+    return with_types(result, found)

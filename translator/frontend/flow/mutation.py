@@ -1,0 +1,161 @@
+"""Lists and dicts that change in a loop or branch that is decided at run time.
+
+The first such change takes back the outermost statement that began after the container was made.
+Ahead of that statement, a list that grows moves into memory. A container that only has its items
+replaced gets a hidden name for each, which joins carry as they do any other name.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from ndport.translator.frontend.core.forms import parts_of
+from ndport.translator.frontend.core.frames import Binding, Path
+from ndport.translator.frontend.core.problems import NeedMemory
+from ndport.translator.frontend.core.values import Dict, List, ListStorage, Value, View
+from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.python import packed_lists, stored_lists
+from ndport.translator.ir import sizes
+from ndport.translator.ir.expressions import next_serial
+
+Container = List | Dict
+_RETRY_LIMIT = 4
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(" ")
+
+
+def current(ev: State, value: Value) -> Value:
+    """A value as it is now, whatever the paths that led here did to the containers."""
+    for container in ev.tracked:
+        _refresh(container, container.home.names)
+    storage = stored_lists.storage_of(value)
+    return stored_lists.contents(ev, storage) if storage else value
+
+
+def _refresh(container: Container, names: Mapping[str, Binding]) -> None:
+    for key, name in container.slots.items():
+        if name in names:
+            container[key] = names[name].value
+
+
+def on_leaving(ev: State, value: Value, path: Path, start: int) -> Value:
+    """A value that can leave the construct that began at `start`, unlike memory made inside."""
+    if storage := stored_lists.storage_of(value):
+        if storage.buffer.serial < start or storage.columns:
+            return storage
+        with ev.scope(path.hole.body, path.known):
+            items, weak, *_ = stored_lists.contents(ev, storage).values
+        return stored_lists.array_list(items, weak)
+    if isinstance(value, List | Dict) and value.tracked_since > start:
+        _refresh(value, path.names)
+    elif isinstance(value, List | Dict) and value.tracked_since:
+        return value
+    if not (found := parts_of(value)):
+        return value
+    parts = [on_leaving(ev, part, path, start) for part in found[1]]
+    is_unchanged = all(new is old for new, old in zip(parts, found[1], strict=True))
+    return value if is_unchanged and not getattr(value, "tracked_since", 0) else found[2](parts)
+
+
+def statement(ev: State, action: Callable[[], Value]) -> None:
+    """Run a statement, again and again until each container that it changes has a place."""
+    mark, outer = ev.checkpoint(), ev.statement_start
+    plans: dict[int, tuple[Container, list[Value]]] = {}
+    owners: dict[ListStorage, Container] = {}
+    try:
+        ev.statement_start = mark.serial
+        while True:
+            for container, examples in plans.values():
+                if storage := _place(ev, container, examples, mark.serial):
+                    owners[storage], storage.serial = container, container.serial
+            try:
+                action()
+                return
+            except NeedMemory as need:
+                subject = need.container
+                if isinstance(subject, ListStorage) and subject not in owners:
+                    raise
+                container = owners[subject] if isinstance(subject, ListStorage) else subject
+                if container.serial < outer or ev.can_unroll_for(need):
+                    raise
+                ev.rollback(mark)
+                if container.serial > mark.serial:
+                    ev.report(need)
+                    return
+                is_new = id(container) not in plans
+                examples = plans.setdefault(id(container), (container, []))[1]
+                examples += need.examples
+                if len(examples) > _RETRY_LIMIT or not (is_new or need.examples):
+                    examples.append(None)  # which nothing can hold
+    finally:
+        ev.statement_start = outer
+        for storage in owners:
+            storage.serial = 0
+
+
+def _place(
+    ev: State, container: Container, examples: list[Value], start: int
+) -> ListStorage | None:
+    current(ev, None)
+    if not examples:
+        _track(ev, container)
+        return None
+    extents = [extent for each in examples if isinstance(each, View) for extent in each.shape]
+    storage = None
+    if isinstance(container, List) and all(sizes.age(extent) < start for extent in extents):
+        storage = stored_lists.new_storage(ev, container, examples)
+    if isinstance(container, List) and storage is None:
+        storage = packed_lists.new_storage(ev, container, examples)
+    if storage is None:
+        _set(ev, container, serial=0)  # so that the change is reported this time
+        return None
+    holders = (name for name, each in ev.frame.names.items() if each.value is container)
+    name = next(holders, "items").strip()
+    for part in filter(None, (storage.pool, *(storage.columns or [storage]))):
+        part.buffer.name = name
+        for var in (part.first, part.count, part.capacity):
+            var.name = f"{name}_{var.name}"
+    items = list(container)
+    ev.undo.append(lambda: container.__setitem__(slice(None), items))
+    # Whatever reaches the list without reading it by name finds nothing that it can use.
+    container[:] = [storage]
+    _set(ev, container, storage=storage, slots={})
+    return storage
+
+
+def _track(ev: State, container: Container) -> None:
+    holders = (name for name, each in ev.frame.names.items() if each.value is container)
+    stem, serial = next(holders, "item"), next_serial()
+    keys = list(container) if isinstance(container, Dict) else range(len(container))
+    taken = {name for each in ev.tracked for name in each.slots.values()}
+    slots: dict[Value, str] = {}
+    for key in keys:
+        name = f" {stem} {key if str(key).isalnum() else len(slots)}"
+        while name in taken:
+            name += " "
+        taken.add(name)
+        slots[key] = name
+        ev.frame.names[name] = Binding(container[key])
+    before = container.copy()
+    ev.undo.append(lambda: [container.__setitem__(key, before[key]) for key in keys])
+    _set(ev, container, home=ev.frame, slots=slots, tracked_since=serial)
+    ev.tracked.append(container)
+    ev.undo.append(ev.tracked.pop)
+
+
+def _set(ev: State, container: Container, **attributes: Value) -> None:
+    before = {name: getattr(container, name) for name in attributes}
+    ev.undo.append(lambda: vars(container).update(before))
+    vars(container).update(attributes)
+
+
+def leaving(ev: State, path: Path, keys: list[str], start: int) -> Path:
+    """The path with each value that a join carries made ready to leave."""
+    if not ev.changes_containers:
+        return path
+    names = dict(path.names)
+    for key in keys:
+        if key in names:
+            names[key] = replace(names[key], value=on_leaving(ev, names[key].value, path, start))
+    return replace(path, names=names, value=on_leaving(ev, path.value, path, start))

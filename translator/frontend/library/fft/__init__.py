@@ -1,0 +1,1 @@
+"""`numpy.fft` and `scipy.fft`."""

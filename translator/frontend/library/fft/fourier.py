@@ -1,0 +1,371 @@
+"""`numpy.fft`, and the functions of `scipy.fft` that share its names.
+
+SciPy's `overwrite_x` and `workers` cannot change a result.
+"""
+
+import numpy as np
+
+from ndport.translator.frontend.library.fft.stockham import (
+    fft_lines,
+    irfft_rows,
+    rfft_rows,
+    scratch_for,
+)
+from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    DType,
+    Function,
+    call_shared,
+    implements,
+    known,
+    require,
+    static_axes,
+    static_axis,
+)
+from ndport.translator.frontend.library.linalg.matrices import product
+
+_FORWARD, _INVERSE = 1, -1
+
+
+@implements("numpy.fft.fft", "scipy.fft.fft")
+def fft(
+    a: Array,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
+    return _deliver(_complex(a, *_one_axis(a, n, axis), norm, _FORWARD), out)
+
+
+@implements("numpy.fft.ifft", "scipy.fft.ifft")
+def ifft(
+    a: Array,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
+    return _deliver(_complex(a, *_one_axis(a, n, axis), norm, _INVERSE), out)
+
+
+@implements("numpy.fft.fft2", "scipy.fft.fft2")
+def fft2(
+    a: Array,
+    s: Array = None,
+    axes: Array = (-2, -1),
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
+    return fftn(a, s, axes, norm, out=out)
+
+
+@implements("numpy.fft.ifft2", "scipy.fft.ifft2")
+def ifft2(
+    a: Array,
+    s: Array = None,
+    axes: Array = (-2, -1),
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
+    return ifftn(a, s, axes, norm, out=out)
+
+
+@implements("numpy.fft.fftn", "scipy.fft.fftn")
+def fftn(
+    a: Array,
+    s: Array = None,
+    axes: Array = None,
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
+    return _deliver(_complex(a, *_many_axes(a, s, axes), norm, _FORWARD), out)
+
+
+@implements("numpy.fft.ifftn", "scipy.fft.ifftn")
+def ifftn(
+    a: Array,
+    s: Array = None,
+    axes: Array = None,
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
+    return _deliver(_complex(a, *_many_axes(a, s, axes), norm, _INVERSE), out)
+
+
+@implements("numpy.fft.rfft", "scipy.fft.rfft")
+def rfft(
+    a: Array,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
+    return _deliver(_from_real(a, *_one_axis(a, n, axis), norm, _FORWARD), out)
+
+
+@implements("numpy.fft.irfft", "scipy.fft.irfft")
+def irfft(
+    a: Array,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
+    return _deliver(_to_real(a, *_one_axis(a, n, axis), norm, _INVERSE), out)
+
+
+@implements("numpy.fft.rfft2", "scipy.fft.rfft2")
+def rfft2(
+    a: Array,
+    s: Array = None,
+    axes: Array = (-2, -1),
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
+    return rfftn(a, s, axes, norm, out=out)
+
+
+@implements("numpy.fft.irfft2", "scipy.fft.irfft2")
+def irfft2(
+    a: Array,
+    s: Array = None,
+    axes: Array = (-2, -1),
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
+    return irfftn(a, s, axes, norm, out=out)
+
+
+@implements("numpy.fft.rfftn", "scipy.fft.rfftn")
+def rfftn(
+    a: Array,
+    s: Array = None,
+    axes: Array = None,
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
+    return _deliver(_from_real(a, *_many_axes(a, s, axes), norm, _FORWARD), out)
+
+
+@implements("numpy.fft.irfftn", "scipy.fft.irfftn")
+def irfftn(
+    a: Array,
+    s: Array = None,
+    axes: Array = None,
+    norm: str | None = None,
+    *,
+    out: Array = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+) -> Array:
+    return _deliver(_to_real(a, *_many_axes(a, s, axes), norm, _INVERSE), out)
+
+
+@implements("numpy.fft.hfft", "scipy.fft.hfft")
+def hfft(a: Array, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
+    return _to_real(np.conj(a), *_one_axis(a, n, axis), norm, _FORWARD)
+
+
+@implements("numpy.fft.ihfft", "scipy.fft.ihfft")
+def ihfft(a: Array, n: int | None = None, axis: int = -1, norm: str | None = None) -> Array:
+    return np.conj(_from_real(a, *_one_axis(a, n, axis), norm, _INVERSE))
+
+
+@implements("numpy.fft.fftfreq", "scipy.fft.fftfreq")
+def fftfreq(n: int, d: Array = 1.0) -> Array:
+    spacing = _frequency_step(n, d)
+    require(n >= 0, "ValueError", "negative dimensions are not allowed")
+    k = np.arange(int(n))
+    return np.where(2 * k < n, k, k - int(n)) * spacing
+
+
+@implements("numpy.fft.rfftfreq", "scipy.fft.rfftfreq")
+def rfftfreq(n: int, d: Array = 1.0) -> Array:
+    return _frequency_step(n, d) * np.arange(int(n) // 2 + 1)
+
+
+@implements("numpy.fft.fftshift", "scipy.fft.fftshift")
+def fftshift(x: Array, axes: Array = None) -> Array:
+    x = np.asarray(x)
+    axes = static_axes(axes, x.ndim)
+    return np.roll(x, tuple(x.shape[axis] // 2 for axis in axes), axes)
+
+
+@implements("numpy.fft.ifftshift", "scipy.fft.ifftshift")
+def ifftshift(x: Array, axes: Array = None) -> Array:
+    x = np.asarray(x)
+    axes = static_axes(axes, x.ndim)
+    return np.roll(x, tuple(-(x.shape[axis] // 2) for axis in axes), axes)
+
+
+def _frequency_step(n: int, d: Array) -> Array:
+    require(isinstance(n, (int, np.integer)), "ValueError", "n should be an integer", "use int(n)")
+    span = n * d
+    if type(span) in (int, float):
+        require(span != 0, "ZeroDivisionError", "float division by zero", "pass n and d above 0")
+    return 1.0 / span
+
+
+def _one_axis(a: Array, n: int | None, axis: int) -> tuple[Array, Array]:
+    return [n], [static_axis(axis, np.ndim(a))]
+
+
+def _many_axes(a: Array, s: Array, axes: Array) -> tuple[Array, Array]:
+    """The length asked for on each transformed axis, None for the default, and those axes."""
+    shape = np.shape(a)
+    if axes is None:
+        axes = tuple(range(0 if s is None else len(shape) - len(s), len(shape)))
+    axes = [static_axis(axis, len(shape)) for axis in axes]
+    if s is None:
+        return [None] * len(axes), axes
+    require(len(s) == len(axes), "ValueError", "`s` and `axes` differ in length", "match them")
+    lengths = zip(s, axes, strict=True)
+    return [shape[axis] if n is not None and n == -1 else n for n, axis in lengths], axes
+
+
+def _length(n: int | None, default: Array) -> Array:
+    require(
+        n is None or isinstance(n, (int, np.integer)),
+        "TypeError",
+        "the length of an FFT must be an integer",
+        "convert it with int(...)",
+    )
+    n = default if n is None else int(n)
+    require(n >= 1, "ValueError", "invalid number of FFT data points", "pass at least one point")
+    return n
+
+
+def _scale(n: int, norm: str | None, direction: int) -> Array:
+    require(
+        norm in (None, "backward", "ortho", "forward"),
+        "ValueError",
+        "invalid value of `norm`",
+        'pass "backward", "ortho" or "forward"',
+    )
+    if norm == "ortho":
+        return 1.0 / np.sqrt(np.float64(n))
+    return 1.0 / np.float64(n) if (norm == "forward") == (direction == _FORWARD) else 1.0
+
+
+def _complex_dtype(a: Array) -> DType:
+    return np.result_type(a.dtype, np.complex64 if a.dtype.kind in "fc" else np.complex128)
+
+
+def _empty(shape: Array, dtype: DType) -> Array:
+    """An array whose memory has one axis, so that one procedure serves every rank."""
+    return np.empty(product(shape), dtype).reshape(shape)
+
+
+def _flat(a: Array) -> Array:
+    return a.reshape(a.size)
+
+
+def _resized(a: Array, axis: int, n: int, dtype: DType) -> Array:
+    """A copy that is cut, or padded with zeros, to n points on the axis."""
+    result = _empty((*a.shape[:axis], n, *a.shape[axis + 1 :]), dtype)
+    if not known(n <= a.shape[axis]):
+        result[...] = 0
+    shared = (*[slice(None)] * axis, slice(min(n, a.shape[axis])))
+    result[shared] = a[shared]
+    return result
+
+
+def _complex(
+    a: Array, lengths: Array, axes: Array, norm: str | None, direction: int, is_ours: bool = False
+) -> Array:
+    """Complex transforms along several axes. `is_ours` lets them work in `a`, an `_empty` one."""
+    a = np.asarray(a)
+    if len(axes) == 0:
+        return a
+    lengths = [_length(n, a.shape[axis]) for n, axis in zip(lengths, axes, strict=True)]
+    scratch = scratch_for(sum(lengths), _complex_dtype(a))
+    for n, axis in zip(lengths[::-1], axes[::-1], strict=True):
+        if not (is_ours and known(n == a.shape[axis])):
+            a, is_ours = _resized(a, axis, n, _complex_dtype(a)), True
+        extents = (product(a.shape[:axis]), n, product(a.shape[axis + 1 :]))
+        part = a.real.dtype.type
+        scale = part(_scale(n, norm, direction))
+        call_shared(fft_lines, _flat(a), *scratch, *extents, part(direction), scale)
+    return a
+
+
+def _along_rows(transform: Function, source: Array, target: Array, n: int, scale: Array) -> None:
+    """Runs a transform between rows of n real points and their half spectra."""
+    count, dtype = product(source.shape[:-1]), _complex_dtype(source)
+    scratch = (np.empty(count * n, dtype), *scratch_for(n, dtype))
+    scale = source.real.dtype.type(scale)
+    call_shared(transform, _flat(source), _flat(target), *scratch, count, n, scale)
+
+
+def _from_real(a: Array, lengths: Array, axes: Array, norm: str | None, direction: int) -> Array:
+    a, axis = np.asarray(a), axes[-1]
+    require(a.dtype.kind != "c", "TypeError", "a real FFT needs real input", "pass `a.real`")
+    n = _length(lengths[-1], a.shape[axis])
+    lines = np.moveaxis(a, axis, -1)
+    spectrum = _empty((*lines.shape[:-1], n // 2 + 1), _complex_dtype(a))
+    x = _resized(lines, a.ndim - 1, n, spectrum.real.dtype)
+    _along_rows(rfft_rows, x, spectrum, n, _scale(n, norm, direction))
+    spectrum = np.moveaxis(spectrum, -1, axis)
+    return _complex(spectrum, lengths[:-1], axes[:-1], norm, direction, axis == a.ndim - 1)
+
+
+def _to_real(a: Array, lengths: Array, axes: Array, norm: str | None, direction: int) -> Array:
+    axis = axes[-1]
+    n = _length(lengths[-1], 2 * (np.shape(a)[axis] - 1))
+    spectrum = _complex(a, lengths[:-1][::-1], axes[:-1][::-1], norm, direction)
+    last = spectrum.ndim - 1
+    if len(axes) == 1 or axis != last or not known(spectrum.shape[last] == n // 2 + 1):
+        lines = np.moveaxis(spectrum, axis, -1)
+        spectrum = _resized(lines, last, n // 2 + 1, _complex_dtype(lines))
+    x = _empty((*spectrum.shape[:-1], n), spectrum.real.dtype)
+    _along_rows(irfft_rows, spectrum, x, n, _scale(n, norm, direction))
+    return np.moveaxis(x, -1, axis)
+
+
+def _deliver(result: Array, out: Array) -> Array:
+    if out is None:
+        return result
+    require(out.shape == result.shape, "ValueError", "`out` has the wrong shape", "leave it out")
+    is_narrowing = result.dtype.kind == "c" and out.dtype.kind != "c"
+    require(
+        out.dtype.kind in "fc" and not is_narrowing,
+        "TypeError",
+        "the dtype of `out` cannot hold this transform",
+        "leave it out",
+    )
+    out[...] = result
+    return out

@@ -1,0 +1,245 @@
+"""The functions of `scipy.linalg`, for single matrices.
+
+Their `overwrite_*` arguments only permit SciPy to destroy an operand, and we never do.
+"""
+
+import numpy as np
+
+from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    DType,
+    Function,
+    implements,
+    refuse,
+    require,
+)
+from ndport.translator.frontend.library.linalg.eigen import eigenpairs, eigenvalues
+from ndport.translator.frontend.library.linalg.factorisations import solve_columns
+from ndport.translator.frontend.library.linalg.matrices import (
+    adjoint,
+    as_square,
+    columns_of,
+    conjugate,
+    real_dtype,
+    unit_columns,
+)
+from ndport.translator.frontend.library.linalg.triangular import (
+    factor_cholesky,
+    solve_adjoint_of_lower,
+    solve_lower,
+    solve_upper,
+)
+
+
+def _checked(a: Array, check_finite: bool) -> Array:
+    a = np.asarray(a)
+    if a.dtype.kind not in "fc" and a.dtype.itemsize < 4:
+        refuse("a matrix of small integers in scipy.linalg", "convert it with .astype(float)")
+    if a.dtype.kind in "fc" and check_finite and not np.all(np.isfinite(a)):
+        raise ValueError("array must not contain infs or NaNs")
+    return a if a.dtype.kind in "fc" else a.astype(np.float64)
+
+
+def _matrix(a: Array, check_finite: bool) -> Array:
+    a = _checked(a, check_finite)
+    if a.ndim > 2:
+        refuse("a stack of matrices in scipy.linalg", "use numpy.linalg, or loop over the stack")
+    return as_square(a, "ValueError")
+
+
+def _solve_with(solver: Function, a: Array, b: Array, check_finite: bool) -> Array:
+    """Lets `solver` overwrite the columns of b, and returns them in the shape of b."""
+    b = _checked(b, check_finite)
+    if b.ndim not in (1, 2):
+        refuse("a right-hand side that is no vector or matrix", "use numpy.linalg.solve")
+    require(
+        b.shape[0] == a.shape[0],
+        "ValueError",
+        "the right-hand side must have as many rows as the matrix",
+        "transpose it, or correct its shape",
+    )
+    dtype = np.result_type(a.dtype, b.dtype)
+    columns = columns_of(b[:, None] if b.ndim == 1 else b, dtype)
+    solver(columns)
+    return (columns[0] if b.ndim == 1 else columns.T).astype(dtype)
+
+
+def _mirrored(a: Array, lower: bool, reflect: Function) -> Array:
+    """The whole matrix that one triangle stands for."""
+    index = np.arange(a.shape[0])
+    below = index[:, None] - index[None, :]
+    return np.where((below if lower else -below) >= 0, a, reflect(a))
+
+
+def _cholesky_columns(a: Array, lower: bool, dtype: DType) -> Array:
+    """The columns of L, where L L^H is the matrix that one triangle stands for."""
+    if lower:
+        return factor_cholesky(a, dtype)
+    return factor_cholesky(adjoint(a), dtype)
+
+
+def _solve_cholesky(factor: Array, columns: Array) -> None:
+    solve_lower(factor, columns, False)
+    solve_adjoint_of_lower(factor, columns)
+
+
+@implements("scipy.linalg.solve")
+def solve(
+    a: Array,
+    b: Array,
+    lower: bool = False,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    assume_a: str | None = None,
+    transposed: bool = False,
+) -> Array:
+    a = _matrix(a, check_finite)
+    if assume_a in ("sym", "symmetric"):
+        a = _mirrored(a, lower, np.transpose)
+    elif assume_a in ("her", "hermitian"):
+        a = _mirrored(a, lower, adjoint)
+    elif assume_a not in (None, "gen", "general", "pos", "positive definite"):
+        refuse("this value of `assume_a`", "leave it out, or use solve_triangular")
+    if transposed and a.dtype.kind == "c":
+        raise NotImplementedError("scipy.linalg.solve cannot transpose a complex matrix")
+
+    def solver(columns: Array) -> None:
+        if assume_a in ("pos", "positive definite"):
+            _solve_cholesky(_cholesky_columns(a, lower, columns.dtype), columns)
+        else:
+            solve_columns(a.T if transposed else a, columns)
+
+    return _solve_with(solver, a, b, check_finite)
+
+
+@implements("scipy.linalg.inv")
+def inv(a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Array:
+    a = _matrix(a, check_finite)
+    columns = unit_columns(a.shape[0], a.shape[0], a.dtype)
+    solve_columns(a, columns)
+    return columns.T.astype(a.dtype)
+
+
+@implements("scipy.linalg.solve_triangular")
+def solve_triangular(
+    a: Array,
+    b: Array,
+    trans: Array = 0,
+    lower: bool = False,
+    unit_diagonal: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+) -> Array:
+    a = _matrix(a, check_finite)
+    require(trans in (0, 1, 2, "N", "T", "C"), "ValueError", "invalid `trans`", "pass 0, 1 or 2")
+    if not unit_diagonal and np.any(np.diagonal(a) == 0):
+        raise np.linalg.LinAlgError("singular matrix")
+    if trans not in (0, "N"):
+        a, lower = a.T if trans in (1, "T") else adjoint(a), not lower
+
+    def solver(columns: Array) -> None:
+        if lower:
+            solve_lower(columns_of(a, columns.dtype), columns, unit_diagonal)
+        else:
+            solve_upper(columns_of(a, columns.dtype), columns, unit_diagonal)
+
+    return _solve_with(solver, a, b, check_finite)
+
+
+@implements("scipy.linalg.cholesky")
+def cholesky(
+    a: Array, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
+) -> Array:
+    a = _matrix(a, check_finite)
+    return np.linalg.cholesky(a, upper=not lower)
+
+
+@implements("scipy.linalg.cho_factor")
+def cho_factor(
+    a: Array, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
+) -> tuple[Array, Array]:
+    factor = cholesky(a, lower, overwrite_a, check_finite)
+    factor += np.triu(a, 1) if lower else np.tril(a, -1)  # SciPy leaves the other triangle alone
+    return factor, lower
+
+
+@implements("scipy.linalg.cho_solve")
+def cho_solve(
+    c_and_lower: Array, b: Array, overwrite_b: bool = False, check_finite: bool = True
+) -> Array:
+    c, lower = c_and_lower
+    c = _matrix(c, check_finite)
+
+    def solver(columns: Array) -> None:
+        factor = columns_of(c, columns.dtype)
+        if not lower:
+            factor[:] = conjugate(c)
+        _solve_cholesky(factor, columns)
+
+    return _solve_with(solver, c, b, check_finite)
+
+
+@implements("scipy.linalg.eigh")
+def eigh(
+    a: Array,
+    b: Array = None,
+    *,
+    lower: bool = True,
+    eigvals_only: bool = False,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    subset_by_index: Array = None,
+) -> Array:
+    a = _matrix(a, check_finite)
+    n, dtype = a.shape[0], a.dtype
+    first, last = (0, n - 1) if subset_by_index is None else [int(i) for i in subset_by_index]
+    require(
+        subset_by_index is None or (0 <= first <= last < n),
+        "ValueError",
+        "the requested eigenvalue indices are not valid",
+        "pass subset_by_index=[first, last] with 0 <= first <= last < n",
+    )
+    if b is not None:
+        b = _matrix(b, check_finite)
+        require(b.shape[0] == n, "ValueError", "a and b differ in shape", "correct their shapes")
+        dtype = np.result_type(dtype, b.dtype)
+        factor = _cholesky_columns(b, lower, dtype)
+        a = _standard_form(_mirrored(a, lower, adjoint), factor)
+    if eigvals_only:
+        return eigenvalues(a, lower)[first : last + 1].astype(real_dtype(dtype))
+    # SciPy's choice of LAPACK driver decides the signs.
+    peak_positive = last - first + 1 < n or (b is None and n > 2)
+    values, columns = eigenpairs(a, lower, peak_positive)
+    vectors = columns[first : last + 1].copy()
+    if b is not None:
+        solve_adjoint_of_lower(factor, vectors)
+    return values[first : last + 1].astype(real_dtype(dtype)), vectors.T.astype(dtype)
+
+
+@implements("scipy.linalg.eigvalsh")
+def eigvalsh(
+    a: Array,
+    b: Array = None,
+    *,
+    lower: bool = True,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    subset_by_index: Array = None,
+) -> Array:
+    options = {"lower": lower, "check_finite": check_finite, "subset_by_index": subset_by_index}
+    return eigh(a, b, eigvals_only=True, **options)
+
+
+def _standard_form(a: Array, factor: Array) -> Array:
+    """L^-1 A L^-H, which has the eigenvalues of the pair (A, L L^H)."""
+    half = columns_of(a, factor.dtype)
+    if a.dtype.kind == "c":
+        for i in range(a.shape[0]):
+            half[i, i] = half[i, i].real
+    solve_lower(factor, half, False)
+    whole = columns_of(conjugate(half), factor.dtype)
+    solve_lower(factor, whole, False)
+    return whole.T

@@ -1,0 +1,256 @@
+"""Calling a ufunc: NumPy itself chooses the dtypes, and `formulas` gives the arithmetic."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.problems import invalid, unsupported
+from ndport.translator.frontend.core.registry import rule
+from ndport.translator.frontend.core.values import Scalar, Value, View, dtype_of, expr_of, is_weak
+from ndport.translator.frontend.numpy.arithmetic import formulas
+from ndport.translator.frontend.numpy.arithmetic.elementwise import (
+    Source,
+    as_mask,
+    as_operand,
+    as_output,
+    as_source,
+    map_elements,
+    read,
+)
+from ndport.translator.frontend.numpy.operands.broadcast import (
+    broadcast,
+    broadcast_to,
+    result_order,
+)
+from ndport.translator.frontend.numpy.operands.convert import (
+    as_dtype,
+    require_cheaply,
+    result_dtype,
+    reusable,
+)
+from ndport.translator.ir import ops
+from ndport.translator.ir.expressions import FLOAT, INT, TRUE, Const, DType, Expr
+
+# The dtype of an array or a NumPy scalar, or the kind of a Python int, float or complex.
+# A kind is a string because a dtype equals the type that it stands for, which would fool a cache.
+OperandType = DType | tuple[str]
+
+_PYTHON_TYPES = {"i": int, "f": float, "c": complex}
+_CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
+# These need a loop for each element, so they are library functions of numbers.
+_ROUTINES = {"gcd": "integers.gcd", "lcm": "integers.lcm"}
+_FORMULAS = formulas.NUMPY | formulas.SCIPY_SPECIAL
+# With real operands these use each once, so there is no need to name it.
+_SINGLE_USE = frozenset(
+    [*formulas.PLAIN, *formulas.COMPARISONS, *formulas.LOGICAL, *formulas.EXTREMES, "absolute"]
+)
+NUMPY_UFUNCS = (*formulas.NUMPY, *_ROUTINES)
+
+
+def operand_type(operand: Value) -> OperandType:
+    dtype = dtype_of(operand)
+    return (dtype.kind,) if is_weak(operand) and dtype.kind != "b" else dtype
+
+
+@cache
+def resolve(
+    name: str,
+    types: tuple[OperandType, ...],
+    dtype: DType | None = None,
+    out: DType | None = None,
+    casting: str = "same_kind",
+) -> tuple[DType, ...]:
+    """The dtypes in which the ufunc takes its operands, and last that of its result."""
+    if name in formulas.SCIPY_SPECIAL:
+        return _resolve_special(name, types, dtype, out, casting)
+    ufunc: Any = getattr(np, name)
+    given = [_PYTHON_TYPES[each[0]] if isinstance(each, tuple) else each for each in types]
+    if name in (*formulas.COMPARISONS, *formulas.LOGICAL) and all(t is int for t in given):
+        given = [INT] * len(given)  # NumPy would compare them as objects
+    signature = (*[None] * len(types), dtype)
+    try:
+        loop = ufunc.resolve_dtypes((*given, None), signature=signature, casting=casting)
+    except TypeError:
+        shown = " and ".join(t.__name__ if isinstance(t, type) else str(t) for t in given)
+        wanted = "" if dtype is None else f" with dtype={dtype}"
+        bools = name in ("subtract", "negative") and shown.startswith("bool")
+        raise invalid(
+            "TypeError",
+            f"np.{name} is not defined for {shown}{wanted}",
+            "use ^ or ~ on booleans" if bools else "convert the operands with .astype(...) first",
+        ) from None
+    require_castable(name, loop[-1], out, casting)
+    if name == "signbit" and loop[0] == np.float16:  # wider floats have the same signs
+        return np.dtype(np.float32), loop[-1]
+    return tuple(result_dtype(each, f"np.{name}") for each in loop)
+
+
+def _resolve_special(
+    name: str, types: Sequence[OperandType], dtype: DType | None, out: DType | None, casting: str
+) -> tuple[DType, ...]:
+    if dtype is None:
+        single = all(isinstance(t, np.dtype) and t == np.float32 for t in types)
+        dtype = np.dtype(np.float32) if single else FLOAT
+    if dtype.kind != "f" or any((t[0] if isinstance(t, tuple) else t.kind) == "c" for t in types):
+        raise unsupported(f"scipy.special.{name} of other than real numbers", "pass real numbers")
+    require_castable(name, dtype, out, casting)
+    return (dtype,) * (len(types) + 1)
+
+
+def require_castable(name: str, result: DType, out: DType | None, casting: Any) -> None:
+    if out is not None and not np.can_cast(result, out, casting):
+        raise invalid(
+            "TypeError",
+            f"cannot cast the {result} result of {name} to the {out} array that receives it",
+            "assign the result, as in `a[...] = a + x`, or give the array a wider dtype",
+        )
+
+
+def apply(
+    b: Builder,
+    name: str,
+    *inputs: Value,
+    out: Value = None,
+    where: Value = True,
+    dtype: Value = None,
+    casting: Value = "same_kind",
+) -> Value:
+    """Call the ufunc of this name."""
+    if not isinstance(casting, str) or casting not in _CASTINGS:
+        raise invalid("ValueError", "unknown casting rule", f"use one of {', '.join(_CASTINGS)}")
+    operands = [as_operand(b, value) for value in inputs]
+    target = as_output(out)
+    mask = TRUE if where is True else as_mask(b, where)
+    *loop, result = resolve(
+        name,
+        tuple(map(operand_type, operands)),
+        None if dtype is None else as_dtype(dtype),
+        None if target is None else target.dtype,
+        casting,
+    )
+    if name in formulas.COMPARISONS and all(dtype_of(x).kind in "iu" for x in operands):
+        operands, loop = _exact_integers(operands, loop)
+    sources = [as_source(b, x, each) for x, each in zip(operands, loop, strict=True)]
+    if name in _ROUTINES:
+        return _call_routine(b, _ROUTINES[name], sources, result, target, mask)
+    if name not in _SINGLE_USE or loop[0].kind == "c":
+        sources = [s if isinstance(s, View) else reusable(b, s) for s in sources]
+    if name == "power" and result.kind == "i":
+        _require_natural_exponent(b, sources, mask)
+    formula = _FORMULAS[name]
+    if name == "power" and result.kind == "f" and sources[1] == Const(0.5, result):
+        formula = _square_root
+    return map_elements(b, lambda *xs: formula(*map(ops.cast, xs, loop)), sources, target, mask)
+
+
+def _square_root(x: Expr, half: Expr) -> Expr:
+    return ops.op("sqrt", x)
+
+
+def _exact_integers(operands: list[Value], loop: list[DType]) -> tuple[list[Value], list[DType]]:
+    """Operands and dtypes to compare in, when a Python int may be out of the other's range."""
+    arrays = any(isinstance(x, View) for x in operands)
+    own = [dtype_of(x) for x in operands]
+    for at, operand in enumerate(operands):
+        if type(operand) is not int:
+            continue
+        if np.iinfo(loop[at]).min <= operand <= np.iinfo(loop[at]).max:
+            own[at] = loop[at]
+        elif not -(2**63) <= operand < 2**63:
+            # Every value of the dtype is on one side of it, as of an infinity.
+            beyond = np.inf if operand > 0 else -np.inf
+            return [beyond if x is operand else x for x in operands], [FLOAT, FLOAT]
+    if np.dtype(np.uint64) in own:
+        return operands, own
+    # The prover knows only int64, while arrays are faster in their own width.
+    return operands, loop if arrays and (own[0] == own[1] or INT not in own) else [INT, INT]
+
+
+def _require_natural_exponent(b: Builder, sources: Sequence[Source], mask: Source) -> None:
+    exponent = sources[1]
+    if exponent.dtype.kind != "i":
+        return
+
+    def allowed(power: Expr, chosen: Expr) -> Expr:
+        natural = formulas.compare("ge", ops.cast(power, INT), Const(0, INT))
+        return ops.any_of(natural, ops.negate(chosen))
+
+    verdict = map_elements(b, allowed, [exponent, mask])
+    require_cheaply(
+        b,
+        expr_of(b.call("numpy.all", verdict) if isinstance(verdict, View) else verdict),
+        "ValueError",
+        "integers to negative integer powers are not allowed",
+        "make the base a float, as in 2.0 ** n",
+    )
+
+
+def _call_routine(
+    b: Builder,
+    routine: str,
+    sources: Sequence[Source],
+    dtype: DType,
+    target: View | None,
+    mask: Source,
+) -> Value:
+    views = [source for source in sources if isinstance(source, View)]
+
+    unsigned = np.dtype(f"u{dtype.itemsize}")
+
+    def element(elements: Sequence[Expr]) -> Expr:
+        # Unsigned, as in NumPy, so that the least integer has a size too.
+        sizes = (ops.cast(formulas.absolute(ops.cast(x, dtype)), unsigned) for x in elements)
+        return ops.cast(expr_of(b.call(routine, *(Scalar(b.let(x), False) for x in sizes))), dtype)
+
+    result: Source
+    if views:
+        shape, views = broadcast(b, *views)
+        aligned = [broadcast_to(b, s, shape) if isinstance(s, View) else s for s in sources]
+        result = b.empty(shape, dtype, result_order(views))
+        with b.loops(shape) as at:
+            b.store(result, at, element([read(source, at) for source in aligned]))
+    else:
+        result = element([read(source, ()) for source in sources])
+    return map_elements(b, lambda x: x, [result], target, mask)
+
+
+def _unary(name: str) -> Callable[..., Value]:
+    def call(
+        b: Builder,
+        x: Value,
+        /,
+        out: Value = None,
+        *,
+        where: Value = True,
+        dtype: Value = None,
+        casting: Value = "same_kind",
+    ) -> Value:
+        return apply(b, name, x, out=out, where=where, dtype=dtype, casting=casting)
+
+    return call
+
+
+def _binary(name: str) -> Callable[..., Value]:
+    def call(
+        b: Builder,
+        x1: Value,
+        x2: Value,
+        /,
+        out: Value = None,
+        *,
+        where: Value = True,
+        dtype: Value = None,
+        casting: Value = "same_kind",
+    ) -> Value:
+        return apply(b, name, x1, x2, out=out, where=where, dtype=dtype, casting=casting)
+
+    return call
+
+
+for _name in NUMPY_UFUNCS:
+    rule(f"numpy.{_name}")((_unary if getattr(np, _name).nin == 1 else _binary)(_name))
+for _name in formulas.SCIPY_SPECIAL:
+    rule(f"scipy.special.{_name}")((_binary if _name.startswith("xlog") else _unary)(_name))

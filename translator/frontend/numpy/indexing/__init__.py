@@ -1,0 +1,1 @@
+"""Subscripts: integers, slices, index arrays and masks."""

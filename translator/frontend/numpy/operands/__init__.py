@@ -1,0 +1,1 @@
+"""How NumPy takes its operands: conversion, broadcasting, layout and assignment."""

@@ -1,0 +1,73 @@
+"""np.roll."""
+
+from ndport.translator.frontend.core.builder import Builder, Indices
+from ndport.translator.frontend.core.problems import invalid
+from ndport.translator.frontend.core.registry import rule
+from ndport.translator.frontend.core.values import AXES, Value, View, python_int
+from ndport.translator.frontend.numpy.operands.arguments import (
+    as_array,
+    as_axis,
+    as_integer,
+    one_or_many,
+)
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir.expressions import Expr
+from ndport.translator.ir.facts import compare
+
+
+@rule("numpy.roll")
+def roll(b: Builder, a: Value, shift: Value, axis: Value = None) -> Value:
+    view = as_array(b, a)
+    if axis is None and view.ndim != 1:
+        rolled = roll(b, b.call("numpy.ravel", view), shift, 0)
+        return b.call("numpy.reshape", rolled, tuple(map(python_int, view.shape)))
+    if not view.ndim:
+        raise invalid("ValueError", "a number has no axis to roll along", "leave out `axis`")
+    shifts, axes = one_or_many(b, shift), one_or_many(b, 0 if axis is None else axis)
+    count = max(len(shifts), len(axes))
+    if not {len(shifts), len(axes)} <= {1, count}:
+        raise invalid("ValueError", "the shifts and the axes differ in number", "pair them up")
+    totals: dict[int, Expr] = {}
+    for pair in range(count):
+        along = as_axis(b, axes[pair % len(axes)], view.ndim)
+        amount = as_integer(b, shifts[pair % len(shifts)], "a shift")
+        totals[along] = sizes.add(totals.get(along, 0), amount)
+    moves = {along: _within(b, total, view.shape[along]) for along, total in totals.items()}
+    return _rolled(b, view, moves)
+
+
+def _within(b: Builder, shift: Expr, length: Expr) -> Expr:
+    """The same shift, from 0 to the length."""
+    moved = b.facts.simplify(sizes.mod(shift, sizes.maximum(length, 1)))
+    if sizes.literal(moved) is None:
+        moved = b.let(moved, "shift")
+        b.assume(ops.all_of(compare("ge", moved, 0), compare("le", moved, length)))
+    return moved
+
+
+def _rolled(b: Builder, view: View, moves: dict[int, Expr]) -> View:
+    """An outer axis wraps its index, which fuses. The innermost is two runs, which vectorise."""
+    order = view.memory_order()
+    inner = order[-1]
+
+    def source(at: Indices, inner_index: Expr) -> Expr:
+        indices = list(at)
+        for along, moved in moves.items():
+            indices[along] = ops.op("wrap", sizes.sub(at[along], moved), view.shape[along])
+        indices[inner] = inner_index
+        return view.read(indices)
+
+    if inner not in moves:
+        return b.tabulate(view.shape, lambda at: source(at, at[inner]), order)
+    result = b.empty(view.shape, view.dtype, order)
+
+    def copy_run(to: Expr, start: Expr, length: Expr) -> None:
+        shape, at = list(view.shape), list[Expr](AXES[: view.ndim])
+        shape[inner], at[inner] = length, sizes.add(to, AXES[inner])
+        b.fill(result.remap(shape, at), lambda at: source(at, sizes.add(start, at[inner])))
+
+    moved = moves[inner]
+    kept = sizes.sub(view.shape[inner], moved)
+    copy_run(sizes.ZERO, kept, moved)
+    copy_run(moved, sizes.ZERO, kept)
+    return result

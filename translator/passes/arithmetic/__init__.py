@@ -1,0 +1,1 @@
+"""Passes that make scalar arithmetic cheaper or more accurate."""

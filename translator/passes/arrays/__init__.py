@@ -1,0 +1,1 @@
+"""Passes on whole-array statements, up to their expansion into loops."""

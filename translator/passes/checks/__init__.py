@@ -1,0 +1,1 @@
+"""Passes that make run-time checks cheap."""

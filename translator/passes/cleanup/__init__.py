@@ -1,0 +1,1 @@
+"""Passes that remove needless statements and variables. They run several times."""

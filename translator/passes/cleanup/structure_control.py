@@ -1,0 +1,132 @@
+"""Spell control flow without jumps where that is plainer.
+
+    block { if c: (x = a; exit); x = b }    becomes    if c: x = a  else: x = b
+    block { while true: (if c: exit); s }   becomes    while not c: s
+    if c: check false                       becomes    check not c
+    if c: s; if c: t                        becomes    if c: (s; t), unless s changes c
+
+Each form runs the same statements in the same order.
+"""
+
+from dataclasses import replace
+
+from ndport.translator.analyses.context import never_falls_through
+from ndport.translator.analyses.effects import EffectAnalysis, state
+from ndport.translator.ir import ops, traverse
+from ndport.translator.ir.expressions import FALSE, TRUE, Expr, Var
+from ndport.translator.ir.statements import (
+    Block,
+    Body,
+    Check,
+    Exit,
+    If,
+    Label,
+    Let,
+    Program,
+    Statement,
+    While,
+)
+from ndport.translator.passes.common.rewriting import (
+    BodyBuilder,
+    inherit,
+    map_inner,
+    map_procedure_bodies,
+    rebuild,
+)
+
+_DEEPEST_NESTING = 8  # a longer run of early exits reads better as it is
+
+
+def remove_jumps(program: Program) -> Program:
+    effects = EffectAnalysis(program)
+
+    def change(statement: Statement) -> Body:
+        match statement:
+            case If(condition, (Check(always) as check,), ()) if always == FALSE:
+                return (inherit(replace(check, condition=ops.negate(condition)), statement),)
+            case Block(label, body):
+                if (plain := _without_exits(body, label, effects, 0)) is not None:
+                    result = BodyBuilder()
+                    result.drop(statement)
+                    result.add(*plain)
+                    return result.finish()
+        return (statement,)
+
+    return map_procedure_bodies(program, lambda body: rebuild(body, change))
+
+
+def _without_exits(body: Body, label: Label, effects: EffectAnalysis, depth: int) -> Body | None:
+    """The same body for a place where falling off its end is the same as leaving the block."""
+    at = next((at for at, each in enumerate(body) if label in effects.of(each).exits), None)
+    if at is None:
+        return body
+    statement, rest = body[at], body[at + 1 :]
+    if isinstance(statement, Exit):
+        return body[:at]
+    if not isinstance(statement, If) or depth >= _DEEPEST_NESTING:
+        return None
+    arms = [statement.then, statement.otherwise]
+    continuing = [index for index, arm in enumerate(arms) if not never_falls_through(arm)]
+    if rest and len(continuing) > 1:
+        return None
+    for index in continuing:
+        arms[index] += rest
+    then, otherwise = (_without_exits(arm, label, effects, depth + 1) for arm in arms)
+    if then is None or otherwise is None:
+        return None
+    condition = statement.condition
+    if not then:
+        condition, then, otherwise = ops.negate(condition), otherwise, ()
+    return (*body[:at], replace(statement, condition=condition, then=then, otherwise=otherwise))
+
+
+def merge_branches(program: Program) -> Program:
+    effects = EffectAnalysis(program)
+
+    def merge(body: Body) -> Body:
+        result: list[Statement] = []
+        for statement in body:
+            match result[-1:], statement:
+                case [If(condition) as first], If() as second if (
+                    condition == second.condition
+                    and state(condition).isdisjoint(effects.of(first).writes)
+                ):
+                    then = BodyBuilder()
+                    then.add(*first.then)
+                    then.drop(second)
+                    then.add(*second.then)
+                    otherwise = first.otherwise + second.otherwise
+                    result[-1] = replace(first, then=then.finish(), otherwise=otherwise)
+                case _:
+                    result.append(statement)
+        return tuple(map_inner(statement, merge) for statement in result)
+
+    return map_procedure_bodies(program, merge)
+
+
+def restore_while_conditions(program: Program) -> Program:
+    def change(statement: Statement) -> Body:
+        match statement:
+            case Block(label, (*before, While() as loop)) if loop.condition == TRUE:
+                return (replace(statement, body=(*before, _with_condition(loop, label))),)
+        return (statement,)
+
+    return map_procedure_bodies(program, lambda body: rebuild(body, change))
+
+
+def _with_condition(loop: While, done: Label) -> While:
+    """Snapshots ahead of the test stay in the body, and the test reads their sources."""
+    values: dict[Var, Expr] = {}
+    for at, statement in enumerate(loop.body):
+        match statement:
+            case Let(var, value) if value is not None and not var.mutable:
+                if traverse.operands(value) and state(value) and var.name:
+                    break
+                values[var] = traverse.substitute(value, values)
+            case If(leave, (Exit(label),), otherwise) if label is done:
+                condition = ops.negate(traverse.substitute(leave, values))
+                body = (*loop.body[:at], *otherwise, *loop.body[at + 1 :])
+                return inherit(replace(loop, condition=condition, body=body), statement)
+            case _:
+                break
+    return loop

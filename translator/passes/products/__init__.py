@@ -1,0 +1,1 @@
+"""Passes that find matrix products and choose how to compute them."""

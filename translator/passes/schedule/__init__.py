@@ -1,0 +1,1 @@
+"""Passes that reorder loops for caches, vector units and threads."""

@@ -1,0 +1,130 @@
+"""Reorders a perfect nest so that its innermost loop walks along memory.
+
+    for k:                                       for i:
+        for i: a[i, k] += a[i, k - 1]     ->         for k: a[i, k] += a[i, k - 1]
+
+Two adjacent loops may change places if their bounds do not depend on each other and either of
+them, as the outer one, carries no dependence: every pair of conflicting trips then differs in the
+other loop alone, and keeps its order.
+"""
+
+from dataclasses import replace
+
+from ndport.translator.analyses import costs
+from ndport.translator.analyses.accesses import AccessAnalysis, Span
+from ndport.translator.analyses.context import (
+    entry_facts,
+    facts_inside,
+    map_bodies_with_facts,
+    with_facts,
+)
+from ndport.translator.analyses.dependences import carries
+from ndport.translator.analyses.effects import EffectAnalysis, state
+from ndport.translator.analyses.nests import depends_on, is_innermost, is_short, perfect_nest
+from ndport.translator.analyses.reductions import accumulators
+from ndport.translator.ir import sizes, traverse
+from ndport.translator.ir.expressions import Load
+from ndport.translator.ir.facts import Facts
+from ndport.translator.ir.statements import Body, For, Program, Schedule, Statement, Store
+from ndport.translator.passes.common.rewriting import map_procedures
+from ndport.translator.passes.machine import DEFAULT, Tuning
+
+# What a step of a loop costs an access that stays, moves to a neighbour, or jumps.
+_STAYS, _WALKS, _JUMPS = 0, 1, 8
+
+
+def interchange_loops(program: Program, tuning: Tuning = DEFAULT) -> Program:
+    accesses = AccessAnalysis(EffectAnalysis(program))
+
+    def visit(body: Body, facts: Facts) -> Body:
+        return tuple(improve(statement, known) for statement, known in with_facts(body, facts))
+
+    def improve(statement: Statement, facts: Facts) -> Statement:
+        if isinstance(statement, For):
+            nest = perfect_nest(statement)
+            if len(nest) > 1 and is_innermost(nest[-1]):
+                return _reorder(nest, facts, accesses, tuning)
+        return map_bodies_with_facts(statement, facts, visit)
+
+    return map_procedures(program, lambda p: replace(p, body=visit(p.body, entry_facts(p))))
+
+
+def _reorder(nest: list[For], facts: Facts, accesses: AccessAnalysis, tuning: Tuning) -> For:
+    elements = _elements(nest[-1].body)
+    prices = [_price(loop, elements) for loop in nest]
+    effects = accesses.effects.of(nest[0])
+    if 2 * min(prices) > prices[-1] or not effects.falls_through:
+        return nest[0]
+    if is_short(nest[-1], tuning.short_loop):
+        return nest[0]
+    for position in sorted(range(len(nest) - 1), key=lambda at: (prices[at], -at)):
+        if 2 * prices[position] <= prices[-1] > 0 and not is_short(
+            nest[position], tuning.short_loop
+        ):
+            outer = facts
+            for loop in nest[:position]:
+                (outer,) = facts_inside(loop, outer)
+            if moved := sink_loop(nest[position], len(nest) - 1 - position, outer, accesses):
+                for loop in reversed(nest[:position]):
+                    moved = replace(loop, body=(moved,))
+                return moved
+    return nest[0]
+
+
+def sink_loop(loop: For, levels: int, facts: Facts, accesses: AccessAnalysis) -> For | None:
+    """Move the outer loop of a perfect nest inward, if that is legal."""
+    if levels == 0:
+        return loop
+    (inner,) = loop.body
+    assert isinstance(inner, For)
+    if depends_on(inner, [loop.var]) or any(
+        map(state, Span.of(inner).bounds + Span.of(loop).bounds)
+    ):
+        return None
+    if accumulators(loop, accesses.effects) is None:
+        return None
+    sunk = replace(loop, body=inner.body, schedule=Schedule(), comments=())
+    both = loop.schedule.independent and inner.schedule.independent
+    if not loop.schedule.independent:
+        trip, swapped_trip = accesses.of_body(loop.body), accesses.of(sunk)
+        if carries(swapped_trip, swapped_trip, Span.of(inner), facts) and carries(
+            trip, trip, Span.of(loop), facts
+        ):
+            return None
+    schedule = loop.schedule if both else Schedule(reductions=loop.schedule.reductions)
+    (inside,) = facts_inside(inner, facts)
+    deeper = sink_loop(replace(sunk, schedule=schedule), levels - 1, inside, accesses)
+    if deeper is None:
+        return None
+    comments = loop.comments + inner.comments
+    return replace(
+        inner, body=(deeper,), schedule=schedule, comments=comments, origins=loop.origins
+    )
+
+
+def _elements(body: Body) -> list[tuple[Load, bool]]:
+    found: dict[Load, bool] = {}
+    for statement in traverse.walk(body):
+        for value in traverse.read_expressions(statement):
+            for load in traverse.loads(value):
+                found.setdefault(load, False)
+        if isinstance(statement, Store):
+            found[statement.target] = True
+    return list(found.items())
+
+
+def _price(loop: For, elements: list[tuple[Load, bool]]) -> int:
+    """What it costs to have a loop innermost."""
+    total = 0
+    for element, is_stored in elements:
+        stride = costs.stride(element, loop.var)
+        step = None if stride is None else sizes.literal(sizes.mul(stride, loop.step))
+        if step == 0:
+            total += 2 * _WALKS if is_stored else _STAYS
+        elif step is not None and abs(step) < _JUMPS:
+            total += _WALKS * abs(step)
+        elif not any(loop.var in traverse.variables(index) for index in element.indices[:-1]):
+            total += 2 * _WALKS
+        else:
+            total += _JUMPS
+    return total

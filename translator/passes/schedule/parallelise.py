@@ -1,0 +1,202 @@
+"""Finds the loops whose trips may run in any order, and gives them vector lanes and threads.
+
+    for i:                              for i (threads if N * M is large):
+        s = 0                     ->        s = 0
+        for j: s += a[i, j]                 for j (simd, sum into s): s += a[i, j]
+        out[i] = s                          out[i] = s
+
+Legal when no trip touches an element that another writes, every outer variable that changes is a
+plain reduction, and the loop is not left early. Only the outermost such loop of a nest is threaded.
+A loop that allocates on the heap or calls BLAS never is, and a check inside becomes a flag.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from ndport.translator.analyses import costs
+from ndport.translator.analyses.accesses import AccessAnalysis
+from ndport.translator.analyses.context import (
+    entry_facts,
+    facts_inside,
+    map_bodies_with_facts,
+    with_facts,
+)
+from ndport.translator.analyses.effects import CallGraph, EffectAnalysis
+from ndport.translator.analyses.estimates import Estimates
+from ndport.translator.analyses.memory import Capacities
+from ndport.translator.analyses.nests import is_innermost, is_short
+from ndport.translator.analyses.reductions import Reductions, free_order, obstacle
+from ndport.translator.choices import Choices
+from ndport.translator.ir import traverse
+from ndport.translator.ir.expressions import FALSE, Var
+from ndport.translator.ir.facts import Facts
+from ndport.translator.ir.statements import (
+    Assign,
+    Body,
+    Call,
+    Check,
+    For,
+    If,
+    Let,
+    LibraryCall,
+    Procedure,
+    Program,
+    Schedule,
+    Statement,
+    Store,
+    While,
+)
+from ndport.translator.passes.checks.deferred_checks import (
+    end_failing_trips,
+    flag_failures,
+    may_run_on,
+)
+from ndport.translator.passes.common.loop_tools import walk_beside_threads
+from ndport.translator.passes.common.rewriting import map_procedures
+from ndport.translator.passes.machine import DEFAULT, Tuning
+from ndport.translator.passes.schedule.split_extrema import split_extrema
+from ndport.translator.passes.schedule.threads import Around, Threader, is_leaf
+
+
+def parallelise(
+    program: Program, choices: Choices, threads: bool = False, tuning: Tuning = DEFAULT
+) -> Program:
+    accesses = AccessAnalysis(EffectAnalysis(program))
+    statements = (each for p in program.procedures for each in walk_beside_threads(p.body))
+    uses_blas = any(isinstance(statement, LibraryCall) for statement in statements)
+    least_work = tuning.thread_work_beside_blas if uses_blas else tuning.thread_work
+    depths = _call_depths(program)
+    leaves = {
+        p.name: p
+        for p in program.procedures
+        if threads and depths[p.name] and is_leaf(p, accesses.effects)
+    }
+
+    # A single preset may be a toy, or the first of many calls.
+    estimates = Estimates(program) if len(program.signature.presets) > 1 else None
+
+    def schedule(procedure: Procedure) -> Procedure:
+        threader = Threader(Capacities(procedure), accesses, leaves, least_work, choices, tuning)
+        scheduler = _Scheduler(threader, accesses, estimates, tuning)
+        around = Around(threads, depths[procedure.name])
+        return replace(
+            procedure, body=scheduler.body(procedure.body, entry_facts(procedure), around)
+        )
+
+    return map_procedures(program, schedule)
+
+
+def _call_depths(program: Program) -> dict[str, int]:
+    """For each procedure, how many loops enclose the deepest call of it. Recursion is left out."""
+    depths = {procedure.name: 0 for procedure in program.procedures}
+    done: set[str] = set()
+
+    def visit(body: Body, depth: int) -> None:
+        for statement in body:
+            if isinstance(statement, Call) and statement.procedure not in done:
+                depths[statement.procedure] = max(depths[statement.procedure], depth)
+            for inner in traverse.bodies(statement):
+                visit(inner, depth + isinstance(statement, For | While))
+
+    for procedure in reversed(CallGraph(program.procedures).callees_first):
+        done.add(procedure.name)
+        visit(procedure.body, depths[procedure.name])
+    return depths
+
+
+@dataclass
+class _Scheduler:
+    threader: Threader
+    accesses: AccessAnalysis
+    estimates: Estimates | None
+    tuning: Tuning
+    never_nan: set[Var] = field(default_factory=set)  # accumulators from `split_extrema`
+
+    def body(self, body: Body, facts: Facts, around: Around) -> Body:
+        result: list[Statement] = []
+        for statement, known in with_facts(body, facts):
+            if isinstance(statement, For):
+                result += self._loop(statement, known, around)
+                continue
+            if (
+                isinstance(statement, Let)
+                and around.variables & self.accesses.effects.of(statement).uses
+            ):
+                around = replace(around, variables=around.variables | {statement.var})
+            inside = replace(around, loops=around.loops + isinstance(statement, While))
+            result.append(
+                map_bodies_with_facts(statement, known, partial(self.body, around=inside))
+            )
+        return tuple(result)
+
+    def _loop(self, loop: For, facts: Facts, around: Around) -> Body:
+        if loop.schedule.simd:  # written that way by an earlier pass, with all inside it
+            return (loop,)
+        if loop.schedule.threaded == FALSE:  # an earlier pass wants it on one thread
+            around = replace(around, may_thread=False)
+        elif loop.schedule.threaded is not None:
+            (known,) = facts_inside(loop, facts)
+            alone = replace(around, may_thread=False)
+            kept = loop.schedule if around.may_thread else Schedule(independent=True)
+            return (replace(loop, body=self.body(loop.body, known, alone), schedule=kept),)
+        matters = self._matters(loop, around)
+        reductions = free_order(loop, facts, self.accesses) if matters else None
+        schedule = Schedule()
+        if reductions is not None and all(self._is_portable(*each) for each in reductions):
+            schedule = self._schedule(loop, reductions, facts, around)
+        elif reductions is not None:
+            tried = self._schedule(loop, reductions, facts, around)
+            if (tried.simd or tried.threaded is not None) and (
+                split := split_extrema(loop, reductions)
+            ):
+                before, loop, after = split
+                self.never_nan.update(each.var for each in before if isinstance(each, Let))
+                return (*before, *self._loop(loop, facts, around), *after)
+            names = ", ".join(f"`{var.name}`" for _, var in reductions if var.name) or "its result"
+            schedule = Schedule(obstacle=f"OpenMP has no exact reduction for {names}")
+        elif matters:
+            schedule = Schedule(obstacle=obstacle(loop, facts, self.accesses))
+        may_thread = around.may_thread and schedule.threaded is None
+        inside = Around(may_thread, around.loops + 1, around.variables | {loop.var})
+        body = self.body(loop.body, facts_inside(loop, facts)[0], inside)
+        loop = replace(loop, body=body, schedule=schedule)
+        if not self.accesses.effects.of(loop).fails:
+            return (loop,)
+        if schedule.simd:
+            return flag_failures(loop)
+        return (loop,) if schedule.threaded is None else end_failing_trips(loop)
+
+    def _matters(self, loop: For, around: Around) -> bool:
+        """Whether anything would follow from a proof that the loop's trips are independent."""
+        return around.may_thread or loop.schedule.independent or self._vectorises(loop)
+
+    def _schedule(
+        self, loop: For, reductions: Reductions, facts: Facts, around: Around
+    ) -> Schedule:
+        schedule = Schedule(True, reductions, self._vectorises(loop))
+        if schedule.simd and reductions and self._stays_short(loop, around):
+            schedule = replace(schedule, simd=False, obstacle="it is short at every preset")
+        return self.threader.schedule(loop, schedule, facts, around)
+
+    def _stays_short(self, loop: For, around: Around) -> bool:
+        """Lanes would then change a sum's rounding, and cost more to combine than they save."""
+        if not self.estimates or around.variables & traverse.variables(costs.distance(loop)):
+            return False
+        return self.estimates.trips(loop) <= self.tuning.short_sum
+
+    def _is_portable(self, combiner: str, var: Var) -> bool:
+        """Whether OpenMP's reduction of this kind means the same in every target."""
+        match var.dtype.kind:
+            case "f":
+                return combiner in ("add", "mul") or var in self.never_nan
+            case "c":
+                return combiner == "add"
+        return var.dtype.kind == "b" or (var.dtype.kind == "i" and var.dtype.itemsize >= 4)
+
+    def _vectorises(self, loop: For) -> bool:
+        short = self.tuning.short_loop
+        if is_short(loop, short) or not is_innermost(loop, short):
+            return False
+        plain = Let | Assign | Store | If | For
+        others = [each for each in traverse.walk(loop.body) if not isinstance(each, plain)]
+        return not others or (all(isinstance(x, Check) for x in others) and may_run_on(loop))

@@ -1,0 +1,145 @@
+"""Advances a large grid by several time steps on one trip through memory.
+
+    for t in range(steps):                  for t0 in range(0, steps, 4):
+        for i in range(n): ...      ->          for front in range(0, n + 3 * skew, rows):
+                                                    for t in range(t0, t0 + 4):      (threads)
+                                                        first = front - (t - t0) * skew
+                                                        for i in range(first, first + rows): ...
+
+Legal when the step is one chain of sweeps, and a step that stays `lag` rows behind the one before
+meets none of its rows that are still to come. With `skew = rows + lag` it needs only what earlier
+fronts did, so the steps of one front are independent. Small grids, and many threads, keep the loop.
+"""
+
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
+
+from ndport.translator.analyses import work
+from ndport.translator.analyses.accesses import Access, AccessAnalysis, Footprint, flatten, gather
+from ndport.translator.analyses.context import facts_inside, with_facts
+from ndport.translator.analyses.effects import Symbol, declared, state, symbols
+from ndport.translator.analyses.sweeps import Link, as_sweep, least_lag
+from ndport.translator.choices import Choices
+from ndport.translator.ir import ops, sizes, traverse
+from ndport.translator.ir.expressions import FALSE, INT, TRUE, Expr, Var
+from ndport.translator.ir.facts import Facts, compare
+from ndport.translator.ir.statements import Alloc, Body, For, If, Let, Schedule, Statement
+from ndport.translator.passes.common.loop_tools import fresh_copy
+from ndport.translator.passes.common.rewriting import inherit
+from ndport.translator.passes.machine import Tuning
+
+_STEPS = (1, 2, 4, 8, 16)
+_ROWS = (1, 2, 4, 8, 16, 32)
+
+
+def skew_steps(
+    loop: For, facts: Facts, accesses: AccessAnalysis, choices: Choices, tuning: Tuning
+) -> If | None:
+    if loop.step != sizes.ONE or state(loop.start) | state(loop.stop):
+        return None
+    chain = _whole_chain(loop, facts, accesses, tuning)
+    grids = [link.sweep.grid for link in chain if link.sweep.grid]
+    if not grids:
+        return None
+    row = Var("", INT)
+    step = gather(each for link in chain for each in flatten(link.sweep.behind(row, link.lag)))
+    lag = least_lag(step, row, chain, 2 * tuning.longest_lag, facts)
+    is_large = work.exceeds(map(work.trips, grids[0]), tuning.skewed_points)
+    if lag is None or facts.decide(is_large) is False:
+        return None
+    choose = choices.of_nest(loop.origins)
+    steps = choose("steps", tuning.skewed_steps, _STEPS)
+    rows = choose("rows", tuning.skewed_rows if len(grids[0]) == 2 else 1, _ROWS)
+    if steps == 1:
+        return None
+    threads = ops.op("thread_count")
+    most = sizes.minimum(sizes.sub(loop.stop, loop.start), steps)
+    skewed = fresh_copy(_skewed(loop, chain, steps, rows, rows + lag))
+    condition = ops.all_of(is_large, ops.op("le", threads, most))
+    plain = replace(loop, comments=())
+    return If(condition, skewed, (plain,), origins=loop.origins, comments=loop.comments)
+
+
+def _whole_chain(loop: For, facts: Facts, accesses: AccessAnalysis, tuning: Tuning) -> list[Link]:
+    """The step as one chain, if all else in it only declares what may be declared elsewhere."""
+    written = {symbol for each in loop.body for symbol in accesses.effects.of(each).writes}
+    varying = {loop.var, *map(declared, loop.body)}
+    chain: list[Link] = []
+    row = Var("", INT)
+    for statement, known in with_facts(loop.body, facts_inside(loop, facts)[0]):
+        values = traverse.read_expressions(statement)
+        if isinstance(statement, Alloc):
+            if statement.buffer.growable or not all(varying.isdisjoint(symbols(v)) for v in values):
+                return []
+        elif isinstance(statement, Let):
+            if statement.var.mutable or not all(written.isdisjoint(state(v)) for v in values):
+                return []
+        else:
+            sweep = as_sweep(statement, accesses, tuning.longest_sweep, tuning.short_loop)
+            if sweep is None or len(chain) == tuning.longest_step:
+                return []
+            # What each step declares may differ between steps, so it must not place an access.
+            places = [each.variables for each in _written(sweep.footprint, written)]
+            places += [traverse.variables(sweep.start), traverse.variables(sweep.stop)]
+            if not all(map(varying.isdisjoint, places)):
+                return []
+            is_edge = sweep.body == (statement,)  # whose row is a subscript, and so not negative
+            if not (is_edge or known.nonnegative(sweep.start)):
+                return []
+            lag = least_lag(sweep.behind(row, 0), row, chain, tuning.longest_lag, facts)
+            if lag is None:
+                return []
+            chain.append(Link(sweep, lag))
+    return chain
+
+
+def _written(footprint: Footprint, written: Container[Symbol]) -> Iterator[Access]:
+    return (access for buffer, access in flatten(footprint) if buffer in written)
+
+
+def _skewed(loop: For, chain: Sequence[Link], steps: int, rows: int, skew: int) -> Body:
+    start, front, first = (
+        Var(name, INT) for name in (f"{loop.var.name or 't'}0", "front", "first")
+    )
+    sweep = chained(chain)
+    end = sizes.add(sweep.stop, (steps - 1) * skew)
+    first_row = sizes.sub(front, sizes.mul(sizes.sub(loop.var, start), skew))
+    stop = sizes.minimum(sizes.add(first, rows), sweep.stop)
+    step = (
+        *(each for each in loop.body if isinstance(each, Let)),
+        Let(first, first_row),
+        replace(sweep, start=sizes.maximum(first, 0), stop=stop),
+    )
+    has_threads = ops.op("gt", ops.op("thread_count"), sizes.ONE)
+    schedule = Schedule(independent=True, threaded=has_threads)
+    last = sizes.minimum(sizes.add(start, steps), loop.stop)
+    times = For(loop.var, start, last, sizes.ONE, step, schedule=schedule, origins=loop.origins)
+    fronts = For(front, sizes.ZERO, end, sizes.size(rows), (times,))
+    note = f" Up to {steps} steps cross the grid together, each {skew} rows behind the one before."
+    return (
+        *(each for each in loop.body if isinstance(each, Alloc)),
+        For(start, loop.start, loop.stop, sizes.size(steps), (fronts,), comments=(note,)),
+    )
+
+
+def chained(chain: Sequence[Link]) -> For:
+    """One serial loop over rows that runs each sweep at its lag."""
+    row, stop = Var("", INT), sizes.maximum(*(link.stop for link in chain))
+    body: list[Statement] = []
+    for link in chain:
+        sweep = link.sweep
+        start = sizes.add(sweep.start, link.lag)
+        active: Expr = ops.all_of(
+            compare("ge", row, start) if start != sizes.ZERO else TRUE,
+            compare("lt", row, link.stop) if link.stop != stop else TRUE,
+        )
+        if sizes.add(start, 1) == link.stop:
+            active = compare("eq", row, start)
+        first, *rest = trip = fresh_copy(sweep.body, {sweep.row: sizes.sub(row, link.lag)})
+        if active == TRUE:
+            body += [inherit(first, sweep.statement), *rest]
+        else:
+            body.append(inherit(If(active, trip), sweep.statement))
+    origins = tuple(dict.fromkeys(at for link in chain for at in link.sweep.statement.origins))
+    serial = Schedule(threaded=FALSE)
+    return For(row, sizes.ZERO, stop, sizes.ONE, tuple(body), schedule=serial, origins=origins)

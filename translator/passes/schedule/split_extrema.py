@@ -1,0 +1,77 @@
+"""Gives a floating minimum or maximum a form that may run in lanes and threads.
+
+    for j: peak = max(peak, x[j])     ->     top = -inf; nans = 0
+                                             for j:
+                                                 top = fmax(top, x[j])
+                                                 nans += x[j] if isnan(x[j]) else 0
+                                             peak = nans if isnan(nans) else max(peak, top)
+
+NumPy's maximum is NaN if any element is, and OpenMP's says nothing about NaN. Where there is none
+the two agree, and where there is one the plain maximum is not used.
+"""
+
+from dataclasses import replace
+
+from ndport.translator.analyses.reductions import Reductions
+from ndport.translator.ir import ops, traverse
+from ndport.translator.ir.expressions import Load, Op, Var
+from ndport.translator.ir.statements import Assign, Body, For, Let, Statement
+from ndport.translator.passes.common.rewriting import inherit, rebuild
+
+
+def split_extrema(loop: For, reductions: Reductions) -> tuple[Body, For, Body] | None:
+    """The statements before the loop, the loop, and those after it. The first declare its sums."""
+    wanted = {
+        var: name for name, var in reductions if var.dtype.kind == "f" and name in ("min", "max")
+    }
+    if not wanted:
+        return None
+    for statement in traverse.walk(loop.body):
+        if isinstance(statement, Assign) and statement.var in wanted:
+            value = statement.value
+            if not isinstance(value, Op) or statement.var not in value.args:
+                return None
+    parts = {
+        var: (
+            Var("largest" if name == "max" else "smallest", var.dtype, True),
+            Var("nans", var.dtype, True),
+        )
+        for var, name in wanted.items()
+    }
+
+    def rewrite(statement: Statement) -> Body:
+        if isinstance(statement, For):
+            kept: list[tuple[str, Var]] = []
+            for name, var in statement.schedule.reductions:
+                if var in parts:
+                    kept += zip((f"f{name}", "add"), parts[var], strict=True)
+                else:
+                    kept.append((name, var))
+            return (
+                replace(statement, schedule=replace(statement.schedule, reductions=tuple(kept))),
+            )
+        if not isinstance(statement, Assign) or statement.var not in parts:
+            return (statement,)
+        var, (plain, nans) = statement.var, parts[statement.var]
+        assert isinstance(statement.value, Op)
+        left, right = statement.value.args
+        element = right if left is var else left
+        body: list[Statement] = []
+        if not isinstance(element, Var | Load):
+            body.append(Let(named := Var("", var.dtype), element))
+            element = named
+        noted = ops.select(ops.op("isnan", element), element, ops.const(0, var.dtype))
+        body.append(Assign(plain, ops.op(f"f{wanted[var]}", plain, element)))
+        body.append(Assign(nans, ops.op("add", nans, noted)))
+        return (inherit(body[0], statement), *body[1:])
+
+    before: list[Statement] = []
+    after: list[Statement] = []
+    for var, (plain, nans) in parts.items():
+        name = wanted[var]
+        before += [Let(plain, ops.identity(name, var.dtype)), Let(nans, ops.const(0, var.dtype))]
+        result = ops.select(ops.op("isnan", nans), nans, ops.op(name, var, plain))
+        after.append(Assign(var, result, origins=loop.origins))
+    (split,) = rebuild((loop,), rewrite)
+    assert isinstance(split, For)
+    return tuple(before), split, tuple(after)

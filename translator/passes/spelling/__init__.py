@@ -1,0 +1,1 @@
+"""Passes that change how sizes and bounds are written, and no value."""

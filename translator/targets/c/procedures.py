@@ -1,0 +1,373 @@
+"""Procedures in C."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir.expressions import (
+    FALSE,
+    Buffer,
+    Cast,
+    Const,
+    DType,
+    Expr,
+    Load,
+    Op,
+    Size,
+    Var,
+)
+from ndport.translator.ir.statements import (
+    Address,
+    Alloc,
+    Assign,
+    Body,
+    Call,
+    Check,
+    For,
+    If,
+    Let,
+    LibraryCall,
+    Procedure,
+    Resize,
+    Slot,
+    Statement,
+    Store,
+    While,
+)
+from ndport.translator.ir.traverse import bodies
+from ndport.translator.options import Options
+from ndport.translator.targets.c.expressions import CExpressions
+from ndport.translator.targets.common import layout
+from ndport.translator.targets.common.expressions import Binding
+from ndport.translator.targets.common.names import Rules
+from ndport.translator.targets.common.statements import (
+    SMALL_ARRAY,
+    Jump,
+    Lines,
+    StatementPrinter,
+    Tail,
+    literal_count,
+)
+from ndport.translator.targets.common.survey import OUT_OF_MEMORY, Survey, parts
+
+_COMPOUND = {"add": "+=", "sub": "-=", "mul": "*=", "div": "/="}
+_COMPOUND_BITS = {"bitand": "&=", "bitor": "|=", "bitxor": "^="}
+_REDUCTIONS = {"add": "+", "mul": "*", "and": "&&", "or": "||", "bitand": "&", "bitor": "|"}
+_REDUCTIONS |= {"bitxor": "^", "min": "min", "max": "max"}
+# With more heap buffers alive at once, a failure frees them from a list and not one by one.
+_FEW_BUFFERS = 3
+
+
+def _most_alive(body: Body) -> int:
+    alive = most = 0
+    for statement in body:
+        alive += isinstance(statement, Alloc) and statement.placement == "heap"
+        most = max(most, alive + max(map(_most_alive, bodies(statement)), default=0))
+    return most
+
+
+class CPrinter(StatementPrinter):
+    comment_marker = "//"
+    indent_width = 4
+    reduction_signs = _REDUCTIONS
+    restrict = "restrict"
+    null = "NULL"
+    zeroed = "{0}"
+    alignas = "_Alignas"
+    expressions: CExpressions
+
+    def __init__(
+        self, survey: Survey, options: Options, rules: Rules, expressions: CExpressions
+    ) -> None:
+        super().__init__(survey, options, rules, expressions)
+        self.type_name = expressions.type_name
+        self.use = expressions.support.use
+        self.reductions: dict[str, str] = {}
+        self.has_vector_loops = False
+
+    def line(self, text: str) -> Lines:
+        return layout.wrap(text, self.indent)
+
+    def pragma(self, directive: str) -> Lines:
+        return layout.wrap(f"#pragma omp {directive}", self.indent, tail=" \\")
+
+    def typed_memory(self, address: str, dtype: DType) -> str:
+        """A `void *` as a pointer to elements."""
+        return address
+
+    def address_of_copy(self, value: Expr) -> str:
+        return f"&({self.type_name(value.dtype)}){{{self.text(value)}}}"
+
+    def pointer(self, buffer: Buffer, constant: bool, restrict: bool = True) -> str:
+        qualifier = f"{self.restrict} " if restrict else ""
+        kind = self.type_name(buffer.dtype)
+        return f"{'const ' if constant else ''}{kind} *{qualifier}{self.names[buffer]}"
+
+    def scalars(self, scalars: Iterable[Var]) -> list[str]:
+        return [f"const {self.type_name(var.dtype)} {self.names[var]}" for var in scalars]
+
+    def discard(self, names: list[str]) -> Lines:
+        """Says that leaving these parameters unused is no mistake."""
+        runs = layout.fill((f"(void){name}" for name in names), layout.WIDTH - 5)
+        return [f"    {run};" for run in runs]
+
+    def unused(self, procedure: Procedure) -> list[str]:
+        used = self.read | self.written_through
+        return [self.names[s] for s in procedure.buffers + procedure.scalars if s not in used]
+
+    def procedure(self, procedure: Procedure) -> tuple[str, Lines]:
+        """The head of a private procedure, and its whole definition."""
+        self.enter(procedure)
+        parameters = [self.pointer(b, b not in self.survey.written) for b in procedure.buffers]
+        parameters += self.scalars(procedure.scalars)
+        for var in procedure.results:
+            parameters.append(f"{self.type_name(var.dtype)} *{self.restrict} {self.names[var]}")
+        name = self.procedure_names[procedure.name]
+        result = "int32_t" if self.can_fail else "void"
+        head = f"static {result} {name}({', '.join(parameters) or 'void'})"
+        body = self.procedure_body(procedure)
+        unused = self.unused(procedure)
+        doc = "" if procedure.doc == self.program.entry.doc else procedure.doc
+        comment = layout.comment(doc.splitlines(), "//")
+        return head, [*comment, *self.line(head + " {"), *self.discard(unused), *body, "}"]
+
+    def procedure_body(self, procedure: Procedure, owned: Buffer | None = None) -> Lines:
+        """The statements between the braces. `owned` is memory to free on every way out."""
+        self.expressions.results = procedure.results
+        self._uses_status = False
+        alive = _most_alive(procedure.body)
+        self._heap_list = self.namespace.fresh("heap") if alive > _FEW_BUFFERS else None
+        self.heap += [owned] if owned else []
+        zeroes = tuple(Assign(var, ops.const(0, var.dtype)) for var in procedure.results)
+        body = self.body(zeroes + procedure.body, Tail(jump="return"))
+        self.indent += self.indent_width
+        opening = self.line(f"int32_t {self.status} = 0;") if self._uses_status else []
+        if self._heap_list:
+            opening += self.line(f"void *{self._heap_list}[{alive}];")
+        body += self.release(self.heap)
+        if self.can_fail:
+            body += self.line(f"return {self.status if self._uses_status else 0};")
+        self.indent -= self.indent_width
+        return opening + body
+
+    def statement(self, statement: Statement, tail: Tail) -> Lines:
+        match statement:
+            case Let(var, value):
+                unused = [] if var in self.read else self.line(f"(void){self.names[var]};")
+                start = self.text(ops.const(0, var.dtype) if value is None else value)
+                kind = ("" if var.mutable else "const ") + self.type_name(var.dtype)
+                return self.line(f"{kind} {self.names[var]} = {start};") + unused
+            case Assign(target, value) | Store(target, value):
+                return self._assignment(target, value)
+            case Alloc():
+                return self._alloc(statement)
+            case Resize(buffer, length):
+                name = self.names[buffer]
+                memory = self._allocation(replace(buffer, shape=(length,)), name)
+                lines = self.line(f"free({name});") + self.line(f"{name} = {memory};")
+                return lines + self._allocated(buffer, self.heap.index(buffer))
+            case For():
+                return self._for(statement, tail)
+            case While(condition):
+                head = self.line(f"while ({self.text(condition)}) {{")
+                return head + self.loop_body(statement, tail) + self.line("}")
+            case If():
+                return self._if(statement, tail)
+            case Check(condition, failure):
+                code = str(self.survey.code(failure))
+                if condition == FALSE:
+                    return self._fail(code)
+                return self._fail_if(self.text(ops.negate(condition)), code)
+            case Call():
+                return self._call(statement, tail)
+            case LibraryCall():
+                return self._library_call(statement)
+        raise AssertionError(f"{type(statement).__name__} is not a target-stage statement")
+
+    def _assignment(self, target: Var | Load, value: Expr) -> Lines:
+        if isinstance(target, Load):
+            place = self.expressions.element(target)
+            self.written_through.add(target.buffer)
+        else:
+            place = ("*" if target in self.expressions.results else "") + self.names[target]
+        if (loop := self._vector_loop) is not None:
+            call, routine = self.expressions.call, self.expressions.support.use
+            match value:
+                case Op("add", (left, Op("mul", factors))) if loop.schedule.multiply_add:
+                    fused = call(routine("multiply_add", value.dtype), *factors, left)
+                    return self.line(f"{place} = {fused.text};")
+            if isinstance(target, Load) and value.dtype.kind == "c" and _calls_maths(loop):
+                return self.line(f"{routine('store', value.dtype)}(&{place}, {self.text(value)});")
+        sign, value = self._compound(target, value)
+        return self.line(f"{place} {sign} {self.text(value)};")
+
+    def _compound(self, target: Var | Load, value: Expr) -> tuple[str, Expr]:
+        """The assignment operator that says it shortest, and its right side."""
+        if isinstance(value, Size):
+            factor, rest = sizes.split(value, target)
+            if factor == sizes.ONE:
+                falls = all(number < 0 for number in sizes.terms(rest).values())
+                return ("-=", sizes.neg(rest)) if falls else ("+=", rest)
+        elif isinstance(value, Op) and len(value.args) == 2:
+            name, (left, right), kind = value.name, value.args, value.dtype.kind
+            is_plain = kind == "f" or (
+                name in ("add", "sub") if kind == "c" else self.expressions.wraps(name, value.dtype)
+            )
+            sign = _COMPOUND_BITS.get(name) or (_COMPOUND.get(name) if is_plain else None)
+            if sign and left == target:
+                return sign, right
+            if sign and right == target and name not in ("sub", "div"):
+                return sign, left
+        return "=", value
+
+    def enter(self, procedure: Procedure) -> None:
+        super().enter(procedure)
+        self.written_through: set[Buffer] = set()
+        self._vector_loop: For | None = None
+
+    def _alloc(self, alloc: Alloc) -> Lines:
+        buffer, name = alloc.buffer, self.names[alloc.buffer]
+        kind = self.type_name(buffer.dtype)
+        if alloc.placement == "heap":
+            memory = self._allocation(buffer, name)
+            declaration = self.pointer(buffer, constant=False, restrict=not buffer.growable)
+            return self.line(f"{declaration} = {memory};") + self._allocated(buffer, len(self.heap))
+        if buffer not in self.read and buffer not in self.written_through:
+            return []
+        if isinstance(alloc.placement, Slot):
+            # No `restrict`: a later buffer of the same scope may take over the memory.
+            parent, offset = alloc.placement.parent, alloc.placement.offset
+            self.read.add(parent)
+            start = self.names[parent]
+            if offset != sizes.ZERO:
+                start += " + " + self.expressions.operand(offset, Binding.PRODUCT)
+            return self.line(f"{kind} *const {name} = {start};")
+        count = max(literal_count(buffer), 1)
+        start = f" = {self.zeroed}" if self.needs_zeroes(buffer) else ""
+        unused = [] if buffer in self.read else self.line(f"(void){name};")
+        # GCC 12 may vectorise for an alignment that it then fails to give the array.
+        aligned = f"{self.alignas}(64) " if count > SMALL_ARRAY else ""
+        return self.line(f"{aligned}{kind} {name}[{count}]{start};") + unused
+
+    def _allocation(self, buffer: Buffer, name: str) -> str:
+        count = self.expressions.sum(self.expressions.arranger.count(buffer.shape)).text
+        return self.typed_memory(f"{self.use('allocate')}({count}, sizeof *{name})", buffer.dtype)
+
+    def _allocated(self, buffer: Buffer, position: int) -> Lines:
+        name = self.names[buffer]
+        noted = self.line(f"{self._heap_list}[{position}] = {name};") if self._heap_list else []
+        return noted + self._fail_if(f"!{name}", str(OUT_OF_MEMORY))
+
+    def _fail(self, code: str) -> Lines:
+        if self._heap_list:
+            return self.line(
+                f"return {self.use('free_all')}({self._heap_list}, {len(self.heap)}, {code});"
+            )
+        return self.release(self.heap) + self.line(f"return {code};")
+
+    def _fail_if(self, condition: str, code: str) -> Lines:
+        self.indent += self.indent_width
+        body = self._fail(code)
+        self.indent -= self.indent_width
+        return self._guarded(condition, body)
+
+    def _guarded(self, condition: str, body: Lines) -> Lines:
+        """An `if` with no `else`, on one line if all it does is to jump."""
+        match body:
+            case [only] if only.split()[0].rstrip(";") in ("return", "break", "continue", "goto"):
+                if len(short := self.line(f"if ({condition}) {only.strip()}")) == 1:
+                    return short
+        return self.line(f"if ({condition}) {{") + body + self.line("}")
+
+    def _if(self, statement: If, tail: Tail) -> Lines:
+        chain, rest = self.branches(statement)
+        if len(chain) == 1 and not rest:
+            return self._guarded(self.text(statement.condition), self.body(statement.then, tail))
+        lines: Lines = []
+        for branch in chain:
+            lines += self.line(f"{'} else ' if lines else ''}if ({self.text(branch.condition)}) {{")
+            lines += self.body(branch.then, tail)
+        if otherwise := self.body(rest, tail):
+            lines += self.line("} else {") + otherwise
+        return lines + self.line("}")
+
+    def _for(self, loop: For, tail: Tail) -> Lines:
+        expressions, name = self.expressions, self.names[loop.var]
+        self.has_vector_loops |= loop.schedule.simd
+        outer = self._vector_loop
+        self._vector_loop = loop if loop.schedule.simd else outer
+        expressions.in_vector_loop = self._vector_loop is not None
+        body = self.loop_body(loop, tail)
+        self._vector_loop, expressions.in_vector_loop = outer, outer is not None
+        test, bound, stride, sign = "<", loop.stop, loop.step, "+"
+        if loop.descending:
+            test, stride, sign = ">", sizes.neg(stride), "-"
+        if sizes.terms(bound).get((), 0) == (-1 if loop.descending else 1) and (
+            loop.descending or not isinstance(bound, Const)
+        ):
+            test, bound = test + "=", sizes.add(bound, 1 if loop.descending else -1)
+        step = sign * 2 + name if stride == sizes.ONE else f"{name} {sign}= {self.text(stride)}"
+        limit = expressions.operand(bound, Binding.SUM)
+        head = f"for (int64_t {name} = {self.text(loop.start)}; {name} {test} {limit}; {step}) {{"
+        directive = self.directive(loop, "for", [])
+        pragma = self.pragma(directive) if directive else []
+        return pragma + self.line(head) + body + self.line("}")
+
+    def _call(self, call: Call, tail: Tail) -> Lines:
+        self.read.update(call.buffers)
+        args = [self.names[buffer] for buffer in call.buffers] + list(map(self.text, call.scalars))
+        args += [f"&{self.text(var)}".removeprefix("&*") for var in call.results]
+        text = f"{self.procedure_names[call.procedure]}({', '.join(args)});"
+        if not self.survey.can_fail(call.procedure):
+            return self.line(text)
+        self._uses_status = True
+        lines = self.line(f"{self.status} = {text}")
+        return lines if tail.jump == "return" else lines + self._fail_if(self.status, self.status)
+
+    def _library_call(self, call: LibraryCall) -> Lines:
+        """Calls the routine's wrapper, which takes flags and numbers by value."""
+        args = []
+        for arg, parameter in zip(call.args, self.survey.routines[call.routine], strict=True):
+            if isinstance(arg, str):
+                args.append(f"'{arg[0]}'")
+            elif isinstance(arg, Address):
+                self.read.add(arg.start.buffer)
+                offset = self.expressions.sum(self.expressions.arranger.offset(arg.start)).text
+                name = self.names[arg.start.buffer]
+                args.append(name if offset == "0" else f"&{name}[{offset}]")
+            elif parameter.array:
+                args.append(self.address_of_copy(arg))
+            elif isinstance(arg, Cast) and arg.dtype.kind == arg.value.dtype.kind == "i":
+                args.append(self.text(arg.value))  # the call converts it
+            else:
+                args.append(self.text(arg))
+        return self.line(f"{call.routine}({', '.join(args)});")
+
+    def has_reduction(self, combiner: str, dtype: DType) -> bool:
+        if dtype.kind == "i" and combiner in ("add", "mul"):
+            return False
+        if dtype.kind == "f":  # some compilers start a maximum from the lowest finite number
+            return combiner in ("add", "mul")
+        return combiner != "mul" or dtype not in ("u2", "c8", "c16")
+
+    def declare_reduction(self, name: str, directive: str) -> None:
+        self.reductions[name] = directive
+
+    def release(self, buffers: list[Buffer]) -> Lines:
+        return [line for b in reversed(buffers) for line in self.line(f"free({self.names[b]});")]
+
+    def jump(self, jump: Jump) -> Lines:
+        return self.line("return 0;" if jump == "return" and self.can_fail else f"{jump};")
+
+    def goto(self, label: str) -> Lines:
+        return self.line(f"goto {label};")
+
+    def labelled(self, label: str, body: Lines) -> Lines:
+        # The braces keep the jump from crossing a declaration, which C++ forbids.
+        return self.line("{") + body + self.line("}") + self.line(f"{label}:;")
+
+
+def _calls_maths(loop: For) -> bool:
+    """Whether it has the real functions that stand for complex ones."""
+    found = (part for statement in loop.body for part in parts(statement))
+    return any(isinstance(part, Op) and part.name in ("sin", "hypot") for part in found)

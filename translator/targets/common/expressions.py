@@ -1,0 +1,207 @@
+"""What printing an expression has in common in all languages."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from ndport.translator.ir.expressions import (
+    BOOL,
+    FALSE,
+    INT,
+    TRUE,
+    Buffer,
+    Cast,
+    Const,
+    DType,
+    Expr,
+    Load,
+    Op,
+    Select,
+    Size,
+    Var,
+)
+from ndport.translator.targets.common.arithmetic import Product, Sum
+from ndport.translator.targets.common.support import Support
+from ndport.translator.targets.common.survey import Survey
+
+
+class Binding(IntEnum):
+    """How tightly the outermost operator of some text binds."""
+
+    CHOICE = 0
+    OR = 1
+    AND = 2
+    NOT = 3
+    BITS = 4
+    COMPARISON = 5
+    SUM = 6
+    PRODUCT = 7
+    PREFIX = 8
+    ATOM = 9
+
+
+class Code(NamedTuple):
+    text: str
+    binding: int = Binding.ATOM
+
+    def at(self, binding: int) -> str:
+        return self.text if self.binding >= binding else f"({self.text})"
+
+
+def digits(value: float, dtype: DType) -> str:
+    """The shortest decimal that reads back as this finite value."""
+    # A subnormal keeps all digits, lest a compiler find it below the smallest number.
+    is_short = dtype.itemsize == 4 and abs(value) >= np.finfo(np.float32).tiny
+    return repr(float(str(np.float32(value)) if is_short else value))
+
+
+def unwidened(value: Expr) -> Expr:
+    """A signed integer without its cast to int64, which a subscript or comparison implies."""
+    if isinstance(value, Cast) and value.dtype == INT and value.value.dtype.kind == "i":
+        return value.value
+    return value
+
+
+def truncation_type(dtype: DType) -> DType:
+    """As NumPy on x86-64, a float goes through the narrowest instruction that holds the range."""
+    return np.dtype("u8" if dtype == "u8" else "i8" if dtype in ("i8", "u4") else "i4")
+
+
+def as_logic(value: Select) -> Op | None:
+    """The same choice as `and` or `or`, for a language in which those stop early."""
+    if value.otherwise == FALSE:
+        return Op("and", (value.condition, value.then), BOOL)
+    return Op("or", (value.condition, value.otherwise), BOOL) if value.then == TRUE else None
+
+
+class ExpressionPrinter(ABC):
+    support: Support
+    times: str  # the multiplication sign, with its spacing
+    negation: Binding  # of a leading minus
+
+    def __init__(self, survey: Survey) -> None:
+        self.survey = survey
+        self.arranger = survey.arranger
+        self.names: Mapping[Var | Buffer, str] = {}
+        self.read: set[Var | Buffer] = set()  # by the text printed so far
+
+    def code(self, value: Expr) -> Code:
+        match value:
+            case Var():
+                return self.variable(value)
+            case Const():
+                return self.constant(value)
+            case Size():
+                return self.sum(self.arranger.polynomial(value))
+            case Load():
+                self.read.add(value.buffer)
+                is_foreign = value.buffer in self.survey.foreign_bools
+                return self.truth_of_byte(value) if is_foreign else Code(self.element(value))
+            case Op("interrupted", args):
+                return self.call(self.support.use("interrupted"), *args)
+            case Op(name, args, dtype) if name.startswith("wrapping_"):  # in a buffer's extent
+                return self.operation(Op(name.removeprefix("wrapping_"), args, dtype))
+            case Op():
+                return self.operation(value)
+            case Cast():
+                return self.cast(value.value, value.dtype)
+            case Select():
+                return self.select(value)
+
+    def text(self, value: Expr) -> str:
+        return self.code(value).text
+
+    def operand(self, value: Expr, binding: int) -> str:
+        return self.code(value).at(binding)
+
+    def argument(self, value: Expr) -> str:
+        """A value that is passed to a routine."""
+        return self.text(value)
+
+    def call(self, function: str, *args: Expr) -> Code:
+        return Code(f"{function}({', '.join(map(self.argument, args))})")
+
+    def infix(self, left: Expr, sign: str, right: Expr, binding: int) -> Code:
+        """A left-associative operator, with the parentheses that keep the order of evaluation."""
+        return Code(self.operand(left, binding) + sign + self.operand(right, binding + 1), binding)
+
+    def arithmetic(self, value: Op) -> Code:
+        """An operation whose operator means in the language what it means in NumPy."""
+        match value.name, value.args:
+            case "neg", (inner,):
+                return Code("-" + self.operand(inner, self.negation + 1), self.negation)
+            case "add" | "sub", (left, Const(int(number) | float(number), dtype)) if (
+                -(1 << 8 * dtype.itemsize - 1) < number < 0
+            ):
+                sign = " - " if value.name == "add" else " + "
+                return self.infix(left, sign, Const(-number, dtype), Binding.SUM)
+            case "add" | "sub", (left, right):
+                return self.infix(left, " + " if value.name == "add" else " - ", right, Binding.SUM)
+        sign = self.times if value.name == "mul" else self.times.replace("*", "/")
+        left, right = value.args
+        if isinstance(left, Const) and left.dtype.kind == "f" and -np.inf < left.value.real < 0:
+            # The sign may as well apply to the product, as Fortran reads it.
+            product = self.infix(Const(-left.value, left.dtype), sign, right, Binding.PRODUCT)
+            return Code("-" + product.text, min(self.negation, Binding.PRODUCT))
+        return self.infix(left, sign, right, Binding.PRODUCT)
+
+    def sum(self, total: Sum) -> Code:
+        match total:
+            case []:
+                return Code("0")
+            case [Product(1, (only,))] if not isinstance(only, list):
+                return self.code(only)
+        first = self._product(total[0])
+        if total[0].coefficient < 0:
+            first = Code("-" + first.at(Binding.PRODUCT), min(self.negation, Binding.PRODUCT))
+        if len(total) == 1:
+            return first
+        rest = (
+            (" - " if product.coefficient < 0 else " + ")
+            + self._product(product).at(Binding.PRODUCT)
+            for product in total[1:]
+        )
+        return Code(first.at(Binding.SUM) + "".join(rest), Binding.SUM)
+
+    def _product(self, product: Product) -> Code:
+        scale = abs(product.coefficient)
+        if scale == 1 and len(product.factors) == 1 and not isinstance(product.factors[0], list):
+            return Code(self.operand(product.factors[0], Binding.PRODUCT), Binding.PRODUCT)
+        texts = [
+            self.sum(factor).at(Binding.PREFIX)
+            if isinstance(factor, list)
+            else self.operand(factor, Binding.PREFIX)
+            for factor in product.factors
+        ]
+        if scale != 1 or not texts:
+            texts.insert(0, self.text(Const(scale, INT)))
+        return Code(self.times.join(texts), Binding.PRODUCT if len(texts) > 1 else Binding.ATOM)
+
+    def truth_of_byte(self, element: Load) -> Code:
+        """A bool for which any byte but 0 is true."""
+        return Code(self.element(element))
+
+    def variable(self, var: Var) -> Code:
+        self.read.add(var)
+        return Code(self.names[var])
+
+    @abstractmethod
+    def type_name(self, dtype: DType) -> str: ...
+
+    @abstractmethod
+    def constant(self, value: Const) -> Code: ...
+
+    @abstractmethod
+    def element(self, element: Load) -> str: ...
+
+    @abstractmethod
+    def operation(self, value: Op) -> Code: ...
+
+    @abstractmethod
+    def cast(self, value: Expr, dtype: DType) -> Code: ...
+
+    @abstractmethod
+    def select(self, value: Select) -> Code: ...

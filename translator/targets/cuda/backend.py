@@ -1,0 +1,45 @@
+"""CUDA, which has passes and a printer of its own."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from ndport.translator.choices import Choices
+from ndport.translator.diagnostics import Diagnostic
+from ndport.translator.frontend.kernel import evaluate_kernel
+from ndport.translator.frontend.library.ordering.sorting import sort_rows
+from ndport.translator.ir.statements import LibraryCall, Program
+from ndport.translator.ir.traverse import walk
+from ndport.translator.options import Options
+from ndport.translator.passes.checks.poll_interrupts import poll_interrupts
+from ndport.translator.passes.cuda.library_calls import ROUTINES, call_sorts
+from ndport.translator.passes.cuda.outline import outline
+from ndport.translator.passes.cuda.pipeline import lower
+from ndport.translator.passes.cuda.serial_parts import serial_parts
+from ndport.translator.signature import Signature
+from ndport.translator.targets.common.legalise import legalise
+from ndport.translator.targets.common.output import Lowered, Output
+from ndport.translator.targets.cuda.files import render
+
+
+def build(signature: Signature, options: Options, choices: Choices) -> Output:
+    program, warnings = _evaluated(signature, options)
+    program = call_sorts(program, sort_rows.__name__)
+    program = outline(legalise(lower(program, options, choices)))
+    printed = partial(render, options=options)
+    warnings += serial_parts(program)
+    program = poll_interrupts(program) if options.hosted else program
+    return Output(program.signature, printed(program), warnings, Lowered(program, printed))
+
+
+def _evaluated(signature: Signature, options: Options) -> tuple[Program, tuple[Diagnostic, ...]]:
+    """A kernel that needs a routine which cuSOLVER lacks gets loops for all its factorisations."""
+    program, warnings = evaluate_kernel(signature, options)
+    if all(routine[1:] in ROUTINES for routine in _routines(program)):
+        return program, warnings
+    return evaluate_kernel(signature, replace(options, blas=False))
+
+
+def _routines(program: Program) -> Iterator[str]:
+    statements = (each for procedure in program.procedures for each in walk(procedure.body))
+    return (each.routine for each in statements if isinstance(each, LibraryCall))

@@ -1,0 +1,255 @@
+"""Expressions in Fortran. An unsigned value keeps its bits in the signed kind of its width."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir.expressions import (
+    BOOL,
+    FALSE,
+    INT,
+    TRUE,
+    Buffer,
+    Const,
+    DType,
+    Expr,
+    Load,
+    Op,
+    Select,
+    Var,
+)
+from ndport.translator.ir.statements import Slot
+from ndport.translator.ir.traverse import variables
+from ndport.translator.targets.common.arithmetic import plus
+from ndport.translator.targets.common.expressions import (
+    Binding,
+    Code,
+    ExpressionPrinter,
+    digits,
+    unwidened,
+)
+from ndport.translator.targets.common.support import Support
+from ndport.translator.targets.common.survey import Survey
+
+SUPPORT = "fortran/support.f90.j2"
+# Each kind of iso_c_binding, and the names that we would like for it.
+KINDS = {
+    "c_float": ("sp", "f32"),
+    "c_double": ("dp", "wp", "f64"),
+    **{f"c_int{bits}_t": (f"i{bits}", f"ik{bits}") for bits in (8, 16, 32, 64)},
+}
+_COMPARISONS = {"eq": "==", "ne": "/=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_BITWISE = {"bitand": "iand", "bitor": "ior", "bitxor": "ieor", "invert": "not"}
+_SAME_NAME = """abs sqrt exp log log10 atan2 hypot erf erfc real sin cos tan sinh cosh tanh
+asin acos atan asinh acosh atanh"""
+_INTRINSICS = {name: name for name in _SAME_NAME.split()}
+_INTRINSICS |= {"copysign": "sign", "trunc": "aint", "tgamma": "gamma", "lgamma": "log_gamma"}
+_INTRINSICS |= {"imag": "aimag", "conj": "conjg"}
+_FROM_C = ("cbrt", "expm1", "log1p", "log2", "nextafter")
+
+
+class FortranExpressions(ExpressionPrinter):
+    times = "*"
+    negation = Binding.SUM
+
+    def __init__(self, survey: Survey) -> None:
+        super().__init__(survey)
+        self.support = Support(SUPPORT, self._vocabulary)
+        self.kind_names: Mapping[str, str] = {}
+        self.imports: set[str] = set()  # from iso_c_binding
+        self.flat: set[Buffer] = set(survey.reshaped)  # declared with one axis
+        self.slots: dict[Buffer, Slot] = {}
+        self._in_subscript = False
+
+    def _vocabulary(self, dtype: DType) -> dict[str, Any]:
+        real = ops.real_dtype(dtype)
+        return {
+            "T": self.type_name(dtype),
+            "R": self.type_name(real),
+            "K": self.kind(dtype),
+            "kind_of": lambda other: self.kind(np.dtype(other)),
+            "number": lambda value, other=real: self.argument(ops.const(value, np.dtype(other))),
+        }
+
+    def kind(self, dtype: DType) -> str:
+        if dtype.kind in "fc":
+            name = "c_float" if ops.real_dtype(dtype).itemsize == 4 else "c_double"
+        else:
+            name = "c_bool" if dtype == BOOL else f"c_int{8 * dtype.itemsize}_t"
+        self.imports.add(name)
+        return self.kind_names.get(name, name)
+
+    def type_name(self, dtype: DType) -> str:
+        name = {"b": "logical", "f": "real", "c": "complex"}.get(dtype.kind, "integer")
+        return f"{name}({self.kind(dtype)})"
+
+    def constant(self, value: Const) -> Code:
+        """A literal. A small int64 or a logical has the default kind, which mixes with any."""
+        if value.dtype == BOOL:
+            return Code(".true." if value.value else ".false.")
+        if value.dtype == INT and abs(value.value) < 2**31:
+            return self._signed(str(value.value))
+        return self._typed(value)
+
+    def _typed(self, value: Const) -> Code:
+        number, dtype = value.value, value.dtype
+        if dtype.kind == "c":
+            parts = (Const(part, ops.real_dtype(dtype)) for part in (number.real, number.imag))
+            return Code(f"({', '.join(map(self.text, parts))})")
+        if dtype.kind in "iu":
+            signed = np.dtype(f"i{dtype.itemsize}")
+            number = ops.const(number, signed).value
+            if number == np.iinfo(signed).min:
+                return Code(self.support.use("lowest", signed))
+            return self._signed(f"{number}_{self.kind(dtype)}")
+        if math.isfinite(number.real):
+            return self._signed(f"{digits(number.real, dtype)}_{self.kind(dtype)}")
+        name = "nan" if math.isnan(number.real) else "inf" if number.real > 0 else "minus_inf"
+        return Code(self.support.use(name, dtype))
+
+    @staticmethod
+    def _signed(text: str) -> Code:
+        return Code(text, Binding.SUM if text[0] == "-" else Binding.ATOM)
+
+    def argument(self, value: Expr) -> str:
+        """A value in exactly its own kind."""
+        if value.dtype != BOOL or isinstance(value, Var | Load):
+            return self._typed(value).text if isinstance(value, Const) else self.text(value)
+        if isinstance(value, Const):
+            return f"{self.text(value)}_{self.kind(BOOL)}"
+        return f"logical({self.text(value)}, {self.kind(BOOL)})"
+
+    def element(self, element: Load) -> str:
+        buffer, arranger = element.buffer, self.arranger
+        slot = self.slots.get(buffer)
+        was_inside, self._in_subscript = self._in_subscript, True
+        if buffer in self.flat or not element.indices:
+            start = arranger.polynomial(slot.offset if slot else sizes.ZERO)
+            subscripts = self.sum(plus(start, arranger.offset(element))).text
+        else:
+            subscripts = ", ".join(self.text(unwidened(i)) for i in reversed(element.indices))
+        self._in_subscript = was_inside
+        return f"{self.names[slot.parent if slot else buffer]}({subscripts})"
+
+    def truth_of_byte(self, element: Load) -> Code:
+        return Code(f"{self.support.use('is_true')}({self.element(element)})")
+
+    def select(self, value: Select) -> Code:
+        if value.otherwise == FALSE:
+            return self.operation(Op("and", (value.condition, value.then), BOOL))
+        if value.then == TRUE:
+            return self.operation(Op("or", (value.condition, value.otherwise), BOOL))
+        arms = f"{self.argument(value.then)}, {self.argument(value.otherwise)}"
+        return Code(f"merge({arms}, {self.text(value.condition)})")
+
+    def cast(self, value: Expr, dtype: DType) -> Code:
+        source, kind = value.dtype, self.kind(dtype)
+        if source == BOOL and dtype.kind == "f":
+            # gfortran 12 vectorises two `merge`s of reals, of one mask and two widths, wrongly.
+            return Code(f"real(merge(1, 0, {self.text(value)}), {kind})")
+        if source == BOOL:
+            return self.select(Select(value, ops.const(1, dtype), ops.const(0, dtype)))
+        if source.kind == "c":
+            return Code(f"cmplx({self.text(value)}, kind={kind})")
+        if source.kind == "f" and dtype.kind in "iu":
+            # As NumPy on x86-64: through the narrowest instruction that holds the whole range.
+            via = np.dtype("u8" if dtype == "u8" else "i8" if dtype in ("i8", "u4") else "i4")
+            wide = ops.cast(value, np.dtype(np.float64))
+            text = self.call(self.support.use("trunc", via), wide).text
+            return Code(text if via.itemsize == dtype.itemsize else f"int({text}, {kind})")
+        if source == np.uint64 and dtype.kind == "f":
+            return self.call(self.support.use("from_unsigned", dtype), value)
+        if dtype.kind == "f":
+            code = (
+                self.call(self.support.use("widen", source), value) if source.kind == "u" else None
+            )
+            return Code(f"real({code.text if code else self.text(value)}, {kind})")
+        if source.itemsize == dtype.itemsize:
+            return self.code(value)
+        if source.kind == "u" and source.itemsize < dtype.itemsize:
+            code = self.call(self.support.use("widen", source), value)
+            return code if dtype.itemsize == 8 else Code(f"int({code.text}, {kind})")
+        return Code(f"int({self.text(value)}, {kind})")
+
+    def operation(self, value: Op) -> Code:
+        name, args = value.name, value.args
+        if not args:
+            return self.call(self.support.use(name))
+        dtype = args[0].dtype
+        if dtype == BOOL:
+            return self._logic(value)
+        if name in _COMPARISONS:
+            if dtype.kind == "u" and name not in ("eq", "ne"):
+                return self.call(f"b{name}", *args)
+            left, right = (self.operand(unwidened(arg), Binding.SUM) for arg in args)
+            return Code(f"{left} {_COMPARISONS[name]} {right}", Binding.COMPARISON)
+        return self._integer(value) if dtype.kind in "iu" else self._floating(value, dtype)
+
+    def _logic(self, value: Op) -> Code:
+        if value.name == "not":
+            return Code(".not. " + self.operand(value.args[0], Binding.ATOM), Binding.NOT)
+        if value.name in ("eq", "ne"):
+            sign = " .eqv. " if value.name == "eq" else " .neqv. "
+            return Code(
+                sign.join(self.operand(a, Binding.ATOM) for a in value.args), Binding.CHOICE
+            )
+        binding = Binding.AND if value.name == "and" else Binding.OR
+        codes = map(self.code, value.args)
+        texts = (code.text if code.binding == binding else code.at(Binding.NOT) for code in codes)
+        return Code(f" .{value.name}. ".join(texts), binding)
+
+    def _integer(self, value: Op) -> Code:
+        name, args, dtype = value.name, value.args, value.dtype
+        signed = np.dtype(f"i{dtype.itemsize}")
+        match name, args:
+            case "bitand" | "bitor" | "bitxor" | "invert", _:
+                return self.call(_BITWISE[name], *args)
+            case "shl" | "shr", (left, Const(int(count))) if 0 <= count < 8 * dtype.itemsize:
+                shift = "shiftl" if name == "shl" else "shifta" if dtype == signed else "shiftr"
+                return Code(f"{shift}({self.text(left)}, {count})")
+            case "min" | "max", _ if dtype == signed:
+                # gfortran's time doubles with each level of nesting.
+                return self.call(name, *_flattened(name, value))
+            case "quot", (left, right) if dtype == signed:
+                used = variables(value)
+                if self._in_subscript and len(used) == 1 and used <= self.survey.counters:
+                    # gfortran tries a loop's literal bounds here, and warns of the remainder.
+                    return self.call(self.support.use("quot", dtype), *args)
+                return self.infix(left, "/", right, Binding.PRODUCT)
+            case "mod", (_, Const(int(divisor))) if dtype == signed and divisor > 0:
+                return self.call("modulo", *args)
+            case "rem", _ if dtype == signed:
+                return self.call("mod", *args)
+            case "floordiv" | "mod" | "fmod" | "quot" | "rem", _ if dtype != signed:
+                name = "floordiv" if name in ("floordiv", "quot") else "mod"
+            case "add" | "sub" | "mul" | "neg" | "shl" | "pow", _:
+                dtype = signed  # the bits are the same
+        routine = {"pow": "power", "fmod": "remainder"}.get(name, name)
+        return self.call(self.support.use(routine, dtype), *args)
+
+    def _floating(self, value: Op, dtype: DType) -> Code:
+        name, args = value.name, value.args
+        if dtype.kind == "c" and name in ("div", "pow"):
+            return self.call(self.support.use(f"c{name}", dtype), *args)
+        if name in ("add", "sub", "mul", "div", "neg"):
+            return self.arithmetic(value)
+        if name in ("pow", "exp2"):
+            base, exponent = args if name == "pow" else (Const(2.0, dtype), *args)
+            text = f"{self.operand(base, Binding.ATOM)}**{self.operand(exponent, Binding.ATOM)}"
+            return Code(text, Binding.PREFIX)
+        if name == "complex":
+            return Code(f"cmplx({', '.join(map(self.text, args))}, {self.kind(dtype)})")
+        if name in _INTRINSICS:
+            return self.call(_INTRINSICS[name], *args)
+        routine = f"c_{name}" if name in _FROM_C else {"fmod": "remainder"}.get(name, name)
+        return self.call(self.support.use(routine, dtype), *args)
+
+
+def _flattened(name: str, value: Expr) -> list[Expr]:
+    """The operands of a nest of one associative primitive."""
+    if isinstance(value, Op) and value.name == name:
+        return [part for arg in value.args for part in _flattened(name, arg)]
+    return [value]

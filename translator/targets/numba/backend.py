@@ -1,0 +1,137 @@
+"""The Numba sibling: one Python file for all builds of a kernel."""
+
+from collections.abc import Container, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ndport.translator import result_forms as forms
+from ndport.translator.choices import Choices
+from ndport.translator.diagnostics import Diagnostic, Refusal
+from ndport.translator.frontend.kernel import evaluate_kernel
+from ndport.translator.ir.statements import Check, Program
+from ndport.translator.options import Options
+from ndport.translator.passes.memory.place_memory import place_memory
+from ndport.translator.passes.pipeline import lower
+from ndport.translator.passes.products.select_products import select_products
+from ndport.translator.passes.schedule.chain_sweeps import chain_sweeps
+from ndport.translator.signature import Signature
+from ndport.translator.targets.common.output import Output
+from ndport.translator.targets.numba.definition import Definition
+from ndport.translator.targets.numba.file import render
+from ndport.translator.targets.numba.python_signature import for_python
+from ndport.translator.targets.numba.wrapper import Variant
+
+_NOTHING = forms.Constant(None)
+
+
+def build(signature: Signature, options: Options, choices: Choices) -> Output:
+    # Refusals, warnings and the signature are those of every other target.
+    program, warnings = _evaluated(signature, options)
+    definition = Definition(signature)
+    variant, remarks = _variant(signature, definition, options, choices, program)
+    return Output(program.signature, render(definition, [variant], options), warnings + remarks)
+
+
+def shared_file(signatures: Sequence[Signature], options: Options) -> dict[str, str]:
+    """The file for those of several builds that translate. Its arguments' types pick one."""
+    definition = Definition(signatures[0])
+    choices = Choices(signatures[0].source, options.settings)
+    variants = []
+    for signature in signatures:
+        with suppress(Refusal):  # that build reports it
+            variants.append(_variant(signature, definition, options, choices)[0])
+    return render(definition, variants, options)
+
+
+def _evaluated(signature: Signature, options: Options) -> tuple[Program, tuple[Diagnostic, ...]]:
+    """Numba has products but no raw LAPACK, so solvers are our own loops."""
+    return evaluate_kernel(signature, replace(options, blas=False))
+
+
+def _variant(
+    signature: Signature,
+    definition: Definition,
+    options: Options,
+    choices: Choices,
+    evaluated: Program | None = None,
+) -> tuple[Variant, tuple[Diagnostic, ...]]:
+    """`evaluated` is the program of `signature`, if it is at hand."""
+    remarks: list[Diagnostic] = []
+    found = None
+    if definition.returns:
+        ours, sizes = for_python(signature, returns=True)
+        try:
+            found = _returning(ours, options, remarks)
+        except Refusal as refusal:
+            cause = refusal.diagnostics[0]
+            text = f"the Numba function returns only the manifest's outputs: {cause.text}"
+            remarks.append(Diagnostic(cause.place, "numba-result", text, cause.rewrite, "warning"))
+    if found is None:
+        ours, sizes = for_python(signature, returns=False)
+        program = evaluated if evaluated and ours == signature else _evaluated(ours, options)[0]
+        found = program, _flat_results(program.signature)
+        _require_sizes(program, sizes)
+    # Numba frees its own arrays, and cannot vectorise the tiles of the packed product.
+    without = [place_memory, chain_sweeps, *([] if options.blas else [select_products])]
+    return Variant(lower(found[0], options, choices, without), sizes, found[1]), tuple(remarks)
+
+
+def _returning(
+    signature: Signature, options: Options, remarks: list[Diagnostic]
+) -> tuple[Program, forms.Returns]:
+    """A program that can return any value has no general version, so it is the second choice."""
+    program, _ = _evaluated(replace(signature, returns=forms.Returns()), options)
+    returns = program.signature.returns
+    assert returns is not None
+    guards = [each.failure.text for each in program.entry.body if isinstance(each, Check)]
+    if guards and len(returns.cases) == 1 and _is_flat(returns.cases[0]):
+        with suppress(Refusal):
+            program, _ = _evaluated(signature, options)
+            return program, _flat_results(program.signature)
+    if guards and len(returns.cases) > 1 and all(map(_is_flat, returns.cases)):
+        # Such as an argument on one path and a new array on another. With no preset, no guard.
+        with suppress(Refusal):
+            general = replace(signature, presets={}, returns=forms.Returns())
+            program, _ = _evaluated(general, options)
+            assert program.signature.returns is not None
+            return program, program.signature.returns
+    for guard in guards:
+        text = f"the Numba function raises for other calls: {guard}"
+        rewrite = "return arrays and numbers that every path computes, or add a preset"
+        remarks.append(Diagnostic(program.place, "numba-result", text, rewrite, "warning"))
+    return program, returns
+
+
+def _is_flat(form: forms.Form) -> bool:
+    """Whether the outputs of the C ABI can say it."""
+    match form:
+        case forms.Container("tuple" | "list", _, items):
+            return bool(items) and all(
+                isinstance(each, forms.Given | forms.Number | forms.Fresh) for each in items
+            )
+    return isinstance(form, forms.Given | forms.Number | forms.Fresh) or form == _NOTHING
+
+
+def _flat_results(signature: Signature) -> forms.Returns:
+    shapes = {each.name: each.shape for each in signature.arguments}
+
+    def form(name: str | None, kind: str) -> forms.Form:
+        if name is None:
+            return _NOTHING
+        if kind != "array" and shapes[name] in ((), (1,)):
+            return forms.Number(name, weak=kind == "number")
+        return forms.Given(name) if name in signature.inputs else forms.Fresh(name, ())
+
+    items = tuple(map(form, signature.results, signature.result_kinds))
+    container = signature.result_container
+    return forms.Returns((forms.Container(container, (), items),) if container else items)
+
+
+def _require_sizes(program: Program, sizes: Container[str]) -> None:
+    """Raise unless a caller's arguments decide the shape of every output."""
+    signature = program.signature
+    for each in signature.arguments:
+        if not (each.is_pointer or each.name in signature.inputs or each.name in sizes):
+            text = f"no argument tells the Numba function the size `{each.name}` of an output"
+            rewrite = f"make `{each.name}` a parameter of the function"
+            raise Refusal(Diagnostic(program.place, "numba-result", text, rewrite))
