@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.ndport-installed
 
-.PHONY: demo test lint format fuzz bench setup bytecode clean
+.PHONY: demo test golden lint format fuzz bench setup bytecode clean
 
 demo: setup
 	$(BIN)/ndport translate gemm --openmp --blas -o generated
@@ -14,6 +14,9 @@ demo: setup
 test: bytecode
 	@bash .ci/install-tools test
 	$(BIN)/python -m pytest -q -n auto --dist worksteal $(ARGS)
+
+golden: $(INSTALLED)
+	$(BIN)/python -m tests.golden.kernels
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

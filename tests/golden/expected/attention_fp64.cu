@@ -1,0 +1,370 @@
+// ndport-generated from attention_numpy.py; delete this line to keep your edits.
+//
+// In each head, every token takes a mean of the values, weighted by how well keys match.
+//
+// Residency: host. The arrays are copied to the card and back, and the workspace is not used.
+// Build: nvcc -O3 -std=c++17 -fmad=false -arch=native -c attention_fp64.cu
+
+#include <cmath>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+
+#include <cub/warp/warp_reduce.cuh>
+#include <cublas_v2.h>
+#include <cuda_runtime.h>
+#include <map>
+
+namespace {
+namespace ndport {
+
+__host__ __device__ inline double max_f64(double a, double b) { return a > b || a != a ? a : b; }
+__host__ __device__ inline int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
+__host__ __device__ inline int64_t min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
+
+__host__ __device__ inline int64_t floordiv_i64(int64_t a, int64_t b) {
+    if (b == 0) return 0;
+    if (b == -1) return (int64_t)(0 - (uint64_t)a);
+    return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+struct add_f64_op {
+    __host__ __device__ double operator()(double a, double b) const {
+        return a + b;
+    }
+};
+
+struct max_f64_op {
+    __host__ __device__ double operator()(double a, double b) const {
+        return max_f64(a, b);
+    }
+};
+
+// How a call ended. A CUDA call that fails throws one, which frees all memory on its way out.
+struct Outcome {
+    int32_t code = 0;
+    const char *detail = nullptr;
+};
+
+inline void check(cudaError_t error) {
+    if (error == cudaSuccess) return;
+    cudaGetLastError();  // or the caller's next launch would report it again
+    const bool no_device = error == cudaErrorNoDevice || error == cudaErrorInsufficientDriver
+        || error == cudaErrorStubLibrary;
+    const int32_t code = error == cudaErrorMemoryAllocation ? 1 : no_device ? 1000 : 1001;
+    throw Outcome{code, cudaGetErrorString(error)};
+}
+
+__device__ inline int64_t lanes() { return blockDim.x * blockDim.y * blockDim.z; }
+
+// This thread's number in its block.
+__device__ inline int64_t lane() {
+    return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+}
+
+// Gives every thread of the block the combination of all their values.
+template <class T, class Combine> __device__ T block_reduce(T value, Combine combine) {
+    __shared__ typename cub::WarpReduce<T>::TempStorage storage[32];
+    __shared__ cub::Uninitialized<T> by_warp[32];
+    const int warp = lane() / 32, warps = lanes() / 32;
+    value = cub::WarpReduce<T>(storage[warp]).Reduce(value, combine);
+    __syncthreads();  // until all have read the last call's result
+    if (lane() % 32 == 0) by_warp[warp].Alias() = value;
+    __syncthreads();
+    value = by_warp[0].Alias();
+    for (int other = 1; other < warps; ++other) value = combine(value, by_warp[other].Alias());
+    return value;
+}
+
+__device__ inline int64_t block_count() { return gridDim.x; }
+
+__device__ inline int64_t block_id() {
+    return (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+}
+
+// This block's temporary: `start` bytes into shared memory, or else its own among the rows.
+template <class T> __device__ T *own_row(T *rows, int64_t count, bool in_shared, int64_t start) {
+    extern __shared__ __align__(16) uint8_t shared_rows[];
+    return in_shared ? (T *)(shared_rows + start) : rows + blockIdx.x * count;
+}
+
+// The parameters of a nest. Within them, the shape of a launch follows the sizes of the call.
+struct Limits {
+    int block;  // threads in a block, a power of two from 32 on
+    int block_x;  // of those, along the innermost loop
+    int points;  // trips that each thread should take
+    int grid;  // blocks; 0 for as many as cover the nest
+    int shared;  // bytes of shared memory for a block's temporaries
+};
+
+// Making a handle takes longer than most calls, so each thread keeps one for each card.
+template <class Handle, class Status> Handle library_handle(Status (*create)(Handle *),
+    void (*check_status)(Status)) {
+    thread_local std::map<int, Handle> handles;
+    int device;
+    check(cudaGetDevice(&device));
+    if (!handles.count(device)) {
+        Handle made;
+        check_status(create(&made));
+        handles[device] = made;
+    }
+    return handles[device];
+}
+
+inline void check_blas(cublasStatus_t status) {
+    if (status == CUBLAS_STATUS_SUCCESS) return;
+    throw Outcome{status == CUBLAS_STATUS_ALLOC_FAILED ? 1 : 1001, cublasGetStatusString(status)};
+}
+
+inline cublasHandle_t blas_handle() { return library_handle(cublasCreate, check_blas); }
+
+inline cublasOperation_t blas_operation(char flag) {
+    return flag == 'N' ? CUBLAS_OP_N : flag == 'T' ? CUBLAS_OP_T : CUBLAS_OP_C;
+}
+
+void gemm_batched_f64(char transa, char transb, int m, int n, int k, double alpha, const double *a,
+                      int lda, const double *b, int ldb, double beta, double *c, int ldc,
+                      int64_t stride_a, int64_t stride_b, int64_t stride_c, int64_t count) {
+    check_blas(cublasDgemmStridedBatched_64(blas_handle(), blas_operation(transa),
+                                            blas_operation(transb), m, n, k, (double *)&alpha,
+                                            (const double *)a, lda, stride_a, (const double *)b,
+                                            ldb, stride_b, (double *)&beta, (double *)c, ldc,
+                                            stride_c, count));
+}
+
+struct Shape {
+    dim3 grid, block;
+    size_t shared = 0;
+};
+
+inline int64_t at_most(int64_t value, int64_t most) { return value < most ? value : most; }
+inline int64_t parts_of(int64_t count, int64_t size) { return (count + size - 1) / size; }
+
+// The least power of two that covers the count, within bounds.
+inline int covering(int64_t count, int least, int64_t most) {
+    while (least < count && 2 * least <= most) least *= 2;
+    return least;
+}
+
+// Blocks for a nest, with threads for inner loops of about `trips`. A block's temporaries take
+// `bytes`, in shared memory if they fit, and else where there is room for `workers` blocks.
+inline Shape block_each(Limits limits, int64_t points, int64_t trips, int64_t workers = INT32_MAX,
+                        int64_t bytes = 0) {
+    if (points <= 0) return {dim3(0), dim3(0)};
+    const bool in_shared = bytes <= limits.shared;
+    const int64_t blocks = at_most(limits.grid ? limits.grid : INT32_MAX,
+                                   in_shared ? INT32_MAX : workers);
+    const int threads = covering(points < 1024 ? trips : parts_of(trips, limits.points), 32,
+                                 limits.block);
+    return {dim3(at_most(points, blocks)), dim3(threads), in_shared ? size_t(bytes) : 0};
+}
+
+// Queues a kernel, and gives its number of blocks.
+template <class... Parameters, class... Arguments>
+int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...arguments) {
+    if (shape.grid.x == 0) return 0;
+    cudaLaunchConfig_t config{};
+    config.gridDim = shape.grid;
+    config.blockDim = shape.block;
+    config.dynamicSmemBytes = shape.shared;
+    check(cudaLaunchKernelEx(&config, kernel, arguments...));
+    return int64_t(shape.grid.x) * shape.grid.y * shape.grid.z;
+}
+
+inline int64_t padded(int64_t bytes) { return (bytes + 255) / 256 * 256; }
+
+// Memory on the card, which lasts as long as this object and the work that was queued meanwhile.
+template <class T> class DeviceArray {
+public:
+    explicit DeviceArray(int64_t count) { resize(count); }
+    DeviceArray(int64_t count, const T *host) : DeviceArray(count) {
+        if (bytes) check(cudaMemcpy(data, host, bytes, cudaMemcpyHostToDevice));
+    }
+    DeviceArray(const DeviceArray &) = delete;
+    ~DeviceArray() {
+        if (data) cudaFreeAsync(data, 0);  // fails only after a fault that the next call reports
+    }
+    operator T *() const { return data; }
+    void copy_to(T *host) const {
+        if (bytes) check(cudaMemcpy(host, data, bytes, cudaMemcpyDeviceToHost));
+    }
+    void resize(int64_t count) {
+        if (count > PTRDIFF_MAX / (int64_t)sizeof(T)) throw Outcome{1};
+        T *const old = data;
+        data = nullptr;
+        bytes = count > 0 ? count * sizeof(T) : 0;
+        if (old) check(cudaFreeAsync(old, 0));
+        if (bytes) check(cudaMallocAsync((void **)&data, bytes, 0));
+    }
+
+private:
+    T *data = nullptr;
+    size_t bytes = 0;
+};
+
+// attention_numpy.py:6: match = queries @ np.swapaxes(keys, 2, 3) / np.sqrt(queries.shape[3])
+// attention_numpy.py:7: weights = np.exp(match - match.max(axis=3, keepdims=True))
+// attention_numpy.py:8: out[:] = (weights / weights.sum(axis=3, keepdims=True)) @ values
+constexpr Limits attention_line_8_limits{256, 256, 16, 0, 32768};
+__global__ __launch_bounds__(attention_line_8_limits.block)
+void attention_line_8(double *match, double *tmp, double *weights_rows, const int64_t BATCH,
+                      const int64_t HEADS, const int64_t TOKENS, const int64_t WIDTH) {
+    double *const weights = own_row(weights_rows, TOKENS,
+                                    8 * TOKENS <= attention_line_8_limits.shared, 0);
+    for (int64_t point = block_id(); point < BATCH * max_i64(HEADS, 0) * max_i64(TOKENS, 0);
+         point += block_count()) {
+        const int64_t i = point / TOKENS / HEADS;
+        const int64_t j = point / TOKENS % HEADS;
+        const int64_t k = point % TOKENS;
+        double t = -HUGE_VAL;
+        for (int64_t l = lane(); l < TOKENS; l += lanes()) {
+            match[((i * HEADS + j) * TOKENS + k) * TOKENS + l] /= sqrt(double(WIDTH));
+            t = max_f64(t, match[((i * HEADS + j) * TOKENS + k) * TOKENS + l]);
+        }
+        t = block_reduce(t, max_f64_op());
+        double t2 = 0.0;
+        __syncthreads();
+        for (int64_t l = lane(); l < TOKENS; l += lanes()) {
+            weights[l] = exp(match[((i * HEADS + j) * TOKENS + k) * TOKENS + l] - t);
+            t2 += weights[l];
+        }
+        t2 = block_reduce(t2, add_f64_op());
+        __syncthreads();
+        for (int64_t l = lane(); l < TOKENS; l += lanes()) {
+            tmp[((i * HEADS + j) * TOKENS + k) * TOKENS + l] = weights[l] / t2;
+        }
+    }
+}
+
+static int32_t attention(const double *keys, double *out, const double *queries,
+                         const double *values, double *match, double *tmp, double *weights_memory,
+                         const int64_t BATCH, const int64_t HEADS, const int64_t TOKENS,
+                         const int64_t WIDTH) {
+    if (!(TOKENS <= 2147483647 && WIDTH <= 2147483647)) return 1002;  // OverflowError at line 6
+    if (TOKENS < 1) return 1003;  // ValueError: the maximum of an empty axis has no value
+    gemm_batched_f64('T', 'N', TOKENS, TOKENS, WIDTH, 1.0, keys, max_i64(WIDTH, 1), queries,
+                     max_i64(WIDTH, 1), 0.0, match, TOKENS, TOKENS * WIDTH, TOKENS * WIDTH,
+                     TOKENS * TOKENS, BATCH * HEADS);
+    const int64_t blocks =
+        max_i64(min_i64(min_i64(BATCH * max_i64(HEADS, 0) * max_i64(TOKENS, 0),
+                                268435456 / max_i64(8 * TOKENS, 1)), 1024), 1);
+    double *const weights = weights_memory;
+    launch(attention_line_8, block_each(attention_line_8_limits,
+                                        BATCH * max_i64(HEADS, 0) * max_i64(TOKENS, 0), TOKENS,
+                                        blocks, 8 * TOKENS), match, tmp, weights, BATCH, HEADS,
+           TOKENS, WIDTH);
+    gemm_batched_f64('N', 'N', WIDTH, TOKENS, TOKENS, 1.0, values, max_i64(WIDTH, 1), tmp, TOKENS,
+                     0.0, out, max_i64(WIDTH, 1), TOKENS * WIDTH, TOKENS * TOKENS, TOKENS * WIDTH,
+                     BATCH * HEADS);
+    return 0;
+}
+
+int64_t temporary_bytes(const int64_t BATCH, const int64_t HEADS, const int64_t TOKENS,
+                        const int64_t WIDTH) {
+    (void)WIDTH;
+    return padded(8 * max_i64(BATCH, 0) * max_i64(HEADS, 0) * max_i64(TOKENS, 0)
+                  * max_i64(TOKENS, 0))
+        + padded(8 * max_i64(BATCH, 0) * max_i64(HEADS, 0) * max_i64(TOKENS, 0)
+                 * max_i64(TOKENS, 0))
+        + padded(8
+                 * max_i64(TOKENS * max_i64(
+        min_i64(min_i64(BATCH * max_i64(HEADS, 0) * max_i64(TOKENS, 0),
+                        floordiv_i64(268435456, max_i64(8 * TOKENS, 1))), 1024), 1), 0));
+}
+
+// All pointers are the card's.
+int32_t run_on_card(const double *keys, double *out, const double *queries, const double *values,
+                    const int64_t BATCH, const int64_t HEADS, const int64_t TOKENS,
+                    const int64_t WIDTH, uint8_t *workspace) {
+    double *const match = (double *)workspace;
+    workspace += padded(8 * max_i64(BATCH, 0) * max_i64(HEADS, 0) * max_i64(TOKENS, 0)
+                        * max_i64(TOKENS, 0));
+    double *const tmp = (double *)workspace;
+    workspace += padded(8 * max_i64(BATCH, 0) * max_i64(HEADS, 0) * max_i64(TOKENS, 0)
+                        * max_i64(TOKENS, 0));
+    double *const weights_memory = (double *)workspace;
+    int32_t status = 0;
+    status = attention(keys, out, queries, values, match, tmp, weights_memory, BATCH, HEADS, TOKENS,
+                       WIDTH);
+    return status;
+}
+
+Outcome run_checked(const double *keys, double *out, const double *queries, const double *values,
+                    const int64_t BATCH, const int64_t HEADS, const int64_t TOKENS,
+                    const int64_t WIDTH, uint8_t *workspace, const int64_t workspace_size) try {
+    (void)workspace, (void)workspace_size;
+    DeviceArray<double> device_keys(max_i64(BATCH, 0) * max_i64(HEADS, 0) * max_i64(TOKENS, 0)
+                                    * max_i64(WIDTH, 0), keys);
+    DeviceArray<double> device_out(max_i64(BATCH, 0) * max_i64(HEADS, 0) * max_i64(TOKENS, 0)
+                                   * max_i64(WIDTH, 0), out);
+    DeviceArray<double> device_queries(max_i64(BATCH, 0) * max_i64(HEADS, 0) * max_i64(TOKENS, 0)
+                                       * max_i64(WIDTH, 0), queries);
+    DeviceArray<double> device_values(max_i64(BATCH, 0) * max_i64(HEADS, 0) * max_i64(TOKENS, 0)
+                                      * max_i64(WIDTH, 0), values);
+    DeviceArray<uint8_t> own_workspace(temporary_bytes(BATCH, HEADS, TOKENS, WIDTH));
+    const int32_t error_status = run_on_card(device_keys, device_out, device_queries, device_values,
+                                             BATCH, HEADS, TOKENS, WIDTH, own_workspace);
+    if (error_status) return {error_status};
+    device_out.copy_to(out);
+    check(cudaStreamSynchronize(0));
+    return {};
+} catch (const Outcome &failure_thrown) {
+    return failure_thrown;
+}
+
+}  // namespace ndport
+}  // namespace
+
+extern "C" int64_t attention_fp64_workspace_size(const int64_t BATCH, const int64_t HEADS,
+    const int64_t TOKENS, const int64_t WIDTH) {
+    (void)BATCH, (void)HEADS, (void)TOKENS, (void)WIDTH;
+    return 0;
+}
+
+// Returns 0, or the code of one of the messages below.
+extern "C" int32_t attention_fp64_try(const double *keys, double *out, const double *queries,
+                                      const double *values, const int64_t BATCH,
+                                      const int64_t HEADS, const int64_t TOKENS,
+                                      const int64_t WIDTH, uint8_t *workspace,
+                                      const int64_t workspace_size) {
+    return ndport::run_checked(keys, out, queries, values, BATCH, HEADS, TOKENS, WIDTH, workspace,
+                               workspace_size).code;
+}
+
+// keys: BATCH x HEADS x TOKENS x WIDTH, row-major, read.
+// out: BATCH x HEADS x TOKENS x WIDTH, row-major, read and written.
+// queries: BATCH x HEADS x TOKENS x WIDTH, row-major, read.
+// values: BATCH x HEADS x TOKENS x WIDTH, row-major, read.
+// Arrays must not overlap. workspace may be NULL.
+extern "C" void attention_fp64(const double *keys, double *out, const double *queries,
+                               const double *values, const int64_t BATCH, const int64_t HEADS,
+                               const int64_t TOKENS, const int64_t WIDTH, uint8_t *workspace,
+                               const int64_t workspace_size) {
+    const ndport::Outcome call_outcome =
+        ndport::run_checked(keys, out, queries, values, BATCH, HEADS, TOKENS, WIDTH, workspace,
+                            workspace_size);
+    switch (call_outcome.code) {
+    case 0:
+        return;
+    case 1:
+        fputs("attention_numpy.py:4: out of memory\n", stderr);
+        break;
+    case 1000:
+        fputs("attention_numpy.py:4: RuntimeError: there is no CUDA device, or its "
+              "driver is too old\n", stderr);
+        break;
+    case 1001:
+        fputs("attention_numpy.py:4: RuntimeError: a CUDA call failed\n", stderr);
+        break;
+    case 1002:
+        fputs("attention_numpy.py:6: OverflowError: a dimension of this product is too "
+              "large for BLAS's 32-bit integers; turn BLAS off\n", stderr);
+        break;
+    case 1003:
+        fputs("attention_numpy.py:7: ValueError: the maximum of an empty axis has no "
+              "value\n", stderr);
+        break;
+    }
+    if (call_outcome.detail) fprintf(stderr, "%s\n", call_outcome.detail);
+    abort();
+}

@@ -1,0 +1,410 @@
+! ndport-generated from attention_numpy.py; delete this line to keep your edits.
+!
+! In each head, every token takes a mean of the values, weighted by how well keys match.
+!
+! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
+module attention_fp64_module
+  use, intrinsic :: iso_c_binding, only: c_f_pointer, c_intptr_t, c_loc, dp => c_double, &
+      i8 => c_int8_t, i32 => c_int32_t, i64 => c_int64_t
+  implicit none
+  private
+  public :: attention_fp64, attention_fp64_try, attention_fp64_workspace_size
+
+  real(dp), parameter :: minus_inf_f64 = transfer(-4503599627370496_i64, 1.0_dp)
+  ! Integers wrap around by way of a wider kind, where there is one. It costs no instruction.
+  integer, parameter :: wide_kind = max(selected_int_kind(38), i64)
+
+  interface
+    subroutine dgemm(transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
+      import
+      character, intent(in) :: transa, transb
+      integer(i32), intent(in) :: m, n, k, lda, ldb, ldc
+      real(dp), intent(in) :: alpha, a(*), b(*), beta
+      real(dp), intent(inout) :: c(*)
+    end subroutine dgemm
+  end interface
+
+contains
+
+  integer(i64) function thread_id() result(r)
+    !$ use omp_lib, only: omp_get_thread_num
+    r = 0
+    !$ r = omp_get_thread_num()
+  end function thread_id
+
+  pure integer(i64) function thread_count() result(r)
+    ! Declared here, and pure, so that the bounds of an array may use it.
+    !$ interface
+    !$   pure integer(i32) function omp_get_max_threads() bind(C)
+    !$     import
+    !$   end function omp_get_max_threads
+    !$ end interface
+    r = 1
+    !$ r = omp_get_max_threads()
+  end function thread_count
+
+  elemental real(dp) function max_f64(a, b) result(r)
+    real(dp), value :: a, b
+    r = merge(a, b, a > b .or. a /= a)
+  end function max_f64
+
+  elemental logical function isnan_f64(x) result(r)
+    real(dp), value :: x
+    r = x /= x
+  end function isnan_f64
+
+  elemental real(dp) function larger_f64(a, b) result(r)
+    real(dp), value :: a, b
+    r = merge(a, b, a > b)
+  end function larger_f64
+
+  elemental real(dp) function fmax_f64(a, b) result(r)
+    real(dp), value :: a, b
+    r = merge(a, b, a > b .or. b /= b)
+  end function fmax_f64
+
+  elemental integer(i64) function mul_i64(a, b) result(r)
+    integer(i64), value :: a, b
+    r = int(int(a, wide_kind)*b, i64)
+  end function mul_i64
+
+  elemental integer(i64) function floordiv_i64(a, b) result(r)
+    integer(i64), value :: a, b
+    if (b == 0 .or. b == -1) then
+      r = mul_i64(a, b)
+    else
+      r = a/b
+      if (mod(a, b) /= 0 .and. ieor(a, b) < 0) r = r - 1_i64
+    end if
+  end function floordiv_i64
+
+  pure integer(i64) function pad_to_64(bytes) result(r)
+    integer(i64), value :: bytes
+    r = (bytes + 63)/64*64
+  end function pad_to_64
+
+  ! c = alpha a b + beta c, where a is m by k, b is k by n, and beta is 0 or 1.
+  ! BLAS serves one thread only, since its own threads would fight with OpenMP's.
+  subroutine multiply_float64(a, b, c, panel, rows, m, n, k, alpha, beta, a_size, a_start, a_row, &
+                              a_column, b_size, b_start, b_row, b_column, c_size, c_start, c_row)
+    integer(i64), value :: m, n, k, a_size, a_start, a_row, a_column, b_size, b_start, b_row
+    integer(i64), value :: b_column, c_size, c_start, c_row
+    real(dp), value :: alpha, beta
+    real(dp), intent(in) :: a(0:a_size - 1), b(0:b_size - 1)
+    real(dp), intent(inout) :: c(0:c_size - 1), panel(0:15, 0:255, 0:15)
+    real(dp), intent(inout) :: rows(0:1536*thread_count() - 1)
+    integer(i64) :: i, j, p, j0, p0, depth, strips, strip, i0, rows_at, lane
+    real(dp) :: total, tile(0:15, 0:5), sum00, sum01, sum10, sum11, sum20, sum21, sum30, sum31
+    real(dp) :: sum40, sum41, sum50, sum51
+
+    if (thread_count() == 1) then
+      if (a_column == 1 .and. a_row >= k) then
+        if (b_column == 1 .and. b_row >= n) then
+          call dgemm("N", "N", int(n, i32), int(m, i32), int(k, i32), alpha, b(b_start), &
+                     int(b_row, i32), a(a_start), int(a_row, i32), beta, c(c_start), &
+                     int(c_row, i32))
+        else
+          call dgemm("T", "N", int(n, i32), int(m, i32), int(k, i32), alpha, b(b_start), &
+                     int(b_column, i32), a(a_start), int(a_row, i32), beta, c(c_start), &
+                     int(c_row, i32))
+        end if
+      else if (b_column == 1 .and. b_row >= n) then
+        call dgemm("N", "T", int(n, i32), int(m, i32), int(k, i32), alpha, b(b_start), &
+                   int(b_row, i32), a(a_start), int(a_column, i32), beta, c(c_start), &
+                   int(c_row, i32))
+      else
+        call dgemm("T", "T", int(n, i32), int(m, i32), int(k, i32), alpha, b(b_start), &
+                   int(b_column, i32), a(a_start), int(a_column, i32), beta, c(c_start), &
+                   int(c_row, i32))
+      end if
+    else
+      if (beta == 0.0_dp) then
+        !$omp parallel do private(j) if (m*n > 100000)
+        do i = 0, m - 1
+          !$omp simd
+          do j = 0, n - 1
+            c(i*c_row + j + c_start) = 0.0_dp
+          end do
+        end do
+      end if
+      if (m*n*k < 4096) then
+        do i = 0, m - 1
+          do j = 0, n - 1
+            total = 0.0_dp
+            !$omp simd reduction(+:total)
+            do p = 0, k - 1
+              total = total + a(i*a_row + p*a_column + a_start)*b(p*b_row + j*b_column + b_start)
+            end do
+            c(i*c_row + j + c_start) = c(i*c_row + j + c_start) + alpha*total
+          end do
+        end do
+      else
+        do j0 = 0, n - 1, 256
+          do p0 = 0, k - 1, 256
+            depth = min(k - p0, 256_i64)
+            strips = (min(n - j0, 256_i64) + 15)/16
+            do strip = 0, strips - 1
+              if (b_column == 1 .and. 16*strip + j0 + 16 <= n) then
+                do p = 0, depth - 1
+                  !$omp simd
+                  do j = 0, 15
+                    panel(j, p, strip) = b((p0 + p)*b_row + 16*strip + j0 + j + b_start)
+                  end do
+                end do
+              else
+                do p = 0, depth - 1
+                  !$omp simd
+                  do j = 0, 15
+                    panel(j, p, strip) = b((p0 + p)*b_row + min(16*strip + j0 + j, n - 1)*b_column &
+                                           + b_start)
+                  end do
+                end do
+              end if
+            end do
+            !$omp parallel do private(rows_at, i, p, strip, tile, lane, sum00, sum01, sum10, &
+            !$omp&  sum11, sum20, sum21, sum30, sum31, sum40, sum41, sum50, sum51, j) &
+            !$omp&  if (((m + 5)/6)*depth*strips > 409)
+            do i0 = 0, m - 1, 6
+              rows_at = 1536*thread_id()
+              do i = 0, 5
+                !$omp simd
+                do p = 0, depth - 1
+                  rows(rows_at + 256*i + p) = &
+                      a((p0 + p)*a_column + min(i0 + i, m - 1)*a_row + a_start)
+                end do
+              end do
+              do strip = 0, strips - 1
+                !$omp simd private(sum00, sum01, sum10, sum11, sum20, sum21, sum30, sum31, sum40, &
+                !$omp&  sum41, sum50, sum51, p)
+                do lane = 0, 7
+                  sum00 = 0.0_dp
+                  sum01 = 0.0_dp
+                  sum10 = 0.0_dp
+                  sum11 = 0.0_dp
+                  sum20 = 0.0_dp
+                  sum21 = 0.0_dp
+                  sum30 = 0.0_dp
+                  sum31 = 0.0_dp
+                  sum40 = 0.0_dp
+                  sum41 = 0.0_dp
+                  sum50 = 0.0_dp
+                  sum51 = 0.0_dp
+                  do p = 0, max(depth, 1_i64) - 1
+                    sum00 = sum00 + rows(rows_at + p)*panel(lane, p, strip)
+                    sum01 = sum01 + rows(rows_at + p)*panel(lane + 8, p, strip)
+                    sum10 = sum10 + rows(rows_at + 256 + p)*panel(lane, p, strip)
+                    sum11 = sum11 + rows(rows_at + 256 + p)*panel(lane + 8, p, strip)
+                    sum20 = sum20 + rows(rows_at + 512 + p)*panel(lane, p, strip)
+                    sum21 = sum21 + rows(rows_at + 512 + p)*panel(lane + 8, p, strip)
+                    sum30 = sum30 + rows(rows_at + 768 + p)*panel(lane, p, strip)
+                    sum31 = sum31 + rows(rows_at + 768 + p)*panel(lane + 8, p, strip)
+                    sum40 = sum40 + rows(rows_at + 1024 + p)*panel(lane, p, strip)
+                    sum41 = sum41 + rows(rows_at + 1024 + p)*panel(lane + 8, p, strip)
+                    sum50 = sum50 + rows(rows_at + 1280 + p)*panel(lane, p, strip)
+                    sum51 = sum51 + rows(rows_at + 1280 + p)*panel(lane + 8, p, strip)
+                  end do
+                  tile(lane, 0) = sum00
+                  tile(lane + 8, 0) = sum01
+                  tile(lane, 1) = sum10
+                  tile(lane + 8, 1) = sum11
+                  tile(lane, 2) = sum20
+                  tile(lane + 8, 2) = sum21
+                  tile(lane, 3) = sum30
+                  tile(lane + 8, 3) = sum31
+                  tile(lane, 4) = sum40
+                  tile(lane + 8, 4) = sum41
+                  tile(lane, 5) = sum50
+                  tile(lane + 8, 5) = sum51
+                end do
+                do i = 0, min(m - i0, 6_i64) - 1
+                  !$omp simd
+                  do j = 0, min(n - 16*strip - j0, 16_i64) - 1
+                    c((i0 + i)*c_row + 16*strip + j0 + j + c_start) = &
+                        c((i0 + i)*c_row + 16*strip + j0 + j + c_start) + alpha*tile(j, i)
+                  end do
+                end do
+              end do
+            end do
+          end do
+        end do
+      end if
+    end if
+  end subroutine multiply_float64
+
+  subroutine attention(keys, out, queries, values, scratch, scratch_2, scratch_3, BATCH, HEADS, &
+                       TOKENS, WIDTH, status)
+    integer(i64), value :: BATCH, HEADS, TOKENS, WIDTH
+    real(dp), intent(in) :: keys(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
+    real(dp), intent(in) :: queries(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
+    real(dp), intent(in) :: values(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
+    real(dp), intent(inout) :: out(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
+    real(dp), intent(inout) :: scratch(0:8* &
+                                       merge(thread_count(), 1_i64, &
+                                             BATCH*HEADS >= thread_count())* &
+                                       ((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8) - 1)
+    real(dp), intent(inout) :: scratch_2(0:8* &
+                                         merge(thread_count(), 1_i64, &
+                                               BATCH*HEADS >= thread_count())* &
+                                         ((max(TOKENS, 65536_i64) + 7)/8) - 1)
+    real(dp), intent(inout) :: scratch_3(0:8* &
+                                         merge(thread_count(), 1_i64, &
+                                               BATCH*HEADS >= thread_count())* &
+                                         ((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8) - 1)
+    integer(i32), intent(out) :: status
+    integer(i64) :: i, j, match_at, tmp_at, panel_at, rows_memory_at, k, weights_at, l, panel_at_2
+    integer(i64) :: rows_memory_at_2
+    real(dp) :: t, t2, largest, nans, t3
+    !$omp declare reduction(fmax_f64 : real(dp) : omp_out = fmax_f64(omp_out, omp_in)) &
+    !$omp&  initializer(omp_priv = minus_inf_f64)
+
+    status = 0
+    if (.not. (TOKENS <= 2147483647 .and. WIDTH <= 2147483647)) then
+      status = 2  ! OverflowError at line 6
+      return
+    end if
+    if (TOKENS < 1) then
+      status = 3  ! ValueError: the maximum of an empty axis has no value
+      return
+    end if
+    !$omp parallel do collapse(2) private(match_at, tmp_at, panel_at, rows_memory_at, t, k, &
+    !$omp&  weights_at, t2, largest, nans, l, t3, panel_at_2, rows_memory_at_2) &
+    !$omp&  if (BATCH*HEADS >= thread_count())
+    do i = 0, BATCH - 1
+      do j = 0, HEADS - 1
+        match_at = 8*thread_id()*((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8)
+        ! match is kept in scratch.
+        tmp_at = 8*thread_id()*((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8)
+        panel_at = 8*thread_id()*((max(TOKENS, 65536_i64) + 7)/8)
+        ! panel is kept in scratch_2.
+        rows_memory_at = 8*thread_id()*((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8)
+        ! rows_memory is kept in scratch_3.
+        call multiply_float64(queries, keys, scratch(match_at:match_at + TOKENS*TOKENS - 1), &
+                              scratch_2(panel_at:panel_at + 65535), &
+                              scratch_3(rows_memory_at:rows_memory_at + 1536*thread_count() - 1), &
+                              TOKENS, TOKENS, WIDTH, 1.0_dp, 0.0_dp, BATCH*HEADS*TOKENS*WIDTH, &
+                              (i*HEADS + j)*TOKENS*WIDTH, max(WIDTH, 1_i64), 1_i64, &
+                              BATCH*HEADS*TOKENS*WIDTH, (i*HEADS + j)*TOKENS*WIDTH, 1_i64, &
+                              max(WIDTH, 1_i64), TOKENS*TOKENS, 0_i64, TOKENS)
+        t = sqrt(real(WIDTH, dp))
+        do k = 0, TOKENS - 1
+          weights_at = 8*thread_id()*((max(TOKENS, 65536_i64) + 7)/8)
+          ! weights is kept in scratch_2.
+          t2 = minus_inf_f64
+          largest = minus_inf_f64
+          nans = 0.0_dp
+          !$omp simd reduction(fmax_f64:largest) reduction(+:nans)
+          do l = 0, TOKENS - 1
+            scratch(match_at + k*TOKENS + l) = scratch(match_at + k*TOKENS + l)/t
+            largest = larger_f64(scratch(match_at + k*TOKENS + l), largest)
+            nans = nans + merge(scratch(match_at + k*TOKENS + l), 0.0_dp, &
+                                isnan_f64(scratch(match_at + k*TOKENS + l)))
+          end do
+          t2 = merge(nans, max_f64(t2, largest), isnan_f64(nans))
+          t3 = 0.0_dp
+          !$omp simd reduction(+:t3)
+          do l = 0, TOKENS - 1
+            scratch_2(weights_at + l) = exp(scratch(match_at + k*TOKENS + l) - t2)
+            t3 = t3 + scratch_2(weights_at + l)
+          end do
+          !$omp simd
+          do l = 0, TOKENS - 1
+            scratch_3(tmp_at + k*TOKENS + l) = scratch_2(weights_at + l)/t3
+          end do
+        end do
+        panel_at_2 = 8*thread_id()*((max(TOKENS, 65536_i64) + 7)/8)
+        ! panel_2 is kept in scratch_2.
+        rows_memory_at_2 = 8*thread_id()*((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8)
+        ! rows_memory_2 is kept in scratch.
+        call multiply_float64(scratch_3(tmp_at:tmp_at + TOKENS*TOKENS - 1), values, out, &
+                              scratch_2(panel_at_2:panel_at_2 + 65535), &
+                              scratch(rows_memory_at_2:rows_memory_at_2 + 1536*thread_count() &
+                                      - 1), TOKENS, WIDTH, TOKENS, 1.0_dp, 0.0_dp, TOKENS*TOKENS, &
+                              0_i64, TOKENS, 1_i64, BATCH*HEADS*TOKENS*WIDTH, &
+                              (i*HEADS + j)*TOKENS*WIDTH, max(WIDTH, 1_i64), 1_i64, &
+                              BATCH*HEADS*TOKENS*WIDTH, (i*HEADS + j)*TOKENS*WIDTH, &
+                              max(WIDTH, 1_i64))
+      end do
+    end do
+  end subroutine attention
+
+  integer(i64) function attention_fp64_workspace_size(BATCH, HEADS, TOKENS, WIDTH) result(bytes) &
+      bind(C)
+    integer(i64), value :: BATCH, HEADS, TOKENS, WIDTH
+
+    bytes = pad_to_64(64*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                      floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64))
+    bytes = bytes + pad_to_64(64*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                              floordiv_i64(max(TOKENS, 65536_i64) + 7, 8_i64))
+    bytes = bytes + pad_to_64(64*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                              floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64))
+  end function attention_fp64_workspace_size
+
+  integer(i32) function attention_fp64_try(keys, out, queries, values, BATCH, HEADS, TOKENS, &
+                                           WIDTH, workspace, workspace_size) result(status) bind(C)
+    integer(i64), value :: BATCH, HEADS, TOKENS, WIDTH, workspace_size
+    real(dp), intent(in) :: keys(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
+    real(dp), intent(in) :: queries(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
+    real(dp), intent(in) :: values(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
+    real(dp), intent(inout) :: out(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
+    integer(i8), intent(inout), target, optional :: workspace(*)
+    integer(i8), allocatable, target :: owned(:)
+    integer(i8), pointer, contiguous :: memory(:)
+    integer(i64) :: needed, cursor
+    real(dp), pointer, contiguous :: scratch(:), scratch_2(:), scratch_3(:)
+
+    status = 0
+    needed = attention_fp64_workspace_size(BATCH, HEADS, TOKENS, WIDTH)
+    cursor = 1
+    nullify (memory)
+    if (present(workspace) .and. workspace_size >= max(needed, 1_i64)) then
+      if (modulo(transfer(c_loc(workspace), 0_c_intptr_t), 8_c_intptr_t) == 0) then
+        ! An empty array may start just past the end.
+        call c_f_pointer(c_loc(workspace), memory, [needed + 1])
+      end if
+    end if
+    if (.not. associated(memory)) then
+      allocate (owned(needed + 64), stat=status)
+      status = min(abs(status), 1)
+      if (status /= 0) return
+      memory => owned
+      cursor = 1 + modulo(-transfer(c_loc(owned), 0_c_intptr_t), 64_c_intptr_t)
+    end if
+    call c_f_pointer(c_loc(memory(cursor)), scratch, &
+                     [8*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                      floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64)])
+    cursor = cursor + pad_to_64(64*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                                floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64))
+    call c_f_pointer(c_loc(memory(cursor)), scratch_2, &
+                     [8*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                      floordiv_i64(max(TOKENS, 65536_i64) + 7, 8_i64)])
+    cursor = cursor + pad_to_64(64*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                                floordiv_i64(max(TOKENS, 65536_i64) + 7, 8_i64))
+    call c_f_pointer(c_loc(memory(cursor)), scratch_3, &
+                     [8*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                      floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64)])
+    call attention(keys, out, queries, values, scratch, scratch_2, scratch_3, BATCH, HEADS, &
+                   TOKENS, WIDTH, status)
+  end function attention_fp64_try
+
+  subroutine attention_fp64(keys, out, queries, values, BATCH, HEADS, TOKENS, WIDTH, workspace, &
+                            workspace_size) bind(C)
+    integer(i64), value :: BATCH, HEADS, TOKENS, WIDTH, workspace_size
+    real(dp), intent(in) :: keys(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
+    real(dp), intent(in) :: queries(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
+    real(dp), intent(in) :: values(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
+    real(dp), intent(inout) :: out(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
+    integer(i8), intent(inout), target, optional :: workspace(*)
+
+    select case (attention_fp64_try(keys, out, queries, values, BATCH, HEADS, TOKENS, WIDTH, &
+                                    workspace, workspace_size))
+    case (1)
+      error stop "attention_numpy.py:4: out of memory"
+    case (2)
+      error stop "attention_numpy.py:6: OverflowError: a dimension of this product" &
+          // " is too large for BLAS's 32-bit integers; turn BLAS off"
+    case (3)
+      error stop "attention_numpy.py:7: ValueError: the maximum of an empty axis " // "has no value"
+    end select
+  end subroutine attention_fp64
+
+end module attention_fp64_module

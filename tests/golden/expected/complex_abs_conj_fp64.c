@@ -1,0 +1,100 @@
+// ndport-generated from complex_abs_conj_numpy.py; delete this line to keep your edits.
+//
+// abs of a complex number is its modulus, without overflow; vdot conjugates its first argument and
+// dot does not.
+
+#include <complex.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"  // a simd loop may stay scalar
+#endif
+
+// glibc has vector variants of these, but declares them only under -ffast-math.
+#if defined(__x86_64__) && !defined(__clang__) && __GLIBC__ == 2 && __GLIBC_MINOR__ >= 35
+__attribute__((simd("notinbranch"))) double hypot(double, double);
+#endif
+
+static inline int64_t min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
+
+#ifndef CMPLX
+#define CMPLX(x, y) __builtin_complex((double)(x), (double)(y))
+#define CMPLXF(x, y) __builtin_complex((float)(x), (float)(y))
+#endif
+
+// The plain formula, as in NumPy: the operator repairs infinities and does not vectorise.
+static inline double complex cmul_c128(double complex a, double complex b) {
+    const double ar = creal(a), ai = cimag(a), br = creal(b), bi = cimag(b);
+#ifdef __FP_FAST_FMA  // NumPy fuses these two products where the processor can
+    return CMPLX(__builtin_fma(ar, br, -(ai * bi)), __builtin_fma(ar, bi, ai * br));
+#else
+    return CMPLX(ar * br - ai * bi, ar * bi + ai * br);
+#endif
+}
+
+// In two parts, since a whole complex store can keep a loop from being vectorised.
+static inline void store_c128(double complex *place, double complex z) {
+    ((double *)place)[0] = creal(z);
+    ((double *)place)[1] = cimag(z);
+}
+
+static void complex_abs_conj(double complex *restrict back, double complex *restrict dots,
+                             double *restrict size, const double complex *restrict w,
+                             const double complex *restrict z, const int64_t N) {
+    double complex t = CMPLX(0.0, 0.0);
+    double complex t2 = CMPLX(0.0, 0.0);
+    for (int64_t block = 0; block < N; block += 2048) {
+        double complex part = CMPLX(0.0, 0.0);
+        double complex part_2 = CMPLX(0.0, 0.0);
+        double part_re = 0.0;
+        double part_im = 0.0;
+        double part_re_2 = 0.0;
+        double part_im_2 = 0.0;
+        #pragma omp simd reduction(+:part_re, part_im, part_re_2, part_im_2)
+        for (int64_t i = block; i < min_i64(block + 2048, N); ++i) {
+            const double complex z_2 = cmul_c128(z[i], CMPLX(1e+200, 0.0));
+            size[i] = hypot(creal(z_2), cimag(z_2));
+            const double complex t3 = conj(z[i]);
+            store_c128(&back[i], cmul_c128(t3, CMPLX(0.0, 1.0)) + CMPLX(cimag(w[i]), 0.0));
+            const double complex t4 = cmul_c128(t3, w[i]);
+            part_re += creal(t4);
+            part_im += cimag(t4);
+            const double complex t5 = cmul_c128(z[i], w[i]);
+            part_re_2 += creal(t5);
+            part_im_2 += cimag(t5);
+        }
+        part += CMPLX(part_re, part_im);
+        part_2 += CMPLX(part_re_2, part_im_2);
+        t += part;
+        t2 += part_2;
+    }
+    dots[0] = t;
+    dots[1] = t2;
+}
+
+int64_t complex_abs_conj_fp64_workspace_size(const int64_t N) {
+    (void)N;
+    return 0;
+}
+
+int32_t complex_abs_conj_fp64_try(double complex *restrict back, double complex *restrict dots,
+                                  double *restrict size, const double complex *restrict w,
+                                  const double complex *restrict z, const int64_t N,
+                                  uint8_t *restrict workspace, const int64_t workspace_size) {
+    (void)workspace, (void)workspace_size;
+    complex_abs_conj(back, dots, size, w, z, N);
+    return 0;
+}
+
+void complex_abs_conj_fp64(double complex *restrict back, double complex *restrict dots,
+                           double *restrict size, const double complex *restrict w,
+                           const double complex *restrict z, const int64_t N,
+                           uint8_t *restrict workspace, const int64_t workspace_size) {
+    if (complex_abs_conj_fp64_try(back, dots, size, w, z, N, workspace, workspace_size)) {
+        fputs("complex_abs_conj_numpy.py:4: out of memory\n", stderr);
+        abort();
+    }
+}

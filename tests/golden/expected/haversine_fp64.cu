@@ -1,0 +1,213 @@
+// ndport-generated from haversine_numpy.py; delete this line to keep your edits.
+//
+// The great-circle length of each leg of a track. Angles are in radians.
+//
+// Residency: host. The arrays are copied to the card and back, and the workspace is not used.
+// Build: nvcc -O3 -std=c++17 -fmad=false -arch=native -c haversine_fp64.cu
+
+#include <cmath>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+
+#include <cuda_runtime.h>
+
+namespace {
+namespace ndport {
+
+__host__ __device__ inline int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
+
+// How a call ended. A CUDA call that fails throws one, which frees all memory on its way out.
+struct Outcome {
+    int32_t code = 0;
+    const char *detail = nullptr;
+};
+
+inline void check(cudaError_t error) {
+    if (error == cudaSuccess) return;
+    cudaGetLastError();  // or the caller's next launch would report it again
+    const bool no_device = error == cudaErrorNoDevice || error == cudaErrorInsufficientDriver
+        || error == cudaErrorStubLibrary;
+    const int32_t code = error == cudaErrorMemoryAllocation ? 1 : no_device ? 1000 : 1001;
+    throw Outcome{code, cudaGetErrorString(error)};
+}
+
+__device__ inline int64_t threads_x() { return int64_t(gridDim.x) * blockDim.x; }
+
+__device__ inline int64_t thread_x() { return int64_t(blockIdx.x) * blockDim.x + threadIdx.x; }
+
+// The parameters of a nest. Within them, the shape of a launch follows the sizes of the call.
+struct Limits {
+    int block;  // threads in a block, a power of two from 32 on
+    int block_x;  // of those, along the innermost loop
+    int points;  // trips that each thread should take
+    int grid;  // blocks; 0 for as many as cover the nest
+    int shared;  // bytes of shared memory for a block's temporaries
+};
+
+struct Shape {
+    dim3 grid, block;
+    size_t shared = 0;
+};
+
+inline int64_t at_most(int64_t value, int64_t most) { return value < most ? value : most; }
+inline int64_t parts_of(int64_t count, int64_t size) { return (count + size - 1) / size; }
+
+// The least power of two that covers the count, within bounds.
+inline int covering(int64_t count, int least, int64_t most) {
+    while (least < count && 2 * least <= most) least *= 2;
+    return least;
+}
+
+struct Points {
+    int64_t x, y = 1, z = 1;
+};
+
+// Threads for a nest. Blocks are whole warps, and temporaries have room for `workers` threads.
+inline Shape thread_each(Limits limits, Points points, int64_t workers = INT64_MAX) {
+    if (points.x <= 0 || points.y <= 0 || points.z <= 0) return {dim3(0), dim3(0)};
+    int64_t &coarse = points.y > 1 ? points.y : points.x;
+    coarse = parts_of(coarse, limits.points);
+    const int threads = covering(limits.block, 32, workers);
+    int x = covering(points.x, 1, at_most(limits.block_x, threads));
+    const int y = covering(points.y, 1, threads / x);
+    const int z = covering(points.z, 1, at_most(64, threads / (x * y)));
+    x = covering(points.x, x * y * z < 32 ? 32 / (y * z) : x, threads / (y * z));
+    const int64_t blocks = at_most(limits.grid ? limits.grid : INT32_MAX, workers / (x * y * z));
+    Shape shape{dim3(), dim3(x, y, z)};
+    shape.grid.x = at_most(parts_of(points.x, x), blocks);
+    shape.grid.y = at_most(parts_of(points.y, y), at_most(65535, blocks / shape.grid.x));
+    shape.grid.z = at_most(parts_of(points.z, z),
+                           at_most(65535, blocks / shape.grid.x / shape.grid.y));
+    return shape;
+}
+
+// Queues a kernel, and gives its number of blocks.
+template <class... Parameters, class... Arguments>
+int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...arguments) {
+    if (shape.grid.x == 0) return 0;
+    cudaLaunchConfig_t config{};
+    config.gridDim = shape.grid;
+    config.blockDim = shape.block;
+    config.dynamicSmemBytes = shape.shared;
+    check(cudaLaunchKernelEx(&config, kernel, arguments...));
+    return int64_t(shape.grid.x) * shape.grid.y * shape.grid.z;
+}
+
+// Memory on the card, which lasts as long as this object and the work that was queued meanwhile.
+template <class T> class DeviceArray {
+public:
+    explicit DeviceArray(int64_t count) { resize(count); }
+    DeviceArray(int64_t count, const T *host) : DeviceArray(count) {
+        if (bytes) check(cudaMemcpy(data, host, bytes, cudaMemcpyHostToDevice));
+    }
+    DeviceArray(const DeviceArray &) = delete;
+    ~DeviceArray() {
+        if (data) cudaFreeAsync(data, 0);  // fails only after a fault that the next call reports
+    }
+    operator T *() const { return data; }
+    void copy_to(T *host) const {
+        if (bytes) check(cudaMemcpy(host, data, bytes, cudaMemcpyDeviceToHost));
+    }
+    void resize(int64_t count) {
+        if (count > PTRDIFF_MAX / (int64_t)sizeof(T)) throw Outcome{1};
+        T *const old = data;
+        data = nullptr;
+        bytes = count > 0 ? count * sizeof(T) : 0;
+        if (old) check(cudaFreeAsync(old, 0));
+        if (bytes) check(cudaMallocAsync((void **)&data, bytes, 0));
+    }
+
+private:
+    T *data = nullptr;
+    size_t bytes = 0;
+};
+
+// haversine_numpy.py:6: north = np.sin(0.5 * (latitude[1:] - latitude[:-1]))
+// haversine_numpy.py:7: east = np.sin(0.5 * (longitude[1:] - longitude[:-1]))
+// haversine_numpy.py:8: h = north**2 + np.cos(latitude[:-1]) * np.cos(latitude[1:]) * east**2
+// haversine_numpy.py:9: legs[:] = 2.0 * radius * np.arctan2(np.sqrt(h), np.sqrt(1.0 - h))
+constexpr Limits haversine_line_9_limits{128, 128, 4, 0, 0};
+__global__ __launch_bounds__(haversine_line_9_limits.block)
+void haversine_line_9(const double *__restrict__ latitude, double *__restrict__ legs,
+                      const double *__restrict__ longitude, const int64_t N, const double radius) {
+    for (int64_t i = thread_x(); i < N; i += threads_x()) {
+        const double east = sin(0.5 * (longitude[i + 1] - longitude[i]));
+        const double north = sin(0.5 * (latitude[i + 1] - latitude[i]));
+        const double h = north * north + cos(latitude[i]) * cos(latitude[i + 1]) * (east * east);
+        legs[i] = 2.0 * radius * atan2(sqrt(h), sqrt(1.0 - h));
+    }
+}
+
+static void haversine(const double *latitude, double *legs, const double *longitude,
+                      const int64_t N, const double radius) {
+    launch(haversine_line_9, thread_each(haversine_line_9_limits, {N}), latitude, legs, longitude,
+           N, radius);
+}
+
+// All pointers are the card's.
+int32_t run_on_card(const double *latitude, double *legs, const double *longitude, const int64_t N,
+                    const double radius, uint8_t *workspace) {
+    (void)workspace;
+    haversine(latitude, legs, longitude, N, radius);
+    return 0;
+}
+
+Outcome run_checked(const double *latitude, double *legs, const double *longitude, const int64_t N,
+                    const double radius, uint8_t *workspace, const int64_t workspace_size) try {
+    (void)workspace, (void)workspace_size;
+    DeviceArray<double> device_latitude(max_i64(N + 1, 0), latitude);
+    DeviceArray<double> device_legs(max_i64(N, 0), legs);
+    DeviceArray<double> device_longitude(max_i64(N + 1, 0), longitude);
+    const int32_t error_status = run_on_card(device_latitude, device_legs, device_longitude, N,
+                                             radius, nullptr);
+    if (error_status) return {error_status};
+    device_legs.copy_to(legs);
+    check(cudaStreamSynchronize(0));
+    return {};
+} catch (const Outcome &failure_thrown) {
+    return failure_thrown;
+}
+
+}  // namespace ndport
+}  // namespace
+
+extern "C" int64_t haversine_fp64_workspace_size(const int64_t N, const double radius) {
+    (void)N, (void)radius;
+    return 0;
+}
+
+// Returns 0, or the code of one of the messages below.
+extern "C" int32_t haversine_fp64_try(const double *latitude, double *legs, const double *longitude,
+                                      const int64_t N, const double radius, uint8_t *workspace,
+                                      const int64_t workspace_size) {
+    return ndport::run_checked(latitude, legs, longitude, N, radius, workspace,
+                               workspace_size).code;
+}
+
+// latitude: N + 1, read.
+// legs: N, read and written.
+// longitude: N + 1, read.
+// Arrays must not overlap. workspace may be NULL.
+extern "C" void haversine_fp64(const double *latitude, double *legs, const double *longitude,
+                               const int64_t N, const double radius, uint8_t *workspace,
+                               const int64_t workspace_size) {
+    const ndport::Outcome call_outcome =
+        ndport::run_checked(latitude, legs, longitude, N, radius, workspace, workspace_size);
+    switch (call_outcome.code) {
+    case 0:
+        return;
+    case 1:
+        fputs("haversine_numpy.py:4: out of memory\n", stderr);
+        break;
+    case 1000:
+        fputs("haversine_numpy.py:4: RuntimeError: there is no CUDA device, or its "
+              "driver is too old\n", stderr);
+        break;
+    case 1001:
+        fputs("haversine_numpy.py:4: RuntimeError: a CUDA call failed\n", stderr);
+        break;
+    }
+    if (call_outcome.detail) fprintf(stderr, "%s\n", call_outcome.detail);
+    abort();
+}

@@ -1,0 +1,188 @@
+// ndport-generated from pic_two_stream_numpy.py; delete this line to keep your edits.
+//
+// Electrostatic 1-D particle-in-cell steps: electrons on a fixed ion background.
+//
+// Charge is deposited with linear weights, dE/dx = rho is integrated by a running sum
+// with zero mean field, and particles move by leapfrog in a periodic domain.
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"  // a simd loop may stay scalar
+#endif
+
+static inline int64_t wrap_i64(int64_t i, int64_t extent) { return i < 0 ? i + extent : i; }
+static inline int64_t min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t add_i64(int64_t a, int64_t b) { return (int64_t)((uint64_t)a + (uint64_t)b); }
+static inline int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t pad_to_64(int64_t bytes) { return (bytes + 63) / 64 * 64; }
+
+static inline double mod_f64(double a, double b) {
+    const double rest = fmod(a, b);
+    if (rest == 0) return copysign(0.0, b);
+    return (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static inline int64_t mod_i64(int64_t a, int64_t b) {
+    const int64_t rest = b == 0 || b == -1 ? 0 : a % b;
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static inline int64_t trunc_i64(double x) {
+    // Out of range gives the lowest value. As a constant, that would draw warnings in a subscript.
+    return (int64_t)(fabs(x) < 0x1p63 ? x : copysign(0.0, 1 - x) - 0x1p63);
+}
+
+static int32_t pic_two_stream(double *restrict efield, double *restrict rho, double *restrict v,
+                              double *restrict x, int64_t *restrict left, int64_t *restrict right,
+                              double *restrict frac, double *restrict scratch,
+                              double *restrict face, const int64_t NG, const int64_t NP,
+                              const double dt, const double length, const int64_t steps) {
+    if (NG == 0) return 2;  // ZeroDivisionError: division of Python floats by zero
+    if (NP == 0) return 3;  // ZeroDivisionError: division of an integer by zero
+    const double dx = length / (double)NG;
+    const double weight = (double)NG / (double)NP;
+    for (int64_t i = 0; i < steps; ++i) {
+        bool t = true;
+        int32_t flag = 1;
+        #pragma omp parallel for simd reduction(&:flag) if (parallel: NP > 4651)
+        for (int64_t j = 0; j < NP; ++j) {
+            const double s = x[j] / dx;
+            const int64_t left_2 = trunc_i64(floor(s));
+            left[j] = mod_i64(left_2, NG);
+            right[j] = mod_i64(add_i64(left_2, 1), NG);
+            frac[j] = s - (double)left_2;
+            flag &= (int32_t)(left[j] < NG && left[j] >= -NG);
+        }
+        t = t && flag != 0;
+        #pragma omp parallel for simd if (parallel: NG > 100000)
+        for (int64_t j = 0; j < NG; ++j) {
+            rho[j] = 1.0;
+        }
+        if (!t) return 4;  // IndexError: an index is out of bounds for an axis of length NG
+        for (int64_t j = 0; j < NP; ++j) {
+            const int64_t t2 = wrap_i64(left[j], NG);
+            rho[t2] += -weight * (1.0 - frac[j]);
+        }
+        bool t2 = true;
+        int32_t flag_2 = 1;
+        #pragma omp parallel for simd reduction(&:flag_2) if (parallel: NP > 25000)
+        for (int64_t j = 0; j < NP; ++j) {
+            flag_2 &= (int32_t)(right[j] < NG && right[j] >= -NG);
+        }
+        t2 = t2 && flag_2 != 0;
+        if (!t2) return 5;  // IndexError: an index is out of bounds for an axis of length NG
+        for (int64_t j = 0; j < NP; ++j) {
+            const int64_t t3 = wrap_i64(right[j], NG);
+            rho[t3] += -weight * frac[j];
+        }
+        double *const tmp = scratch;
+        double total = -0.0;
+        for (int64_t j = 0; j < NG; ++j) {
+            total += rho[j];
+            tmp[j] = total;
+        }
+        double t3 = 0.0;
+        #pragma omp parallel for reduction(+:t3) if (NG > 28571)
+        for (int64_t block = 0; block < NG; block += 2048) {
+            double part = 0.0;
+            #pragma omp simd reduction(+:part)
+            for (int64_t j = block; j < min_i64(block + 2048, NG); ++j) {
+                face[j] = tmp[j] * dx;
+                part += face[j];
+            }
+            t3 += part;
+        }
+        #pragma omp parallel for simd if (parallel: NG > 15384)
+        for (int64_t j = 0; j < NG; ++j) {
+            face[j] -= t3 / (double)NG;
+        }
+        const int64_t shift = 1 % NG;
+        double *const tmp2 = scratch;
+        #pragma omp simd
+        for (int64_t j = 0; j < shift; ++j) {
+            tmp2[j] = face[j + NG - shift];
+        }
+        #pragma omp parallel for simd if (parallel: NG - shift > 66666)
+        for (int64_t j = shift; j < NG; ++j) {
+            tmp2[j] = face[j - shift];
+        }
+        #pragma omp parallel for simd if (parallel: NG > 33333)
+        for (int64_t j = 0; j < NG; ++j) {
+            efield[j] = 0.5 * (face[j] + tmp2[j]);
+        }
+        if (!t) return 6;  // IndexError: an index is out of bounds for an axis of length NG
+        if (!t2) return 6;  // IndexError: an index is out of bounds for an axis of length NG
+        #pragma omp parallel for simd if (parallel: NP > 5263)
+        for (int64_t j = 0; j < NP; ++j) {
+            v[j] -= dt * ((1.0 - frac[j]) * efield[wrap_i64(left[j], NG)]
+                          + frac[j] * efield[wrap_i64(right[j], NG)]);
+            x[j] = mod_f64(x[j] + dt * v[j], length);
+        }
+    }
+    return 0;
+}
+
+int64_t pic_two_stream_fp64_workspace_size(const int64_t NG, const int64_t NP, const double dt,
+    const double length, const int64_t steps) {
+    (void)dt, (void)length, (void)steps;
+    return pad_to_64(8 * max_i64(NP, 0)) + pad_to_64(8 * max_i64(NP, 0))
+        + pad_to_64(8 * max_i64(NP, 0)) + pad_to_64(8 * max_i64(NG, 0))
+        + pad_to_64(8 * max_i64(NG, 0));
+}
+
+int32_t pic_two_stream_fp64_try(double *restrict efield, double *restrict rho, double *restrict v,
+                                double *restrict x, const int64_t NG, const int64_t NP,
+                                const double dt, const double length, const int64_t steps,
+                                uint8_t *restrict workspace, const int64_t workspace_size) {
+    const int64_t needed = pic_two_stream_fp64_workspace_size(NG, NP, dt, length, steps);
+    uint8_t *owned = NULL;
+    if (!workspace || workspace_size < needed || (uintptr_t)workspace % 8 != 0) {
+        owned = (uint8_t *)aligned_alloc(64, needed > 0 ? needed : 64);
+        if (!owned) return 1;
+    }
+    uint8_t *cursor = owned ? owned : workspace;
+    int64_t *const left = (int64_t *)cursor;
+    cursor += pad_to_64(8 * max_i64(NP, 0));
+    int64_t *const right = (int64_t *)cursor;
+    cursor += pad_to_64(8 * max_i64(NP, 0));
+    double *const frac = (double *)cursor;
+    cursor += pad_to_64(8 * max_i64(NP, 0));
+    double *const scratch = (double *)cursor;
+    cursor += pad_to_64(8 * max_i64(NG, 0));
+    double *const face = (double *)cursor;
+    int32_t status = 0;
+    status = pic_two_stream(efield, rho, v, x, left, right, frac, scratch, face, NG, NP, dt, length,
+                            steps);
+    free(owned);
+    return status;
+}
+
+void pic_two_stream_fp64(double *restrict efield, double *restrict rho, double *restrict v,
+                         double *restrict x, const int64_t NG, const int64_t NP, const double dt,
+                         const double length, const int64_t steps, uint8_t *restrict workspace,
+                         const int64_t workspace_size) {
+    static const char *const reasons[] = {
+        "pic_two_stream_numpy.py:10: out of memory\n",
+        ("pic_two_stream_numpy.py:17: ZeroDivisionError: division of Python floats"
+         " by zero\n"),
+        ("pic_two_stream_numpy.py:18: ZeroDivisionError: division of an integer by"
+         " zero\n"),
+        ("pic_two_stream_numpy.py:22: IndexError: an index is out of bounds for an"
+         " axis of length NG\n"),
+        ("pic_two_stream_numpy.py:23: IndexError: an index is out of bounds for an"
+         " axis of length NG\n"),
+        ("pic_two_stream_numpy.py:27: IndexError: an index is out of bounds for an"
+         " axis of length NG\n"),
+    };
+    const int32_t status = pic_two_stream_fp64_try(efield, rho, v, x, NG, NP, dt, length, steps,
+        workspace, workspace_size);
+    if (status) {
+        fputs(reasons[status - 1], stderr);
+        abort();
+    }
+}
