@@ -9,8 +9,8 @@ import sys
 import tracemalloc
 from pathlib import Path
 
-from ndport.runtime.inputs import make_inputs
-from ndport.runtime.user_code import call_by_name, load_function, prepare_imports
+from ndport.runtime.verify.inputs import make_inputs
+from ndport.runtime.verify.user_code import call_by_name, load_function, prepare_imports
 from ndport.translator.manifest.reader import load_manifest
 
 

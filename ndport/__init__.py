@@ -5,8 +5,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ndport.api.functions import Compiled, jit, load
     from ndport.api.kernels import Report, check, translate, verify
-    from ndport.runtime.capturing.session import capture
-    from ndport.runtime.results import Result, SetupError
+    from ndport.runtime.base.results import Result, SetupError
+    from ndport.runtime.python.capture.session import capture
     from ndport.translator.diagnostics import Refusal
     from ndport.translator.manifest.discovery import KernelNotFound
 
@@ -28,8 +28,8 @@ __all__ = [
 _HOMES = {
     "api.functions": ("Compiled", "jit", "load"),
     "api.kernels": ("Report", "check", "translate", "verify"),
-    "runtime.capturing.session": ("capture",),
-    "runtime.results": ("Result", "SetupError"),
+    "runtime.python.capture.session": ("capture",),
+    "runtime.base.results": ("Result", "SetupError"),
     "translator.diagnostics": ("Refusal",),
     "translator.manifest.discovery": ("KernelNotFound",),
 }

@@ -26,17 +26,17 @@ from pathlib import Path
 
 import numpy as np
 
-from ndport.runtime.build import build_library
-from ndport.runtime.compare import EXACT, Tolerance
-from ndport.runtime.inputs import as_scalar
-from ndport.runtime.isolation import isolated, time_limit
-from ndport.runtime.native import Interface
-from ndport.runtime.reference import expected_arrays, run_reference
-from ndport.runtime.results import Failure
-from ndport.runtime.sparse import buffers_of
-from ndport.runtime.toolchains import LANGUAGES, find_toolchain
-from ndport.runtime.trial import Trial
-from ndport.runtime.user_code import prepare_imports
+from ndport.runtime.base.processes import isolated, time_limit
+from ndport.runtime.base.results import Failure
+from ndport.runtime.native.library_cache import build_library
+from ndport.runtime.native.loader import Interface
+from ndport.runtime.native.toolchains import LANGUAGES, find_toolchain
+from ndport.runtime.verify.compare import EXACT, Tolerance
+from ndport.runtime.verify.inputs import as_scalar
+from ndport.runtime.verify.native_trial import Trial
+from ndport.runtime.verify.reference import expected_arrays, run_reference
+from ndport.runtime.verify.sparse import buffers_of
+from ndport.runtime.verify.user_code import prepare_imports
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.manifest.model import narrowed
 from ndport.translator.manifest.shapes import names_in, parse_shape

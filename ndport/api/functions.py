@@ -8,11 +8,11 @@ from types import FunctionType
 from typing import Any, Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
 from ndport.api.arguments import kernel_text
-from ndport.runtime.calling.following import jitted
-from ndport.runtime.calling.kernel import Kernel, MakeKernel
-from ndport.runtime.calling.options import call_options, placed
-from ndport.runtime.live.literals import is_users_function
-from ndport.runtime.live.wrappers import is_cached, plain_function
+from ndport.runtime.python.calling.kernel import Kernel, MakeKernel
+from ndport.runtime.python.calling.options import call_options, placed
+from ndport.runtime.python.calling.reloading import jitted
+from ndport.runtime.python.live.literals import is_users_function
+from ndport.runtime.python.live.wrappers import is_cached, plain_function
 from ndport.translator.signature import Precision
 
 Residency = Literal["host", "device"] | None
@@ -93,7 +93,7 @@ def jit(
         raise TypeError(f"jit cannot take {function.__name__}, which is `async` or has a `yield`")
     kind: MakeKernel = Kernel
     if tune:
-        from ndport.runtime.calling.tuned import TunedKernel
+        from ndport.runtime.python.calling.self_tuning import TunedKernel
 
         kind = TunedKernel
     plain = cast(FunctionType, function)
@@ -116,13 +116,13 @@ def load(
 
     Runs none of the kernel's Python. Raises `KernelNotFound`, `Refusal` or `SetupError`.
     """
-    from ndport.runtime.calling.loading import Loaded, signature_of
+    from ndport.runtime.python.calling.loading import Loaded, signature_of
 
     options = call_options(target, openmp, blas, checked)
     manifest, signature = signature_of(kernel_text(kernel), precision, configuration)
     kind: MakeKernel = Kernel
     if tune:
-        from ndport.runtime.calling.tuned import TunedKernel
+        from ndport.runtime.python.calling.self_tuning import TunedKernel
 
         kind = partial(TunedKernel, manifest=(manifest, signature))
     front = placed(lambda chosen: Loaded(signature, chosen, kind).front, options, residency)

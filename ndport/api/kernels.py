@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ndport.api.arguments import kernel_text
-from ndport.runtime import operations
-from ndport.runtime.builds import ALL_CONFIGURATIONS, Request
-from ndport.runtime.output_folder import OutputFolder
-from ndport.runtime.results import Result
+from ndport.runtime.base.results import Result
+from ndport.runtime.native.builds import ALL_CONFIGURATIONS, Request
+from ndport.runtime.tasks import operations
+from ndport.runtime.tasks.output_folder import OutputFolder
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.options import ALL_TARGETS, TARGETS, Options
 
@@ -123,9 +123,9 @@ def verify(
 
     With no `targets`, those of C, C++ and Fortran that have no compiler are skipped.
     """
-    from ndport.runtime.fills import DEFAULT_RANGE
-    from ndport.runtime.toolchains import find_toolchains
-    from ndport.runtime.verify import Plan
+    from ndport.runtime.native.toolchains import find_toolchains
+    from ndport.runtime.tasks.verify import Plan
+    from ndport.runtime.verify.fills import DEFAULT_RANGE
 
     named = TARGETS if targets is None else targets
     request = _request(named, precision, presets, configuration, openmp, blas, checked, residency)

@@ -6,8 +6,8 @@ from typing import Any
 
 from ndport.cli.figures import aligned, counted, duration, three_digits
 from ndport.cli.report import case_label
-from ndport.runtime.bench.plan import NUMPY
-from ndport.runtime.bench.results import Mean, Ratio, Timing
+from ndport.runtime.measure.plan import NUMPY
+from ndport.runtime.measure.speedups import Mean, Ratio, Timing
 
 
 def _ratio(found: Ratio | None) -> str:

@@ -15,16 +15,16 @@ from ndport.cli.kernels import chosen_manifests
 from ndport.cli.progress import progress
 from ndport.cli.report import print_json
 from ndport.cli.sizes import check_sizes
-from ndport.runtime.bench.contest import bench_manifest, untimed
-from ndport.runtime.bench.machine import describe_machine
-from ndport.runtime.bench.plan import NAMED_PEERS, NUMPY, BenchPlan, Peer
-from ndport.runtime.bench.results import Timing, geometric_means
-from ndport.runtime.build import scratch_folder
-from ndport.runtime.builds import Build, Request
-from ndport.runtime.hand_written import LANGUAGE_OF_SUFFIX, PYTHON
-from ndport.runtime.results import SetupError
-from ndport.runtime.sweep import sweep
-from ndport.runtime.toolchains import find_toolchain
+from ndport.runtime.base.machine import describe_machine
+from ndport.runtime.base.results import SetupError
+from ndport.runtime.measure.plan import NAMED_PEERS, NUMPY, BenchPlan, Peer
+from ndport.runtime.measure.speedups import Timing, geometric_means
+from ndport.runtime.native.builds import Build, Request
+from ndport.runtime.native.library_cache import scratch_folder
+from ndport.runtime.native.toolchains import find_toolchain
+from ndport.runtime.tasks.batch import sweep
+from ndport.runtime.tasks.bench import bench_manifest, untimed
+from ndport.runtime.verify.hand_written import LANGUAGE_OF_SUFFIX, PYTHON
 
 
 def read_peers(texts: Sequence[str]) -> tuple[Peer, ...]:

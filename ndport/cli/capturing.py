@@ -10,12 +10,12 @@ from typing import Any
 import click
 
 from ndport.cli.report import print_json
-from ndport.runtime.capturing.folder import Staging, kernel_files, require_h5py
-from ndport.runtime.capturing.functions import Target
-from ndport.runtime.capturing.launch import run_program, why_unhooked
-from ndport.runtime.capturing.ranking import Hotspot, checked, rank
-from ndport.runtime.capturing.watching import shortfall
-from ndport.runtime.results import SetupError
+from ndport.runtime.base.results import SetupError
+from ndport.runtime.python.capture.call_hook import shortfall
+from ndport.runtime.python.capture.functions import Target
+from ndport.runtime.python.capture.launch import run_program, why_unhooked
+from ndport.runtime.tasks.ranking import Hotspot, checked, rank
+from ndport.runtime.verify.captures.folder import Staging, kernel_files, require_h5py
 
 
 def _say(text: str) -> None:

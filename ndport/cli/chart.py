@@ -11,10 +11,10 @@ import click
 
 from ndport.cli.figures import counted
 from ndport.cli.report import case_label
-from ndport.runtime.bench.plan import NUMPY
-from ndport.runtime.bench.results import Timing
-from ndport.runtime.files import write_into_folder
-from ndport.runtime.results import SetupError
+from ndport.runtime.base.files import write_into_folder
+from ndport.runtime.base.results import SetupError
+from ndport.runtime.measure.plan import NUMPY
+from ndport.runtime.measure.speedups import Timing
 
 _SUFFIXES = (".svg", ".png", ".pdf")
 _SETTINGS = {"text.parse_math": False, "svg.fonttype": "none", "font.size": 9}

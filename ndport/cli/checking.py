@@ -7,9 +7,9 @@ from pathlib import Path
 from ndport.cli.annotations import annotation
 from ndport.cli.progress import progress
 from ndport.cli.report import Report
-from ndport.runtime.builds import Request
-from ndport.runtime.operations import vetted
-from ndport.runtime.results import Result
+from ndport.runtime.base.results import Result
+from ndport.runtime.native.builds import Request
+from ndport.runtime.tasks.operations import vetted
 from ndport.translator.diagnostics import Diagnostic, Place
 
 _EXAMPLES_WIDTH = 45

@@ -8,8 +8,8 @@ from ndport.cli import nest_text
 from ndport.cli.figures import counted
 from ndport.cli.kernels import chosen_manifests
 from ndport.cli.report import Report
-from ndport.runtime.builds import Request
-from ndport.runtime.explaining import Explanation, explain_manifest
+from ndport.runtime.measure.explanation import Explanation, explain_manifest
+from ndport.runtime.native.builds import Request
 from ndport.translator.targets.common.layout import printable
 
 _MARGIN = " " * 9 + "| "

@@ -197,7 +197,7 @@ def on_kernels(
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def with_request(**given: Any) -> None:
-            from ndport.runtime.builds import Request
+            from ndport.runtime.native.builds import Request
 
             switches = ("openmp", "blas", "checked", "ignore_workspace", "residency")
             options = Options(

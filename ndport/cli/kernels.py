@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ndport.runtime.operations import UnknownPreset, manifests_of
+from ndport.runtime.tasks.operations import UnknownPreset, manifests_of
 
 if TYPE_CHECKING:
     from ndport.translator.manifest.lone_file import LoneFile

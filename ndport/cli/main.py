@@ -70,7 +70,7 @@ def main() -> None:
     try:
         ndport(prog_name="ndport")
     except Exception as error:
-        from ndport.runtime.results import SetupError, debugging
+        from ndport.runtime.base.results import SetupError, debugging
         from ndport.translator.manifest.discovery import KernelNotFound
 
         if isinstance(error, SetupError | KernelNotFound):

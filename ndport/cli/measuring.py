@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 from ndport.cli.flags import is_given
 from ndport.cli.kernels import chosen_manifests
 from ndport.cli.sizes import check_sizes, read_sizes
-from ndport.runtime.bench.case import Case, cases
-from ndport.runtime.bench.plan import BenchPlan
-from ndport.runtime.build import scratch_folder
-from ndport.runtime.builds import Build, Request
-from ndport.runtime.fills import DEFAULT_RANGE
-from ndport.runtime.results import Result
-from ndport.runtime.toolchains import find_toolchains
+from ndport.runtime.base.results import Result
+from ndport.runtime.measure.case import Case, cases
+from ndport.runtime.measure.plan import BenchPlan
+from ndport.runtime.native.builds import Build, Request
+from ndport.runtime.native.library_cache import scratch_folder
+from ndport.runtime.native.toolchains import find_toolchains
+from ndport.runtime.verify.fills import DEFAULT_RANGE
 from ndport.translator.diagnostics import Refusal
 
 Measured = TypeVar("Measured", bound=Result)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ndport.cli.figures import counted, three_digits
 from ndport.cli.report import case_label
-from ndport.runtime.results import Result
+from ndport.runtime.base.results import Result
 from ndport.translator.diagnostics import Place
 from ndport.translator.inspection.launches import Configuration
 from ndport.translator.inspection.nests import Nest, Step, Threading, all_steps

@@ -10,12 +10,12 @@ from ndport.cli import nest_text
 from ndport.cli.figures import aligned, counted, duration
 from ndport.cli.measuring import measure_each
 from ndport.cli.report import Report
-from ndport.runtime.bench.case import Case
-from ndport.runtime.bench.plan import BenchPlan
-from ndport.runtime.files import write_into_folder
-from ndport.runtime.profiling.counters import NoCounters, available_ratios
-from ndport.runtime.profiling.profile import Profile, Profiler, trace_events
-from ndport.runtime.results import SetupError
+from ndport.runtime.base.files import write_into_folder
+from ndport.runtime.base.results import SetupError
+from ndport.runtime.measure.case import Case
+from ndport.runtime.measure.plan import BenchPlan
+from ndport.runtime.measure.profiling.counters import NoCounters, available_ratios
+from ndport.runtime.measure.profiling.nest_times import Profile, Profiler, trace_events
 from ndport.translator.inspection.nests import Nest
 from ndport.translator.targets.common.layout import printable
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ndport.cli.figures import counted
 from ndport.cli.report import Report
-from ndport.runtime.markers import advice_on_edit
-from ndport.runtime.results import Result, SetupError
-from ndport.runtime.siblings.disk import Sibling
-from ndport.runtime.siblings.refresh import Finding, Mode
+from ndport.runtime.base.markers import advice_on_edit
+from ndport.runtime.base.results import Result, SetupError
+from ndport.runtime.tasks.siblings.disk import Sibling
+from ndport.runtime.tasks.siblings.refresh import Finding, Mode
 
 _MOST_KERNELS_IN_DETAIL = 20  # beyond this, a file gets a line only if it needs a person
 _UNASKED = "outdated  {}: this run's targets and precisions leave it out"

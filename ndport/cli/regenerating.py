@@ -9,9 +9,9 @@ from pathlib import Path
 from ndport.cli.kernels import chosen_manifests
 from ndport.cli.progress import progress
 from ndport.cli.regen_report import RegenReport
-from ndport.runtime.builds import Build, Request
-from ndport.runtime.siblings.layout import NUMBA, is_in_harness
-from ndport.runtime.siblings.refresh import Mode, Refresh, translate_requests
+from ndport.runtime.native.builds import Build, Request
+from ndport.runtime.tasks.siblings.names import NUMBA, is_in_harness
+from ndport.runtime.tasks.siblings.refresh import Mode, Refresh, translate_requests
 
 
 def run_regen(
@@ -39,7 +39,8 @@ def _translations(
     """For each manifest in turn, the builds that it asked for."""
     if not due:
         return
-    from ndport.runtime.sweep import available_cores, sweep
+    from ndport.runtime.base.machine import available_cores
+    from ndport.runtime.tasks.batch import sweep
 
     def lost(build: Build) -> dict[Request, Build]:
         return {one: replace(build, precision=one.precisions[0]) for one in due[build.path]}

@@ -13,16 +13,16 @@ from threadpoolctl import threadpool_limits
 from ndport.cli.flags import is_typed
 from ndport.cli.report import Report
 from ndport.cli.verifying import run_verify
-from ndport.runtime.bench.machine import THREAD_VARIABLES
-from ndport.runtime.builds import Request, translate_builds
-from ndport.runtime.capturing.archive import read_call
-from ndport.runtime.capturing.data import load_with_capture
-from ndport.runtime.capturing.folder import kernel_files
-from ndport.runtime.capturing.outcome import recorded_arrays
-from ndport.runtime.capturing.standalone import MAIN_FILES, export
-from ndport.runtime.results import SetupError
-from ndport.runtime.toolchains import find_toolchains
-from ndport.runtime.verify import Plan
+from ndport.runtime.base.results import SetupError
+from ndport.runtime.measure.process_state import THREAD_VARIABLES
+from ndport.runtime.native.builds import Request, translate_builds
+from ndport.runtime.native.toolchains import find_toolchains
+from ndport.runtime.tasks.export import MAIN_FILES, export
+from ndport.runtime.tasks.verify import Plan
+from ndport.runtime.verify.captures.archive import read_call
+from ndport.runtime.verify.captures.folder import kernel_files
+from ndport.runtime.verify.captures.outcome import recorded_arrays
+from ndport.runtime.verify.captures.presets import load_with_capture
 
 
 def _manifest_of(capture: Path) -> Path:

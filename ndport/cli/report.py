@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from ndport.cli.figures import counted
-from ndport.runtime.results import Result
+from ndport.runtime.base.results import Result
 from ndport.translator.manifest.discovery import SHIPPED
 
 _JSON_VERSION = 1

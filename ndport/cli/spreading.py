@@ -33,7 +33,7 @@ def spread_options(command: Callable[..., None]) -> Callable[..., None]:
     @flags.option("--shard", read=_shard, metavar="I/N", help="Take share I of N, from 1.")
     @functools.wraps(command)
     def with_spread(scheduler: str | None, shard: tuple[int, int] | None, **given: Any) -> None:
-        from ndport.runtime.spread import Spread
+        from ndport.runtime.base.distribution import Spread
 
         spread = Spread(scheduler, shard or (1, 1))
         command(request=replace(given.pop("request"), spread=spread), **given)

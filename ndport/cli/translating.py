@@ -10,9 +10,9 @@ from ndport.cli.flags import is_typed
 from ndport.cli.kernels import chosen_manifests, lone_file
 from ndport.cli.progress import progress
 from ndport.cli.report import Report
-from ndport.runtime.builds import Build, Request, translate_builds
-from ndport.runtime.operations import translated
-from ndport.runtime.output_folder import OutputFolder
+from ndport.runtime.native.builds import Build, Request, translate_builds
+from ndport.runtime.tasks.operations import translated
+from ndport.runtime.tasks.output_folder import OutputFolder
 from ndport.translator.diagnostics import Refusal
 
 

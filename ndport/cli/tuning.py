@@ -12,13 +12,13 @@ from ndport.cli import nest_text
 from ndport.cli.figures import aligned, counted, duration, three_digits
 from ndport.cli.measuring import measure_each
 from ndport.cli.report import Report, case_label
-from ndport.runtime.bench.plan import BenchPlan
-from ndport.runtime.bench.timing import Samples
-from ndport.runtime.results import Result
-from ndport.runtime.tuning.keys import machine_for
-from ndport.runtime.tuning.offline import Effort, Tuning, tune_case
-from ndport.runtime.tuning.store import Outcome, spelled
-from ndport.runtime.tuning.strategies import STRATEGIES
+from ndport.runtime.base.results import Result
+from ndport.runtime.measure.plan import BenchPlan
+from ndport.runtime.measure.timing import Samples
+from ndport.runtime.measure.tuning.offline import Effort, Tuning, tune_case
+from ndport.runtime.measure.tuning.strategies import STRATEGIES
+from ndport.runtime.native.tuned.keys import machine_for
+from ndport.runtime.native.tuned.store import Outcome, spelled
 from ndport.translator.options import Settings
 
 

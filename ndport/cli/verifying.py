@@ -12,14 +12,14 @@ from ndport.cli.flags import is_given
 from ndport.cli.kernels import chosen_manifests
 from ndport.cli.progress import progress
 from ndport.cli.report import Report
-from ndport.runtime.builds import ALL_CONFIGURATIONS, Request
-from ndport.runtime.hand_written import LANGUAGE_OF_SUFFIX
-from ndport.runtime.operations import verified
-from ndport.runtime.siblings.layout import NUMBA
-from ndport.runtime.sweep import available_cores
-from ndport.runtime.toolchains import find_toolchains as find_toolchains
-from ndport.runtime.verify import Plan
-from ndport.runtime.verify_files import KERNEL_NAME, Against, Siblings, verify_files
+from ndport.runtime.base.machine import available_cores
+from ndport.runtime.native.builds import ALL_CONFIGURATIONS, Request
+from ndport.runtime.native.toolchains import find_toolchains as find_toolchains
+from ndport.runtime.tasks.operations import verified
+from ndport.runtime.tasks.siblings.names import NUMBA
+from ndport.runtime.tasks.verify import Plan
+from ndport.runtime.tasks.verify_files import KERNEL_NAME, Against, Siblings, verify_files
+from ndport.runtime.verify.hand_written import LANGUAGE_OF_SUFFIX
 
 _MOST_KERNELS_LISTED = 20  # beyond this, only those with something to say get a line
 

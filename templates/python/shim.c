@@ -1,6 +1,6 @@
 /* Calls a kernel from Python: tests the arguments against a plan, and passes them on.
  *
- * A plan is a tuple that runtime/calling/shim.py makes once. Whatever does not fit it is answered
+ * A plan is a tuple that runtime/python/calling/shim.py makes once. Whatever does not fit it is answered
  * with the plan's MISS, before anything is written, and is left to the general path in Python.
  * This file is built after hosting.c, in one piece.
  */

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import ndport
-from ndport.runtime.calling import kernel
+from ndport.runtime.python.calling import kernel
 
 
 def assert_same(ours, theirs):

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import ndport
-from ndport.runtime.abi import passed_as
-from ndport.runtime.build import build_library
-from ndport.runtime.calling import shim, variant
-from ndport.runtime.toolchains import find_toolchain
+from ndport.runtime.native.abi import passed_as
+from ndport.runtime.native.library_cache import build_library
+from ndport.runtime.native.toolchains import find_toolchain
+from ndport.runtime.python.calling import shim, variant
 from ndport.translator.options import Options
 from tests.api.support import assert_like_numpy, count_kernels
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from ndport.runtime.toolchains import LANGUAGES
+from ndport.runtime.native.toolchains import LANGUAGES
 from tests.support import ROOT, STRICT_FLAGS, ndport, results_of
 
 CASES = ROOT / "tests/cases"

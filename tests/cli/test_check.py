@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 import yaml
 
-from ndport.runtime.vetting import HOUSE_RULES
+from ndport.runtime.tasks.check import HOUSE_RULES
 from ndport.translator.manifest.discovery import SHIPPED, find_manifests
 from tests.folders import MANIFEST, SOURCE, write_kernel
 from tests.support import ROOT, ndport, results_of

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from ndport.runtime.cluster.parcel import Parcel
+from ndport.runtime.base.cluster.packing import Parcel
 from tests.folders import MANIFEST, SOURCE, write_kernel
 from tests.support import ndport, results_of
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import ndport as api
-from ndport.runtime.prototypes import misfit
+from ndport.runtime.tasks.prototypes import misfit
 from ndport.translator.manifest.discovery import find_manifests
 from ndport.translator.manifest.reader import load_manifest
 from tests.folders import MANIFEST, SOURCE, write_kernel
@@ -124,7 +124,7 @@ def test_generated_sources_fit_their_own_signature():
 
 
 def test_tune_keeps_the_comments_of_a_tuning_file(tmp_path):
-    from ndport.runtime.tuning.store import read_entries, write_entry
+    from ndport.runtime.native.tuned.store import read_entries, write_entry
 
     text = (Path(__file__).parents[1] / "tuning/version_1.yaml").read_text()
     text = text.replace("threaded: never}", "threaded: never}  # it's faster", 1) + "# the end\n"

@@ -8,7 +8,7 @@ import textwrap
 import numpy as np
 import pytest
 
-from ndport.runtime.isolation import isolated
+from ndport.runtime.base.processes import isolated
 from tests.folders import write_kernel
 from tests.support import ndport, results_of
 

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from ndport.runtime.profiling.profile import Profile, growing_nest
+from ndport.runtime.measure.profiling.nest_times import Profile, growing_nest
 from tests.folders import write_kernel
 from tests.support import ndport, results_of
 

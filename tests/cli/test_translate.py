@@ -1,7 +1,7 @@
 import pytest
 
 from ndport import __version__
-from ndport.runtime.markers import sealed
+from ndport.runtime.base.markers import sealed
 from tests.folders import MANIFEST, SOURCE, write_kernel
 from tests.support import ndport, results_of
 
@@ -90,7 +90,7 @@ def test_only_the_chosen_presets_can_refuse_a_kernel(tmp_path):
 
 
 def test_a_fault_of_the_translator_is_a_diagnostic_unless_debugging(tmp_path, monkeypatch):
-    from ndport.runtime import builds
+    from ndport.runtime.native import builds
     from ndport.translator.options import Options
 
     def broken(signature, options):

@@ -166,10 +166,10 @@ def test_code_that_succeeds_where_numpy_raises_on_the_second_set_is_a_mismatch(t
 
 def test_a_kernel_with_only_its_fast_version_is_not_blamed_for_a_guard(tmp_path, monkeypatch):
     from ndport import translate
-    from ndport.runtime.builds import Request
-    from ndport.runtime.isolation import isolated
-    from ndport.runtime.verify import Plan, verify_manifest
-    from ndport.runtime.verify_files import Siblings, verify_files
+    from ndport.runtime.base.processes import isolated
+    from ndport.runtime.native.builds import Request
+    from ndport.runtime.tasks.verify import Plan, verify_manifest
+    from ndport.runtime.tasks.verify_files import Siblings, verify_files
     from ndport.translator.frontend import kernel
     from ndport.translator.options import Options
 

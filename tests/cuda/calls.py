@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import ndport
-from ndport.runtime.cuda.arrays import CardArray
-from ndport.runtime.cuda.driver import Context
+from ndport.runtime.native.cuda.arrays import CardArray
+from ndport.runtime.native.cuda.driver import Context
 
 CONTEXT = Context().make_current()
 OFFSETS = np.arange(5.0)

@@ -3,7 +3,7 @@ import zlib
 
 import pytest
 
-from ndport.runtime.cuda.driver import Card, find_card
+from ndport.runtime.native.cuda.driver import Card, find_card
 from tests.cuda.emulation import EMULATOR, NVCC
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ndport.runtime.candidates import Workshop
-from ndport.runtime.compare import TOLERANCES
-from ndport.runtime.inputs import make_inputs
-from ndport.runtime.reference import expected_arrays
-from ndport.runtime.toolchains import find_toolchain
-from ndport.runtime.user_code import prepare_imports
+from ndport.runtime.native.toolchains import find_toolchain
+from ndport.runtime.verify.candidates import Workshop
+from ndport.runtime.verify.compare import TOLERANCES
+from ndport.runtime.verify.inputs import make_inputs
+from ndport.runtime.verify.reference import expected_arrays
+from ndport.runtime.verify.user_code import prepare_imports
 from ndport.translator.manifest.reader import load_manifest
 from ndport.translator.options import Options
 from ndport.translator.translation import translate

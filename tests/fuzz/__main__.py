@@ -15,8 +15,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "3")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
-from ndport.runtime.cuda.driver import Card, find_card
-from ndport.runtime.toolchains import LANGUAGES, find_toolchain
+from ndport.runtime.native.cuda.driver import Card, find_card
+from ndport.runtime.native.toolchains import LANGUAGES, find_toolchain
 from ndport.translator.ir.dump import dump
 from ndport.translator.options import TARGETS
 from tests.cuda.emulation import NVCC

@@ -6,8 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from ndport.runtime.cuda import nvcc
-from ndport.runtime.toolchains import BUILD_FLAGS, find_toolchain
+from ndport.runtime.native.cuda import nvcc
+from ndport.runtime.native.toolchains import BUILD_FLAGS, find_toolchain
 from tests.cuda.emulation import VERSION
 from tests.flags import STRICT_FLAGS
 

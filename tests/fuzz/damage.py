@@ -12,8 +12,8 @@ import tempfile
 import traceback
 from pathlib import Path
 
-from ndport.runtime.builds import Request
-from ndport.runtime.vetting import vet
+from ndport.runtime.native.builds import Request
+from ndport.runtime.tasks.check import vet
 from ndport.translator.frontend.core.registry import supported_names
 from ndport.translator.options import Options
 

@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
-from ndport.runtime.abi import binding_of
-from ndport.runtime.hand_written import function_in
-from ndport.runtime.isolation import Died, isolated, time_limit
-from ndport.runtime.toolchains import LANGUAGES
+from ndport.runtime.base.processes import Died, isolated, time_limit
+from ndport.runtime.native.abi import binding_of
+from ndport.runtime.native.toolchains import LANGUAGES
+from ndport.runtime.verify.hand_written import function_in
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.frontend.kernel import evaluate_kernel
 from ndport.translator.options import TARGETS, Options

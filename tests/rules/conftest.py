@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from ndport.runtime.toolchains import LANGUAGES
+from ndport.runtime.native.toolchains import LANGUAGES
 from tests.support import ALL_TARGETS
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ndport.runtime.compare import EXACT, Tolerance, difference
-from ndport.runtime.evidence import why_vacuous
+from ndport.runtime.verify.compare import EXACT, Tolerance, difference
+from ndport.runtime.verify.evidence import why_vacuous
 
 NAN, INF = np.nan, np.inf
 

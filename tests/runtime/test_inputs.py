@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from ndport.runtime.inputs import make_inputs
-from ndport.runtime.isolation import isolated
-from ndport.runtime.results import Failure
-from ndport.runtime.user_code import prepare_imports
+from ndport.runtime.base.processes import isolated
+from ndport.runtime.base.results import Failure
+from ndport.runtime.verify.inputs import make_inputs
+from ndport.runtime.verify.user_code import prepare_imports
 from ndport.translator.manifest.model import DISTRIBUTIONS
 from ndport.translator.manifest.reader import load_manifest
 from tests.folders import MANIFEST, write_kernel

@@ -3,10 +3,10 @@ import signal
 
 import pytest
 
-from ndport.runtime.build import build_library
-from ndport.runtime.isolation import Died, isolated, time_limit
-from ndport.runtime.pool import run_jobs
-from ndport.runtime.toolchains import find_toolchain
+from ndport.runtime.base.pool import run_jobs
+from ndport.runtime.base.processes import Died, isolated, time_limit
+from ndport.runtime.native.library_cache import build_library
+from ndport.runtime.native.toolchains import find_toolchain
 
 
 def test_a_child_gives_its_result_and_its_output():

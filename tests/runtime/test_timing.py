@@ -6,8 +6,8 @@ import pytest
 
 from ndport.cli.bench_text import case_lines
 from ndport.cli.chart import speedups
-from ndport.runtime.bench.results import Timing, geometric_means, with_ratios
-from ndport.runtime.bench.timing import Samples, alternate, time_turn
+from ndport.runtime.measure.speedups import Timing, geometric_means, with_ratios
+from ndport.runtime.measure.timing import Samples, alternate, time_turn
 
 
 class Clock:

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import ndport
-from ndport.runtime.calling import tuned
-from ndport.runtime.tuning.online import OnlineSearch
-from ndport.runtime.tuning.record import Record
-from ndport.runtime.tuning.store import Key, read_entries
+from ndport.runtime.measure.tuning.checkpoint import Record
+from ndport.runtime.measure.tuning.online import OnlineSearch
+from ndport.runtime.native.tuned.store import Key, read_entries
+from ndport.runtime.python.calling import self_tuning as tuned
 from ndport.translator.choices import Choices
 from tests.folders import write_kernel
 

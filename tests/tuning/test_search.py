@@ -5,10 +5,10 @@ import math
 import pytest
 
 from ndport.cli.commands.tune import tune
-from ndport.runtime.bench.timing import Samples
-from ndport.runtime.tuning import strategies
-from ndport.runtime.tuning.search import beats, search
-from ndport.runtime.tuning.strategies import STRATEGIES, Grid
+from ndport.runtime.measure.timing import Samples
+from ndport.runtime.measure.tuning import strategies
+from ndport.runtime.measure.tuning.search import beats, search
+from ndport.runtime.measure.tuning.strategies import STRATEGIES, Grid
 from ndport.translator.choices import Choices
 
 SIZES = (1, 2, 4, 8, 16, 32, 64, 128)

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ndport.runtime.tuning.store import read_entries
+from ndport.runtime.native.tuned.store import read_entries
 from tests.folders import write_kernel
 from tests.support import ndport, results_of
 
@@ -16,8 +16,8 @@ DYNAMIC = {"L2.schedule": "dynamic", **ALWAYS}
 WITH_FAKE_CLOCK = """
 import collections, os, signal
 from ndport.cli.main import main
-from ndport.runtime.bench.arms import Arm
-from ndport.runtime.tuning import offline
+from ndport.runtime.measure.timed_process import Arm
+from ndport.runtime.measure.tuning import offline
 
 offline._LEAST_PATIENCE = 2.0
 turns = collections.Counter()

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from ndport.runtime.builds import Request, translate_builds
-from ndport.runtime.tuning.keys import content_digest, machine_for
-from ndport.runtime.tuning.store import read_entries, write_entry
+from ndport.runtime.native.builds import Request, translate_builds
+from ndport.runtime.native.tuned.keys import content_digest, machine_for
+from ndport.runtime.native.tuned.store import read_entries, write_entry
 from ndport.translator.manifest.reader import load_manifest
 from ndport.translator.options import Options
 from tests.folders import SOURCE, write_kernel

@@ -10,7 +10,7 @@ import click
 from ndport.cli import flags, timed_flags
 
 if TYPE_CHECKING:
-    from ndport.runtime.builds import Request
+    from ndport.runtime.native.builds import Request
 
 
 @click.command(epilog=flags.KERNEL_HELP)

@@ -9,7 +9,7 @@ from ndport.cli import flags
 from ndport.cli.spreading import spread_options
 
 if TYPE_CHECKING:
-    from ndport.runtime.builds import Request
+    from ndport.runtime.native.builds import Request
 
 
 @click.command(epilog=flags.KERNEL_HELP, short_help="Report every problem of a kernel.")

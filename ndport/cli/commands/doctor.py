@@ -12,7 +12,7 @@ from ndport.cli import flags
 def doctor(as_json: bool) -> None:
     """Show which tools work, and how to install the others."""
     from ndport.cli.report import print_json
-    from ndport.runtime.doctor import examine
+    from ndport.runtime.tasks.doctor import examine
 
     findings = list(examine())
     if as_json:

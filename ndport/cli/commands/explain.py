@@ -8,7 +8,7 @@ import click
 from ndport.cli import flags
 
 if TYPE_CHECKING:
-    from ndport.runtime.builds import Request
+    from ndport.runtime.native.builds import Request
 
 
 @click.command(epilog=flags.KERNEL_HELP, short_help="Show what became of each source line.")
@@ -28,6 +28,6 @@ def explain(
     Runs none of your code.
     """
     from ndport.cli.explaining import run_explain
-    from ndport.runtime.sweep import available_cores
+    from ndport.runtime.base.machine import available_cores
 
     sys.exit(run_explain(kernels, request, threads or available_cores(), ir, as_json))

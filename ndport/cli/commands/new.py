@@ -31,7 +31,7 @@ def new(
     ndport new smooth.py --arg 'u: float64[NX, NY]' --arg 'alpha = 0.1'
     """
     from ndport.cli.kernels import lone_file
-    from ndport.runtime import scaffold
+    from ndport.runtime.tasks import new as scaffold
     from ndport.translator.diagnostics import Refusal
 
     if folder and folder.suffix == ".py" and not source:

@@ -10,7 +10,7 @@ from ndport.cli import flags
 from ndport.cli.spreading import spread_options
 
 if TYPE_CHECKING:
-    from ndport.runtime.builds import Request
+    from ndport.runtime.native.builds import Request
 
 
 @click.command(epilog=flags.KERNEL_HELP, short_help="Refresh the generated siblings in place.")
@@ -36,7 +36,7 @@ def regen(
     of your code, and never touches a hand-written file.
     """
     from ndport.cli.regenerating import run_regen
-    from ndport.runtime.siblings.refresh import Mode
+    from ndport.runtime.tasks.siblings.refresh import Mode
 
     if not flags.is_given("precision"):
         request = replace(request, precisions=())

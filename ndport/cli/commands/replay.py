@@ -9,7 +9,7 @@ import click
 from ndport.cli import flags
 
 if TYPE_CHECKING:
-    from ndport.runtime.builds import Request
+    from ndport.runtime.native.builds import Request
 
 
 @click.command(

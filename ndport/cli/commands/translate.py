@@ -11,7 +11,7 @@ from ndport.cli import flags
 from ndport.cli.spreading import spread_options
 
 if TYPE_CHECKING:
-    from ndport.runtime.builds import Build, Request
+    from ndport.runtime.native.builds import Build, Request
 
 
 @click.command(epilog=flags.KERNEL_HELP, short_help="Write sources, headers and the binding.")
@@ -40,7 +40,7 @@ def translate(
 ) -> None:
     """Write sources, headers and the binding. Needs no compiler and runs none of your code."""
     from ndport.cli.translating import kernel_builds, lone_builds, write_builds
-    from ndport.runtime.output_folder import OutputFolder
+    from ndport.runtime.tasks.output_folder import OutputFolder
 
     if declarations or function:
         builds: Iterable[list[Build]] = [

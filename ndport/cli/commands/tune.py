@@ -9,7 +9,7 @@ import click
 from ndport.cli import flags, timed_flags
 
 if TYPE_CHECKING:
-    from ndport.runtime.builds import Request
+    from ndport.runtime.native.builds import Request
 
 _STRATEGIES = ("automatic", "exhaustive", "random", "annealing", "genetic", "nelder-mead")
 
@@ -55,7 +55,7 @@ def tune(
     """Search schedules, and keep the best beside the manifest."""
     from ndport.cli.measuring import plan_for
     from ndport.cli.tuning import run_tune
-    from ndport.runtime.sweep import available_cores
+    from ndport.runtime.base.machine import available_cores
 
     counts = (threads or available_cores(),)
     plan = plan_for(replace(request, tuned=False), counts, window, **inputs)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from pathlib import Path
 
-    from ndport.runtime.builds import Request
+    from ndport.runtime.native.builds import Request
     from ndport.translator.manifest.model import Manifest
 
 
@@ -51,9 +51,9 @@ def verify(
 ) -> None:
     """Translate, build, run beside NumPy and compare."""
     from ndport.cli.verifying import run_verify, what_to_verify
-    from ndport.runtime.fills import DEFAULT_RANGE
-    from ndport.runtime.toolchains import find_toolchains
-    from ndport.runtime.verify import Plan
+    from ndport.runtime.native.toolchains import find_toolchains
+    from ndport.runtime.tasks.verify import Plan
+    from ndport.runtime.verify.fills import DEFAULT_RANGE
 
     request, on_disk = what_to_verify(request, siblings, against)
     are_named = flags.is_given("targets") or against is not None

@@ -1,0 +1,1 @@
+"""Results, files, child processes and executors. Nothing here knows about kernels' code."""

@@ -1,1 +1,0 @@
-"""Times the targets beside their peers. docs/bench.md describes the method."""

@@ -1,0 +1,1 @@
+"""Timing, profiling and tuning. docs/bench.md describes how calls are timed."""

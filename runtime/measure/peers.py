@@ -1,0 +1,147 @@
+"""Prepares each peer from the kernel's source as it stands. Meant for the peer's own process."""
+
+import importlib
+import inspect
+import re
+import time
+import tokenize
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from ndport.runtime.base.results import Failure
+from ndport.runtime.measure.gpu_implementations import CuPy, built
+from ndport.runtime.measure.implementations import (
+    Implementation,
+    Operands,
+    Origin,
+    Python,
+    Source,
+    python_arguments,
+)
+from ndport.runtime.measure.plan import CUPY, NUMPY, BenchPlan, Peer
+from ndport.runtime.native.loader import Interface
+from ndport.runtime.verify.hand_written import PEER_MODULE, function_in, load_module, recipe_for
+from ndport.runtime.verify.user_code import load_function
+from ndport.translator.translation import Translation
+
+
+def prepare_peer(
+    peer: Peer, plan: BenchPlan, translation: Translation, folder: Path, operands: Operands
+) -> Implementation:
+    signature = translation.signature
+    if peer.file and peer.toolchain:
+        interface = Interface(signature, translation.files)
+        wants_blas = plan.request.options.blas
+        recipe = recipe_for(peer.file, peer.toolchain, translation.files, folder, wants_blas)
+        link = (*["-fopenmp"] * plan.request.options.openmp, *recipe.link)
+        source = Source(
+            recipe.name, recipe.text, peer.toolchain, link, recipe.flags, hand_written=True
+        )
+        return built(source, interface, folder, operands)
+    if peer.file:
+        function = function_in(peer.file, signature.function)
+    else:
+        function = load_function(signature.source, signature.function)
+    arguments = python_arguments(function, operands)
+    call = partial(function, *arguments.args, **arguments.kwargs)
+    if peer.name == CUPY:
+        cupy = _installed(CUPY, "cupy-cuda13x")
+        return CuPy(cupy, call, operands, copies_timed=plan.request.options.residency == "host")
+    if peer.file or peer.name == NUMPY:
+        return Python(call, Origin(f"NumPy {np.__version__}"), operands)
+    values = list(arguments.arguments.values())
+    if peer.name == "pythran":
+        is_threaded = plan.threads[-1] > 1
+        compiled, origin = _pythran(
+            signature.source, signature.function, values, is_threaded, folder
+        )
+        return Python(partial(compiled, *values), origin, operands)
+    compiled, origin = _numba(function, values, parallel=peer.name == "numba-parallel")
+    return Python(partial(compiled, *values), origin, operands)
+
+
+def _installed(module: str, package: str = "") -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        hint = f"install it with `pip install {package or module}`"
+        raise Failure("skipped", f"{error}; {hint}") from None
+
+
+def _numba(
+    function: Callable[..., Any], values: list[Any], parallel: bool
+) -> tuple[Callable[..., Any], Origin]:
+    numba = _installed("numba")
+    settings = {"error_model": "numpy", "parallel": parallel}
+    start = time.perf_counter()
+    for helper in _helpers(function):
+        numba.extending.register_jitable(**settings)(helper)
+    compiled = numba.njit(**settings)(function)
+    compiled.compile(tuple(map(numba.typeof, values)))
+    flags = ("njit", *(f"{name}={value}" for name, value in settings.items()))
+    return compiled, Origin(f"Numba {numba.__version__}", flags, time.perf_counter() - start)
+
+
+def _helpers(function: Callable[..., Any]) -> set[FunctionType]:
+    """The user's functions that this one can see, in its own file or through imports."""
+    folder = Path(inspect.getfile(function)).parent
+    found: set[Any] = set()
+    waiting: list[Any] = [function]
+    while waiting:
+        holder = waiting.pop()
+        for value in getattr(holder, "__globals__", vars(holder)).values():
+            if not isinstance(value, FunctionType | ModuleType) or value in found:
+                continue
+            is_function = isinstance(value, FunctionType)
+            file = (value.__globals__ if is_function else vars(value)).get("__file__")
+            if file and Path(file).parent == folder:
+                found.add(value)
+                waiting.append(value)
+    return {one for one in found if isinstance(one, FunctionType) and one is not function}
+
+
+def _pythran(
+    source: Path, function: str, values: list[Any], is_threaded: bool, folder: Path
+) -> tuple[Callable[..., Any], Origin]:
+    pythran = _installed("pythran")
+    with tokenize.open(source) as file:
+        code = re.sub(r"(?m)^#\s*pythran\b", "#", file.read())  # only our export counts
+    code += f"\n#pythran export {function}({', '.join(map(_pythran_type, values))})\n"
+    library = folder / f"{PEER_MODULE}.so"
+
+    def build(*more: str) -> Origin:
+        flags = ("-O3", "-march=native", *["-fopenmp"] * is_threaded, *more)
+        start = time.perf_counter()
+        pythran.compile_pythrancode(
+            PEER_MODULE,
+            code,
+            output_file=str(library),
+            module_dir=str(source.parent),
+            extra_compile_args=list(flags),
+            extra_link_args=list(flags),
+        )
+        return Origin(f"Pythran {pythran.__version__}", flags, time.perf_counter() - start)
+
+    try:
+        origin = build("-DUSE_XSIMD")
+    except pythran.errors.PythranCompileError:  # some kernels only compile without its SIMD code
+        origin = build()
+    return getattr(load_module(library), function), origin
+
+
+def _pythran_type(value: Any) -> str:
+    if isinstance(value, np.ndarray) and value.ndim:
+        layout = " order(C)" if value.ndim > 1 else ""
+        return f"{value.dtype.name}[{','.join(':' * value.ndim)}]{layout}"
+    if isinstance(value, np.generic):
+        return str(value.dtype.name)
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_pythran_type, value))})"
+    if isinstance(value, bool | int | float | complex | str | None):
+        return "None" if value is None else type(value).__name__
+    raise Failure("refused", f"Pythran has no type for an argument of type {type(value).__name__}")

@@ -1,0 +1,137 @@
+"""Compiles generated sources into shared libraries, which are cached by content."""
+
+import hashlib
+import os
+import platform
+import re
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+
+from ndport.runtime.base.results import Failure, SetupError
+from ndport.runtime.native import blas
+from ndport.runtime.native.cuda import nvcc
+from ndport.runtime.native.toolchains import BUILD_FLAGS, Toolchain
+
+_CACHE_FORMAT = "v1"
+_MESSAGE_LINES = 25
+
+
+def cache_folder() -> Path:
+    root = os.environ.get("NDPORT_CACHE_DIR") or platformdirs.user_cache_dir("ndport")
+    return Path(root).absolute() / _CACHE_FORMAT
+
+
+def compile_flags(
+    toolchain: Toolchain, link: Sequence[str] = (), extra_flags: Sequence[str] = ()
+) -> list[str]:
+    if toolchain.target == "cuda":
+        return [*nvcc.compile_flags(toolchain), *extra_flags, *toolchain.user_flags]
+    openmp = "-fopenmp" if "-fopenmp" in link else "-fopenmp-simd"
+    return [toolchain.language.standard, *BUILD_FLAGS, openmp, *extra_flags, *toolchain.user_flags]
+
+
+def link_flags(toolchain: Toolchain, source: str, link: Sequence[str]) -> list[str]:
+    """A binding lists the flags of all its targets together. These are one source's."""
+    if toolchain.target == "cuda":
+        return nvcc.library_flags(toolchain, source)
+    return [flag for flag in link if flag not in nvcc.LINK_FLAGS]
+
+
+def build_library(
+    name: str,
+    source: str,
+    toolchain: Toolchain,
+    link: Sequence[str] = (),
+    extra_flags: Sequence[str] = (),
+    timeout: float | None = None,
+    cache: Path | None = None,
+) -> Path:
+    """The library built from the source file `name`. `link` is the binding's list of flags.
+
+    An entry appears by one rename and never changes, so processes need no lock to share the cache.
+    """
+    flags = compile_flags(toolchain, link, extra_flags)
+    libraries = [flag for flag in link_flags(toolchain, source, link) if flag != "-fopenmp"]
+    embedded = blas.embedded_library() if set(libraries) & set(blas.LINK_FLAGS) else None
+    if embedded:
+        libraries = [flag for flag in libraries if flag not in blas.LINK_FLAGS]
+        libraries += blas.link_flags(embedded)
+
+    compiler = toolchain.command, toolchain.version, os.stat(toolchain.command[0]).st_mtime_ns
+    recipe = repr((name, source, compiler, flags, libraries, _processor()))
+    library = (cache or cache_folder()) / f"{hashlib.sha256(recipe.encode()).hexdigest()[:32]}.so"
+    if library.exists():
+        return library
+    try:
+        library.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="building-", dir=library.parent) as folder:
+
+            def run(*command: str) -> str:
+                return _run(command, folder, timeout)
+
+            Path(folder, name).write_text(source, "utf-8", "surrogateescape")
+            built = name
+            if toolchain.target != "cuda":  # nvcc finds headers by the libraries' flags
+                run(*toolchain.command, *flags, "-c", name, "-o", built := "kernel.o")
+            if embedded and (renaming := blas.renaming_flags(run("nm", "-u", built))):
+                run("objcopy", *renaming, built)
+            run(*toolchain.command, *flags, "-shared", built, "-o", "out.so", *libraries, "-lm")
+            os.replace(Path(folder, "out.so"), library)
+    except OSError as error:
+        raise unwritable(library.parent, error) from None
+    return library
+
+
+def unwritable(folder: Path, error: OSError) -> SetupError:
+    return SetupError(
+        f"cannot build in {folder}: {error.strerror}; "
+        "set NDPORT_CACHE_DIR to a folder that can be written"
+    )
+
+
+def _run(command: Sequence[str], folder: str, timeout: float | None) -> str:
+    tool = Path(command[0]).name
+    # A sanitizer's runtime is preloaded for the kernels, and would only slow the compiler.
+    environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+        )
+    except subprocess.TimeoutExpired:
+        raise Failure("timeout", f"{tool} ran past the time limit, which --timeout sets") from None
+    if done.returncode:
+        said = (done.stdout + done.stderr).strip().splitlines()[:_MESSAGE_LINES]
+        raise Failure("build-failed", "\n".join([f"{tool} exited with {done.returncode}", *said]))
+    return done.stdout
+
+
+@cache
+def _processor() -> str:
+    """What `-march=native` means here. The nodes of a cluster share a home folder, not a CPU."""
+    try:
+        with open("/proc/cpuinfo", encoding="utf-8", errors="replace") as description:
+            features = re.search(r"^(flags|Features).*", description.read(2**14), re.MULTILINE)
+    except OSError:
+        features = None
+    return platform.machine() + (features.group() if features else platform.node())
+
+
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    """In the cache, since a system may forbid loading libraries from its temporary folder."""
+    try:
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory("", "bench-", cache_folder(), ignore_cleanup_errors=True)
+    except OSError as error:
+        raise unwritable(cache_folder(), error) from None

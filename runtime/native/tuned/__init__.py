@@ -1,0 +1,1 @@
+"""The settings that `ndport tune` stored, and how a build finds its own."""

@@ -1,0 +1,1 @@
+"""What runs inside the user's own Python process: `jit`, `load` and `capture`."""

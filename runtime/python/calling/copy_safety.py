@@ -1,0 +1,46 @@
+"""Whether a kernel could tell an array from a copy of it. It errs on the side of yes."""
+
+import ast
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ndport.runtime.python.live.definitions import compares_objects
+from ndport.translator.user_files import read_python
+
+_OBSERVING = {"strides", "flags", "as_strided", "isfortran", "nditer", "'K'", "'A'", "'k'", "'a'"}
+# Whether these give a view or a copy depends on the layout.
+_RESHAPING = {"reshape", "ravel", "view", "order", "ascontiguousarray", "asfortranarray", "require"}
+_COMPARING = {"shares_memory", "may_share_memory", "id", "is"}
+
+
+@dataclass(frozen=True)
+class LayoutUse:
+    """Each field is a word of the source that shows such a use, or is empty."""
+
+    observes: str
+    reshapes: str
+    compares: str
+
+
+def layout_use(sources: Iterable[Path]) -> LayoutUse:
+    words = {word for path in sources for word in _words(read_python(path)[1])}
+    if not words & _RESHAPING:  # the letters are no orders then
+        words = {word for word in words if not word.startswith("'")}
+    groups = _OBSERVING, _RESHAPING, _COMPARING
+    return LayoutUse(*(min(words & group, default="") for group in groups))
+
+
+def _words(tree: ast.Module) -> Iterable[str]:
+    for node in ast.walk(tree):
+        match node:
+            case ast.Attribute(_, "shape", ast.Store()):
+                yield "reshape"
+            case ast.Attribute(_, word) | ast.alias(word) | ast.Call(ast.Name(word)):
+                yield word
+            case ast.keyword("order"):
+                yield "order"
+            case ast.Constant(str(text)):
+                yield repr(text)
+            case ast.Compare() if compares_objects(node):
+                yield "is"

@@ -1,0 +1,203 @@
+"""Specialises a live function for the calls that it gets, and follows the globals that it reads."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from ndport.runtime.python.calling.entry import make_front
+from ndport.runtime.python.calling.error_state import acting_settings
+from ndport.runtime.python.calling.kernel import Kernel, MakeKernel, Origin, translating
+from ndport.runtime.python.calling.options import source_target
+from ndport.runtime.python.live.assumptions import Watches
+from ndport.runtime.python.live.call import describe_call, holds_array, own_signature
+from ndport.runtime.python.live.patterns import (
+    ArrayPattern,
+    NumberPattern,
+    Pattern,
+    Static,
+    flatten,
+    has_integer,
+    sharing,
+)
+from ndport.translator.diagnostics import Refusal
+from ndport.translator.options import Options
+from ndport.translator.result_forms import GUIDE
+
+_MOST_KEPT = 32  # specialisations of one function in memory
+Patterns = tuple[Pattern, ...]
+
+
+def _flattened(
+    values: Mapping[str, Any], fixed: Collection[str] = ()
+) -> tuple[Patterns, list[Any]]:
+    leaves: list[Any] = []
+    return tuple(flatten(name, values[name], leaves, name in fixed) for name in values), leaves
+
+
+@dataclass(eq=False)
+class _Specialisation:
+    kernel: Kernel
+    patterns: Patterns  # of the arguments, then of the lifted variables
+    lifted: Mapping[str, Callable[[], Any]]
+    fixed: Collection[str]  # whose integers are written into the code
+    axes: Mapping[str, tuple[int, ...]]
+    watches: Watches
+    constants: tuple[Any, ...] | None  # see `LiveKernel`
+    shared: tuple[int, ...]  # which containers of the call are one object, if that matters
+    quick: list[Callable[..., Any]]
+    variants: int = 0  # how many of the kernel's `quick` covers
+
+    def values(self, arguments: Mapping[str, Any], leaves: list[Any]) -> list[Any] | None:
+        """What the kernel is given, or None if it was not made for this call."""
+        if not self.watches.hold():
+            return None
+        every = {**arguments, **{name: read() for name, read in self.lifted.items()}}
+        if self.lifted or self.fixed:
+            patterns, leaves = _flattened(every, self.fixed)
+            if patterns != self.patterns:
+                return None
+        if self.constants is not None and sharing(every.values(), self.constants) != self.shared:
+            return None
+        pairs = zip(self.kernel.origin.given, leaves, strict=True)
+        return [x.transpose(self.axes[name]) if name in self.axes else x for name, x in pairs]
+
+    def make_quick(self) -> None:
+        self.variants = len(self.kernel.variants)
+        is_flat = all(isinstance(x, ArrayPattern | NumberPattern | Static) for x in self.patterns)
+        if is_flat and not self.axes and not self.kernel.origin.signature.quirks:
+            names = iter(self.kernel.origin.given)
+            takes = [each if isinstance(each, Static) else next(names) for each in self.patterns]
+            self.quick = list(
+                map(self._with_lifted, self.kernel.quick_callers(takes, self.watches))
+            )
+
+    def _with_lifted(self, caller: Callable[..., Any]) -> Callable[..., Any]:
+        reads = list(self.lifted.values())
+        return (lambda *args: caller(*args, *[read() for read in reads])) if reads else caller
+
+
+class Dispatcher:
+    """Serves the function with the code that it has now."""
+
+    def __init__(self, function: FunctionType, options: Options, kind: MakeKernel = Kernel) -> None:
+        self.function, self.options, self._make_kernel = function, options, kind
+        self.code, self._signature = function.__code__, own_signature(function)
+        self._made: dict[Patterns, list[_Specialisation]] = {}  # by the arguments' own patterns
+        self._latest: Kernel | None = None
+        self._warned: dict[Any, Any] = {}
+        self.quick: list[Callable[..., Any]] = []
+        # The first values of the numbers that are read, by name; none once one has changed.
+        self._numbers: dict[str, set[str]] = {}
+        self.bound = make_front(function.__name__, self._signature, self.quick, self._call)
+
+    def source(self, target: str, args: Any, kwargs: Any) -> str:
+        target, kernel = source_target(target), self._latest
+        if args or kwargs or not self._signature.parameters:
+            bound = own_signature(self.function).bind(*args, **kwargs)
+            bound.apply_defaults()
+            kernel = self._find(bound.arguments)[0].kernel
+        if kernel is None:
+            name = self.function.__name__
+            raise TypeError(
+                f"the code depends on the arguments' dtypes and ranks; call {name} first, "
+                f"or pass them: {name}.source({target!r}, {', '.join(self._signature.parameters)})"
+            )
+        return kernel.source(target)
+
+    def _call(self, *given: Any) -> Any:
+        arguments = dict(zip(self._signature.parameters, given, strict=True))
+        if (settings := acting_settings()) and self.options.residency == "host":
+            return self._in_python(arguments, settings)
+        made, values = self._find(arguments)
+        try:
+            return made.kernel.call(values)
+        finally:
+            if made.variants != len(made.kernel.variants):
+                with translating:
+                    made.make_quick()
+                    kept = (each for group in self._made.values() for each in group)
+                    self.quick[:] = [caller for each in kept for caller in each.quick]
+
+    def _in_python(self, arguments: dict[str, Any], settings: str) -> Any:
+        text = f"NumPy is set to {settings}, so {self.function.__name__} runs as plain Python"
+        place = self.code.co_filename, self.code.co_firstlineno
+        warnings.warn_explicit(text, UserWarning, *place, registry=self._warned)
+        bound = inspect.BoundArguments(self._signature, arguments)
+        return self.function(*bound.args, **bound.kwargs)
+
+    def _find(self, arguments: Mapping[str, Any]) -> tuple[_Specialisation, list[Any]]:
+        patterns, leaves = _flattened(arguments)
+        while True:
+            group = self._made.get(patterns, [])
+            for made in group:
+                if (values := made.values(arguments, leaves)) is not None:
+                    return made, values
+            with translating:
+                if self._made.get(patterns, []) != group:  # another thread has made one
+                    continue
+                made, values = self._specialise(arguments, group[0].fixed if group else ())
+                valid = [each for each in group if each.watches.hold()]
+                self._made[patterns] = [made, *valid[: _MOST_KEPT - 1]]
+                if len(self._made) > _MOST_KEPT:
+                    del self._made[next(iter(self._made))]
+                self._latest = made.kernel
+                return made, values
+
+    def _is_lifted(self, seen: dict[str, set[str]], label: str, value: Any) -> bool:
+        """An array may change unseen, and a number that has changed once will change again."""
+        if type(value) not in (int, float, complex) and not isinstance(value, np.number):
+            return holds_array(value)
+        seen.setdefault(label, set()).add(repr(value))
+        if repr(value) not in self._numbers.get(label, seen[label]):
+            self._numbers[label] = set()
+            return True
+        return False
+
+    def _specialise(
+        self, arguments: Mapping[str, Any], fixed: Collection[str]
+    ) -> tuple[_Specialisation, list[Any]]:
+        """If the code needs to know an integer, it is written for as few of them as will do."""
+        integers: list[str] = []
+        try:
+            return self._attempt(arguments, fixed, integers)
+        except Refusal:
+            choices = [[name] for name in integers] + [integers[:]] * (len(integers) > 1)
+            for choice in choices:
+                try:
+                    return self._attempt(arguments, {*fixed, *choice}, [])
+                except Refusal:
+                    continue
+            raise
+
+    def _attempt(
+        self, arguments: Mapping[str, Any], fixed: Collection[str], integers: list[str]
+    ) -> tuple[_Specialisation, list[Any]]:
+        seen: dict[str, set[str]] = {}
+        lift = partial(self._is_lifted, seen)
+        live = describe_call(self.function, arguments, lift=lift, fixed_integers=fixed)
+        self._numbers = seen | self._numbers
+        lifted = {name: reference.read for name, reference in live.lifted.items()}
+        every = {**arguments, **{name: read() for name, read in lifted.items()}}
+        patterns = _flattened(every, fixed)[0]
+        integers += (name for name, x in zip(every, patterns, strict=True) if has_integer(x))
+        origin = Origin(
+            replace(live.signature, presets={GUIDE: live.signature.presets["S"]}),
+            live.signature.inputs,
+            live.text,
+            live.places.origin,
+            live.places.in_users_files,
+            live.exceptions,
+            live.tuple_types,
+        )
+        kernel = self._make_kernel(origin, self.options)
+        shared = sharing(every.values(), live.constants or ())
+        made = _Specialisation(
+            kernel, patterns, lifted, fixed, live.axes, live.watches, live.constants, shared, []
+        )
+        return made, list(live.values.values())

@@ -1,0 +1,127 @@
+"""One translation, built and loaded."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ndport.runtime.base.results import Failure, SetupError
+from ndport.runtime.native.abi import binding_of
+from ndport.runtime.native.library_cache import build_library
+from ndport.runtime.native.toolchains import Toolchain, find_toolchain
+from ndport.runtime.python.calling.argument_map import MISS, SHAPES_KEPT, Layout
+from ndport.runtime.python.calling.disk_cache import Translated
+from ndport.runtime.python.calling.interrupts import host_values, interruptibly
+from ndport.runtime.python.calling.shim import SOURCES, Shim, build_trampoline, building_meanwhile
+from ndport.runtime.python.live.assumptions import Watches
+from ndport.translator.options import Options
+
+# Takes the layout's given arguments. Gives the outputs, an error code or MISS.
+Run: TypeAlias = Callable[..., Any]
+_ALIGNMENT = 64
+_PAUSE_SOFT = 1  # of OpenMP's `omp_pause_resource_t`
+_paused_before_fork: set[int | None] = set()
+
+
+class Variant:
+    """`run` wants arrays that are contiguous and apart, and numbers of exactly the right types."""
+
+    def __init__(
+        self, translated: Translated, given: Sequence[str], options: Options, pool: list[Any]
+    ) -> None:
+        """`pool` holds the workspaces that no call is using."""
+        self.translated = translated
+        self.layout = Layout(translated.signature, given)
+        base = translated.signature.base
+        binding = binding_of(translated.signature, translated.files)
+        self.errors: dict[str, dict[str, str]] = binding["errors"]
+        toolchain = find_toolchain(options.targets[0])
+        name = base + toolchain.language.extension
+        link = _link_flags(binding["link"], toolchain)
+        try:
+            with building_meanwhile(partial(build_trampoline, translated.signature)):
+                path = build_library(name, translated.files[name], toolchain, link)
+            springs = build_trampoline(translated.signature)
+            library = ctypes.CDLL(str(path))
+        except (Failure, OSError) as error:
+            raise SetupError(f"cannot build or load {name}: {error}") from None
+        _allow_forks(library)
+        is_resident = options.residency == "device"
+        self.shim = (
+            Shim(self.layout, library, springs, pool) if springs and not is_resident else None
+        )
+        self.run: Run
+        if is_resident:
+            from ndport.runtime.python.calling.gpu_calls import on_card
+
+            self.run = on_card(self.layout, translated, path)
+        elif self.shim:
+            self.run = self.shim.caller(self.layout.given, _first, int, Watches())
+        else:
+            self.run = through_cffi(self.layout, translated, path, pool)
+
+
+def _link_flags(needed: list[str], toolchain: Toolchain) -> list[str]:
+    is_gnu = Path(toolchain.command[0]).name.startswith(("gcc", "g++", "gfortran"))
+    if "-fopenmp" in needed and is_gnu and sys.platform == "linux":
+        return [str(SOURCES / "serial_regions.c"), "-Wl,--wrap=GOMP_parallel", *needed]
+    return needed
+
+
+def _first(outputs: tuple[Any, ...], *_: Any) -> tuple[Any, ...]:
+    return outputs
+
+
+def through_cffi(layout: Layout, translated: Translated, library: Path, pool: list[Any]) -> Run:
+    from ndport.runtime.native.loader import Interface, NativeKernel
+
+    kernel = NativeKernel(Interface(translated.signature, translated.files), library)
+    names = [each.name for each in (*layout.given, *layout.symbols)]
+    measure = lru_cache(SHAPES_KEPT)(layout.measure)
+
+    def run(*given: Any) -> Any:
+        if (sizes := measure(tuple(layout.key(given)))) is None:
+            return MISS
+        values = dict(zip(names, (*given, *sizes), strict=False))
+        for output, shape in layout.output_shapes(sizes):
+            values[output.name] = np.empty(shape, output.dtype)
+        values |= host_values(layout.returns)
+        needed = kernel.workspace_size(values)
+        space = _borrow(pool, needed)
+        aligned = None if space is None else space[-space.ctypes.data % _ALIGNMENT :][:needed]
+        status = interruptibly(partial(kernel.try_call, values, aligned), values, layout.returns)
+        if space is not None:
+            pool.append(space)
+        return status or tuple(values[output.name] for output in layout.outputs)
+
+    return run
+
+
+def _borrow(pool: list[Any], needed: int) -> Any:
+    """As in the shim. With no workspace, the kernel allocates for itself."""
+    if needed <= 0:
+        return None
+    try:
+        space = pool.pop()
+    except IndexError:
+        space = ()
+    try:
+        return (
+            space if len(space) >= needed + _ALIGNMENT else np.empty(needed + _ALIGNMENT, np.uint8)
+        )
+    except (MemoryError, ValueError):
+        return None
+
+
+def _allow_forks(library: ctypes.CDLL) -> None:
+    """A child would wait for GNU OpenMP's threads, which it lacks. So they end before a fork."""
+    if pause := getattr(library, "omp_pause_resource_all", None):
+        address = ctypes.cast(pause, ctypes.c_void_p).value
+        if address not in _paused_before_fork:
+            _paused_before_fork.add(address)
+            os.register_at_fork(before=partial(pause, _PAUSE_SOFT))

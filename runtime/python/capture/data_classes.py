@@ -1,0 +1,32 @@
+"""Turns objects that only hold data, such as dataclasses, into named tuples, which translate."""
+
+from collections import namedtuple
+from collections.abc import Collection
+from typing import Any
+
+from ndport.runtime.python.live.literals import is_library
+from ndport.runtime.verify.captures.values import fields_of
+
+# With any of these, an object and a tuple would not behave alike.
+_BEHAVIOUR = "__getitem__ __getattr__ __len__ __iter__ __bool__ __call__ __add__ __mul__ __rmul__"
+_DEEPEST = 4
+
+
+def as_records(value: Any, attributes: Collection[str], depth: int = 0) -> Any:
+    """Only the fields named in `attributes` are kept."""
+    cls = type(value)
+    if depth == _DEEPEST:
+        return value
+    if cls in (tuple, list):
+        return cls(as_records(item, attributes, depth + 1) for item in value)
+    if cls is dict:
+        return {key: as_records(item, attributes, depth + 1) for key, item in value.items()}
+    is_data = cls.__name__ in ("SimpleNamespace", "Namespace") or not is_library(cls.__module__)
+    if not is_data or set(dir(cls)) & set(_BEHAVIOUR.split()):
+        return value
+    fields = {
+        name: as_records(item, attributes, depth + 1)
+        for name, item in fields_of(value).items()
+        if name in attributes and not name.startswith("_")
+    }
+    return namedtuple(cls.__name__, fields)(**fields) if fields else value

@@ -1,0 +1,296 @@
+"""One call of a live function as a kernel: a standalone source and a signature.
+
+Where the function takes only arrays in C order and numbers, it is the kernel. Otherwise a short
+function of ours takes the leaves, builds the arguments from them, and calls it.
+"""
+
+import ast
+import inspect
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from ndport.runtime.python.live.assumptions import Watches
+from ndport.runtime.python.live.definitions import find_definition
+from ndport.runtime.python.live.literals import NoSource
+from ndport.runtime.python.live.patterns import (
+    PYTHON_NUMBERS,
+    ArrayPattern,
+    Group,
+    NumberPattern,
+    Pattern,
+    Repeat,
+    containers_in,
+    flatten,
+)
+from ndport.runtime.python.live.rewriting import Line
+from ndport.runtime.python.live.standalone import Block, Collector, Reference
+from ndport.translator.diagnostics import Diagnostic, Place
+from ndport.translator.result_forms import Quirk
+from ndport.translator.signature import RESERVED_NAMES, Argument, Signature, abi_order
+
+_LARGEST_TABLE = 1000
+_LONGEST_NAME = 40
+
+
+@dataclass(frozen=True)
+class Places:
+    """From the standalone source back to the user's files."""
+
+    file: str
+    origins: tuple[Place, ...]  # of each line
+    unavailable: Mapping[Place, tuple[Diagnostic, ...]]  # why a name there has no definition
+
+    def origin(self, place: Place) -> Place:
+        """Where a place in the standalone source is in the user's files."""
+        if place.path.name != self.file or place.line > len(self.origins):
+            return place
+        start = self.origins[place.line - 1]
+        column = start.column + place.column - 1
+        is_same = start.source_line[column - 1 :][:8] == place.source_line[place.column - 1 :][:8]
+        indent = len(start.source_line) - len(start.source_line.lstrip())
+        return replace(start, column=column if is_same else max(start.column, indent + 1))
+
+    def in_users_files(self, diagnostics: tuple[Diagnostic, ...]) -> Iterator[Diagnostic]:
+        for each in diagnostics:
+            if each.place.source_line.endswith(" = object()"):
+                yield from self.unavailable.get(self.origins[each.place.line - 1], [each])
+                continue
+            calls = map(self.origin, each.calls)
+            own = tuple(call for call in calls if not call.source_line.lstrip().startswith("def "))
+            yield replace(each, place=self.origin(each.place), calls=own)
+
+
+@dataclass(frozen=True)
+class LiveKernel:
+    text: str  # the standalone module
+    signature: Signature  # `source` is a bare file name; the one preset is the call
+    # What the kernel is passed for each of `signature.inputs`: the call's own objects, but for an
+    # array that is not in C order, which is transposed by `axes[name]`.
+    values: Mapping[str, Any]
+    axes: Mapping[str, tuple[int, ...]]
+    lifted: Mapping[str, Reference]  # variables of the program that are passed after the arguments
+    watches: Watches
+    exceptions: Mapping[str, type[BaseException]]  # the classes that the source names
+    tuple_types: Mapping[tuple[str, ...], type]  # likewise, by their fields
+    places: Places
+    # If the source could tell, the program's tuples, lists and dicts that are written into it.
+    constants: tuple[Any, ...] | None = None
+
+
+def holds_array(value: Any, larger_than: int = -1) -> bool:
+    if isinstance(value, tuple | list | dict) and len(value) <= _LARGEST_TABLE:
+        items = value.values() if isinstance(value, dict) else value
+        return any(holds_array(item, larger_than) for item in items if item is not value)
+    return isinstance(value, np.ndarray) and value.size > larger_than
+
+
+def describe_call(
+    function: FunctionType,
+    arguments: Mapping[str, Any],
+    *,
+    lift: Callable[[str, Any], bool] = lambda _, value: holds_array(value, _LARGEST_TABLE),
+    share_sizes: bool = False,
+    fixed_integers: Collection[str] | bool = False,
+    frozen_containers: bool = True,
+    keeps_identity: bool = False,
+) -> LiveKernel:
+    """`arguments` has every parameter, in order, as `BoundArguments` has after `apply_defaults`.
+
+    `lift(label, value)` picks the globals that become arguments. `share_sizes` gives axes of equal
+    length one symbol. `fixed_integers` names arguments whose integers are written into the
+    source. Without `frozen_containers`, the kernel may change its own copies of lists and dicts.
+    Raises `Refusal` for the function, and `TypeError` for an argument.
+    """
+    definition = find_definition(function)
+    kernel = _kernel_name(function.__code__.co_name)
+    collector = Collector([*arguments, *RESERVED_NAMES], lift, frozen_containers, keeps_identity)
+    entry = collector.function(function)
+    inputs = _Inputs(collector, fixed_integers)
+    passed = {name: inputs.add(name, value) for name, value in arguments.items()}
+    lifted: dict[str, str] = {}
+    while pending := [name for name in collector.lifted if name not in lifted]:
+        lifted |= {name: inputs.add(name, collector.lifted[name].read()) for name in pending}
+    if collector.tests_identity and not keeps_identity and frozen_containers:
+        return describe_call(
+            function,
+            arguments,
+            lift=lift,
+            share_sizes=share_sizes,
+            fixed_integers=fixed_integers,
+            keeps_identity=True,
+        )
+
+    blocks, parameters = collector.blocks, own_signature(function).parameters.values()
+    is_direct = all(name == text for name, text in passed.items()) and not lifted
+    if not (is_direct and isinstance(definition.node, ast.FunctionDef)):
+        inner = collector.dependent([*lifted, *inputs.named])
+        body = [Line(f"{name} = {text}") for name, text in inputs.named.items()]
+        body += [Line(f"{name} = {text}") for name, text in lifted.items() if name != text]
+        body += [line for block in inner for line in (*block.lines, Line(""))]
+        given = ", ".join(_as_passed(each, passed[each.name]) for each in parameters)
+        body.append(Line(f"return {entry}({given})"))
+        doc = [Line(repr(inspect.cleandoc(function.__doc__)))] if function.__doc__ else []
+        entry = collector.fresh(f"call_{kernel}")
+        lines = [Line(f"def {entry}({', '.join(inputs.values)}):")]
+        lines += [line.indented() for line in (*doc, *body)]
+        blocks = [*(each for each in blocks if each not in inner), Block(entry, lines, set(), True)]
+
+    lines = _module(collector.imports, blocks)
+    sizes = _size_symbols(inputs.values, collector.fresh, share_sizes)
+    signature = _signature(kernel, entry, inputs.values, sizes)
+    origins = tuple(line.origin or definition.place(definition.node) for line in lines)
+    constants = tuple(x for x, name in collector.containers.values() if name not in inputs.named)
+    return LiveKernel(
+        "".join(f"{line.text}\n" for line in lines),
+        signature,
+        inputs.values,
+        inputs.axes,
+        collector.lifted,
+        collector.watches,
+        collector.exceptions,
+        collector.tuple_types,
+        Places(signature.source.name, origins, collector.unavailable),
+        constants if keeps_identity else None,
+    )
+
+
+def _kernel_name(name: str) -> str:
+    """One that every target can export."""
+    plain = re.sub(r"^[^A-Za-z]+|[^A-Za-z0-9_]", "", name.replace("<lambda>", ""))
+    return plain[:_LONGEST_NAME] or "anonymous"
+
+
+def own_signature(function: FunctionType) -> inspect.Signature:
+    """That of the function's code, whatever a decorator has made it claim."""
+    bare = FunctionType(function.__code__, {}, None, function.__defaults__, function.__closure__)
+    bare.__kwdefaults__ = function.__kwdefaults__
+    return inspect.signature(bare)
+
+
+class _Inputs:
+    """Names the leaves, and spells each argument in terms of them."""
+
+    def __init__(self, collector: Collector, fixed_integers: Collection[str] | bool) -> None:
+        self.collector, self.fixed_integers = collector, fixed_integers
+        self.named: dict[str, str] = {}  # containers that keep their identity, with their displays
+        self._containers: Iterator[Any] = iter(())  # those still to be spelled, in order
+        self.leaves: list[Any] = []
+        self.spellings: list[str] = []
+        self.values: dict[str, Any] = {}
+        self.axes: dict[str, tuple[int, ...]] = {}
+
+    def add(self, name: str, value: Any) -> str:
+        fixed = self.fixed_integers
+        pattern = flatten(
+            name, value, self.leaves, fixed if isinstance(fixed, bool) else name in fixed
+        )
+        self._containers = containers_in([value])
+        try:
+            return self._spell(pattern, name, is_whole=name not in RESERVED_NAMES)
+        except NoSource as error:
+            raise TypeError(
+                f"`{name}` is or holds {error}; pass arrays, numbers, strings, functions or None, "
+                "or tuples, lists or dicts of them"
+            ) from None
+
+    def _spell(self, pattern: Pattern, name: str, is_whole: bool = False) -> str:
+        match pattern:
+            case Repeat(leaf):
+                return self.spellings[leaf]
+            case Group(kind, keys, items):
+                container = next(self._containers)
+                given = getattr(kind, "_fields", [key.value for key in keys])
+                is_named = given and all(str(key).isidentifier() for key in given)
+                pairs = zip(given, items, strict=True) if is_named else enumerate(items)
+                parts = [self._spell(item, f"{name}_{key}") for key, item in pairs]
+                text = self.collector.sequence(kind, parts) if kind is not dict else ""
+                if kind is dict:
+                    labels = (self.collector.expression(key.value) for key in keys)
+                    text = "{" + ", ".join(map("{}: {}".format, labels, parts)) + "}"
+                return self._shared(container, self.collector.frozen(kind, text), name)
+            case ArrayPattern() | NumberPattern():
+                value, axes = self.leaves[len(self.spellings)], getattr(pattern, "axes", ())
+                is_c_order = list(axes) == sorted(axes)
+                text = name = name if is_whole and is_c_order else self.collector.fresh(name)
+                if not is_c_order:
+                    self.axes[name], value = axes, value.transpose(axes)
+                    text += f".transpose{tuple(map(axes.index, range(len(axes))))}"
+                self.values[name] = value
+                self.spellings.append(text)
+                return text
+        return self.collector.expression(pattern.value)
+
+    def _shared(self, container: Any, display: str, hint: str) -> str:
+        known = self.collector.containers
+        if self.collector.keeps_identity and id(container) not in known:
+            self.named[name := self.collector.fresh(hint)] = display
+            known[id(container)] = container, name
+        return known[id(container)][1] if id(container) in known else display
+
+
+def _as_passed(parameter: inspect.Parameter, text: str) -> str:
+    prefixes = {"VAR_POSITIONAL": "*", "VAR_KEYWORD": "**", "KEYWORD_ONLY": f"{parameter.name}="}
+    return prefixes.get(parameter.kind.name, "") + text
+
+
+def _module(imports: Mapping[str, str], blocks: list[Block]) -> list[Line]:
+    lines = []
+    if any(re.search(r"def .*(:.*:|->|[(,]$)", line.text) for b in blocks for line in b.lines):
+        lines += [Line("from __future__ import annotations"), Line("")]
+    for name, module in sorted(imports.items(), key=lambda item: item[1]):
+        lines.append(Line(f"import {module}" + f" as {name}" * (name != module)))
+    follows_constant = False
+    for block in blocks:
+        is_constant = not block.is_function
+        lines += [Line("")] * (2 * bool(lines) * (not (is_constant and follows_constant)))
+        lines += block.lines
+        follows_constant = is_constant
+    return lines
+
+
+def _size_symbols(
+    values: Mapping[str, Any], fresh: Callable[[str], str], share: bool
+) -> dict[str, tuple[str, ...]]:
+    by_length: dict[int, str] = {}
+
+    def symbol(name: str, shape: tuple[int, ...], axis: int) -> str:
+        if not (share and shape[axis] > 1):
+            return fresh(f"{name}_n{axis if len(shape) > 1 else ''}")
+        if shape[axis] not in by_length:
+            by_length[shape[axis]] = fresh("NMKLPQRS"[len(by_length) % 8])
+        return by_length[shape[axis]]
+
+    return {
+        name: tuple(symbol(name, value.shape, axis) for axis in range(value.ndim))
+        for name, value in values.items()
+        if isinstance(value, np.ndarray)
+    }
+
+
+def _signature(
+    kernel: str, entry: str, values: Mapping[str, Any], sizes: Mapping[str, tuple[str, ...]]
+) -> Signature:
+    arguments, preset = {}, {}
+    for name, value in values.items():
+        if name in sizes:
+            dtype = np.dtype(value.dtype.name)
+            arguments[name] = Argument(name, dtype, sizes[name], declared=True)
+            for size, length in zip(sizes[name], value.shape, strict=True):
+                arguments[size] = Argument(size, np.dtype(np.int64), symbol=True, declared=True)
+                preset[size] = length
+            continue
+        dtype, typed = np.dtype(np.dtype(type(value)).name), type(value) not in PYTHON_NUMBERS
+        arguments[name] = Argument(name, dtype, typed=typed, declared=True)
+        if dtype.kind != "c":
+            preset[name] = value.item() if typed else value
+    source, ordered = Path(f"{kernel}_numpy.py"), abi_order(arguments.values())
+    quirks: dict[str, Quirk] = {x: "swapped" for x in sizes if not values[x].dtype.isnative}
+    return Signature(
+        kernel, source, entry, tuple(values), ordered, presets={"S": preset}, quirks=quirks
+    )

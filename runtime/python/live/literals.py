@@ -1,0 +1,165 @@
+"""Python source for a value of a running program."""
+
+import math
+import os
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from ndport.runtime.python.live.assumptions import Watches
+from ndport.runtime.python.live.wrappers import is_cached, plain_function
+
+_MOST_ITEMS = 4096  # of an array or a container that is written out
+
+
+class NoSource(Exception):
+    """A value cannot be written as source. The text says what it is."""
+
+
+def is_library(module: str) -> bool:
+    """Whether the translator knows this module by name, rather than by reading it."""
+    package = module.partition(".")[0]
+    return package in ("numpy", "scipy") or (
+        package in sys.stdlib_module_names and _is_standard(sys.modules.get(package))
+    )
+
+
+def _is_standard(module: ModuleType | None) -> bool:
+    """A user's module may well be called `code` or `statistics`."""
+    file = getattr(module, "__file__", None)
+    return file is None or file.startswith(os.path.dirname(os.__file__))
+
+
+def is_users_function(value: Any) -> bool:
+    return isinstance(value, FunctionType) and not is_library(value.__globals__.get("__name__", ""))
+
+
+def is_named_tuple(kind: Any) -> bool:
+    """One that adds no methods, as they would be lost."""
+    if not (isinstance(kind, type) and kind.__bases__ == (tuple,) and hasattr(kind, "_fields")):
+        return False
+    return not any(map(is_users_function, vars(kind).values()))
+
+
+class Literals(ABC):
+    def __init__(self) -> None:
+        self.watches = Watches()
+        self.tuple_types: dict[tuple[str, ...], type] = {}
+
+    @abstractmethod
+    def module(self, name: str) -> str:
+        """What the source calls a library module."""
+
+    @abstractmethod
+    def function(self, function: FunctionType) -> str:
+        """What the source calls one of the user's functions."""
+
+    @abstractmethod
+    def array(self, array: np.ndarray[Any, Any]) -> str:
+        """What the source calls an array that has no name, such as a default."""
+
+    @abstractmethod
+    def container(self, value: Any, display: Callable[[], str]) -> str:
+        """What the source calls a tuple, list or dict that `display` writes out."""
+
+    @abstractmethod
+    def cached(self, wrapper: Any) -> str:
+        """What the source calls a function under `lru_cache`."""
+
+    def expression(self, value: Any, depth: int = 0) -> str:
+        """Raises `NoSource`."""
+        kind = type(value := plain_function(value, self.watches))
+        inner = partial(self.expression, depth=depth + 1)
+        if depth > 20 or (kind in (tuple, list, dict) and len(value) > _MOST_ITEMS):
+            raise NoSource(f"a {kind.__name__} that is too large")
+        if value is None or value is ... or kind in (bool, int, str, bytes, range):
+            return "..." if value is ... else repr(value)
+        if kind is float:
+            return repr(value) if math.isfinite(value) else f'{self.builtin("float")}("{value}")'
+        if kind is complex:
+            return f"{self.builtin('complex')}({inner(value.real)}, {inner(value.imag)})"
+        if isinstance(value, np.number | np.bool_):
+            return f"{self._dtype(value.dtype)}({inner(value.item())})"
+        if isinstance(value, np.dtype):
+            return f"{self.module('numpy')}.dtype({self._dtype(value)})"
+        if kind is np.ndarray:
+            return self.array(value)
+        if kind in (list, dict):
+            self.watches.add_contents(value)
+        if kind is dict:
+            pairs = (f"{inner(key)}: {inner(value[key])}" for key in value)
+            return self.container(value, lambda: "{" + ", ".join(pairs) + "}")
+        if kind in (tuple, list) or is_named_tuple(kind):
+            return self.container(value, lambda: self.sequence(kind, [*map(inner, value)]))
+        if is_cached(value):
+            return self.cached(value)
+        if kind is slice:
+            parts = map(inner, (value.start, value.stop, value.step))
+            return f"{self.builtin('slice')}({', '.join(parts)})"
+        return self._callable(value)
+
+    def sequence(self, kind: type, items: list[str]) -> str:
+        if kind is list:
+            return f"[{', '.join(items)}]"
+        maker = "" if kind is tuple else self.expression(kind)
+        return f"{maker}({', '.join(items)}{',' * (len(items) == 1)})"
+
+    def builtin(self, name: str) -> str:
+        return f"{self.module('builtins')}.{name}"
+
+    def _callable(self, value: Any) -> str:
+        if is_users_function(value):
+            return self.function(value)
+        if isinstance(value, ModuleType) and is_library(value.__name__):
+            return self.module(value.__name__)
+        if is_named_tuple(value):
+            self.tuple_types[value._fields] = value
+            defaults = self.expression(tuple(value._field_defaults.values()))
+            maker = f"{self.module('collections')}.namedtuple"
+            return f"{maker}({value.__name__!r}, {value._fields!r}, defaults={defaults})"
+        if type(value) is partial:
+            parts = [*map(self.expression, (value.func, *value.args))]
+            parts += [f"**{self.expression(value.keywords)}"] * bool(value.keywords)
+            return f"{self.module('functools')}.partial({', '.join(parts)})"
+        if type(value) is np.vectorize and not (value.excluded or value.signature):
+            types = [np.dtype(letter).type for letter in value.otypes or ""]
+            otypes = f", otypes={self.expression(types)}" if types else ""
+            return f"{self.module('numpy')}.vectorize({self.expression(value.pyfunc)}{otypes})"
+        name = getattr(value, "__name__", None) if callable(value) else None
+        parts = str(getattr(value, "__module__", "")).lstrip("_").split(".")
+        public = [".".join(parts[:count]) for count in range(1, len(parts) + 1)]
+        for module in [*public, "numpy", "scipy.special", "numpy.random"] if name else []:
+            if is_library(module) and getattr(sys.modules.get(module), str(name), None) is value:
+                return f"{self.module(module)}.{name}"
+        what = type(value).__name__
+        raise NoSource(f"the {what} {name}" if name else f"an object of type {what}")
+
+    def _dtype(self, dtype: np.dtype[Any]) -> str:
+        if not (is_supported(dtype) and dtype.isnative):
+            raise NoSource(f"of the dtype {dtype}")
+        return f"{self.module('numpy')}.{dtype.name}"
+
+    def array_literal(self, array: np.ndarray[Any, Any]) -> str:
+        if array.size > _MOST_ITEMS:
+            raise NoSource(f"an array of more than {_MOST_ITEMS} elements")
+        self.watches.add_contents(array)
+        numpy, dtype = self.module("numpy"), self._dtype(array.dtype)
+        if not array.size:
+            return f"{numpy}.zeros({array.shape}, dtype={dtype})"
+
+        def nested(part: Any) -> str:
+            is_row = isinstance(part, list)
+            return self.sequence(list, [*map(nested, part)]) if is_row else self.expression(part)
+
+        if array.flags.f_contiguous and not array.flags.c_contiguous:
+            return f"{numpy}.array({nested(array.T.tolist())}, dtype={dtype}).T"
+        return f"{numpy}.array({nested(array.tolist())}, dtype={dtype})"
+
+
+def is_supported(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biu" or dtype.char in "fdFD"

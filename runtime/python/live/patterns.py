@@ -1,0 +1,127 @@
+"""What a translation depends on in a call's arguments, apart from the data that it is passed.
+
+Arrays and numbers are the leaves. Calls with equal patterns share their code.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from types import FunctionType
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ndport.runtime.python.live.literals import is_named_tuple, is_supported
+
+_MOST_ITEMS = 256  # of a tuple, list or dict; each item is an argument in C
+_INTEGERS = (int, np.integer, np.bool_)
+PYTHON_NUMBERS = (bool, int, float, complex)
+
+
+class ArrayPattern(NamedTuple):
+    dtype: np.dtype[Any]
+    axes: tuple[int, ...]  # from the largest stride to the smallest
+
+
+class NumberPattern(NamedTuple):
+    kind: type
+
+
+class Repeat(NamedTuple):
+    """The same array object as an earlier leaf."""
+
+    leaf: int
+
+
+class Group(NamedTuple):
+    kind: type
+    keys: tuple[Any, ...]  # of a dict
+    items: tuple[Pattern, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Static:
+    """A value that the code is written for."""
+
+    value: Any
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Static) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @property
+    def _key(self) -> Any:
+        if isinstance(function := self.value, FunctionType):
+            # A lambda in a call is a new object each time.
+            is_bare = not (function.__closure__ or function.__defaults__ or function.__kwdefaults__)
+            return (id(function.__code__), id(function.__globals__)) if is_bare else id(function)
+        by_value = isinstance(self.value, int | str | bytes | range | slice | np.dtype | np.generic)
+        return repr(self.value) if by_value else id(self.value)
+
+
+Pattern: TypeAlias = ArrayPattern | NumberPattern | Repeat | Group | Static
+
+
+def has_integer(pattern: Pattern) -> bool:
+    if isinstance(pattern, Group):
+        return any(map(has_integer, pattern.items))
+    return isinstance(pattern, NumberPattern) and issubclass(pattern.kind, _INTEGERS)
+
+
+def containers_in(values: Iterable[Any]) -> Iterator[Any]:
+    """The tuples, lists and dicts among and inside values that `flatten` has taken."""
+    for value in values:
+        if type(value) in (tuple, list, dict) or is_named_tuple(type(value)):
+            yield value
+            yield from containers_in(value.values() if isinstance(value, dict) else value)
+
+
+def sharing(values: Iterable[Any], constants: Iterable[Any]) -> tuple[int, ...]:
+    """For each container in the values, the position of the first that is the same object."""
+    first = {id(each): position for position, each in enumerate(constants)}
+    return tuple(first.setdefault(id(each), len(first)) for each in containers_in(values))
+
+
+def memory_order(array: np.ndarray[Any, Any]) -> tuple[int, ...]:
+    """Axes that are broadcast or shorter than 2 stay in place."""
+    if array.flags.c_contiguous:
+        return tuple(range(array.ndim))
+    moving = [axis for axis in range(array.ndim) if array.shape[axis] > 1 and array.strides[axis]]
+    ordered = iter(sorted(moving, key=lambda axis: -abs(array.strides[axis])))
+    return tuple(next(ordered) if axis in moving else axis for axis in range(array.ndim))
+
+
+def require_plain_array(name: str, value: Any) -> None:
+    """A subclass, such as a masked array, computes differently."""
+    if type(value) not in (np.ndarray, np.memmap):
+        raise TypeError(f"`{name}` must be a plain NumPy array, not {type(value).__name__}")
+
+
+def flatten(name: str, value: Any, leaves: list[Any], fixed_integers: bool = False) -> Pattern:
+    """Appends the value's leaves. Raises `TypeError` for an array that no code can take."""
+    kind = type(value)
+    if isinstance(value, np.ndarray):
+        require_plain_array(name, value)
+        if not is_supported(value.dtype):
+            raise TypeError(f"`{name}` has the dtype {value.dtype}, which is not supported")
+        for position, earlier in enumerate(leaves):
+            if earlier is value:
+                return Repeat(position)
+        leaves.append(value)
+        return ArrayPattern(value.dtype, memory_order(value))
+    if kind is bool or (kind is int and not -(2**63) <= value < 2**63):
+        return Static(value)
+    if kind in PYTHON_NUMBERS or (isinstance(value, np.generic) and is_supported(value.dtype)):
+        if fixed_integers and isinstance(value, _INTEGERS):
+            return Static(value)
+        leaves.append(value)
+        return NumberPattern(kind)
+    if kind in (tuple, list, dict) or is_named_tuple(kind):
+        if len(value) > _MOST_ITEMS:
+            raise TypeError(f"`{name}` has more than {_MOST_ITEMS} items; make it a NumPy array")
+        keys, items = (tuple(map(Static, value)), value.values()) if kind is dict else ((), value)
+        return Group(kind, keys, tuple(flatten(name, x, leaves, fixed_integers) for x in items))
+    return Static(value)

@@ -1,0 +1,339 @@
+"""One module that holds a live function with the helpers and constants that it reaches.
+
+Functions keep their text and comments. Constants are written from the values that they have now.
+Names from different modules and closures are kept apart by numbering.
+"""
+
+import ast
+import builtins
+import itertools
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from inspect import getattr_static
+from types import FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ndport.runtime.python.live.assumptions import ABSENT, Watches
+from ndport.runtime.python.live.caches import cache_test
+from ndport.runtime.python.live.definitions import (
+    Definition,
+    compares_objects,
+    find_definition,
+    local_names,
+    outside_names,
+)
+from ndport.runtime.python.live.literals import (
+    Literals,
+    NoSource,
+    is_library,
+    is_named_tuple,
+    is_users_function,
+)
+from ndport.runtime.python.live.rewriting import Line, function_lines
+from ndport.runtime.python.live.wrappers import is_cached, plain_function
+from ndport.translator.diagnostics import Diagnostic, Place, Refusal
+
+_USUAL_NAMES = {"numpy": "np"}
+INTRINSICS = "ndport.translator.frontend.library.intrinsics"
+
+
+@dataclass
+class Block:
+    """The statement that defines one name."""
+
+    name: str
+    lines: list[Line] = field(default_factory=list)
+    uses: set[str] = field(default_factory=set)
+    is_function: bool = False
+    wraps: str = ""  # the function that it caches
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A variable of the program: an item of a module's dict, or else an attribute."""
+
+    owner: Any
+    key: str
+    label: str  # as the user's code spells it
+    is_item: bool = False
+
+    @property
+    def read(self) -> Callable[[], Any]:
+        if self.is_item:
+            return partial(self.owner.get, self.key, ABSENT)
+        return partial(getattr, self.owner, self.key, ABSENT)
+
+
+class Collector(Literals):
+    """Collects definitions, each after those that it needs."""
+
+    _place: Place  # of the function that was reached last
+
+    def __init__(
+        self,
+        reserved: Iterable[str],
+        lift: Callable[[str, Any], bool],
+        is_live: bool = False,
+        keeps_identity: bool = False,
+    ) -> None:
+        """`lift(label, value)` says which variables become arguments instead of constants.
+
+        Code that `is_live` runs beside the program, so it may not change its lists or outlive
+        its caches. With `keeps_identity`, each tuple, list and dict is written only once.
+        """
+        super().__init__()
+        self.is_live, self.keeps_identity = is_live, keeps_identity
+        self.containers: dict[int, tuple[Any, str]] = {}  # by id: each that has a name, with it
+        self.tests_identity = False  # some function has an `is` that could tell two of them apart
+        self.imports: dict[str, str] = {}  # name -> module
+        self.blocks: list[Block] = []
+        self.lifted: dict[str, Reference] = {}
+        self.exceptions: dict[str, type[BaseException]] = {}
+        self.unavailable: dict[Place, tuple[Diagnostic, ...]] = {}
+        self._lift = lift
+        self._taken = {*reserved, *dir(builtins)}
+        self._locals = set(reserved)
+        self._names: dict[Any, str] = {}
+        self._open = [Block("")]
+
+    def fresh(self, hint: str, spelled: str = "") -> str:
+        """A new name. A local cannot hide one that the user's code has `spelled` that way."""
+        numbered = (f"{hint}_{number}" for number in itertools.count(2))
+        name = next(
+            each
+            for each in itertools.chain([hint], numbered)
+            if each not in self._taken and (each == spelled or each not in self._locals)
+        )
+        self._taken.add(name)
+        return name
+
+    def module(self, name: str, spelled: str = "") -> str:
+        known = (each for each, module in self.imports.items() if module == name)
+        usable = (each for each in known if each == spelled or each not in self._locals)
+        alias = next((each for each in usable if spelled in ("", each)), None)
+        if alias is None:
+            hint = spelled or _USUAL_NAMES.get(name, name.rpartition(".")[2])
+            self.imports[alias := self.fresh(hint, spelled)] = name
+        return alias
+
+    def builtin(self, name: str) -> str:
+        return super().builtin(name) if name in self._locals else name
+
+    def function(self, function: FunctionType, spelled: str = "") -> str:
+        if function not in self._names:
+            definition = find_definition(function)
+            self._place = definition.place(definition.node)
+            self._locals |= local_names(definition.node)
+            hint = spelled or function.__code__.co_name.replace("<lambda>", "anonymous")
+            self._define(
+                function,
+                self.fresh(hint, spelled),
+                lambda name: self._function_lines(function, definition, name),
+            )
+        return self._use(self._names[function])
+
+    def array(self, array: np.ndarray[Any, Any]) -> str:
+        """With a name, a write to it is passed on or refused, and never lost."""
+        if id(array) not in self._names:
+            reference = Reference(SimpleNamespace(array=array), "array", "table")
+            self._names[id(array)] = self._variable(reference, self._place)
+        return self._use(self._names[id(array)])
+
+    def container(self, value: Any, display: Callable[[], str]) -> str:
+        if not self.keeps_identity:
+            return self.frozen(type(value), display())
+        if id(value) not in self.containers:
+            text = partial(self.frozen, type(value))
+            name = self.fresh("shared")
+            self._define(name, name, lambda _: [Line(f"{name} = {text(display())}", self._place)])
+            self.containers[id(value)] = value, name
+        return self._use(self.containers[id(value)][1])
+
+    def frozen(self, kind: type, display: str) -> str:
+        """The program would not see a change to our copy of a list or dict."""
+        is_frozen = self.is_live and kind in (list, dict)
+        return f"{self.module(INTRINSICS)}.unchanging({display})" if is_frozen else display
+
+    def cached(self, wrapper: Any) -> str:
+        if wrapper not in self._names:
+
+            def lines(name: str) -> list[Line]:
+                typed = "typed=True" * wrapper.cache_parameters()["typed"]
+                inner = self._open[-1].wraps = self.expression(wrapper.__wrapped__)
+                if self.is_live:
+                    self.watches.tests.append(cache_test(wrapper, _variables_read))
+                maker = f"{self.module('functools')}.lru_cache({typed})"
+                return [Line(f"{name} = {maker}({inner})", self._place)]
+
+            self._define(wrapper, self.fresh(f"cached_{wrapper.__name__.strip('<>')}"), lines)
+        return self._use(self._names[wrapper])
+
+    def _define(self, key: Any, name: str, lines: Callable[[str], list[Line]]) -> None:
+        block = Block(name, is_function=isinstance(key, FunctionType))
+        self._names[key] = name
+        self._open.append(block)
+        try:
+            block.lines = lines(name)
+        except (NoSource, Refusal):
+            del self._names[key]
+            raise
+        finally:
+            self._open.pop()
+        # A cache that its own function calls is reached first, and must be made after it.
+        early = [x for x in self.blocks if block.is_function and x.wraps == name]
+        self.blocks = [*(x for x in self.blocks if x not in early), block, *early]
+
+    def _use(self, name: str) -> str:
+        self._open[-1].uses.add(name)
+        return name
+
+    def _function_lines(self, function: FunctionType, found: Definition, name: str) -> list[Line]:
+        self.watches.add_definition(function)
+        for node in ast.walk(found.node):
+            self.tests_identity |= compares_objects(node)
+            if isinstance(node, ast.Nonlocal) and {*node.names} & {*function.__code__.co_freevars}:
+                text = "this would carry state from call to call"
+                rewrite = "pass the value as an argument, and return it"
+                raise Refusal(Diagnostic(found.place(node), "global-state", text, rewrite))
+        edits: dict[ast.expr, str] = {}
+        hidden = local_names(found.node)
+        for chain in outside_names(found.node):
+            node, text = self._resolve(function, chain, found.place(chain[0]))
+            if text != ast.unparse(node):
+                edits[node] = self._alias(text) if text in hidden else text
+        spec, keywords = found.node.args, function.__kwdefaults__ or {}
+        if len(self._open) > 2 and len(function.__defaults__ or ()) < len(spec.defaults):
+            raise NoSource("a function that has lost some of the defaults in its source")
+        defaults = [*zip(spec.defaults[::-1], (function.__defaults__ or ())[::-1], strict=False)]
+        pairs = zip(spec.kwonlyargs, spec.kw_defaults, strict=True)
+        defaults += [(node, keywords.get(each.arg)) for each, node in pairs if node]
+        for node, value in defaults:
+            if not (isinstance(node, ast.Constant) and repr(node.value) == repr(value)):
+                edits[node] = self.expression(value)
+        return function_lines(found, name, edits)
+
+    def _alias(self, name: str) -> str:
+        """Another name for something, where a local has its own."""
+        if ("alias", name) not in self._names:
+            self._define(
+                ("alias", name), self.fresh(name), lambda new: [Line(f"{new} = {self._use(name)}")]
+            )
+        return self._use(self._names["alias", name])
+
+    def _resolve(
+        self, function: FunctionType, chain: list[ast.expr], place: Place
+    ) -> tuple[ast.expr, str]:
+        """How much of a dotted name is one variable, and what we call that variable."""
+        name, cells = ast.unparse(chain[0]), function.__code__.co_freevars
+        reference = Reference(function.__globals__, name, name, is_item=True)
+        if name in cells and function.__closure__:
+            reference = Reference(function.__closure__[cells.index(name)], "cell_contents", name)
+        node = chain[0]
+        for following in chain[1:]:
+            assert isinstance(following, ast.Attribute)
+            if not _is_namespace(owner := _read(reference), following.attr):
+                break
+            self._watch(reference, owner)
+            node, reference = following, Reference(owner, following.attr, ast.unparse(following))
+        key = id(reference.owner), reference.key
+        if key not in self._names:
+            self._names[key] = self._variable(reference, place)
+        return node, self._use(self._names[key])
+
+    def _watch(self, reference: Reference, value: Any) -> None:
+        watches = self.watches.items if reference.is_item else self.watches.attributes
+        if not any(each[0] is reference.owner and each[1] == reference.key for each in watches):
+            watches.append((reference.owner, reference.key, value))
+
+    def _variable(self, reference: Reference, place: Place) -> str:
+        value, label = _read(reference), reference.label
+        hint = label.replace(".", "_")
+        if value is not ABSENT and self._lift(label, value):
+            self.lifted[name := self.fresh(hint, label)] = reference
+            return name
+        self._watch(reference, value)
+        if value is ABSENT:
+            return label if hasattr(builtins, label) else self.fresh(hint, label)
+        value = plain_function(value, self.watches)
+        if is_cached(value):
+            return self._or_unavailable(partial(self.cached, value), label, place)
+        if isinstance(value, ModuleType) and is_library(value.__name__):
+            return self.module(value.__name__, label if label == hint else "")
+        if is_users_function(value):
+            spelled = label if label == hint else ""
+            return self._or_unavailable(partial(self.function, value, spelled), label, place)
+        name = self.fresh(hint, label)
+        define = partial(self._define, name, name, partial(self._constant, value, place))
+        return self._or_unavailable(define, label, place, name)
+
+    def _or_unavailable(
+        self, define: Callable[[], str | None], label: str, place: Place, name: str = ""
+    ) -> str:
+        try:
+            return define() or name
+        except NoSource as error:
+            text = f"`{label}` is or holds {error}, which cannot be translated"
+            rewrite = "use numbers, arrays, tuples and plain functions"
+            self.unavailable[place] = (Diagnostic(place, "unsupported", text, rewrite),)
+        except Refusal as refusal:
+            self.unavailable[place] = refusal.diagnostics
+        # The translator refuses this statement only if a path that it evaluates needs the name.
+        name = name or self.fresh(label.replace(".", "_"), label)
+        self._define(name, name, lambda _: [Line(f"{name} = object()", place)])
+        return name
+
+    def _constant(self, value: Any, place: Place, name: str) -> list[Line]:
+        if isinstance(value, type) and issubclass(value, Exception):
+            self.exceptions[name] = value
+            if not is_library(value.__module__):
+                return [Line(f"class {name}(Exception): ...", place)]
+        text = self.array_literal(value) if type(value) is np.ndarray else self.expression(value)
+        return [Line(f"{name} = {text}", place)]
+
+    def dependent(self, names: Collection[str]) -> list[Block]:
+        """The blocks that need any of these names, directly or not."""
+        reached = set(names)
+        while more := {each.name for each in self.blocks if each.uses & reached} - reached:
+            reached |= more
+        return [each for each in self.blocks if each.name in reached]
+
+
+def _variables_read(function: Any) -> tuple[Watches, bool]:
+    """Watches on all that a function reads, and whether any of it is data."""
+    arrays: list[Any] = []
+    has_data = False
+
+    def note(_: str, value: Any) -> bool:
+        nonlocal has_data
+        has_data |= not (callable(value) or isinstance(value, ModuleType))
+        if isinstance(value, np.ndarray):
+            arrays.append(value)
+        return False
+
+    collector = Collector((), note)
+    collector.expression(function)
+    for array in arrays:
+        collector.watches.add_contents(array)
+    return collector.watches, has_data
+
+
+def _read(reference: Reference) -> Any:
+    try:
+        return reference.read()
+    except ValueError:  # a cell that is still empty
+        return ABSENT
+
+
+def _is_namespace(owner: Any, attribute: str) -> bool:
+    """Whether the attribute is a variable: of the user's module, class or settings object."""
+    if isinstance(owner, ModuleType):
+        return not is_library(owner.__name__)
+    kind = owner if isinstance(owner, type) else type(owner)
+    computed = property if owner is kind else property | FunctionType
+    if is_named_tuple(kind) or isinstance(getattr_static(kind, attribute, None), computed):
+        return False
+    is_settings = kind.__name__ in ("SimpleNamespace", "Namespace")
+    return is_settings or not is_library(kind.__module__)

@@ -1,0 +1,62 @@
+"""The decorators that we look under: Numba's `jit`, our own, and `lru_cache`."""
+
+from types import FunctionType
+from typing import Any
+
+from ndport.runtime.python.live.assumptions import Watches
+
+
+class Route:
+    """Where the calls of a function from `jit` go. It is a constant of that function's code.
+
+    So a reloader that gives the function new `__code__` gives it the new body, as without `jit`.
+    """
+
+    def __init__(self, function: FunctionType) -> None:
+        self.function = function
+        self.first_defaults = function.__defaults__, function.__kwdefaults__
+
+    def defaults(self, front: FunctionType) -> tuple[Any, Any]:
+        """The front's own once they have been replaced, and until then the function's."""
+        first, named = self.first_defaults
+        owner = self.function if front.__defaults__ is first else front
+        other = self.function if front.__kwdefaults__ is named else front
+        return owner.__defaults__, other.__kwdefaults__
+
+
+def route_of(value: Any) -> Route | None:
+    constants = value.__code__.co_consts if isinstance(value, FunctionType) else ()
+    return next((each for each in constants if isinstance(each, Route)), None)
+
+
+def is_cached(value: Any) -> bool:
+    return type(value).__name__ == "_lru_cache_wrapper"
+
+
+def plain_function(value: Any, watches: Watches | None = None) -> Any:
+    """The function under decorators that only compile it. The watches see it being replaced."""
+    watches = watches or Watches()
+    while True:
+        if route := route_of(value):
+            watches.add_definition(value)
+            watches.add_definition(route.function)
+            value = _with_defaults(route.function, *route.defaults(value))
+        elif (inner := _own(value).get("py_func")) and inner is _own(value).get("__wrapped__"):
+            watches.attributes.append((value, "py_func", inner))
+            value = inner
+        else:
+            return value
+
+
+def _own(value: Any) -> dict[str, Any]:
+    return getattr(value, "__dict__", {}) if callable(value) else {}
+
+
+def _with_defaults(function: FunctionType, defaults: Any, named: Any) -> FunctionType:
+    if defaults is function.__defaults__ and named is function.__kwdefaults__:
+        return function
+    copy = FunctionType(
+        function.__code__, function.__globals__, None, defaults, function.__closure__
+    )
+    copy.__kwdefaults__ = named
+    return copy

@@ -1,0 +1,1 @@
+"""What each command does, apart from its options and what it prints."""

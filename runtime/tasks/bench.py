@@ -1,0 +1,113 @@
+"""Checks and times every implementation of one kernel."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ndport.runtime.base.results import Failure
+from ndport.runtime.measure.case import Case, cases
+from ndport.runtime.measure.peers import prepare_peer
+from ndport.runtime.measure.plan import NUMPY, BenchPlan
+from ndport.runtime.measure.speedups import Timing, with_ratios
+from ndport.runtime.measure.timed_process import Arm, Prepare, Problem
+from ndport.runtime.measure.timing import alternate
+from ndport.runtime.native.builds import Build
+
+
+def untimed(build: Build, plan: BenchPlan, preset: str | None) -> list[Timing]:
+    """The results of a build that got no further than its status says."""
+    return [
+        Timing(**vars(build.result(target, preset)), threads=threads)
+        for threads in plan.threads
+        for target in plan.toolchains
+    ]
+
+
+def bench_manifest(path: Path, plan: BenchPlan, scratch: Path) -> list[list[Timing]]:
+    """The timings of each preset and build. Meant for a worker process."""
+    timings = []
+    for case in cases(path, plan, scratch):
+        if isinstance(case, Case):
+            found = case.apart(_Contest(**vars(case)).run)
+            timings.append(untimed(found, plan, case.preset) if isinstance(found, Build) else found)
+        else:
+            timings.append(untimed(case[0], plan, case[1]))
+    return timings
+
+
+class _Contest(Case):
+    def run(self) -> list[Timing]:
+        plan, signature = self.plan, self.translation.signature
+        problem, warnings, too_slow = self.problem()
+        numbers = self.manifest.values(self.preset, signature.configuration)
+        common = Timing(
+            **vars(replace(self.build.result("", self.preset), warnings=tuple(warnings))),
+            sizes={
+                name: value
+                for name, value in numbers.items()
+                if isinstance(value, int | float)
+                and (name in self.manifest.symbols or name in plan.sizes)
+            },
+            reference="O0" if too_slow else NUMPY,
+        )
+        entries = self.entries(too_slow)
+        arms = [Arm(name) for name in entries]
+        try:
+            self.build_arms(arms, entries, problem)
+            return with_ratios(self.measure(arms, common))
+        finally:
+            for arm in arms:
+                arm.stop()
+
+    def entries(self, too_slow: Failure | None) -> dict[str, Prepare | Failure]:
+        """How to prepare each arm, or why it cannot take part."""
+        entries: dict[str, Prepare | Failure] = {}
+        for target, toolchain in self.plan.toolchains.items():
+            if isinstance(toolchain, str):
+                entries[target] = Failure("skipped", toolchain)
+            else:
+                entries[target] = partial(self.target, self.translation, toolchain)
+        for peer in self.plan.peers:
+            if too_slow and peer.name == NUMPY:
+                entries[peer.name] = too_slow
+            else:
+                entries[peer.name] = partial(prepare_peer, peer, self.plan, self.translation)
+        return entries
+
+    def build_arms(
+        self, arms: list[Arm], entries: Mapping[str, Prepare | Failure], problem: Problem
+    ) -> None:
+        building: list[Arm] = []
+        for arm in arms:
+            entry = entries[arm.name]
+            if isinstance(entry, Failure):
+                arm.failure = entry
+                continue
+            if len(building) == self.plan.builds_at_once:
+                building.pop(0).finish_building()
+            arm.start(problem, entry, self.scratch, arms)
+            building.append(arm)
+        for arm in building:
+            arm.finish_building()
+
+    def measure(self, arms: list[Arm], common: Timing) -> list[Timing]:
+        cells = [(arm, threads) for threads in self.plan.threads for arm in arms]
+        workspaces = {(arm, threads): arm.check(threads) for arm, threads in cells}
+        samples = alternate(cells, lambda cell: cell[0].turn(cell[1]), self.plan.repeats)
+        for arm in arms:  # once more, against code that is only right the first time
+            arm.check(self.plan.threads[-1])
+        return [
+            replace(
+                common,
+                target=arm.name,
+                peer=arm.name not in self.plan.toolchains,
+                threads=threads,
+                status=arm.failure.status if arm.failure else "ok",
+                message=arm.failure.message if arm.failure else "",
+                samples=None if arm.failure else samples[arm, threads],
+                workspace_bytes=workspaces[arm, threads],
+                **vars(arm.origin),
+            )
+            for arm, threads in cells
+        ]

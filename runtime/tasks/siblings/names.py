@@ -1,0 +1,72 @@
+"""Which siblings a kernel has, and their names relative to its folder."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ndport.runtime.native.builds import ALL_CONFIGURATIONS, Request, no_such
+from ndport.translator.manifest.model import Manifest
+from ndport.translator.signature import Precision
+
+NUMBA = "numba"
+NATIVE_FOLDER = "cpp_backend"
+_SUFFIXES = {"c": (".c", ".h"), "cpp": (".cpp", ".hpp"), "fortran": (".f90",), "cuda": (".cu",)}
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """The little of a manifest that names depend on."""
+
+    digest: str | None  # of the manifest
+    kernel: str
+    configurations: Sequence[str | None] = (None,)  # the first is the default
+    precisions: Sequence[Precision] = ("fp64", "fp32")
+    undescribed: Mapping[str, str] | None = None  # configuration -> why it has no signature
+
+    @classmethod
+    def of(cls, manifest: Manifest, digest: str | None = None) -> "Catalogue":
+        default, *others = manifest.configurations
+        undescribed = {
+            name: problems[0].text
+            for name in others
+            if name and (problems := manifest.undescribed(name))
+        }
+        configurations = [default, *(name for name in others if name not in undescribed)]
+        precisions = list(manifest.precisions or ("fp64",))
+        return cls(digest, manifest.kernel, configurations, precisions, undescribed or None)
+
+    def chosen(self, request: Request) -> list[tuple[str | None, Precision]]:
+        """The builds that a request means. With no precisions, it means the manifest's."""
+        configurations = [request.configuration or self.configurations[0]]
+        if request.configuration == ALL_CONFIGURATIONS:
+            configurations = [*self.configurations, *(self.undescribed or ())]
+        precisions = request.precisions or self.precisions
+        return [(name, precision) for name in configurations for precision in precisions]
+
+    def why_absent(self, configuration: str | None) -> str | None:
+        if configuration in self.configurations:
+            return None
+        unknown = no_such("configuration", configuration, self.configurations)
+        return (self.undescribed or {}).get(configuration or "", unknown)
+
+    def native_names(self, configuration: str | None, precision: str, target: str) -> list[str]:
+        """The source, its header if the language has one, and the binding."""
+        base = "_".join(filter(None, (self.kernel, configuration, precision)))
+        return [f"{NATIVE_FOLDER}/{base}{end}" for end in (*_SUFFIXES[target], "_binding.json")]
+
+    def numba_name(self, threaded: bool) -> str:
+        return f"{self.kernel}_numba_{'np' if threaded else 'n'}.py"
+
+    def source_names(self) -> set[str]:
+        """Every source that the manifest calls for, in any target."""
+        return {self.numba_name(False), self.numba_name(True)} | {
+            self.native_names(configuration, precision, target)[0]
+            for configuration in self.configurations
+            for precision in self.precisions
+            for target in _SUFFIXES
+        }
+
+
+def is_in_harness(folder: Path) -> bool:
+    """Whether this is a kernel's folder in a tree of HPCAgent-Bench."""
+    return "/hpcagent_bench/benchmarks/" in f"{folder.resolve().as_posix()}/"

@@ -1,0 +1,132 @@
+"""Builds a kernel in each language and runs it beside NumPy."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from ndport.runtime.base.processes import time_limit
+from ndport.runtime.base.results import Failure, Result, SetupError
+from ndport.runtime.native.builds import Build, Request, no_such, translate_builds
+from ndport.runtime.native.toolchains import LANGUAGES, Toolchain, find_toolchain
+from ndport.runtime.verify.candidates import Candidate, Workshop
+from ndport.runtime.verify.captures.presets import CapturedManifest
+from ndport.runtime.verify.draws import Draw
+from ndport.runtime.verify.fills import DEFAULT_RANGE
+from ndport.runtime.verify.side_by_side import Comparison, Reference
+from ndport.runtime.verify.verdicts import Examination
+from ndport.translator.manifest.model import Manifest
+from ndport.translator.manifest.reader import load_manifest
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request
+    toolchains: Mapping[str, Toolchain | str]  # for each compiled target; or why there is none
+    seeds: tuple[int, ...] = (0, 1)
+    float_range: tuple[float, float] = DEFAULT_RANGE
+    timeout: float | None = None  # for each step: translating, compiling, or one call
+    load: Callable[[Path], Manifest] = load_manifest
+    record: Reference | None = None  # the answer of a recorded call, in place of NumPy's
+    second_set: bool = True  # also try odd sizes, negative values and ties
+
+    @property
+    def presets(self) -> tuple[str | None, ...]:
+        """None stands for each manifest's default."""
+        return self.request.options.presets or (None,)
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.request.options.targets
+
+    def toolchain(self, target: str) -> Toolchain | None:
+        """None for Python. Raises `Failure` if the compiler is missing."""
+        found = self.toolchains.get(target)
+        if found is None and target in LANGUAGES:  # on a cluster's worker
+            try:
+                found = find_toolchain(target)
+            except SetupError as error:
+                found = str(error)
+        if isinstance(found, str):
+            raise Failure("skipped", found)
+        return found
+
+    def unrun(self, build: Build) -> list[Result]:
+        """The results of a build that gave nothing to run."""
+        return [build.result(target, preset) for preset in self.presets for target in self.targets]
+
+
+def verify_manifest(path: Path, plan: Plan) -> list[Result]:
+    """Meant for a worker process, which a translation that overruns the time limit ends."""
+    with time_limit(plan.timeout):
+        builds = list(translate_builds(path, replace(plan.request, all_presets=False), plan.load))
+    results = []
+    for build in builds:
+        if not (build.manifest and build.translation):
+            results += plan.unrun(build)
+            continue
+        workshop = Workshop(build.manifest, build.translation, plan.timeout)
+        makers = {target: partial(_generated, workshop, target, plan) for target in plan.targets}
+        results += Verifier(build, workshop, makers, plan).all_results()
+    return results
+
+
+def _generated(workshop: Workshop, target: str, plan: Plan) -> Candidate:
+    toolchain = plan.toolchain(target)
+    return workshop.generated_library(toolchain) if toolchain else workshop.generated_module()
+
+
+class Verifier:
+    """One build of one kernel. Its candidates serve every preset."""
+
+    def __init__(
+        self,
+        build: Build,
+        workshop: Workshop,
+        makers: Mapping[str, Callable[[], Candidate]],
+        plan: Plan,
+    ) -> None:
+        """The keys of `makers` become the targets of the results."""
+        self.build, self.manifest, self.plan = build, workshop.manifest, plan
+        self.signature = workshop.translation.signature
+        self.targets = tuple(makers)
+        self.candidates: dict[str, Candidate] = {}
+        self.unbuilt: dict[str, Failure] = {}
+        for target, make in makers.items():
+            try:
+                self.candidates[target] = make()
+            except Failure as failure:
+                self.unbuilt[target] = failure
+
+    def all_results(self) -> list[Result]:
+        presets = [preset or self.manifest.default_preset for preset in self.plan.presets]
+        return [result for preset in presets for result in self.results(preset)]
+
+    def results(self, preset: str) -> list[Result]:
+        plan, build = self.plan, self.build
+        comparison = Comparison(
+            self.manifest,
+            self.signature,
+            preset,
+            self.candidates,
+            plan.record,
+            plan.timeout,
+            is_checked=plan.request.options.checked,
+        )
+        examination = Examination(comparison, [Draw(one, plan.float_range) for one in plan.seeds])
+        is_recorded = isinstance(self.manifest, CapturedManifest)
+        failures = dict(self.unbuilt)
+        try:
+            if preset not in self.manifest.presets:
+                raise Failure("skipped", no_such("preset", preset, self.manifest.presets))
+            if self.candidates:
+                examination.run(not is_recorded, plan.second_set and not is_recorded)
+        except Failure as failure:
+            failures = dict.fromkeys(self.candidates, failure) | failures
+        failures |= examination.failures
+        return [
+            replace(build.result(target, preset), status=found.status, message=found.message)
+            if (found := failures.get(target))
+            else replace(build.result(target, preset), warnings=examination.warnings(target))
+            for target in self.targets
+        ]

@@ -1,0 +1,1 @@
+"""Runs generated code beside NumPy, and decides whether the answers agree."""

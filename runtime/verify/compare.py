@@ -1,0 +1,126 @@
+"""Decides whether an array is NumPy's answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ndport.runtime.base.results import Failure
+from ndport.translator.signature import Signature
+
+_MOST_SORTED = 100_000
+
+
+class Differs(Failure):
+    """A mismatch in the values of a written array, which rounding might explain."""
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """Relative tolerances for each width of float, and an absolute one on top."""
+
+    double: float = 1e-9
+    single: float = 1e-3
+    signed_zeros: bool = False
+    # Each element's absolute tolerance, by array, as `Sensitivity` measures it. Where nothing can
+    # be measured this is None, and an array's own values give one for all of its elements.
+    slack: Mapping[str, NDArray[np.float64]] | None = None
+
+    def relative(self, dtype: np.dtype[Any]) -> float:
+        if dtype.kind not in "fc":
+            return 0.0
+        return self.double if np.finfo(dtype).bits == 64 else self.single
+
+    def absolute(self, name: str, want: NDArray[Any], dtype: np.dtype[Any]) -> Any:
+        if self.slack is not None:
+            return self.slack.get(name, 0.0)
+        if not (relative := self.relative(dtype)):
+            return 0.0
+        sizes = magnitudes(want)
+        # A fill value such as 1e20 says nothing of how the other elements were rounded.
+        scale = min(sizes.max(initial=0), max(100 * typical(sizes), 1))
+        return float(max(relative / 100, 8 * float(np.finfo(dtype).eps)) * scale)
+
+    def allowed(self, name: str, want: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[np.float64]:
+        """How far each element of an array of `dtype` may be from `want`."""
+        return np.asarray(
+            self.relative(dtype) * magnitudes(want) + self.absolute(name, want, dtype)
+        )
+
+
+EXACT = Tolerance(0.0, 0.0, signed_zeros=True)
+# For comparisons that cannot run the reference again.
+TOLERANCES = {"fp64": Tolerance(1e-9, 1e-5), "fp32": Tolerance(1e-3, 1e-3)}
+
+
+def magnitudes(array: NDArray[Any]) -> NDArray[np.float64]:
+    """0 where not finite. Both parts of a complex number are rounded at the scale of the larger."""
+    if array.dtype.kind == "c":
+        return np.asarray(np.maximum(magnitudes(array.real), magnitudes(array.imag)))
+    return np.where(np.isfinite(array), np.abs(array.astype(np.float64)), 0.0)
+
+
+def typical(sizes: NDArray[np.float64]) -> float:
+    """The median of the distinct values above zero, so that a fill value counts only once."""
+    positive = sizes[sizes > 0]
+    distinct = np.unique(positive[:: positive.size // _MOST_SORTED + 1])
+    return float(distinct[(distinct.size - 1) // 2]) if distinct.size else 0.0
+
+
+def distance(one: NDArray[Any], other: NDArray[Any]) -> NDArray[np.float64]:
+    """By element. It is 0 between two NaNs, and infinite between a NaN and anything else."""
+    if "c" in (one.dtype.kind, other.dtype.kind):
+        return np.asarray(
+            np.maximum(distance(one.real, other.real), distance(one.imag, other.imag))
+        )
+    with np.errstate(all="ignore"):
+        apart = np.abs(one.astype(np.float64) - other.astype(np.float64))
+    if "f" not in (one.dtype.kind, other.dtype.kind):
+        apart = np.maximum(apart, 1)  # large integers may round to one float
+    is_same = (one == other) | (np.isnan(one) & np.isnan(other))
+    return np.where(is_same, 0.0, np.where(np.isnan(apart), np.inf, apart))
+
+
+def difference(
+    name: str, got: NDArray[Any], want: NDArray[Any], tolerance: Tolerance, source: str = "NumPy"
+) -> str | None:
+    """Where `got` first departs from `want`, which `source` gave, in words; None if it does not."""
+    if got.shape != want.shape:
+        return f"{name} has shape {got.shape}, and {source}'s has {want.shape}"
+    if got.dtype == np.bool_:  # a byte that is neither 0 nor 1 is wrong too
+        got = got if got.view(np.uint8).max(initial=0) <= 1 else got.view(np.uint8)
+    if not tolerance.signed_zeros and np.array_equal(got, want):
+        return None
+    agrees = distance(got, want) <= tolerance.allowed(name, want, got.dtype)
+    if tolerance.signed_zeros and got.dtype.kind in "fc":
+        for ours, theirs in ((got.real, want.real), (got.imag, want.imag)):
+            agrees &= (np.signbit(ours) == np.signbit(theirs)) | np.isnan(theirs)
+    if agrees.all():
+        return None
+    index = np.unravel_index(np.argmin(agrees), got.shape)
+    element = f"{name}[{', '.join(map(str, index))}]" if index else name
+    return (
+        f"{element} is {got[index]}, and {source} gives {want[index]} "
+        f"({agrees.size - np.count_nonzero(agrees)} of {agrees.size} elements differ)"
+    )
+
+
+def compare_arrays(
+    signature: Signature,
+    arrays: Mapping[str, Any],
+    expected: Mapping[str, Any],
+    tolerance: Tolerance,
+    source: str = "NumPy",
+) -> None:
+    """Raise `Failure` unless every array argument, inputs too, holds what `source` left in it."""
+    for one in signature.arguments:
+        if one.is_pointer:
+            got, want = arrays[one.name], expected[one.name]
+            if one.is_const and np.array_equal(got, want):
+                continue
+            allowed = EXACT if one.is_const else tolerance
+            if found := difference(one.name, got, want, allowed, source):
+                is_final = one.is_const or got.shape != want.shape
+                raise (Failure if is_final else Differs)("mismatch", found)

@@ -1,0 +1,84 @@
+"""Tells a match that tests something from one that nearly any code would give."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ndport.runtime.verify.compare import Tolerance, distance, magnitudes, typical
+from ndport.translator.signature import Signature
+
+WIDE = 0.01  # a tolerance above this share of an element's scale does not test the element
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a match of one set of inputs is worth."""
+
+    outputs: tuple[str, ...]
+    untested: Mapping[str, str]  # output -> why its match proves nothing, as a sentence
+    caveats: tuple[str, ...] = ()  # about outputs of which some elements are untested
+
+    @property
+    def tests_nothing(self) -> bool:
+        return len(self.untested) == len(self.outputs)
+
+
+def scales(want: NDArray[Any]) -> NDArray[np.float64]:
+    """Each element's size, or the array's usual size for one that is small by cancellation."""
+    sizes = magnitudes(want)
+    return np.asarray(np.maximum(sizes, typical(sizes)))
+
+
+def why_vacuous(want: NDArray[Any], before: NDArray[Any] | None, allowed: Any = 0.0) -> str | None:
+    """Why matching this reference within `allowed` would prove nothing, if that is so."""
+    if want.size == 0:
+        return "empty"
+    finite = np.isfinite(want)
+    if not finite.any():
+        return "all NaN" if np.isnan(want).all() else "all NaN or infinite"
+    sizes = magnitudes(want)
+    if not sizes.any():
+        return "all zero" if finite.all() else "all zero, NaN or infinite"
+    decided = sizes[_is_wide(want, allowed)]
+    if 2 * np.count_nonzero(decided) > np.count_nonzero(sizes) or (sizes <= allowed).all():
+        return "decided by rounding"
+    if before is not None and before.shape == want.shape:
+        return "unchanged" if (distance(want, before) <= allowed)[finite].all() else None
+    return None
+
+
+def _is_wide(want: NDArray[Any], allowed: Any) -> NDArray[np.bool_]:
+    """An element that cancels to noise is tested well enough if it must stay far below the rest."""
+    sizes = magnitudes(want)
+    # At most 1, in case the rest are a fill value.
+    rest = min(typical(sizes[allowed <= WIDE * sizes]), 1.0)
+    return np.asarray(allowed > WIDE * np.maximum(scales(want), rest))
+
+
+def evidence_of(
+    signature: Signature,
+    values: Mapping[str, Any],
+    expected: Mapping[str, Any],
+    tolerance: Tolerance,
+    source: str = "NumPy",
+) -> Evidence:
+    """Of a match with `expected`, which `source` gave, within `tolerance`."""
+    pointers = [argument for argument in signature.arguments if argument.is_pointer]
+    outputs = [one for one in pointers if one.output] or [one for one in pointers if one.written]
+    reasons: dict[str, str | None] = {} if outputs else {"the arrays": "unchanged"}
+    caveats = []
+    for one in outputs:
+        want = expected[one.name]
+        allowed = tolerance.allowed(one.name, want, one.dtype)
+        reasons[one.name] = why_vacuous(want, values.get(one.name), allowed)
+        if not reasons[one.name] and (wide := np.count_nonzero(_is_wide(want, allowed))):
+            caveats.append(f"rounding decides {wide} of the {want.size} elements of {one.name}")
+    untested = {
+        name: f"the match of {name} proves nothing: {source}'s is {why}"
+        for name, why in reasons.items()
+        if why
+    }
+    return Evidence(tuple(reasons), untested, tuple(caveats))
