@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 from ndport.api.arguments import kernel_text
 from ndport.runtime.base.results import Result
 from ndport.runtime.native.builds import ALL_CONFIGURATIONS, Request
-from ndport.runtime.tasks import operations
+from ndport.runtime.tasks.batch import manifests_of
 from ndport.runtime.tasks.output_folder import OutputFolder
+from ndport.runtime.tasks.translate import translate_all
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.options import ALL_TARGETS, TARGETS, Options
 
@@ -72,7 +73,7 @@ def translate(
     folder = None if output is None else OutputFolder(Path(output), force)
     results: list[Result] = []
     sources: dict[str, str] = {}
-    for builds in operations.translated(_paths(kernel, request), request, _jobs(jobs)):
+    for builds in translate_all(_paths(kernel, request), request, _jobs(jobs)):
         for build in builds:
             names = request.options.targets
             results += folder.write(build, names) if folder else map(build.result, names)
@@ -96,8 +97,10 @@ def check(
     jobs: int | None = None,
 ) -> Report:
     """Find everything that would stop a translation. Writes nothing and runs none of the kernel."""
+    from ndport.runtime.tasks.check import check_all
+
     request = _request(targets, precision, presets, configuration, True, True, True)
-    every = operations.vetted(_paths(kernel, request), request, _jobs(jobs), strict)
+    every = check_all(_paths(kernel, request), request, _jobs(jobs), strict)
     builds = (build for group in every for build in group)
     return Report(tuple(each.result(name) for each in builds for name in request.options.targets))
 
@@ -124,7 +127,7 @@ def verify(
     With no `targets`, those of C, C++ and Fortran that have no compiler are skipped.
     """
     from ndport.runtime.native.toolchains import find_toolchains
-    from ndport.runtime.tasks.verify import Plan
+    from ndport.runtime.tasks.verify import Plan, verify_all
     from ndport.runtime.verify.fills import DEFAULT_RANGE
 
     named = TARGETS if targets is None else targets
@@ -141,13 +144,13 @@ def verify(
     plan = Plan(
         request, toolchains, tuple(seeds), (low, high), timeout or None, second_set=second_set
     )
-    every = operations.verified(paths, plan, _jobs(jobs))
+    every = verify_all(paths, plan, _jobs(jobs))
     return Report(tuple(result for results in every for result in results))
 
 
 def _paths(kernel: Kernel | Sequence[Kernel], request: Request) -> list[Path]:
     kernels = kernel if isinstance(kernel, Iterable) and not isinstance(kernel, str) else [kernel]
-    return operations.manifests_of([*map(kernel_text, kernels)], request.options.presets)
+    return manifests_of([*map(kernel_text, kernels)], request.options.presets)
 
 
 def _jobs(jobs: int | None) -> int | None:

@@ -4,30 +4,32 @@ import gc
 import importlib
 import io
 import os
-import pkgutil
 import sys
 from typing import NoReturn
 
 import click
 
 from ndport import __version__
-from ndport.cli import commands
-from ndport.cli.defaults import defaults_for
+from ndport.cli.shared.defaults import defaults_for
 
+COMMANDS = (
+    *("bench", "capture", "check", "doctor", "explain", "new", "profile"),
+    *("regen", "replay", "schema", "translate", "tune", "verify"),
+)
 # NumPy starts BLAS's threads on import, which takes time and does nothing for these.
 _RUN_NO_KERNEL = ("translate", "check", "regen", "explain", "new", "schema")
 
 
 class _Commands(click.Group):
-    """Finds the commands in `ndport.cli.commands`, and imports only the one that is used."""
+    """Imports only the command that is used. It has the name of its file."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        module = importlib.import_module(f"{commands.__name__}.{cmd_name}")
+        module = importlib.import_module(f"ndport.cli.{cmd_name}")
         command: click.Command = getattr(module, cmd_name)
         return command
 

@@ -1,4 +1,4 @@
-"""Where a sweep runs, and which share of the kernels it takes."""
+"""Where a command's kernels are worked on, and which share of them it takes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Spread:
+class Distribution:
     scheduler: str | None = None  # the address of a Dask scheduler; None for local processes
     shard: tuple[int, int] = (1, 1)  # (I, N), with I from 1 to N
 

@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from ndport.runtime.base.processes import Died, isolated, time_limit
-from ndport.runtime.base.results import Failure
+from ndport.runtime.base.results import Failure, Result
 from ndport.runtime.measure.gpu_implementations import built
 from ndport.runtime.measure.implementations import Native, Operands, Source
 from ndport.runtime.measure.plan import BenchPlan, timed_preset
 from ndport.runtime.measure.timed_process import Problem
 from ndport.runtime.native.builds import Build, Request, no_such, translate_builds
+from ndport.runtime.native.library_cache import scratch_folder
 from ndport.runtime.native.loader import Interface
 from ndport.runtime.native.toolchains import Toolchain
 from ndport.runtime.verify.captures.presets import CapturedManifest
@@ -30,6 +31,7 @@ from ndport.translator.translation import Translation
 
 _SEED = 0
 Answer = TypeVar("Answer")
+Measured = TypeVar("Measured", bound=Result)
 Unrun: TypeAlias = tuple[Build, str | None]  # a build that cannot run, and the preset
 
 
@@ -195,3 +197,31 @@ class Case:
             translation_seconds=self.translation_seconds,
         )
         return built(source, interface, folder, operands)
+
+
+def measure_each(
+    paths: Sequence[Path],
+    plan: BenchPlan,
+    work: Callable[[Case], list[Measured]],
+    kind: type[Measured],
+) -> Iterator[list[Measured]]:
+    """The results of each case. `work` runs in a process of its own."""
+    options = replace(plan.request.options, keep_programs=True, line_directives=False)
+    plan = replace(plan, request=replace(plan.request, options=options))
+
+    def unrun(build: Build, preset: str | None) -> list[Measured]:
+        return [kind(**vars(build.result(target, preset))) for target in plan.toolchains]
+
+    with scratch_folder() as scratch:
+        for path in paths:
+            # A time limit ends the process that sets it, so this one translates without.
+            for case in cases(path, replace(plan, timeout=None), Path(scratch)):
+                if not isinstance(case, Case):
+                    yield unrun(*case)
+                    continue
+                case = replace(case, plan=replace(case.plan, timeout=plan.timeout))
+                try:
+                    found = case.apart(partial(work, case))
+                except Refusal as refusal:
+                    found = case.build.refused(*refusal.diagnostics)
+                yield unrun(found, case.preset) if isinstance(found, Build) else found

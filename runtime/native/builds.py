@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ndport.runtime.base.distribution import Spread
+from ndport.runtime.base.distribution import Distribution
 from ndport.runtime.base.results import Result, Status, debugging
 from ndport.runtime.native.numba_file import SharedSibling
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
@@ -23,7 +23,7 @@ class Request:
     options: Options
     precisions: tuple[Precision, ...] = ("fp64",)
     configuration: str | None = None  # a name, ALL_CONFIGURATIONS, or None for the default one
-    spread: Spread = field(default_factory=Spread)
+    distribution: Distribution = field(default_factory=Distribution)
     tuned: bool = False  # use the settings that `ndport tune` stored
     all_presets: bool = True  # what `options.presets` means when empty: all, or the default one
     # The configurations and precisions that the Numba file serves, if not those asked for here.

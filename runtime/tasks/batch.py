@@ -1,69 +1,91 @@
-"""Does one command's work on many manifests."""
+"""Finds the manifests that a command means, and does its work on each of them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import TypeAlias, TypeVar
 
-from ndport.runtime.base.distribution import Spread
-from ndport.runtime.base.pool import run_jobs
-from ndport.runtime.base.processes import Died
+from ndport.runtime.base.machine import available_cores
 from ndport.runtime.base.results import Failure
 from ndport.runtime.native.builds import Build, Request
+from ndport.translator.diagnostics import Refusal
+from ndport.translator.manifest.discovery import find_manifests
+from ndport.translator.manifest.reader import load_manifest
 
 Answer = TypeVar("Answer")
 
 
-class Executor(Protocol):
-    def run(
-        self, work: Callable[[Path], Answer], paths: Sequence[Path]
-    ) -> Iterator[tuple[Path, Answer | Failure]]:
-        """Each manifest with its answer, or with why it has none, as they finish."""
+# Given a title and a count, a context that gives what to call after each kernel.
+Progress: TypeAlias = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
 
-@dataclass(frozen=True)
-class LocalExecutor:
-    workers: int
-
-    def run(
-        self, work: Callable[[Path], Answer], paths: Sequence[Path]
-    ) -> Iterator[tuple[Path, Answer | Failure]]:
-        for path, answer in run_jobs(work, paths, self.workers):
-            yield path, answer.as_failure("the translator") if isinstance(answer, Died) else answer
+class UnknownPreset(ValueError):
+    """None of the manifests has a preset that was asked for."""
 
 
-def _executor(spread: Spread, workers: int) -> Executor:
-    if spread.scheduler is None:
-        return LocalExecutor(workers)
-    from ndport.runtime.base.cluster.dask_executor import DaskExecutor
-
-    return DaskExecutor(spread.scheduler)
+def no_progress(title: str, count: int) -> AbstractContextManager[Callable[[], None]]:
+    return nullcontext(lambda: None)
 
 
-def sweep(
+def manifests_of(kernels: Sequence[str], presets: Sequence[str]) -> list[Path]:
+    """A preset that none of them has is an error. In a tree, some may lack it."""
+    paths = find_manifests(kernels)
+    known: dict[str, object] = {}
+    for path in paths:
+        if all(preset in known for preset in presets):
+            break
+        try:
+            known |= load_manifest(path).presets
+        except Refusal:
+            continue  # the command itself reports why
+    if known and (unknown := [preset for preset in presets if preset not in known]):
+        raise UnknownPreset(f"there is no preset {unknown[0]}; choose from {', '.join(known)}")
+    return paths
+
+
+def run_batch(
     work: Callable[[Path], Answer],
     lost: Callable[[Build], Answer],
     paths: Sequence[Path],
     request: Request,
-    workers: int,
-    on_progress: Callable[[], None],
+    jobs: int | None,
+    showing: AbstractContextManager[Callable[[], None]],
 ) -> Iterator[Answer]:
     """The answers in the order of `paths`. `lost` answers for a manifest whose job failed.
 
     For a cluster, `work` must pickle and write nothing. The files that it holds as `Path`s go
     with it.
     """
+    if not paths:
+        return
+    from ndport.runtime.base.executors import executor_for  # slow to import
+
+    executor = executor_for(request.distribution, jobs or available_cores())
     finished: dict[Path, Answer | Failure] = {}
     done = 0
-    for path, answer in _executor(request.spread, workers).run(work, paths) if paths else ():
-        on_progress()
-        finished[path] = answer
-        while done < len(paths) and paths[done] in finished:
-            answer = finished.pop(paths[done])
-            if isinstance(answer, Failure):
-                for precision in request.precisions:
-                    status, message = answer.status, answer.message
-                    yield lost(Build(paths[done], precision, status=status, message=message))
-            else:
-                yield answer
-            done += 1
+    with showing as advance:
+        for path, answer in executor.run(work, paths):
+            advance()
+            finished[path] = answer
+            while done < len(paths) and paths[done] in finished:
+                answer = finished.pop(paths[done])
+                if isinstance(answer, Failure):
+                    for precision in request.precisions:
+                        status, message = answer.status, answer.message
+                        yield lost(Build(paths[done], precision, status=status, message=message))
+                else:
+                    yield answer
+                done += 1
+
+
+def builds_of_each(
+    work: Callable[[Path], list[Build]],
+    paths: Sequence[Path],
+    request: Request,
+    jobs: int | None,
+    showing: AbstractContextManager[Callable[[], None]],
+) -> Iterator[list[Build]]:
+    """Like `run_batch`, for work that only translates. One manifest needs no worker process."""
+    if len(paths) < 2 and not request.distribution.scheduler:
+        return map(work, paths)
+    return run_batch(work, lambda lost: [lost], paths, request, jobs, showing)

@@ -1,6 +1,6 @@
-"""Checks and times every implementation of one kernel."""
+"""`bench`: checks and times every implementation of a kernel."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,9 +13,23 @@ from ndport.runtime.measure.speedups import Timing, with_ratios
 from ndport.runtime.measure.timed_process import Arm, Prepare, Problem
 from ndport.runtime.measure.timing import alternate
 from ndport.runtime.native.builds import Build
+from ndport.runtime.native.library_cache import scratch_folder
+from ndport.runtime.tasks.batch import Progress, run_batch
 
 
-def untimed(build: Build, plan: BenchPlan, preset: str | None) -> list[Timing]:
+def bench_all(paths: Sequence[Path], plan: BenchPlan, progress: Progress) -> Iterator[list[Timing]]:
+    """The timings of each build and size. One kernel runs at a time."""
+
+    def lost(build: Build) -> list[list[Timing]]:
+        return [_untimed(build, plan, preset) for preset in plan.presets]
+
+    with scratch_folder() as scratch:
+        work = partial(_bench_manifest, plan=plan, scratch=Path(scratch))
+        for found in run_batch(work, lost, paths, plan.request, 1, progress("timing", len(paths))):
+            yield from found
+
+
+def _untimed(build: Build, plan: BenchPlan, preset: str | None) -> list[Timing]:
     """The results of a build that got no further than its status says."""
     return [
         Timing(**vars(build.result(target, preset)), threads=threads)
@@ -24,15 +38,17 @@ def untimed(build: Build, plan: BenchPlan, preset: str | None) -> list[Timing]:
     ]
 
 
-def bench_manifest(path: Path, plan: BenchPlan, scratch: Path) -> list[list[Timing]]:
+def _bench_manifest(path: Path, plan: BenchPlan, scratch: Path) -> list[list[Timing]]:
     """The timings of each preset and build. Meant for a worker process."""
     timings = []
     for case in cases(path, plan, scratch):
         if isinstance(case, Case):
             found = case.apart(_Contest(**vars(case)).run)
-            timings.append(untimed(found, plan, case.preset) if isinstance(found, Build) else found)
+            timings.append(
+                _untimed(found, plan, case.preset) if isinstance(found, Build) else found
+            )
         else:
-            timings.append(untimed(case[0], plan, case[1]))
+            timings.append(_untimed(case[0], plan, case[1]))
     return timings
 
 

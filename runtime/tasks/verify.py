@@ -1,14 +1,19 @@
-"""Builds a kernel in each language and runs it beside NumPy."""
+"""`verify`: builds a kernel in each language and runs it beside NumPy."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
+from ndport.runtime.base.machine import available_cores
 from ndport.runtime.base.processes import time_limit
 from ndport.runtime.base.results import Failure, Result, SetupError
 from ndport.runtime.native.builds import Build, Request, no_such, translate_builds
 from ndport.runtime.native.toolchains import LANGUAGES, Toolchain, find_toolchain
+from ndport.runtime.tasks.batch import Progress, no_progress, run_batch
 from ndport.runtime.verify.candidates import Candidate, Workshop
 from ndport.runtime.verify.captures.presets import CapturedManifest
 from ndport.runtime.verify.draws import Draw
@@ -54,6 +59,27 @@ class Plan:
     def unrun(self, build: Build) -> list[Result]:
         """The results of a build that gave nothing to run."""
         return [build.result(target, preset) for preset in self.presets for target in self.targets]
+
+
+def verify_all(
+    paths: Sequence[Path],
+    plan: Plan,
+    jobs: int | None,
+    progress: Progress = no_progress,
+    work: Callable[[Path], list[Result]] | None = None,
+) -> Iterator[list[Result]]:
+    """The results of each manifest, in order. `work` may verify something other than new code."""
+    work = work or partial(verify_manifest, plan=plan)
+    request = replace(plan.request, precisions=plan.request.precisions or ("fp64",))
+    return run_batch(work, plan.unrun, paths, request, jobs, progress("verifying", len(paths)))
+
+
+def share_cores(workers: int) -> None:
+    """Keep the workers' BLAS threads from spinning on each other's cores."""
+    if "OPENBLAS_NUM_THREADS" not in os.environ:
+        threads = max(available_cores() // workers, 1)
+        os.environ["OPENBLAS_NUM_THREADS"] = str(threads)
+        threadpool_limits(threads, "blas")
 
 
 def verify_manifest(path: Path, plan: Plan) -> list[Result]:

@@ -5,11 +5,11 @@ import subprocess
 
 import pytest
 
-from ndport.runtime.measure.explanation import explain_manifest
 from ndport.runtime.native.builds import Request, translate_builds
 from ndport.runtime.native.library_cache import build_library
 from ndport.runtime.native.loader import Interface, NativeKernel
 from ndport.runtime.native.toolchains import find_toolchain
+from ndport.runtime.tasks.explain import explain_manifest
 from ndport.translator.inspection.nests import all_steps
 from ndport.translator.options import Options
 from tests.folders import write_kernel

@@ -13,7 +13,7 @@ import traceback
 from pathlib import Path
 
 from ndport.runtime.native.builds import Request
-from ndport.runtime.tasks.check import vet
+from ndport.runtime.tasks.check import check_manifest
 from ndport.translator.frontend.core.registry import supported_names
 from ndport.translator.options import Options
 
@@ -130,7 +130,7 @@ def damaged_kernel(seed, parent):
 
 
 def faults(manifest):
-    builds = vet(manifest, REQUEST, strict=True)
+    builds = check_manifest(manifest, REQUEST, strict=True)
     return [str(one) for build in builds for one in build.diagnostics if one.code == "internal"]
 
 

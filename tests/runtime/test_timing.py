@@ -4,8 +4,7 @@ import itertools
 
 import pytest
 
-from ndport.cli.bench_text import case_lines
-from ndport.cli.chart import speedups
+from ndport.cli.bench import case_lines, chart_rows
 from ndport.runtime.measure.speedups import Timing, geometric_means, with_ratios
 from ndport.runtime.measure.timing import Samples, alternate, time_turn
 
@@ -111,4 +110,4 @@ def test_ratios_and_means_use_the_best_correct_peer_of_each_kernel():
     _, heading, ours, *_ = case_lines(cases[1])
     assert heading.endswith("vs best (pythran)")
     assert ours.split() == ["c", "1.00", "s", "1.0%", "2.00x", "tie"]
-    assert speedups(cases)[0] == ("first  fp64  M", {"c": 8, "numba": 2})
+    assert chart_rows(cases)[0] == ("first  fp64  M", {"c": 8, "numba": 2})

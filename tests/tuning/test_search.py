@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from ndport.cli.commands.tune import tune
+from ndport.cli.tune import tune
 from ndport.runtime.measure.timing import Samples
 from ndport.runtime.measure.tuning import strategies
 from ndport.runtime.measure.tuning.search import beats, search

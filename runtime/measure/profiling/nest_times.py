@@ -165,25 +165,3 @@ def _medians(readings: Sequence[Mapping[str, float]]) -> dict[str, float]:
     """Without the nests that never ran."""
     medians = {nest: statistics.median(one[nest] for one in readings) for nest in readings[0]}
     return {nest: seconds for nest, seconds in medians.items() if seconds}
-
-
-def trace_events(profiles: Sequence[Profile], titles: Sequence[str]) -> list[dict[str, Any]]:
-    """Chrome's trace format, which Perfetto opens: one call of each profile, as a process."""
-    events: list[dict[str, Any]] = []
-    for process, (profile, title) in enumerate(zip(profiles, titles, strict=True), 1):
-        events.append({"ph": "M", "name": "process_name", "pid": process, "args": {"name": title}})
-        known = {nest.name: {"source": nest.place.source_line.strip()} for nest in profile.nests}
-        zero = min((start for _, _, start, _ in profile.spans), default=0)
-        events += [
-            {
-                "ph": "X",
-                "name": nest,
-                "pid": process,
-                "tid": 1000 * process + thread,  # Perfetto wants them unique in the file
-                "ts": round(1e6 * (start - zero), 3),
-                "dur": round(1e6 * (stop - start), 3),
-                "args": known.get(nest, {}),
-            }
-            for thread, nest, start, stop in sorted(profile.spans, key=lambda span: span[2])
-        ]
-    return events

@@ -1,0 +1,1 @@
+"""The options and the pieces of output that several commands have."""

@@ -1,0 +1,39 @@
+"""What runs one job for each manifest: local worker processes, or a cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from ndport.runtime.base.distribution import Distribution
+from ndport.runtime.base.pool import run_jobs
+from ndport.runtime.base.processes import Died
+from ndport.runtime.base.results import Failure
+
+Answer = TypeVar("Answer")
+
+
+class Executor(Protocol):
+    def run(
+        self, work: Callable[[Path], Answer], paths: Sequence[Path]
+    ) -> Iterator[tuple[Path, Answer | Failure]]:
+        """Each manifest with its answer, or with why it has none, as they finish."""
+
+
+@dataclass(frozen=True)
+class LocalExecutor:
+    workers: int
+
+    def run(
+        self, work: Callable[[Path], Answer], paths: Sequence[Path]
+    ) -> Iterator[tuple[Path, Answer | Failure]]:
+        for path, answer in run_jobs(work, paths, self.workers):
+            yield path, answer.as_failure("the translator") if isinstance(answer, Died) else answer
+
+
+def executor_for(distribution: Distribution, workers: int) -> Executor:
+    if distribution.scheduler is None:
+        return LocalExecutor(workers)
+    from ndport.runtime.base.cluster.dask_executor import DaskExecutor
+
+    return DaskExecutor(distribution.scheduler)
