@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 
+import ndport
 from tests.defaults.support import assert_like_python, outcome
 from tests.support import ALL_TARGETS, assert_fails, assert_matches, generated
 
@@ -219,3 +220,46 @@ def test_where_treats_an_integer_that_does_not_fit_as_the_installed_numpy_does()
 
     a = np.arange(4, dtype=np.uint8)
     assert_like_python(kernel, [(a, 7), (a, 300), (a, -1)])
+
+
+def test_a_quotient_of_integers_is_rounded_once():
+    def divide(numbers, n):
+        a, b = int(numbers[0]), int(numbers[1])
+        return a / b, a / 3, 7 / b, a / -4, [i / n for i in range(len(numbers))][-1]
+
+    drawn = np.random.default_rng(0).integers(LEAST, MOST, (300, 2)) >> np.arange(300)[:, None] % 12
+    ties = [(3 * (2**53 + 1), 3), (3 * (2**53 + 3), -3), (3 * (2**53 + 1) + 1, 3)]
+    pairs = [*itertools.product(EDGES, repeat=2), *ties, *drawn]
+    jitted = ndport.jit(divide)
+    for call in ((np.array(pair), n) for pair in pairs for n in (3, 2**53 + 1)):
+        assert str(outcome(jitted, call)) == str(outcome(divide, call))
+
+
+def test_a_quotient_of_small_integers_is_a_plain_division():
+    source = """
+        def kernel(a, out):
+            for i in range(len(out)):
+                out[i] = (i + 1) / len(out) + i / a.size
+        """
+    assert "ratio" not in generated(source, a=np.ones((3, 4)), out=np.zeros(5))
+
+
+def test_a_product_beyond_64_bits_is_still_divided():
+    assert_like_python(lambda n, m: n * n * n / m, [(3, 7), (2**40, 3), (2**21 - 1, 2**53 + 1)])
+
+
+def test_a_floor_division_needs_no_room_for_its_offset():
+    def count(numbers):
+        n = int(numbers[0])
+        return len(range(n, 0, 3)), len(range(0, n, 3)), (n + 2) // 7, (2 - n) // 7
+
+    ends = (*range(-MOST, -MOST + 8), *range(-8, 8), *range(MOST - 8, MOST + 1))
+    assert_like_python(count, [(np.array([n]),) for n in ends])
+
+
+def test_a_power_of_what_may_be_a_python_int_is_python_s():
+    def power(a, cap, k):
+        return min(a[0], cap) ** k
+
+    a = np.array([5])
+    assert_like_python(power, [(a, 3, 2), (a, 3, -2), (a, 9, -2), (a, 9, 40)], [(a, 3, 40)])

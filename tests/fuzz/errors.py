@@ -27,12 +27,20 @@ def could_raise(kernel, setting, name, line):
     """
     survivor = _Survivor()
     tree = ast.fix_missing_locations(survivor.visit(ast.parse(kernel.source)))
-    names = {"_failed": survivor.failed}
+    names = {"_failed": survivor.failed, "_computed": survivor.computed}
     with warnings.catch_warnings(action="ignore"):
         exec(compile(tree, "<kernel>", "exec"), names)
         with suppress(_Enough):
             names["kernel"](**kernel.inputs(setting))
     return line in survivor.unknown or any(is_instance(error, name) for error in survivor.errors)
+
+
+def _base_alone(node):
+    """A logarithm has two faults if its number is negative and its base is 1."""
+    match node:
+        case ast.Call(ast.Attribute(ast.Name("math"), "log"), [_, base]):
+            return ast.Call(node.func, [ast.Constant(1), base], [])
+    return None
 
 
 class _Enough(BaseException):
@@ -45,16 +53,25 @@ class _Survivor(ast.NodeTransformer):
         self.failures = 0
 
     def visit(self, node):
+        if isinstance(node, ast.BinOp):
+            return ast.Call(ast.Name("_computed", ast.Load()), [self.generic_visit(node)], [])
         if not isinstance(node, ast.stmt) or isinstance(node, ast.FunctionDef):
             return self.generic_visit(node)
         own = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
         parts = [p for one in own for p in ast.walk(one) if isinstance(p, ast.expr)]
+        parts += [each for each in map(_base_alone, parts) if each]
         store = ast.unparse(node) if isinstance(node, ast.Assign | ast.AugAssign) else None
         self.statements.append((node.lineno, node.end_lineno, [*map(ast.unparse, parts)], store))
         call = f"_failed({len(self.statements) - 1}, _error, globals() | locals())"
         guard = ast.parse(f"try: pass\nexcept Exception as _error: {call}").body[0]
         guard.body = [self.generic_visit(node)]
         return guard
+
+    def computed(self, value):
+        """An integer that outgrows 64 bits is an error of the translation's, if not of Python's."""
+        if type(value) is int and abs(value) >= 2**63:
+            self.errors.append(OverflowError())
+        return value
 
     def failed(self, number, error, names):
         first, last, parts, store = self.statements[number]

@@ -80,7 +80,8 @@ class Watcher:
         if type(left) is not int or type(right) is not int:
             return result
         if name == "truediv":
-            if max(abs(left), abs(right)) < 2**64 and result != float(left) / float(right):
+            is_estimate = 2**63 <= max(abs(left), abs(right)) < 2**64
+            if is_estimate and result != float(left) / float(right):
                 raise Invalid("rounding")
         elif type(result) is int:
             first, second = (self.expanded.get(each, abs(each)) for each in (left, right))

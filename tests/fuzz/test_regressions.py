@@ -251,3 +251,12 @@ def test_placing_no_values():
     source = "def kernel(a, n):\n    np.place(a, a > 1, a[:n] * 2)"
     assert_matches(source, also=[{"a": np.zeros(3), "n": 0}], a=np.arange(3.0), n=2)
     assert_fails(source, "empty array", a=np.arange(3.0), n=0)
+
+
+def test_interpolating_no_values_between_no_points():
+    source = "def kernel(a, n, m):\n    a[:n] = np.interp(a[:n], a[:m], a[:m] * 2)"
+    assert_fails(source, "no points", a=np.arange(4.0), n=1, m=0)
+    if np.lib.NumpyVersion(np.__version__) < "2.5.0":
+        assert_fails(source, "no points", a=np.arange(4.0), n=0, m=0)
+    else:
+        assert_matches(source, also=[{"n": 0, "m": 0}], a=np.arange(4.0), n=2, m=3)

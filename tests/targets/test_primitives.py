@@ -19,7 +19,7 @@ DTYPES = [
 COUNT = 26 * 26
 FUNCTIONS = {"erf": math.erf, "erfc": math.erfc, "tgamma": math.gamma, "lgamma": math.lgamma}
 EXACT = {"add", "sub", "mul", "div", "neg", "floordiv", "mod", "fmod", "min", "max", "copysign"}
-EXACT |= {"nextafter", "abs", "sqrt", "floor", "ceil", "trunc", "rint", "cast", "literal"}
+EXACT |= {"nextafter", "abs", "sqrt", "floor", "ceil", "trunc", "rint", "cast", "literal", "ratio"}
 
 
 def edge_values(dtype):
@@ -63,7 +63,7 @@ def cases(dtype, left, right):
     a, b = operands(dtype)
     everywhere = np.ones(COUNT, bool)
     for name, primitive in ops.PRIMITIVES.items():
-        if dtype.kind not in primitive.kinds or (name == "wrap" and dtype != INT):
+        if dtype.kind not in primitive.kinds or (name in ("wrap", "ratio") and dtype != INT):
             continue
         args, values, valid = (
             (left, right)[: primitive.arity],
@@ -84,6 +84,8 @@ def cases(dtype, left, right):
             want = np.stack(values, axis=1).view(f"c{2 * dtype.itemsize}")[:, 0]
         elif name == "wrap":
             want = np.where(a < 0, a + 9, a)
+        elif name == "ratio":
+            want = np.array(list(map(primitive.fold, a, b)))
         else:
             want = primitive.fold(*values)
         if name in ("min", "max") and dtype.kind == "f":
@@ -93,7 +95,11 @@ def cases(dtype, left, right):
                 a
             )  # an overflow may be fused away
         yield name, ops.op(name, *args), want, valid
-        if primitive.arity == 2 and dtype.kind in "iu" and name not in ("quot", "rem", "wrap"):
+        if (
+            primitive.arity == 2
+            and dtype.kind in "iu"
+            and name not in ("quot", "rem", "wrap", "ratio")
+        ):
             for value in (dtype.type(3), dtype.type(np.iinfo(dtype).max)):
                 literal = Op(name, (left, ops.const(value, dtype)), ops.op(name, *args).dtype)
                 yield f"{name} {value}", literal, primitive.fold(a, value), everywhere

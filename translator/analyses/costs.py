@@ -16,7 +16,7 @@ _COSTS = {
         ("add sub mul neg min max fmin fmax copysign abs eq ne lt le gt ge and or not", 1),
         ("bitand bitor bitxor shl shr invert floor ceil trunc rint wrap", 1),
         ("isnan isinf isfinite signbit real imag conj complex thread_id thread_count", 1),
-        ("div sqrt floordiv mod quot rem", _DIVISION),
+        ("div ratio sqrt floordiv mod quot rem", _DIVISION),
     )
     for name in names.split()
 }

@@ -7,13 +7,14 @@ divisors and wrap-around too. Its operands have one dtype; there is no implicit 
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from ndport.translator.ir.expressions import (
     BOOL,
     FALSE,
+    FLOAT,
     INT,
     TRUE,
     Cast,
@@ -24,29 +25,37 @@ from ndport.translator.ir.expressions import (
     Select,
 )
 
+_Result: TypeAlias = Literal["same", "bool", "real", "complex", "int", "float"]
+
 
 @dataclass(frozen=True)
 class Primitive:
     arity: int
     kinds: str  # the dtype kinds that its operands may have
     fold: Callable[..., Any] | None  # its meaning on NumPy scalars
-    result: Literal["same", "bool", "real", "complex", "int"] = "same"
+    result: _Result = "same"
 
 
 def _family(
     arity: int,
     kinds: str,
-    result: Literal["same", "bool", "real", "complex", "int"] = "same",
+    result: _Result = "same",
     /,
     **meanings: Callable[..., Any] | None,
 ) -> dict[str, Primitive]:
     return {name: Primitive(arity, kinds, fold, result) for name, fold in meanings.items()}
 
 
+def _ratio(dividend: np.int64, divisor: np.int64) -> Any:
+    return int(dividend) / int(divisor) if divisor else np.divide(dividend, divisor)
+
+
 PRIMITIVES: dict[str, Primitive] = {
     **_family(2, "iufc", add=np.add, sub=np.subtract, mul=np.multiply),
     **_family(1, "iufc", neg=np.negative),
     **_family(2, "fc", div=np.divide),
+    # Python's `/` of two int64, which rounds once. Converting each first rounds beyond 2**53.
+    **_family(2, "i", "float", ratio=_ratio),
     # An integer exponent is never negative.
     **_family(2, "iufc", pow=operator.pow),  # `np.power` takes `sqrt` for a scalar 0.5
     **_family(2, "iuf", floordiv=np.floor_divide, mod=np.remainder, fmod=np.fmod),
@@ -123,6 +132,8 @@ def result_dtype(name: str, *args: Expr) -> DType:
             return np.dtype(f"c{args[0].dtype.itemsize * 2}")
         case "int":
             return INT
+        case "float":
+            return FLOAT
 
 
 def op(name: str, *args: Expr) -> Expr:

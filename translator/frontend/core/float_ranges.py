@@ -47,9 +47,17 @@ def float_range(b: Builder, value: Expr, depth: int = _DEPTH) -> Range:
         case Select(_, then, otherwise):
             ends = (*float_range(b, then, depth - 1), *float_range(b, otherwise, depth - 1))
             return min(ends), max(ends)
+        case Op("ratio", args):
+            # Its operands are not rounded first, which may move it by a few places.
+            least, most = _of_operation(b, _in_floats(args), depth)
+            return least - abs(least) * 2**-50, most + abs(most) * 2**-50
         case Op():
             return _of_operation(b, value, depth)
     return _ANY
+
+
+def _in_floats(integers: tuple[Expr, ...]) -> Op:
+    return Op("div", tuple(ops.cast(each, FLOAT) for each in integers), FLOAT)
 
 
 def may_be_nan(b: Builder, value: Expr, depth: int = _DEPTH) -> bool:
@@ -60,6 +68,8 @@ def may_be_nan(b: Builder, value: Expr, depth: int = _DEPTH) -> bool:
             return False
         case Var() if depth and value in b.definitions:
             return may_be_nan(b, b.definitions[value], depth - 1)
+        case Op("ratio", args):
+            return may_be_nan(b, _in_floats(args), depth)
         case Op("add" | "sub" | "mul" | "div" | "neg" | "abs", args) if depth:
             ranges = [float_range(b, each) for each in (value, *args)]
             is_finite = all(math.isfinite(end) for ends in ranges for end in ends)

@@ -16,6 +16,7 @@ import numpy as np
 from ndport.translator.frontend.core.problems import NeedCases, PathEnds, Problem, unsupported
 from ndport.translator.frontend.core.values import (
     LARGE_INTEGER,
+    Choice,
     List,
     NumberType,
     Scalar,
@@ -34,6 +35,7 @@ from ndport.translator.ir import ops
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, FALSE, INT, DType, Expr, Var
 from ndport.translator.ir.facts import compare
+from ndport.translator.ir.traverse import bodies, walk
 
 Rule = Callable[[Sequence[Value], Mapping[str, Value]], Value]
 Types = Mapping[Scalar, NumberType]
@@ -120,8 +122,8 @@ def call(
     ]
     mark = ev.checkpoint()
     result = _plain(apply({}))
-    for _, types, (other, _) in outcomes:
-        if _shows(ev, path, given, types, result, other):
+    for _, types, (other, body) in outcomes:
+        if _shows(ev, path, given, types, result, other) or _has_hidden_check(given, body):
             ev.rollback(mark)
             number, kind = next(iter(types.items()))
             _exclude(ev, kind, dict(number.other_types)[kind])
@@ -218,6 +220,13 @@ def _checks(path: str, given: Value, types: Types, body: ir.Body) -> ir.Body:
     return kept if any(tests) else ()
 
 
+def _has_hidden_check(given: Value, body: ir.Body) -> bool:
+    """Whether a case may raise inside a branch or a loop, which `_checks` cannot take along."""
+    nested = (each for statement in body for inner in bodies(statement) for each in walk(inner))
+    takes_arrays = any(isinstance(each, View) for each in _operands(given))
+    return not takes_arrays and any(isinstance(each, ir.Check) for each in nested)
+
+
 def _is_large(given: Value, types: Types) -> bool:
     literals = (each for each in _operands(given) if type(each) is int)
     return any(kind.is_large for kind in types.values()) or any(
@@ -227,7 +236,7 @@ def _is_large(given: Value, types: Types) -> bool:
 
 def _shows(ev: State, path: str, given: Value, types: Types, result: Value, other: Value) -> bool:
     """Whether a case differs from the usual one by more than the type of a number."""
-    if isinstance(other, Problem):
+    if isinstance(other, Problem | Choice) or isinstance(result, Choice):
         return True
     if path in _COMPARISONS:
         usual, unusual = (_common_dtype(given, each) for each in ({}, types))

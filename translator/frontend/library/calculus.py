@@ -5,6 +5,7 @@ import numpy as np
 from ndport.translator.frontend.library.intrinsics import (
     Array,
     implements,
+    numpy_from,
     refuse,
     require,
     static_axes,
@@ -134,19 +135,21 @@ def interp(
         return real + 1j * interp(x, xp, np.imag(fp), ends[0][1], ends[1][1], period)
     x, xp, fp = (np.asarray(each, np.float64) for each in (x, xp, fp))
     require(len(xp) == len(fp), "ValueError", "xp and fp differ in length")
-    require(len(xp) > 0, "ValueError", "there are no points to interpolate between")
+    needs_none = numpy_from("2.5.0") and x.size == 0
+    require(needs_none or len(xp) > 0, "ValueError", "there are no points to interpolate between")
     if period is not None:
         require(period != 0, "ValueError", "the period is zero")
         period, order = abs(period), np.argsort(xp % abs(period))
         xp, fp = (xp % period)[order], fp[order]
         xp = np.concatenate((xp[-1:] - period, xp, xp[:1] + period))
         return interp(x % period, xp, np.concatenate((fp[-1:], fp, fp[:1])))
-    below = fp[0] if left is None else np.float64(left)
-    above = fp[-1] if right is None else np.float64(right)
     points = x.ravel()
     result = np.empty(len(points))
-    for i in range(len(points)):
-        result[i] = _interpolated(points[i], xp, fp, below, above)
+    if len(xp) > 0:
+        below = fp[0] if left is None else np.float64(left)
+        above = fp[-1] if right is None else np.float64(right)
+        for i in range(len(points)):
+            result[i] = _interpolated(points[i], xp, fp, below, above)
     return result[0] if x.ndim == 0 else result.reshape(x.shape)
 
 

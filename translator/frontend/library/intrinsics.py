@@ -106,6 +106,11 @@ def complex_of(real: Array, imag: Array) -> Array:
     return np.result_type(real, 1j).type(complex(real, imag))
 
 
+def numpy_from(version: str) -> bool:
+    """Whether the installed NumPy is this version or a later one."""
+    return np.lib.NumpyVersion(np.__version__) >= version
+
+
 def uses_blas() -> bool:
     """Whether the output may call BLAS and LAPACK."""
     return False

@@ -113,6 +113,11 @@ def complex_of(b: Builder, real: Value, imag: Value) -> Value:
     return scalar(ops.op("complex", expr_of(real), expr_of(imag)))
 
 
+@rule("intrinsics.numpy_from")
+def numpy_from(b: Builder, version: str) -> bool:
+    return np.lib.NumpyVersion(np.__version__) >= version
+
+
 @rule("intrinsics.uses_blas")
 def uses_blas(b: Builder) -> bool:
     return b.options.blas

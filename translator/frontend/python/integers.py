@@ -69,7 +69,10 @@ def require_divisor(b: Builder, divisor: Expr) -> None:
 
 def truediv(b: Builder, x: Expr, y: Expr) -> Value:
     require_divisor(b, y)
-    return scalar(ops.op("div", ops.cast(x, FLOAT), ops.cast(y, FLOAT)), weak=True)
+    # Dividing a float by a power of two rounds nothing more.
+    if b.is_trusted or abs(sizes.literal(y) or 0).bit_count() == 1:
+        return scalar(ops.op("div", ops.cast(x, FLOAT), ops.cast(y, FLOAT)), weak=True)
+    return scalar(ops.op("ratio", x, y), weak=True)
 
 
 def floordiv(b: Builder, x: Expr, y: Expr) -> Value:

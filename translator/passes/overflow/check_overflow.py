@@ -157,7 +157,8 @@ class _Tester:
             case ir.Resize() | ir.Call() | ir.LibraryCall():
                 new = map_expressions(statement, by(speller.size), target)
             case ir.Compute(_, axes, _, reduced):
-                new = self._compute(statement, axes + reduced, by(speller.exact), by(speller.size))
+                exact, size = by(speller.exact), by(speller.size)
+                new = self._compute(statement, axes + reduced, exact, size, speller.cheapest_ratio)
             case ir.Check(condition, failure) if failure.exception == "IndexError":
                 first, spelled = speller.bounds_test(condition)
                 if first != TRUE and not speller.facts.prove(first):
@@ -186,6 +187,7 @@ class _Tester:
         axes: Iterable[ir.Axis],
         exact: Callable[[Expr], Expr],
         size: Callable[[Expr], Expr],
+        ratio: Callable[[Expr, Expr], Expr],
     ) -> ir.Statement:
         """What varies along the axes is NumPy's own arithmetic, or an index that is in range."""
         moving = {axis.var for axis in axes}
@@ -198,6 +200,8 @@ class _Tester:
                 return map_operands(value, inside)
             if moving.isdisjoint(variables(value)):
                 return exact(value)
+            if isinstance(value, Op) and value.name == "ratio":
+                value = ratio(*value.args)
             if isinstance(value, Size):
                 fixed = {m: k for m, k in value.terms if all(map(is_fixed, m))}
                 size(sizes.from_terms(fixed))

@@ -36,6 +36,7 @@ from ndport.translator.passes.overflow.magnitudes import Magnitudes
 _LEAST, _MOST = -(2**63), 2**63 - 1
 # Terms beyond this are rounded by so much that an estimate of their sum tells nothing.
 _LARGEST_ESTIMATE = 2.0**110
+_EXACT_FLOATS = 2**53  # every integer up to this is a float
 _BITWISE = ("bitand", "bitor", "bitxor")
 _MIRROR = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 
@@ -114,6 +115,8 @@ class Speller:
                         fits = ops.op("lt", ops.op("abs", estimate), Const(9e18, FLOAT))
                         estimate = ops.select(fits, ops.cast(low, FLOAT), estimate)
                     return Spelled(estimate, _all_right(factors))
+            case Op("ratio", (dividend, divisor)):
+                return self._ratio(dividend, divisor)
             case Op(_, (first, *_)) if first.dtype == INT:
                 return self._integer(value)
         return _with_operands(value, self.exact)
@@ -130,6 +133,34 @@ class Speller:
     def _if(self, condition: Expr, value: Expr) -> Spelled:
         spelled = self.exact(value)
         return spelled if spelled.is_right == TRUE else self.given(condition).exact(value)
+
+    def cheapest_ratio(self, dividend: Expr, divisor: Expr) -> Expr:
+        """A plain division of floats, if they hold both integers."""
+        if self._is_a_float(dividend) and self._is_a_float(divisor):
+            return _quotient_of_floats(dividend, divisor)
+        return ops.op("ratio", dividend, divisor)
+
+    def _is_a_float(self, value: Expr) -> bool:
+        if self.magnitudes.of(value).limit <= _EXACT_FLOATS:
+            return True
+        terms = (self.magnitudes.of_term(*term).reach for term in sizes.terms(value).items())
+        needed = self.limits.for_sum(terms, _EXACT_FLOATS)
+        # A limit that turns calls away is too dear, as `ratio` only costs a test.
+        if needed is None or not (self.limits.has(needed) or self.limits.is_provisional):
+            return False
+        self.limits.impose(needed)
+        return True
+
+    def _ratio(self, dividend: Expr, divisor: Expr) -> Spelled:
+        ratio = self.cheapest_ratio(dividend, divisor)
+        whole = _with_operands(ratio, self.exact)
+        if whole.is_right == TRUE:
+            return whole
+        # A product beyond 64 bits still has an estimate.
+        rough = self.exact(_quotient_of_floats(dividend, divisor))
+        if rough.is_right == whole.is_right:
+            return whole
+        return Spelled(ops.select(whole.is_right, whole.value, rough.value), rough.is_right)
 
     def _polynomial(self, value: Size) -> Spelled:
         if self.is_modest(value) or self.magnitudes.of(value).fits:
@@ -171,15 +202,9 @@ class Speller:
             case "mod", (Size() as dividend, Const(int(modulus))) if modulus.bit_count() == 1:
                 if modulus > 0 and not self.is_modest(dividend, impose=False):
                     return self._masked(dividend, sizes.size(modulus - 1))
-            case "floordiv", (Size((*varying, ((), offset))) as dividend, Const(int(divisor))):
-                rises = any(factor > 0 for _, factor in varying)
-                if rises and 0 < offset < divisor and not self.is_modest(dividend):
-                    # `(n + 2) // 3` as `(n - 1) // 3 + 1`, for an `n` of `sys.maxsize`.
-                    lower = self.exact(sizes.sub(dividend, divisor))
-                    if isinstance(lower.value, Size):  # or the shift would be normalised away
-                        lower = lower._replace(value=_sum(lower.value.terms, INT))
-                    quotient = ops.op("floordiv", lower.value, value.args[1])
-                    return lower._replace(value=ops.op("add", quotient, sizes.ONE))
+            case "floordiv", (Size((*_, ((), offset))) as dividend, Const(int(divisor))):
+                if 0 < offset < divisor and not self.is_modest(dividend):
+                    return self._shifted_quotient(sizes.sub(dividend, offset), offset, divisor)
             case "pow", (base, exponent) if not self.magnitudes.of(value).fits:
                 return self._power(self.exact(base), self.exact(exponent))
             case "abs", (inner,) if not self.is_modest(inner):
@@ -194,6 +219,18 @@ class Speller:
                 if (isolated := self._isolated(value)) is not None:
                     return isolated
         return _with_operands(value, self.exact)
+
+    def _shifted_quotient(self, number: Expr, offset: int, divisor: int) -> Spelled:
+        """`(number + offset) // divisor`, without the sum, for a number such as `sys.maxsize`."""
+        rounds_up, by = offset == divisor - 1, sizes.size(divisor)
+        value, is_right = self.exact(sizes.sub(number, int(rounds_up)))
+        if isinstance(value, Size):  # or the shift would be normalised away
+            value = _sum(value.terms, INT)
+        carry: Expr = sizes.ONE
+        if not rounds_up:
+            rest = ops.op("mod", value, by)
+            carry = ops.cast(ops.op("ge", rest, sizes.size(divisor - offset)), INT)
+        return Spelled(ops.op("add", ops.op("floordiv", value, by), carry), is_right)
 
     def _isolated(self, test: Op) -> Spelled | None:
         """A comparison of one large number with a modest one needs no arithmetic on the former."""
@@ -292,6 +329,10 @@ def _with_operands(value: Expr, spell: Callable[[Expr], Spelled]) -> Spelled:
         return spelled[-1].value
 
     return Spelled(map_operands(value, operand), _all_right(spelled))
+
+
+def _quotient_of_floats(dividend: Expr, divisor: Expr) -> Expr:
+    return ops.op("div", ops.cast(dividend, FLOAT), ops.cast(divisor, FLOAT))
 
 
 def _all_right(parts: Iterable[Spelled]) -> Expr:

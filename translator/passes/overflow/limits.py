@@ -38,17 +38,18 @@ class ArgumentLimits:
         self._arrays = [Counter[Expr](each.shape) for each in entry.buffers]
         self._limits: dict[Product, float] = {}
 
-    def for_sum(self, terms: Iterable[Bound]) -> dict[Product, float] | None:
-        """Limits that keep a sum of such terms modest, if there are acceptable ones."""
-        room, scales = MODEST, dict[Product, float]()
+    def for_sum(self, terms: Iterable[Bound], most: float = MODEST) -> dict[Product, float] | None:
+        """Limits that keep a sum of such terms below `most`, if there are acceptable ones."""
+        room, scales = most, dict[Product, float]()
+        small = min(MODEST / 64, most / 8)  # such a term needs no limit
         for term in terms:
-            if term.limit < MODEST / 64:
+            if term.limit < small:
                 room -= term.limit
             elif term.formula is None:
                 return None
             else:
                 for product, scale in term.formula.items():
-                    if (known := scale * self._largest(product)) < MODEST / 64:
+                    if (known := scale * self._largest(product)) < small:
                         room -= known
                     else:
                         scales[product] = scales.get(product, 0) + scale

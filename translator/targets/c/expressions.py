@@ -32,7 +32,7 @@ from ndport.translator.targets.common.survey import Survey
 SUPPORT = "c/support.c.j2"
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _BITWISE = {"bitand": "&", "bitor": "|", "bitxor": "^"}
-_ROUTINES = ("floordiv", "mod", "min", "max", "fmin", "fmax", "larger", "smaller", "wrap")
+_ROUTINES = ("floordiv", "mod", "min", "max", "fmin", "fmax", "larger", "smaller", "wrap", "ratio")
 
 
 def _is_literal(value: Expr) -> bool:

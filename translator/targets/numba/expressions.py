@@ -116,6 +116,8 @@ class NumbaExpressions(ExpressionPrinter):
             codes = map(self.code, args)
             texts = (c.text if c.binding == binding else c.at(Binding.NOT) for c in codes)
             return Code(f" {name} ".join(texts), binding)
+        if name == "ratio":
+            return self._routine(name, value)
         if kind in "iu":
             return self._integer(value)
         if kind == "c" and name in ("mul", "div", "pow"):
