@@ -14,6 +14,7 @@ from ndport.translator.frontend.core.source import SourceFile
 from ndport.translator.frontend.evaluator.procedures import Summary
 from ndport.translator.frontend.flow.aliases import visible_copies
 from ndport.translator.frontend.flow.state import STEP_LIMIT, Session, TooLarge
+from ndport.translator.frontend.memoisation import memoise
 from ndport.translator.frontend.recursion import limit_recursion
 from ndport.translator.frontend.version import Parameters, Version, evaluate_version
 from ndport.translator.ir import ops, sizes
@@ -86,6 +87,7 @@ def evaluate_kernel(
         for each in (entry, *procedures)
     )
     program = ir.Program(signature, place, entry, tuple(procedures))
+    program = memoise(program, {at for cache in session.caches.values() for at in cache.calls})
     return limit_recursion(program, options.hosted), warnings
 
 

@@ -103,8 +103,12 @@ class Entered(Link):
     """The next loop makes at least one trip."""
 
 
+@dataclass(eq=False, repr=False)
 class Cache(Buffer):
     """Stands for what `lru_cache` keeps. Nothing that is linked to it may be written."""
+
+    calls: set[Place] = field(default_factory=set)  # of procedures, for the cached function
+    constants: dict[str, Value] = field(default_factory=dict)  # results, by constant arguments
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,12 @@ def cached_call(
     if any(map(_has_effect, ast.walk(function.node))):
         raise unsupported(f"a side effect in the cached `{name}`", "remove the decorator")
 
+    cache = ev.session.caches.setdefault(function.node, Cache(name, BOOL, ()))
+    is_static = function.parent is None and _is_constant(tuple(arguments.values()))
+    key = repr(arguments) if is_static else ""
+    if key in cache.constants:
+        return cache.constants[key]
+
     start, first = next_serial(), len(ev.body)
     result = call()
     emitted = list(walk(seal(ev.body[first:])))
@@ -60,7 +66,9 @@ def cached_call(
             value.region = value.serial = 0
         elif isinstance(value, View):
             held.append(value.buffer)
-    cache = ev.session.caches.setdefault(function.node, Cache(name, BOOL, ()))
+    if key and _is_constant(result) and not any(isinstance(x, ir.Check | ir.Call) for x in emitted):
+        cache.constants[key] = result
+    cache.calls.update(each.origins[0] for each in emitted if isinstance(each, ir.Call))
     for buffer in dict.fromkeys(held):
         ev.emit(Link(buffer, cache, ev.place))
     return result
@@ -72,6 +80,13 @@ def _parts(value: Value) -> Iterator[Value]:
     inner = [option for _, option in value.options] if isinstance(value, Choice) else ()
     for part in found[1] if found else inner:
         yield from _parts(part)
+
+
+def _is_constant(value: Value) -> bool:
+    return all(
+        type(part) is tuple or (is_number(part) and not isinstance(part, Scalar))
+        for part in _parts(value)
+    )
 
 
 def _has_effect(node: ast.AST) -> bool:

@@ -12,7 +12,7 @@ from pathlib import Path as FilePath
 from typing import TYPE_CHECKING, Any, Literal
 
 from ndport.translator.diagnostics import Diagnostic, Place
-from ndport.translator.frontend.core.builder import Builder, Hole, ModulesEnd
+from ndport.translator.frontend.core.builder import Builder, Cache, Hole, ModulesEnd
 from ndport.translator.frontend.core.frames import Binding, Broken, Frame, Function, Path, Target
 from ndport.translator.frontend.core.knowledge import Knowledge
 from ndport.translator.frontend.core.liveness import Liveness
@@ -82,7 +82,7 @@ class Session:
     # Integer arguments that a guard equates, each with the one that stands for it.
     stand_ins: dict[str, str] = field(default_factory=dict)
     # For functions under `lru_cache`: what each keeps, and the numbers of its calls.
-    caches: dict[ast.FunctionDef, Buffer] = field(default_factory=dict)
+    caches: dict[ast.FunctionDef, Cache] = field(default_factory=dict)
     cache_keys: dict[ast.FunctionDef, list[list[Value]]] = field(default_factory=dict)
     result_dtypes: dict[str, DType] = field(default_factory=dict)  # of outputs that we make
     exact_loops: set[ast.stmt] = field(default_factory=set)  # whose sums may keep their starts
