@@ -1,6 +1,6 @@
 """What we tell users about their files: a place, a cause and a way out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +15,8 @@ class Place:
     line: int
     column: int = 1
     source_line: str = ""
+    # The line and column just past what stands here, if that is known.
+    end: tuple[int, int] | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}:{self.column}"
@@ -36,23 +38,26 @@ class Diagnostic:
     def __str__(self) -> str:
         lines = [self.headline]
         if source := self.place.source_line.rstrip():
-            lines += _excerpt(source, self.place.column)
+            lines += _excerpt(source, self.place)
         lines += [f"  called from {call}: {call.source_line.strip()[:100]}" for call in self.calls]
         if self.rewrite:
             lines.append("  help: " + self.rewrite.replace("\n", "\n        "))
         return "\n".join(lines)
 
 
-def _excerpt(source: str, column: int) -> list[str]:
-    """The line and a caret. Of a very long line, only the part around the caret."""
-    before, after = source[: column - 1], source[column - 1 :]
+def _excerpt(source: str, place: Place) -> list[str]:
+    """The line, with the span underlined. Of a very long line, only the part around its start."""
+    before, after = source[: place.column - 1], source[place.column - 1 :]
+    line, column = place.end or (place.line, place.column + 1)
+    marked = after[:_CONTEXT][: column - place.column if line == place.line else None]
     if len(before) > _CONTEXT:
         before = "..." + before[-_CONTEXT:]
     if len(after) > _CONTEXT:
         after = after[:_CONTEXT] + "..."
     # A control character would act on the terminal.
     shown = "".join(c if c.isprintable() else "?" for c in (before + after).expandtabs(4))
-    return [f"    {shown}", f"    {' ' * len(before.expandtabs(4))}^"]
+    start, stop = (len(each.expandtabs(4)) for each in (before, before + marked))
+    return [f"    {shown}", f"    {' ' * start}{'^' * max(stop - start, 1)}"]
 
 
 class Refusal(Exception):

@@ -1,11 +1,11 @@
 """Which of the user's files an import can mean."""
 
-import ast
 from collections.abc import Iterator
 from pathlib import Path
 
 from ndport.translator.diagnostics import Refusal
-from ndport.translator.user_files import read_python
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
 
 # Packages whose constants and types we take from the real thing.
 TRUSTED = ("numpy", "math", "cmath", "builtins", "numbers", "operator", "functools", "itertools")
@@ -44,14 +44,14 @@ def files_consulted(source: Path) -> list[Path]:
 
 def imports_of(file: Path) -> Iterator[tuple[str, int]]:
     try:
-        _, tree = read_python(file)
+        tree = SourceFile(file).tree
     except Refusal:
         return
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
+    for node in py.walk(tree):
+        if isinstance(node, py.Import):
             for alias in node.names:
                 yield from ((alias.name, 0), (alias.name.partition(".")[0], 0))
-        elif isinstance(node, ast.ImportFrom) and node.module != _HARNESS_TYPES:
+        elif isinstance(node, py.ImportFrom) and node.module != _HARNESS_TYPES:
             module = node.module or ""
             yield module, node.level
             for alias in node.names:

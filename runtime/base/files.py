@@ -1,6 +1,8 @@
 """Writes files, and never half of one."""
 
 import os
+import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from ndport.runtime.base.results import SetupError
@@ -25,6 +27,8 @@ def write_atomically(path: Path, data: bytes) -> None:
     partial = path.with_name(PARTIAL_NAME.format(os.urandom(8).hex()))
     try:
         partial.write_bytes(data)
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, partial)
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)

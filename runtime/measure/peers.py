@@ -4,7 +4,6 @@ import importlib
 import inspect
 import re
 import time
-import tokenize
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -27,6 +26,7 @@ from ndport.runtime.measure.plan import CUPY, NUMPY, BenchPlan, Peer
 from ndport.runtime.native.loader import Interface
 from ndport.runtime.verify.hand_written import PEER_MODULE, function_in, load_module, recipe_for
 from ndport.runtime.verify.user_code import load_function
+from ndport.translator.syntax.files import read_text
 from ndport.translator.translation import Translation
 
 
@@ -109,8 +109,7 @@ def _pythran(
     source: Path, function: str, values: list[Any], is_threaded: bool, folder: Path
 ) -> tuple[Callable[..., Any], Origin]:
     pythran = _installed("pythran")
-    with tokenize.open(source) as file:
-        code = re.sub(r"(?m)^#\s*pythran\b", "#", file.read())  # only our export counts
+    code = re.sub(r"(?m)^#\s*pythran\b", "#", read_text(source))  # only our export counts
     code += f"\n#pythran export {function}({', '.join(map(_pythran_type, values))})\n"
     library = folder / f"{PEER_MODULE}.so"
 

@@ -9,7 +9,6 @@ from ndport.runtime.base.files import write_atomically
 from ndport.runtime.base.results import SetupError
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.frontend.core.frames import Function
-from ndport.translator.frontend.core.source import SourceFile
 from ndport.translator.frontend.core.values import Value
 from ndport.translator.frontend.evaluator.observer import Observer, observed_by
 from ndport.translator.frontend.flow.state import State
@@ -19,6 +18,7 @@ from ndport.translator.manifest.model import TRACKS
 from ndport.translator.manifest.writer import Draft, manifest_text
 from ndport.translator.options import Options
 from ndport.translator.signature import Signature
+from ndport.translator.syntax.files import SourceFile
 from ndport.translator.user_files import read_bytes
 from ndport.translator.vetting.folder import place_in_tree
 

@@ -1,6 +1,5 @@
 """Writes the files of `translate`, and never over a person's work or another function's code."""
 
-import ast
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from ndport.runtime.native.builds import Build
 from ndport.runtime.tasks.prototypes import misfit
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.signature import Signature
-from ndport.translator.user_files import read_python
+from ndport.translator.syntax.files import SourceFile
 
 _TARGET_OF_SUFFIX = {
     ".c": "c",
@@ -108,6 +107,5 @@ class OutputFolder:
 def _defines(source: Path, function: str) -> bool:
     """If not, the function was renamed, and its files are out of date."""
     with suppress(Refusal):
-        body = read_python(source)[1].body
-        return any(isinstance(node, ast.FunctionDef) and node.name == function for node in body)
+        return function in SourceFile(source).tree.functions
     return False

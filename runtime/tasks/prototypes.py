@@ -4,13 +4,13 @@ It reads declarations with patterns, since `regen` needs no compiler. What it ca
 a macro or a type of the user's own, it lets pass.
 """
 
-import ast
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
 from ndport.translator.signature import Argument, Signature
+from ndport.translator.syntax.parsing import parse
 
 _C_TYPES = {
     "bool": r"_Bool|bool",
@@ -158,16 +158,16 @@ def _fortran_variables(body: str) -> Iterator[_Parameter]:
 
 def _python_misfit(text: str, signature: Signature) -> str | None:
     try:
-        body = ast.parse(text).body
-    except (SyntaxError, ValueError, RecursionError):
+        found = parse(text, "").functions.get(signature.function)
+    except (SyntaxError, RecursionError):
         return None
-    found = [o for o in body if isinstance(o, ast.FunctionDef) and o.name == signature.function]
-    if not found or (taken := found[-1].args).vararg or taken.kwarg:
+    if not found or any(one.is_variadic for one in found.parameters):
         return None
-    names = [one.arg for one in (*taken.posonlyargs, *taken.args)]
-    inputs = signature.inputs
-    passed = [name for name in inputs if name not in {one.arg for one in taken.kwonlyargs}]
-    fits = len(names) - len(taken.defaults) <= len(passed) <= len(names)
+    positional = [one for one in found.parameters if one.is_positional]
+    names, inputs = [one.name for one in positional], signature.inputs
+    keyword_only = {one.name for one in found.parameters if not one.is_positional}
+    passed = [name for name in inputs if name not in keyword_only]
+    fits = sum(not one.default for one in positional) <= len(passed) <= len(names)
     if fits and all(
         name == ours or name not in inputs for name, ours in zip(names, passed, strict=False)
     ):

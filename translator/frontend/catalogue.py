@@ -3,12 +3,10 @@
 python -m ndport.translator.frontend.catalogue > docs/functions.md
 """
 
-import ast
 import inspect
 from collections import defaultdict
 
 from ndport.translator.frontend.core import registry
-from ndport.translator.frontend.core.liveness import parameter_names
 from ndport.translator.frontend.evaluator.modules import library_source
 
 _SECTIONS = {
@@ -36,9 +34,8 @@ refused by name. Aliases such as `np.abs` work wherever the function that they n
 def _parameters(name: str) -> list[str]:
     found = registry.find(name)
     if isinstance(found, registry.LibraryFunction):
-        module = library_source(found.module).tree.body
-        functions = {node.name: node for node in module if isinstance(node, ast.FunctionDef)}
-        return parameter_names(functions[found.name].args)
+        function = library_source(found.module).tree.functions[found.name]
+        return [each.name for each in sorted(function.parameters, key=lambda x: x.is_variadic)]
     assert found
     return list(inspect.signature(found.function).parameters)[1:]
 

@@ -1,6 +1,5 @@
 """From a kernel's signature and source to a program at the array stage."""
 
-import ast
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -10,7 +9,6 @@ from typing import Any
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.frontend.core.builder import Link, ModulesEnd
 from ndport.translator.frontend.core.problems import StartOver
-from ndport.translator.frontend.core.source import SourceFile
 from ndport.translator.frontend.evaluator.procedures import Summary
 from ndport.translator.frontend.flow.aliases import visible_copies
 from ndport.translator.frontend.flow.state import STEP_LIMIT, Session, TooLarge
@@ -27,6 +25,7 @@ from ndport.translator.ir.traverse import map_bodies, substitute, variables, wal
 from ndport.translator.options import Options
 from ndport.translator.result_forms import UNMET_GUARD
 from ndport.translator.signature import Signature
+from ndport.translator.syntax.files import SourceFile
 
 # Above this many statements a second version of the kernel costs more than it is worth, and a
 # call that would need it fails instead.
@@ -39,8 +38,7 @@ def evaluate_kernel(
 ) -> tuple[ir.Program, tuple[Diagnostic, ...]]:
     """The program and its warnings. Raises `Refusal` with every problem found."""
     source = SourceFile(signature.source)
-    definitions = (node for node in source.tree.body if isinstance(node, ast.FunctionDef))
-    node = {each.name: each for each in definitions}.get(signature.function)
+    node = source.tree.functions.get(signature.function)
     place = source.place(node) if node else Place(source.path, 1)
     session = Session(signature, options, {source.path: source})
     try:
@@ -76,7 +74,7 @@ def evaluate_kernel(
     }
     arguments = (replace(each, written=each.name in stores) for each in usual.signature.arguments)
     signature = replace(usual.signature, arguments=tuple(arguments))
-    doc = ast.get_docstring(node) or "" if node else ""
+    doc = node.docstring or "" if node else ""
     entry = replace(_entry(signature, usual, general, place), doc=doc)
     undeclared = _undeclared_writes(signature, stores) if _declares_outputs(session) else ()
     guarded = [] if general or signature.returns else _guard_warnings(entry, place)

@@ -1,6 +1,5 @@
 """Turning what the kernel returns into stores to its output arguments."""
 
-import ast
 from collections.abc import Mapping
 from functools import reduce
 from typing import Literal
@@ -26,6 +25,7 @@ from ndport.translator.frontend.python.containers import as_operand
 from ndport.translator.ir.expressions import FLOAT, Buffer, Const, DType, Expr, Op, Size, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.signature import RESERVED_NAMES, Argument, Extent
+from ndport.translator.syntax import nodes as py
 
 _EXTENT_OPERATORS = {"floordiv": "//", "mod": "%", "pow": "**", "min": "min", "max": "max"}
 
@@ -59,16 +59,16 @@ def kind_of(value: Value) -> Literal["array", "scalar", "number"]:
     return "number" if is_weak else "scalar"
 
 
-def returned_names(function: ast.FunctionDef, count: int) -> list[str]:
+def returned_names(function: py.FunctionDef, count: int) -> list[str]:
     """The variables that the last `return` lists, where it lists variables."""
-    returns = [node for node in function.body if isinstance(node, ast.Return)]
+    returns = [node for node in function.body if isinstance(node, py.Return)]
     value = returns[-1].value if returns else None
-    parts: list[ast.expr | None] = [value]
-    if isinstance(value, ast.Tuple | ast.List):
+    parts: list[py.Expr | None] = [value]
+    if isinstance(value, py.Tuple | py.List):
         parts = [*value.elts]
     if len(parts) != count:
         parts = [None] * count
-    return [part.id if isinstance(part, ast.Name) else "" for part in parts]
+    return [part.id if isinstance(part, py.Name) else "" for part in parts]
 
 
 def new_output(

@@ -1,16 +1,15 @@
 """One version of a kernel: its function evaluated on symbolic arguments, as a procedure."""
 
-import ast
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from inspect import Parameter
 
 from ndport.translator.diagnostics import Diagnostic, Place
 from ndport.translator.frontend import results
 from ndport.translator.frontend.core.frames import Function
 from ndport.translator.frontend.core.knowledge import Sample
 from ndport.translator.frontend.core.problems import PathEnds, unsupported
-from ndport.translator.frontend.core.source import SourceFile
 from ndport.translator.frontend.core.values import Record, Scalar, Value, View, python_int
 from ndport.translator.frontend.evaluator import calls, names
 from ndport.translator.frontend.evaluator.evaluator import Evaluator
@@ -25,6 +24,8 @@ from ndport.translator.ir.expressions import BOOL, FLOAT, INT, Buffer, Expr, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.result_forms import GUIDE
 from ndport.translator.signature import Argument, Extent, Signature, abi_order
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
 
 _EXTENT_OPERATORS: dict[str, Callable[[Expr, Expr], Expr]] = {
     "+": sizes.add,
@@ -156,13 +157,15 @@ class _Run:
         if not isinstance(function, Function):
             raise unsupported("a kernel that is not a plain function", "remove its decorator")
         values = self.parameters.values()
-        only_positional = [parameter.arg for parameter in function.node.args.posonlyargs]
+        only_positional = [
+            x.name for x in function.node.parameters if x.kind == Parameter.POSITIONAL_ONLY
+        ]
         given = {name: values[name] for name in signature.inputs}
         args = [given.pop(name) for name in only_positional if name in given]
         result = calls.call(ev, function, args, given)
         unit(ev, lambda: self._store(function.node, result))
 
-    def _store(self, node: ast.FunctionDef, returned: Value) -> None:
+    def _store(self, node: py.FunctionDef, returned: Value) -> None:
         result = names.usable(self.ev, returned)
         if self.returning:
             self.returning.store(result)

@@ -1,6 +1,5 @@
 """The functions that a program came from, line by line, and where each line went."""
 
-import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,8 @@ from pathlib import Path
 from ndport.translator.inspection.nests import Nest
 from ndport.translator.ir import traverse
 from ndport.translator.ir.statements import Program
-from ndport.translator.user_files import read_python
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
 
 
 @dataclass(frozen=True)
@@ -34,18 +34,18 @@ def source_lines(program: Program, nests: Sequence[Nest]) -> Iterator[SourceLine
             fused.setdefault((place.path, place.line), []).append(nest.name)
 
     for path, numbers in used.items():
-        text, tree = read_python(path)
-        texts = text.split("\n")
-        for span in (range(node.lineno, (node.end_lineno or 0) + 1) for node in _outermost(tree)):
+        source = SourceFile(path)
+        texts = source.text.split("\n")
+        for span in (range(node.line, node.end_line + 1) for node in _outermost(source.tree)):
             for number in span if any(number in span for number in numbers) else ():
                 at = path, number
                 yield SourceLine(*at, texts[number - 1], named.get(at), tuple(fused.get(at, ())))
 
 
-def _outermost(tree: ast.Module) -> Iterator[ast.stmt]:
+def _outermost(tree: py.Module) -> Iterator[py.Stmt]:
     """Statements that share a line, as in `a = 1; b = 2`, count as the first."""
     last = 0
     for node in tree.body:
-        if node.lineno > last:
+        if node.line > last:
             yield node
-        last = node.end_lineno or last
+        last = node.end_line

@@ -1,6 +1,5 @@
 """What became of the source: its nests, each with its loops and calls, at one size."""
 
-import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -15,8 +14,9 @@ from ndport.translator.ir.device import Kernel, Launch, Strided
 from ndport.translator.ir.dump import show
 from ndport.translator.ir.expressions import TRUE
 from ndport.translator.ir.statements import Body, Call, For, LibraryCall, Statement, While
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
 from ndport.translator.targets.common.statements import collapsed, schedule_kind
-from ndport.translator.user_files import read_python
 
 _DIMENSIONS = ("m", "n", "k")
 
@@ -161,10 +161,12 @@ class _Describer:
         """The lines of one long statement are not fused with each other."""
         if place.path not in self._starts:
             self._starts[place.path] = {
-                line: node.lineno
-                for node in ast.walk(read_python(place.path)[1])
-                if isinstance(node, ast.stmt) and not hasattr(node, "body")
-                for line in range(node.lineno, (node.end_lineno or 0) + 1)
+                line: node.line
+                for node in py.walk(SourceFile(place.path).tree)
+                if isinstance(node, py.Stmt)
+                and not hasattr(node, "body")
+                and not isinstance(node, py.OtherStmt)
+                for line in range(node.line, node.end_line + 1)
             }
         return place.path, self._starts[place.path].get(place.line, place.line)
 

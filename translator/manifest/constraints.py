@@ -1,23 +1,23 @@
 """Conditions on a manifest's sizes, such as `N % 2 == 0`. They are parsed, and never run."""
 
-import ast
 import operator
 import re
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from ndport.translator.manifest.shapes import MAX_LENGTH, ShapeError, bounded_value, extent_of
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.parsing import parse_expression
 
-_COMPARISONS: Mapping[type[ast.cmpop], Callable[[Any, Any], bool]] = {
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.In: lambda item, items: item in items,
-    ast.NotIn: lambda item, items: item not in items,
+_COMPARISONS: Mapping[str, Callable[[Any, Any], bool]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "in": lambda item, items: item in items,
+    "not in": lambda item, items: item not in items,
 }
 
 
@@ -30,22 +30,21 @@ def holds(text: str, values: Mapping[str, Any]) -> bool | None:
     if len(text) > MAX_LENGTH:
         return None
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return bool(_value(ast.parse(text.strip(), mode="eval").body, values))
+        return bool(_value(parse_expression(text), values))
     except (SyntaxError, RecursionError, ShapeError, KeyError, TypeError, ValueError):
         return None
 
 
-def _value(node: ast.expr, values: Mapping[str, Any]) -> Any:
+def _value(node: py.Expr, values: Mapping[str, Any]) -> Any:
     match node:
-        case ast.BoolOp(kind, terms):
-            return (all if isinstance(kind, ast.And) else any)(_value(t, values) for t in terms)
-        case ast.UnaryOp(ast.Not(), operand):
+        case py.BoolOp(kind, terms):
+            return (all if kind == "and" else any)(_value(t, values) for t in terms)
+        case py.UnaryOp("not", operand):
             return not _value(operand, values)
-        case ast.Compare(first, kinds, others):
+        case py.Compare(first, kinds, others):
             sides = [_value(side, values) for side in (first, *others)]
             pairs = zip(kinds, sides, sides[1:], strict=False)
-            return all(_COMPARISONS[type(kind)](left, right) for kind, left, right in pairs)
-        case ast.Tuple(items) | ast.List(items) | ast.Set(items):
+            return all(_COMPARISONS[kind](left, right) for kind, left, right in pairs)
+        case py.Tuple(items) | py.List(items) | py.Set(items):
             return [_value(item, values) for item in items]
     return bounded_value(extent_of(node), values)

@@ -1,6 +1,5 @@
 """Arguments declared in a line each, such as `u: float64[NX, NY]`, in place of a manifest."""
 
-import ast
 import keyword
 import re
 from collections.abc import Iterable, Mapping
@@ -17,6 +16,7 @@ from ndport.translator.manifest.fields import (
 )
 from ndport.translator.manifest.shapes import ShapeError, bounded_value, names_in, parse_shape
 from ndport.translator.signature import RESERVED_NAMES, Extent, Number
+from ndport.translator.syntax import nodes as py
 
 _LINE = re.compile(
     r"(?P<name>[^:=]*)(?::(?P<type>[^\[=]*)(?P<shape>\[.*\])?\s*)?(?:=(?P<value>.*))?", re.DOTALL
@@ -83,10 +83,10 @@ def sizes_in(declarations: Iterable[Declaration]) -> list[str]:
     return list(dict.fromkeys(name for one in declarations for name in names_in(one.shape or ())))
 
 
-def of_default(name: str, default: ast.expr | None) -> Declaration | None:
+def of_default(name: str, default: py.Expr | None) -> Declaration | None:
     """What a parameter's default says of it, if that is a plain number."""
-    value = parse_number(ast.unparse(default)) if default else None
-    if value is None or isinstance(default, ast.Name):
+    value = parse_number(default.text) if default else None
+    if value is None or isinstance(default, py.Name):
         return None
     return Declaration(name, _dtype_of(value), value=value)
 

@@ -1,18 +1,18 @@
 """The kernel's entry function, found by parsing its file. Nothing in the file is run."""
 
-import ast
 from dataclasses import dataclass
 from pathlib import Path
 
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.manifest.fields import closest
-from ndport.translator.user_files import read_python
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
 
 
 @dataclass(frozen=True)
 class Parameter:
     place: Place
-    default: ast.expr | None
+    default: py.Expr | None
     keyword_only: bool
 
 
@@ -25,9 +25,8 @@ class Entry:
 
 def find_entry(source: Path, name: str | None, module: str, named_at: Place) -> Entry:
     """The function `name`; without a name, the only function, or the one named as the module."""
-    text, tree = read_python(source)
-    lines = text.split("\n")
-    functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
+    file = SourceFile(source)
+    functions = file.tree.functions
     wanted = name or (next(iter(functions)) if len(functions) == 1 else module)
     if wanted not in functions:
         hint = closest(wanted, functions) if name else ""
@@ -36,35 +35,26 @@ def find_entry(source: Path, name: str | None, module: str, named_at: Place) -> 
         cause = f"{source.name} defines no function `{wanted}` at its top level"
         raise Refusal(Diagnostic(named_at, "no-entry", cause, hint))
 
-    def place(argument: ast.arg) -> Place:
-        line = lines[argument.lineno - 1]
-        column = len(line.encode()[: argument.col_offset].decode()) + 1
-        return Place(source, argument.lineno, column, line)
-
-    declared = functions[wanted].args
-    positional = declared.posonlyargs + declared.args
-    defaults = [*[None] * (len(positional) - len(declared.defaults)), *declared.defaults]
     parameters = {
-        argument.arg: Parameter(place(argument), default, keyword_only=False)
-        for argument, default in zip(positional, defaults, strict=True)
+        each.name: Parameter(file.place(each), each.default, keyword_only=not each.is_positional)
+        for each in functions[wanted].parameters
+        if not each.is_variadic
     }
-    for argument, default in zip(declared.kwonlyargs, declared.kw_defaults, strict=True):
-        parameters[argument.arg] = Parameter(place(argument), default, keyword_only=True)
-    return Entry(wanted, parameters, _integer_constants(tree))
+    return Entry(wanted, parameters, _integer_constants(file.tree))
 
 
-def _integer_constants(tree: ast.Module) -> dict[str, int]:
+def _integer_constants(tree: py.Module) -> dict[str, int]:
     constants: dict[str, int] = {}
     bindings: list[str] = []
     for statement in tree.body:
-        if isinstance(statement, ast.FunctionDef):
+        if isinstance(statement, py.FunctionDef):
             continue
-        for node in ast.walk(statement):
-            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+        for node in py.walk(statement):
+            if isinstance(node, py.Name) and node.is_target:
                 bindings.append(node.id)
         match statement:
-            case ast.Assign([ast.Name(name)], ast.Constant(int(value))):
+            case py.Assign([py.Name(name)], py.Constant(int(value))):
                 constants[name] = value
-            case ast.AnnAssign(ast.Name(name), _, ast.Constant(int(value))):
+            case py.AnnAssign(py.Name(name), py.Constant(int(value))):
                 constants[name] = value
     return {name: value for name, value in constants.items() if bindings.count(name) == 1}

@@ -1,6 +1,5 @@
 """A manifest for a function that has none, from declarations of its arguments."""
 
-import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +20,7 @@ from ndport.translator.manifest.fields import closest
 from ndport.translator.manifest.model import Array, Configuration, Manifest
 from ndport.translator.manifest.writer import Draft
 from ndport.translator.signature import Number
-from ndport.translator.user_files import read_python
+from ndport.translator.syntax.files import SourceFile
 
 # Sizes without a value are 12, 16, 20 and so on: all different, and divisible by 2 and 4.
 _FIRST_SIZE, _SIZE_STEP = 12, 4
@@ -123,13 +122,10 @@ def read_lone_file(source: Path, function: str | None, lines: Sequence[str]) -> 
 
 def _function_name(source: Path, wanted: str | None, declared: Mapping[str, Declaration]) -> str:
     """The one that is wanted; else, of those that take every array, the file's or the only one."""
-    _, tree = read_python(source)
-    functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
+    functions = SourceFile(source).tree.functions
     arrays = {name for name, one in declared.items() if one.shape is not None}
     fitting = [
-        name
-        for name, node in functions.items()
-        if arrays <= {one.arg for one in ast.walk(node.args) if isinstance(one, ast.arg)}
+        name for name, node in functions.items() if arrays <= {one.name for one in node.parameters}
     ] or list(functions)
     if wanted in functions:
         return str(wanted)

@@ -1,23 +1,17 @@
 """Shape expressions such as `(N + 1, 2 * M)`. They are parsed, and never run."""
 
-import ast
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 
 from ndport.translator.signature import EXTENT_OPERATORS, Extent
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.parsing import parse_expression
 
 MAX_RANK = 15  # Fortran's limit
 MAX_LENGTH = 500
 _LARGEST = 2**63 - 1
-_OPERATORS: Mapping[type[ast.operator], str] = {
-    ast.Add: "+",
-    ast.Sub: "-",
-    ast.Mult: "*",
-    ast.Div: "//",  # a length is whole, so the division is meant to be exact
-    ast.FloorDiv: "//",
-    ast.Mod: "%",
-    ast.Pow: "**",
-}
+# A length is whole, so a `/` is meant to be exact.
+_OPERATORS = {"+": "+", "-": "-", "*": "*", "/": "//", "//": "//", "%": "%", "**": "**"}
+_BINDING = {"+": 1, "-": 1, "*": 2, "//": 2, "%": 2, "**": 3}
 
 
 class ShapeError(ValueError):
@@ -28,49 +22,51 @@ def parse_shape(text: str) -> tuple[Extent, ...]:
     if len(text) > MAX_LENGTH:
         raise ShapeError(f"a shape may be at most {MAX_LENGTH} characters long")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(" ".join(text.split()), mode="eval").body
-        axes = tree.elts if isinstance(tree, ast.Tuple | ast.List) else [tree]
+        tree = parse_expression(" ".join(text.split()))
+        axes = tree.elts if isinstance(tree, py.Tuple | py.List) else [tree]
         if len(axes) > MAX_RANK:
             raise ShapeError(f"an array may have at most {MAX_RANK} axes")
         return tuple(extent_of(axis) for axis in axes)
-    except (SyntaxError, RecursionError, MemoryError):
+    except (SyntaxError, RecursionError):
         raise ShapeError(f"`{text}` is not a tuple of sizes") from None
 
 
-def extent_of(node: ast.expr) -> Extent:
+def extent_of(node: py.Expr) -> Extent:
     match node:
-        case ast.Name(name):
+        case py.Name(name):
             return name
-        case ast.Constant(int() | float() as value) if abs(value) <= _LARGEST and value % 1 == 0:
+        case py.Constant(int() | float() as value) if abs(value) <= _LARGEST and value % 1 == 0:
             return int(value)
-        case ast.UnaryOp(ast.UAdd(), operand):
+        case py.UnaryOp("+", operand):
             return extent_of(operand)
-        case ast.UnaryOp(ast.USub(), operand):
+        case py.UnaryOp("-", operand):
             return "-", 0, extent_of(operand)
-        case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-            return _OPERATORS[type(operator)], extent_of(left), extent_of(right)
-        case ast.Call(ast.Name("min" | "max" as name), [first, *others], []) if others:
+        case py.BinOp(left, operator, right) if operator in _OPERATORS:
+            return _OPERATORS[operator], extent_of(left), extent_of(right)
+        case py.Call(py.Name("min" | "max" as name), [first, *others], []) if others:
             extent = extent_of(first)
             for other in others:
                 extent = name, extent, extent_of(other)
             return extent
-    raise ShapeError(f"`{ast.unparse(node)}` is not whole-number arithmetic on sizes")
+    raise ShapeError(f"`{node.text}` is not whole-number arithmetic on sizes")
 
 
 def shape_text(shape: Iterable[Extent]) -> str:
     """The text that `parse_shape` reads as this shape."""
-    return ast.unparse(ast.Tuple([_syntax(extent) for extent in shape]))
+    axes = [_spelled(extent) for extent in shape]
+    return f"({', '.join(axes)}{',' * (len(axes) == 1)})"
 
 
-def _syntax(extent: Extent) -> ast.expr:
+def _spelled(extent: Extent, binding: int = 0) -> str:
+    """In brackets, if it holds together less tightly than `binding`."""
     if not isinstance(extent, tuple):
-        return ast.Name(extent) if isinstance(extent, str) else ast.Constant(int(extent))
-    name, left, right = extent[0], _syntax(extent[1]), _syntax(extent[2])
+        return extent if isinstance(extent, str) else str(int(extent))
+    name, left, right = extent
     if name in ("min", "max"):
-        return ast.Call(ast.Name(name), [left, right], [])
-    operators = {spelling: operator for operator, spelling in _OPERATORS.items()}
-    return ast.BinOp(left, operators[name](), right)
+        return f"{name}({_spelled(left)}, {_spelled(right)})"
+    own, is_power = _BINDING[name], name == "**"
+    text = f"{_spelled(left, own + is_power)} {name} {_spelled(right, own + (not is_power))}"
+    return f"({text})" if own < binding else text
 
 
 def names_in(extents: Iterable[Extent]) -> Iterator[str]:

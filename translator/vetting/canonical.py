@@ -1,6 +1,5 @@
 """Canonical form: one shape for each name, every axis indexed, declare then fill, few words."""
 
-import ast
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from ndport.translator.diagnostics import Diagnostic, Place
 from ndport.translator.frontend.core.frames import Function
 from ndport.translator.frontend.core.liveness import bound_names, mentioned_names
-from ndport.translator.frontend.core.source import SourceFile
 from ndport.translator.frontend.core.values import (
     External,
     Partial,
@@ -23,6 +21,8 @@ from ndport.translator.frontend.flow.state import Session, State
 from ndport.translator.ir.dump import show
 from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.ir.traverse import loads, variables
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
 from ndport.translator.vetting import indexing, syntax, vocabulary
 from ndport.translator.vetting.finding import DECLARE, ONE_SHAPE, VOCABULARY, Finding, brief
 
@@ -32,9 +32,9 @@ class CanonicalForm(Observer):
         self._found: dict[tuple[Place, str], Diagnostic] = {}
         self._ends: dict[tuple[Place, str], int] = {}
         self._module_level: list[Finding] = []
-        self._functions: dict[ast.FunctionDef, SourceFile] = {}
-        self._fills: set[ast.expr] = set()  # the whole right-hand sides of stores into arrays
-        self._subscripts: set[ast.expr] = set()  # of arrays
+        self._functions: dict[py.FunctionDef, SourceFile] = {}
+        self._fills: set[py.Expr] = set()  # the whole right-hand sides of stores into arrays
+        self._subscripts: set[py.Expr] = set()  # of arrays
         self._shapes: dict[tuple[int, str], tuple[Shape, int]] = {}  # the first, and its line
         self._definitions: dict[Var, Expr] = {}
         self._past: Session | None = None  # one that has gone on to its general version
@@ -49,8 +49,8 @@ class CanonicalForm(Observer):
         used = mentioned_names(*self._functions)
         for source in dict.fromkeys(self._functions.values()):
             for statement in source.tree.body:
-                if isinstance(statement, ast.Assign) and used.intersection(bound_names(statement)):
-                    inside = set(ast.walk(statement))
+                if isinstance(statement, py.Assign) and used.intersection(bound_names(statement)):
+                    inside = set(py.walk(statement))
                     seen = [one for one in self._module_level if one.node in inside]
                     for finding in (*seen, *syntax.findings(statement)):
                         self._add(source, finding)
@@ -61,8 +61,8 @@ class CanonicalForm(Observer):
         diagnostic = Diagnostic(place, finding.rule.code, text, finding.rewrite, calls=calls)
         key = place, finding.rule.code
         # `a[i]` and `a[i][j]` start at one place, and the outer one has the whole rewrite.
-        if key not in self._found or (finding.node.end_col_offset or 0) > self._ends[key]:
-            self._found[key], self._ends[key] = diagnostic, finding.node.end_col_offset or 0
+        if key not in self._found or finding.node.span.end > self._ends[key]:
+            self._found[key], self._ends[key] = diagnostic, finding.node.span.end
 
     def _report(self, ev: State, finding: Finding | None) -> None:
         if finding and ev.frame.is_module:
@@ -81,17 +81,17 @@ class CanonicalForm(Observer):
                 self._add(function.source, finding)
         for name, value in arguments.items():
             if (shape := _shape_of(value)) is not None:
-                self._shapes[ev.frame.serial, name] = shape, node.lineno
+                self._shapes[ev.frame.serial, name] = shape, node.line
 
     def defines(self, var: Var, value: Expr) -> None:
         self._definitions[var] = value
 
-    def indexes(self, ev: State, node: ast.Subscript, owner: Value, key: Value) -> None:
+    def indexes(self, ev: State, node: py.Subscript, owner: Value, key: Value) -> None:
         if isinstance(owner, View):
             self._subscripts.add(node)
             self._report(ev, indexing.finding(node, owner, key, node.value in self._subscripts))
 
-    def reads_attribute(self, ev: State, node: ast.Attribute, owner: Value) -> None:
+    def reads_attribute(self, ev: State, node: py.Attribute, owner: Value) -> None:
         if isinstance(owner, View):
             self._report(ev, vocabulary.array_attribute(node, node in self._fills))
         elif isinstance(owner, External) and owner.path == "numpy":
@@ -100,7 +100,7 @@ class CanonicalForm(Observer):
     def calls(
         self,
         ev: State,
-        node: ast.Call,
+        node: py.Call,
         function: Value,
         args: Sequence[Value],
         keywords: Mapping[str, Value],
@@ -121,7 +121,7 @@ class CanonicalForm(Observer):
             self._report(ev, vocabulary.call(node, function.path, args, node in self._fills))
 
     def _declaration(
-        self, ev: State, node: ast.Call, args: Sequence[Value], keywords: Mapping[str, Value]
+        self, ev: State, node: py.Call, args: Sequence[Value], keywords: Mapping[str, Value]
     ) -> Finding | None:
         shape = args[0] if args else keywords.get("shape")
         extents = shape if isinstance(shape, tuple | list) else [shape]
@@ -130,25 +130,25 @@ class CanonicalForm(Observer):
             rewrite = "declare the largest shape once, `t = np.empty((N,), ...)`, and use `t[:n]`"
             return Finding(node, DECLARE, text, rewrite)
         if len(args) < 2 and "dtype" not in keywords:
-            rewrite = f"write `{ast.unparse(node)[:-1]}, dtype=np.float64)`"
+            rewrite = f"write `{node.text[:-1]}, dtype=np.float64)`"
             return Finding(node, DECLARE, f"`{brief(node)}` does not say its dtype", rewrite)
         return None
 
-    def assigns(self, ev: State, target: ast.expr, value: Value) -> None:
+    def assigns(self, ev: State, target: py.Expr, value: Value) -> None:
         match target:
-            case ast.Attribute(owner, "shape"):
+            case py.Attribute(owner, "shape"):
                 rewrite = _new_buffer("reshaped", "(...)", f"np.reshape({brief(owner)}, (...))")
                 text = f"this gives `{brief(owner)}` another shape"
                 self._report(ev, Finding(target, ONE_SHAPE, text, rewrite))
-            case ast.Name(name) if (shape := _shape_of(value)) is not None:
+            case py.Name(name) if (shape := _shape_of(value)) is not None:
                 self._report(ev, self._named_shape(ev, target, shape))
-            case ast.Name(name) if isinstance(value, tuple) and ev.known.loops:
+            case py.Name(name) if isinstance(value, tuple) and ev.known.loops:
                 if any(isinstance(part, View) for part in value):
                     text = f"`{name}` holds other arrays on each trip of the loop"
                     rewrite = f"declare `{name}_0`, `{name}_1` before the loop, and fill them in it"
                     self._report(ev, Finding(target, ONE_SHAPE, text, rewrite))
 
-    def _named_shape(self, ev: State, target: ast.Name, shape: Shape) -> Finding | None:
+    def _named_shape(self, ev: State, target: py.Name, shape: Shape) -> Finding | None:
         name, key = target.id, (ev.frame.serial, target.id)
         if not all(self._is_fixed(ev, extent) for extent in shape):
             text = f"the shape of `{name}` does not follow from the kernel's sizes"
@@ -158,7 +158,7 @@ class CanonicalForm(Observer):
             )
             return Finding(target, ONE_SHAPE, text, rewrite)
         if key not in self._shapes:
-            self._shapes[key] = shape, target.lineno
+            self._shapes[key] = shape, target.line
             ev.undo.append(lambda: self._shapes.pop(key, None))
         first, line = self._shapes[key]
         if len(first) == len(shape) and all(map(ev.facts.equal, first, shape)):

@@ -1,6 +1,5 @@
 """Finds code that fits its declared shapes only because two sizes have the same value."""
 
-import ast
 from collections.abc import Collection, Mapping
 
 from ndport.translator.diagnostics import Diagnostic
@@ -12,6 +11,7 @@ from ndport.translator.ir.expressions import INT, Buffer, Expr, Op, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.ir.traverse import variables
 from ndport.translator.manifest.shapes import names_in, shape_text
+from ndport.translator.syntax import nodes as py
 
 
 class EqualSizes(Observer):
@@ -50,7 +50,7 @@ class EqualSizes(Observer):
             and (same := [other for other in values if other is not var and values[other] == own])
         }
 
-    def indexes(self, ev: State, node: ast.Subscript, owner: Value, key: Value) -> None:
+    def indexes(self, ev: State, node: py.Subscript, owner: Value, key: Value) -> None:
         """An index is not tested at run time, so nothing else says that it must fit."""
         if not isinstance(owner, View) or owner.buffer not in self._arguments:
             return

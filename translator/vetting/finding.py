@@ -1,9 +1,8 @@
 """The four rules of canonical form, and what is said when one is broken."""
 
-import ast
 from dataclasses import dataclass
 
-from ndport.translator.frontend.core.source import Located
+from ndport.translator.syntax import nodes as py
 
 _LONGEST_QUOTE = 60
 
@@ -22,12 +21,12 @@ VOCABULARY = Rule("vocabulary", "keep to the vocabulary")
 
 @dataclass(frozen=True)
 class Finding:
-    node: Located
+    node: py.Node
     rule: Rule
     text: str
     rewrite: str
 
 
-def brief(node: ast.AST) -> str:
-    text = ast.unparse(node)
+def brief(node: py.Node) -> str:
+    text = node.text
     return text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."

@@ -1,6 +1,5 @@
 """House rules for a kernel's folder and manifest. They hold even where the manifest has errors."""
 
-import ast
 import itertools
 import os
 import re
@@ -10,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
-from ndport.translator.frontend.core.source import SourceFile
 from ndport.translator.manifest.document import Node, read_document
 from ndport.translator.manifest.fields import Fields, closest
 from ndport.translator.manifest.model import TAXONOMY_KEYS, TRACKS, Manifest
 from ndport.translator.signature import Signature
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
 
 _PRESET_ORDER = ("S", "M", "L", "XL")
 _MISNAMED_UPSTREAM = re.compile(
@@ -104,9 +104,9 @@ def _definitions(path: Path) -> dict[str, Place] | None:
         return None
     names = {}
     for node in source.tree.body:
-        if isinstance(node, ast.FunctionDef):
+        if isinstance(node, py.FunctionDef):
             names[node.name] = source.place(node)
-        elif isinstance(node, ast.ImportFrom):
+        elif isinstance(node, py.ImportFrom):
             names |= {alias.asname or alias.name: source.place(node) for alias in node.names}
     return names
 

@@ -1,14 +1,13 @@
 """A canonical subscript has a number or a slice for each axis, or is the whole array's `[:]`."""
 
-import ast
-
 from ndport.translator.frontend.core.values import Value, View
+from ndport.translator.syntax import nodes as py
 from ndport.translator.vetting.finding import EVERY_AXIS, VOCABULARY, Finding, brief
 
 
-def finding(node: ast.Subscript, array: View, key: Value, is_chained: bool) -> Finding | None:
+def finding(node: py.Subscript, array: View, key: Value, is_chained: bool) -> Finding | None:
     parts = key if isinstance(key, tuple) else (key,)
-    name = ast.unparse(node.value)
+    name = node.value.text
     for position, part in enumerate(parts):
         if isinstance(part, list | tuple) or (isinstance(part, View) and part.ndim):
             return _by_array(node, part, _spelled(node, parts), position)
@@ -29,40 +28,40 @@ def finding(node: ast.Subscript, array: View, key: Value, is_chained: bool) -> F
     )
 
 
-def _spelled(node: ast.Subscript, parts: tuple[Value, ...]) -> list[str]:
+def _spelled(node: py.Subscript, parts: tuple[Value, ...]) -> list[str]:
     written = _written(node)
     if len(written) == len(parts):
         return written
     return [f"{brief(node.slice)}[{position}]" for position in range(len(parts))]
 
 
-def _written(node: ast.Subscript) -> list[str]:
-    return [ast.unparse(one) for one in getattr(node.slice, "elts", None) or [node.slice]]
+def _written(node: py.Subscript) -> list[str]:
+    return [one.text for one in getattr(node.slice, "elts", None) or [node.slice]]
 
 
-def _full(node: ast.Subscript, array: View, parts: tuple[Value, ...]) -> list[str]:
+def _full(node: py.Subscript, array: View, parts: tuple[Value, ...]) -> list[str]:
     spelled = _spelled(node, parts)
     gap = next((position for position, part in enumerate(parts) if part is ...), len(parts))
     before, after = spelled[:gap], spelled[gap + 1 :]
     return [*before, *[":"] * (array.ndim - len(before) - len(after)), *after]
 
 
-def _unchained(node: ast.Subscript, array: View, parts: tuple[Value, ...]) -> str:
+def _unchained(node: py.Subscript, array: View, parts: tuple[Value, ...]) -> str:
     indices, owner = _full(node, array, parts), node.value
-    while isinstance(owner, ast.Subscript):
+    while isinstance(owner, py.Subscript):
         if any(index != ":" and (":" in index or index == "...") for index in _written(owner)):
             return "use one subscript, and add the start of each slice to its index"
         later = iter(indices)
         indices = [next(later, ":") if index == ":" else index for index in _written(owner)]
         indices, owner = [*indices, *later], owner.value
-    return f"write `{ast.unparse(owner)}[{', '.join(indices)}]`"
+    return f"write `{owner.text}[{', '.join(indices)}]`"
 
 
-def _by_array(node: ast.Subscript, part: Value, spelled: list[str], position: int) -> Finding:
+def _by_array(node: py.Subscript, part: Value, spelled: list[str], position: int) -> Finding:
     name, index, is_store = (
-        ast.unparse(node.value),
+        node.value.text,
         spelled[position],
-        isinstance(node.ctx, ast.Store),
+        node.is_target,
     )
     if isinstance(part, View) and part.dtype.kind == "b":
         text = f"`{brief(node)}` selects with a mask"

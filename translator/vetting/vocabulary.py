@@ -1,10 +1,11 @@
 """The functions that a canonical kernel may call, and what to write for the others."""
 
-import ast
 import math
 from collections.abc import Sequence
 
 from ndport.translator.frontend.core.values import Value, View
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.rewriting import filled
 from ndport.translator.vetting.finding import DECLARE, ONE_SHAPE, VOCABULARY, Finding, brief
 from ndport.translator.vetting.syntax import FILL_LOOP
 
@@ -60,12 +61,12 @@ _REWRITES = {
 _WRITE_OUT = f"compute it in loops, into a declared array:\n{FILL_LOOP}"
 
 
-def call(node: ast.Call, path: str, args: Sequence[Value], is_stored: bool) -> Finding | None:
+def call(node: py.Call, path: str, args: Sequence[Value], is_stored: bool) -> Finding | None:
     """`is_stored` says that the result goes straight into an array that exists."""
     package, _, name = path.partition(".")
     function = brief(node.func)
     operands = [*node.args]
-    if package == "ndarray" and isinstance(node.func, ast.Attribute):
+    if package == "ndarray" and isinstance(node.func, py.Attribute):
         function, operands = f".{name}", [node.func.value, *operands]
     is_growth = package in ("list", "deque") and name.startswith(("append", "extend", "insert"))
     if is_growth or path in _CONTAINERS or (package == "numpy" and name in _GROWING):
@@ -84,10 +85,10 @@ def call(node: ast.Call, path: str, args: Sequence[Value], is_stored: bool) -> F
     return Finding(node, VOCABULARY, text, _rewrite(name, node, operands, args))
 
 
-def _rewrite(name: str, node: ast.Call, operands: list[ast.expr], args: Sequence[Value]) -> str:
+def _rewrite(name: str, node: py.Call, operands: Sequence[py.Expr], args: Sequence[Value]) -> str:
     if template := _REWRITES.get(name):
-        spelled = [f"({ast.unparse(one)})" for one in operands if not isinstance(one, ast.Starred)]
-        code = ast.unparse(ast.parse(template.format(*spelled, *["(...)"] * 3)))
+        spelled = [one.text for one in operands if not isinstance(one, py.Starred)]
+        code = filled(template, *spelled, *["..."] * 3)
         is_whole = not node.keywords and f"{{{len(operands) - 1}}}" in template
         lead = "write" if is_whole else "adapt this to the other arguments:"
         return f"{lead.rstrip(':')}:\n{code}" if "\n" in code else f"{lead} `{code}`"
@@ -98,19 +99,19 @@ def _rewrite(name: str, node: ast.Call, operands: list[ast.expr], args: Sequence
     return _WRITE_OUT
 
 
-def _rearranged(node: ast.expr) -> Finding:
+def _rearranged(node: py.Expr) -> Finding:
     text = f"`{brief(node)}` changes a shape, and fills no declared array"
-    rewrite = f"declare one:\nt = np.empty((...), dtype=...)\nt[:] = {ast.unparse(node)}"
+    rewrite = f"declare one:\nt = np.empty((...), dtype=...)\nt[:] = {node.text}"
     return Finding(node, ONE_SHAPE, text, rewrite)
 
 
-def array_attribute(node: ast.Attribute, is_stored: bool) -> Finding | None:
-    name = ast.unparse(node.value)
+def array_attribute(node: py.Attribute, is_stored: bool) -> Finding | None:
+    name = node.value.text
     if node.attr in ("T", "mT") and not is_stored:
         rewrite = (
             f"swap the indices, `{name}[j, i]`, or copy it into a declared array:\n"
             f"t = np.empty(({name}.shape[1], {name}.shape[0]), dtype={name}.dtype)\n"
-            f"t[:] = {ast.unparse(node)}"
+            f"t[:] = {node.text}"
         )
         return Finding(node, VOCABULARY, f"`{brief(node)}` is used inside an expression", rewrite)
     if node.attr == "flat":
@@ -118,7 +119,7 @@ def array_attribute(node: ast.Attribute, is_stored: bool) -> Finding | None:
     return None
 
 
-def numpy_attribute(node: ast.Attribute) -> Finding | None:
+def numpy_attribute(node: py.Attribute) -> Finding | None:
     if node.attr not in _GRIDS:
         return None
     rewrite = "use loop counters as the coordinates:\nfor i in range(N):\n    t[i] = f(i)"

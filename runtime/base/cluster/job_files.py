@@ -1,6 +1,5 @@
 """The user's files that one job needs."""
 
-import ast
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -11,7 +10,8 @@ from ndport.translator.diagnostics import Refusal
 from ndport.translator.imports import candidate_files, imports_of
 from ndport.translator.manifest.reader import load_manifest
 from ndport.translator.manifest.walking import is_foreign
-from ndport.translator.user_files import read_python
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
 
 _HEADERS = (".h", ".hpp", ".inc", ".cuh")
 _SOURCES = (".py", ".yaml", ".yml", ".c", ".cc", ".cpp", ".cxx", ".cu", ".f90", ".F90", *_HEADERS)
@@ -89,10 +89,10 @@ def _imported_names(module: Path) -> list[tuple[str, int]]:
 def _data_of(module: Path, with_folders: bool) -> list[Path]:
     """The files that a module's strings name, from its own folder or from the current one."""
     try:
-        nodes = ast.walk(read_python(module)[1])
+        nodes = py.walk(SourceFile(module).tree)
     except Refusal:
         return []
-    texts = {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
+    texts = {n.value for n in nodes if isinstance(n, py.Constant) and isinstance(n.value, str)}
     found: list[Path] = []
     for path in (Path(text) for text in sorted(texts) if text.isprintable()):
         if path.is_absolute() or not path.parts:

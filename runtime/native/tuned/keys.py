@@ -12,14 +12,14 @@ from ndport.runtime.native.tuned.store import Key
 from ndport.translator.imports import files_consulted
 from ndport.translator.options import Options
 from ndport.translator.signature import Number, Signature
-from ndport.translator.user_files import read_python
+from ndport.translator.syntax.files import read_text
 
 
 def content_digest(signature: Signature) -> str:
     """Of a signature that is not yet translated. Presets do not count, but moving a line does,
     since nests are named after theirs."""
     files = [file for file in files_consulted(signature.source) if file.is_file()]
-    texts = [[line.rstrip() for line in read_python(f)[0].rstrip().split("\n")] for f in files]
+    texts = [[line.rstrip() for line in read_text(f).rstrip().split("\n")] for f in files]
     arguments = [(one.name, one.dtype.name, one.shape, one.output) for one in signature.arguments]
     parts = texts, signature.function, arguments, sorted(signature.constants.items())
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]

@@ -1,12 +1,12 @@
 """Whether a kernel could tell an array from a copy of it. It errs on the side of yes."""
 
-import ast
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ndport.runtime.python.live.definitions import compares_objects
-from ndport.translator.user_files import read_python
+from ndport.runtime.python.live.scopes import compares_objects
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
 
 _OBSERVING = {"strides", "flags", "as_strided", "isfortran", "nditer", "'K'", "'A'", "'k'", "'a'"}
 # Whether these give a view or a copy depends on the layout.
@@ -24,23 +24,23 @@ class LayoutUse:
 
 
 def layout_use(sources: Iterable[Path]) -> LayoutUse:
-    words = {word for path in sources for word in _words(read_python(path)[1])}
+    words = {word for path in sources for word in _words(SourceFile(path).tree)}
     if not words & _RESHAPING:  # the letters are no orders then
         words = {word for word in words if not word.startswith("'")}
     groups = _OBSERVING, _RESHAPING, _COMPARING
     return LayoutUse(*(min(words & group, default="") for group in groups))
 
 
-def _words(tree: ast.Module) -> Iterable[str]:
-    for node in ast.walk(tree):
+def _words(tree: py.Module) -> Iterable[str]:
+    for node in py.walk(tree):
         match node:
-            case ast.Attribute(_, "shape", ast.Store()):
+            case py.Attribute(_, "shape", is_target=True):
                 yield "reshape"
-            case ast.Attribute(_, word) | ast.alias(word) | ast.Call(ast.Name(word)):
+            case py.Attribute(_, word) | py.Alias(word) | py.Call(py.Name(word)):
                 yield word
-            case ast.keyword("order"):
+            case py.Keyword("order"):
                 yield "order"
-            case ast.Constant(str(text)):
+            case py.Constant(str(text)):
                 yield repr(text)
-            case ast.Compare() if compares_objects(node):
+            case py.Compare() if compares_objects(node):
                 yield "is"

@@ -1,6 +1,5 @@
 """A kernel folder as a function with the parameters of its NumPy reference."""
 
-import ast
 import inspect
 import linecache
 import operator
@@ -19,6 +18,7 @@ from ndport.runtime.python.calling.shim import number_type
 from ndport.runtime.python.calling.sparse_arguments import is_spmatrix, matrix_parts
 from ndport.runtime.python.live.assumptions import Watches
 from ndport.runtime.python.live.patterns import Static, require_plain_array
+from ndport.runtime.python.live.syntax_cache import cached_syntax
 from ndport.translator.diagnostics import Place
 from ndport.translator.manifest.discovery import find_manifests
 from ndport.translator.manifest.reader import load_manifest
@@ -33,7 +33,8 @@ from ndport.translator.signature import (
     abi_order,
     evaluate_extent,
 )
-from ndport.translator.user_files import read_python
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
 
 _KINDS_TAKEN = {"b": "b", "i": "biu", "u": "biu", "f": "biuf", "c": "biufc"}
 
@@ -57,7 +58,8 @@ def signature_of(
     paths = find_manifests([kernel])
     if len(paths) > 1:
         raise ValueError(f"{kernel} means {len(paths)} kernels; name one, such as {paths[0]}")
-    manifest = load_manifest(paths[0])
+    with cached_syntax():
+        manifest = load_manifest(paths[0])
     if configuration not in (None, *manifest.configurations):
         raise ValueError(no_such("configuration", configuration, manifest.configurations))
     return paths[0], manifest.signature(precision, configuration)
@@ -66,9 +68,9 @@ def signature_of(
 class Loaded:
     def __init__(self, signature: Signature, options: Options, kind: MakeKernel = Kernel) -> None:
         signature = _for_python(replace(signature, source=signature.source.resolve()))
-        body = read_python(signature.source)[1].body
-        node = {x.name: x for x in body if isinstance(x, ast.FunctionDef)}[signature.function]
-        declared = _parameters(node.args, signature.constants)
+        with cached_syntax():
+            node = SourceFile(signature.source).tree.functions[signature.function]
+        declared = _parameters(node, signature.constants)
         self._signature, self._arguments = signature, {x.name: x for x in signature.arguments}
         self._matrices = {operand.name: operand for operand in signature.sparse}
         self._parameters = self._with_optional_sizes(declared)
@@ -83,7 +85,7 @@ class Loaded:
         self._make_quick()
         bound = inspect.Signature(list(self._parameters.values()))
         self.front = make_front(signature.function, bound, self._quick, self._call)
-        self.front.__doc__ = ast.get_docstring(node)
+        self.front.__doc__ = node.docstring
         vars(self.front).update(__signature__=inspect.Signature(declared), source=self.source)
 
     def source(self, target: str = "c", /) -> str:
@@ -249,27 +251,21 @@ def _as_given(argument: Argument) -> Argument:
     return replace(argument, dtype=dtype, output=False)
 
 
-def _parameters(spec: ast.arguments, constants: Mapping[str, int]) -> list[inspect.Parameter]:
+def _parameters(function: py.FunctionDef, constants: Mapping[str, int]) -> list[inspect.Parameter]:
     """From the syntax tree, as loading runs none of the user's code."""
-    kinds = inspect.Parameter
 
-    def default(node: ast.expr | None) -> Any:
+    def default(node: py.Expr | None) -> Any:
         if node is None:
-            return kinds.empty
+            return inspect.Parameter.empty
         try:
-            return ast.literal_eval(node)
-        except (ValueError, TypeError):
-            return constants.get(ast.unparse(node), _Unset(ast.unparse(node)))
+            return py.literal(node)
+        except ValueError:
+            return constants.get(node.text, _Unset(node.text))
 
-    positional = [(x, kinds.POSITIONAL_ONLY) for x in spec.posonlyargs]
-    positional += [(x, kinds.POSITIONAL_OR_KEYWORD) for x in spec.args]  # type: ignore[misc]
-    defaults = [None] * (len(positional) - len(spec.defaults)) + spec.defaults
-    every: list[Any] = [(*pair, node) for pair, node in zip(positional, defaults, strict=True)]
-    every.append((spec.vararg, kinds.VAR_POSITIONAL, None))
-    keywords = zip(spec.kwonlyargs, spec.kw_defaults, strict=True)
-    every += [(x, kinds.KEYWORD_ONLY, node) for x, node in keywords]
-    every.append((spec.kwarg, kinds.VAR_KEYWORD, None))
-    return [inspect.Parameter(x.arg, kind, default=default(node)) for x, kind, node in every if x]
+    return [
+        inspect.Parameter(each.name, each.kind, default=default(each.default))
+        for each in function.parameters
+    ]
 
 
 def _with_line(place: Place) -> Place:

@@ -8,11 +8,9 @@ def step(self, n):                       def step(self_t, self_u, n):
                                              return (self_t,)
 """
 
-import ast
 import inspect
 import linecache
 from collections.abc import Iterator, Mapping
-from copy import deepcopy
 from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
@@ -20,8 +18,12 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.python.capture.functions import enclosed
-from ndport.runtime.python.live.definitions import find_definition, local_names, outside_names
+from ndport.runtime.python.live.definitions import find_definition
+from ndport.runtime.python.live.rewriting import Definition
+from ndport.runtime.python.live.scopes import first_name, local_names, outside_names
 from ndport.runtime.verify.captures.values import fields_of
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.rewriting import Edit, inserted_after, inserted_before, replaced
 
 
 @dataclass(frozen=True)
@@ -46,28 +48,24 @@ def plain_call(function: FunctionType, arguments: Mapping[str, Any]) -> PlainCal
         return PlainCall(function, arguments)
     (prefix, owner), *others = arguments.items()
     flattener = _Flattener(owner, prefix)
-    node = flattener.rewritten(function)
-    own, made = local_names(node), {*flattener.variables, *flattener.methods}
-    if clash := flattener.namespace.keys() & own | flattener.taken & made:
+    found, node, edits = flattener.edited(function)
+    made = {*flattener.variables, *flattener.methods}
+    if clash := flattener.namespace.keys() & (flattener.own | made) | flattener.taken & made:
         raise TypeError(f"the method and those that it calls use `{min(clash)}` for two things")
 
     used = dict(sorted(flattener.variables.items()))
     fields = flattener.fields
     passed = {name: fields[field] for name, field in used.items() if field in fields} | dict(others)
-    node.args = ast.arguments([], [ast.arg(name) for name in passed], None, [], [], None, [])
-    unset = [ast.parse(f"{name} = None").body[0] for name in used if name not in passed]
-    start = ast.get_docstring(node) is not None
-    node.body[start:start] = [*unset, *flattener.methods.values()]
+    unset = [f"{name} = None\n" for name in used if name not in passed]
+    if prologue := "".join((*unset, *(f"{text}\n" for text in flattener.methods.values()))):
+        edits.append(_at_start(node, prologue))
     assigned = sorted(flattener.assigned)
-    returns_value = any(each.value for each in _returns(node))
+    returns_value = any(each.value for each in py.returns(node))
     if assigned:
-        if not isinstance(node.body[-1], ast.Return):
-            node.body.append(ast.Return(None))
-        for each in _returns(node):
-            values = [each.value or ast.Constant(None)] * returns_value
-            each.value = ast.Tuple([*values, *map(ast.Name, assigned)], ast.Load())
+        edits += _also_returning(node, assigned, returns_value)
+    text = found.rewritten(node.name, edits, ", ".join(passed))
     namespace = {**flattener.namespace, "__name__": function.__module__}
-    plain = defined(node, namespace, f"<{function.__qualname__}>")
+    plain = defined(text, namespace, f"<{function.__qualname__}>")
     return PlainCall(plain, passed, owner, tuple(map(used.__getitem__, assigned)), returns_value)
 
 
@@ -80,98 +78,106 @@ def _is_method(function: FunctionType, arguments: Mapping[str, Any]) -> bool:
     return any([each.__name__] == holder for each in classes)
 
 
-class _Flattener(ast.NodeTransformer):
+def _at_start(function: py.FunctionDef, statements: str) -> Edit:
+    insert = inserted_before if function.docstring is None else inserted_after
+    return insert(function.body[0], statements)
+
+
+def _also_returning(function: py.FunctionDef, names: list[str], has_value: bool) -> Iterator[Edit]:
+    def statement(value: str) -> str:
+        values = [value] * has_value + names
+        return f"return ({', '.join(values)}{',' * (len(values) == 1)})"
+
+    for each in py.returns(function):
+        yield (
+            replaced(each, statement("{0}"), each.value)
+            if each.value
+            else replaced(each, statement("None"))
+        )
+    if not isinstance(function.body[-1], py.Return):
+        yield inserted_after(function.body[-1], statement("None"))
+
+
+class _Flattener:
+    """Turns each attribute into a variable, and each method that is called into a closure."""
+
     def __init__(self, owner: Any, prefix: str) -> None:
         self.owner, self.prefix, self.fields = owner, prefix, fields_of(owner)
         self.variables: dict[str, str] = {}  # name -> attribute
         self.assigned: set[str] = set()
-        self.methods: dict[str, ast.FunctionDef] = {}
+        self.methods: dict[str, str] = {}  # name -> text
         self.namespace: dict[str, Any] = {}
-        self.taken: set[str] = set()
-        self._self: str | None = None
-        self._stored: set[str] = set()
+        self.taken: set[str] = set()  # the names that the methods mention
+        self.own: set[str] = set()  # those that they bind
         self._called: set[str] = set()
 
-    def rewritten(self, function: FunctionType, is_static: bool = False) -> ast.FunctionDef:
-        node = deepcopy(find_definition(function).node)
-        if not isinstance(node, ast.FunctionDef) or "__class__" in function.__code__.co_freevars:
+    def edited(
+        self, function: FunctionType, is_static: bool = False, is_closure: bool = False
+    ) -> tuple[Definition, py.FunctionDef, list[Edit]]:
+        found = find_definition(function)
+        node = found.node
+        if not isinstance(node, py.FunctionDef) or "__class__" in function.__code__.co_freevars:
             raise TypeError(f"`{function.__qualname__}` is a lambda, or uses super()")
         self._add_globals(function, node)
-        self.taken |= {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
-        outer = self._self, self._stored
-        parameters = node.args.posonlyargs or node.args.args
-        self._self, self._stored = "" if is_static else parameters.pop(0).arg, set()
-        node.decorator_list, node.returns = [], None
-        self.generic_visit(node)
-        if outer[0] is not None and self._stored:
-            start = ast.get_docstring(node) is not None
-            node.body.insert(start, ast.Nonlocal(sorted(self._stored)))
-        self._self, self._stored = outer
-        return node
+        instance = "" if is_static else node.parameters[0].name
+        self.taken |= {each.id for each in py.walk(node) if isinstance(each, py.Name)}
+        self.own |= local_names(node) - {instance}
+        return found, node, list(self._function(node, instance, is_closure))
 
-    def _add_globals(self, function: FunctionType, node: ast.FunctionDef) -> None:
+    def _add_globals(self, function: FunctionType, node: py.FunctionDef) -> None:
         visible = function.__globals__ | enclosed(function)
-        for name in {ast.unparse(chain[0]) for chain in outside_names(node)} & visible.keys():
+        for name in set(map(first_name, outside_names(node))) & visible.keys():
             if self.namespace.setdefault(name, visible[name]) is not visible[name]:
                 raise TypeError(f"the method and those that it calls use `{name}` for two things")
 
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        outer, self._stored = self._stored, set()
-        self.generic_visit(node)
-        node.body[:0] = [ast.Nonlocal(sorted(self._stored))] * bool(self._stored)
-        self._stored = outer
-        return node
+    def _function(self, node: py.FunctionDef, instance: str, is_closure: bool) -> Iterator[Edit]:
+        stored: set[str] = set()
+        pending: list[py.Node] = [*reversed(node.body)]
+        updated: set[py.Node] = set()
+        while pending:
+            match part := pending.pop():
+                case py.FunctionDef():
+                    yield from self._function(part, instance, is_closure=True)
+                    pending += part.parameters
+                case py.Attribute(py.Name(name)) if name == instance:
+                    yield replaced(part, self._member(part, part in updated, stored))
+                case py.Name(name) if name == instance:
+                    raise TypeError(f"line {part.line} uses `{name}` itself, and not an attribute")
+                case _:
+                    updated.update([part.target] if isinstance(part, py.AugAssign) else ())
+                    pending += reversed(py.children(part))
+        if is_closure and stored:
+            yield _at_start(node, f"nonlocal {', '.join(sorted(stored))}")
 
-    def visit_Name(self, node: ast.Name) -> ast.AST:
-        if node.id == self._self:
-            raise TypeError(f"line {node.lineno} uses `{node.id}` itself, and not an attribute")
-        return node
-
-    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
-        """An array is updated in place, so the attribute stays the same object."""
-        before = set(self.assigned)
-        self.generic_visit(node)
-        if isinstance(node.target, ast.Name) and node.target.id not in before:
-            field = self.variables.get(node.target.id, "")
-            if isinstance(self.fields.get(field), np.ndarray):
-                self.assigned.discard(node.target.id)
-        return node
-
-    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        if not (isinstance(node.value, ast.Name) and node.value.id == self._self):
-            return self.generic_visit(node)
-        name, is_read = f"{self.prefix}_{node.attr}", isinstance(node.ctx, ast.Load)
+    def _member(self, node: py.Attribute, is_updated: bool, stored: set[str]) -> str:
+        name = f"{self.prefix}_{node.attr}"
         member = inspect.getattr_static(self.owner, node.attr, None)
-        if node.attr in self.fields or (member is None and not is_read) or name in self.variables:
+        is_new = member is None and node.is_target
+        if node.attr in self.fields or is_new or name in self.variables:
             self.variables[name] = node.attr
-            if not is_read:
-                self._stored.add(name)
-                self.assigned.add(name)
-            return ast.Name(name, node.ctx)
+            if node.is_target:
+                stored.add(name)
+                # An array is updated in place, so the attribute stays the same object.
+                if not (is_updated and isinstance(self.fields.get(node.attr), np.ndarray)):
+                    self.assigned.add(name)
+            return name
         is_property = isinstance(member, property)
         function = member.fget if is_property else getattr(member, "__func__", member)
-        if not (is_read and isinstance(function, FunctionType)):
-            raise TypeError(f"`{ast.unparse(node)}` is neither data nor a plain method")
+        if node.is_target or not isinstance(function, FunctionType):
+            raise TypeError(f"`{node.text}` is neither data nor a plain method")
         if name not in self._called:
             self._called.add(name)
-            self.methods[name] = self.rewritten(function, isinstance(member, staticmethod))
-            self.methods[name].name = name
-        return (
-            ast.Call(ast.Name(name, node.ctx), [], []) if is_property else ast.Name(name, node.ctx)
-        )
+            is_static = isinstance(member, staticmethod)
+            found, method, edits = self.edited(function, is_static, is_closure=True)
+            parameters = method.parameters[not is_static :]
+            defaults = {each.name: each.default.text for each in parameters if each.default}
+            header = py.spelled_parameters(parameters, defaults)
+            self.methods[name] = found.rewritten(name, edits, header)
+        return f"{name}()" if is_property else name
 
 
-def _returns(node: ast.AST) -> Iterator[ast.Return]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.Return):
-            yield child
-        elif not isinstance(child, ast.FunctionDef):
-            yield from _returns(child)
-
-
-def defined(node: ast.stmt, namespace: dict[str, Any], file: str) -> FunctionType:
+def defined(text: str, namespace: dict[str, Any], file: str) -> FunctionType:
     """A function whose source Python can find, as for one in a notebook."""
-    text = ast.unparse(ast.fix_missing_locations(node)) + "\n"
     linecache.cache[file] = len(text), None, text.splitlines(keepends=True), file
     module = compile(text, file, "exec", dont_inherit=True)
     return FunctionType(next(filter(inspect.iscode, module.co_consts)), namespace)

@@ -1,6 +1,5 @@
 """Wraps a function that takes SciPy's sparse matrices in one that takes their buffers."""
 
-import ast
 import sys
 from dataclasses import replace
 from typing import Any
@@ -34,5 +33,5 @@ def with_buffers(call: PlainCall) -> PlainCall:
         raise TypeError("a parameter is named like the function, or `sparse`")
     text = f"def {inner}_on_buffers({', '.join(passed)}):\n    return {inner}({', '.join(given)})"
     namespace = {inner: call.function, "sparse": sys.modules["scipy.sparse"], "__name__": __name__}
-    function = defined(ast.parse(text).body[0], namespace, f"<{inner} on buffers>")
+    function = defined(text + "\n", namespace, f"<{inner} on buffers>")
     return replace(call, function=function, arguments=passed)

@@ -4,7 +4,6 @@ Where the function takes only arrays in C order and numbers, it is the kernel. O
 function of ours takes the leaves, builds the arguments from them, and calls it.
 """
 
-import ast
 import inspect
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -33,6 +32,7 @@ from ndport.runtime.python.live.standalone import Block, Collector, Reference
 from ndport.translator.diagnostics import Diagnostic, Place
 from ndport.translator.result_forms import Quirk
 from ndport.translator.signature import RESERVED_NAMES, Argument, Signature, abi_order
+from ndport.translator.syntax import nodes as py
 
 _LARGEST_TABLE = 1000
 _LONGEST_NAME = 40
@@ -54,7 +54,13 @@ class Places:
         column = start.column + place.column - 1
         is_same = start.source_line[column - 1 :][:8] == place.source_line[place.column - 1 :][:8]
         indent = len(start.source_line) - len(start.source_line.lstrip())
-        return replace(start, column=column if is_same else max(start.column, indent + 1))
+        if not is_same:
+            return replace(start, column=max(start.column, indent + 1), end=None)
+        is_whole = start.source_line[column - 1 :] == place.source_line[place.column - 1 :]
+        end = None
+        if place.end and is_whole:
+            end = start.line + place.end[0] - place.line, place.end[1] + column - place.column
+        return replace(start, column=column, end=end)
 
     def in_users_files(self, diagnostics: tuple[Diagnostic, ...]) -> Iterator[Diagnostic]:
         for each in diagnostics:
@@ -128,7 +134,7 @@ def describe_call(
 
     blocks, parameters = collector.blocks, own_signature(function).parameters.values()
     is_direct = all(name == text for name, text in passed.items()) and not lifted
-    if not (is_direct and isinstance(definition.node, ast.FunctionDef)):
+    if not (is_direct and isinstance(definition.node, py.FunctionDef)):
         inner = collector.dependent([*lifted, *inputs.named])
         body = [Line(f"{name} = {text}") for name, text in inputs.named.items()]
         body += [Line(f"{name} = {text}") for name, text in lifted.items() if name != text]

@@ -1,12 +1,34 @@
 """A function's lines, moved to the left margin and with some expressions replaced."""
 
-import ast
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeAlias
 
-from ndport.runtime.python.live.definitions import Definition
+from ndport.runtime.python.live.syntax_cache import cached_syntax
 from ndport.translator.diagnostics import Place
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import place_of
+from ndport.translator.syntax.rewriting import Edit, edited_function, id_of, replaced
+
+FunctionNode: TypeAlias = py.FunctionDef | py.Lambda
+
+
+@dataclass(frozen=True)
+class Definition:
+    path: Path
+    node: FunctionNode
+
+    def place(self, node: py.Node) -> Place:
+        return place_of(self.path, node)
+
+    def rewritten(
+        self, name: str, edits: Sequence[Edit] = (), parameters: str | None = None
+    ) -> str:
+        """Its text under a new name, at the left margin and without its decorators."""
+        text = self.node.span.source.text
+        with cached_syntax():
+            return edited_function(text, id_of(self.node), name, tuple(edits), parameters)
 
 
 @dataclass(frozen=True)
@@ -22,40 +44,34 @@ class Line:
         return Line(self.text and f"    {self.text}", origin)
 
 
-def function_lines(found: Definition, name: str, edits: Mapping[ast.expr, str]) -> list[Line]:
-    """The function under a new name, without its decorators."""
-    node = found.node
-    first, start = node.lineno, found.column(node.lineno, node.col_offset)
-    texts = list(found.lines[first - 1 : node.end_lineno])
-    if isinstance(node, ast.Lambda):
-        texts[-1] = texts[-1].encode()[: node.end_col_offset].decode() + ")"
-    for old in sorted(edits, key=lambda old: (old.lineno, old.col_offset), reverse=True):
-        top, bottom = old.lineno - first, (old.end_lineno or old.lineno) - first
-        before = texts[top][: found.column(old.lineno, old.col_offset)]
-        after = texts[bottom][found.column(bottom + first, old.end_col_offset or 0) :]
-        # Brackets keep the number of lines.
-        edited = edits[old] if top == bottom else "(" + edits[old] + "\n" * (bottom - top) + ")"
-        texts[top : bottom + 1] = (before + edited + after).split("\n")
-    margin = texts[0][:start] if texts[0][:start].isspace() else ""
-    lines, in_strings = [], _lines_in_strings(node)
-    for number, text in enumerate(texts, first):
-        cut = start if number == first else len(margin) * text.startswith(margin)
-        cut *= number not in in_strings
-        origin = Place(found.path, number, cut + 1, found.lines[number - 1])
-        lines.append(Line(text[cut:], origin, number in in_strings))
-    head = f"{name} = ({lines[0].text}"
-    if isinstance(node, ast.FunctionDef):
-        head = re.sub(r"def\s+\w+", f"def {name}", lines[0].text, count=1)
-    return [replace(lines[0], text=head), *lines[1:]]
+def function_lines(
+    found: Definition, name: str, new: Mapping[py.Expr, str] | None = None
+) -> list[Line]:
+    """The function with some expressions replaced. Each line knows where it came from."""
+    edits = []
+    for old, text in (new or {}).items():
+        breaks = "\n" * (old.end_line - old.line)  # so that the number of lines stays
+        edits.append(replaced(old, f"({text}{breaks})" if breaks else text))
+    start, in_strings = found.place(found.node), _lines_in_strings(found.node)
+    originals, lines = found.node.span.source.lines, []
+    for number, text in enumerate(found.rewritten(name, edits).split("\n")[:-1], start.line):
+        original = originals[min(number, len(originals)) - 1]
+        column = start.column if number == start.line else 1 + _indent(original) - _indent(text)
+        lines.append(Line(text, Place(found.path, number, column, original), number in in_strings))
+    return lines
 
 
-def _lines_in_strings(function: ast.AST) -> set[int]:
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _lines_in_strings(function: py.Node) -> set[int]:
     """Those that continue a string, other than a docstring."""
-    nodes = list(ast.walk(function))
-    unused = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    nodes = list(py.walk(function))
+    unused = {node.value for node in nodes if isinstance(node, py.ExprStmt)}
     return {
         number
         for node in nodes
-        if isinstance(node, ast.Constant | ast.JoinedStr) and node not in unused
-        for number in range(node.lineno + 1, (node.end_lineno or 0) + 1)
+        if isinstance(node, py.Constant | py.JoinedStr) and node not in unused
+        for number in range(node.line + 1, node.end_line + 1)
     }

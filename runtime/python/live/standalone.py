@@ -4,7 +4,6 @@ Functions keep their text and comments. Constants are written from the values th
 Names from different modules and closures are kept apart by numbering.
 """
 
-import ast
 import builtins
 import itertools
 from collections.abc import Callable, Collection, Iterable
@@ -18,13 +17,7 @@ import numpy as np
 
 from ndport.runtime.python.live.assumptions import ABSENT, Watches
 from ndport.runtime.python.live.caches import cache_test
-from ndport.runtime.python.live.definitions import (
-    Definition,
-    compares_objects,
-    find_definition,
-    local_names,
-    outside_names,
-)
+from ndport.runtime.python.live.definitions import find_definition
 from ndport.runtime.python.live.literals import (
     Literals,
     NoSource,
@@ -32,9 +25,16 @@ from ndport.runtime.python.live.literals import (
     is_named_tuple,
     is_users_function,
 )
-from ndport.runtime.python.live.rewriting import Line, function_lines
+from ndport.runtime.python.live.rewriting import Definition, Line, function_lines
+from ndport.runtime.python.live.scopes import (
+    compares_objects,
+    first_name,
+    local_names,
+    outside_names,
+)
 from ndport.runtime.python.live.wrappers import is_cached, plain_function
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
+from ndport.translator.syntax import nodes as py
 
 _USUAL_NAMES = {"numpy": "np"}
 INTRINSICS = "ndport.translator.frontend.library.intrinsics"
@@ -192,26 +192,30 @@ class Collector(Literals):
 
     def _function_lines(self, function: FunctionType, found: Definition, name: str) -> list[Line]:
         self.watches.add_definition(function)
-        for node in ast.walk(found.node):
+        for node in py.walk(found.node):
             self.tests_identity |= compares_objects(node)
-            if isinstance(node, ast.Nonlocal) and {*node.names} & {*function.__code__.co_freevars}:
+            if isinstance(node, py.Nonlocal) and {*node.names} & {*function.__code__.co_freevars}:
                 text = "this would carry state from call to call"
                 rewrite = "pass the value as an argument, and return it"
                 raise Refusal(Diagnostic(found.place(node), "global-state", text, rewrite))
-        edits: dict[ast.expr, str] = {}
+        edits: dict[py.Expr, str] = {}
         hidden = local_names(found.node)
         for chain in outside_names(found.node):
             node, text = self._resolve(function, chain, found.place(chain[0]))
-            if text != ast.unparse(node):
+            if text != node.text:
                 edits[node] = self._alias(text) if text in hidden else text
-        spec, keywords = found.node.args, function.__kwdefaults__ or {}
-        if len(self._open) > 2 and len(function.__defaults__ or ()) < len(spec.defaults):
+        parameters, keywords = found.node.parameters, function.__kwdefaults__ or {}
+        written = [each.default for each in parameters if each.default and each.is_positional]
+        if len(self._open) > 2 and len(function.__defaults__ or ()) < len(written):
             raise NoSource("a function that has lost some of the defaults in its source")
-        defaults = [*zip(spec.defaults[::-1], (function.__defaults__ or ())[::-1], strict=False)]
-        pairs = zip(spec.kwonlyargs, spec.kw_defaults, strict=True)
-        defaults += [(node, keywords.get(each.arg)) for each, node in pairs if node]
+        defaults = [*zip(written[::-1], (function.__defaults__ or ())[::-1], strict=False)]
+        defaults += [
+            (x.default, keywords.get(x.name))
+            for x in parameters
+            if x.default and not x.is_positional
+        ]
         for node, value in defaults:
-            if not (isinstance(node, ast.Constant) and repr(node.value) == repr(value)):
+            if not (isinstance(node, py.Constant) and repr(node.value) == repr(value)):
                 edits[node] = self.expression(value)
         return function_lines(found, name, edits)
 
@@ -224,20 +228,23 @@ class Collector(Literals):
         return self._use(self._names["alias", name])
 
     def _resolve(
-        self, function: FunctionType, chain: list[ast.expr], place: Place
-    ) -> tuple[ast.expr, str]:
+        self, function: FunctionType, chain: list[py.Expr], place: Place
+    ) -> tuple[py.Expr, str]:
         """How much of a dotted name is one variable, and what we call that variable."""
-        name, cells = ast.unparse(chain[0]), function.__code__.co_freevars
+        name, cells = first_name(chain), function.__code__.co_freevars
         reference = Reference(function.__globals__, name, name, is_item=True)
         if name in cells and function.__closure__:
             reference = Reference(function.__closure__[cells.index(name)], "cell_contents", name)
         node = chain[0]
         for following in chain[1:]:
-            assert isinstance(following, ast.Attribute)
+            assert isinstance(following, py.Attribute)
             if not _is_namespace(owner := _read(reference), following.attr):
                 break
             self._watch(reference, owner)
-            node, reference = following, Reference(owner, following.attr, ast.unparse(following))
+            node, reference = (
+                following,
+                Reference(owner, following.attr, f"{reference.label}.{following.attr}"),
+            )
         key = id(reference.owner), reference.key
         if key not in self._names:
             self._names[key] = self._variable(reference, place)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,10 +9,11 @@ from ndport.translator.diagnostics import Diagnostic
 from ndport.translator.frontend.core.builder import Hole
 from ndport.translator.frontend.core.knowledge import Knowledge
 from ndport.translator.frontend.core.liveness import Liveness
-from ndport.translator.frontend.core.source import SourceFile
 from ndport.translator.frontend.core.values import Value
 from ndport.translator.ir.expressions import Var, next_serial
 from ndport.translator.ir.statements import Label, Statement
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Binding:
 
 @dataclass(frozen=True)
 class Function:
-    node: ast.FunctionDef
+    node: py.FunctionDef
     source: SourceFile
     parent: Frame | None  # None at the top level of a module
     defaults: tuple[tuple[str, Value], ...] = ()

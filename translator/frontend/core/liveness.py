@@ -1,51 +1,45 @@
 """Which names a function binds, and which it may still read after each statement."""
 
-import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from ndport.translator.syntax import nodes as py
+
 Names = frozenset[str]
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 
 
-def bound_names(*nodes: ast.AST) -> list[str]:
+def bound_names(*nodes: py.Node) -> list[str]:
     """The names that these statements or targets bind in their own scope, in source order."""
     found: dict[str, None] = {}
     pending = list(reversed(nodes))
     while pending:
         node = pending.pop()
         match node:
-            case ast.Name(name, ast.Store() | ast.Del()):
+            case py.Name(name, is_target=True) | py.FunctionDef(name) | py.OtherStmt(_, str(name)):
                 found[name] = None
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-                found[node.name] = None
-            case ast.alias():
+            case py.Alias():
                 found[node.asname or node.name.partition(".")[0]] = None
-            case ast.comprehension():
+            case py.Clause():
                 pending += [node.iter, *node.ifs]
-            case ast.Lambda() | ast.Name() | ast.Constant():
+            case py.Lambda() | py.Name() | py.Constant():
                 pass
             case _:
-                pending.extend(reversed(list(ast.iter_child_nodes(node))))
+                pending += reversed(py.children(node))
     return list(found)
 
 
-def nonlocal_names(body: list[ast.stmt]) -> Names:
+def nonlocal_names(body: Sequence[py.Stmt]) -> Names:
     """The names that a function declares `nonlocal`."""
-    return frozenset(name for node in body if isinstance(node, ast.Nonlocal) for name in node.names)
+    return frozenset(name for node in body if isinstance(node, py.Nonlocal) for name in node.names)
 
 
-def mentioned_names(*nodes: ast.AST | None) -> Names:
-    return frozenset(part.id for part in _parts(nodes) if isinstance(part, ast.Name))
+def mentioned_names(*nodes: py.Node | None) -> Names:
+    return frozenset(part.id for part in py.walk(*nodes) if isinstance(part, py.Name))
 
 
-def _read_names(*nodes: ast.AST | None) -> Names:
-    names = (part for part in _parts(nodes) if isinstance(part, ast.Name))
-    return frozenset(name.id for name in names if isinstance(name.ctx, ast.Load))
-
-
-def _parts(nodes: Iterable[ast.AST | None]) -> Iterator[ast.AST]:
-    return (part for node in nodes if node for part in ast.walk(node))
+def _read_names(*nodes: py.Node | None) -> Names:
+    names = (part for part in py.walk(*nodes) if isinstance(part, py.Name))
+    return frozenset(name.id for name in names if not name.is_target)
 
 
 @dataclass(frozen=True)
@@ -58,36 +52,36 @@ class _Jumps:
 
 
 class Liveness:
-    def __init__(self, body: list[ast.stmt], always: Iterable[str] = ()) -> None:
-        self.after: dict[ast.stmt, Names] = {}
-        self.at_head: dict[ast.stmt, Names] = {}  # of a loop, before its test or its next item
-        self.in_handlers: dict[ast.stmt, Names] = {}
-        self._reads: dict[ast.stmt, tuple[Names, Names]] = {}
+    def __init__(self, body: Sequence[py.Stmt], always: Iterable[str] = ()) -> None:
+        self.after: dict[py.Stmt, Names] = {}
+        self.at_head: dict[py.Stmt, Names] = {}  # of a loop, before its test or its next item
+        self.in_handlers: dict[py.Stmt, Names] = {}
+        self._reads: dict[py.Stmt, tuple[Names, Names]] = {}
         # A closure may read its free names at any time.
-        closures = [part for part in _parts(body) if isinstance(part, _FUNCTIONS)]
+        closures = [part for part in py.walk(*body) if isinstance(part, py.FunctionDef | py.Lambda)]
         self.changed_by_closures = frozenset().union(
-            *(nonlocal_names(each.body) for each in closures if isinstance(each, ast.FunctionDef))
+            *(nonlocal_names(each.body) for each in closures if isinstance(each, py.FunctionDef))
         )
         captured = self.changed_by_closures.union(always, *map(_free_names, closures))
         self._block(body, captured, _Jumps(always=captured), record=True)
 
-    def _block(self, body: list[ast.stmt], live: Names, jumps: _Jumps, record: bool) -> Names:
+    def _block(self, body: Sequence[py.Stmt], live: Names, jumps: _Jumps, record: bool) -> Names:
         for statement in reversed(body):
             if record:
                 self.after[statement] = live | jumps.always if jumps.always else live
             live = self._statement(statement, live, jumps, record)
         return live
 
-    def _statement(self, node: ast.stmt, live: Names, jumps: _Jumps, record: bool) -> Names:
+    def _statement(self, node: py.Stmt, live: Names, jumps: _Jumps, record: bool) -> Names:
         match node:
-            case ast.If():
+            case py.If():
                 arms = (self._block(arm, live, jumps, record) for arm in (node.body, node.orelse))
                 return _read_names(node.test).union(*arms)
-            case ast.For() | ast.While():
+            case py.For() | py.While():
                 return self._loop(node, live, jumps, record)
-            case ast.With():
+            case py.With():
                 return _read_names(*node.items) | self._block(node.body, live, jumps, record)
-            case ast.Try():
+            case py.Try():
                 live = self._block(node.finalbody, live, jumps, record)
                 caught = jumps.always.union(
                     *(self._block(handler.body, live, jumps, record) for handler in node.handlers)
@@ -95,44 +89,45 @@ class Liveness:
                 self.in_handlers[node] = caught
                 live = self._block(node.orelse, live, jumps, record)
                 return caught | self._block(node.body, live, replace(jumps, always=caught), record)
-            case ast.Break():
+            case py.Break():
                 return jumps.on_break
-            case ast.Continue():
+            case py.Continue():
                 return jumps.on_continue
-            case ast.Return() | ast.Raise():
+            case py.Return() | py.Raise():
                 return _read_names(node)
         if node not in self._reads:
-            reads = mentioned_names(node) if isinstance(node, ast.AugAssign) else _read_names(node)
-            targets = node.targets if isinstance(node, ast.Assign) else []
+            reads = mentioned_names(node) if isinstance(node, py.AugAssign) else _read_names(node)
+            targets = node.targets if isinstance(node, py.Assign) else ()
             self._reads[node] = reads, frozenset(bound_names(*targets))
         reads, kills = self._reads[node]
         return (live - kills) | reads
 
-    def _loop(self, node: ast.For | ast.While, live: Names, jumps: _Jumps, record: bool) -> Names:
+    def _loop(self, node: py.For | py.While, live: Names, jumps: _Jumps, record: bool) -> Names:
         empty: Names = frozenset()
         exposed = self._block(node.body, empty, _Jumps(live, empty, jumps.always), record=False)
         finished = self._block(node.orelse, live, jumps, record)
-        if isinstance(node, ast.For):
+        if isinstance(node, py.For):
             head = (exposed - frozenset(bound_names(node.target))) | _read_names(node.target)
             head |= finished
-        elif isinstance(node.test, ast.Constant) and node.test.value:
+        elif isinstance(node.test, py.Constant) and node.test.value:
             head = exposed
         else:
             head = exposed | finished | _read_names(node.test)
         if record:
             self.at_head[node] = head | jumps.always
             self._block(node.body, head, _Jumps(live, head, jumps.always), record)
-        return head | _read_names(node.iter) if isinstance(node, ast.For) else head
+        return head | _read_names(node.iter) if isinstance(node, py.For) else head
 
 
-def _free_names(function: ast.AST) -> Names:
-    if not isinstance(function, ast.FunctionDef | ast.Lambda):
-        return _read_names(function)
-    body: list[ast.AST] = [*function.body] if isinstance(function.body, list) else [function.body]
-    return _read_names(*body) - {*parameter_names(function.args), *bound_names(*body)}
+def _free_names(function: py.FunctionDef | py.Lambda) -> Names:
+    return _read_names(*body_of(function)) - own_names(function)
 
 
-def parameter_names(parameters: ast.arguments) -> list[str]:
-    extra = filter(None, (parameters.vararg, parameters.kwarg))
-    every = (*parameters.posonlyargs, *parameters.args, *parameters.kwonlyargs, *extra)
-    return [parameter.arg for parameter in every]
+def body_of(function: py.FunctionDef | py.Lambda) -> Sequence[py.Node]:
+    return function.body if isinstance(function, py.FunctionDef) else [function.body]
+
+
+def own_names(function: py.FunctionDef | py.Lambda) -> Names:
+    """A function's parameters, and the names that its body binds."""
+    parameters = (each.name for each in function.parameters)
+    return frozenset((*parameters, *bound_names(*body_of(function))))

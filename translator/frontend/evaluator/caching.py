@@ -1,7 +1,7 @@
 """Helpers under `functools.lru_cache`. Each call is evaluated anew, unless that could show."""
 
-import ast
 from collections.abc import Callable, Iterator, Mapping
+from inspect import Parameter
 
 from ndport.translator.frontend.core.builder import Cache, Link
 from ndport.translator.frontend.core.forms import parts_of
@@ -24,17 +24,19 @@ from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, Buffer, next_serial
 from ndport.translator.ir.traverse import loads, read_expressions, walk
+from ndport.translator.syntax import nodes as py
 
 
 def cached_call(
     ev: State, function: Function, arguments: Mapping[str, Value], call: Callable[[], Value]
 ) -> Value:
-    name, spec = function.node.name, function.node.args
+    name = function.node.name
     defaults = dict(function.defaults)
     given = [x for key, x in arguments.items() if key not in defaults or x is not defaults[key]]
-    if spec.kwarg:
-        given = [x for x in given if x is not arguments[spec.kwarg.arg]]
-        given += arguments[spec.kwarg.arg].values()
+    for each in function.node.parameters:
+        if each.kind == Parameter.VAR_KEYWORD:
+            given = [x for x in given if x is not arguments[each.name]]
+            given += arguments[each.name].values()
     leaves = list(_parts(tuple(given)))
     for value in leaves:
         if isinstance(value, View | List | Dict):
@@ -42,7 +44,7 @@ def cached_call(
             raise invalid("TypeError", text, "remove the decorator")
     if function.cache == "untyped":
         _require_one_type(ev, function, [each for each in leaves if is_number(each)])
-    if any(map(_has_effect, ast.walk(function.node))):
+    if any(map(_has_effect, py.walk(function.node))):
         raise unsupported(f"a side effect in the cached `{name}`", "remove the decorator")
 
     cache = ev.session.caches.setdefault(function.node, Cache(name, BOOL, ()))
@@ -89,9 +91,9 @@ def _is_constant(value: Value) -> bool:
     )
 
 
-def _has_effect(node: ast.AST) -> bool:
+def _has_effect(node: py.Node) -> bool:
     match node:
-        case ast.Call(ast.Name("print")) | ast.Nonlocal() | ast.Global():
+        case py.Call(py.Name("print")) | py.Nonlocal() | py.Global():
             return True
     return False
 

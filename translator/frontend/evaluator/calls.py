@@ -1,6 +1,5 @@
 """Defining and calling functions: rules, library functions and the user's helpers."""
 
-import ast
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
@@ -31,6 +30,7 @@ from ndport.translator.frontend.python.stored_lists import (
     storage_of,
 )
 from ndport.translator.ir.expressions import Buffer, DType, Expr
+from ndport.translator.syntax import nodes as py
 
 _IO_REWRITE = "do it outside the kernel, and pass the data as an array"
 _REWRITES = {
@@ -50,27 +50,23 @@ _TAKE_INDICES = (
 )
 
 
-def define(ev: State, node: ast.FunctionDef) -> Value:
-    decorators = [ev.evaluate(decorator) for decorator in node.decorator_list]
-    spec = node.args
-    positional = [*spec.posonlyargs, *spec.args]
-    with_defaults = zip(reversed(positional), reversed(spec.defaults), strict=False)
-    given = [*with_defaults, *zip(spec.kwonlyargs, spec.kw_defaults, strict=True)]
-    defaults = tuple((name.arg, ev.evaluate(default)) for name, default in given if default)
+def define(ev: State, node: py.FunctionDef) -> Value:
+    decorators = [ev.evaluate(decorator) for decorator in node.decorators]
+    defaults = tuple((x.name, ev.evaluate(x.default)) for x in node.parameters if x.default)
     function = Function(node, ev.frame.source, None if ev.frame.is_module else ev.frame, defaults)
     for decorator in reversed(decorators):
         function = ev.call(decorator, function)
     return function
 
 
-def define_lambda(ev: State, node: ast.Lambda) -> Value:
+def define_lambda(ev: State, node: py.Lambda) -> Value:
     return define(ev, _lambda_as_function(node))
 
 
 @cache
-def _lambda_as_function(node: ast.Lambda) -> ast.FunctionDef:
-    body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
-    return ast.copy_location(ast.FunctionDef("lambda", node.args, body, [], None), node)
+def _lambda_as_function(node: py.Lambda) -> py.FunctionDef:
+    body = (py.Return(node.body, span=node.body.span),)
+    return py.FunctionDef("lambda", node.parameters, body, span=node.span)
 
 
 def call(ev: State, function: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
@@ -252,22 +248,23 @@ def _run(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value
 def _bind(
     ev: State, function: Function, args: Sequence[Value], keywords: Mapping[str, Value], name: str
 ) -> dict[str, Value]:
-    spec = function.node.args
-    positional = [each.arg for each in (*spec.posonlyargs, *spec.args)]
-    by_keyword = dict.fromkeys(each.arg for each in (*spec.args, *spec.kwonlyargs))
+    parameters = function.node.parameters
+    positional = [each.name for each in parameters if each.is_positional]
+    by_keyword = dict.fromkeys(each.name for each in parameters if each.is_named)
+    variadic = {each.kind: each.name for each in parameters if each.is_variadic}
     every = list(dict.fromkeys((*positional, *by_keyword)))
 
     def wrong(text: str) -> Problem:
         return Problem("arguments", f"{name} {text}", f"it takes ({', '.join(every)})", "TypeError")
 
     bound: dict[str, Value] = dict(zip(positional, args, strict=False))
-    if spec.vararg:
-        bound[spec.vararg.arg] = tuple(args[len(positional) :])
+    if rest := variadic.get(inspect.Parameter.VAR_POSITIONAL):
+        bound[rest] = tuple(args[len(positional) :])
     elif len(args) > len(positional):
         raise wrong(f"takes at most {len(positional)} positional arguments, not {len(args)}")
     extra = {keyword: value for keyword, value in keywords.items() if keyword not in by_keyword}
-    if spec.kwarg:
-        bound[spec.kwarg.arg] = ev.new_dict(extra.items())
+    if rest := variadic.get(inspect.Parameter.VAR_KEYWORD):
+        bound[rest] = ev.new_dict(extra.items())
     elif extra and function.source.is_library:
         raise _unknown_keyword(name, next(iter(extra)), every)
     elif extra:

@@ -1,9 +1,10 @@
 """Comprehensions and generator expressions, over static and run-time lengths."""
 
-import ast
 from collections.abc import Iterator
+from dataclasses import fields, replace
 from functools import cache
-from typing import Any
+from inspect import Parameter
+from typing import Any, TypeGuard
 
 from ndport.translator.frontend.core.builder import Hole
 from ndport.translator.frontend.core.frames import Frame, Function
@@ -17,8 +18,9 @@ from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python import containers, item_types, iteration, stored_lists
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import next_serial
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.parsing import parse_statements
 
-Comprehension = ast.ListComp | ast.GeneratorExp | ast.DictComp
 _UNROLL_LIMIT = 256  # a longer comprehension of numbers or arrays becomes a loop
 
 # Each built-in that folds a generator, as the loop that it is; ITEM is the generator's element.
@@ -40,39 +42,45 @@ _FOLDS = {
 _FOLD_LOCALS = ("start", "total", "best", "item")
 
 
-def evaluate_iterable(ev: State, node: ast.expr) -> Value:
+def is_generator(node: py.Expr) -> TypeGuard[py.Comprehension]:
+    return isinstance(node, py.Comprehension) and node.kind == "generator"
+
+
+def evaluate_iterable(ev: State, node: py.Expr) -> Value:
     """An iterable that is used up at once, so a generator may be evaluated at once too."""
-    if not isinstance(node, ast.GeneratorExp):
+    if not is_generator(node):
         return ev.evaluate(node)
     if node not in ev.replayed:
         ev.finished[node] = build(ev, node)
     return ev.finished[node]
 
 
-def build(ev: State, node: Comprehension) -> Value:
+def build(ev: State, node: py.Comprehension) -> Value:
     mark = ev.checkpoint()
     try:
         return _build(ev, node)
     except NeedStatic as need:
         is_handled = isinstance(need, NeedCases | NeedMemory) or ev.can_unroll_for(need)
-        if is_handled or isinstance(node, ast.DictComp):
+        if is_handled or node.kind == "dict":
             raise
         ev.rollback(mark)
         loop = Function(_fold_as_function("list", node), ev.frame.source, ev.frame)
     return call(ev, loop, [None], {})
 
 
-def _build(ev: State, node: Comprehension) -> Value:
-    first = iteration.stream_of(ev, evaluate_iterable(ev, node.generators[0].iter))
-    targets = frozenset(bound_names(*(clause.target for clause in node.generators)))
+def _build(ev: State, node: py.Comprehension) -> Value:
+    first = iteration.stream_of(ev, evaluate_iterable(ev, node.clauses[0].iter))
+    targets = frozenset(bound_names(*(clause.target for clause in node.clauses)))
     frame = Frame(ev.frame.source, targets, ev.frame.liveness, ev.frame)
-    if any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)):
+    if any(isinstance(part, py.NamedExpr) for part in py.walk(node)):
         raise unsupported("`:=` in a comprehension", "use a `for` loop")
     count = iteration.static_length(ev, first)
-    is_plain = len(node.generators) == 1 and not node.generators[0].ifs and first.any_position
+    is_plain = len(node.clauses) == 1 and not node.clauses[0].ifs and first.any_position
     with ev.entering(frame):
-        if isinstance(node, ast.DictComp):
-            pairs = [(_item(ev, node.key), _item(ev, node.value)) for _ in _trips(ev, node, first)]
+        if node.kind == "dict":
+            assert isinstance(node.elt, py.Tuple)
+            key, value = node.elt.elts
+            pairs = [(_item(ev, key), _item(ev, value)) for _ in _trips(ev, node, first)]
             return containers.make_dict(ev, tuple(pairs))
         if is_plain and (count is None or count > _UNROLL_LIMIT):
             return _as_array(ev, node, first)
@@ -81,7 +89,7 @@ def _build(ev: State, node: Comprehension) -> Value:
     return ev.new_list(items)
 
 
-def _item(ev: State, node: ast.expr) -> Value:
+def _item(ev: State, node: py.Expr) -> Value:
     value = unit(ev, lambda: ev.evaluate(node))
     try:
         return resolve(ev, value)
@@ -91,22 +99,22 @@ def _item(ev: State, node: ast.expr) -> Value:
 
 
 def _trips(
-    ev: State, node: Comprehension, stream: iteration.Stream, depth: int = 0
+    ev: State, node: py.Comprehension, stream: iteration.Stream, depth: int = 0
 ) -> Iterator[None]:
     """Bind the targets for each item in turn."""
-    clause = node.generators[depth]
+    clause = node.clauses[depth]
     for position in range(iteration.known_length(ev, stream)):
         ev.assign(clause.target, stream.item(sizes.size(position)))
         if not all(_passes(ev, test) for test in clause.ifs):
             continue
-        if depth + 1 == len(node.generators):
+        if depth + 1 == len(node.clauses):
             yield
         else:
-            inner = iteration.stream_of(ev, _item(ev, node.generators[depth + 1].iter))
+            inner = iteration.stream_of(ev, _item(ev, node.clauses[depth + 1].iter))
             yield from _trips(ev, node, inner, depth + 1)
 
 
-def _passes(ev: State, test: ast.expr) -> bool:
+def _passes(ev: State, test: py.Expr) -> bool:
     condition = protocols.truth(ev, _item(ev, test))
     if (holds := ev.facts.decide(condition)) is None:
         raise NeedStatic(
@@ -117,13 +125,13 @@ def _passes(ev: State, test: ast.expr) -> bool:
     return holds
 
 
-def _as_array(ev: State, node: ast.ListComp | ast.GeneratorExp, stream: iteration.Stream) -> Value:
+def _as_array(ev: State, node: py.Comprehension, stream: iteration.Stream) -> Value:
     """A list of run-time length, kept as an array with one row for each item."""
     start, ahead, outer = next_serial(), Hole(), ev.known
     ev.emit(ahead)
     result = None
     with ev.loops([stream.length]) as (position,):
-        ev.assign(node.generators[0].target, stream.item(position))
+        ev.assign(node.clauses[0].target, stream.item(position))
         item = _item(ev, node.elt)
         if isinstance(item, List) and item.serial < start:
             raise unsupported("repeating one list a run-time number of times", "use np.tile")
@@ -148,18 +156,17 @@ def _as_array(ev: State, node: ast.ListComp | ast.GeneratorExp, stream: iteratio
     return result
 
 
-def is_fold(function: Value, node: ast.Call) -> bool:
+def is_fold(function: Value, node: py.Call) -> bool:
     if not (isinstance(function, External) and function.path in _FOLDS and node.args):
         return False
     most = 2 if function.path == "builtins.sum" else 1
-    is_generator = isinstance(node.args[0], ast.GeneratorExp)
-    return is_generator and not node.keywords and len(node.args) <= most
+    return is_generator(node.args[0]) and not node.keywords and len(node.args) <= most
 
 
-def fold(ev: State, function: External, node: ast.Call) -> Value:
+def fold(ev: State, function: External, node: py.Call) -> Value:
     """`sum(x for ...)` and its kin run as loops, so they may have any length and any `if`."""
     generator = node.args[0]
-    assert isinstance(generator, ast.GeneratorExp)
+    assert is_generator(generator)
     if function.path not in ("builtins.any", "builtins.all"):
         # Unrolled, a short one keeps sizes provable: `sum(a.shape[0] for a in arrays)`.
         mark = ev.checkpoint()
@@ -177,23 +184,24 @@ def fold(ev: State, function: External, node: ast.Call) -> Value:
 
 
 @cache
-def _fold_as_function(path: str, generator: ast.GeneratorExp | ast.ListComp) -> ast.FunctionDef:
-    class Template(ast.NodeTransformer):
-        def visit(self, node: ast.AST) -> Any:
-            if isinstance(node, ast.Name) and node.id == "ITEM":
-                return generator.elt
-            if isinstance(node, ast.Name) and node.id in _FOLD_LOCALS:
-                node.id = f"{node.id} "  # no user's name ends in a space
-            return self.generic_visit(ast.copy_location(node, generator))
+def _fold_as_function(path: str, generator: py.Comprehension) -> py.FunctionDef:
+    span = generator.span
 
-    before, body, after = (
-        [Template().visit(statement) for statement in ast.parse(text).body] for text in _FOLDS[path]
-    )
-    for clause in reversed(generator.generators):
+    def filled(part: Any) -> Any:
+        match part:
+            case py.Name("ITEM"):
+                return generator.elt
+            case py.Name(name) if name in _FOLD_LOCALS:
+                return replace(part, id=f"{name} ", span=span)  # no user's name ends in a space
+            case py.Node():
+                parts = {each.name: filled(getattr(part, each.name)) for each in fields(part)}
+                return replace(part, **(parts | {"span": span}))
+        return tuple(map(filled, part)) if type(part) is tuple else part
+
+    before, body, after = (filled(parse_statements(text)) for text in _FOLDS[path])
+    for clause in reversed(generator.clauses):
         for test in reversed(clause.ifs):
-            body = [ast.copy_location(ast.If(test, body, []), generator)]
-        body = [ast.copy_location(ast.For(clause.target, clause.iter, body, []), generator)]
-    parameters = ast.arguments([], [ast.arg("start ")], None, [], [], None, [])
-    name = path.rpartition(".")[2]
-    function = ast.FunctionDef(name, parameters, [*before, *body, *after], [], None)
-    return ast.fix_missing_locations(ast.copy_location(function, generator))
+            body = (py.If(test, body, (), span=span),)
+        body = (py.For(clause.target, clause.iter, body, (), span=span),)
+    start = py.Parameter("start ", Parameter.POSITIONAL_OR_KEYWORD, span=span)
+    return py.FunctionDef(path.rpartition(".")[2], (start,), (*before, *body, *after), span=span)

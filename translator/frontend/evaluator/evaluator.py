@@ -1,7 +1,6 @@
 """The evaluator: the state, with the parts that call each other wired together."""
 
-import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ndport.translator.frontend.core.values import Choice, Value
 from ndport.translator.frontend.evaluator import calls, expressions, statements
@@ -12,16 +11,17 @@ from ndport.translator.frontend.flow.cases import resolve, unit
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python.iteration import items_of
 from ndport.translator.ir.expressions import Expr, Var
+from ndport.translator.syntax import nodes as py
 
 
 class Evaluator(State):
-    def evaluate(self, node: ast.expr, keep_choice: bool = False) -> Value:
+    def evaluate(self, node: py.Expr, keep_choice: bool = False) -> Value:
         return expressions.evaluate(self, node, keep_choice)
 
-    def run(self, body: list[ast.stmt]) -> None:
+    def run(self, body: Sequence[py.Stmt]) -> None:
         statements.run(self, body)
 
-    def assign(self, target: ast.expr, value: Value) -> None:
+    def assign(self, target: py.Expr, value: Value) -> None:
         statements.assign(self, target, value)
 
     def call(self, function: str | Value, /, *args: Value, **keywords: Value) -> Value:

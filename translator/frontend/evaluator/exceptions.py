@@ -1,7 +1,5 @@
 """`raise`, `assert` and `try`."""
 
-import ast
-
 from ndport.translator.frontend.core.frames import Target
 from ndport.translator.frontend.core.problems import Problem, code_for, unsupported
 from ndport.translator.frontend.evaluator.loops import condition_of
@@ -10,6 +8,7 @@ from ndport.translator.frontend.flow.joins import Join
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import FALSE
+from ndport.translator.syntax import nodes as py
 
 # Each source of these is tested where it stands. An IndexError may be tested before its loop.
 _CATCHABLE = {
@@ -22,27 +21,27 @@ _CATCHABLE = {
 }
 
 
-def _class_name(node: ast.expr | None) -> str:
-    return ast.unparse(node).rpartition(".")[2] if node else "BaseException"
+def _class_name(node: py.Expr | None) -> str:
+    return node.text.rpartition(".")[2] if node else "BaseException"
 
 
-def _message(ev: State, node: ast.expr) -> str:
+def _message(ev: State, node: py.Expr) -> str:
     """The text of an exception, with what only the run can tell left as it was written."""
     match node:
-        case ast.Constant(text):
+        case py.Constant(text):
             return str(text)
-        case ast.JoinedStr(parts):
+        case py.JoinedStr(parts):
             return "".join(_message(ev, part) for part in parts)
-        case ast.FormattedValue(ast.Name(name)) | ast.Name(name) if name in ev.frame.names:
+        case py.FormattedValue(py.Name(name)) | py.Name(name) if name in ev.frame.names:
             value = ev.frame.names[name].value
             return str(value) if isinstance(value, str | int | float) else f"{{{name}}}"
-        case ast.FormattedValue(inner):
-            return f"{{{ast.unparse(inner)}}}"
-        case ast.BinOp(left, ast.Add(), right):
+        case py.FormattedValue(inner):
+            return f"{{{inner.text}}}"
+        case py.BinOp(left, "+", right):
             return _message(ev, left) + _message(ev, right)
-        case ast.BinOp(left, ast.Mod()) | ast.Call(ast.Attribute(left, "format")):
+        case py.BinOp(left, "%") | py.Call(py.Attribute(left, "format")):
             return _message(ev, left)
-    return f"{{{ast.unparse(node)}}}"
+    return f"{{{node.text}}}"
 
 
 def _raise(ev: State, exception: str, text: str) -> None:
@@ -54,26 +53,26 @@ def _raise(ev: State, exception: str, text: str) -> None:
     ev.fail(exception, text)
 
 
-def run_raise(ev: State, node: ast.Raise) -> None:
+def run_raise(ev: State, node: py.Raise) -> None:
     if node.exc is None:
         raise unsupported("a bare `raise`", "name the exception, or remove the `try`")
-    exception = _class_name(node.exc.func if isinstance(node.exc, ast.Call) else node.exc)
-    arguments = node.exc.args if isinstance(node.exc, ast.Call) else []
+    exception = _class_name(node.exc.func if isinstance(node.exc, py.Call) else node.exc)
+    arguments = node.exc.args if isinstance(node.exc, py.Call) else ()
     _raise(ev, exception, _message(ev, arguments[0]) if arguments else exception)
 
 
-def run_assert(ev: State, node: ast.Assert) -> None:
-    text = _message(ev, node.msg) if node.msg else f"`{ast.unparse(node.test)}` does not hold"
+def run_assert(ev: State, node: py.Assert) -> None:
+    text = _message(ev, node.msg) if node.msg else f"`{node.test.text}` does not hold"
     condition = condition_of(ev, node.test)
     branch(ev, condition, lambda: None, lambda: _raise(ev, "AssertionError", text))
 
 
-def run_try(ev: State, node: ast.Try) -> None:
+def run_try(ev: State, node: py.Try) -> None:
     frame = ev.frame
     if node.finalbody or len(node.handlers) != 1:
         raise unsupported("`finally`, or more than one `except`,", "use `if` to test beforehand")
     handler = node.handlers[0]
-    classes = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
+    classes = handler.type.elts if isinstance(handler.type, py.Tuple) else (handler.type,)
     caught: set[str] = set()
     for name in map(_class_name, classes):
         if name not in _CATCHABLE:

@@ -1,6 +1,6 @@
 """Evaluating expressions."""
 
-import ast
+from collections.abc import Sequence
 
 from ndport.translator.frontend.core import limits
 from ndport.translator.frontend.core.frames import Function
@@ -25,18 +25,13 @@ from ndport.translator.frontend.flow.cases import resolve, unit
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python.containers import static
 from ndport.translator.ir import ops
+from ndport.translator.syntax import nodes as py
 
-_REWRITES: dict[type[ast.expr], tuple[str, str]] = {
-    ast.GeneratorExp: ("keeping a generator for later", "use a list: [... for ...]"),
-    ast.SetComp: ("a set", "use np.unique, or a boolean array of flags"),
-    ast.Set: ("a set", "use a tuple, or a boolean array of flags"),
-    ast.Yield: ("`yield`", "return an array or a list"),
-    ast.YieldFrom: ("`yield`", "return an array or a list"),
-}
+_CONVERSIONS = {"r": repr, "s": str, "a": ascii}
 
 
-def evaluate(ev: State, node: ast.expr, keep_choice: bool = False) -> Value:
-    if isinstance(node, ast.Constant):
+def evaluate(ev: State, node: py.Expr, keep_choice: bool = False) -> Value:
+    if isinstance(node, py.Constant):
         return node.value
     outer = ev.place
     if not ev.in_library:
@@ -56,77 +51,85 @@ def evaluate(ev: State, node: ast.expr, keep_choice: bool = False) -> Value:
         ev.place = outer
 
 
-def _evaluate(ev: State, node: ast.expr) -> Value:
+def _evaluate(ev: State, node: py.Expr) -> Value:
     match node:
-        case ast.Name(name):
+        case py.Name(name):
             return names.read(ev, name)
-        case ast.Subscript():
+        case py.Subscript():
             return protocols.get_item(ev, *owner_and_key(ev, node))
-        case ast.BinOp(left, how, right):
-            operator = protocols.OPERATORS[type(how)]
+        case py.BinOp(left, how, right):
+            operator = protocols.OPERATORS[how]
             return protocols.binary(ev, operator, evaluate(ev, left), evaluate(ev, right))
-        case ast.Call():
+        case py.Call():
             return _call(ev, node)
-        case ast.Attribute():
+        case py.Attribute():
             owner = evaluate(ev, node.value)
             for observer in watching(ev):
                 observer.reads_attribute(ev, node, owner)
             return protocols.get_attribute(ev, owner, node.attr)
-        case ast.Tuple(parts):
+        case py.Tuple(parts):
             return tuple(_spread(ev, parts))
-        case ast.List(parts):
+        case py.List(parts):
             return ev.new_list(_spread(ev, parts))
-        case ast.Slice(start, stop, step):
+        case py.Slice(start, stop, step):
             return slice(*(part and evaluate(ev, part) for part in (start, stop, step)))
-        case ast.UnaryOp(ast.Not(), operand):
+        case py.UnaryOp("not", operand):
             return scalar(ops.negate(condition_of(ev, operand)), weak=True)
-        case ast.UnaryOp(how, operand):
-            return protocols.unary(ev, protocols.OPERATORS[type(how)], evaluate(ev, operand))
-        case ast.Compare(left, hows, rights):
+        case py.UnaryOp(how, operand):
+            return protocols.unary(ev, protocols.UNARY_OPERATORS[how], evaluate(ev, operand))
+        case py.Compare(left, hows, rights):
             return _compare(ev, evaluate(ev, left), hows, rights)
-        case ast.BoolOp(how, operands):
-            return _connect(ev, isinstance(how, ast.And), operands)
-        case ast.IfExp(test, then, otherwise):
+        case py.BoolOp(how, operands):
+            return _connect(ev, how == "and", operands)
+        case py.IfExp(test, then, otherwise):
             arms = (lambda: _arm(ev, then), lambda: _arm(ev, otherwise))
             return branch(ev, condition_of(ev, test), *arms)
-        case ast.NamedExpr(target, source):
+        case py.NamedExpr(target, source):
             ev.assign(target, evaluate(ev, source))
             return names.read(ev, target.id)
-        case ast.Lambda():
+        case py.Lambda():
             return define_lambda(ev, node)
-        case ast.ListComp() | ast.DictComp():
+        case py.Comprehension("list" | "dict"):
             return comprehensions.build(ev, node)
-        case ast.Dict(keys, values):
+        case py.Dict(keys, values):
             return _dict(ev, keys, values)
-        case ast.JoinedStr(parts):
+        case py.JoinedStr(parts):
             return "".join(evaluate(ev, part) for part in parts)
-        case ast.FormattedValue(inner, _, spec):
-            return _formatted(ev, inner, spec)
-    raise unsupported(*_REWRITES.get(type(node), ("this expression", "use plain functions")))
+        case py.FormattedValue():
+            return _formatted(ev, node)
+        case py.Comprehension("generator"):
+            raise unsupported("keeping a generator for later", "use a list: [... for ...]")
+        case py.Comprehension("set"):
+            raise unsupported("a set", "use np.unique, or a boolean array of flags")
+        case py.Set():
+            raise unsupported("a set", "use a tuple, or a boolean array of flags")
+        case py.OtherExpr("yield"):
+            raise unsupported("`yield`", "return an array or a list")
+    raise unsupported("this expression", "use plain functions")
 
 
-def owner_and_key(ev: State, node: ast.Subscript) -> tuple[Value, Value]:
+def owner_and_key(ev: State, node: py.Subscript) -> tuple[Value, Value]:
     owner, key = evaluate(ev, node.value), evaluate(ev, node.slice)
     for observer in watching(ev):
         observer.indexes(ev, node, owner, key)
     return owner, key
 
 
-def _arm(ev: State, node: ast.expr) -> Value:
+def _arm(ev: State, node: py.Expr) -> Value:
     return unit(ev, lambda: evaluate(ev, node, keep_choice=True))
 
 
-def _spread(ev: State, parts: list[ast.expr]) -> list[Value]:
+def _spread(ev: State, parts: Sequence[py.Expr]) -> list[Value]:
     values = []
     for part in parts:
-        if isinstance(part, ast.Starred):
+        if isinstance(part, py.Starred):
             values += ev.items(comprehensions.evaluate_iterable(ev, part.value))
         else:
             values.append(evaluate(ev, part))
     return values
 
 
-def _dict(ev: State, keys: list[ast.expr | None], values: list[ast.expr]) -> Dict:
+def _dict(ev: State, keys: Sequence[py.Expr | None], values: Sequence[py.Expr]) -> Dict:
     made = ev.new_dict(())
     for key, value in zip(keys, values, strict=True):
         entry = evaluate(ev, value) if key is None else ((evaluate(ev, key), evaluate(ev, value)),)
@@ -134,9 +137,11 @@ def _dict(ev: State, keys: list[ast.expr | None], values: list[ast.expr]) -> Dic
     return made
 
 
-def _formatted(ev: State, node: ast.expr, spec: ast.expr | None) -> str:
-    value = static(ev, evaluate(ev, node), "a value in an f-string")
-    limits.check_format(how := evaluate(ev, spec) if spec else "")
+def _formatted(ev: State, node: py.FormattedValue) -> str:
+    value = static(ev, evaluate(ev, node.value), "a value in an f-string")
+    if node.conversion:
+        value = _CONVERSIONS[node.conversion](value)
+    limits.check_format(how := evaluate(ev, node.format_spec) if node.format_spec else "")
     try:
         return format(value, how)
     except (TypeError, ValueError) as error:
@@ -152,16 +157,16 @@ def _short_circuit(ev: State, first: Value, is_and: bool, rest: Action) -> Value
     return branch(ev, condition, *(arms if is_and else reversed(arms)))
 
 
-def _connect(ev: State, is_and: bool, operands: list[ast.expr]) -> Value:
+def _connect(ev: State, is_and: bool, operands: Sequence[py.Expr]) -> Value:
     first = evaluate(ev, operands[0])
     if len(operands) == 1:
         return first
     return _short_circuit(ev, first, is_and, lambda: _connect(ev, is_and, operands[1:]))
 
 
-def _compare(ev: State, left: Value, hows: list[ast.cmpop], rights: list[ast.expr]) -> Value:
+def _compare(ev: State, left: Value, hows: Sequence[str], rights: Sequence[py.Expr]) -> Value:
     node = rights[0]
-    if isinstance(hows[0], ast.In | ast.NotIn) and isinstance(node, ast.Set):
+    if hows[0] in ("in", "not in") and isinstance(node, py.Set):
         right = tuple(_spread(ev, node.elts))
     else:
         right = evaluate(ev, node)
@@ -171,7 +176,7 @@ def _compare(ev: State, left: Value, hows: list[ast.cmpop], rights: list[ast.exp
     return _short_circuit(ev, result, True, lambda: _compare(ev, right, hows[1:], rights[1:]))
 
 
-def _call(ev: State, node: ast.Call) -> Value:
+def _call(ev: State, node: py.Call) -> Value:
     function = evaluate(ev, node.func)
     if comprehensions.is_fold(function, node):
         return comprehensions.fold(ev, function, node)
@@ -179,7 +184,7 @@ def _call(ev: State, node: ast.Call) -> Value:
         return _print(ev, node)
     args = []
     for arg in node.args:
-        if isinstance(arg, ast.GeneratorExp) and not isinstance(function, Function):
+        if comprehensions.is_generator(arg) and not isinstance(function, Function):
             args.append(comprehensions.evaluate_iterable(ev, arg))
         else:
             args += _spread(ev, [arg])
@@ -195,13 +200,13 @@ def _call(ev: State, node: ast.Call) -> Value:
     return call(ev, function, args, keywords)
 
 
-def _print(ev: State, node: ast.Call) -> Value:
+def _print(ev: State, node: py.Call) -> Value:
     """Its f-strings are never made, so they draw no diagnostic of their own."""
-    pending: list[ast.AST] = [*reversed(node.args)]
+    pending: list[py.Node] = [*reversed(node.args)]
     while pending:
         part = pending.pop()
-        if isinstance(part, ast.JoinedStr | ast.FormattedValue):
-            pending += reversed(list(ast.iter_child_nodes(part)))
-        elif isinstance(part, ast.expr):
+        if isinstance(part, py.JoinedStr | py.FormattedValue):
+            pending += reversed(py.children(part))
+        elif isinstance(part, py.Expr):
             _spread(ev, [part])
     return ev.call("builtins.print")

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from ndport.translator.frontend.core.frames import Frame, Function, Target
 from ndport.translator.frontend.core.liveness import (
     Liveness,
-    bound_names,
     nonlocal_names,
-    parameter_names,
+    own_names,
 )
 from ndport.translator.frontend.core.values import Value
 from ndport.translator.frontend.evaluator import names
@@ -22,8 +21,7 @@ from ndport.translator.ir.statements import Label
 def inline(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
     node, scopes = function.node, ev.session.scopes
     if node not in scopes:
-        local_names = frozenset((*parameter_names(node.args), *bound_names(*node.body)))
-        scopes[node] = local_names - nonlocal_names(node.body), Liveness(node.body)
+        scopes[node] = own_names(node) - nonlocal_names(node.body), Liveness(node.body)
     frame = Frame(function.source, *scopes[node], function.parent)
     target = frame.on_return = Target(Label(node.name), frame)
     join = Join(ev, frame)

@@ -1,8 +1,7 @@
 """Loops. A body is evaluated on trial until what it hands to its next trip has a stable form."""
 
-import ast
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -36,11 +35,12 @@ from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, FALSE, INT, TRUE, Expr, Var, next_serial
 from ndport.translator.ir.facts import compare
+from ndport.translator.syntax import nodes as py
 
 UNROLL_LIMIT = 1024
 _SHORT_SEQUENCE = 8  # a simple loop over this many numbers is clearer unrolled
 _TRIAL_LIMIT = 24
-Loop = ast.For | ast.While
+Loop = py.For | py.While
 
 
 @dataclass(frozen=True)
@@ -52,18 +52,18 @@ class _Trips:
     build: Callable[[ir.Body], ir.Statement]
 
 
-def condition_of(ev: State, test: ast.expr) -> Expr:
+def condition_of(ev: State, test: py.Expr) -> Expr:
     """Whether a test holds. One that cannot be evaluated is unknown, so both arms get checked."""
 
-    def holds(node: ast.expr) -> Value:
+    def holds(node: py.Expr) -> Value:
         # Only truth matters here, so the operands of `and` and `or` need no common type.
-        if isinstance(node, ast.BoolOp):
-            return connect(node.values, isinstance(node.op, ast.And))
-        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+        if isinstance(node, py.BoolOp):
+            return connect(node.values, node.op == "and")
+        if isinstance(node, py.UnaryOp) and node.op == "not":
             return scalar(ops.negate(truth(ev, holds(node.operand))), weak=True)
         return scalar(truth(ev, ev.evaluate(node)), weak=True)
 
-    def connect(operands: list[ast.expr], is_and: bool) -> Value:
+    def connect(operands: Sequence[py.Expr], is_and: bool) -> Value:
         first = holds(operands[0])
         if len(operands) == 1:
             return first
@@ -74,7 +74,7 @@ def condition_of(ev: State, test: ast.expr) -> Expr:
     return Var("", BOOL) if isinstance(result, Broken) else truth(ev, result)
 
 
-def run_for(ev: State, node: ast.For) -> None:
+def run_for(ev: State, node: py.For) -> None:
     streamed = len(ev.streamed)
     iterable = ev.recovering(lambda: ev.evaluate(node.iter))
     stream = iterable
@@ -89,7 +89,7 @@ def run_for(ev: State, node: ast.For) -> None:
         raise unsupported(what, "loop with an index: `while i < len(items)`")
 
 
-def _run_over(ev: State, node: ast.For, iterable: Value, stream: iteration.Stream) -> None:
+def _run_over(ev: State, node: py.For, iterable: Value, stream: iteration.Stream) -> None:
     count = iteration.static_length(ev, stream)
 
     def unrolled() -> None:
@@ -124,28 +124,26 @@ def _too_long() -> Exception:
     return unsupported(what, "keep the items in an array instead of a list")
 
 
-def _prefers_unrolling(
-    node: ast.For, iterable: Value, stream: iteration.Stream, count: int
-) -> bool:
+def _prefers_unrolling(node: py.For, iterable: Value, stream: iteration.Stream, count: int) -> bool:
     if not stream.any_position or count == 0:
         return True
     if isinstance(iterable, Range | View):
         return False
-    is_simple = not any(isinstance(part, Loop | ast.Break) for part in _inside(node))
+    is_simple = not any(isinstance(part, Loop | py.Break) for part in _inside(node))
     return count <= (_SHORT_SEQUENCE if is_simple else 2)
 
 
-def _inside(node: Loop) -> Iterator[ast.AST]:
-    return (part for statement in node.body for part in ast.walk(statement))
+def _inside(node: Loop) -> Iterator[py.Node]:
+    return py.walk(*node.body)
 
 
-def _bind_target(ev: State, node: ast.For, item: Value) -> None:
+def _bind_target(ev: State, node: py.For, item: Value) -> None:
     if isinstance(ev.recovering(lambda: ev.assign(node.target, item)), Broken):
         ev.assign(node.target, Broken())
 
 
 def _counted(
-    ev: State, node: ast.For, iterable: Value, stream: iteration.Stream, counter: Var
+    ev: State, node: py.For, iterable: Value, stream: iteration.Stream, counter: Var
 ) -> _Trips:
     bounds: tuple[Expr, Expr, Expr] = sizes.ZERO, stream.length, sizes.ONE
     item, descending = stream.item, False
@@ -154,7 +152,7 @@ def _counted(
         ascending = ev.hope(compare("gt", step, 0))
         if ascending or (descending := ev.hope(compare("lt", step, 0))):
             bounds, item = (start, stop, step), python_int
-    leaving = ast.Break | ast.Return | ast.Raise | ast.Assert | ast.Try
+    leaving = py.Break | py.Return | py.Raise | py.Assert | py.Try
     may_leave = any(isinstance(part, leaving) for part in _inside(node))
     return _Trips(
         lambda known: known.in_range(counter, bounds, descending, may_leave),
@@ -163,7 +161,7 @@ def _counted(
     )
 
 
-def run_while(ev: State, node: ast.While) -> None:
+def run_while(ev: State, node: py.While) -> None:
     finished = Target(ir.Label("finished"), ev.frame)
 
     def test() -> None:
@@ -240,13 +238,13 @@ def _trip(ev: State, node: Loop, begin: Callable[[], None]) -> None:
 
 def _accumulators(node: Loop) -> set[str]:
     """Names that the loop mentions only as `name op= value` or `name = name op value`, once."""
-    mentions = Counter(part.id for part in ast.walk(node) if isinstance(part, ast.Name))
+    mentions = Counter(part.id for part in py.walk(node) if isinstance(part, py.Name))
     found = set()
     for part in _inside(node):
         match part:
-            case ast.AugAssign(ast.Name(name)) if mentions[name] == 1:
+            case py.AugAssign(py.Name(name)) if mentions[name] == 1:
                 found.add(name)
-            case ast.Assign([ast.Name(name)], ast.BinOp(ast.Name(operand))):
+            case py.Assign([py.Name(name)], py.BinOp(py.Name(operand))):
                 if name == operand and mentions[name] == 2:
                     found.add(name)
     return found
@@ -256,7 +254,7 @@ def _run_time_loop(
     ev: State, node: Loop, new_trips: Callable[[], _Trips], finished: Target | None = None
 ) -> None:
     frame = ev.frame
-    assigned = bound_names(node.target if isinstance(node, ast.For) else node.test, *node.body)
+    assigned = bound_names(node.target if isinstance(node, py.For) else node.test, *node.body)
     assigned += sorted(frame.liveness.changed_by_closures & frame.local_names - {*assigned})
     head, live = Join(ev, frame), frame.liveness.at_head[node]
     may_round = live.intersection(assigned) and node not in ev.session.exact_loops

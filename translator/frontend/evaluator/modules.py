@@ -1,10 +1,9 @@
 """Imports: the packages that we know by name, our library, and the user's files next door."""
 
-import ast
 import difflib
 import importlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -18,7 +17,6 @@ from ndport.translator.frontend.core.frames import Binding, Broken, Frame, Funct
 from ndport.translator.frontend.core.knowledge import Knowledge, Sample
 from ndport.translator.frontend.core.liveness import Liveness, bound_names, mentioned_names
 from ndport.translator.frontend.core.problems import PathEnds, Problem, invalid, unsupported
-from ndport.translator.frontend.core.source import SourceFile
 from ndport.translator.frontend.core.values import (
     Dict,
     External,
@@ -31,6 +29,8 @@ from ndport.translator.frontend.core.values import (
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.imports import TRUSTED, candidate_files
 from ndport.translator.ir.expressions import next_serial
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
 
 _INTRINSICS = f"{registry.LIBRARY_PACKAGE}.intrinsics"
 _HARNESS_TYPES: dict[str, dict[str, type]] = {
@@ -125,10 +125,10 @@ def member(ev: State, owner: Value, name: str) -> Value:
     raise invalid("AttributeError", f"{owner.source.path.name} has no `{name}`", "correct the name")
 
 
-def run_import(ev: State, node: ast.Import | ast.ImportFrom) -> None:
+def run_import(ev: State, node: py.Import | py.ImportFrom) -> None:
     for alias in node.names:
         name = alias.asname or alias.name
-        if isinstance(node, ast.Import):
+        if isinstance(node, py.Import):
             name = name.partition(".")[0]
             value = import_module(ev, alias.name if alias.asname else name)
         elif alias.name == "*":
@@ -220,11 +220,15 @@ def _reachable(pending: list[Value]) -> Iterator[Value]:
                 pending += (each.value for each in parent.names.values()) if parent else ()
 
 
-def _without_bodies(body: list[ast.stmt]) -> list[ast.stmt]:
-    return [node for node in body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
+def _without_bodies(body: Sequence[py.Stmt]) -> Sequence[py.Stmt]:
+    return [node for node in body if not _is_definition(node)]
 
 
-def _run_module_statement(ev: State, node: ast.stmt) -> None:
+def _is_definition(node: py.Stmt) -> bool:
+    return isinstance(node, py.FunctionDef | py.OtherStmt) and node.name is not None
+
+
+def _run_module_statement(ev: State, node: py.Stmt) -> None:
     """A statement that fails spoils what it binds or may change, and nothing else."""
     mark = ev.checkpoint()
     try:
@@ -236,7 +240,7 @@ def _run_module_statement(ev: State, node: ast.stmt) -> None:
         return  # that setting would apply to the kernel, whatever names it uses
     ev.rollback(mark)
     names = ev.frame.names
-    if not isinstance(node, ast.FunctionDef | ast.ClassDef):
+    if not _is_definition(node):
         for name in mentioned_names(node) & names.keys():
             if isinstance(names[name].value, View | List | Dict):
                 names[name] = replace(names[name], value=Broken(cause))

@@ -1,7 +1,6 @@
 """Helpers under `@njit("float32(int64, float64[:])")`, whose numbers Numba converts."""
 
-import ast
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -11,6 +10,8 @@ from ndport.translator.frontend.core.values import Value, dtype_of, is_number
 from ndport.translator.frontend.evaluator.names import usable
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir.expressions import DType
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.parsing import parse_expression
 
 
 def converting_call(
@@ -19,7 +20,7 @@ def converting_call(
     arguments: Mapping[str, Value],
     call: Callable[[Mapping[str, Value]], Value],
 ) -> Value:
-    def needs_no_conversion(parameters: list[ast.expr]) -> bool:
+    def needs_no_conversion(parameters: Sequence[py.Expr]) -> bool:
         pairs = zip(arguments.values(), map(_dtype, parameters), strict=False)
         return all(not is_number(x) or dtype is None or dtype_of(x) == dtype for x, dtype in pairs)
 
@@ -37,32 +38,32 @@ def converting_call(
     return _converted(ev, call({**arguments, **converted}), result, is_result=True)
 
 
-def _parsed(text: str) -> tuple[ast.expr | None, list[ast.expr]]:
+def _parsed(text: str) -> tuple[py.Expr | None, Sequence[py.Expr]]:
     try:
-        tree = ast.parse(text.strip(), mode="eval").body
+        tree = parse_expression(text)
     except SyntaxError:
         raise invalid("SyntaxError", f"{text!r} is no Numba signature", "correct it") from None
-    if isinstance(tree, ast.Call):
+    if isinstance(tree, py.Call):
         return tree.func, tree.args
-    return None, tree.elts if isinstance(tree, ast.Tuple) else [tree]
+    return None, tree.elts if isinstance(tree, py.Tuple) else [tree]
 
 
-def _dtype(kind: ast.expr | None) -> DType | None:
+def _dtype(kind: py.Expr | None) -> DType | None:
     """None for all but the types of numbers."""
-    name = kind.id.replace("boolean", "bool") if isinstance(kind, ast.Name) else ""
+    name = kind.id.replace("boolean", "bool") if isinstance(kind, py.Name) else ""
     known = name in np.sctypeDict or (name[:1] in tuple("biufc") and name[1:].isdigit())
     return np.dtype(name) if known and np.dtype(name).kind in "biufc" else None
 
 
-def _takes_the_arrays(parameters: list[ast.expr], arguments: Mapping[str, Value]) -> bool:
+def _takes_the_arrays(parameters: Sequence[py.Expr], arguments: Mapping[str, Value]) -> bool:
     return all(
         not is_number(value) and _dtype(kind.value) == dtype_of(value)
         for value, kind in zip(arguments.values(), parameters, strict=False)
-        if isinstance(kind, ast.Subscript)
+        if isinstance(kind, py.Subscript)
     )
 
 
-def _converted(ev: State, value: Value, kind: ast.expr | None, is_result: bool = False) -> Value:
+def _converted(ev: State, value: Value, kind: py.Expr | None, is_result: bool = False) -> Value:
     if isinstance(value, tuple):
         pairs = zip(value, _item_types(kind, len(value)), strict=False)
         return tuple(_converted(ev, item, each, is_result) for item, each in pairs)
@@ -76,12 +77,12 @@ def _converted(ev: State, value: Value, kind: ast.expr | None, is_result: bool =
     return ev.call("ndarray.item", number) if is_result or dtype.kind in "iu" else number
 
 
-def _item_types(kind: ast.expr | None, count: int) -> Iterator[ast.expr | None]:
+def _item_types(kind: py.Expr | None, count: int) -> Iterator[py.Expr | None]:
     for position in range(count):
         match kind:
-            case ast.Call(ast.Name("UniTuple"), [item, _]):
+            case py.Call(py.Name("UniTuple"), [item, _]):
                 yield item
-            case ast.Call(ast.Name("Tuple"), [ast.Tuple(items) | ast.List(items)]):
+            case py.Call(py.Name("Tuple"), [py.Tuple(items) | py.List(items)]):
                 yield items[position] if position < len(items) else None
             case _:
                 yield None

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
+
+from ndport.translator.syntax import nodes as py
 
 if TYPE_CHECKING:
     from ndport.translator.frontend.core.frames import Function
@@ -23,16 +24,16 @@ class Observer:
 
     def enters(self, ev: State, function: Function, arguments: Mapping[str, Value]) -> None: ...
 
-    def assigns(self, ev: State, target: ast.expr, value: Value) -> None: ...
+    def assigns(self, ev: State, target: py.Expr, value: Value) -> None: ...
 
-    def indexes(self, ev: State, node: ast.Subscript, owner: Value, key: Value) -> None: ...
+    def indexes(self, ev: State, node: py.Subscript, owner: Value, key: Value) -> None: ...
 
-    def reads_attribute(self, ev: State, node: ast.Attribute, owner: Value) -> None: ...
+    def reads_attribute(self, ev: State, node: py.Attribute, owner: Value) -> None: ...
 
     def calls(
         self,
         ev: State,
-        node: ast.Call,
+        node: py.Call,
         function: Value,
         args: Sequence[Value],
         keywords: Mapping[str, Value],

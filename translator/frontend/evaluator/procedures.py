@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 
@@ -232,7 +231,7 @@ def _summarise(
 ) -> None:
     """Evaluate the procedure, again and again if it calls itself, until its result settles."""
     summaries, node = ev.session.summaries, function.node
-    doc = "" if function.source.is_library else ast.get_docstring(node) or ""
+    doc = "" if function.source.is_library else node.docstring or ""
     head = ir.Procedure(
         ev.session.procedure_name(node.name),
         tuple(abstraction.buffers.values()),

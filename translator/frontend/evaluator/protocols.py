@@ -1,6 +1,5 @@
 """What an operator, an attribute or a subscript means for each kind of value."""
 
-import ast
 from dataclasses import replace
 
 import numpy as np
@@ -38,30 +37,29 @@ from ndport.translator.frontend.python import containers, stored_lists
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import BOOL, FALSE, Expr
 
-OPERATORS: dict[type[ast.AST], str] = {
-    ast.Add: "add",
-    ast.Sub: "sub",
-    ast.Mult: "mul",
-    ast.Div: "truediv",
-    ast.Mod: "mod",
-    ast.FloorDiv: "floordiv",
-    ast.Pow: "pow",
-    ast.MatMult: "matmul",
-    ast.BitXor: "xor",
-    ast.LShift: "lshift",
-    ast.RShift: "rshift",
-    ast.BitAnd: "and_",
-    ast.BitOr: "or_",
-    ast.USub: "neg",
-    ast.UAdd: "pos",
-    ast.Invert: "invert",
-    ast.Eq: "eq",
-    ast.NotEq: "ne",
-    ast.Lt: "lt",
-    ast.LtE: "le",
-    ast.Gt: "gt",
-    ast.GtE: "ge",
+# The names that the `operator` module has for them.
+OPERATORS = {
+    "+": "add",
+    "-": "sub",
+    "*": "mul",
+    "/": "truediv",
+    "%": "mod",
+    "//": "floordiv",
+    "**": "pow",
+    "@": "matmul",
+    "<<": "lshift",
+    ">>": "rshift",
+    "&": "and_",
+    "|": "or_",
+    "^": "xor",
+    "==": "eq",
+    "!=": "ne",
+    "<": "lt",
+    "<=": "le",
+    ">": "gt",
+    ">=": "ge",
 }
+UNARY_OPERATORS = {"-": "neg", "+": "pos", "~": "invert"}
 _DTYPE_ATTRIBUTES = ("type", "kind", "itemsize", "name", "char")
 _ORDERINGS = ("lt", "le", "gt", "ge")
 _FIELDS = ("start", "stop", "step")
@@ -163,15 +161,15 @@ def _equal(ev: State, left: Value, right: Value) -> Expr:
     return expr_of(not is_number(left) and not is_number(right) and bool(left == right))
 
 
-def compare(ev: State, how: ast.cmpop, left: Value, right: Value) -> Value:
+def compare(ev: State, how: str, left: Value, right: Value) -> Value:
     match how:
-        case ast.Is() | ast.IsNot():
+        case "is" | "is not":
             condition = _identical(ev, left, right)
-        case ast.In() | ast.NotIn():
+        case "in" | "not in":
             condition = _contains(ev, right, left)
         case _:
-            return binary(ev, OPERATORS[type(how)], left, right)
-    negated = isinstance(how, ast.IsNot | ast.NotIn)
+            return binary(ev, OPERATORS[how], left, right)
+    negated = "not" in how
     return scalar(ops.negate(condition) if negated else condition, weak=True)
 
 

@@ -1,8 +1,8 @@
 """Evaluating statements."""
 
-import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from ndport.translator.frontend.core.comments import comment_texts
 from ndport.translator.frontend.core.forms import parts_of
 from ndport.translator.frontend.core.frames import Broken
 from ndport.translator.frontend.core.liveness import bound_names
@@ -21,23 +21,22 @@ from ndport.translator.frontend.flow.cases import resolve, unit
 from ndport.translator.frontend.flow.state import FREE_STEPS, STEP_LIMIT, State, TooLarge
 from ndport.translator.frontend.python.effects import ERROR_STATE
 from ndport.translator.frontend.python.iteration import items_of
+from ndport.translator.syntax import nodes as py
 
 _NO_STATE = "pass the value as an argument, and return it or keep it in a one-element array"
-_REWRITES: dict[type[ast.stmt], tuple[str, str]] = {
-    ast.ClassDef: ("a class", "use functions, and pass the fields as arguments or in a tuple"),
-    ast.Global: ("`global`", _NO_STATE),
-    ast.Nonlocal: ("`nonlocal` inside a block", "move it to the top of the function"),
-    ast.Match: ("`match`", "use `if` and `elif`"),
+_REWRITES = {
+    "class": ("a class", "use functions, and pass the fields as arguments or in a tuple"),
+    "match": ("`match`", "use `if` and `elif`"),
 }
 
 
-def run(ev: State, statements: list[ast.stmt]) -> None:
+def run(ev: State, statements: Sequence[py.Stmt]) -> None:
     for position, node in enumerate(statements):
         if _run_one(ev, node, lambda start=position: statements[start:]):  # type: ignore[misc]
             return
 
 
-def _run_one(ev: State, node: ast.stmt, from_here: Callable[[], list[ast.stmt]]) -> bool:
+def _run_one(ev: State, node: py.Stmt, from_here: Callable[[], Sequence[py.Stmt]]) -> bool:
     """Gives whether the statements after this one have been run too."""
     ran_rest = False
 
@@ -55,7 +54,7 @@ def _run_one(ev: State, node: ast.stmt, from_here: Callable[[], list[ast.stmt]])
         if node not in ev.commented and not ev.frame.is_module:
             ev.commented.add(node)
             ev.undo.append(lambda: ev.commented.discard(node))
-            ev.comments += ev.frame.source.comments(node)
+            ev.comments += comment_texts(node)
     ev.session.evaluations[node] += 1
     ev.session.steps += ev.session.evaluations[node] > FREE_STEPS
     if ev.session.steps > STEP_LIMIT:
@@ -71,82 +70,82 @@ def _run_one(ev: State, node: ast.stmt, from_here: Callable[[], list[ast.stmt]])
     return ran_rest
 
 
-def _attempt(ev: State, node: ast.stmt) -> None:
+def _attempt(ev: State, node: py.Stmt) -> None:
     if not isinstance(ev.recovering(lambda: _execute(ev, node)), Broken):
         return
     for name in bound_names(node):
         names.bind(ev, name, Broken())
-    if isinstance(node, ast.Return) and ev.frame.on_return:
+    if isinstance(node, py.Return) and ev.frame.on_return:
         ev.leave(ev.frame.on_return, Broken())
 
 
-def _execute(ev: State, node: ast.stmt) -> None:
+def _execute(ev: State, node: py.Stmt) -> None:
     frame = ev.frame
     match node:
-        case ast.Assign(targets, source):
-            if all(isinstance(target, ast.Name) for target in targets):
+        case py.Assign(targets, source):
+            if all(isinstance(target, py.Name) for target in targets):
                 value = ev.evaluate(source, keep_choice=True)
-            elif len(targets) == 1 and isinstance(targets[0], ast.Tuple | ast.List):
+            elif len(targets) == 1 and isinstance(targets[0], py.Tuple | py.List):
                 value = evaluate_iterable(ev, source)
             else:
                 value = ev.evaluate(source)
             for target in targets:
                 assign(ev, target, value)
-        case ast.AugAssign():
+        case py.AugAssign():
             _update(ev, node)
-        case ast.AnnAssign(target, _, source):
+        case py.AnnAssign(target, source):
             if source:
                 assign(ev, target, ev.evaluate(source))
-        case ast.Expr(source):
-            if not isinstance(source, ast.Constant):
+        case py.ExprStmt(source):
+            if not isinstance(source, py.Constant):
                 ev.evaluate(source, keep_choice=True)
-        case ast.If(test, then, otherwise):
+        case py.If(test, then, otherwise):
             condition, live = loops.condition_of(ev, test), frame.liveness.after[node]
             branch(ev, condition, lambda: run(ev, then), lambda: run(ev, otherwise), live)
-        case ast.For():
+        case py.For():
             loops.run_for(ev, node)
-        case ast.While():
+        case py.While():
             loops.run_while(ev, node)
-        case ast.Break() if frame.on_break:
+        case py.Break() if frame.on_break:
             ev.leave(frame.on_break)
-        case ast.Continue() if frame.on_continue:
+        case py.Continue() if frame.on_continue:
             ev.leave(frame.on_continue)
-        case ast.Return(source) if frame.on_return:
+        case py.Return(source) if frame.on_return:
             ev.leave(frame.on_return, ev.evaluate(source, keep_choice=True) if source else None)
-        case ast.FunctionDef():
+        case py.FunctionDef():
             names.bind(ev, node.name, define(ev, node))
-        case ast.Import() | ast.ImportFrom():
+        case py.Import() | py.ImportFrom():
             run_import(ev, node)
-        case ast.Raise():
+        case py.Raise():
             run_raise(ev, node)
-        case ast.Assert():
+        case py.Assert():
             run_assert(ev, node)
-        case ast.Try():
+        case py.Try():
             run_try(ev, node)
-        case ast.With():
+        case py.With():
             _run_with(ev, node)
-        case ast.Delete(targets):
-            for target in targets:
-                _delete(ev, target)
-        case ast.Global(declared) if frame.local_names.isdisjoint(declared):
-            pass
-        case ast.Nonlocal(declared) if frame.local_names.isdisjoint(declared):
-            pass
-        case ast.Pass():
+        case py.Delete(target):
+            _delete(ev, target)
+        case py.Global(declared) if not frame.local_names.isdisjoint(declared):
+            raise unsupported("`global`", _NO_STATE)
+        case py.Nonlocal(declared) if not frame.local_names.isdisjoint(declared):
+            raise unsupported("`nonlocal` inside a block", "move it to the top of the function")
+        case py.OtherStmt(keyword) if keyword in _REWRITES:
+            raise unsupported(*_REWRITES[keyword])
+        case py.Pass() | py.Global() | py.Nonlocal():
             pass
         case _:
-            what, rewrite = _REWRITES.get(type(node), ("this statement", "use plain functions"))
-            raise unsupported(what, rewrite)
+            raise unsupported("this statement", "use plain functions")
 
 
-def _delete(ev: State, target: ast.expr) -> None:
+def _delete(ev: State, target: py.Expr) -> None:
     match target:
-        case ast.Name(name):
+        case py.Name(name):
             ev.frame.names.pop(name, None)
-        case ast.Tuple(parts) | ast.List(parts):
+        case py.Tuple(parts) | py.List(parts):
             for part in parts:
                 _delete(ev, part)
-        case ast.Subscript():
+        case py.Subscript():
             owner, key = owner_and_key(ev, target)
             if not isinstance(owner, List | Dict):
                 raise unsupported(f"`del` of an item of {describe(owner)}", "use np.delete")
@@ -160,7 +159,7 @@ def _delete(ev: State, target: ast.expr) -> None:
             raise unsupported("`del` of an attribute", "remove the statement")
 
 
-def _run_with(ev: State, node: ast.With) -> None:
+def _run_with(ev: State, node: py.With) -> None:
     def enter() -> None:
         for item in node.items:
             manager = ev.evaluate(item.context_expr)
@@ -173,7 +172,7 @@ def _run_with(ev: State, node: ast.With) -> None:
     run(ev, node.body)
 
 
-def assign(ev: State, target: ast.expr, value: Value) -> None:
+def assign(ev: State, target: py.Expr, value: Value) -> None:
     if isinstance(value, Broken):
         for name in bound_names(target):
             names.bind(ev, name, value)
@@ -181,17 +180,17 @@ def assign(ev: State, target: ast.expr, value: Value) -> None:
     for observer in watching(ev):
         observer.assigns(ev, target, value)
     match target:
-        case ast.Name(name):
+        case py.Name(name):
             names.bind(ev, name, value)
-        case ast.Subscript():
+        case py.Subscript():
             protocols.set_item(ev, *owner_and_key(ev, target), value)
-        case ast.Attribute(ast.Name(name), "shape") if isinstance(names.read(ev, name), View):
+        case py.Attribute(py.Name(name), "shape") if isinstance(names.read(ev, name), View):
             _reshape_in_place(ev, name, value)
-        case ast.Attribute(owner, attribute):
+        case py.Attribute(owner, attribute):
             protocols.set_attribute(ev, ev.evaluate(owner), attribute, value)
-        case ast.Tuple(parts) | ast.List(parts):
+        case py.Tuple(parts) | py.List(parts):
             for part, item in zip(parts, _unpacked(ev, parts, resolve(ev, value)), strict=True):
-                assign(ev, part.value if isinstance(part, ast.Starred) else part, item)
+                assign(ev, part.value if isinstance(part, py.Starred) else part, item)
 
 
 def _reshape_in_place(ev: State, name: str, shape: Value) -> None:
@@ -208,8 +207,8 @@ def _holds(value: Value, array: View) -> bool:
     return any(_holds(part, array) for part in found[1]) if found else value is array
 
 
-def _unpacked(ev: State, parts: list[ast.expr], value: Value) -> list[Value]:
-    star = next((n for n, part in enumerate(parts) if isinstance(part, ast.Starred)), None)
+def _unpacked(ev: State, parts: Sequence[py.Expr], value: Value) -> list[Value]:
+    star = next((n for n, part in enumerate(parts) if isinstance(part, py.Starred)), None)
     items = items_of(ev, value, expected=len(parts) if star is None else None)
     if star is not None and len(items) >= len(parts) - 1:
         end = len(items) - (len(parts) - 1 - star)
@@ -220,19 +219,19 @@ def _unpacked(ev: State, parts: list[ast.expr], value: Value) -> list[Value]:
     return items
 
 
-def _update(ev: State, node: ast.AugAssign) -> None:
+def _update(ev: State, node: py.AugAssign) -> None:
     def updated(old: Value) -> Value:
-        operator = protocols.OPERATORS[type(node.op)]
+        operator = protocols.OPERATORS[node.op]
         return protocols.binary(ev, operator, old, ev.evaluate(node.value), in_place=True)
 
     match node.target:
-        case ast.Name(name):
+        case py.Name(name):
             names.bind(ev, name, updated(ev.evaluate(node.target)))
-        case ast.Subscript():
+        case py.Subscript():
             owner, key = owner_and_key(ev, node.target)
             value = resolve(ev, updated(protocols.get_item(ev, owner, key)))
             protocols.set_item(ev, owner, key, value)
-        case ast.Attribute(_, attribute):
+        case py.Attribute(_, attribute):
             owner = ev.evaluate(node.target.value)
             value = resolve(ev, updated(protocols.get_attribute(ev, owner, attribute)))
             protocols.set_attribute(ev, owner, attribute, value)

@@ -6,7 +6,6 @@ taken back and evaluated for each case. If it was made in the innermost unit, th
 in each case instead, with the values of the expressions that it had finished.
 """
 
-import ast
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -17,6 +16,7 @@ from ndport.translator.frontend.flow.joins import tag_in
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import Var
+from ndport.translator.syntax import nodes as py
 
 # Given a need, what to evaluate in each case instead of the unit alone, and what is live after it.
 Widen = Callable[[NeedCases], tuple[Action, frozenset[str]] | None]
@@ -42,7 +42,7 @@ def unit(
     action: Action,
     live: frozenset[str] | None = None,
     widen: Widen | None = None,
-    replayed: Mapping[ast.expr, Value] | None = None,
+    replayed: Mapping[py.Expr, Value] | None = None,
 ) -> Value:
     mark = ev.checkpoint()
     outer = ev.unit_start, ev.finished, ev.replayed

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import ast
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path as FilePath
@@ -24,7 +23,6 @@ from ndport.translator.frontend.core.problems import (
     PathEnds,
     Problem,
 )
-from ndport.translator.frontend.core.source import SourceFile
 from ndport.translator.frontend.core.values import Dict, List, NumberType, Value
 from ndport.translator.ir import sizes
 from ndport.translator.ir import statements as ir
@@ -32,6 +30,8 @@ from ndport.translator.ir.expressions import FALSE, Buffer, DType, Expr, Var, ne
 from ndport.translator.ir.traverse import variables
 from ndport.translator.options import Options
 from ndport.translator.signature import Number, Signature
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
 
 if TYPE_CHECKING:
     from ndport.translator.frontend.evaluator.procedures import Summary
@@ -68,24 +68,24 @@ class Session:
     signature: Signature
     options: Options
     sources: dict[FilePath, SourceFile] = field(default_factory=dict)
-    scopes: dict[ast.AST, tuple[frozenset[str], Liveness]] = field(default_factory=dict)
+    scopes: dict[py.Node, tuple[frozenset[str], Liveness]] = field(default_factory=dict)
     exact_sites: frozenset[Place] = frozenset()
     module_arrays: set[Buffer] = field(default_factory=set)
-    outlined: set[ast.FunctionDef] = field(default_factory=set)
-    considered: set[ast.FunctionDef] = field(default_factory=set)  # for outlining, already
-    recursive: set[ast.FunctionDef] = field(default_factory=set)
+    outlined: set[py.FunctionDef] = field(default_factory=set)
+    considered: set[py.FunctionDef] = field(default_factory=set)  # for outlining, already
+    recursive: set[py.FunctionDef] = field(default_factory=set)
     # Functions that cannot be procedures, each with the errors that showed it.
-    inline_only: dict[ast.FunctionDef, tuple[Diagnostic, ...]] = field(default_factory=dict)
-    too_deep: set[ast.FunctionDef] = field(default_factory=set)  # to inline, and refused
+    inline_only: dict[py.FunctionDef, tuple[Diagnostic, ...]] = field(default_factory=dict)
+    too_deep: set[py.FunctionDef] = field(default_factory=set)  # to inline, and refused
     warnings: list[Diagnostic] = field(default_factory=list)  # from inside procedures
     summaries: dict[tuple[Any, ...], Summary | None] = field(default_factory=dict)
     # Integer arguments that a guard equates, each with the one that stands for it.
     stand_ins: dict[str, str] = field(default_factory=dict)
     # For functions under `lru_cache`: what each keeps, and the numbers of its calls.
-    caches: dict[ast.FunctionDef, Cache] = field(default_factory=dict)
-    cache_keys: dict[ast.FunctionDef, list[list[Value]]] = field(default_factory=dict)
+    caches: dict[py.FunctionDef, Cache] = field(default_factory=dict)
+    cache_keys: dict[py.FunctionDef, list[list[Value]]] = field(default_factory=dict)
     result_dtypes: dict[str, DType] = field(default_factory=dict)  # of outputs that we make
-    exact_loops: set[ast.stmt] = field(default_factory=set)  # whose sums may keep their starts
+    exact_loops: set[py.Stmt] = field(default_factory=set)  # whose sums may keep their starts
     item_types: dict[DType, tuple[NumberType, ...]] = field(default_factory=dict)
     untagged: set[DType] = field(default_factory=set)
     # See `quirks`: whether any array has one, whether sparse matrices are made as a "matrix" or an
@@ -95,7 +95,7 @@ class Session:
     foreign_formats_since: int = 0
     zero_axes: Literal["arrays", "numbers"] | None = None  # what `without_axes` has given
     steps: int = 0
-    evaluations: Counter[ast.stmt] = field(default_factory=Counter)
+    evaluations: Counter[py.Stmt] = field(default_factory=Counter)
 
     def procedure_name(self, hint: str) -> str:
         """Unique among all trials. The procedures that are kept get plain names at the end."""
@@ -144,9 +144,9 @@ class State(Builder):
         self.body += [self.prologue, ModulesEnd()]
         self.modules: dict[SourceFile, Frame] = {}
         self.named_by_library: set[Buffer] = set()
-        self.commented: set[ast.stmt] = set()
+        self.commented: set[py.Stmt] = set()
         self.certain: set[Diagnostic] = set()  # errors on the first trip of every loop around them
-        self.heavy_calls: dict[ast.FunctionDef, int] = {}
+        self.heavy_calls: dict[py.FunctionDef, int] = {}
         self.active: list[tuple[Function, int]] = []  # calls in progress, each with its region
         self.handlers: list[tuple[frozenset[str], Target]] = []
         self.unrollable: list[Unrollable] = []
@@ -155,17 +155,17 @@ class State(Builder):
         self.statement_start = 0  # see `mutation`
         self.changes_containers = False
         self.tracked: list[List | Dict] = []  # those with hidden names
-        self.finished: dict[ast.expr, Value] = {}
-        self.replayed: Mapping[ast.expr, Value] = {}
+        self.finished: dict[py.Expr, Value] = {}
+        self.replayed: Mapping[py.Expr, Value] = {}
 
     @abstractmethod
-    def evaluate(self, node: ast.expr, keep_choice: bool = False) -> Value: ...
+    def evaluate(self, node: py.Expr, keep_choice: bool = False) -> Value: ...
 
     @abstractmethod
-    def run(self, body: list[ast.stmt]) -> None: ...
+    def run(self, body: Sequence[py.Stmt]) -> None: ...
 
     @abstractmethod
-    def assign(self, target: ast.expr, value: Value) -> None: ...
+    def assign(self, target: py.Expr, value: Value) -> None: ...
 
     @property
     def in_library(self) -> bool:

@@ -1,12 +1,10 @@
 """What the sibling repeats of the kernel's `def`."""
 
-import ast
-import copy
 import sys
-from contextlib import suppress
 
 from ndport.translator.signature import Signature
-from ndport.translator.user_files import read_python
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
 
 UNKNOWN = "..."  # stands for a default that only the kernel's module can compute
 # With these a kernel may see how an array lies in memory, or get a view of one layout only.
@@ -16,65 +14,50 @@ _LAYOUT_WORDS |= {"as_strided", "ascontiguousarray", "asfortranarray", "nditer",
 
 class Definition:
     def __init__(self, signature: Signature) -> None:
-        _, self._module = read_python(signature.source)
-        functions = (node for node in self._module.body if isinstance(node, ast.FunctionDef))
-        node = {each.name: each for each in functions}[signature.function]
+        self._module = SourceFile(signature.source).tree
+        node = self._module.functions[signature.function]
         self.name = node.name
-        self.returns = _returns_value(node)
-        self.sees_layout = any(map(_may_see_layout, ast.walk(self._module)))
+        self.returns = any(each.value for each in py.returns(node))
+        self.sees_layout = any(map(_may_see_layout, py.walk(self._module)))
 
-        args = copy.deepcopy(node.args)
-        args.vararg = args.kwarg = None  # no call that was translated passes any
-        positional = [*args.posonlyargs, *args.args]
-        for each in (*positional, *args.kwonlyargs):
-            each.annotation = None
-        args.defaults = list(map(self._standalone, args.defaults))
-        args.kw_defaults = [each and self._standalone(each) for each in args.kw_defaults]
-        pairs = [*zip(reversed(positional), reversed(args.defaults), strict=False)]
-        pairs += [(a, d) for a, d in zip(args.kwonlyargs, args.kw_defaults, strict=True) if d]
-        self.parameters = [each.arg for each in (*positional, *args.kwonlyargs)]
-        self.defaults = {each.arg: ast.unparse(default) for each, default in pairs}
-        self.text = ast.unparse(args)
+        # No call that was translated passes any further arguments.
+        parameters = [each for each in node.parameters if not each.is_variadic]
+        self.parameters = [each.name for each in parameters]
+        self.defaults = {x.name: self._standalone(x.default) for x in parameters if x.default}
+        self.text = py.spelled_parameters(parameters, self.defaults)
 
-    def _standalone(self, default: ast.expr) -> ast.expr:
+    def _standalone(self, default: py.Expr) -> str:
         """The default, if it means the same in another module."""
         match default:
-            case ast.Attribute(ast.Name("np" | "numpy"), name):
-                return ast.Attribute(ast.Name("np"), name)
-            case ast.Name(name):
-                stores = [n for n in ast.walk(self._module) if _binds(n, name)]
+            case py.Attribute(py.Name("np" | "numpy"), name):
+                return f"np.{name}"
+            case py.Name(name):
+                stores = tuple(each for each in py.walk(self._module) if _binds(each, name))
                 for statement in self._module.body:
-                    if isinstance(statement, ast.Assign) and statement.targets == stores:
+                    if isinstance(statement, py.Assign) and statement.targets == stores:
                         default = statement.value
-        with suppress(ValueError, TypeError):
-            ast.literal_eval(default)
-            return default
-        return ast.Constant(...)
+        try:
+            value = py.literal(default)
+        except ValueError:
+            return UNKNOWN
+        # Python has no literal for the infinity that `1e999` gives.
+        return f"({default.text})" if "inf" in repr(value) else repr(value)
 
 
-def _binds(node: ast.AST, name: str) -> bool:
-    return isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store)
+def _binds(node: py.Node, name: str) -> bool:
+    return isinstance(node, py.Name) and node.id == name and node.is_target
 
 
-def _returns_value(node: ast.AST) -> bool:
-    return any(
-        child.value is not None
-        if isinstance(child, ast.Return)
-        else not isinstance(child, ast.FunctionDef) and _returns_value(child)
-        for child in ast.iter_child_nodes(node)
-    )
-
-
-def _may_see_layout(node: ast.AST) -> bool:
+def _may_see_layout(node: py.Node) -> bool:
     """A helper in another file may do anything."""
     match node:
-        case ast.Attribute(attr=word) | ast.keyword(arg=word) | ast.Constant(str(word)):
+        case py.Attribute(attr=word) | py.Keyword(arg=word) | py.Constant(str(word)):
             return word in _LAYOUT_WORDS
-        case ast.Call(ast.Name(word)):
+        case py.Call(py.Name(word)):
             return word in _LAYOUT_WORDS
-        case ast.Import(names):
+        case py.Import(names):
             return not all(_is_library(each.name) for each in names)
-        case ast.ImportFrom(module, names, level):
+        case py.ImportFrom(module, names, level):
             is_suspect = any(each.name in _LAYOUT_WORDS for each in names)
             return bool(level) or is_suspect or not _is_library(module or "")
     return False

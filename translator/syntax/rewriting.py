@@ -1,0 +1,76 @@
+"""Changes to Python text that keep its layout and comments. An edit is plain data."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ndport.translator.recursion_limit import deep_recursion
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.memo import memoised
+
+
+class NodeId(NamedTuple):
+    """Finds a node again in another parse of the same text."""
+
+    kind: str
+    start: int
+    end: int
+
+
+def id_of(node: py.Node) -> NodeId:
+    return NodeId(type(node).__name__, node.span.start, node.span.end)
+
+
+@dataclass(frozen=True)
+class Edit:
+    """In the template, `{0}` stands for the first of the parts, with its own edits applied."""
+
+    node: NodeId
+    action: Literal["replace", "append", "before", "after"]
+    template: str
+    parts: tuple[NodeId, ...] = ()
+
+
+def replaced(node: py.Expr | py.Stmt, template: str, *parts: py.Expr) -> Edit:
+    """Another expression, or statements for a simple one. Brackets are added as needed."""
+    return Edit(id_of(node), "replace", template, tuple(map(id_of, parts)))
+
+
+def appended(node: py.Call | py.Subscript, items: str) -> Edit:
+    """More arguments, or more indices."""
+    return Edit(id_of(node), "append", items)
+
+
+def inserted_before(node: py.Stmt, template: str, *parts: py.Expr) -> Edit:
+    return Edit(id_of(node), "before", template, tuple(map(id_of, parts)))
+
+
+def inserted_after(node: py.Stmt, template: str) -> Edit:
+    return Edit(id_of(node), "after", template)
+
+
+def edited_module(text: str, edits: tuple[Edit, ...]) -> str:
+    from ndport.translator.syntax import transform
+
+    with deep_recursion():
+        return transform.module_text(text, edits)
+
+
+@memoised
+def edited_function(
+    text: str, function: NodeId, name: str, edits: tuple[Edit, ...], parameters: str | None
+) -> str:
+    """A `def` at the left margin, under a new name and undecorated, or `name = (lambda ...)`.
+
+    `parameters` replaces what stands in the brackets of the `def`.
+    """
+    from ndport.translator.syntax import transform
+
+    with deep_recursion():
+        return transform.function_text(text, function, name, edits, parameters)
+
+
+def filled(template: str, *expressions: str) -> str:
+    """The template with these in place of `{0}`, `{1}` and so on, in brackets only where needed."""
+    from ndport.translator.syntax import transform
+
+    return transform.filled_text(template, expressions)
