@@ -2,7 +2,6 @@
 
 import gc
 import importlib
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -10,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from ndport.translator.choices import Choices, Parameter
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.options import TARGETS, Options, Settings
+from ndport.translator.recursion_limit import deep_recursion
 from ndport.translator.signature import Signature
 from ndport.translator.targets.common.output import Lowered, Output
 
-_RECURSION_LIMIT = 10_000  # the evaluator takes several frames for each level of the user's code
 _BACKENDS = {"native": TARGETS, "cuda": ("cuda",), "numba": ("numba",)}
 
 
@@ -26,9 +25,9 @@ class Translation:
     lowered: Mapping[str, Lowered] = field(default_factory=dict)  # by target, if they were kept
 
 
+@deep_recursion()
 def translate(signature: Signature, options: Options) -> Translation:
     """Translate one build of a kernel, or raise `Refusal` with all of its problems."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     outputs: list[Output] = []
     parameters: list[Parameter] = []
     lowered: dict[str, Lowered] = {}

@@ -18,8 +18,8 @@ from ndport.runtime.verify.hand_written import function_in
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.frontend.kernel import evaluate_kernel
 from ndport.translator.options import TARGETS, Options
-from ndport.translator.passes import machine
-from ndport.translator.passes.pipeline import lower
+from ndport.translator.passes import machine, pipeline
+from ndport.translator.passes.driver import run_passes
 from ndport.translator.targets.common.legalise import legalise
 from ndport.translator.translation import Translation, translate
 from tests.fuzz.building import OPTIMISED, SANITIZERS, build, has_blas
@@ -106,8 +106,8 @@ def translated(kernel, name, folder, variant):
     signature, targets = kernel.signature(name, path), variant.options.targets
     printed = tuple(target for target in targets if target != IR)
     options = replace(variant.options, targets=printed, keep_programs=IR in targets)
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
-    thresholds = mock.patch.dict(vars(machine.DEFAULT), EAGER if variant.eager else {})
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))  # for the interpreter too
+    thresholds = mock.patch.dict(vars(machine.CPU), EAGER if variant.eager else {})
     with thresholds, _patience("the translation"):
         translation = translate(signature, options) if printed else None
         if IR not in targets:
@@ -115,7 +115,7 @@ def translated(kernel, name, folder, variant):
         if shared := set(printed).intersection(TARGETS):
             return translation, translation.lowered[shared.pop()].program
         program, warnings = evaluate_kernel(signature, options)
-        program = legalise(lower(program, options))
+        program = legalise(run_passes(pipeline.NATIVE, program, options))
         return translation or Translation(program.signature, {}, warnings), program
 
 

@@ -10,6 +10,7 @@ from ndport.translator.ir.statements import Schedule
 from ndport.translator.options import TARGETS, Options
 from ndport.translator.passes import pipeline
 from ndport.translator.passes.common.rewriting import map_procedures
+from ndport.translator.passes.driver import Step
 from tests.fuzz import campaign, harness, reference
 from tests.fuzz.generate import FAMILIES, generate
 from tests.fuzz.harness import IR
@@ -119,7 +120,8 @@ def test_the_pass_that_breaks_a_program_is_named(monkeypatch, change, cause):
     def merge_axes(program):
         return map_procedures(program, broken)
 
-    monkeypatch.setattr(pipeline, "merge_axes", merge_axes)
+    steps = [Step(merge_axes) if s.rewrite is pipeline.merge_axes else s for s in pipeline.NATIVE]
+    monkeypatch.setattr(pipeline, "NATIVE", steps)
     (found,) = examined(kernel("for i in range(1, N):", "    a[i] = a[i] + a[i - 1] * b[i]"))
     assert found.cause.startswith(f"merge_axes: {cause}")
 

@@ -5,14 +5,15 @@ from dataclasses import replace
 from ndport.translator.frontend.kernel import evaluate_kernel
 from ndport.translator.ir.dump import dump_body
 from ndport.translator.ir.traverse import walk
-from ndport.translator.passes.pipeline import lower
+from ndport.translator.passes import pipeline
+from ndport.translator.passes.driver import run_passes
 from tests.support import PLAIN, kernel_signature
 
 
 def lowered(source, /, options=PLAIN, **inputs):
     options = replace(options, verify_ir=True)
     with kernel_signature(source, **inputs) as signature:
-        return lower(evaluate_kernel(signature, options)[0], options)
+        return run_passes(pipeline.NATIVE, evaluate_kernel(signature, options)[0], options)
 
 
 def main_procedure(program):

@@ -2,13 +2,11 @@
 
 from functools import lru_cache
 
+from ndport.translator.analyses import thresholds
 from ndport.translator.analyses.effects import state
 from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import Cast, Expr, Load, Op, Select, Size, Var
 from ndport.translator.ir.statements import For
-
-LIBRARY_FUNCTION = 40
-_DIVISION = 8
 
 _COSTS = {
     name: cost
@@ -16,7 +14,7 @@ _COSTS = {
         ("add sub mul neg min max fmin fmax copysign abs eq ne lt le gt ge and or not", 1),
         ("bitand bitor bitxor shl shr invert floor ceil trunc rint wrap", 1),
         ("isnan isinf isfinite signbit real imag conj complex thread_id thread_count", 1),
-        ("div ratio sqrt floordiv mod quot rem", _DIVISION),
+        ("div ratio sqrt floordiv mod quot rem", thresholds.DIVISION_COST),
     )
     for name in names.split()
 }
@@ -28,10 +26,10 @@ def cost(value: Expr) -> int:
     inner = sum(map(cost, traverse.operands(value)))
     match value:
         case Op(name, args):
-            complex_factor = 4 if args and args[0].dtype.kind == "c" else 1
-            return inner + complex_factor * _COSTS.get(name, LIBRARY_FUNCTION)
+            complex_factor = thresholds.COMPLEX_FACTOR if args and args[0].dtype.kind == "c" else 1
+            return inner + complex_factor * _COSTS.get(name, thresholds.LIBRARY_FUNCTION_COST)
         case Load(_, indices) if any(map(state, indices)):
-            return inner + 4
+            return inner + thresholds.GATHER_COST
         case Select() | Cast():
             return inner + 1
     return inner

@@ -7,15 +7,13 @@ indices of the form `c * i + r`; the rest go to the prover, with both accesses' 
 from collections.abc import Iterable, Iterator, Sequence
 from math import gcd
 
+from ndport.translator.analyses import thresholds
 from ndport.translator.analyses.accesses import Access, AccessAnalysis, Footprint, Span
 from ndport.translator.analyses.effects import state
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import INT, Buffer, Expr, Op, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import For
-
-# More pairs of accesses to one buffer than this are not examined, which keeps the test linear.
-_MOST_PAIRS = 1024
 
 
 def may_overlap(buffer: Buffer, first: Access, second: Access, facts: Facts) -> bool:
@@ -34,11 +32,13 @@ def carries(earlier: Footprint, later: Footprint, span: Span, facts: Facts) -> b
             continue
         if private_axis(both, span.var, facts) is not None:
             continue
-        if len(first) * len(second) > _MOST_PAIRS:
+        if len(first) * len(second) > thresholds.MOST_PAIRS:
             return True
         doubtful += [(buffer, a, b) for a in first for b in second if a.writes or b.writes]
     # Proofs are slow, and one evident conflict makes them needless.
-    if len(doubtful) > _MOST_PAIRS or any(_repeats(a, b, span.var) for _, a, b in doubtful):
+    if len(doubtful) > thresholds.MOST_PAIRS or any(
+        _repeats(a, b, span.var) for _, a, b in doubtful
+    ):
         return True
     return any(_may_meet(buffer, a, b, span, facts) for buffer, a, b in doubtful)
 

@@ -3,15 +3,12 @@
 from collections.abc import Iterable
 from math import log2, prod
 
-from ndport.translator.analyses import costs
+from ndport.translator.analyses import costs, thresholds
 from ndport.translator.analyses.effects import CallGraph
 from ndport.translator.ir import traverse
 from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.ir.statements import Call, For, Let, Program
-
-_UNKNOWN_ARGUMENT = 512
-_UNKNOWN_EXTENT = 32  # one that the data decides
 
 
 class Estimates:
@@ -24,7 +21,7 @@ class Estimates:
         )
         names = [argument.name for argument in signature.arguments if not argument.is_pointer]
         self._values: dict[Var, int | float | bool] = {
-            var: preset.get(name, _UNKNOWN_ARGUMENT)
+            var: preset.get(name, thresholds.UNKNOWN_ARGUMENT)
             for name, var in zip(names, program.entry.scalars, strict=True)
             if name in preset or var.dtype.kind in "iu"
         }
@@ -48,7 +45,7 @@ class Estimates:
 
     def value(self, value: Expr) -> int:
         number = evaluate(value, self._values)
-        return _UNKNOWN_EXTENT if number is None else int(number)
+        return thresholds.UNKNOWN_EXTENT if number is None else int(number)
 
     def trips(self, loop: For) -> int:
         step = evaluate(loop.step, self._values) or 1

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from ndport.translator.analyses import thresholds
 from ndport.translator.analyses.context import defines_size, entry_facts, walk_with_facts
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import Buffer, Const, Expr, Op, Size, Var
@@ -18,9 +19,6 @@ from ndport.translator.ir.statements import (
     Procedure,
 )
 
-_STACK_BYTES = 2048
-# A bound with a larger constant than this comes from the range of a dtype, not from the problem.
-_PLAUSIBLE_CONSTANT = 1 << 14
 _TOTAL_FORMS = {"quot": "floordiv", "rem": "mod"}
 
 
@@ -31,7 +29,11 @@ def element_count(buffer: Buffer) -> Expr:
 def fits_stack(buffer: Buffer) -> bool:
     count = sizes.literal(element_count(buffer))
     literal = all(isinstance(extent, Const) for extent in buffer.shape)
-    return literal and count is not None and 0 < count * buffer.dtype.itemsize <= _STACK_BYTES
+    return (
+        literal
+        and count is not None
+        and 0 < count * buffer.dtype.itemsize <= thresholds.STACK_BYTES
+    )
 
 
 def addressed_buffers(body: Body) -> set[Buffer]:
@@ -94,7 +96,9 @@ class Capacities:
             bound = facts.upper_bound(extent, self._scalars.__contains__)
             if bound is None or not self.is_known_at_entry(bound):
                 return None
-            if _largest_constant(bound) > max(_largest_constant(extent), _PLAUSIBLE_CONSTANT):
+            if _largest_constant(bound) > max(
+                _largest_constant(extent), thresholds.PLAUSIBLE_CONSTANT
+            ):
                 return None
             from_data |= not traverse.variables(extent) <= self._scalars | self._counters
             bounds.append(self.expand(bound))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
-from ndport.translator.analyses import costs
+from ndport.translator.analyses import costs, thresholds
 from ndport.translator.analyses.context import defines_size
 from ndport.translator.analyses.effects import state
 from ndport.translator.ir import ops, sizes, traverse
@@ -14,15 +14,13 @@ from ndport.translator.ir.statements import Body, Call, For, Let, Statement, Whi
 # From trip counts, which are visible before the statement, to the cost for each of their product.
 Work: TypeAlias = Counter[tuple[Expr, ...]]
 
-_UNKNOWN_TRIPS = sizes.size(16)
-_CALL = 50
-_MOST_FACTORS = 5  # a deeper nest is taken to be large
+_UNKNOWN_TRIPS = sizes.size(thresholds.UNKNOWN_TRIPS)
 
 
 def work(statement: Statement) -> Work:
     values = traverse.read_expressions(statement)
     own = 1 + sum(costs.cost(value) + sum(1 for _ in traverse.loads(value)) for value in values)
-    total: Work = Counter({(): own + _CALL * isinstance(statement, Call)})
+    total: Work = Counter({(): own + thresholds.CALL_COST * isinstance(statement, Call)})
     for body in traverse.bodies(statement):
         total += _of_body(body)
     match statement:
@@ -50,7 +48,7 @@ def weight(statement: Statement) -> tuple[int, int]:
 def exceeds(counts: Iterable[Expr], limit: int) -> Expr:
     """A short test of a product of counts. Sums stay factors, and are not multiplied out."""
     listed = list(counts)
-    if len(listed) > _MOST_FACTORS:
+    if len(listed) > thresholds.MOST_FACTORS:
         return TRUE
     sums = [count for count in listed if len(sizes.terms(count)) > 1]
     product = sizes.mul(*(count for count in listed if count not in sums))
@@ -72,7 +70,8 @@ def trips(loop: For) -> Expr:
     if span == sizes.maximum(arm := sizes.candidates("max", span)[0], 0):
         span = arm
     if len(atoms := sizes.atoms(span)) == 1 and isinstance(atoms[0], Var):
-        span = sizes.from_terms({m: k for m, k in sizes.terms(span).items() if m or k > 16})
+        terms = sizes.terms(span).items()
+        span = sizes.from_terms({m: k for m, k in terms if m or k > thresholds.NEGLIGIBLE_TRIPS})
     step = sizes.neg(loop.step) if loop.descending else loop.step
     if step in (sizes.ONE, sizes.size(2)):
         return span

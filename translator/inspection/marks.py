@@ -28,10 +28,12 @@ from ndport.translator.ir.statements import (
     Program,
     Statement,
 )
+from ndport.translator.recursion_limit import deep_recursion
 from ndport.translator.targets.common.statements import collapsed
 from ndport.translator.targets.cuda.printer import MARK
 
 
+@deep_recursion()
 def with_marks(tally: Tally, most_runs: float) -> tuple[Program, list[str]]:
     """The instrumented program, and the nest of each mark's number. 0 is for all the rest."""
     marker = _Marker(tally, most_runs)

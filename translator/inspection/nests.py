@@ -14,6 +14,7 @@ from ndport.translator.ir.device import Kernel, Launch, Strided
 from ndport.translator.ir.dump import show
 from ndport.translator.ir.expressions import TRUE
 from ndport.translator.ir.statements import Body, Call, For, LibraryCall, Statement, While
+from ndport.translator.recursion_limit import deep_recursion
 from ndport.translator.syntax import nodes as py
 from ndport.translator.syntax.files import SourceFile
 from ndport.translator.targets.common.statements import collapsed, schedule_kind
@@ -88,6 +89,7 @@ def all_steps(steps: Sequence[Step]) -> list[Step]:
     return found
 
 
+@deep_recursion()
 def nests_of(tally: Tally) -> list[Nest]:
     """In the order of the program."""
     describer = _Describer(tally)

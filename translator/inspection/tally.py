@@ -30,6 +30,7 @@ from ndport.translator.ir.statements import (
     Store,
     While,
 )
+from ndport.translator.recursion_limit import deep_recursion
 from ndport.translator.signature import Number
 
 _CACHE_BYTES = 2**20
@@ -72,6 +73,7 @@ class _Scope:
 
 
 class Tally:
+    @deep_recursion()
     def __init__(self, program: Program, scalars: Mapping[str, Number], threads: int) -> None:
         self.program, self.evaluator = program, Evaluator(threads)
         self.procedures = {procedure.name: procedure for procedure in program.procedures}

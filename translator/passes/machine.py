@@ -1,10 +1,21 @@
-"""The optimiser's thresholds and tile sizes. Costs are in the units of `analyses.costs`."""
+"""Every constant that a pass's decision rests on. None of them decides whether a rewrite is legal.
+
+Costs are in the units of `analyses.costs`, where an addition is 1. The analyses cannot import
+this module, so their own few constants are in `analyses.thresholds`.
+"""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Tuning:
+class Machine:
+    """What pays on the hardware that runs the loops."""
+
+    # Memory.
+    cache_line: int = 64  # bytes
+    jump_cost: int = 8  # of an access that leaves its cache line, where the next element costs 1
+    typical_stride: int = 128  # stands for a size that is not known, when strides are compared
+
     # Inlining and fusion.
     longest_expression: int = 24  # operands
     recompute_cost: int = 64  # added to one nest, for each point, to save temporaries
@@ -14,10 +25,17 @@ class Tuning:
 
     # Inner loops.
     short_sum: int = 7  # trips at the largest preset, up to which a reduction keeps its order
+    sum_block: int = 2048  # terms of a long sum that are added up on their own
+    shortest_paired_sum: int = 32  # trips, where they are known
+    merged_depth: int = 3  # loops or axes from which merging pays even without a reduction
     longest_copy: int = 32  # statements of a loop that is split in two
     worth_splitting: int = 16  # cost of one trip
     transposed_tile: int = 32  # elements along each side
     recurrences: int = 4  # that run side by side
+
+    # Powers that are computed without `pow`.
+    largest_whole_exponent: int = 16
+    largest_other_exponent: int = 4
 
     # Sweeps that run together.
     longest_chain: int = 4
@@ -37,7 +55,9 @@ class Tuning:
     many_trips: int = 16  # enough to share evenly; an unknown extent counts as few
 
     # Matrix products.
+    prefers_blas: bool = False  # for every product that it can take; never the packed routine
     narrow_product: int = 4  # a literal side up to this keeps a product as plain loops
+    typical_side: int = 64  # stands for a side that is not known
     window_points: int = 512  # output points of a convolution that are packed at once
     small_product: int = 4096  # multiplications below which packing does not pay
     tile_rows: int = 6  # the register tile
@@ -45,5 +65,102 @@ class Tuning:
     block_inner: int = 256  # the panel that stays in cache
     block_columns: int = 256
 
+    # Tests for Ctrl-C.
+    unpolled_trips: int = 64  # a loop that has at most so many counts as straight code
+    trips_between_polls: int = 1 << 16
+    threaded_trips_between_polls: int = 1 << 23
 
-DEFAULT = Tuning()
+
+CPU = Machine()
+# A card wants large products, and has arithmetic to spare for what saves memory traffic.
+GPU = Machine(prefers_blas=True, window_points=1 << 16, recompute_cost=256)
+
+
+class Card:
+    """How work is spread over an NVIDIA card. Points are counted at the largest preset."""
+
+    warp = 32  # threads
+
+    # Which loops get threads, and which get blocks.
+    few_points = 16  # so few that one thread takes them, beside its neighbours
+    wide_nest = 1024  # enough points that atomics need not add to them
+    points_per_launch = 8192  # one block gets through these in the time of a launch
+    enough_threads = 8192
+    enough_blocks = 128
+    many_blocks = 1024  # more would not fill the card any better
+    large_part = 4096  # points; a smaller part of a loop would gain less than its launch costs
+    long_scan = 512  # in a loop, shorter ones are not worth their launches
+    far_load = 8  # a load from a memory sector of its own, against one shared with neighbours
+    most_fetches = 2  # loads in a row by the host; more are cheaper in a kernel
+    quiet_trips = 64  # a loop with no more may run in one thread without a warning
+
+    # Sums that are first taken in pieces: (points below which, terms from which) that pays.
+    pieces_for_blocks = (256, 32768)
+    pieces_for_threads = (32768, 1024)
+    most_pieces = 128
+    shortest_piece = 16
+
+    # Each worker's own copy of a temporary.
+    private_bytes = 1 << 28  # for all workers together
+    most_private_blocks = 1024
+    most_private_warps = 8192
+
+    # The defaults of a launch.
+    block = 128  # threads
+    block_x = 128  # of those, along the innermost loop
+    reducing_block = 256
+    team = 256  # threads of a block that shares one point's loops
+    large_team = 512  # the same, where there are few blocks
+    light_points = 4  # for a thread whose one point would leave the memory waiting
+    team_points = 16
+    reducing_grid = 1024  # blocks
+    shared_bytes = 32768
+
+
+class Candidates:
+    """The values that `tune` tries for each parameter, besides the default."""
+
+    threads = (2, 4, 8, 16, 32, 64)
+    tile = (1, 8, 16, 32, 64, 128)
+    interleaved = (1, 2, 4, 8, 16)
+    steps = (1, 2, 4, 8, 16)
+    rows = (1, 2, 4, 8, 16, 32)
+
+    window_points = (128, 256, 512, 1024, 2048, 4096)
+    tile_rows = (4, 6, 8, 12)
+    block_inner = (64, 128, 256, 384, 512)
+    block_columns = (64, 128, 256, 512, 1024)
+
+    block = (32, 64, 128, 256, 512, 1024)
+    block_x = (32, 64, 128, 256, 512)
+    points = (1, 2, 4, 8, 16, 32)
+    grid = (0, 1024, 4096, 16384)  # 0 is as many blocks as cover the nest
+    # Each block leaves a value for the host, which has room for 4096.
+    reducing_grid = (256, 512, 1024, 2048, 4096)
+    # Every card allows a block 48 KiB, and reductions need a little of that.
+    shared = (0, 16384, 32768, 40960)
+
+
+class Readability:
+    """Where a rewrite would start to make the output harder to read. Sizes are in IR nodes."""
+
+    largest_expression = 80  # beyond this a statement is easier to read in parts
+    largest_arm = 12  # of a conditional expression
+    largest_hoisted_test = 64
+    largest_repeated_value = 8  # of a name that a hoisted check spells out
+    deepest_nesting = 8  # a longer run of early exits reads better as it is
+    worth_a_name = 5  # a repeated value that costs as much as `a[i] - b[i]`
+    sizes_per_slot = 24  # in the maximum that gives a workspace slot its size
+    teams_counted = 3  # loops whose trips a launch spells out
+    # An access's say in which way a loop is counted. The target settles a tie.
+    load_votes, store_votes = 2, 3
+
+
+class Effort:
+    """How far a pass searches, so that translation time stays linear in the kernel's length."""
+
+    remembered_values = 32  # that `reuse_values` may find again
+    names_tried = 6  # the latest names that `restore_names` tries for each atom
+    fusion_distance = 256  # statements that one search for a partner may step over
+    promoted_accesses = 16  # to one buffer in one loop
+    compared_nodes = 32  # of two sizes that `place_memory` asks the prover about

@@ -1,13 +1,9 @@
-"""The passes, in the order that they run."""
+"""Each target's passes, in the order that they run. `driver.run_passes` runs them.
 
-from collections.abc import Callable, Container, Iterator
-from functools import partial
-from typing import TypeAlias
+Two passes come later, because no other pass knows the nodes that they make: a back end calls
+`poll_interrupts` for code that Python will call, and CUDA's calls `outline` after legalising.
+"""
 
-from ndport.translator.choices import Choices
-from ndport.translator.ir.statements import Program
-from ndport.translator.ir.verify import InvalidProgram, Stage, verify
-from ndport.translator.options import Options
 from ndport.translator.passes.arithmetic.block_sums import block_sums
 from ndport.translator.passes.arithmetic.cheapen_divisions import cheapen_divisions
 from ndport.translator.passes.arithmetic.expand_complex import expand_complex
@@ -37,6 +33,13 @@ from ndport.translator.passes.cleanup.structure_control import (
     remove_jumps,
     restore_while_conditions,
 )
+from ndport.translator.passes.cuda.expand_reductions import expand_reductions
+from ndport.translator.passes.cuda.library_calls import batch_products, call_sorts
+from ndport.translator.passes.cuda.prepare_loops import fuse_free_loops, restore_updates
+from ndport.translator.passes.cuda.spread_nests import spread_nests
+from ndport.translator.passes.cuda.widen_nests import sink_serial_loops, split_narrow_loops
+from ndport.translator.passes.driver import Pipeline, Step, always, when
+from ndport.translator.passes.machine import GPU
 from ndport.translator.passes.memory.place_memory import place_memory
 from ndport.translator.passes.memory.unthread_allocations import unthread_allocations
 from ndport.translator.passes.overflow.check_overflow import check_overflow
@@ -60,89 +63,79 @@ from ndport.translator.passes.spelling.respell_bounds import respell_bounds
 from ndport.translator.passes.spelling.restore_names import restore_names
 from ndport.translator.passes.spelling.shift_ranges import shift_ranges
 
-Pass: TypeAlias = Callable[[Program], Program]
+# Undoes the frontend's caution, so that what follows sees the program as it was written.
+_AS_WRITTEN = (
+    *when("optimise", hoist_checks),
+    *always(check_overflow),
+    *when("optimise", hoist_fixed_checks, simplify),
+    *always(remove_dead_code, forward_snapshots, coalesce_variables, select_values),
+    *always(merge_declarations, forward_snapshots),
+)
+_TO_LOOPS = always(
+    Step(expand_computes, reaches="loop"), scalarise, merge_declarations, forward_snapshots
+)
+_TIDY = (
+    *always(remove_all_dead_code, forward_all_snapshots, coalesce_variables, select_values),
+    *always(merge_declarations, forward_all_snapshots, restore_while_conditions),
+    *always(remove_all_dead_code),
+)
+_PLACE_MEMORY = Step(place_memory, reaches="target")
 
-_STAGE_AFTER: dict[Pass, Stage] = {expand_computes: "loop", place_memory: "target"}
-
-
-def _passes(options: Options, choices: Choices) -> Iterator[Pass]:
-    # Undo the frontend's caution, so that what follows sees the program as it was written.
-    yield remove_jumps
-    if options.optimise:
-        yield from (reuse_values, hoist_checks)
-    yield partial(check_overflow, checked=options.checked)
-    if options.optimise:
-        yield from (hoist_fixed_checks, simplify)
-    yield from (remove_dead_code, forward_snapshots, coalesce_variables, select_values)
-    yield from (merge_declarations, forward_snapshots)
-
+# C, C++ and Fortran.
+NATIVE: Pipeline = (
+    *always(remove_jumps),
+    *when("optimise", reuse_values),
+    *_AS_WRITTEN,
     # Whole-array statements.
-    if options.optimise:
-        yield from (inline_producers, reuse_values, hoist_computes, drop_copies, raise_contractions)
-        yield split_batches
-        yield partial(select_products, choices=choices, blas=options.blas, threads=options.openmp)
-
-    yield from (expand_computes, scalarise, merge_declarations, forward_snapshots)
-
+    *when("optimise", inline_producers, reuse_values, hoist_computes, drop_copies),
+    *when("optimise", raise_contractions, split_batches, select_products),
+    *_TO_LOOPS,
     # Loops. Fusion makes the perfect nests that interchange needs, which may allow more fusion.
-    if options.optimise:
-        fuse = partial(fuse_loops, threads=options.openmp)
-        yield from (remove_dead_code, bound_loops, inline_nests, fuse, shrink_temporaries)
-        yield from (interchange_loops, fuse, shrink_temporaries, promote_elements)
-        yield forward_snapshots
-        yield partial(chain_sweeps, choices=choices, threads=options.openmp)
-        yield from (split_ranges, partial(interleave_recurrences, choices=choices))
-        yield from (partial(tile_transposes, choices=choices), fuse_index_checks)
-        yield partial(parallelise, choices=choices, threads=options.openmp)
-        yield from (merge_axes, partial(pair_terms, choices=choices))
-
+    *when("optimise", remove_dead_code, bound_loops, inline_nests, fuse_loops, shrink_temporaries),
+    *when("optimise", interchange_loops, fuse_loops, shrink_temporaries, promote_elements),
+    *when("optimise", forward_snapshots, chain_sweeps, split_ranges, interleave_recurrences),
+    *when("optimise", tile_transposes, fuse_index_checks, parallelise, merge_axes, pair_terms),
     # Arithmetic.
-    if options.optimise:
-        yield from (remove_dead_code, simplify, expand_powers, expand_complex, merge_branches)
-        yield from (merge_stores, hoist_invariants, share_subexpressions)
-
+    *when("optimise", remove_dead_code, simplify, expand_powers, expand_complex, merge_branches),
+    *when("optimise", merge_stores, hoist_invariants, share_subexpressions),
     # Spelling. Sizes leave their normal form here, so little can be proved from now on.
-    yield from (shift_ranges, restore_names, block_sums)
-    if options.optimise:
-        yield from (cheapen_divisions, respell_bounds)
-    yield from (remove_all_dead_code, forward_all_snapshots, coalesce_variables, select_values)
-    yield from (merge_declarations, forward_all_snapshots, restore_while_conditions)
+    *always(shift_ranges, restore_names, block_sums),
+    *when("optimise", cheapen_divisions, respell_bounds),
+    *_TIDY,
+    *always(_PLACE_MEMORY, unthread_allocations, remove_all_dead_code),
+)
 
-    yield from (remove_all_dead_code, place_memory, unthread_allocations, remove_all_dead_code)
+# Numba frees its own arrays, and cannot vectorise the tiles of the packed product.
+NUMBA: Pipeline = tuple(
+    when("blas", step)[0] if step.rewrite is select_products else step
+    for step in NATIVE
+    if step.rewrite not in (place_memory, chain_sweeps)
+)
 
+_CUBLAS = Step(select_products, arguments={"machine": GPU, "threads": False})
+# Loops are split before their temporaries shrink, which would tie them together.
+_FUSE_FOR_CUDA = (fuse_free_loops, split_narrow_loops, shrink_temporaries)
 
-def lower(
-    program: Program,
-    options: Options,
-    choices: Choices | None = None,
-    without: Container[object] = (),
-) -> Program:
-    """Take a program from the array stage to the target stage, leaving out some passes."""
-    choices = choices or Choices(program.signature.source, options.settings)
-    stage: Stage = "array"
-    _inspect(program, stage, "the frontend", options, before=None)
-    for rewrite in _passes(options, choices):
-        function = getattr(rewrite, "func", rewrite)
-        if function not in without:
-            before = stage, program
-            program = rewrite(program)
-            stage = _STAGE_AFTER.get(function, stage)
-            _inspect(program, stage, function.__name__, options, before)
-    return program
-
-
-def _inspect(
-    program: Program,
-    stage: Stage,
-    author: str,
-    options: Options,
-    before: tuple[Stage, Program] | None,
-) -> None:
-    # Most passes find nothing to do, and comparing is much cheaper than verifying.
-    if options.verify_ir and before != (stage, program):
-        try:
-            verify(program, stage)
-        except InvalidProgram as fault:
-            raise InvalidProgram(f"after {author}: {fault}") from None
-    if options.after_pass:
-        options.after_pass(author, program)
+CUDA: Pipeline = (
+    *always(call_sorts, remove_jumps),
+    *_AS_WRITTEN,
+    # Whole-array statements.
+    *when("optimise", inline_producers, hoist_computes, drop_copies),
+    *when("optimise", *when("blas", raise_contractions, _CUBLAS, batch_products)),
+    *always(expand_reductions),
+    *_TO_LOOPS,
+    # Loops.
+    *when("optimise", remove_dead_code, bound_loops),
+    *when("optimise", Step(inline_nests, arguments={"machine": GPU}), *_FUSE_FOR_CUDA),
+    *when("optimise", interchange_loops, sink_serial_loops, *_FUSE_FOR_CUDA, promote_elements),
+    # Arithmetic.
+    *when("optimise", forward_snapshots, remove_dead_code, simplify, expand_powers),
+    *when("optimise", merge_branches, merge_stores, share_subexpressions),
+    # Kernels.
+    *always(restore_updates, remove_dead_code, spread_nests),
+    # Spelling.
+    *always(shift_ranges, restore_names),
+    *when("optimise", cheapen_divisions),
+    *_TIDY,
+    *always(_PLACE_MEMORY, remove_all_dead_code),
+)

@@ -5,9 +5,7 @@ An entry appears by one rename, so processes need no lock. A damaged one counts 
 
 import hashlib
 import pickle
-import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -76,7 +74,7 @@ class Store:
         return translated
 
     def _translated(self, presets: Presets) -> Translated:
-        with building_meanwhile(shim_module), keeping_recursion_limit():
+        with building_meanwhile(shim_module):
             from ndport.translator.translation import translate
 
             options = replace(self.options, verify_ir=debugging())
@@ -93,17 +91,6 @@ class Store:
             write_atomically(path, data)
         except OSError as error:
             raise unwritable(self.folder, error) from None
-
-
-@contextmanager
-def keeping_recursion_limit() -> Iterator[None]:
-    """The translator raises it, and it is the program's own."""
-    limit = sys.getrecursionlimit()
-    try:
-        yield
-    finally:
-        with suppress(RecursionError):  # this thread is deeper than that already
-            sys.setrecursionlimit(limit)
 
 
 def _read(path: Path) -> object:

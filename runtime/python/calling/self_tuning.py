@@ -17,7 +17,6 @@ from ndport.runtime.native.library_cache import cache_folder
 from ndport.runtime.native.tuned.keys import content_digest, is_near, key_for
 from ndport.runtime.native.tuned.store import Entry, read_entries, tuning_file
 from ndport.runtime.python.calling.argument_map import MISS
-from ndport.runtime.python.calling.disk_cache import keeping_recursion_limit
 from ndport.runtime.python.calling.kernel import Kernel, Origin, translating
 from ndport.runtime.python.live.assumptions import Watches
 from ndport.runtime.python.live.patterns import Static
@@ -167,7 +166,7 @@ class _Call:
         signature = replace(kernel._store.signature, presets={GUIDE: scalars})
         options = replace(kernel.options, settings=settings, keep_programs=True)
         try:
-            with translating, keeping_recursion_limit():
+            with translating:
                 return worth_trying(translate(signature, options), scalars, kernel._threads)
         except Refusal:
             return ()

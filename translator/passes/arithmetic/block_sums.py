@@ -26,8 +26,7 @@ from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Assign, Body, For, Let, Procedure, Program, Statement
 from ndport.translator.passes.arrays.expand_computes import LongSum
 from ndport.translator.passes.common.rewriting import Substitution, map_procedures, rebuild
-
-_BLOCK = 2048
+from ndport.translator.passes.machine import CPU
 
 
 def block_sums(program: Program) -> Program:
@@ -64,7 +63,7 @@ def _procedure(procedure: Procedure) -> Procedure:
         if not isinstance(loop, For):
             return (loop,)
         sums = [var for var in _long_sums(loop) if var not in done]
-        if not sums or facts.at_most(sizes.sub(loop.stop, loop.start), 2 * _BLOCK):
+        if not sums or facts.at_most(sizes.sub(loop.stop, loop.start), 2 * CPU.sum_block):
             return (loop,)
         done.update(sums)
         outer = around[loop.var][1]
@@ -112,14 +111,14 @@ def _in_blocks(loop: For, sums: list[Var]) -> For:
     inner = replace(
         loop,
         start=block,
-        stop=sizes.minimum(sizes.add(block, _BLOCK), loop.stop),
+        stop=sizes.minimum(sizes.add(block, CPU.sum_block), loop.stop),
         schedule=replace(loop.schedule, threaded=None, collapse=1, dynamic=False),
         comments=(),
     )
     return replace(
         loop,
         var=block,
-        step=sizes.size(_BLOCK),
+        step=sizes.size(CPU.sum_block),
         body=_in_parts(inner, sums),
         schedule=replace(loop.schedule, simd=False, collapse=1),
     )

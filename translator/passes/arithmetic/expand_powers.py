@@ -15,9 +15,7 @@ from ndport.translator.ir import ops, traverse
 from ndport.translator.ir.expressions import Const, Expr, Op, Select
 from ndport.translator.ir.statements import Body, If, Program, Statement, While
 from ndport.translator.passes.common.rewriting import map_inner, map_procedure_bodies, map_values
-
-_LARGEST_WHOLE_EXPONENT = 16
-_LARGEST_OTHER_EXPONENT = 4
+from ndport.translator.passes.machine import CPU
 
 
 def expand_powers(program: Program) -> Program:
@@ -70,13 +68,13 @@ def _power(base: Expr, exponent: float, positive: bool) -> Expr | None:
     one = ops.const(1, base.dtype)
     if exponent == 0:
         return one
-    if not size <= _LARGEST_WHOLE_EXPONENT or size * 2 != int(size * 2):
+    if not size <= CPU.largest_whole_exponent or size * 2 != int(size * 2):
         return None
     if size == int(size):
         if exponent < 0 and kind != "f":
             return None
         return _product(base if exponent > 0 else ops.op("div", one, base), int(size))
-    if size > _LARGEST_OTHER_EXPONENT:
+    if size > CPU.largest_other_exponent:
         return None
     value = ops.op("sqrt", base)
     if exponent < 0:

@@ -10,9 +10,10 @@ from dataclasses import replace
 from functools import lru_cache
 
 from ndport.translator.analyses import context
-from ndport.translator.analyses.costs import LIBRARY_FUNCTION, cost
+from ndport.translator.analyses.costs import cost
 from ndport.translator.analyses.effects import EffectAnalysis, Symbol, declared, symbols
 from ndport.translator.analyses.nests import collapsed_counters
+from ndport.translator.analyses.thresholds import LIBRARY_FUNCTION_COST
 from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import Expr, Load, Op, Size, Var
 from ndport.translator.ir.facts import Facts
@@ -50,7 +51,7 @@ def _is_costly(value: Expr) -> bool:
     """Compilers move plain arithmetic themselves, but not a call that may set `errno`."""
     if isinstance(value, Op) and value.name == "sqrt":
         return True
-    return cost(value) >= LIBRARY_FUNCTION or any(map(_is_costly, traverse.operands(value)))
+    return cost(value) >= LIBRARY_FUNCTION_COST or any(map(_is_costly, traverse.operands(value)))
 
 
 class _Hoister:

@@ -24,8 +24,7 @@ from ndport.translator.passes.common.rewriting import (
     map_procedure_bodies,
     map_values,
 )
-
-_WORTH_A_NAME = 5  # as heavy as `a[i] - b[i]`
+from ndport.translator.passes.machine import Readability
 
 # An expression, and how often what it reads has been written so far.
 Key: TypeAlias = tuple[Expr, int]
@@ -115,8 +114,8 @@ def _value(statement: Statement) -> Expr | None:
 def _is_candidate(value: Expr) -> bool:
     if isinstance(value, Load | Size):
         return False
-    return cost(value) >= _WORTH_A_NAME or (
-        cost(value) + 2 * sum(1 for _ in traverse.loads(value)) >= _WORTH_A_NAME
+    return cost(value) >= Readability.worth_a_name or (
+        cost(value) + 2 * sum(1 for _ in traverse.loads(value)) >= Readability.worth_a_name
     )
 
 

@@ -28,10 +28,10 @@ from ndport.translator.passes.common.rewriting import (
     inherit,
     map_procedures,
 )
-from ndport.translator.passes.machine import DEFAULT, Tuning
+from ndport.translator.passes.machine import CPU, Machine
 
 
-def drop_copies(program: Program, tuning: Tuning = DEFAULT) -> Program:
+def drop_copies(program: Program, machine: Machine = CPU) -> Program:
     accesses = AccessAnalysis(EffectAnalysis(program))
     returned = program.signature.returns.outputs if program.signature.returns else ()
 
@@ -46,7 +46,7 @@ def drop_copies(program: Program, tuning: Tuning = DEFAULT) -> Program:
             body = tuple(map_bodies_with_facts(each, before, visit) for each, before in known)
             if not any(isinstance(statement, Alloc) for statement in body):
                 return body
-            return _Dropper(body, [before for _, before in known], accesses, tuning, unseen).run()
+            return _Dropper(body, [before for _, before in known], accesses, machine, unseen).run()
 
         return replace(procedure, body=visit(procedure.body, entry_facts(procedure)))
 
@@ -59,7 +59,7 @@ class _Dropper:
         body: Body,
         facts: list[Facts],
         accesses: AccessAnalysis,
-        tuning: Tuning,
+        machine: Machine,
         unseen: frozenset[Buffer],
     ) -> None:
         self.unseen = unseen  # results that Python throws away if the call fails
@@ -68,7 +68,7 @@ class _Dropper:
         self.facts = facts
         self.accesses = accesses
         self.timeline = Timeline(body, accesses.effects)
-        self.tuning = tuning
+        self.machine = machine
 
     def run(self) -> Body:
         # Backwards, so that a chain of copies ends up in its last destination.
@@ -147,7 +147,7 @@ class _Dropper:
         reads = {load for load in traverse.loads(copy.value) if load.buffer is source.buffer}
         return (
             product is not None
-            and product.is_matrix_product(self.tuning.narrow_product)
+            and product.is_matrix_product(self.machine.narrow_product)
             and reads == {source}
             and copy.target.buffer not in state(copy.value)
             and copy.target.indices[-1:] == source.indices[-1:]

@@ -37,9 +37,8 @@ from ndport.translator.ir.statements import (
     Store,
 )
 from ndport.translator.passes.common.rewriting import Substitution, map_procedure_bodies, rebuild
+from ndport.translator.passes.machine import CPU
 
-_TYPICAL_EXTENT = 128  # stands for any size that is not known, when strides are compared
-_FEW_TERMS = 9  # compilers unroll a reduction this short, and vectorise the loop around it
 _INDEPENDENT = Schedule(independent=True)
 
 
@@ -111,7 +110,7 @@ def _loop_order(compute: Compute) -> list[Axis]:
 
 def _cost_of_stride(stride: float) -> float:
     """Beyond a few cache lines, one stride is nearly as bad as another."""
-    return log2(min(stride, _TYPICAL_EXTENT)) + log2(stride) / 100
+    return log2(min(stride, CPU.typical_stride)) + log2(stride) / 100
 
 
 def _strides(access: Load) -> dict[Var, float]:
@@ -119,7 +118,7 @@ def _strides(access: Load) -> dict[Var, float]:
     offset = sizes.flat_index(access.buffer.shape, access.indices)
     strides: dict[Var, float] = {}
     for monomial, factor in sizes.terms(offset).items():
-        stride = abs(factor) * float(_TYPICAL_EXTENT) ** (len(monomial) - 1)
+        stride = abs(factor) * float(CPU.typical_stride) ** (len(monomial) - 1)
         for atom in monomial:
             for var in traverse.variables(atom):
                 strides[var] = max(strides.get(var, 1.0), stride)
@@ -129,7 +128,7 @@ def _strides(access: Load) -> dict[Var, float]:
 def _suits_rows(compute: Compute) -> bool:
     """Whether it is legal and worthwhile to keep partial results in memory."""
     terms = [sizes.literal(axis.extent) for axis in compute.reduced]
-    if None not in terms and prod(count or 0 for count in terms) <= _FEW_TERMS:
+    if None not in terms and prod(count or 0 for count in terms) <= CPU.short_loop:
         return False
     read = traverse.read_expressions(compute)
     return not any(compute.target.buffer in symbols(value) for value in read)
@@ -175,7 +174,7 @@ def _accumulator_dtype(compute: Compute) -> DType:
     """Single-precision sums run in double precision, to be as accurate as pairwise ones."""
     dtype = compute.target.dtype
     terms = [sizes.literal(axis.extent) for axis in compute.reduced]
-    short = None not in terms and prod(count or 0 for count in terms) <= _FEW_TERMS
+    short = None not in terms and prod(count or 0 for count in terms) <= CPU.short_loop
     if compute.combiner != "add" or dtype.kind not in "fc" or short:
         return dtype
     return np.promote_types(dtype, np.float64)

@@ -11,7 +11,7 @@ fused they cost less than a load.
 
 from dataclasses import replace
 
-from ndport.translator.analyses import costs
+from ndport.translator.analyses import costs, thresholds
 from ndport.translator.analyses.context import facts_on_axes, rebuild_with_facts
 from ndport.translator.analyses.effects import EffectAnalysis
 from ndport.translator.analyses.nests import Timeline, is_in_range
@@ -54,7 +54,7 @@ def hoist_computes(program: Program) -> Program:
 
 def _is_costly(statement: Statement) -> bool:
     return isinstance(statement, Compute) and (
-        bool(statement.reduced) or costs.cost(statement.value) >= costs.LIBRARY_FUNCTION
+        bool(statement.reduced) or costs.cost(statement.value) >= thresholds.LIBRARY_FUNCTION_COST
     )
 
 

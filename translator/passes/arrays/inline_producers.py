@@ -25,10 +25,10 @@ from ndport.translator.ir.expressions import INT, Buffer, Cast, Expr, Load, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Alloc, Axis, Body, Compute, Program, Statement
 from ndport.translator.passes.common.rewriting import Substitution, inherit, map_procedures
-from ndport.translator.passes.machine import DEFAULT, Tuning
+from ndport.translator.passes.machine import CPU, Machine
 
 
-def inline_producers(program: Program, tuning: Tuning = DEFAULT) -> Program:
+def inline_producers(program: Program, machine: Machine = CPU) -> Program:
     effects = EffectAnalysis(program)
 
     def visit(body: Body, facts: Facts) -> Body:
@@ -36,20 +36,20 @@ def inline_producers(program: Program, tuning: Tuning = DEFAULT) -> Program:
         body = tuple(map_bodies_with_facts(each, before, visit) for each, before in known)
         if not any(isinstance(statement, Alloc) for statement in body):
             return body
-        return _Inliner(body, [before for _, before in known], effects, tuning).run()
+        return _Inliner(body, [before for _, before in known], effects, machine).run()
 
     return map_procedures(program, lambda p: replace(p, body=visit(p.body, entry_facts(p))))
 
 
 class _Inliner:
     def __init__(
-        self, body: Body, facts: list[Facts], effects: EffectAnalysis, tuning: Tuning
+        self, body: Body, facts: list[Facts], effects: EffectAnalysis, machine: Machine
     ) -> None:
         # What stands at each position. Its last statement is the one that stood there at first.
         self.places: list[Body] = [(statement,) for statement in body]
         self.facts = facts
         self.timeline = Timeline(body, effects)
-        self.tuning = tuning
+        self.machine = machine
 
     def run(self) -> Body:
         for position, place in enumerate(self.places):
@@ -99,7 +99,7 @@ class _Inliner:
             return False
         size = costs.length(producer.value) + costs.length(consumer.value) - 1
         return (
-            size <= self.tuning.longest_expression
+            size <= self.machine.longest_expression
             and not any(map(state, reads[0].indices))
             and reads_once(reads[0], consumer.axes + consumer.reduced)
         )

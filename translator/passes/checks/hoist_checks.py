@@ -21,9 +21,7 @@ from ndport.translator.ir.facts import Facts, compare
 from ndport.translator.ir.statements import Body, Check, For, Let, Procedure, Program, Statement
 from ndport.translator.ir.traverse import substitute
 from ndport.translator.passes.common.rewriting import map_procedures
-
-_LARGEST_VALUE = 8  # nodes of a name's value that a check may repeat
-_LARGEST_TEST = 64  # nodes; nobody could read a larger one
+from ndport.translator.passes.machine import Readability
 
 
 def hoist_checks(program: Program) -> Program:
@@ -48,7 +46,11 @@ def _hoist(program: Program, by_last_trip: bool) -> Program:
             if loop.var not in traverse.variables(condition):
                 return condition
             decisive = on_every_trip(condition, loop, inside) if runs_every_trip else None
-            return _tidy(decisive) if decisive and _has_at_most(_LARGEST_TEST, decisive) else None
+            return (
+                _tidy(decisive)
+                if decisive and _has_at_most(Readability.largest_hoisted_test, decisive)
+                else None
+            )
 
         checks, rest = _movable_checks(loop.body, before_loop, effects, effects.of(loop).writes)
         if not checks:
@@ -102,6 +104,7 @@ def _movable_checks(
     checks: list[Check] = []
     rest: list[Statement] = []
     local: set[Symbol | None] = set()
+    indexed: set[Var] = set()  # what the index checks that stay behind test
     names: dict[Var, Expr] = {}  # of local values that could be computed before the body too
 
     def is_fixed(value: Expr) -> bool:
@@ -114,30 +117,29 @@ def _movable_checks(
         match statement:
             case Check(condition) if is_fixed(spelled := substitute(condition, names)):
                 moved = outside(spelled)
-                is_free = not any(_may_rely_on(statement, earlier) for earlier in rest)
-                if is_free and moved is not None and (moved is spelled or not _loads(spelled)):
+                is_safe = moved is spelled or not _loads(spelled)
+                if moved is not None and is_safe and not _may_rely_on(statement, indexed):
                     checks.append(replace(statement, condition=moved))
                     continue
             case Let(var, value) if value and not var.mutable:
                 spelled = substitute(value, names)
-                if is_fixed(spelled) and _has_at_most(_LARGEST_VALUE, spelled):
+                if is_fixed(spelled) and _has_at_most(Readability.largest_repeated_value, spelled):
                     names[var] = spelled
             case _ if effects.of(statement).exits:
                 return checks, (*rest, *body[at:])
         if effects.of(statement).fails:
             written = None  # a later load may be in range only thanks to this
+        if isinstance(statement, Check) and statement.failure.exception == "IndexError":
+            indexed |= traverse.variables(statement.condition)
         local.add(declared(statement))
         rest.append(statement)
     return checks, tuple(rest)
 
 
-def _may_rely_on(check: Check, earlier: Statement) -> bool:
+def _may_rely_on(check: Check, indexed: set[Var]) -> bool:
     """A test of shapes may be simplified by what an index implied, as that an axis is not empty."""
-    if not isinstance(earlier, Check):
-        return False
-    kinds = earlier.failure.exception, check.failure.exception
-    shared = traverse.variables(earlier.condition) & traverse.variables(check.condition)
-    return kinds == ("IndexError", "ValueError") and bool(shared)
+    is_shape_test = check.failure.exception == "ValueError"
+    return is_shape_test and not indexed.isdisjoint(traverse.variables(check.condition))
 
 
 def _loads(value: Expr) -> bool:

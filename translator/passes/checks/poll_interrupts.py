@@ -38,11 +38,9 @@ from ndport.translator.ir.statements import (
     Store,
     While,
 )
+from ndport.translator.passes.machine import CPU
 
-_FEW_TRIPS = 64  # a loop that has at most so many counts as straight code
-_CHUNK = 1 << 16  # trips
-_THREADED_CHUNK = 1 << 23
-_LONG_STEP = 1 << 32
+_LONG_STEP = 1 << 32  # a chunk of such steps could overflow
 _MOST = (1 << 63) - 1
 
 
@@ -125,7 +123,8 @@ class _Poller:
         is_threaded = loop.schedule.threaded is not None
         if abs(sizes.literal(loop.step) or _LONG_STEP) >= _LONG_STEP:
             return (loop if is_threaded or loop.schedule.simd else self._polled(loop, way_out),)
-        length = (sizes.literal(loop.step) or 0) * (_THREADED_CHUNK if is_threaded else _CHUNK)
+        trips = CPU.threaded_trips_between_polls if is_threaded else CPU.trips_between_polls
+        length = (sizes.literal(loop.step) or 0) * trips
         nearer, before, edge = ("max", "gt", -_MOST) if loop.descending else ("min", "lt", _MOST)
         first, end = Var("chunk", INT, mutable=True), Var("chunk_end", INT)
         further = sizes.add(ops.op(nearer, first, sizes.size(edge - length)), length)
@@ -146,7 +145,7 @@ def _is_short(loop: For) -> bool:
     """Also where the stop is the least of several, as that of a tile or a block is."""
     start, stop = (loop.stop, loop.start) if loop.descending else (loop.start, loop.stop)
     lengths = (sizes.literal(sizes.sub(end, start)) for end in sizes.candidates("min", stop))
-    return any(length is not None and length <= _FEW_TRIPS for length in lengths)
+    return any(length is not None and length <= CPU.unpolled_trips for length in lengths)
 
 
 def _slow_parts(body: Body) -> Iterator[Statement]:

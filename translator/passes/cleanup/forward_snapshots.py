@@ -32,8 +32,7 @@ from ndport.translator.passes.common.rewriting import (
     map_inner,
     map_procedures,
 )
-
-_LARGEST_EXPRESSION = 80  # nodes; beyond this a statement is easier to read in parts
+from ndport.translator.passes.machine import Readability
 
 
 def forward_snapshots(program: Program) -> Program:
@@ -165,7 +164,7 @@ class _Survey:
                 reads |= inner.reads
                 nodes += inner.nodes - 1
                 trivial &= inner.trivial
-        if nodes <= _LARGEST_EXPRESSION:
+        if nodes <= Readability.largest_expression:
             named = bool(var.name) and not (copies and trivial)
             self.snapshots[var] = _Snapshot(trivial, reads, nodes, self._time, depth, named)
 

@@ -24,9 +24,9 @@ from ndport.translator.passes.common.rewriting import (
     map_inner,
     map_procedure_bodies,
 )
+from ndport.translator.passes.machine import Effort
 
 _POSITIONS = tuple(Var("", INT) for _ in range(128))  # stand for the axes of any `Compute`
-_REMEMBERED = 32  # values, which keeps the pass linear
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def reuse_values(program: Program) -> Program:
             if key is not None:
                 # By their old names, as writes are: a buffer whose shape is respelled is a new one.
                 reads = frozenset().union(*map(state, traverse.read_expressions(old)))
-                known = dict(list(known.items())[-_REMEMBERED:])
+                known = dict(list(known.items())[-Effort.remembered_values :])
                 known[key] = _Known(_holder(statement), reads)
         return result.finish()
 

@@ -9,8 +9,7 @@ from ndport.translator.ir import ops, traverse
 from ndport.translator.ir.expressions import Expr, Load, Op, Var
 from ndport.translator.ir.statements import Assign, Body, If, Let, Program, Statement
 from ndport.translator.passes.common.rewriting import inherit, map_procedure_bodies, rebuild
-
-_LARGEST_ARM = 12  # nodes
+from ndport.translator.passes.machine import Readability
 
 
 def select_values(program: Program) -> Program:
@@ -35,7 +34,7 @@ def _select_values(body: Body) -> Body:
 
 
 def _is_short(value: Expr) -> bool:
-    return sum(1 for _ in traverse.subexpressions(value)) <= _LARGEST_ARM
+    return sum(1 for _ in traverse.subexpressions(value)) <= Readability.largest_arm
 
 
 def _is_partial(value: Expr) -> bool:

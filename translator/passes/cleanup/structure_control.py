@@ -33,8 +33,7 @@ from ndport.translator.passes.common.rewriting import (
     map_procedure_bodies,
     rebuild,
 )
-
-_DEEPEST_NESTING = 8  # a longer run of early exits reads better as it is
+from ndport.translator.passes.machine import Readability
 
 
 def remove_jumps(program: Program) -> Program:
@@ -63,7 +62,7 @@ def _without_exits(body: Body, label: Label, effects: EffectAnalysis, depth: int
     statement, rest = body[at], body[at + 1 :]
     if isinstance(statement, Exit):
         return body[:at]
-    if not isinstance(statement, If) or depth >= _DEEPEST_NESTING:
+    if not isinstance(statement, If) or depth >= Readability.deepest_nesting:
         return None
     arms = [statement.then, statement.otherwise]
     continuing = [index for index, arm in enumerate(arms) if not never_falls_through(arm)]

@@ -27,12 +27,7 @@ from ndport.translator.ir.statements import (
 from ndport.translator.passes.arrays.expand_computes import expand
 from ndport.translator.passes.common.loop_tools import fresh_axes
 from ndport.translator.passes.common.rewriting import Substitution, map_procedure_bodies, rebuild
-
-_WARP = 32
-_PIECES = 128
-_SHORTEST_PIECE = 16
-# (points below which, terms from which) pieces pay, if a block or a thread takes each point.
-_FOR_BLOCKS, _FOR_THREADS = (256, 32768), (32768, 1024)
+from ndport.translator.passes.machine import Card
 
 
 def expand_reductions(program: Program) -> Program:
@@ -75,15 +70,17 @@ def _wants_pieces(compute: Compute, estimates: Estimates) -> bool:
     )
     last = in_memory_order(compute.axes, compute.target)[-1]
     strides = {costs.stride(load, last.var) for load in traverse.loads(compute.value)}
-    is_coalesced = strides <= {sizes.ZERO, sizes.ONE} and estimates.value(last.extent) >= _WARP
-    fewest_points, fewest_terms = _FOR_THREADS if is_coalesced else _FOR_BLOCKS
+    is_coalesced = strides <= {sizes.ZERO, sizes.ONE} and estimates.value(last.extent) >= Card.warp
+    fewest_points, fewest_terms = (
+        Card.pieces_for_threads if is_coalesced else Card.pieces_for_blocks
+    )
     return points < fewest_points and terms >= fewest_terms
 
 
 def _in_pieces(compute: Compute) -> tuple[Body, Compute, Compute]:
     cut, *others = in_memory_order(compute.reduced, compute.value)
-    wanted = sizes.floordiv(cut.extent, 1 if others else _SHORTEST_PIECE)
-    count = sizes.maximum(sizes.minimum(wanted, _PIECES), 1)
+    wanted = sizes.floordiv(cut.extent, 1 if others else Card.shortest_piece)
+    count = sizes.maximum(sizes.minimum(wanted, Card.most_pieces), 1)
     length = sizes.floordiv(sizes.add(cut.extent, count, -1), count)
     axes = (Axis(Var("piece", INT), count), *in_memory_order(compute.axes, compute.target))
     shape = tuple(sizes.maximum(axis.extent, 0) for axis in axes)

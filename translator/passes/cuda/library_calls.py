@@ -27,13 +27,14 @@ from ndport.translator.passes.common.rewriting import (
 # The BLAS and LAPACK routines that cuBLAS and cuSOLVER have, without their type letter.
 ROUTINES = ("gemm", "gemv", "trsm", "trsv", "getrf", "potrf")
 _GEMM_ARGUMENTS = 13
+_SORT = "sort_rows"  # the procedure of `frontend.library.ordering.sorting`
 
 
-def call_sorts(program: Program, name: str) -> Program:
+def call_sorts(program: Program) -> Program:
     """Replace the body of the library's procedure that sorts the rows of a matrix."""
 
     def change(procedure: Procedure) -> Procedure:
-        if not procedure.name.startswith(name) or not _is_from_library(procedure):
+        if not procedure.name.startswith(_SORT) or not _is_from_library(procedure):
             return procedure
         starts = [Load(each, (sizes.ZERO,) * len(each.shape)) for each in procedure.buffers]
         routine = "sort_each_row" if len(starts) == 1 else "sort_with_order"

@@ -54,11 +54,10 @@ from ndport.translator.passes.cuda.teams import (
     strided,
 )
 from ndport.translator.passes.cuda.tools import point_count, with_outcome
+from ndport.translator.passes.machine import Card, Readability
 
 _BYTE = np.dtype(np.uint8)
 _CELL_ALIGNMENT = 16
-_MOST_FETCHES = 2  # more loads in a row are cheaper in a kernel
-_MOST_TEAMS_COUNTED = 3
 
 
 def outline(program: Program) -> Program:
@@ -173,7 +172,7 @@ class _Outliner:
                 is_known = traverse.variables(count) <= effects.uses - effects.writes
                 is_known &= not any(traverse.loads(count))
                 counts[count if is_known else sizes.size(typical)] = typical
-        widest = sorted(counts, key=counts.__getitem__, reverse=True)[:_MOST_TEAMS_COUNTED]
+        widest = sorted(counts, key=counts.__getitem__, reverse=True)[: Readability.teams_counted]
         return sizes.maximum(*widest) if widest else sizes.ONE
 
     def _launch(
@@ -236,7 +235,7 @@ def _touches_memory(statement: Statement) -> bool:
 
 
 def _needs_kernel(run: Body) -> bool:
-    return len(list(_loads(run))) > _MOST_FETCHES or any(
+    return len(list(_loads(run))) > Card.most_fetches or any(
         isinstance(each, Store | Alloc | For | While) and _touches_memory(each)
         for each in traverse.walk(run)
     )

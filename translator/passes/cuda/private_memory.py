@@ -19,10 +19,7 @@ from ndport.translator.ir.expressions import INT, Buffer, Expr, Load, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Alloc, Body, For, Let, Statement
 from ndport.translator.passes.common.rewriting import Substitution, rebuild
-
-_MOST_BYTES = 1 << 28
-_MOST_BLOCKS = 1024
-_WARP, _MOST_WARPS = 32, 8192
+from ndport.translator.passes.machine import Card
 
 Shapes = dict[Buffer, tuple[Expr, ...]]
 
@@ -62,9 +59,11 @@ def bounded_shapes(loop: For, facts: Facts, capacities: Capacities) -> Shapes | 
 def for_threads(loop: For, shapes: Shapes, points: Expr) -> Body:
     """Small temporaries stay in the thread's own memory."""
     shapes = {buffer: shape for buffer, shape in shapes.items() if not fits_stack(buffer)}
-    affordable = sizes.floordiv(_MOST_BYTES // _WARP, _bytes(shapes))
-    wanted = sizes.floordiv(sizes.add(points, _WARP - 1), _WARP)
-    count = sizes.mul(_WARP, sizes.maximum(sizes.minimum(wanted, affordable, _MOST_WARPS), 1))
+    affordable = sizes.floordiv(Card.private_bytes // Card.warp, _bytes(shapes))
+    wanted = sizes.floordiv(sizes.add(points, Card.warp - 1), Card.warp)
+    count = sizes.mul(
+        Card.warp, sizes.maximum(sizes.minimum(wanted, affordable, Card.most_private_warps), 1)
+    )
     workers = Let(Var("threads", INT), count)
     copies: dict[Buffer, Buffer] = {
         old: ThreadColumns(old.name, old.dtype, (*shape, count)) for old, shape in shapes.items()
@@ -76,10 +75,10 @@ def for_blocks(loop: For, shapes: Shapes, points: Expr) -> Body:
     """What a team loop declares belongs to one thread, and stays."""
     own = set(_team_temporaries(loop))
     shapes = {buffer: shape for buffer, shape in shapes.items() if buffer not in own}
-    affordable = sizes.floordiv(_MOST_BYTES, _bytes(shapes))
+    affordable = sizes.floordiv(Card.private_bytes, _bytes(shapes))
     count = points
     if points != sizes.ONE:
-        count = sizes.maximum(sizes.minimum(points, affordable, _MOST_BLOCKS), 1)
+        count = sizes.maximum(sizes.minimum(points, affordable, Card.most_private_blocks), 1)
     copies: dict[Buffer, Buffer] = {
         old: BlockRows(old.name, old.dtype, (count, *shape)) for old, shape in shapes.items()
     }

@@ -8,8 +8,8 @@ from ndport.translator.diagnostics import Diagnostic, Place
 from ndport.translator.ir.device import Kernel, Launch
 from ndport.translator.ir.statements import Body, Call, For, LibraryCall, Program, Statement, While
 from ndport.translator.ir.traverse import bodies, loads, read_expressions, walk
+from ndport.translator.passes.machine import Card
 
-_FEW_TRIPS = 64
 _REWRITE = (
     "the answer is right, but slow at large sizes; whole-array operations, and loops whose trips "
     "do not depend on each other, use the whole card"
@@ -61,7 +61,7 @@ def serial_parts(program: Program) -> tuple[Diagnostic, ...]:
 
 def _is_long(statement: Statement) -> bool:
     if isinstance(statement, For):
-        return not is_short(statement, _FEW_TRIPS)
+        return not is_short(statement, Card.quiet_trips)
     return isinstance(statement, While)
 
 

@@ -55,16 +55,7 @@ from ndport.translator.passes.cuda import private_memory
 from ndport.translator.passes.cuda.limits import for_blocks, for_one_block, for_threads
 from ndport.translator.passes.cuda.ordered_loops import in_parallel
 from ndport.translator.passes.cuda.tools import nested, point_count, rectangle, with_outcome
-
-# All of these count typical points.
-_TINY = 16  # so few that one thread takes them, beside its neighbours
-_WARP = 32
-_LONG_SCAN = 512  # in a loop, shorter ones are not worth their launches
-_WIDE = 1024  # enough that atomics need not add to them
-_BLOCKFUL = 8192  # one block gets through these in the time of a launch
-_ENOUGH_THREADS = 8192
-_ENOUGH_BLOCKS = 128
-_FAR = 8  # a load from a memory sector of its own, against one that is shared with neighbours
+from ndport.translator.passes.machine import Card
 
 
 def spread_nests(program: Program, choices: Choices) -> Program:
@@ -131,11 +122,11 @@ class _Planner:
 
     def _kernels(self, loop: For, facts: Facts, in_loop: bool) -> Body | None:
         """None leaves the loop to the host."""
-        if is_short(loop, _TINY) and is_innermost(loop):
+        if is_short(loop, Card.few_points) and is_innermost(loop):
             return None
         if nest := self._nest(loop, facts):
             return self._parallel(nest, facts)
-        is_long = not in_loop or self.estimates.trips(loop) >= _LONG_SCAN
+        is_long = not in_loop or self.estimates.trips(loop) >= Card.long_scan
         if is_long and (steps := in_parallel(loop, facts, self.accesses)):
             return self.on_host(steps, facts, in_loop)
         return self._in_one_block(loop, facts)
@@ -171,12 +162,12 @@ class _Planner:
         added = free.atomic.difference(*(each.atomic for each in outer))
         if not added:
             return True
-        if self.estimates.points(around) >= _ENOUGH_THREADS:
+        if self.estimates.points(around) >= Card.enough_threads:
             return False
         if all(is_scattered(buffer, loop) for buffer in added):
             return True
         inner = self._teams(loop.body, facts_inside(loop, facts)[0])
-        return all(self.estimates.points(nest.loops) < _WIDE for nest in inner)
+        return all(self.estimates.points(nest.loops) < Card.wide_nest for nest in inner)
 
     def _team(self, statement: Statement, facts: Facts) -> _Nest | None:
         """The nest that starts here, if the threads of a block can share it and should."""
@@ -184,7 +175,7 @@ class _Planner:
             return None
         writes = self.accesses.effects.of(statement).writes
         only_sums = not any(isinstance(symbol, Buffer) for symbol in writes)
-        if only_sums and is_short(statement, _TINY) and is_innermost(statement):
+        if only_sums and is_short(statement, Card.few_points) and is_innermost(statement):
             return None
         temporaries = (s.buffer for s in traverse.walk(statement.body) if isinstance(s, Alloc))
         return self._nest(statement, facts) if all(map(fits_stack, temporaries)) else None
@@ -225,7 +216,7 @@ class _Planner:
             body = self._with_teams(body, nest.facts)
         reduces = bool(nest.reductions) or self.accesses.effects.of(head).fails
         if mapping == "threads":
-            is_light = not shapes and is_innermost(nest.loops[-1], _TINY)
+            is_light = not shapes and is_innermost(nest.loops[-1], Card.few_points)
             limits = for_threads(choose, len(nest.loops), reduces, is_light)
         else:
             limits = for_blocks(choose, self.estimates.points(nest.loops), reduces, bool(shapes))
@@ -238,13 +229,13 @@ class _Planner:
         outer = self.estimates.points(nest.loops)
         widest = max(teams, key=lambda team: self.estimates.points(team.loops))
         inner = self.estimates.points(widest.loops)
-        if outer < _ENOUGH_BLOCKS and inner > _BLOCKFUL * outer:
+        if outer < Card.enough_blocks and inner > Card.points_per_launch * outer:
             return "host"
-        if inner < _WARP:
+        if inner < Card.warp:
             return "threads" if outer >= inner else "blocks"
-        if outer >= _WIDE and self._has_recurrence(nest.body, teams):
+        if outer >= Card.wide_nest and self._has_recurrence(nest.body, teams):
             return "threads"
-        if outer < _ENOUGH_THREADS:
+        if outer < Card.enough_threads:
             return "blocks"
         elements = {
             element
@@ -263,17 +254,17 @@ class _Planner:
             if not isinstance(statement, For) or (statement.var not in heads and heads & inner):
                 if any(self._has_recurrence(each, teams) for each in traverse.bodies(statement)):
                     return True
-            elif statement.var not in heads and self.estimates.trips(statement) >= _WARP:
+            elif statement.var not in heads and self.estimates.trips(statement) >= Card.warp:
                 return True
         return False
 
     def _traffic(self, elements: set[Load], loop: For) -> int:
         """What these accesses cost if neighbouring threads take neighbouring trips of a loop."""
-        is_long = self.estimates.trips(loop) >= _TINY
+        is_long = self.estimates.trips(loop) >= Card.few_points
         total = 0
         for stride in (costs.stride(element, loop.var) for element in elements):
-            distance = _FAR if stride is None else abs(self.estimates.value(stride))
-            total += min(distance, _FAR) if is_long or not distance else _FAR
+            distance = Card.far_load if stride is None else abs(self.estimates.value(stride))
+            total += min(distance, Card.far_load) if is_long or not distance else Card.far_load
         return total
 
     def _in_one_block(self, loop: For, facts: Facts) -> Body | None:
@@ -301,10 +292,10 @@ class _Planner:
         loops = [s for s in traverse.walk((nested(team.loops, team.body),)) if isinstance(s, For)]
         trips = [costs.literal_trips(each) for each in loops]
         if None not in trips:
-            return prod(count or 0 for count in trips) <= _BLOCKFUL
+            return prod(count or 0 for count in trips) <= Card.points_per_launch
         uses = self.accesses.effects.of(team.loops[0]).uses
-        rows = [each for each in loops if not is_short(each, _TINY)]
-        if len(rows) > 1 or self.estimates.points(rows) > _BLOCKFUL:
+        rows = [each for each in loops if not is_short(each, Card.few_points)]
+        if len(rows) > 1 or self.estimates.points(rows) > Card.points_per_launch:
             return False
         places = (access for each in self.accesses.of(team.loops[0]).values() for access in each)
         return any(access.varying and uses & counters & access.variables for access in places)

@@ -26,10 +26,8 @@ from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Body, For, Program, Statement
 from ndport.translator.passes.common.rewriting import Substitution, map_procedures
 from ndport.translator.passes.cuda.tools import rectangle, tightened
+from ndport.translator.passes.machine import Card
 from ndport.translator.passes.schedule.interchange_loops import sink_loop
-
-_ENOUGH_BLOCKS = 1024
-_LARGE_PART = 4096  # points; smaller parts would gain less than their launches cost
 
 
 def sink_serial_loops(program: Program) -> Program:
@@ -62,11 +60,11 @@ def split_narrow_loops(program: Program) -> Program:
     def split(statement: Statement, facts: Facts, around: int) -> Body:
         if not isinstance(loop := statement, For) or free_order(loop, facts, accesses) != ():
             return (map_bodies_with_facts(statement, facts, lambda b, f: visit(b, f, around)),)
-        if (points := around * estimates.trips(loop)) >= _ENOUGH_BLOCKS:
+        if (points := around * estimates.trips(loop)) >= Card.many_blocks:
             return (loop,)
         body = visit(loop.body, facts_inside(loop, facts)[0], points)
         nests = [rectangle(s, accesses.effects, lambda _: True) for s in body if isinstance(s, For)]
-        is_large = any(estimates.points(nest) >= _LARGE_PART for nest in nests)
+        is_large = any(estimates.points(nest) >= Card.large_part for nest in nests)
         if not is_large or accesses.effects.of(loop).fails:
             return (replace(loop, body=body),)
         first, *others = _parts(body, accesses.effects)

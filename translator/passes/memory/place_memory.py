@@ -37,10 +37,7 @@ from ndport.translator.ir.statements import (
     Statement,
 )
 from ndport.translator.passes.common.rewriting import BodyBuilder, inherit, map_inner, rebuild
-
-_CACHE_LINE = 64
-_EASY_NODES = 32
-_SIZES_PER_SLOT = 24  # keeps the maximum that sizes a slot short enough to read
+from ndport.translator.passes.machine import CPU, Effort, Readability
 
 # For each procedure: its scalars, and the parameters that it gained.
 Scratch: TypeAlias = Mapping[str, tuple[tuple[Var, ...], tuple[Buffer, ...]]]
@@ -244,7 +241,7 @@ class _Planner:
                 peers.append(pool)
             pool.tenants.append(tenant)
             self._make_room(pool, tenant.capacity)
-            if len(pool.capacities) >= _SIZES_PER_SLOT:
+            if len(pool.capacities) >= Readability.sizes_per_slot:
                 peers[:] = [other for other in peers if other is not pool]
         return pools
 
@@ -254,7 +251,7 @@ class _Planner:
         at_most = self._capacities.facts.at_most
         # Proofs only shorten the maximum, so few are tried, and only easy ones.
         nodes = (1 for each in (capacity, *pool.capacities) for _ in traverse.subexpressions(each))
-        if sum(nodes) <= _EASY_NODES:
+        if sum(nodes) <= Effort.compared_nodes:
             if any(at_most(capacity, other) for other in pool.capacities):
                 return
             pool.capacities = [other for other in pool.capacities if not at_most(other, capacity)]
@@ -275,7 +272,7 @@ class _Planner:
         count = sizes.maximum(*pool.capacities)
         offset: Expr = sizes.ZERO
         if first.threads is not None:
-            line = _CACHE_LINE // buffer.dtype.itemsize
+            line = CPU.cache_line // buffer.dtype.itemsize
             slab = sizes.mul(ops.op("quot", sizes.add(count, line - 1), sizes.size(line)), line)
             offset = sizes.mul(ops.op("thread_id"), slab)
             count = sizes.mul(first.threads, slab)

@@ -24,7 +24,7 @@ from ndport.translator.ir.statements import (
     Store,
 )
 from ndport.translator.passes.common.loop_tools import ONE_THREAD
-from ndport.translator.passes.machine import Tuning
+from ndport.translator.passes.machine import Machine
 from ndport.translator.passes.products.blas import Operand, gemm
 
 _INDEPENDENT = Schedule(independent=True)
@@ -49,12 +49,12 @@ class _Matrix:
         )
 
 
-def blocked_product(name: str, dtype: DType, tuning: Tuning, with_blas: bool) -> Procedure:
+def blocked_product(name: str, dtype: DType, machine: Machine, with_blas: bool) -> Procedure:
     """Takes a, b, c; m, n, k, alpha and beta; then for each matrix its length, start and steps.
 
     `with_blas` hands the work to BLAS when there is one thread. Each matrix must then suit it.
     """
-    return _Writer(dtype, tuning).procedure(name, with_blas)
+    return _Writer(dtype, machine).procedure(name, with_blas)
 
 
 def _loop(var: Var, stop: Int, *body: Statement, step: int = 1, free: bool = False) -> For:
@@ -67,19 +67,19 @@ def _indices(names: str) -> list[Var]:
 
 
 class _Writer:
-    def __init__(self, dtype: DType, tuning: Tuning) -> None:
-        self.dtype, self.tuning = dtype, tuning
+    def __init__(self, dtype: DType, machine: Machine) -> None:
+        self.dtype, self.machine = dtype, machine
         self.a = _Matrix.named("a", dtype, "row", "column")
         self.b = _Matrix.named("b", dtype, "row", "column")
         self.c = _Matrix.named("c", dtype, "row")
         self.m, self.n, self.k = _indices("m n k")
         self.alpha, self.beta = Var("alpha", dtype), Var("beta", dtype)
-        self.height = tuning.tile_rows
-        self.width = tuning.tile_bytes // dtype.itemsize
+        self.height = machine.tile_rows
+        self.width = machine.tile_bytes // dtype.itemsize
 
     def procedure(self, name: str, with_blas: bool) -> Procedure:
         matrices, extents = (self.a, self.b, self.c), (self.m, self.n, self.k)
-        is_small = ops.op("lt", sizes.mul(*extents), sizes.size(self.tuning.small_product))
+        is_small = ops.op("lt", sizes.mul(*extents), sizes.size(self.machine.small_product))
         body: Body = (self._clear(), If(is_small, self._plain(), self._blocked()))
         doc = "c = alpha a b + beta c, where a is m by k, b is k by n, and beta is 0 or 1."
         if with_blas:
@@ -126,7 +126,7 @@ class _Writer:
         return (replace(_loop(i, self.m, _loop(j, self.n, *body)), schedule=_TOO_SMALL),)
 
     def _blocked(self) -> Body:
-        most_depth, most_columns = self.tuning.block_inner, self.tuning.block_columns
+        most_depth, most_columns = self.machine.block_inner, self.machine.block_columns
         j0, p0, depth, strips = _indices("j0 p0 depth strips")
         shape = (most_columns // self.width, most_depth, self.width)
         panel = Buffer("panel", self.dtype, tuple(map(sizes.size, shape)))
@@ -160,7 +160,7 @@ class _Writer:
     def _rows(self, panel: Buffer, j0: Var, p0: Var, depth: Var, strips: Var) -> For:
         i0, strip, i, p, row, column = _indices("i0 strip i p i j")
         height, width = sizes.size(self.height), sizes.size(self.width)
-        rows = Buffer("rows", self.dtype, (height, sizes.size(self.tuning.block_inner)))
+        rows = Buffer("rows", self.dtype, (height, sizes.size(self.machine.block_inner)))
         tile = Buffer("tile", self.dtype, (height, width))
         source = self.a(sizes.minimum(sizes.add(i0, i), sizes.sub(self.m, 1)), sizes.add(p0, p))
         first = sizes.add(j0, sizes.mul(strip, width))

@@ -35,19 +35,12 @@ from ndport.translator.ir.statements import (
     Statement,
 )
 from ndport.translator.passes.common.loop_tools import fresh_compute
-from ndport.translator.passes.machine import Tuning
+from ndport.translator.passes.machine import Candidates, Machine
 from ndport.translator.passes.products.blas import Operand, dimension, gemm, routine_name
 from ndport.translator.passes.products.blocked_product import blocked_product
 
 Way: TypeAlias = Literal["blas", "packed", "by-threads"]
 
-_TYPICAL_EXTENT = 64
-_WINDOW_POINTS = (128, 256, 512, 1024, 2048, 4096)
-_TILE_SIZES = {
-    "tile_rows": (4, 6, 8, 12),
-    "block_inner": (64, 128, 256, 384, 512),
-    "block_columns": (64, 128, 256, 512, 1024),
-}
 _SEPARATE = Schedule(independent=True)  # each trip has its own part of the target
 
 
@@ -64,10 +57,10 @@ class _Plan:
 @dataclass(frozen=True)
 class ProductWriter:
     way: Way
-    tuning: Tuning
+    machine: Machine
     choose: NestChoices
     taken: set[str]  # names of procedures
-    routines: dict[tuple[DType, Tuning, bool], Procedure] = field(default_factory=dict)
+    routines: dict[tuple[DType, Machine, bool], Procedure] = field(default_factory=dict)
     dimensions: list[Expr] = field(default_factory=list)  # that the calls so far pass to BLAS
 
     def matrix_product(self, product: Contraction, added: Const | None, facts: Facts) -> Body:
@@ -134,7 +127,7 @@ class ProductWriter:
         left_order = in_memory_order(product.rows, product.left)
         rows = max(
             runs_of(target, product.rows),
-            key=lambda run: (_typical(run), left_order.index(run[-1])),
+            key=lambda run: (_typical(run, self.machine), left_order.index(run[-1])),
         )
         plan = _Plan(product, [])
         windowed = None
@@ -163,7 +156,7 @@ class ProductWriter:
     def _block(self, plan: _Plan, side: Axes, names: dict[Var, Expr]) -> Axis:
         """Take the outer axis of a windowed side in blocks, so that its packed form stays small."""
         axis, first = side[0], Var("first", INT)
-        most = self.choose("window_points", self.tuning.window_points, _WINDOW_POINTS)
+        most = self.choose("window_points", self.machine.window_points, Candidates.window_points)
         points = sizes.floordiv(most, sizes.maximum(extent(side[1:]), 1))
         length = sizes.maximum(points, 1)
         count = sizes.minimum(length, sizes.sub(axis.extent, first))
@@ -233,10 +226,10 @@ class ProductWriter:
     ) -> Statement:
         dtype, with_blas = c.start.dtype, self.way == "by-threads"
         tiles = {
-            name: self.choose(name, getattr(self.tuning, name), values)
-            for name, values in _TILE_SIZES.items()
+            name: self.choose(name, getattr(self.machine, name), getattr(Candidates, name))
+            for name in ("tile_rows", "block_inner", "block_columns")
         }
-        key = dtype, replace(self.tuning, **tiles), with_blas
+        key = dtype, replace(self.machine, **tiles), with_blas
         if key not in self.routines:
             name = f"multiply_{dtype.name}"
             while name in self.taken:
@@ -255,8 +248,8 @@ class ProductWriter:
         return Call(self.routines[key].name, buffers, tuple(scalars))
 
 
-def _typical(axes: Axes) -> int:
-    return prod(sizes.literal(axis.extent) or _TYPICAL_EXTENT for axis in axes)
+def _typical(axes: Axes, machine: Machine) -> int:
+    return prod(sizes.literal(axis.extent) or machine.typical_side for axis in axes)
 
 
 def _leading_dimension(matrix: Matrix, facts: Facts) -> Expr:

@@ -53,19 +53,19 @@ from ndport.translator.passes.common.loop_tools import (
     standing_for,
 )
 from ndport.translator.passes.common.rewriting import Substitution, inherit, map_procedures
-from ndport.translator.passes.machine import DEFAULT, Tuning
+from ndport.translator.passes.machine import CPU, Machine
 
 _IMAGE_RANK = 4  # samples, channels and two sides
 
 
-def raise_contractions(program: Program, tuning: Tuning = DEFAULT) -> Program:
+def raise_contractions(program: Program, machine: Machine = CPU) -> Program:
     accesses = AccessAnalysis(EffectAnalysis(program))
 
     def visit(body: Body, facts: Facts) -> Body:
         result: list[Statement] = []
         for statement, known in with_facts(body, facts):
             found = as_accumulation(statement) if isinstance(statement, For) else None
-            if found and (raised := _raise(found, known, tuning)):
+            if found and (raised := _raise(found, known, machine)):
                 result += standing_for(raised, *traverse.walk([statement]))
                 continue
             statement = map_bodies_with_facts(statement, known, visit)
@@ -97,7 +97,7 @@ def _absorb(loop: Statement, facts: Facts, accesses: AccessAnalysis) -> Compute 
     return inherit(whole, loop, *names)
 
 
-def _raise(nest: Accumulation, facts: Facts, tuning: Tuning) -> Body | None:
+def _raise(nest: Accumulation, facts: Facts, machine: Machine) -> Body | None:
     def sized(axes: Axes) -> Axes:
         extents = clamped((axis.extent for axis in axes), facts)
         return tuple(Axis(axis.var, each) for axis, each in zip(axes, extents, strict=True))
@@ -105,7 +105,7 @@ def _raise(nest: Accumulation, facts: Facts, tuning: Tuning) -> Body | None:
     nest = replace(nest, axes=sized(nest.axes), reduced=sized(nest.reduced))
     if outer := _split_samples(nest) or _split_groups(nest, facts):
         loop, nest = outer
-        body = _raise(nest, facts.in_range(loop.var, loop.start, loop.stop), tuning)
+        body = _raise(nest, facts.in_range(loop.var, loop.start, loop.stop), machine)
         return (replace(loop, body=body),) if body else None
     if nest.result is None:
         fixed = frozenset().union(*map(traverse.variables, nest.target.indices + nest.guards))
@@ -114,12 +114,12 @@ def _raise(nest: Accumulation, facts: Facts, tuning: Tuning) -> Body | None:
     product = as_contraction(Compute(nest.target, nest.axes, nest.product, nest.reduced, "add"))
     if product is None or nest.product.dtype != nest.target.dtype:
         return None
-    is_matrix_product = product.is_matrix_product(tuning.narrow_product)
+    is_matrix_product = product.is_matrix_product(machine.narrow_product)
     if not nest.guards and _is_one_to_one(nest.target, nest.axes, facts):
         pays = is_matrix_product or has_window(nest.product, nest.axes, nest.reduced)
         return _if_any_term(_gathered(nest), nest, facts) if pays else None
     if nest.result is None and is_matrix_product:
-        return _if_any_term(_scattered(nest, product, facts, tuning), nest, facts)
+        return _if_any_term(_scattered(nest, product, facts, machine), nest, facts)
     return None
 
 
@@ -215,7 +215,7 @@ def _gathered(nest: Accumulation) -> Body | None:
 
 
 def _scattered(
-    nest: Accumulation, product: Contraction, facts: Facts, tuning: Tuning
+    nest: Accumulation, product: Contraction, facts: Facts, machine: Machine
 ) -> Body | None:
     """Several sums meet in one element, or some are left out."""
     everywhere = facts_on_axes(nest.axes + nest.reduced, facts)
@@ -241,7 +241,7 @@ def _scattered(
     outer = [a for a in nest.axes if a not in points + taps and a.extent != sizes.ONE]
     first = Var("first", INT)
     row = sizes.maximum(extent(points[1:]), 1)
-    block = sizes.maximum(sizes.floordiv(tuning.window_points, row), 1)
+    block = sizes.maximum(sizes.floordiv(machine.window_points, row), 1)
     count = sizes.minimum(block, sizes.sub(points[0].extent, first))
     taps = in_memory_order(taps, product.left if taps == product.rows else product.right)
     axes = (*taps, Axis(points[0].var, count), *points[1:])

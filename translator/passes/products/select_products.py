@@ -31,7 +31,7 @@ from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Body, Compute, For, Procedure, Program
 from ndport.translator.passes.common.loop_tools import standing_for
 from ndport.translator.passes.common.rewriting import BodyBuilder, map_procedures
-from ndport.translator.passes.machine import DEFAULT, Tuning
+from ndport.translator.passes.machine import CPU, Machine
 from ndport.translator.passes.products.blas import require_dimensions
 from ndport.translator.passes.products.product_calls import ProductWriter, Way
 
@@ -41,13 +41,13 @@ def select_products(
     choices: Choices,
     blas: bool = False,
     threads: bool = False,
-    tuning: Tuning = DEFAULT,
+    machine: Machine = CPU,
 ) -> Program:
     effects = EffectAnalysis(program)
     taken = {procedure.name for procedure in program.procedures}
-    has_batches = any(_has_batches(p.body, tuning) for p in program.procedures)
+    has_batches = any(_has_batches(p.body, machine) for p in program.procedures)
     way: Way = "packed" if not blas else "by-threads" if threads and has_batches else "blas"
-    writer = ProductWriter(way, tuning, choices.of_nest(()), taken)
+    writer = ProductWriter(way, machine, choices.of_nest(()), taken)
 
     def visit(limits: _Limits, body: Body, facts: Facts) -> Body:
         inside = partial(visit, limits)
@@ -70,11 +70,11 @@ def select_products(
     return replace(program, procedures=(*writer.routines.values(), *program.procedures))
 
 
-def _has_batches(body: Body, tuning: Tuning, repeated: bool = False) -> bool:
+def _has_batches(body: Body, machine: Machine, repeated: bool = False) -> bool:
     """Whether some matrix product is one of many that threads could share out."""
     for statement in body:
         product = as_contraction(statement)
-        if product and product.is_matrix_product(tuning.narrow_product):
+        if product and product.is_matrix_product(machine.narrow_product):
             sides = product.rows + product.columns
             is_windowed = has_window(
                 ops.op("mul", product.left, product.right), sides, product.inner
@@ -82,7 +82,7 @@ def _has_batches(body: Body, tuning: Tuning, repeated: bool = False) -> bool:
             if repeated or product.batch or is_windowed:
                 return True
         inside = repeated or (isinstance(statement, For) and statement.schedule.independent)
-        if any(_has_batches(each, tuning, inside) for each in traverse.bodies(statement)):
+        if any(_has_batches(each, machine, inside) for each in traverse.bodies(statement)):
             return True
     return False
 
@@ -159,14 +159,14 @@ class _Selector:
     def _unchecked_calls(
         self, position: int, product: Contraction, added: Const | None, facts: Facts
     ) -> Body | None:
-        tuning, blas = self.writer.tuning, self.writer.way != "packed"
+        machine, blas = self.writer.machine, self.writer.way != "packed"
         work = sizes.literal(extent(product.rows + product.columns + product.inner))
-        if (work is not None and work < tuning.small_product) or product.target.buffer.growable:
+        if (work is not None and work < machine.small_product) or product.target.buffer.growable:
             return None
         if any(map(state, product.target.indices)):
             return None
         choose = self.choices.of_nest(self.body[position].origins)
-        if product.is_matrix_product(tuning.narrow_product):
+        if product.is_matrix_product(machine.narrow_product):
             if (way := self._way(product, choose)) is None:
                 return None
             writer = replace(self.writer, way=way, choose=choose)
@@ -177,9 +177,10 @@ class _Selector:
         sides = (product.rows + product.columns, product.inner)
         # Loops can take a row while it is in cache, from its producer or for two products.
         fusible = matrix in self.timeline.declared or self.matrix_reads[matrix] > 1
-        if not all(wider_than(side, tuning.narrow_product) for side in sides):
+        if not all(wider_than(side, machine.narrow_product) for side in sides):
             return None
-        default = "loops" if fusible or self.writer.way == "by-threads" else "blas"
+        suits_loops = fusible or self.writer.way == "by-threads"
+        default = "loops" if suits_loops and not machine.prefers_blas else "blas"
         if choose("product", default, ("blas", "loops"), variant=True) == "loops":
             return None
         return self.writer.vector_product(product, added, facts)
@@ -187,7 +188,7 @@ class _Selector:
     def _way(self, product: Contraction, choose: NestChoices) -> Way | None:
         usual = self.writer.way
         ways: list[Way] = [] if usual == "packed" else ["blas"]
-        if product.target.dtype.kind == "f":
+        if product.target.dtype.kind == "f" and not self.writer.machine.prefers_blas:
             ways = [usual, *ways, "packed"]
         chosen = choose("product", ways[0] if ways else "loops", (*ways, "loops"), variant=True)
         return next((way for way in ways if way == chosen), None)

@@ -20,17 +20,17 @@ from ndport.translator.ir.expressions import Expr, Load, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Axis, Body, Compute, For, Program, Schedule, Statement
 from ndport.translator.passes.common.rewriting import map_procedures
-from ndport.translator.passes.machine import DEFAULT, Tuning
+from ndport.translator.passes.machine import CPU, Machine
 from ndport.translator.passes.schedule.fuse_loops import Fuser
 from ndport.translator.passes.schedule.shrink_temporaries import Shrinker
 
 
-def split_batches(program: Program, tuning: Tuning = DEFAULT) -> Program:
+def split_batches(program: Program, machine: Machine = CPU) -> Program:
     accesses = AccessAnalysis(EffectAnalysis(program))
-    fuser, shrinker = Fuser(accesses, True, tuning), Shrinker(accesses)
+    fuser, shrinker = Fuser(accesses, True, machine), Shrinker(accesses)
 
     def visit(body: Body, facts: Facts) -> Body:
-        batches = {extent for each in body if (extent := _batch(each, tuning)) is not None}
+        batches = {extent for each in body if (extent := _batch(each, machine)) is not None}
         if batches:
             body = tuple(_peeled(statement, batches) for statement in body)
             body = shrinker.sink(fuser.neighbours(body, facts), facts)
@@ -39,14 +39,14 @@ def split_batches(program: Program, tuning: Tuning = DEFAULT) -> Program:
     return map_procedures(program, lambda p: replace(p, body=visit(p.body, entry_facts(p))))
 
 
-def _batch(statement: Statement, tuning: Tuning) -> Expr | None:
+def _batch(statement: Statement, machine: Machine) -> Expr | None:
     """How many samples there are, if the statement has matrix products for each."""
     if isinstance(statement, For) and statement.schedule.independent:
         found = filter(None, map(as_contraction, traverse.walk(statement.body)))
-        if any(each.is_matrix_product(tuning.narrow_product) for each in found):
+        if any(each.is_matrix_product(machine.narrow_product) for each in found):
             return statement.stop
     product = as_contraction(statement)
-    if product is None or not product.is_matrix_product(tuning.narrow_product):
+    if product is None or not product.is_matrix_product(machine.narrow_product):
         return None
     axis = _leading_axis(statement)
     return axis.extent if axis is not None and axis in product.batch else None

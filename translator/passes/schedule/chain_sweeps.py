@@ -22,17 +22,17 @@ from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Body, For, If, Procedure, Program, Statement, While
 from ndport.translator.passes.common.loop_tools import ONE_THREAD
 from ndport.translator.passes.common.rewriting import map_procedures
-from ndport.translator.passes.machine import DEFAULT, Tuning
+from ndport.translator.passes.machine import CPU, Machine
 from ndport.translator.passes.schedule.skew_steps import chained, skew_steps
 
 
 def chain_sweeps(
-    program: Program, choices: Choices, threads: bool = False, tuning: Tuning = DEFAULT
+    program: Program, choices: Choices, threads: bool = False, machine: Machine = CPU
 ) -> Program:
     accesses = AccessAnalysis(EffectAnalysis(program))
 
     def change(procedure: Procedure) -> Procedure:
-        chainer = _Chainer(frozenset(procedure.buffers), accesses, threads, choices, tuning)
+        chainer = _Chainer(frozenset(procedure.buffers), accesses, threads, choices, machine)
         return replace(procedure, body=chainer.time_loops(procedure.body, entry_facts(procedure)))
 
     return map_procedures(program, change)
@@ -44,7 +44,7 @@ class _Chainer:
     accesses: AccessAnalysis
     threads: bool
     choices: Choices
-    tuning: Tuning
+    machine: Machine
 
     def time_loops(self, body: Body, facts: Facts) -> Body:
         return tuple(self._visit(statement, known) for statement, known in with_facts(body, facts))
@@ -53,7 +53,7 @@ class _Chainer:
         if isinstance(statement, For) and statement.schedule.independent:
             return statement
         if isinstance(statement, For) and self.threads:
-            skewed = skew_steps(statement, facts, self.accesses, self.choices, self.tuning)
+            skewed = skew_steps(statement, facts, self.accesses, self.choices, self.machine)
             if skewed:
                 return skewed
         change = self._step if isinstance(statement, For | While) else self.time_loops
@@ -79,19 +79,19 @@ class _Chainer:
             return None
         if not self.accesses.effects.of(statement).writes <= self.parameters:
             return None
-        tuning = self.tuning
-        sweep = as_sweep(statement, self.accesses, tuning.longest_sweep, tuning.short_loop)
+        machine = self.machine
+        sweep = as_sweep(statement, self.accesses, machine.longest_sweep, machine.short_loop)
         return sweep if sweep and sweep.grid and sweep.start == sizes.ZERO else None
 
     def _link(self, sweep: Sweep, chain: list[Link], facts: Facts) -> Link | None:
-        if not 0 < len(chain) < self.tuning.longest_chain:
+        if not 0 < len(chain) < self.machine.longest_chain:
             return None
         if sizes.literal(sizes.sub(sweep.stop, chain[0].sweep.stop)) is None:
             return None
         if all(sweep.footprint.keys().isdisjoint(link.sweep.footprint) for link in chain):
             return None
         row = Var("", INT)
-        lag = least_lag(sweep.behind(row, 0), row, chain, self.tuning.longest_lag, facts)
+        lag = least_lag(sweep.behind(row, 0), row, chain, self.machine.longest_lag, facts)
         return None if lag is None else Link(sweep, lag)
 
     def _written(self, chain: list[Link]) -> Body:

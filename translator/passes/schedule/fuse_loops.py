@@ -36,14 +36,11 @@ from ndport.translator.ir.statements import (
 )
 from ndport.translator.passes.common.loop_tools import comments_inward
 from ndport.translator.passes.common.rewriting import Substitution, inherit, map_procedures
-from ndport.translator.passes.machine import DEFAULT, Tuning
-
-# Statements that one search for a partner may step over, which keeps the pass linear.
-_FURTHEST = 256
+from ndport.translator.passes.machine import CPU, Effort, Machine
 
 
-def fuse_loops(program: Program, threads: bool = False, tuning: Tuning = DEFAULT) -> Program:
-    fuser = Fuser(AccessAnalysis(EffectAnalysis(program)), threads, tuning)
+def fuse_loops(program: Program, threads: bool = False, machine: Machine = CPU) -> Program:
+    fuser = Fuser(AccessAnalysis(EffectAnalysis(program)), threads, machine)
     return map_procedures(program, lambda p: replace(p, body=fuser.body(p.body, entry_facts(p))))
 
 
@@ -58,11 +55,11 @@ class _Entry:
 
 
 class Fuser:
-    def __init__(self, accesses: AccessAnalysis, threads: bool, tuning: Tuning) -> None:
+    def __init__(self, accesses: AccessAnalysis, threads: bool, machine: Machine) -> None:
         self.accesses = accesses
         self.effects = accesses.effects
         self.threads = threads
-        self.tuning = tuning
+        self.machine = machine
 
     def body(self, body: Body, facts: Facts) -> Body:
         return tuple(
@@ -89,7 +86,7 @@ class Fuser:
             if not calls and not any(map(state, Span.of(statement).bounds)):
                 entry.size, entry.innermost = (
                     len(inside),
-                    is_innermost(statement, self.tuning.short_loop),
+                    is_innermost(statement, self.machine.short_loop),
                 )
         return entry
 
@@ -98,9 +95,11 @@ class Fuser:
         needs = _Needs()  # of what must move ahead of a partner
         ahead: list[int] = []
         loops = 0
-        for position in reversed(range(max(len(entries) - _FURTHEST, 0), len(entries))):
+        for position in reversed(
+            range(max(len(entries) - Effort.fusion_distance, 0), len(entries))
+        ):
             first = entries[position]
-            if first.effects.exits or loops > self.tuning.fusion_window:
+            if first.effects.exits or loops > self.machine.fusion_window:
                 break
             loops += isinstance(first.statement, For)
             needed = needs.wait_for(first)
@@ -121,7 +120,7 @@ class Fuser:
     def _merge(self, first: _Entry, second: _Entry) -> _Entry | None:
         one, other = first.statement, second.statement
         assert isinstance(one, For) and isinstance(other, For)
-        if first.effects.fails or first.size + second.size > self.tuning.largest_nest:
+        if first.effects.fails or first.size + second.size > self.machine.largest_nest:
             return None
         shared = first.effects.uses & second.effects.uses
         if not any(isinstance(symbol, Buffer) for symbol in shared):

@@ -13,7 +13,7 @@ times and is cheap.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ndport.translator.analyses import costs
+from ndport.translator.analyses import costs, thresholds
 from ndport.translator.analyses.dependences import has_division
 from ndport.translator.analyses.effects import EffectAnalysis, state
 from ndport.translator.analyses.nests import (
@@ -42,17 +42,17 @@ from ndport.translator.ir.statements import (
 )
 from ndport.translator.passes.common.loop_tools import comments_inward
 from ndport.translator.passes.common.rewriting import inherit, map_inner, map_procedure_bodies
-from ndport.translator.passes.machine import DEFAULT, Tuning
+from ndport.translator.passes.machine import CPU, Machine
 
 
-def inline_nests(program: Program, tuning: Tuning = DEFAULT) -> Program:
+def inline_nests(program: Program, machine: Machine = CPU) -> Program:
     effects = EffectAnalysis(program)
 
     def visit(body: Body) -> Body:
         body = tuple(map_inner(statement, visit) for statement in body)
         if sum(isinstance(statement, For) for statement in body) < 2:
             return body
-        return _inline_in(body, effects, tuning)
+        return _inline_in(body, effects, machine)
 
     return map_procedure_bodies(program, visit)
 
@@ -98,7 +98,7 @@ def _as_producer(statement: Statement) -> _Producer | None:
     return _Producer(axes, lets, store)
 
 
-def _inline_in(body: Body, effects: EffectAnalysis, tuning: Tuning) -> Body:
+def _inline_in(body: Body, effects: EffectAnalysis, machine: Machine) -> Body:
     timeline = Timeline(body, effects)
     statements = list(body)
     moved: dict[int, int] = {}  # from an inlined producer to the nest that now does its reads
@@ -119,13 +119,13 @@ def _inline_in(body: Body, effects: EffectAnalysis, tuning: Tuning) -> Body:
             continue
         if timeline.written_between(inputs, position, reader + 1):
             continue
-        if sum(1 for _ in traverse.walk([consumer])) > tuning.largest_nest:
+        if sum(1 for _ in traverse.walk([consumer])) > machine.largest_nest:
             continue
         copies = _copies(consumer, producer)
         if copies is None:
             continue
         extra = recomputed.get(reader, 0) + (copies - 1) * producer.cost
-        if extra > tuning.recompute_cost:
+        if extra > machine.recompute_cost:
             continue
         recomputed[reader] = extra
         declaration = timeline.declared[buffer]
@@ -155,7 +155,7 @@ def _is_guarded(statement: Statement, buffer: Buffer) -> bool:
 def _copies(consumer: For, producer: _Producer) -> int | None:
     """How often each element would be computed, if that is a known small number."""
     buffer = producer.buffer
-    is_costly = producer.cost >= costs.LIBRARY_FUNCTION
+    is_costly = producer.cost >= thresholds.LIBRARY_FUNCTION_COST
 
     def counts(body: Body, loops: tuple[For, ...], seen: set[Load]) -> Iterator[int | None]:
         for statement in body:

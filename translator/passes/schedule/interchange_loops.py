@@ -27,13 +27,10 @@ from ndport.translator.ir.expressions import Load
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Body, For, Program, Schedule, Statement, Store
 from ndport.translator.passes.common.rewriting import map_procedures
-from ndport.translator.passes.machine import DEFAULT, Tuning
-
-# What a step of a loop costs an access that stays, moves to a neighbour, or jumps.
-_STAYS, _WALKS, _JUMPS = 0, 1, 8
+from ndport.translator.passes.machine import CPU, Machine
 
 
-def interchange_loops(program: Program, tuning: Tuning = DEFAULT) -> Program:
+def interchange_loops(program: Program, machine: Machine = CPU) -> Program:
     accesses = AccessAnalysis(EffectAnalysis(program))
 
     def visit(body: Body, facts: Facts) -> Body:
@@ -43,23 +40,23 @@ def interchange_loops(program: Program, tuning: Tuning = DEFAULT) -> Program:
         if isinstance(statement, For):
             nest = perfect_nest(statement)
             if len(nest) > 1 and is_innermost(nest[-1]):
-                return _reorder(nest, facts, accesses, tuning)
+                return _reorder(nest, facts, accesses, machine)
         return map_bodies_with_facts(statement, facts, visit)
 
     return map_procedures(program, lambda p: replace(p, body=visit(p.body, entry_facts(p))))
 
 
-def _reorder(nest: list[For], facts: Facts, accesses: AccessAnalysis, tuning: Tuning) -> For:
+def _reorder(nest: list[For], facts: Facts, accesses: AccessAnalysis, machine: Machine) -> For:
     elements = _elements(nest[-1].body)
-    prices = [_price(loop, elements) for loop in nest]
+    prices = [_price(loop, elements, machine) for loop in nest]
     effects = accesses.effects.of(nest[0])
     if 2 * min(prices) > prices[-1] or not effects.falls_through:
         return nest[0]
-    if is_short(nest[-1], tuning.short_loop):
+    if is_short(nest[-1], machine.short_loop):
         return nest[0]
     for position in sorted(range(len(nest) - 1), key=lambda at: (prices[at], -at)):
         if 2 * prices[position] <= prices[-1] > 0 and not is_short(
-            nest[position], tuning.short_loop
+            nest[position], machine.short_loop
         ):
             outer = facts
             for loop in nest[:position]:
@@ -113,18 +110,18 @@ def _elements(body: Body) -> list[tuple[Load, bool]]:
     return list(found.items())
 
 
-def _price(loop: For, elements: list[tuple[Load, bool]]) -> int:
-    """What it costs to have a loop innermost."""
+def _price(loop: For, elements: list[tuple[Load, bool]], machine: Machine) -> int:
+    """What it costs to have a loop innermost, in steps to a neighbouring element."""
     total = 0
     for element, is_stored in elements:
         stride = costs.stride(element, loop.var)
         step = None if stride is None else sizes.literal(sizes.mul(stride, loop.step))
         if step == 0:
-            total += 2 * _WALKS if is_stored else _STAYS
-        elif step is not None and abs(step) < _JUMPS:
-            total += _WALKS * abs(step)
+            total += 2 if is_stored else 0
+        elif step is not None and abs(step) < machine.jump_cost:
+            total += abs(step)
         elif not any(loop.var in traverse.variables(index) for index in element.indices[:-1]):
-            total += 2 * _WALKS
+            total += 2
         else:
-            total += _JUMPS
+            total += machine.jump_cost
     return total

@@ -37,17 +37,16 @@ from ndport.translator.ir.statements import (
     Store,
 )
 from ndport.translator.passes.common.rewriting import Substitution, inherit, map_procedures, rebuild
-from ndport.translator.passes.machine import DEFAULT, Tuning
+from ndport.translator.passes.machine import CPU, Candidates, Machine
 
-_LANES = (1, 2, 4, 8, 16)
 _TOO_FEW = Schedule(threaded=FALSE)
 
 
-def interleave_recurrences(program: Program, choices: Choices, tuning: Tuning = DEFAULT) -> Program:
+def interleave_recurrences(program: Program, choices: Choices, machine: Machine = CPU) -> Program:
     accesses = AccessAnalysis(EffectAnalysis(program))
 
     def change(loop: Statement, facts: Facts) -> Body:
-        if not isinstance(loop, For) or not _has_shape(loop, tuning):
+        if not isinstance(loop, For) or not _has_shape(loop, machine):
             return (loop,)
         (inside,) = facts_inside(loop, facts)
         inner = (each for each in loop.body if isinstance(each, For))
@@ -55,19 +54,21 @@ def interleave_recurrences(program: Program, choices: Choices, tuning: Tuning = 
             return (loop,)
         if free_order(loop, facts, accesses) != ():
             return (loop,)
-        lanes = choices.of_nest(loop.origins)("interleaved", tuning.recurrences, _LANES)
+        lanes = choices.of_nest(loop.origins)(
+            "interleaved", machine.recurrences, Candidates.interleaved
+        )
         return (loop if lanes == 1 else _Interleaver(loop, lanes, accesses.effects).result(),)
 
     return map_procedures(program, lambda procedure: rebuild_with_facts(procedure, change))
 
 
-def _has_shape(loop: For, tuning: Tuning) -> bool:
+def _has_shape(loop: For, machine: Machine) -> bool:
     """Plain statements and innermost loops, whose bounds and shapes are the same in every trip."""
     inner = [each for each in loop.body if isinstance(each, For)]
     if not inner or not all(map(is_innermost, inner)) or loop.step != sizes.ONE:
         return False
     trips = costs.literal_trips(loop)
-    if (trips is not None and trips < tuning.recurrences) or state(loop.start) | state(loop.stop):
+    if (trips is not None and trips < machine.recurrences) or state(loop.start) | state(loop.stop):
         return False
     varying = {loop.var, *map(declared, loop.body)}
     for statement in loop.body:

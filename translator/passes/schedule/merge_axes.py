@@ -19,8 +19,7 @@ from ndport.translator.ir.expressions import INT, Expr, Load, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Body, For, Program, Statement, Store
 from ndport.translator.passes.common.rewriting import Substitution, inherit, map_procedures
-
-_DEEP = 3  # loops
+from ndport.translator.passes.machine import CPU
 
 
 def merge_axes(program: Program) -> Program:
@@ -32,7 +31,11 @@ def merge_axes(program: Program) -> Program:
         if len(nest) < 2 or not nest[-1].schedule.simd:
             return map_bodies_with_facts(statement, facts, visit)
         for first in range(len(nest) - 1):
-            pays = nest[-1].schedule.reductions or len(nest) >= _DEEP or _has_rank(nest, _DEEP)
+            pays = (
+                nest[-1].schedule.reductions
+                or len(nest) >= CPU.merged_depth
+                or _has_rank(nest, CPU.merged_depth)
+            )
             if pays and _keeps_threads(nest, first) and (loop := _merged(nest[first:], facts)):
                 for outer in reversed(nest[:first]):
                     loop = replace(outer, body=(loop,))

@@ -19,8 +19,7 @@ from ndport.translator.ir.expressions import INT, Expr, Load, Op, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Assign, Body, For, If, Let, Program, Statement
 from ndport.translator.passes.common.rewriting import map_procedures
-
-_SHORTEST = 32  # trips, where they are known
+from ndport.translator.passes.machine import CPU
 
 
 def pair_terms(program: Program, choices: Choices) -> Program:
@@ -46,7 +45,9 @@ def _term(loop: For) -> Expr | None:
     schedule, trips = loop.schedule, costs.literal_trips(loop)
     if not schedule.simd or schedule.threaded is not None or loop.step != sizes.ONE:
         return None
-    if (trips is not None and trips < _SHORTEST) or state(loop.start) | state(loop.stop):
+    if (trips is not None and trips < CPU.shortest_paired_sum) or state(loop.start) | state(
+        loop.stop
+    ):
         return None
     match loop.body:
         case (Assign(total, Op("add", (left, Op("mul", (Load() as a, Load() as b)) as term))),):

@@ -53,18 +53,18 @@ from ndport.translator.passes.checks.deferred_checks import (
 )
 from ndport.translator.passes.common.loop_tools import walk_beside_threads
 from ndport.translator.passes.common.rewriting import map_procedures
-from ndport.translator.passes.machine import DEFAULT, Tuning
+from ndport.translator.passes.machine import CPU, Machine
 from ndport.translator.passes.schedule.split_extrema import split_extrema
 from ndport.translator.passes.schedule.threads import Around, Threader, is_leaf
 
 
 def parallelise(
-    program: Program, choices: Choices, threads: bool = False, tuning: Tuning = DEFAULT
+    program: Program, choices: Choices, threads: bool = False, machine: Machine = CPU
 ) -> Program:
     accesses = AccessAnalysis(EffectAnalysis(program))
     statements = (each for p in program.procedures for each in walk_beside_threads(p.body))
     uses_blas = any(isinstance(statement, LibraryCall) for statement in statements)
-    least_work = tuning.thread_work_beside_blas if uses_blas else tuning.thread_work
+    least_work = machine.thread_work_beside_blas if uses_blas else machine.thread_work
     depths = _call_depths(program)
     leaves = {
         p.name: p
@@ -76,8 +76,8 @@ def parallelise(
     estimates = Estimates(program) if len(program.signature.presets) > 1 else None
 
     def schedule(procedure: Procedure) -> Procedure:
-        threader = Threader(Capacities(procedure), accesses, leaves, least_work, choices, tuning)
-        scheduler = _Scheduler(threader, accesses, estimates, tuning)
+        threader = Threader(Capacities(procedure), accesses, leaves, least_work, choices, machine)
+        scheduler = _Scheduler(threader, accesses, estimates, machine)
         around = Around(threads, depths[procedure.name])
         return replace(
             procedure, body=scheduler.body(procedure.body, entry_facts(procedure), around)
@@ -109,7 +109,7 @@ class _Scheduler:
     threader: Threader
     accesses: AccessAnalysis
     estimates: Estimates | None
-    tuning: Tuning
+    machine: Machine
     never_nan: set[Var] = field(default_factory=set)  # accumulators from `split_extrema`
 
     def body(self, body: Body, facts: Facts, around: Around) -> Body:
@@ -182,7 +182,7 @@ class _Scheduler:
         """Lanes would then change a sum's rounding, and cost more to combine than they save."""
         if not self.estimates or around.variables & traverse.variables(costs.distance(loop)):
             return False
-        return self.estimates.trips(loop) <= self.tuning.short_sum
+        return self.estimates.trips(loop) <= self.machine.short_sum
 
     def _is_portable(self, combiner: str, var: Var) -> bool:
         """Whether OpenMP's reduction of this kind means the same in every target."""
@@ -194,7 +194,7 @@ class _Scheduler:
         return var.dtype.kind == "b" or (var.dtype.kind == "i" and var.dtype.itemsize >= 4)
 
     def _vectorises(self, loop: For) -> bool:
-        short = self.tuning.short_loop
+        short = self.machine.short_loop
         if is_short(loop, short) or not is_innermost(loop, short):
             return False
         plain = Let | Assign | Store | If | For

@@ -23,8 +23,7 @@ from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Assign, Body, For, If, Let, Program, Statement, Store
 from ndport.translator.passes.common.loop_tools import runs
 from ndport.translator.passes.common.rewriting import map_procedures, rebuild
-
-_MOST_ACCESSES = 16
+from ndport.translator.passes.machine import Effort
 
 
 def promote_elements(program: Program) -> Program:
@@ -50,7 +49,7 @@ def _promote(loop: For, facts: Facts, accesses: AccessAnalysis) -> Body | None:
     variables: dict[Expr, Var] = {}
     needs_trip = False
     for buffer, found in accesses.of(loop).items():
-        if len(found) > _MOST_ACCESSES or buffer.growable:
+        if len(found) > Effort.promoted_accesses or buffer.growable:
             continue
         if any(buffer in state(value) for value in traverse.read_expressions(loop)):
             continue

@@ -26,30 +26,27 @@ from ndport.translator.ir.facts import Facts, compare
 from ndport.translator.ir.statements import Alloc, Body, For, If, Let, Schedule, Statement
 from ndport.translator.passes.common.loop_tools import fresh_copy
 from ndport.translator.passes.common.rewriting import inherit
-from ndport.translator.passes.machine import Tuning
-
-_STEPS = (1, 2, 4, 8, 16)
-_ROWS = (1, 2, 4, 8, 16, 32)
+from ndport.translator.passes.machine import Candidates, Machine
 
 
 def skew_steps(
-    loop: For, facts: Facts, accesses: AccessAnalysis, choices: Choices, tuning: Tuning
+    loop: For, facts: Facts, accesses: AccessAnalysis, choices: Choices, machine: Machine
 ) -> If | None:
     if loop.step != sizes.ONE or state(loop.start) | state(loop.stop):
         return None
-    chain = _whole_chain(loop, facts, accesses, tuning)
+    chain = _whole_chain(loop, facts, accesses, machine)
     grids = [link.sweep.grid for link in chain if link.sweep.grid]
     if not grids:
         return None
     row = Var("", INT)
     step = gather(each for link in chain for each in flatten(link.sweep.behind(row, link.lag)))
-    lag = least_lag(step, row, chain, 2 * tuning.longest_lag, facts)
-    is_large = work.exceeds(map(work.trips, grids[0]), tuning.skewed_points)
+    lag = least_lag(step, row, chain, 2 * machine.longest_lag, facts)
+    is_large = work.exceeds(map(work.trips, grids[0]), machine.skewed_points)
     if lag is None or facts.decide(is_large) is False:
         return None
     choose = choices.of_nest(loop.origins)
-    steps = choose("steps", tuning.skewed_steps, _STEPS)
-    rows = choose("rows", tuning.skewed_rows if len(grids[0]) == 2 else 1, _ROWS)
+    steps = choose("steps", machine.skewed_steps, Candidates.steps)
+    rows = choose("rows", machine.skewed_rows if len(grids[0]) == 2 else 1, Candidates.rows)
     if steps == 1:
         return None
     threads = ops.op("thread_count")
@@ -60,7 +57,7 @@ def skew_steps(
     return If(condition, skewed, (plain,), origins=loop.origins, comments=loop.comments)
 
 
-def _whole_chain(loop: For, facts: Facts, accesses: AccessAnalysis, tuning: Tuning) -> list[Link]:
+def _whole_chain(loop: For, facts: Facts, accesses: AccessAnalysis, machine: Machine) -> list[Link]:
     """The step as one chain, if all else in it only declares what may be declared elsewhere."""
     written = {symbol for each in loop.body for symbol in accesses.effects.of(each).writes}
     varying = {loop.var, *map(declared, loop.body)}
@@ -75,8 +72,8 @@ def _whole_chain(loop: For, facts: Facts, accesses: AccessAnalysis, tuning: Tuni
             if statement.var.mutable or not all(written.isdisjoint(state(v)) for v in values):
                 return []
         else:
-            sweep = as_sweep(statement, accesses, tuning.longest_sweep, tuning.short_loop)
-            if sweep is None or len(chain) == tuning.longest_step:
+            sweep = as_sweep(statement, accesses, machine.longest_sweep, machine.short_loop)
+            if sweep is None or len(chain) == machine.longest_step:
                 return []
             # What each step declares may differ between steps, so it must not place an access.
             places = [each.variables for each in _written(sweep.footprint, written)]
@@ -86,7 +83,7 @@ def _whole_chain(loop: For, facts: Facts, accesses: AccessAnalysis, tuning: Tuni
             is_edge = sweep.body == (statement,)  # whose row is a subscript, and so not negative
             if not (is_edge or known.nonnegative(sweep.start)):
                 return []
-            lag = least_lag(sweep.behind(row, 0), row, chain, tuning.longest_lag, facts)
+            lag = least_lag(sweep.behind(row, 0), row, chain, machine.longest_lag, facts)
             if lag is None:
                 return []
             chain.append(Link(sweep, lag))

@@ -30,21 +30,21 @@ from ndport.translator.ir.statements import (
 )
 from ndport.translator.passes.common.loop_tools import fresh_copy, without_comments
 from ndport.translator.passes.common.rewriting import map_procedures, map_values, rebuild
-from ndport.translator.passes.machine import DEFAULT, Tuning
+from ndport.translator.passes.machine import CPU, Machine
 
 
-def split_ranges(program: Program, tuning: Tuning = DEFAULT) -> Program:
-    return map_procedures(program, lambda procedure: _procedure(procedure, tuning))
+def split_ranges(program: Program, machine: Machine = CPU) -> Program:
+    return map_procedures(program, lambda procedure: _procedure(procedure, machine))
 
 
-def _procedure(procedure: Procedure, tuning: Tuning) -> Procedure:
+def _procedure(procedure: Procedure, machine: Machine) -> Procedure:
     limits = open_limits(procedure)
 
     def visit(body: Body, facts: Facts, counters: frozenset[Var]) -> Body:
         result: list[Statement] = []
         for statement, known in with_facts(body, facts):
             inside = counters | {statement.var} if isinstance(statement, For) else counters
-            if counters and (parts := _split(statement, known, inside, limits, tuning)):
+            if counters and (parts := _split(statement, known, inside, limits, machine)):
                 result += parts
                 continue
             result.append(
@@ -56,18 +56,22 @@ def _procedure(procedure: Procedure, tuning: Tuning) -> Procedure:
 
 
 def _split(
-    loop: Statement, facts: Facts, counters: frozenset[Var], limits: frozenset[Var], tuning: Tuning
+    loop: Statement,
+    facts: Facts,
+    counters: frozenset[Var],
+    limits: frozenset[Var],
+    machine: Machine,
 ) -> Body | None:
     if not isinstance(loop, For) or loop.step != sizes.ONE or state(loop.start) | state(loop.stop):
         return None
     inside = list(traverse.walk(loop.body))
-    if len(inside) > tuning.longest_copy:
+    if len(inside) > machine.longest_copy:
         return None
     if not all(isinstance(statement, Let | Assign | Store | If) for statement in inside):
         return None
     values = [value for statement in inside for value in traverse.read_expressions(statement)]
     tests = set(_masks(values))
-    if len(tests) != 1 or sum(map(costs.cost, values)) < tuning.worth_splitting:
+    if len(tests) != 1 or sum(map(costs.cost, values)) < machine.worth_splitting:
         return None
     (test,) = tests
     if not traverse.variables(test).isdisjoint(map(declared, inside)):

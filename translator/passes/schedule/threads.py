@@ -28,10 +28,9 @@ from ndport.translator.ir.statements import (
     Schedule,
 )
 from ndport.translator.passes.common.loop_tools import walk_beside_threads
-from ndport.translator.passes.machine import Tuning
+from ndport.translator.passes.machine import Candidates, Machine
 
 _ALL_THREADS = 0
-_THREAD_COUNTS = (2, 4, 8, 16, 32, 64)
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Threader:
     leaves: dict[str, Procedure]
     least_work: int
     choices: Choices
-    tuning: Tuning
+    machine: Machine
 
     def schedule(self, loop: For, schedule: Schedule, facts: Facts, around: Around) -> Schedule:
         """The schedule with threads, or with the reason why it has none."""
@@ -63,7 +62,7 @@ class Threader:
         counts, cost = work.main_term(work.work(loop))
         # A call of something like a matrix product outweighs the rest, whatever its sizes.
         heavy = any(_depth_of(self.leaves[call.procedure]) > 2 for call in calls)
-        is_flat = is_innermost(loop, self.tuning.short_loop) and not heavy
+        is_flat = is_innermost(loop, self.machine.short_loop) and not heavy
         # A region costs about a thousand additions even when it stays on one thread, so the more
         # often a nest may run, the deeper it must be.
         runs_often = around.loops > (1 if is_flat else 2) and len(counts) <= 2
@@ -77,7 +76,7 @@ class Threader:
             return replace(schedule, obstacle="each trip allocates memory")
         shared = self._sharing(loop, schedule.reductions, facts, heavy)
         trips = [costs.literal_trips(each) for each in shared]
-        if None not in trips and prod(count or 0 for count in trips) <= self.tuning.few_trips:
+        if None not in trips and prod(count or 0 for count in trips) <= self.machine.few_trips:
             return replace(schedule, obstacle="it has too few trips for threads")
         if heavy:  # with few trips, the callee's own loops make better use of the threads
             condition = ops.op("ge", sizes.mul(*map(work.trips, shared)), ops.op("thread_count"))
@@ -91,7 +90,7 @@ class Threader:
         if when == "never":
             serial = Schedule(default.independent, default.reductions, default.simd)
             return replace(serial, obstacle="tuning chose one thread")
-        most = choose("threads", _ALL_THREADS, _THREAD_COUNTS)
+        most = choose("threads", _ALL_THREADS, Candidates.threads)
         kind = choose("schedule", "dynamic" if default.dynamic else "static", ("static", "dynamic"))
         # Each thread has its scratch memory, so there may be no more than the workspace expects.
         threads = None if most == _ALL_THREADS else sizes.minimum(ops.op("thread_count"), most)
@@ -110,13 +109,13 @@ class Threader:
             return shared
         for outer, inner in pairwise(perfect_nest(loop)):
             (facts,) = facts_inside(outer, facts)
-            unknown = self.tuning.few_trips
+            unknown = self.machine.few_trips
             if (
                 prod(costs.literal_trips(each) or unknown for each in shared)
-                >= self.tuning.many_trips
+                >= self.machine.many_trips
             ):
                 break
-            if (is_innermost(inner, self.tuning.short_loop) and not heavy) or depends_on(
+            if (is_innermost(inner, self.machine.short_loop) and not heavy) or depends_on(
                 inner, [each.var for each in shared]
             ):
                 break

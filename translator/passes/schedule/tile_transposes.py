@@ -18,28 +18,30 @@ from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import INT, Load, Var
 from ndport.translator.ir.statements import Body, For, Let, Program, Schedule, Statement, Store
 from ndport.translator.passes.common.rewriting import map_procedure_bodies, rebuild
-from ndport.translator.passes.machine import DEFAULT, Tuning
-
-_SIDES = (1, 8, 16, 32, 64, 128)
+from ndport.translator.passes.machine import CPU, Candidates, Machine
 
 
-def tile_transposes(program: Program, choices: Choices, tuning: Tuning = DEFAULT) -> Program:
+def tile_transposes(program: Program, choices: Choices, machine: Machine = CPU) -> Program:
     def change(outer: Statement) -> Body:
         match outer:
-            case For(body=(For() as inner,)) if _transposes(outer, inner, tuning):
-                side = choices.of_nest(outer.origins)("tile", tuning.transposed_tile, _SIDES)
+            case For(body=(For() as inner,)) if _transposes(outer, inner, machine):
+                side = choices.of_nest(outer.origins)(
+                    "tile", machine.transposed_tile, Candidates.tile
+                )
                 return (outer if side == 1 else _tiled(outer, inner, side),)
         return (outer,)
 
     return map_procedure_bodies(program, lambda body: rebuild(body, change))
 
 
-def _transposes(outer: For, inner: For, tuning: Tuning) -> bool:
+def _transposes(outer: For, inner: For, machine: Machine) -> bool:
     for loop in (outer, inner):
         if loop.schedule != Schedule(independent=True) or loop.step != sizes.ONE:
             return False
         trips = costs.literal_trips(loop)
-        if state(loop.start) | state(loop.stop) or (trips or 0) in range(1, tuning.transposed_tile):
+        if state(loop.start) | state(loop.stop) or (trips or 0) in range(
+            1, machine.transposed_tile
+        ):
             return False
     if depends_on(inner, [outer.var]) or not all(isinstance(s, Let | Store) for s in inner.body):
         return False

@@ -15,8 +15,7 @@ from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import INT, Buffer, Expr, Load, Op, Size, Var
 from ndport.translator.ir.statements import Alloc, Body, Let, Program, Statement, Store
 from ndport.translator.passes.common.rewriting import Substitution, map_inner, map_procedure_bodies
-
-_CANDIDATES = 6  # the latest names that are tried for each atom
+from ndport.translator.passes.machine import Effort
 
 
 def restore_names(program: Program) -> Program:
@@ -91,7 +90,7 @@ class _Namer:
     def _shorten(self, value: Expr) -> Expr | None:
         spellings = []
         for atom in sizes.atoms(value):
-            for name, definition in self._by_atom.get(atom, [])[-_CANDIDATES:]:
+            for name, definition in self._by_atom.get(atom, [])[-Effort.names_tried :]:
                 quotient, rest = sizes.divide(value, definition)
                 if quotient != sizes.ZERO:
                     spellings.append(sizes.add(sizes.mul(quotient, name), rest))

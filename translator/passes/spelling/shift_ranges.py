@@ -17,8 +17,7 @@ from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.ir.statements import Body, For, Program, Store
 from ndport.translator.passes.common.rewriting import Substitution, map_inner, map_procedure_bodies
-
-_STORE_VOTES = 3  # against two for a load, so that the target settles a tie
+from ndport.translator.passes.machine import Readability
 
 
 def shift_ranges(program: Program) -> Program:
@@ -44,13 +43,13 @@ def _best_offset(loop: For, effects: EffectAnalysis, literal_only: bool) -> Expr
     votes: Counter[Expr] = Counter({sizes.ZERO: 0})
     for statement in traverse.walk(loop.body):
         accesses = [
-            (load, 2)
+            (load, Readability.load_votes)
             for value in traverse.read_expressions(statement)
             if loop.var in traverse.variables(value)
             for load in traverse.loads(value)
         ]
         if isinstance(statement, Store):
-            accesses.append((statement.target, _STORE_VOTES))
+            accesses.append((statement.target, Readability.store_votes))
         for access, weight in accesses:
             for index in access.indices:
                 if loop.var in traverse.variables(index):

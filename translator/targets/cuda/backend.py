@@ -7,15 +7,15 @@ from functools import partial
 from ndport.translator.choices import Choices
 from ndport.translator.diagnostics import Diagnostic
 from ndport.translator.frontend.kernel import evaluate_kernel
-from ndport.translator.frontend.library.ordering.sorting import sort_rows
 from ndport.translator.ir.statements import LibraryCall, Program
 from ndport.translator.ir.traverse import walk
 from ndport.translator.options import Options
+from ndport.translator.passes import pipeline
 from ndport.translator.passes.checks.poll_interrupts import poll_interrupts
-from ndport.translator.passes.cuda.library_calls import ROUTINES, call_sorts
+from ndport.translator.passes.cuda.library_calls import ROUTINES
 from ndport.translator.passes.cuda.outline import outline
-from ndport.translator.passes.cuda.pipeline import lower
 from ndport.translator.passes.cuda.serial_parts import serial_parts
+from ndport.translator.passes.driver import run_passes
 from ndport.translator.signature import Signature
 from ndport.translator.targets.common.legalise import legalise
 from ndport.translator.targets.common.output import Lowered, Output
@@ -24,8 +24,7 @@ from ndport.translator.targets.cuda.files import render
 
 def build(signature: Signature, options: Options, choices: Choices) -> Output:
     program, warnings = _evaluated(signature, options)
-    program = call_sorts(program, sort_rows.__name__)
-    program = outline(legalise(lower(program, options, choices)))
+    program = outline(legalise(run_passes(pipeline.CUDA, program, options, choices)))
     printed = partial(render, options=options)
     warnings += serial_parts(program)
     program = poll_interrupts(program) if options.hosted else program

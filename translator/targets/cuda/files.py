@@ -7,6 +7,7 @@ from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import Buffer
 from ndport.translator.ir.statements import Failure, Program
 from ndport.translator.options import Options
+from ndport.translator.recursion_limit import deep_recursion
 from ndport.translator.targets.c.cpp import CppFiles
 from ndport.translator.targets.c.expressions import SUPPORT
 from ndport.translator.targets.c.files import _string
@@ -27,6 +28,7 @@ _MACRO_FAMILY = re.compile(
 )
 
 
+@deep_recursion()
 def render(program: Program, options: Options) -> dict[str, str]:
     """File name -> text, for an outlined program."""
     survey = _Survey(program)

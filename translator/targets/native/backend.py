@@ -5,8 +5,9 @@ from functools import partial
 from ndport.translator.choices import Choices
 from ndport.translator.frontend.kernel import evaluate_kernel
 from ndport.translator.options import Options
+from ndport.translator.passes import pipeline
 from ndport.translator.passes.checks.poll_interrupts import poll_interrupts
-from ndport.translator.passes.pipeline import lower
+from ndport.translator.passes.driver import run_passes
 from ndport.translator.signature import Signature
 from ndport.translator.targets.common.legalise import legalise
 from ndport.translator.targets.common.output import Lowered, Output
@@ -15,7 +16,7 @@ from ndport.translator.targets.native.render import render_legal
 
 def build(signature: Signature, options: Options, choices: Choices) -> Output:
     program, warnings = evaluate_kernel(signature, options)
-    program = lower(program, options, choices)
+    program = run_passes(pipeline.NATIVE, program, options, choices)
     legal = legalise(poll_interrupts(program) if options.hosted else program)
     render = partial(render_legal, options=options)
     return Output(legal.signature, render(legal), warnings, Lowered(legal, render))

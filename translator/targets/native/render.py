@@ -2,6 +2,7 @@
 
 from ndport.translator.ir.statements import Program
 from ndport.translator.options import Options
+from ndport.translator.recursion_limit import deep_recursion
 from ndport.translator.targets.c.cpp import CppFiles
 from ndport.translator.targets.c.files import CFiles
 from ndport.translator.targets.common.interface import binding
@@ -21,6 +22,7 @@ def render(program: Program, options: Options) -> dict[str, str]:
     return render_legal(legalise(program), options)
 
 
+@deep_recursion()
 def render_legal(program: Program, options: Options) -> dict[str, str]:
     """`render`, for a program that has been legalised."""
     survey = Survey(program)

@@ -10,10 +10,9 @@ from ndport.translator.diagnostics import Diagnostic, Refusal
 from ndport.translator.frontend.kernel import evaluate_kernel
 from ndport.translator.ir.statements import Check, Program
 from ndport.translator.options import Options
-from ndport.translator.passes.memory.place_memory import place_memory
-from ndport.translator.passes.pipeline import lower
-from ndport.translator.passes.products.select_products import select_products
-from ndport.translator.passes.schedule.chain_sweeps import chain_sweeps
+from ndport.translator.passes import pipeline
+from ndport.translator.passes.driver import run_passes
+from ndport.translator.recursion_limit import deep_recursion
 from ndport.translator.signature import Signature
 from ndport.translator.targets.common.output import Output
 from ndport.translator.targets.numba.definition import Definition
@@ -32,6 +31,7 @@ def build(signature: Signature, options: Options, choices: Choices) -> Output:
     return Output(program.signature, render(definition, [variant], options), warnings + remarks)
 
 
+@deep_recursion()
 def shared_file(signatures: Sequence[Signature], options: Options) -> dict[str, str]:
     """The file for those of several builds that translate. Its arguments' types pick one."""
     definition = Definition(signatures[0])
@@ -71,9 +71,8 @@ def _variant(
         program = evaluated if evaluated and ours == signature else _evaluated(ours, options)[0]
         found = program, _flat_results(program.signature)
         _require_sizes(program, sizes)
-    # Numba frees its own arrays, and cannot vectorise the tiles of the packed product.
-    without = [place_memory, chain_sweeps, *([] if options.blas else [select_products])]
-    return Variant(lower(found[0], options, choices, without), sizes, found[1]), tuple(remarks)
+    lowered = run_passes(pipeline.NUMBA, found[0], options, choices)
+    return Variant(lowered, sizes, found[1]), tuple(remarks)
 
 
 def _returning(

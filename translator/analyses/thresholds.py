@@ -1,0 +1,23 @@
+"""The constants that the analyses rest on. Those of the passes are in `passes.machine`."""
+
+# Costs, in units of one addition.
+DIVISION_COST = 8
+LIBRARY_FUNCTION_COST = 40  # such as `exp`
+CALL_COST = 50
+GATHER_COST = 4  # of a load whose index is itself loaded
+COMPLEX_FACTOR = 4
+
+# What stands for a number that is not known.
+UNKNOWN_ARGUMENT = 512  # one that no preset gives
+UNKNOWN_EXTENT = 32  # one that the data decides
+UNKNOWN_TRIPS = 16
+NEGLIGIBLE_TRIPS = 16  # `n + 16` trips count as `n`
+
+# Memory.
+STACK_BYTES = 2048  # of the largest buffer on the stack
+# A bound with a larger constant than this comes from the range of a dtype, not from the problem.
+PLAUSIBLE_CONSTANT = 1 << 14
+
+# Effort.
+MOST_PAIRS = 1024  # of accesses to one buffer; more count as a dependence, unexamined
+MOST_FACTORS = 5  # of an estimate of work; a deeper nest is taken to be large
