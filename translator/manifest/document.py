@@ -33,6 +33,7 @@ class Node:
     place: Place = field(compare=False)
     key_place: Place = field(compare=False)  # of its key, for a value in a mapping
     size: int = field(default=1, compare=False)
+    key: str = field(default="", compare=False)  # for a value in a mapping
 
 
 def read_text(path: Path) -> str:
@@ -206,5 +207,5 @@ class _Composer:
                 self.duplicates.append(Diagnostic(key.place, "duplicate-key", cause, rewrite))
             else:
                 place = key.place if value.value is None else value.place
-                entries[name] = Node(value.value, place, key.place, value.size)
+                entries[name] = Node(value.value, place, key.place, value.size, name)
         return inherited | entries

@@ -12,24 +12,11 @@ from ndport.translator.manifest.document import Node, read_document
 from ndport.translator.manifest.entry import Entry, find_entry
 from ndport.translator.manifest.fields import Fields, closest, plain_data
 from ndport.translator.manifest.model import Array, Initializer, Manifest
+from ndport.translator.manifest.schema import FORMAT_VERSION, Top
 from ndport.translator.manifest.shapes import ShapeError, bounded_value, names_in
 from ndport.translator.signature import RESERVED_NAMES, Number, Precision
 
-FORMAT_VERSION = 1
 MAX_PRESET_BYTES = 128 * 2**40  # the address space of an x86-64 process
-TOP_KEYS = (
-    *("version", "parameters", "dimensions", "init", "output_args", "input_args", "array_args"),
-    *("func_name", "module_name", "config", "configurations", "sparse_layouts", "precisions"),
-    "variants",
-    # These describe a kernel to people and to benchmark harnesses. No code depends on them.
-    *("name", "short_name", "kind", "level", "taxonomy", "relative_path", "min_precision", "fuzz"),
-    *("loop_level_reasoning", "constraints", "distributions", "mpi", "notes", "baseline", "tags"),
-    *("languages", "timeout_s"),
-)
-INIT_KEYS = (
-    *("arrays", "scalars", "dtypes", "constants", "func_name", "input_args", "output_args"),
-    "workspace",
-)
 _PRECISIONS: tuple[Precision, ...] = ("fp64", "fp32")
 
 
@@ -47,22 +34,23 @@ class _Reader(Fields):
         if not isinstance(root.value, dict):
             self.expected(root, "a mapping with the keys `parameters`, `init` and `output_args`")
             self.refuse_if_wrong()
-        self.top = self.record(root, TOP_KEYS, "")
+        self.top = Top(self, root)
         self.check_version()
-        self.init = self.record(self.top.get("init"), INIT_KEYS, 'init: {arrays: {x: "(N,)"}}')
+        self.init = self.top.init
         self.preset_nodes = self.read_presets()
-        self.scalar_nodes = self.mapping(self.init.get("scalars"), "scalars: {alpha: 0.5}")
-        self.outputs = self.names(self.top.get("output_args"))
+        self.scalar_nodes = self.init.scalars.nodes
+        self.outputs = self.top.output_args
 
     def check_version(self) -> None:
-        if (node := self.top.get("version")) and plain_data(node) != FORMAT_VERSION:
+        if (node := self.top.version) and plain_data(node) != FORMAT_VERSION:
             self.diagnostics.clear()  # a later format may have keys that this one does not
             rewrite = "upgrade ndport to read a later format"
             self.expected(node, f"manifest format version {FORMAT_VERSION}", rewrite)
             self.refuse_if_wrong()
 
     def read_presets(self) -> dict[str, dict[str, Node]]:
-        given = [self.top[key] for key in ("parameters", "dimensions") if key in self.top]
+        nodes = self.top.nodes
+        given = [nodes[key] for key in ("parameters", "dimensions") if key in nodes]
         if not given:
             rewrite = "add the sizes to run at, such as `parameters: {S: {N: 100}}`"
             self.error(self.start, "missing-key", "the manifest has no `parameters`", rewrite)
@@ -70,22 +58,20 @@ class _Reader(Fields):
         if len(given) > 1:
             text = "`dimensions` is another name for `parameters`"
             self.error(given[1].key_place, "duplicate-key", text, "keep one of the two")
-        return sections.read_presets(self, given[0], self.top.get("config"))
+        return sections.read_presets(self, given[0], self.presets(), self.top.config)
+
+    def presets(self) -> dict[str, Node]:
+        top = self.top
+        return (top.parameters if "parameters" in top.nodes else top.dimensions).nodes
 
     def read(self) -> Manifest:
         kernel, source = self.find_source()
         entry = self.find_entry(kernel, source)
-        declared = self.mapping(self.init.get("dtypes"), "dtypes: {steps: int64}")
-        dtypes = {
-            name: dtype
-            for name, node in declared.items()
-            if (dtype := self.dtype(node)) is not None
-        }
-        arrays = sections.read_arrays(self, self.init.get("arrays"), dtypes)
-        layouts = sections.read_layouts(self, self.top.get("sparse_layouts"))
-        constants = self.mapping(self.init.get("constants"), "constants: {species: 5}")
-        variants = self.mapping(self.top.get("variants"), "variants: {plain: {format: csr}}")
-        precisions = self.names(self.top.get("precisions")) or _PRECISIONS
+        dtypes = {name: one for name, one in self.init.dtypes.entries.items() if one is not None}
+        arrays = sections.read_arrays(self.init, dtypes)
+        layouts = sections.read_layouts(self.top)
+        constants = self.init.constants.nodes
+        precisions = self.top.precisions or _PRECISIONS
         manifest = Manifest(
             path=self.path,
             kernel=kernel,
@@ -98,18 +84,16 @@ class _Reader(Fields):
                 preset: {name: plain_data(node) for name, node in nodes.items()}
                 for preset, nodes in self.preset_nodes.items()
             },
-            scalars={name: self.number(node) for name, node in self.scalar_nodes.items()},
+            scalars=self.init.scalars.entries,
             dtypes=dtypes,
             constants={name: self.whole(name, node) for name, node in constants.items()},
             arrays=arrays,
             layouts=layouts,
-            configurations=sections.read_configurations(
-                self, self.top.get("configurations"), layouts
-            ),
+            configurations=sections.read_configurations(self.top, layouts),
             initializer=self.read_initializer(kernel, source, arrays),
             variants=tuple(
-                {key: plain_data(value) for key, value in self.mapping(node, "format: csr").items()}
-                for node in variants.values()
+                {key: plain_data(value) for key, value in variant.items()}
+                for variant in self.top.variants.entries.values()
             ),
             precisions=tuple(one for one in _PRECISIONS if one in precisions),
             constraints=self.read_constraints(),
@@ -129,9 +113,7 @@ class _Reader(Fields):
 
     def read_constraints(self) -> tuple[str, ...]:
         """Those at the top and under `fuzz`. No code depends on them, so none is an error."""
-        top, fuzz = (
-            plain_data(n) if (n := self.top.get(k)) else None for k in ("constraints", "fuzz")
-        )
+        top, fuzz = (node and plain_data(node) for node in (self.top.constraints, self.top.fuzz))
         listed = [top, fuzz.get("constraints") if isinstance(fuzz, dict) else None]
         texts = (
             text for one in listed for text in (one if isinstance(one, list | tuple) else [one])
@@ -139,8 +121,8 @@ class _Reader(Fields):
         return tuple(text for text in texts if isinstance(text, str))
 
     def find_source(self) -> tuple[str, Path]:
-        node = self.top.get("module_name")
-        kernel = self.name(node) or self.path.stem
+        node = self.top.nodes.get("module_name")
+        kernel = self.top.module_name or self.path.stem
         if not (kernel.isascii() and kernel.isidentifier()):
             text = f"the kernel's name `{kernel}` cannot start a C symbol"
             rewrite = "name its files with letters, digits and _ only, starting with a letter"
@@ -150,15 +132,17 @@ class _Reader(Fields):
 
     def find_entry(self, kernel: str, source: Path) -> Entry | None:
         if not source.is_file():
-            node = self.top.get("module_name")
+            node = self.top.nodes.get("module_name")
             hint = closest(source.name, [path.name for path in source.parent.glob("*_numpy.py")])
             rewrite = f"put the kernel there, or set `module_name`; {hint}".rstrip("; ")
             text = f"there is no {source.name} beside the manifest"
             self.error(node.place if node else self.start, "no-source", text, rewrite)
             return None
-        node = self.top.get("func_name")
+        node = self.top.nodes.get("func_name")
         try:
-            return find_entry(source, self.name(node), kernel, node.place if node else self.start)
+            return find_entry(
+                source, self.top.func_name, kernel, node.place if node else self.start
+            )
         except Refusal as refusal:
             self.diagnostics += refusal.diagnostics
             return None
@@ -166,8 +150,8 @@ class _Reader(Fields):
     def read_inputs(self, entry: Entry) -> tuple[str, ...]:
         parameters = entry.parameters
         inputs = [name for name, parameter in parameters.items() if not parameter.keyword_only]
-        if "input_args" in self.top:
-            listed = self.names(self.top["input_args"])
+        if "input_args" in self.top.nodes:
+            listed = self.top.input_args
             inputs = [name for name in listed if name in parameters]
             for name in listed.keys() - parameters.keys():
                 text = f"`{name}` is not a parameter of `{entry.name}`"
@@ -182,16 +166,16 @@ class _Reader(Fields):
     def read_initializer(
         self, kernel: str, source: Path, arrays: dict[str, Array]
     ) -> Initializer | None:
-        function = self.name(self.init.get("func_name"))
+        function = self.init.func_name
         if function is None:
             return None
         own_file = self.path.with_name(f"{kernel}.py")
-        inputs = tuple(self.names(self.init.get("input_args")))
-        outputs = self.names(self.init.get("output_args")) or [*arrays, *self.scalar_nodes]
+        inputs = tuple(self.init.input_args)
+        outputs = self.init.output_args or [*arrays, *self.scalar_nodes]
         return Initializer(
             own_file if own_file.is_file() else source,
             function,
-            inputs if "input_args" in self.init else None,
+            inputs if "input_args" in self.init.nodes else None,
             tuple(dict.fromkeys(outputs)),
         )
 
@@ -201,7 +185,7 @@ class _Reader(Fields):
         for matrix, layout in manifest.layouts.items():
             for one in layout.formats.values():
                 owners |= dict.fromkeys(one.buffers, matrix)
-        listed = self.names(self.top.get("array_args"))
+        listed = self.top.array_args
         for name, place in (listed | self.outputs).items():
             if name in owners:
                 continue
@@ -238,7 +222,7 @@ class _Reader(Fields):
             self.error(others[name], "duplicate-key", text, "keep one of the two")
         if manifest.initializer and self.preset_nodes:
             defined = manifest.scalar_names | set(manifest.constants)
-            for name, place in self.names(self.init.get("input_args")).items():
+            for name, place in self.init.input_args.items():
                 if name not in defined:
                     text = f"the initializer is given `{name}`, which no preset or scalar defines"
                     self.error(place, "unknown-name", text, closest(name, defined))
@@ -302,7 +286,7 @@ class _Reader(Fields):
                     values[name] = self.typed_number(name, nodes[name], dtype)
         for name in sizes.intersection(manifest.dtypes):
             if manifest.dtypes[name].kind not in "iu":
-                node = self.mapping(self.init["dtypes"], "")[name]
+                node = self.init.dtypes.nodes[name]
                 self.expected(node, f"an integer dtype for the size `{name}`")
         return replace(manifest, presets=presets, scalars=scalars)
 
@@ -361,8 +345,7 @@ class _Reader(Fields):
                 self.error(self.preset_place(preset), "limit", text, "make its sizes smaller")
 
     def preset_place(self, preset: str) -> Place:
-        section = self.mapping(self.top.get("parameters") or self.top["dimensions"], "")
-        return section[preset].key_place
+        return self.presets()[preset].key_place
 
 
 def _dense_and_logical(manifest: Manifest) -> list[Array]:

@@ -1,4 +1,4 @@
-"""Readers for the manifest's larger sections: presets, arrays and sparse layouts."""
+"""Turns the manifest's larger sections into the model: presets, arrays and sparse layouts."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,38 +7,31 @@ import numpy as np
 
 from ndport.translator.manifest.document import Node
 from ndport.translator.manifest.fields import Fields, closest, parse_number, plain_data
-from ndport.translator.manifest.model import (
-    DISTRIBUTIONS,
-    SIGN_DOMAINS,
-    Array,
-    Configuration,
-    SparseFormat,
-    SparseLayout,
-)
+from ndport.translator.manifest.model import Array, Configuration, SparseFormat, SparseLayout
+from ndport.translator.manifest.schema import PRESET, FormatEntry, Init, Knob, Top
 
 _RANDOM_PRESET = "fuzzed"  # holds ranges to draw from, not values
 
 
 def read_presets(
-    fields: Fields, parameters: Node, config: Node | None
+    fields: Fields, section: Node, given: Mapping[str, Node], config: Node | None
 ) -> dict[str, dict[str, Node]]:
-    """Each preset's values, with the knobs of `config` merged in."""
+    """The values of each preset in `given`, with the knobs of `config` merged in."""
     knobs = _read_knobs(fields, config)
-    given = fields.mapping(parameters, "parameters: {S: {N: 100}}")
     if given and all(
         isinstance(one.value, str) and parse_number(one.value) for one in given.values()
     ):
         sizes = ", ".join(f"{name}: {node.value}" for name, node in given.items())
         text, rewrite = "these sizes belong to no preset", f"write `parameters: {{S: {{{sizes}}}}}`"
-        fields.error(parameters.place, "manifest-value", text, rewrite)
+        fields.error(section.place, "manifest-value", text, rewrite)
         return {}
     presets = {
-        name: fields.mapping(node, f"{name}: {{N: 100}}") | knobs
+        name: PRESET.read(fields, node) | knobs
         for name, node in given.items()
         if name != _RANDOM_PRESET
     }
-    if not presets and isinstance(parameters.value, dict):
-        fields.expected(parameters, "at least one preset", "add one, such as `S: {N: 100}`")
+    if not presets and isinstance(section.value, dict):
+        fields.expected(section, "at least one preset", "add one, such as `S: {N: 100}`")
     return presets
 
 
@@ -48,106 +41,77 @@ def _read_knobs(fields: Fields, config: Node | None) -> dict[str, Node]:
         return fields.mapping(config.value[0], "- {order: 2}") if config.value else {}
     knobs = {}
     for name, node in fields.mapping(config, "config: {order: {value: 2}}").items():
-        choices = [node]
+        first: Node | None = node
         if isinstance(node.value, dict):
-            knob = fields.record(node, ("value", "domain", "selects"), "")
-            choices = [knob["value"]] if "value" in knob else fields.items(knob.get("domain"))
-        if choices:
-            knobs[name] = choices[0]
+            knob = Knob(fields, node)
+            first = knob.value or next(iter(knob.domain), None)
+        if first:
+            knobs[name] = first
         else:
             fields.error(node.place, "missing-key", f"the knob `{name}` has no `value` or `domain`")
     return knobs
 
 
-def read_arrays(
-    fields: Fields, section: Node | None, dtypes: Mapping[str, np.dtype[Any]]
-) -> dict[str, Array]:
-    arrays = {}
-    for name, node in fields.mapping(section, 'arrays: {x: "(N,)"}').items():
-        entry = {"shape": node}
-        if isinstance(node.value, dict):
-            entry = fields.record(node, ("shape", "dtype", "dist", "domain"), "")
-        dtype = fields.dtype(entry.get("dtype"))
-        arrays[name] = Array(
-            fields.shape(entry["shape"]) if _has(fields, node, entry, "shape") else (),
-            entry.get("shape", node).place,
-            dtypes.get(name) if dtype is None else dtype,
-            fields.choice(entry.get("dist"), "a distribution", DISTRIBUTIONS),
-            _read_domain(fields, entry.get("domain")),
+def read_arrays(init: Init, dtypes: Mapping[str, np.dtype[Any]]) -> dict[str, Array]:
+    return {
+        name: Array(
+            entry.shape if entry.is_complete() else (),
+            entry.nodes.get("shape", init.arrays.nodes[name]).place,
+            dtypes.get(name) if entry.dtype is None else entry.dtype,
+            entry.dist,
+            entry.domain,
         )
-    return arrays
+        for name, entry in init.arrays.entries.items()
+    }
 
 
-def _has(fields: Fields, node: Node, entry: Mapping[str, Node], *keys: str) -> bool:
-    missing = [key for key in keys if key not in entry]
-    for key in missing:
-        fields.error(node.key_place, "missing-key", f"this entry needs a `{key}`")
-    return not missing
-
-
-def _read_domain(fields: Fields, node: Node | None) -> str | tuple[float, float] | None:
-    if node is None or not isinstance(node.value, list):
-        return fields.choice(node, "a sign or [low, high]", SIGN_DOMAINS)
-    bounds = [fields.number(bound) for bound in node.value]
-    if len(bounds) != 2 or not -1e300 <= bounds[0] <= bounds[1] <= 1e300:
-        text = "a domain is two finite numbers, the lower one first"
-        fields.error(node.place, "manifest-value", text, "write it like `domain: [0.0, 4.0]`")
-        return None
-    return float(bounds[0]), float(bounds[1])
-
-
-def read_layouts(fields: Fields, section: Node | None) -> dict[str, SparseLayout]:
+def read_layouts(top: Top) -> dict[str, SparseLayout]:
     layouts = {}
-    for name, node in fields.mapping(section, "sparse_layouts: {A: {...}}").items():
-        keys = ("logical_shape", "default_dtype", "variants")
-        entry = fields.record(node, keys, f"{name}: {{logical_shape: [N, N], variants: ...}}")
-        if not _has(fields, node, entry, "logical_shape", "variants"):
+    for name, entry in top.sparse_layouts.entries.items():
+        if not entry.is_complete():
             continue
-        shape = entry["logical_shape"]
-        matrix = Array(fields.shape(shape), shape.place, fields.dtype(entry.get("default_dtype")))
+        shape = entry.nodes["logical_shape"]
+        matrix = Array(entry.logical_shape, shape.place, entry.default_dtype)
         if len(matrix.shape) != 2:
-            fields.expected(shape, "the two sizes of a matrix", "write it like [M, N]")
+            top.fields.expected(shape, "the two sizes of a matrix", "write it like [M, N]")
         formats = {
-            format_name: _read_format(fields, variant, matrix.dtype)
-            for format_name, variant in fields.mapping(entry["variants"], "csr: {...}").items()
+            format_name: _read_format(variant, matrix.dtype)
+            for format_name, variant in entry.variants.entries.items()
         }
         if formats:
             layouts[name] = SparseLayout(matrix, formats)
         else:
-            fields.expected(entry["variants"], "at least one format")
+            top.fields.expected(entry.nodes["variants"], "at least one format")
     return layouts
 
 
-def _read_format(fields: Fields, node: Node, default: np.dtype[Any] | None) -> SparseFormat:
+def _read_format(variant: FormatEntry, default: np.dtype[Any] | None) -> SparseFormat:
     roles, buffers = {}, {}
-    variant = fields.record(node, ("buffers",), "csr: {buffers: [...]}")
-    _has(fields, node, variant, "buffers")
-    for item in fields.items(variant.get("buffers")):
-        example = "{role: data, name: A_data, shape: [nnz], dtype: float64}"
-        entry = fields.record(item, ("role", "name", "shape", "dtype"), example)
-        if not _has(fields, item, entry, "role", "name", "shape"):
+    for entry in variant.buffers if variant.is_complete() else ():
+        if not entry.is_complete():
             continue
-        role, name = fields.name(entry["role"]), fields.name(entry["name"])
-        dtype = fields.dtype(entry.get("dtype"))
+        role, name, dtype = entry.role, entry.name, entry.dtype
         if dtype is None:
             dtype = default if role in ("data", "val", "jdiag") else np.dtype(np.int64)
         if role and name:
             roles[role] = name
-            buffers[name] = Array(fields.shape(entry["shape"]), entry["shape"].place, dtype)
+            buffers[name] = Array(entry.shape, entry.nodes["shape"].place, dtype)
     return SparseFormat(roles, buffers)
 
 
 def read_configurations(
-    fields: Fields, section: Node | None, layouts: Mapping[str, SparseLayout]
+    top: Top, layouts: Mapping[str, SparseLayout]
 ) -> dict[str | None, Configuration]:
+    fields = top.fields
     first_formats = {name: next(iter(layout.formats)) for name, layout in layouts.items()}
     configurations: dict[str | None, Configuration] = {}
-    for build, node in fields.mapping(section, "configurations: {csr: {A: csr}}").items():
+    for build, choices in top.configurations.entries.items():
         if not (build.isascii() and f"_{build}".isidentifier() and build):
+            place = top.configurations.nodes[build].key_place
             text = f"`{build}` becomes part of a C symbol"
-            fields.error(node.key_place, "bad-name", text, "use letters, digits and _ only")
+            fields.error(place, "bad-name", text, "use letters, digits and _ only")
         formats, settings = dict(first_formats), {}
-        for name, choice in fields.mapping(node, f"{build}: {{A: csr}}").items():
+        for name, choice in choices.items():
             if name in layouts:
                 offered = layouts[name].formats
                 chosen = fields.choice(choice, f"a format that `{name}` declares", offered)
