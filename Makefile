@@ -17,6 +17,7 @@ test: bytecode
 
 golden: $(INSTALLED)
 	$(BIN)/python -m tests.golden.kernels
+	$(BIN)/python -m tests.passes.examples
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

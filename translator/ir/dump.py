@@ -1,14 +1,15 @@
-"""The IR as compact Python-like text, for people to read. Nothing parses it."""
+"""The IR as compact Python-like text, for people to read. Only the tests read it back."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from ndport.translator.ir import device
 from ndport.translator.ir.expressions import (
     Buffer,
     Cast,
     Const,
     Expr,
     Load,
+    LongSum,
     Op,
     Select,
     Size,
@@ -40,6 +41,7 @@ from ndport.translator.ir.statements import (
     Store,
     While,
 )
+from ndport.translator.recursion_limit import deep_recursion
 
 _CHOICE, _OR, _AND, _NOT, _COMPARISON, _BITS, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(11)
 _INFIX = {
@@ -63,14 +65,19 @@ def show(value: Expr) -> str:
     return _Printer(unique=False).expression(value)
 
 
+@deep_recursion()
 def dump(program: Program) -> str:
-    """A whole program. Symbols that share a name are told apart as `x`, `x'1`, `x'2`."""
+    """A whole program. Symbols that share a name and a scope become `x`, `x'1`, `x'2`."""
     printer = _Printer(unique=True)
     lines = [f"workspace {printer.declaration(buffer)}" for buffer in program.workspace]
     for procedure in (program.entry, *program.procedures):
         lines += [*printer.procedure(procedure), ""]
         printer = _Printer(unique=True)
     return "\n".join(lines)
+
+
+def dump_procedure(procedure: Procedure) -> str:
+    return "\n".join(_Printer(unique=True).procedure(procedure))
 
 
 def dump_body(body: Iterable[Statement]) -> str:
@@ -81,15 +88,22 @@ class _Printer:
     def __init__(self, unique: bool) -> None:
         self.unique = unique
         self.names: dict[Var | Buffer | Label, str] = {}
-        self.taken: Counter[str] = Counter()
+        self.taken: set[str] = set()
 
     def name(self, symbol: Var | Buffer | Label) -> str:
         if symbol not in self.names:
             stem = symbol.name or ("tmp" if isinstance(symbol, Buffer) else "t")
-            count = self.taken[stem] if self.unique else 0
-            self.taken[stem] += 1
-            self.names[symbol] = f"{stem}'{count}" if count else stem
+            name, count = stem, 0
+            while self.unique and name in self.taken:
+                count += 1
+                name = f"{stem}'{count}"
+            self.taken.add(name)
+            self.names[symbol] = name
         return self.names[symbol]
+
+    def release(self, symbols: Iterable[Var | Buffer | Label]) -> None:
+        """Their scope has ended, so others may take their names."""
+        self.taken.difference_update(self.names.pop(each, "") for each in symbols)
 
     def expression(self, value: Expr, at_least: int = _CHOICE) -> str:
         text, level = self.spelling(value)
@@ -147,7 +161,8 @@ class _Printer:
         symbols: tuple[Buffer | Var, ...] = (*procedure.buffers, *procedure.scalars)
         parameters = ", ".join(map(self.declaration, symbols))
         results = ", ".join(map(self.declaration, procedure.results))
-        yield f"def {procedure.name}({parameters}){f' -> ({results})' if results else ''}:"
+        word = "kernel" if isinstance(procedure, device.Kernel) else "def"
+        yield f"{word} {procedure.name}({parameters}){f' -> ({results})' if results else ''}:"
         for condition in procedure.assumes:
             yield f"  assume {self.expression(condition)}"
         yield from self.indented(procedure.body)
@@ -162,6 +177,13 @@ class _Printer:
                 if statement.otherwise:
                     yield "else:"
                     yield from self.indented(statement.otherwise)
+            match statement:
+                case For(symbol) | Block(symbol):
+                    self.release([symbol])
+                case Compute():
+                    self.release(axis.var for axis in (*statement.axes, *statement.reduced))
+        self.release(each.var for each in body if isinstance(each, Let))
+        self.release(each.buffer for each in body if isinstance(each, Alloc))
 
     def indented(self, body: Body) -> Iterator[str]:
         return (f"  {line}" for line in (self.statements(body) if body else ["pass"]))
@@ -171,7 +193,10 @@ class _Printer:
         match statement:
             case Let(var, value):
                 start = f"{'var' if var.mutable else 'let'} {self.declaration(var)}"
-                return start if value is None else f"{start} = {text(value)}"
+                start += "" if value is None else f" = {text(value)}"
+                return start + "  # a long sum" * isinstance(var, LongSum)
+            case device.Atomic(target, value):
+                return f"atomic {text(target)} = {text(value)}"
             case Assign(target, value) | Store(target, value):
                 return f"{text(target)} = {text(value)}"
             case Compute():
@@ -194,10 +219,17 @@ class _Printer:
             case Exit(label):
                 return f"exit {self.name(label)}"
             case Check(condition, failure):
-                return f"check {text(condition)} else {failure.exception}({failure.text!r})"
+                message = f"({failure.text!r})" if failure.text else ""
+                return f"check {text(condition)} else {failure.exception}{message}"
             case Call(procedure, buffers, scalars, results):
                 call = f"{procedure}({', '.join([*map(self.name, buffers), *map(text, scalars)])})"
+                if isinstance(statement, device.Launch):
+                    call = f"launch {call} over {self.listed(statement.points) or 'one thread'}"
                 return f"{self.listed(results)} = {call}" if results else call
+            case device.Barrier():
+                return "barrier"
+            case device.BlockReduce(combiner, var):
+                return f"{self.name(var)} = {combiner} over the block"
             case LibraryCall(routine, args):
                 return f"{routine}({', '.join(map(self.argument, args))})"
         raise TypeError(f"unknown statement {statement!r}")
@@ -222,6 +254,11 @@ class _Printer:
 
     def schedule(self, schedule: Schedule) -> str:
         notes = [flag for flag in ("independent", "simd", "dynamic") if getattr(schedule, flag)]
+        match schedule:
+            case device.Spread(mapping=mapping):
+                notes.append(f"on {mapping}")
+            case device.Team():
+                notes.append("shared by the block")
         notes += [f"{combiner}({self.name(var)})" for combiner, var in schedule.reductions]
         if schedule.threaded is not None:
             notes.append(f"threaded if {self.expression(schedule.threaded)}")

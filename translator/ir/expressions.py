@@ -41,6 +41,11 @@ class Var:
         return f"{self.name}#{self.serial}"
 
 
+@dataclass(eq=False, repr=False)
+class LongSum(Var):
+    """The accumulator of a sum that NumPy adds pairwise; see `block_sums`."""
+
+
 @dataclass(eq=False)
 class Buffer:
     """Contiguous row-major memory that overlaps no other buffer while both are alive.

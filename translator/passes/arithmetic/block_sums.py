@@ -1,13 +1,21 @@
-"""Add a long sum up in blocks, to keep it about as accurate as NumPy's pairwise one.
+"""Adds a long sum up in blocks, to keep it about as accurate as NumPy's pairwise one.
 
-    for i in range(n): total += a[i]
+Given `a[n], out[1]`, `block_sums` turns
 
-becomes
+    var total: float64 = 0.0  # a long sum
+    for i in range(n):  # independent, simd, add(total)
+      total = total + a[i]
+    out[0] = total
 
-    for block in range(0, n, 2048):
-        part = 0
-        for i in range(block, min(block + 2048, n)): part += a[i]
-        total += part
+into
+
+    var total: float64 = 0.0  # a long sum
+    for block in range(0, n, 2048):  # independent, add(total)
+      var part: float64 = 0.0
+      for i in range(block, min(block + 2048, n)):  # independent, simd, add(part)
+        part = part + a[i]
+      total = total + part
+    out[0] = total
 
 The terms of a reduction may be combined in any order. The rounding error now grows with
 2048 + n / 2048 rather than with n. This runs late, as other passes prefer the single loop.
@@ -21,10 +29,9 @@ from dataclasses import replace
 
 from ndport.translator.analyses.context import rebuild_with_facts
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import INT, Expr, Var
+from ndport.translator.ir.expressions import INT, Expr, LongSum, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Assign, Body, For, Let, Procedure, Program, Statement
-from ndport.translator.passes.arrays.expand_computes import LongSum
 from ndport.translator.passes.common.rewriting import Substitution, map_procedures, rebuild
 from ndport.translator.passes.machine import CPU
 

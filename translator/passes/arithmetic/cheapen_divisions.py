@@ -1,6 +1,14 @@
-"""Use the machine's division where it agrees with Python's.
+"""Uses the machine's division where it agrees with Python's.
 
-    i // 2, (i + 1) % N    become    quot(i, 2), rem(i + 1, N)
+Given `a[n], b[n]`, `cheapen_divisions` turns
+
+    for i in range(n):
+      b[i] = a[i // 2] + a[(i + 1) % n]
+
+into
+
+    for i in range(n):
+      b[i] = a[quot(i, 2)] + a[rem(i + 1, n)]
 
 Rounding down and towards zero agree for a dividend that is not negative and a positive divisor.
 The new forms may trap elsewhere, so no later pass moves them out of their loops and branches.

@@ -1,8 +1,17 @@
 """Spells complex functions in a vector loop with real ones, which have vector forms.
 
-    abs(z), exp(z)    become    hypot(re, im), exp(re) * (cos(im) + i sin(im))
+Given `z: complex128[n], out[n]`, `expand_complex` turns
 
-The exponential is taken in quarters, so that it overflows only where the result does.
+    for i in range(n):  # independent, simd
+      out[i] = abs(z[i])
+
+into
+
+    for i in range(n):  # independent, simd
+      out[i] = hypot(real(z[i]), imag(z[i]))
+
+`exp(z)` becomes `exp(re) * (cos(im) + i sin(im))`. The real exponential is taken in quarters, so
+that it overflows only where the result does.
 """
 
 from dataclasses import replace

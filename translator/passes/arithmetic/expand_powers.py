@@ -1,6 +1,14 @@
-"""Compute small constant powers without `pow`, which is many times slower.
+"""Computes small constant powers without `pow`, which is many times slower.
 
-    x ** 3, x ** -1.5    become    x * x * x, r * r * r with r = 1 / sqrt(x)
+Given `out[2], x`, `expand_powers` turns
+
+    out[0] = x ** 3.0
+    out[1] = x ** (-2.0)
+
+into
+
+    out[0] = x * x * x
+    out[1] = 1.0 / x * (1.0 / x)
 
 The results agree within rounding, and exactly for zeros, infinities and NaN: where a square root
 would differ from `pow`, at -0.0 and -inf, the expression makes up for it. The reciprocal comes

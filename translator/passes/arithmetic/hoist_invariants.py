@@ -1,6 +1,15 @@
-"""Compute a costly value ahead of a loop that does not change it.
+"""Computes a costly value ahead of a loop that does not change it.
 
-    for j: b[i, j] = a[i, j] * exp(c[i])    becomes    t = exp(c[i]); for j: b[i, j] = a[i, j] * t
+Given `a[n], x`, `hoist_invariants` turns
+
+    for i in range(n):
+      a[i] = a[i] * exp(x)
+
+into
+
+    let t: float64 = exp(x)
+    for i in range(n):
+      a[i] = a[i] * t
 
 Expressions have no effects and cannot fail, so it does no harm if the loop never runs, provided
 that their loads are in range even then.

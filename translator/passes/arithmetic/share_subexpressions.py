@@ -1,6 +1,13 @@
-"""Compute a repeated value once.
+"""Computes a repeated value once.
 
-    c[i] = exp(a[i]) / (1 + exp(a[i]))    becomes    t = exp(a[i]); c[i] = t / (1 + t)
+Given `out[1], x`, `share_subexpressions` turns
+
+    out[0] = exp(x) / (1.0 + exp(x))
+
+into
+
+    let t: float64 = exp(x)
+    out[0] = t / (1.0 + t)
 
 Two occurrences are equal if nothing that they read is written between them. The first must be
 evaluated whenever its statement runs, so the arms of a guarded select are left alone. So are

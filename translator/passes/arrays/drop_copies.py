@@ -1,7 +1,14 @@
 """Builds a result in the place that it would be copied to.
 
-    t[i] = sum(a[i, k] for k)      ->      out[1 + i] = sum(a[i, k] for k)
-    out[1 + i] = t[i]
+Given `a[n, m], out[n]`, `drop_copies` turns
+
+    alloc tmp: float64[n]
+    tmp[i] := add(a[i, k] for k < m) for i < n
+    out[i] := tmp[i] for i < n
+
+into
+
+    out[i] := add(a[i, k] for k < m) for i < n
 
 Legal when the copy is the temporary's last use and takes all of it, and the destination is not
 touched, nor can be seen after an early end, from the temporary's first use on. A matrix product

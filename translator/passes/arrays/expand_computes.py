@@ -1,27 +1,30 @@
-"""Turn each whole-array statement into a loop nest.
+"""Turns each whole-array statement into a loop nest.
 
-    c[i, j] = add(a[i, k] * b[k, j] over k)
+Given `a[n, m], out[m]`, `expand_computes` turns
 
-becomes
+    out[j] := add(a[i, j] for i < n) for j < m
 
-    for i:
-        for j: c[i, j] = 0
-        for k:
-            for j: c[i, j] += a[i, k] * b[k, j]
+into
+
+    for j in range(m):  # independent
+      out[j] = 0.0
+    for i in range(n):
+      for j in range(m):  # independent
+        out[j] = out[j] + a[i, j]
 
 A `Compute` may visit its points, and combine its terms, in any order. So the axis with the
 shortest strides goes innermost. If that is a reduced axis, the terms meet in a scalar instead.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import log2, prod
 
 import numpy as np
 
 from ndport.translator.analyses.effects import symbols
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import Buffer, Cast, DType, Expr, Load, Op, Var
+from ndport.translator.ir.expressions import Buffer, Cast, DType, Expr, Load, LongSum, Op, Var
 from ndport.translator.ir.statements import (
     Alloc,
     Assign,
@@ -40,11 +43,6 @@ from ndport.translator.passes.common.rewriting import Substitution, map_procedur
 from ndport.translator.passes.machine import CPU
 
 _INDEPENDENT = Schedule(independent=True)
-
-
-@dataclass(eq=False, repr=False)
-class LongSum(Var):
-    """The accumulator of a sum that NumPy adds pairwise; see `block_sums`."""
 
 
 def expand_computes(program: Program) -> Program:

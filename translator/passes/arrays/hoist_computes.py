@@ -1,8 +1,18 @@
 """Computes once, ahead of a loop, a costly array that is the same in every trip.
 
-    for step:                                  w[i] = exp(x[i])
-        w[i] = exp(x[i])              ->       for step:
-        u[i] *= w[i]                               u[i] *= w[i]
+Given `u[n], x[n], steps: int64`, `hoist_computes` turns
+
+    for step in range(steps):
+      alloc w: float64[n]
+      w[i] := exp(x[i]) for i < n
+      u[i] := u[i] * w[i] for i < n
+
+into
+
+    alloc w: float64[n]
+    w[i] := exp(x[i]) for i < n
+    for step in range(steps):
+      u[i] := u[i] * w[i] for i < n
 
 Legal when one statement alone writes the temporary, the loop changes nothing that it reads, and
 its loads are in range before the loop, as the loop may have no trip. Cheap values stay, since

@@ -1,8 +1,14 @@
 """Substitutes whole-array temporaries into the statements that read them.
 
-    t[i] = b[i] * c[i]                    a[i] = a[i] + b[i] * c[i]
-    u[i] = a[i] + t[i]          ->
-    a[i] = u[i]
+Given `a[n], b[n], c[n]`, `inline_producers` turns
+
+    alloc tmp: float64[n]
+    tmp[i] := b[i] * c[i] for i < n
+    a[i] := a[i] + tmp[i] for i < n
+
+into
+
+    a[i] := a[i] + b[i] * c[i] for i < n
 
 Legal when the temporary is written once, wholly, and nothing changes what its value reads before
 the last reader. A reader that writes one of those inputs must remain a valid `Compute`; where only

@@ -1,11 +1,18 @@
 """Checks in loops that cannot be left early: a failure sets a flag, which is read after the loop.
 
-    for i: check x[i] >= 0; y[i] = sqrt(x[i])
+Given `x[n], y[n]`, `parallelise` turns
 
-becomes
+    for i in range(n):
+      check x[i] >= 0.0 else ValueError
+      y[i] = sqrt(x[i])
 
-    for i: failed |= x[i] < 0; y[i] = sqrt(x[i])
-    check not failed
+into
+
+    var failed: int32 = 0
+    for i in range(n):  # independent, simd, bitor(failed)
+      failed = failed | int32(not x[i] >= 0.0)
+      y[i] = sqrt(x[i])
+    check failed == 0 else ValueError
 
 The flags are read in the order of their checks, so a failure that only follows from an earlier one
 is never the one reported.

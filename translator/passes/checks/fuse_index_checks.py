@@ -1,12 +1,28 @@
-"""Test the indices of a short gather as they are used, and not in a loop of their own.
+"""Tests the indices of a short gather as they are used, and not in a loop of their own.
 
-    ok = true; for j in range(hi - lo): ok = ok and -n <= cols[lo + j] < n
-    check ok
-    for j in range(hi - lo): total += x[cols[lo + j]]
+Given `cols: int64[n, m], lengths: int64[n], x[m], y[n]`, `fuse_index_checks` turns
 
-becomes
+    for i in range(n):
+      let length: int64 = lengths[i]
+      var ok: bool = True
+      for j in range(length):
+        ok = ok and cols[i, j] < m
+      check ok else IndexError
+      var total: float64 = 0.0
+      for j in range(length):
+        total = total + x[cols[i, j]]
+      y[i] = total
 
-    for j in range(hi - lo): check -n <= cols[lo + j] < n; total += x[cols[lo + j]]
+into
+
+    for i in range(n):
+      let length: int64 = lengths[i]
+      var ok: bool = True
+      var total: float64 = 0.0
+      for j in range(length):
+        check cols[i, j] < m else IndexError
+        total = total + x[cols[i, j]]
+      y[i] = total
 
 Where the data gives each row its length, the end of each loop is a mispredicted branch, which
 costs more than vectors gain. Legal as the second loop changes only variables, so that nothing shows

@@ -1,7 +1,28 @@
-"""Test once before a loop what would be tested on every trip.
+"""Tests once before a loop what would be tested on every trip.
 
-    for i in range(n): check k > 0; ...    becomes    check n <= 0 or k > 0; for i ...
-    for i in range(n): check i < m; ...    becomes    check n <= m; for i ...
+Given `a[m], n: int64`, `hoist_checks` turns
+
+    for i in range(n):
+      check i < m else IndexError
+      a[i] = 0.0
+
+into
+
+    check n <= m else IndexError
+    for i in range(n):
+      a[i] = 0.0
+
+Given `a[n], x`, `hoist_fixed_checks` turns
+
+    for i in range(n):
+      check x != 0.0 else ZeroDivisionError
+      a[i] = 1.0 / x
+
+into
+
+    check n <= 0 or x != 0.0 else ZeroDivisionError
+    for i in range(n):
+      a[i] = 1.0 / x
 
 A check on a procedure's scalars that always runs also moves to its start, out of the way of
 fusion. The call fails exactly when it did before, but may do so ahead of some of its writes, or

@@ -1,9 +1,19 @@
 """Lets Ctrl-C end a call from Python. The caller passes the address of a flag that it then sets.
 
-    for t in range(steps):          ->      for t in range(steps):
-        for i in range(n):                      if interrupted: return
-            u[i] = ...                          for i in range(n):
-                                                    u[i] = ...
+Given `u[n], steps: int64`, `poll_interrupts` turns
+
+    for step in range(steps):
+      for i in range(n):
+        u[i] = 0.5 * u[i]
+
+into
+
+    block stopped:
+      for step in range(steps):
+        if interrupted(interrupt):
+          exit stopped
+        for i in range(n):
+          u[i] = 0.5 * u[i]
 
 An innermost `for` is never touched. One that memory does not bound is taken in chunks, with a
 test between them. A test leaves its procedure, or its trip of a threaded loop, and is repeated at

@@ -1,13 +1,26 @@
-"""Compute a variable's next value in the variable itself.
+"""Computes a variable's next value in the variable itself.
 
-    t = s + x; if t > limit: (s = t; break); s = t
+Given `a[n], out[1]`, `coalesce_variables` turns
 
-becomes, once `forward_snapshots` has removed the copies,
+    var s: float64 = 0.0
+    for i in range(n):
+      let s'1: float64 = s + a[i]
+      a[i] = s'1
+      s = s'1
+    out[0] = s
 
-    s = s + x; if s > limit: break
+into
 
-Writing `s` early is legal where it is dead: every path writes it again before reading it. By the
-same analysis, an assignment to a dead variable is dropped.
+    var s: float64 = 0.0
+    for i in range(n):
+      s = s + a[i]
+      let s'1: float64 = s
+      a[i] = s'1
+      s = s'1
+    out[0] = s
+
+`forward_snapshots` then removes the copies. Writing `s` early is legal where it is dead: every path
+writes it again before reading it. By the same analysis, an assignment to a dead variable goes.
 """
 
 from dataclasses import replace

@@ -1,6 +1,28 @@
-"""Put values that the user did not name back where they are used.
+"""Puts values that the user did not name back where they are used.
 
-    t = a[i]; s0 = s; s = s0 + t    becomes    s = s + a[i]
+The frontend reads each element into a variable, a snapshot, so that no later store can change it.
+
+Given `a[n], index: int64[n]`, `forward_snapshots` turns
+
+    for i in range(n):
+      let t: int64 = index[i]
+      let t'1: float64 = a[i]
+      a[t] = 2.0 * t'1
+
+into
+
+    for i in range(n):
+      let t: int64 = index[i]
+      a[t] = 2.0 * a[i]
+
+Given `a[n], index: int64[1]`, `forward_all_snapshots` turns
+
+    let t: int64 = index[0]
+    a[t] = 0.0
+
+into
+
+    a[index[0]] = 0.0
 
 The value is the same at its use if nothing that it reads is written in between. Work is never
 repeated: only a plain variable or constant goes into several uses, or into a loop.

@@ -1,6 +1,15 @@
-"""Declare a variable where it gets its first value, and as a constant if that is its only one.
+"""Declares a variable where it gets its first value, and as a constant if that is its only one.
 
-    var s; t = 2 * x; s = t    becomes    t = 2 * x; const s = t
+Given `out[1], x`, `merge_declarations` turns
+
+    var s: float64
+    s = 2.0 * x
+    out[0] = s
+
+into
+
+    let s: float64 = 2.0 * x
+    out[0] = s
 
 Nothing between the declaration and the assignment mentions the variable.
 """

@@ -1,7 +1,15 @@
-"""Drop a store that the next one overwrites, as fusion often leaves them.
+"""Drops a store that the next one overwrites, as fusion often leaves them.
 
-    a[i] = 0; a[i] = b[i]              becomes    a[i] = b[i]
-    a[i] = t[i]; a[i] = max(a[i], c)   becomes    a[i] = max(t[i], c)
+Given `a[n], b[n]`, `merge_stores` turns
+
+    for i in range(n):
+      a[i] = b[i]
+      a[i] = max(a[i], 0.0)
+
+into
+
+    for i in range(n):
+      a[i] = max(b[i], 0.0)
 
 Nothing between the two reads the buffer or writes anything. The second may read it only at that
 element, and then gets the first value in its place.

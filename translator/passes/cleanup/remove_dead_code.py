@@ -1,6 +1,27 @@
-"""Remove what cannot affect a result.
+"""Removes what cannot affect a result.
 
-    t = a[i]; n = 0; for j: n += 1; b[i] = t    becomes    t = a[i]; b[i] = t
+Given `a[n]`, `remove_dead_code` turns
+
+    let half: int64 = n // 2
+    var total: float64 = 0.0
+    for i in range(n):
+      total = total + a[i]
+      a[i] = 0.0
+
+into
+
+    let half: int64 = n // 2
+    for i in range(n):
+      a[i] = 0.0
+
+Given `a[n]`, `remove_all_dead_code` turns
+
+    let half: int64 = n // 2
+    a[0] = 0.0
+
+into
+
+    a[0] = 0.0
 
 A statement is needed if it can fail, if it writes a parameter or a result, or if it declares or
 writes something that a needed statement uses. So are the statements around it. Everything else

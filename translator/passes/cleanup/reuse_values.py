@@ -1,8 +1,19 @@
 """Takes a reduction or an integer element from where it was first computed.
 
-    s[i] = add(x[i, j] over j)                  s[i] = add(x[i, j] over j)
-    t[i] = add(x[i, j] over j)        ->
-    lo = starts[k]; lo2 = starts[k]             lo = starts[k]
+Given `x[n, m], out[n]`, `reuse_values` turns
+
+    alloc s: float64[n]
+    s[i] := add(x[i, j] for j < m) for i < n
+    alloc tmp: float64[n]
+    tmp[i] := add(x[i, j] for j < m) for i < n
+    out[i] := s[i] * tmp[i] for i < n
+
+into
+
+    alloc s: float64[n]
+    s[i] := add(x[i, j] for j < m) for i < n
+    alloc tmp: float64[n]
+    out[i] := s[i] * s[i] for i < n
 
 `mean` beside `var` repeats a sum, and two slices with the same bounds have equal lengths only if
 their bounds are one variable. Legal when nothing that the value reads is written in between, and

@@ -1,6 +1,16 @@
-"""Keep a buffer of one element in a variable.
+"""Keeps a buffer of one element in a variable.
 
-    alloc t[]; t[] = a + b; x = t[]    becomes    t = a + b; x = t
+Given `out[1], x`, `scalarise` turns
+
+    alloc square: float64[()]
+    square[()] = x * x
+    out[0] = square[()]
+
+into
+
+    var square: float64
+    square = x * x
+    out[0] = square
 
 Every access that is in range names that one element. A buffer that is handed to a procedure or
 a library routine needs an address, and stays.

@@ -1,6 +1,19 @@
-"""Turn a branch that only chooses a variable's first value into a conditional expression.
+"""Turns a branch that only chooses a variable's first value into a conditional expression.
 
-    var x; if c: x = a  else: x = b    becomes    var x; x = a if c else b
+Given `out[1], x`, `select_values` turns
+
+    var y: float64
+    if x > 0.0:
+      y = x
+    else:
+      y = 0.1 * x
+    out[0] = y
+
+into
+
+    var y: float64
+    y = x if x > 0.0 else 0.1 * x
+    out[0] = y
 
 The select is guarded if an arm loads or divides, so that only the chosen arm is evaluated.
 """

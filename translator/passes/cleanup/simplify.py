@@ -1,10 +1,16 @@
-"""Resolve what the facts at each statement decide.
+"""Resolves what the facts at each statement decide.
 
-    for i in range(1, N): check i > 0; b[i] = a[wrap(i - 1, N)]
+Given `a[n], b[n]`, `simplify` turns
 
-becomes
+    for i in range(1, n):
+      check i > 0 else IndexError
+      b[i] = a[wrap(i - 1, n)]
 
-    for i in range(1, N): b[i] = a[i - 1]
+into
+
+    for i in range(1, n):
+      check True else IndexError
+      b[i] = a[i - 1]
 
 Each expression is replaced by one that is equal wherever it is evaluated. Branches and checks on
 a constant are left to `remove_dead_code`.

@@ -1,9 +1,46 @@
-"""Spell control flow without jumps where that is plainer.
+"""Spells control flow without jumps where that is plainer.
 
-    block { if c: (x = a; exit); x = b }    becomes    if c: x = a  else: x = b
-    block { while true: (if c: exit); s }   becomes    while not c: s
-    if c: check false                       becomes    check not c
-    if c: s; if c: t                        becomes    if c: (s; t), unless s changes c
+Given `out[1], x`, `remove_jumps` turns
+
+    block helper:
+      if x > 0.0:
+        out[0] = x
+        exit helper
+      out[0] = 0.0
+
+into
+
+    if x > 0.0:
+      out[0] = x
+    else:
+      out[0] = 0.0
+
+Given `a[1]`, `restore_while_conditions` turns
+
+    block done:
+      while True:
+        if a[0] < 1.0:
+          exit done
+        a[0] = 0.5 * a[0]
+
+into
+
+    block done:
+      while not a[0] < 1.0:
+        a[0] = 0.5 * a[0]
+
+Given `out[2], x`, `merge_branches` turns
+
+    if x > 0.0:
+      out[0] = x
+    if x > 0.0:
+      out[1] = x
+
+into
+
+    if x > 0.0:
+      out[0] = x
+      out[1] = x
 
 Each form runs the same statements in the same order.
 """

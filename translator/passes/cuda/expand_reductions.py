@@ -1,6 +1,16 @@
 """Turns each reduction into loops in which a point sums in a register.
 
-    c[j] = add(a[i, j] over i)    ->    for j: s = 0; for i: s += a[i, j]; c[j] = s
+Given `a[n, m], out[m]`, `expand_reductions` turns
+
+    out[j] := add(a[i, j] for i < n) for j < m
+
+into
+
+    for j in range(m):  # independent
+      var t: float64 = 0.0  # a long sum
+      for i in range(n):  # independent, add(t)
+        t = t + a[i, j]
+      out[j] = t
 
 Where few points have many terms, each sum is first taken in pieces, so that it fills the card. A
 `Compute` may combine its terms in any order.

@@ -1,4 +1,25 @@
-"""Hands sorts to CUB, and loops of matrix products to one batched call of cuBLAS."""
+"""Hands sorts to CUB, and loops of matrix products to one batched call of cuBLAS.
+
+Given `rows[n, m]` with `name = sort_rows`, `call_sorts` turns
+
+    alloc spare: float64[m]
+
+into
+
+    sort_each_row(write &rows[0, 0], n, m)
+
+Given `a[9, 16], b[16], c[9, 16]`, `batch_products` turns
+
+    for i in range(9):  # independent
+      dgemm('N', 'N', 4, 4, 4, 1.0, read &a[i, 0], 4, read &b[0], 4, 0.0, write &c[i, 0], 4)
+
+into
+
+    dgemm_batched('N', 'N', 4, 4, 4, 1.0, read &a[0, 0], 4, read &b[0], 4, 0.0, write &c[0, 0], 4, 16, 0, 16, 9)
+
+A sort is recognised as the library's own procedure, and its whole body is replaced. A batch is
+legal as the loop is independent; the call gains a stride for each matrix, and a count.
+"""  # noqa: E501
 
 from dataclasses import replace
 
@@ -55,7 +76,6 @@ def _is_from_library(procedure: Procedure) -> bool:
 
 
 def batch_products(program: Program) -> Program:
-    """Legal as the loop is independent. The call gains three strides and a count."""
     return map_procedure_bodies(program, lambda body: rebuild(body, _batched))
 
 

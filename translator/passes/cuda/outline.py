@@ -1,5 +1,17 @@
 """Cuts the kernels out of a program whose memory is placed, and leaves launches in their stead.
 
+Given `a[n]`, `outline` turns
+
+    for i in range(1, n):
+      a[i] = a[i] * a[i - 1]
+
+into
+
+    kernel kernel_line_1(a: float64[n], n: int64):
+      for i in range(1, n):
+        a[i] = a[i] * a[i - 1]
+    launch kernel_line_1(a, n) over one thread
+
 A spread loop becomes a kernel. So does each run of other statements that stores or loops over
 memory, for one thread. The host keeps control flow, calls and single loads. A kernel gets variables
 by value and hands them back through cells: small buffers in the workspace.

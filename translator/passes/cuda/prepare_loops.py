@@ -1,4 +1,35 @@
-"""Two adjustments of what the passes for processors leave."""
+"""Prepares loops for `spread_nests`: fuses those that are parallel, and spells updates in full.
+
+Given `a[n], b[n]`, `fuse_free_loops` turns
+
+    for i in range(n):
+      a[i] = 1.0
+    for i in range(n):
+      b[i] = 2.0 * a[i]
+    for i in range(n):
+      a[0] = 0.5 * a[0] + b[i]
+
+into
+
+    for i in range(n):
+      a[i] = 1.0
+      b[i] = 2.0 * a[i]
+    for i in range(n):
+      a[0] = 0.5 * a[0] + b[i]
+
+Given `counts: int64[n], at: int64`, `restore_updates` turns
+
+    let t: int64 = counts[at]
+    counts[at] = t + 1
+
+into
+
+    let t: int64 = counts[at]
+    counts[at] = counts[at] + 1
+
+A loop that needs its order is left apart, since it may yet become a scan or a scatter. An update
+that names its element on both sides is one that threads can make atomically.
+"""
 
 from dataclasses import replace
 
@@ -20,7 +51,6 @@ from ndport.translator.passes.schedule.fuse_loops import fuse_loops
 
 
 def fuse_free_loops(program: Program) -> Program:
-    """Fusion, but never with a loop that needs its order, which may yet be a scan or a scatter."""
     accesses, fences = AccessAnalysis(EffectAnalysis(program)), set()
 
     def fence(statement: Statement, facts: Facts) -> Body:
@@ -38,8 +68,6 @@ def fuse_free_loops(program: Program) -> Program:
 
 
 def restore_updates(program: Program) -> Program:
-    """`t = a[p]; a[p] = t + 1` becomes `a[p] = a[p] + 1`, for integers too, which may be atomic."""
-
     def visit(body: Body) -> Body:
         result: list[Statement] = []
         recent: dict[Var, Expr] = {}  # the snapshots since the last statement with an effect

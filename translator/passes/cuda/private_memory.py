@@ -1,8 +1,25 @@
 """Gives each thread or block of a kernel its own copy of the temporaries of a trip.
 
-    for i (threads):                    alloc t[m, workers]
-        alloc t[m]; t[j] = ...    ->    for i (threads): t[j, thread] = ...
+Given `a[n, 4096]` with `n = 100000`, `spread_nests` turns
 
+    for i in range(n):
+      alloc old: float64[4096]
+      for j in range(4096):
+        old[j] = a[i, j]
+      for j in range(4096):
+        a[i, j] = old[4095 - j]
+
+into
+
+    let blocks: int64 = max(min(n, 1024), 1)
+    alloc old: float64[max(min(n, 1024), 1), 4096]
+    for i in range(n):  # on blocks
+      for j in range(4096):  # shared by the block
+        old[0, j] = a[i, j]
+      for j in range(4096):  # shared by the block
+        a[i, j] = old[0, 4095 - j]
+
+The code names row 0, and each block is given its own. For threads, the last axis is the thread.
 The copies are bounded in number and in bytes, and the launch starts no more workers than that.
 """
 

@@ -1,10 +1,26 @@
 """Decides which loops become kernels, and how their trips are spread over the card.
 
-    for t:                              for t (host):
-        for i: for j: v[i, j] = ...         for i, j (a thread each): v[i, j] = ...
-        for i:                      ->      for i (a block each):
-            s = 0                               s = 0
-            for j: s += v[i, j]                 for j (the block's threads, sum into s): ...
+Given `v[n, m], out[n]`, `spread_nests` turns
+
+    for i in range(n):
+      for j in range(m):
+        v[i, j] = exp(v[i, j])
+    for i in range(n):
+      var s: float64 = 0.0
+      for j in range(m):
+        s = s + v[i, j]
+      out[i] = s
+
+into
+
+    for i in range(n):  # on threads, collapse 2
+      for j in range(m):
+        v[i, j] = exp(v[i, j])
+    for i in range(n):  # on blocks
+      var s: float64 = 0.0
+      for j in range(m):  # shared by the block, add(s)
+        s = s + v[i, j]
+      out[i] = s
 
 Legal when no trip touches an element that another writes, other than by updates of one kind, which
 become atomic, and every outer variable that changes is a plain reduction. A check inside becomes a

@@ -1,8 +1,33 @@
 """Brings more parallel loops to the outside of a nest, where the grid can take them.
 
-    for k: for j: a[k, j] += a[k - 1, j]    ->    for j: for k: a[k, j] += a[k - 1, j]
-    for b in range(4): first(b); second(b)  ->    for b: first(b)
-                                                  for b: second(b)
+Given `a[n, m]`, `sink_serial_loops` turns
+
+    for k in range(1, n):
+      for j in range(m):
+        a[k, j] = a[k, j] + a[k - 1, j]
+
+into
+
+    for j in range(m):
+      for k in range(1, n):
+        a[k, j] = a[k, j] + a[k - 1, j]
+
+Given `a[4, n], b[4, n]` with `n = 100000`, `split_narrow_loops` turns
+
+    for i in range(4):
+      for j in range(n):
+        a[i, j] = 1.0
+      for j in range(1, n):
+        b[i, j] = a[i, j - 1]
+
+into
+
+    for i in range(4):
+      for j in range(n):
+        a[i, j] = 1.0
+    for i in range(4):
+      for j in range(1, n):
+        b[i, j] = a[i, j - 1]
 
 The first is legal if the trips of the loop that moves out are independent there. The second is if
 those of the loop are, and no local name crosses the cut.

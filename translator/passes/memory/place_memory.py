@@ -1,16 +1,30 @@
-"""Decide where each temporary lives.
+"""Decides where each temporary lives.
 
-    kernel(u, N): alloc a[N]; ...; alloc b[N - 2]; ...
+Given `u[n]`, `place_memory` turns
 
-becomes, if `a` is last used before `b` is first used,
+    alloc a: float64[n]
+    a[0] = u[0]
+    u[1] = a[0]
+    alloc b: float64[n]
+    b[0] = u[1]
+    u[2] = b[0]
+    alloc small: float64[3]
 
-    kernel(u, scratch[N], N): alloc a[N] in scratch; ...; alloc b[N - 2] in scratch; ...
+into
 
-Small buffers go on the stack. Those whose size the arguments bound share slots, which become
-parameters. A caller allocates its callee's slots like any other temporary, and what reaches the
-entry is the workspace. The rest use the heap. Buffers in one slot are never alive together, but
-they do alias, so no later pass may move an access. Nor may one take the extents of the new
-parameters as facts: they are only known not to be negative where the buffer was allocated.
+    alloc a: float64[n] at scratch[0]
+    a[0] = u[0]
+    u[1] = a[0]
+    alloc b: float64[n] at scratch[0]
+    b[0] = u[1]
+    u[2] = b[0]
+    alloc small: float64[3] on stack
+
+Small buffers go on the stack. Those whose size the arguments bound share slots, which become new
+parameters such as `scratch`. A caller allocates its callee's slots like any other temporary, and
+what reaches the entry is the workspace. The rest use the heap. Buffers in one slot are never alive
+together, but they do alias, so no later pass may move an access. Nor may one take the extents of
+the new parameters as facts: they are only known not to be negative where the buffer was allocated.
 """
 
 from collections import defaultdict

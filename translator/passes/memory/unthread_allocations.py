@@ -1,6 +1,14 @@
 """Takes the threads from a loop whose temporaries have ended up on the heap.
 
-    for i (threads): alloc row[n] on the heap; ...     ->     for i: alloc row[n] on the heap; ...
+Given `a[n]`, `unthread_allocations` turns
+
+    for i in range(n):  # independent, threaded if True
+      alloc row: float64[n] on heap
+
+into
+
+    for i in range(n):
+      alloc row: float64[n] on heap
 
 `parallelise` expects a slot for each, but the passes after it may lose the bound that the slot
 needs. An allocation can fail, and a thread cannot leave its loop. One thread is always legal.

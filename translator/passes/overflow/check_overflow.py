@@ -1,8 +1,17 @@
 """Tests each Python integer where it is used, unless it cannot outgrow 64 bits.
 
-    a, b = b, a + b      becomes      check a + b fits; a, b = b, add(a, b)
-    x[i * stride]        stays, with a test of `N * stride` on entry
+Given `a: int64[2]`, `check_overflow` turns
 
+    let x: int64 = a[0]
+    a[1] = x + 1
+
+into
+
+    let x: int64 = a[0]
+    check x <= 9223372036854775806 else OverflowError('a Python integer outgrows 64 bits')
+    a[1] = x + 1
+
+An index such as `x[i * stride]` stays as it is, with one test of `n * stride` on entry.
 The frontend computes with unbounded polynomials, so one that only feeds a mask, or that cancels,
 is never tested. After this, every `Size` that is evaluated fits.
 """

@@ -1,10 +1,18 @@
 """Turns matrix products and convolutions that were written as loops into whole-array statements.
 
-    for o: for x:                                   out[o, x] = add(a[c, x + k] * w[o, c, k]
-        total = 0                            ->                     over c, k)
-        for c: for k:                               out[o, x] = out[o, x] + bias[o]
-            total += a[c, x + k] * w[o, c, k]
-        out[o, x] = total + bias[o]
+Given `a[n, n], b[n, n], c[n, n]`, `raise_contractions` turns
+
+    for i in range(n):
+      for j in range(n):
+        var total: float64 = 0.0
+        for k in range(n):
+          total = total + a[i, k] * b[k, j]
+        c[i, j] = total + 1.0
+
+into
+
+    c[i, j] := add(a[i, k] * b[k, j] for k < n) for i < n, j < n
+    c[i, j] := c[i, j] + 1.0 for i < n, j < n
 
 Legal when the nest is rectangular and does nothing else, and the factors do not read the target:
 all that changes is the order of a sum. A channel's group, `o // per_group`, becomes a loop of its

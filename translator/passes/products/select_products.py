@@ -1,7 +1,12 @@
 """Hands matrix products to BLAS, or without it to a packed and blocked routine.
 
-    t[i, j] = add(a[i, k] * b[j, k] over k)      ->      c[i, j] = beta * c[i, j]
-    c[i, j] = t[i, j] + beta * c[i, j]                   gemm(c += a times b transposed)
+Given `a[64, 32], b[48, 32], c[64, 48]` with `blas`, `select_products` turns
+
+    c[i, j] := add(a[i, k] * b[j, k] for k < 32) for i < 64, j < 48
+
+into
+
+    dgemm('T', 'N', 48, 64, 32, 1.0, read &b[0, 0], 32, read &a[0, 0], 32, 0.0, write &c[0, 0], 48)
 
 A sum may be taken in any order. Transposed, strided and batched operands are used in place where
 they have a leading dimension, and are packed where not. A product that is only added to something

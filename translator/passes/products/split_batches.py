@@ -1,8 +1,17 @@
 """Takes a batch of matrix products one sample at a time, together with the work around them.
 
-    s[b, i, j] = add(q[b, i, k] * r[b, j, k] over k)          for b:
-    p[b, i, j] = exp(s[b, i, j])                       ->         s[i, j] = add(...)
-    out[b, i, j] = add(p[b, i, k] * v[b, k, j] over k)            p[i, j] = ...; out[b, i, j] = ...
+Given `q[m, n, n], out[m, n, n]`, `split_batches` turns
+
+    alloc s: float64[m, n, n]
+    s[b, i, j] := add(q[b, i, k] * q[b, j, k] for k < n) for b < m, i < n, j < n
+    out[b, i, j] := exp(s[b, i, j]) for b < m, i < n, j < n
+
+into
+
+    for b in range(m):  # independent
+      alloc s: float64[n, n]
+      s[i, j] := add(q[b, i, k] * q[b, j, k] for k < n) for i < n, j < n
+      out[b, i, j] := exp(s[i, j]) for i < n, j < n
 
 The products would be called once for each sample anyway, and after that nothing could be fused with
 them. Temporaries now hold one sample and stay in cache, and threads can share out the samples.

@@ -1,7 +1,15 @@
 """Turns a guard around a loop's whole body into the loop's bounds.
 
-    for i in range(n):                      ->      for i in range(max(p, 0), min(m + p, n)):
-        if 0 <= i - p < m: ...                          ...
+Given `a[n], first: int64`, `bound_loops` turns
+
+    for i in range(n):
+      if i >= first:
+        a[i] = 0.0
+
+into
+
+    for i in range(max(first, 0), n):
+      a[i] = 0.0
 
 The trips that go would have done nothing. Only comparisons that are linear in the loop's variable
 and read nothing that changes are taken.

@@ -1,8 +1,25 @@
 """Runs the sweeps of a time loop together, each a few rows behind the one that it reads.
 
-    for i in range(n): b[i] = f(a[i - 1], a[i + 1])        for i in range(n + 1):
-    for i in range(n): a[i] = f(b[i - 1], b[i + 1])   ->       if i < n: b[i] = ...
-                                                               if i >= 1: a[i - 1] = ...
+Given `a[n, n], b[n, n], steps: int64`, `chain_sweeps` turns
+
+    for step in range(steps):
+      for i in range(n - 2):  # independent
+        for j in range(n):
+          b[i + 1, j] = a[i, j] + a[i + 2, j]
+      for i in range(n - 2):  # independent
+        for j in range(n):
+          a[i + 1, j] = b[i, j] + b[i + 2, j]
+
+into
+
+    for step in range(steps):
+      for t in range(n - 1):  # threaded if False
+        if t + 2 < n:
+          for j in range(n):
+            b[t + 1, j] = a[t, j] + a[t + 2, j]
+        if t >= 1:
+          for j in range(n):
+            a[t, j] = b[t - 1, j] + b[t + 1, j]
 
 A row is then still in cache for the next sweep. The lag is the least at which no row of a later
 sweep conflicts with one of an earlier sweep that is still to come. The chain is serial, so with

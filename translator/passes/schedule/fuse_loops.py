@@ -1,8 +1,17 @@
 """Merges loops that have the same trips and share an array, level by level.
 
-    for i: peak[i] = max(x[i, j] for j)            for i:
-    for i:                                   ->        peak[i] = max(x[i, j] for j)
-        for j: e[i, j] = x[i, j] - peak[i]             for j: e[i, j] = x[i, j] - peak[i]
+Given `a[n], b[n]`, `fuse_loops` turns
+
+    for i in range(n):
+      a[i] = sqrt(a[i])
+    for j in range(n):
+      b[j] = b[j] + a[j]
+
+into
+
+    for i in range(n):
+      a[i] = sqrt(a[i])
+      b[i] = b[i] + a[i]
 
 Legal when no trip of the second loop conflicts with a later trip of the first, they share no
 changing scalar, and the first cannot end early. What stands between them stays behind the merged

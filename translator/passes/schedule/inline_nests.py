@@ -1,9 +1,19 @@
 """Computes a temporary's elements where they are read, as scalars that keep its name.
 
-    for i: flux[i] = u[i + 1] - u[i]              for i:
-    for i: out[i] = flux[i + 1] - flux[i]   ->        flux = u[i + 2] - u[i + 1]
-                                                      flux_2 = u[i + 1] - u[i]
-                                                      out[i] = flux - flux_2
+Given `u[n], out[n]`, `inline_nests` turns
+
+    alloc flux: float64[n - 1]
+    for i in range(n - 1):
+      flux[i] = u[i + 1] - u[i]
+    for i in range(n - 2):
+      out[i] = flux[i + 1] - flux[i]
+
+into
+
+    for i in range(n - 2):
+      let flux: float64 = u[i + 2] - u[i + 1]
+      let flux'1: float64 = u[i + 1] - u[i]
+      out[i] = flux - flux'1
 
 Legal when one nest writes the whole temporary, one later nest reads it, and nothing up to the end
 of that nest changes what the first one reads. It pays when each element is read once, or a few

@@ -1,7 +1,16 @@
 """Reorders a perfect nest so that its innermost loop walks along memory.
 
-    for k:                                       for i:
-        for i: a[i, k] += a[i, k - 1]     ->         for k: a[i, k] += a[i, k - 1]
+Given `a[n, m]`, `interchange_loops` turns
+
+    for k in range(1, m):
+      for i in range(n):
+        a[i, k] = a[i, k] + a[i, k - 1]
+
+into
+
+    for i in range(n):
+      for k in range(1, m):
+        a[i, k] = a[i, k] + a[i, k - 1]
 
 Two adjacent loops may change places if their bounds do not depend on each other and either of
 them, as the outer one, carries no dependence: every pair of conflicting trips then differs in the

@@ -1,9 +1,17 @@
 """Runs a few independent recurrences side by side.
 
-    for j:                                          for first in range(0, n, 4):
-        for k: c[k] = 1 / (b[j, k] - c[k - 1])  ->      for k:
-                                                            for j in range(first, first + 4):
-                                                                c[k, j - first] = ...
+Given `c[n, m]`, `interleave_recurrences` turns
+
+    for j in range(n):
+      for k in range(1, m):
+        c[j, k] = 1.0 / (c[j, k] - c[j, k - 1])
+
+into
+
+    for first in range(0, n, 4):  # independent
+      for k in range(1, m):
+        for j in range(first, min(first + 4, n)):  # threaded if False
+          c[j, k] = 1.0 / (c[j, k] - c[j, k - 1])
 
 A step that divides by the result of the step before leaves the processor idle most of the time;
 the other trips of the outer loop fill it. Legal when those are independent and run the inner loops

@@ -1,7 +1,19 @@
 """Runs over neighbouring axes as over one, where every access is contiguous along them.
 
-    for h in range(H):                                for k in range(H * W):
-        for w in range(W): s += x[c, h, w]      ->        s += x[c, k // W, k % W]
+Given `x[h, w], out[1]`, `merge_axes` turns
+
+    var s: float64 = 0.0
+    for t in range(h):  # independent, add(s)
+      for t'1 in range(w):  # independent, simd, add(s)
+        s = s + x[t, t'1]
+    out[0] = s
+
+into
+
+    var s: float64 = 0.0
+    for t in range(h * w):  # independent, simd, add(s)
+      s = s + x[t // w, t - w * (t // w)]
+    out[0] = s
 
 The divisions cancel in the address. A vector loop then starts and ends once, which counts when rows
 are short or a reduction has to gather its lanes. Plain loops over a matrix stay as they are, since

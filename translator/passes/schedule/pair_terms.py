@@ -1,8 +1,23 @@
 """Adds the terms of a dot product in pairs, from the two halves of its range.
 
-    for k in range(n): t += a[k] * b[k]     ->     for k in range(n // 2):
-                                                       t += a[k] * b[k] + a[k + h] * b[k + h]
-                                                   if n is odd: t += a[n - 1] * b[n - 1]
+Given `a[n, m], x[m], y[n]`, `pair_terms` turns
+
+    for i in range(n):
+      var s: float64 = 0.0
+      for k in range(m):  # independent, simd, add(s)
+        s = s + a[i, k] * x[k]
+      y[i] = s
+
+into
+
+    for i in range(n):
+      var s: float64 = 0.0
+      let half: int64 = m // 2
+      for k in range(half):  # independent, simd, add(s)
+        s = s + (a[i, k] * x[k] + a[i, k + half] * x[k + half])
+      if 2 * half < m:
+        s = s + a[i, m - 1] * x[m - 1]
+      y[i] = s
 
 Each addition into the sum waits for the one before, and that wait is all the time that so cheap a
 loop takes. The terms of a reduction may be combined in any order.

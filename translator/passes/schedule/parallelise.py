@@ -1,9 +1,20 @@
 """Finds the loops whose trips may run in any order, and gives them vector lanes and threads.
 
-    for i:                              for i (threads if N * M is large):
-        s = 0                     ->        s = 0
-        for j: s += a[i, j]                 for j (simd, sum into s): s += a[i, j]
-        out[i] = s                          out[i] = s
+Given `a[n, m], out[n]` with `threads`, `parallelise` turns
+
+    for i in range(n):
+      var s: float64 = 0.0
+      for j in range(m):
+        s = s + a[i, j]
+      out[i] = s
+
+into
+
+    for i in range(n):  # independent, threaded if n * m > 50000
+      var s: float64 = 0.0
+      for j in range(m):  # independent, simd, add(s)
+        s = s + a[i, j]
+      out[i] = s
 
 Legal when no trip touches an element that another writes, every outer variable that changes is a
 plain reduction, and the loop is not left early. Only the outermost such loop of a nest is threaded.

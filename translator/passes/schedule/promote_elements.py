@@ -1,8 +1,16 @@
 """Keeps in a variable an element that a loop updates on every trip.
 
-    for i: total[0] += a[i]       ->      s = total[0]
-                                          for i: s += a[i]
-                                          total[0] = s
+Given `a[n], total[1]`, `promote_elements` turns
+
+    for i in range(n):
+      total[0] = total[0] + a[i]
+
+into
+
+    var total'1: float64 = total[0]
+    for i in range(n):
+      total'1 = total'1 + a[i]
+    total[0] = total'1
 
 Legal when the element's indices do not change in the loop, no other access there can reach it, and
 the loop is not left early. The element must exist even if the loop is empty; where that is not

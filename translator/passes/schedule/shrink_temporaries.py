@@ -1,9 +1,22 @@
 """Moves a temporary into the one loop that uses it, and keeps only what one trip needs.
 
-    t = empty((N, M))                       for i:
-    for i:                          ->          t = empty(M)
-        for j: t[i, j] = ...                    for j: t[j] = ...
-        ... t[i, k] ...                         ... t[k] ...
+Given `a[n, m]`, `shrink_temporaries` turns
+
+    alloc old: float64[n, m]
+    for i in range(n):
+      for j in range(m):
+        old[i, j] = a[i, j]
+      for j in range(1, m):
+        a[i, j] = old[i, j - 1]
+
+into
+
+    for i in range(n):
+      alloc old: float64[m]
+      for j in range(m):
+        old[j] = a[i, j]
+      for j in range(1, m):
+        a[i, j] = old[j - 1]
 
 Legal when every access has the same index on an axis and that index differs from trip to trip:
 no trip can then see what another stored. A temporary also moves in whole if each trip overwrites

@@ -1,15 +1,33 @@
 """Advances a large grid by several time steps on one trip through memory.
 
-    for t in range(steps):                  for t0 in range(0, steps, 4):
-        for i in range(n): ...      ->          for front in range(0, n + 3 * skew, rows):
-                                                    for t in range(t0, t0 + 4):      (threads)
-                                                        first = front - (t - t0) * skew
-                                                        for i in range(first, first + rows): ...
+Given `a[1000, 1000]` with `threads`, `chain_sweeps` turns
+
+    for step in range(100):
+      for i in range(999):
+        for j in range(1000):
+          a[i, j] = a[i, j] + a[i + 1, j]
+
+into
+
+    if thread_count() <= 4:
+      for step0 in range(0, 100, 4):
+        for front in range(0, 1026, 8):
+          for step in range(step0, min(step0 + 4, 100)):  # independent, threaded if thread_count() > 1
+            let first: int64 = 9 * step0 + front - 9 * step
+            for t in range(max(first, 0), min(first + 8, 999)):  # threaded if False
+              for j in range(1000):
+                a[t, j] = a[t, j] + a[t + 1, j]
+    else:
+      for step in range(100):
+        for i in range(999):
+          for j in range(1000):
+            a[i, j] = a[i, j] + a[i + 1, j]
 
 Legal when the step is one chain of sweeps, and a step that stays `lag` rows behind the one before
-meets none of its rows that are still to come. With `skew = rows + lag` it needs only what earlier
-fronts did, so the steps of one front are independent. Small grids, and many threads, keep the loop.
-"""
+meets none of its rows that are still to come. Staying `rows + lag` behind (9 here), it needs
+only what earlier fronts did, so the steps of one front are independent. Small grids, and many
+threads, keep the loop.
+"""  # noqa: E501
 
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace

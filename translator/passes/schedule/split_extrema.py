@@ -1,10 +1,22 @@
 """Gives a floating minimum or maximum a form that may run in lanes and threads.
 
-    for j: peak = max(peak, x[j])     ->     top = -inf; nans = 0
-                                             for j:
-                                                 top = fmax(top, x[j])
-                                                 nans += x[j] if isnan(x[j]) else 0
-                                             peak = nans if isnan(nans) else max(peak, top)
+Given `x[n], out[1]`, `parallelise` turns
+
+    var peak: float64 = 0.0
+    for j in range(n):
+      peak = max(peak, x[j])
+    out[0] = peak
+
+into
+
+    var peak: float64 = 0.0
+    var largest: float64 = -inf
+    var nans: float64 = 0.0
+    for j in range(n):  # independent, simd, fmax(largest), add(nans)
+      largest = fmax(largest, x[j])
+      nans = nans + (x[j] if isnan(x[j]) else 0.0)
+    peak = nans if isnan(nans) else max(peak, largest)
+    out[0] = peak
 
 NumPy's maximum is NaN if any element is, and OpenMP's says nothing about NaN. Where there is none
 the two agree, and where there is one the plain maximum is not used.

@@ -1,7 +1,18 @@
 """Splits a costly inner loop where a test of its counter changes its answer.
 
-    for j in range(n):                              for j in range(min(i + 1, n)): pass
-        t += f(i, j) if j > i else 0        ->      for j in range(i + 1, n): t += f(i, j)
+Given `a[n, n]`, `split_ranges` turns
+
+    for i in range(n):
+      for j in range(n):
+        a[i, j] = exp(a[i, j]) if j > i else 0.0
+
+into
+
+    for i in range(n):
+      for j in range(i + 1):
+        a[i, j] = 0.0
+      for j in range(i + 1, n):
+        a[i, j] = exp(a[i, j])
 
 Vector code computes both arms of a choice, so `triu`, `tril` and their kin cost double without
 this. The trips keep their order.

@@ -1,9 +1,18 @@
 """Takes a nest that reads across the rows that it writes along, one square at a time.
 
-    for i:                                      for i0 in range(0, n, 32):
-        for j: b[i, j] = a[j, i]        ->          for j0 in range(0, m, 32):
-                                                        for i in range(i0, i0 + 32):
-                                                            for j in range(j0, j0 + 32): ...
+Given `a[m, n], b[n, m]`, `tile_transposes` turns
+
+    for i in range(n):  # independent
+      for j in range(m):  # independent
+        b[i, j] = a[j, i]
+
+into
+
+    for i0 in range(0, n, 32):  # independent
+      for j0 in range(0, m, 32):  # independent
+        for i in range(i0, min(i0 + 32, n)):  # independent
+          for j in range(j0, min(j0 + 32, m)):  # independent
+            b[i, j] = a[j, i]
 
 Each cache line of `a` is then used up while it is at hand. Legal as both loops are independent.
 """

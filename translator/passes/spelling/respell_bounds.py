@@ -1,7 +1,20 @@
 """Writes the bounds of some loops in a way that lets GCC 12 vectorise them. No value changes.
 
-    for i in range(n):                          for i in range(n):
-        for j in range(i): s += ...     ->          for j in range(min(i, n)): s += ...
+Given `a[n, n], out[n]`, `respell_bounds` turns
+
+    for i in range(n):
+      var s: float64 = 0.0
+      for j in range(i):  # independent, simd, add(s)
+        s = s + a[i, j]
+      out[i] = s
+
+into
+
+    for i in range(n):
+      var s: float64 = 0.0
+      for j in range(min(i, n)):  # independent, simd, add(s)
+        s = s + a[i, j]
+      out[i] = s
 
 If GCC sees in which trips a vector reduction is empty, it copies the loop for those and vectorises
 the wrong copy. It must also see that a loop inside a vector loop is never empty, so `range(depth)`

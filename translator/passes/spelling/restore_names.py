@@ -1,6 +1,16 @@
-"""Write sizes with the names that the user gave them.
+"""Writes sizes with the names that the user gave them.
 
-    oh = (h - k) // s + 1; for y in range((h - k) // s + 1)    becomes    ...; for y in range(oh)
+Given `a[n]`, `restore_names` turns
+
+    let half: int64 = n // 2
+    for i in range(n // 2):
+      a[i] = 0.0
+
+into
+
+    let half: int64 = n // 2
+    for i in range(half):
+      a[i] = 0.0
 
 Until now every size was a polynomial in normal form, for the sake of proofs. A name is an
 immutable variable that equals its polynomial wherever it is visible.

@@ -1,10 +1,14 @@
-"""Count a generated loop the way its subscripts do.
+"""Counts a generated loop the way its subscripts do.
 
-    for i in range(N - 2): v[i + 1] = u[i] + u[i + 2]
+Given `u[n], v[n]`, `shift_ranges` turns
 
-becomes
+    for t in range(n - 2):
+      v[t + 1] = u[t] + u[t + 2]
 
-    for i in range(1, N - 1): v[i] = u[i - 1] + u[i + 1]
+into
+
+    for t in range(1, n - 1):
+      v[t] = u[t - 1] + u[t + 1]
 
 This is only a change of variable. Loops that the user wrote keep their ranges.
 """

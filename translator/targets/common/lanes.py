@@ -1,4 +1,4 @@
-"""Respell simd loops where the plain form keeps compilers from vectorising them."""
+"""Respells simd loops where the plain form keeps compilers from vectorising them."""
 
 from collections.abc import Callable
 from dataclasses import replace
