@@ -46,6 +46,13 @@ KERNELS = {
         """,
         manifest("u: (N * M,), v: (N * M,)", "u, v", "steps: 3"),
     ),
+    "head": (
+        """
+        def head(a, k):
+            return a[:k] * a[k], max(a[0], 0.5)
+        """,
+        manifest("a: (N,)", scalars="k: 3"),
+    ),
     "search": (
         """
         def find(a, limit):
@@ -136,6 +143,16 @@ def test_it_returns_what_each_path_returns(folder):
             assert got is None or np.shares_memory(got["tail"], arrays[steps % 2])
 
     in_child(folder, "swap", test)
+
+
+def test_a_result_may_have_another_shape_and_type_than_at_the_presets(folder):
+    def test(ours, theirs):
+        for a, k in ((np.arange(5.0), 2), (np.arange(1.0, 5), -1)):
+            assert repr(ours(a, k)) == repr(theirs(a, k))
+        with pytest.raises(IndexError):
+            ours(a, -9)
+
+    in_child(folder, "head", test)
 
 
 def test_it_leaves_nested_loops_and_raises(folder):

@@ -31,7 +31,7 @@ from ndport.translator.frontend.results import as_extent
 from ndport.translator.ir import sizes
 from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import INT, Buffer, DType, Expr, Var
-from ndport.translator.ir.facts import compare
+from ndport.translator.ir.facts import Facts, compare
 from ndport.translator.ir.ops import negate
 from ndport.translator.signature import Argument, Extent
 
@@ -172,9 +172,14 @@ class Returning:
         """The shape in terms of the arguments, if they decide it.
 
         The code takes it for granted that no argument has a negative extent. So one is left bare
-        only if it suits the guiding call; the caller translates again for a call that it does not.
+        only if it cannot be, or if it suits the guiding call of a caller that translates again for
+        a call that it does not.
         """
         symbols = {var: name for name, var in self.scalars.items() if var.dtype == INT}
+        can_translate = self.ev.options.hosted or forms.GUIDE in self.ev.presets
+        on_entry = Facts()
+        for length in (length for buffer in self.given for length in buffer.shape):
+            on_entry = on_entry.assume(compare("ge", length, 0))
         shape: list[Extent] = []
         for size in map(self.ev.facts.simplify, view.shape):
             try:
@@ -183,6 +188,7 @@ class Returning:
                 return None
             lengths = [evaluate(size, values) for values in self.ev.presets.values()]
             is_safe = lengths and all(each is not None and each >= 0 for each in lengths)
+            is_safe = is_safe if can_translate else lengths and on_entry.nonnegative(size)
             shape.append(extent if is_safe else ("max", extent, 0))
         return tuple(shape)
 

@@ -7,8 +7,9 @@ from dataclasses import replace
 from ndport.translator import result_forms as forms
 from ndport.translator.choices import Choices
 from ndport.translator.diagnostics import Diagnostic, Refusal
-from ndport.translator.frontend.kernel import evaluate_kernel
-from ndport.translator.ir.statements import Check, Program
+from ndport.translator.frontend.kernel import GENERAL_VERSION_LIMIT, evaluate_kernel
+from ndport.translator.ir.statements import Call, Check, Program
+from ndport.translator.ir.traverse import walk
 from ndport.translator.options import Options
 from ndport.translator.passes import pipeline
 from ndport.translator.passes.driver import run_passes
@@ -21,6 +22,7 @@ from ndport.translator.targets.numba.python_signature import for_python
 from ndport.translator.targets.numba.wrapper import Variant
 
 _NOTHING = forms.Constant(None)
+_Returning = tuple[Program, forms.Returns]
 
 
 def build(signature: Signature, options: Options, choices: Choices) -> Output:
@@ -57,11 +59,11 @@ def _variant(
 ) -> tuple[Variant, tuple[Diagnostic, ...]]:
     """`evaluated` is the program of `signature`, if it is at hand."""
     remarks: list[Diagnostic] = []
-    found = None
+    found = general = None
     if definition.returns:
         ours, sizes = for_python(signature, returns=True)
         try:
-            found = _returning(ours, options, remarks)
+            found, general = _returning(ours, options, remarks)
         except Refusal as refusal:
             cause = refusal.diagnostics[0]
             text = f"the Numba function returns only the manifest's outputs: {cause.text}"
@@ -71,34 +73,44 @@ def _variant(
         program = evaluated if evaluated and ours == signature else _evaluated(ours, options)[0]
         found = program, _flat_results(program.signature)
         _require_sizes(program, sizes)
-    lowered = run_passes(pipeline.NUMBA, found[0], options, choices)
-    return Variant(lowered, sizes, found[1]), tuple(remarks)
+
+    def lowered(program: Program, returns: forms.Returns) -> Variant:
+        return Variant(run_passes(pipeline.NUMBA, program, options, choices), sizes, returns)
+
+    return replace(lowered(*found), general=general and lowered(*general)), tuple(remarks)
 
 
 def _returning(
     signature: Signature, options: Options, remarks: list[Diagnostic]
-) -> tuple[Program, forms.Returns]:
-    """A program that can return any value has no general version, so it is the second choice."""
-    program, _ = _evaluated(replace(signature, returns=forms.Returns()), options)
-    returns = program.signature.returns
-    assert returns is not None
+) -> tuple[_Returning, _Returning | None]:
+    """The program for calls like the presets, and one for the others if it leaves any."""
+    program, returns = usual = _with_any_result(signature, options)
     guards = [each.failure.text for each in program.entry.body if isinstance(each, Check)]
+    if guards and _is_small(program):
+        with suppress(Refusal):  # with no preset, there is no guard
+            return usual, _with_any_result(replace(signature, presets={}), options)
     if guards and len(returns.cases) == 1 and _is_flat(returns.cases[0]):
         with suppress(Refusal):
             program, _ = _evaluated(signature, options)
-            return program, _flat_results(program.signature)
-    if guards and len(returns.cases) > 1 and all(map(_is_flat, returns.cases)):
-        # Such as an argument on one path and a new array on another. With no preset, no guard.
-        with suppress(Refusal):
-            general = replace(signature, presets={}, returns=forms.Returns())
-            program, _ = _evaluated(general, options)
-            assert program.signature.returns is not None
-            return program, program.signature.returns
+            return (program, _flat_results(program.signature)), None
     for guard in guards:
         text = f"the Numba function raises for other calls: {guard}"
         rewrite = "return arrays and numbers that every path computes, or add a preset"
         remarks.append(Diagnostic(program.place, "numba-result", text, rewrite, "warning"))
-    return program, returns
+    return usual, None
+
+
+def _with_any_result(signature: Signature, options: Options) -> _Returning:
+    program, _ = _evaluated(replace(signature, returns=forms.Returns()), options)
+    assert program.signature.returns is not None
+    return program, program.signature.returns
+
+
+def _is_small(program: Program) -> bool:
+    """Whether a second version is worth its time. Without hopes, each call would be inlined."""
+    statements = [x for procedure in program.procedures for x in walk(procedure.body)]
+    calls = sum(isinstance(each, Call) for each in statements)
+    return len(statements) * max(calls, 1) <= GENERAL_VERSION_LIMIT
 
 
 def _is_flat(form: forms.Form) -> bool:

@@ -98,7 +98,13 @@ class _File:
         survey = Survey(legalise(fit_loops(variant.program)))
         printer = ProcedurePrinter(survey, self._support, lambda n: self._new_global(n + ending))
         self._parts += [*printer.tables(), *map(printer.function, survey.program.procedures)]
-        return Wrapper(self._definition, variant, printer)
+        general = ""
+        if variant.general:
+            other = self._wrapper(variant.general, f"{ending}_general")
+            general = self._new_global(f"call{ending}_general")
+            body = text.docstring("The same for unusual sizes and arguments.") + other.body()
+            self._parts.append(_function(general, ", ".join(other.parameters), body))
+        return Wrapper(self._definition, variant, printer, general)
 
     def _test(self, variant: Variant) -> str:
         """Looks at no more arguments than it takes to tell this build from the others."""

@@ -1,13 +1,13 @@
 """What the kernel returns, as an expression in the outputs that its loops have filled."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ndport.translator import result_forms as forms
 from ndport.translator.ir import ops
-from ndport.translator.ir.expressions import COMPLEX, FLOAT
+from ndport.translator.ir.expressions import COMPLEX, FLOAT, DType
 from ndport.translator.targets.numba import text
 from ndport.translator.targets.numba.expressions import NumbaExpressions, type_name
 from ndport.translator.targets.numba.text import Lines
@@ -31,6 +31,12 @@ class ResultPrinter:
         match form:
             case forms.Constant(value):
                 return self._constant(value)
+            case forms.Number(output, weak, others, str(flags)):
+                number, flagged = f"{names[output]}[0]", f"{names[flags]}.argmax()"
+                own = f"{number}.item()" if weak else number
+                return (
+                    f"({self._typed(number, others, flagged)} if {names[flags]}.any() else {own})"
+                )
             case forms.Number(output, weak):
                 return names[output] + (".item()" if weak else ".flat[0]")
             case forms.Given(name):
@@ -44,6 +50,9 @@ class ResultPrinter:
             case forms.Window(base, layout, dtype, writeable):
                 arguments = f"{self._value(base)}, {type_name(dtype)}, {names[layout]}, {writeable}"
                 return f"{self._use('_view')}({arguments})"
+            case forms.Listed(rows, types=types, tags=forms.Fresh() as tags):
+                tagged = f"zip({self._value(rows)}, {self._value(tags)})"
+                return f"[{self._typed('item', types, 'tag')} for item, tag in {tagged}]"
             case forms.Listed(rows, weak, nesting):
                 kinds = text.tuple_of(list(map(text.string, ("list", *nesting))))
                 return f"{self._use('_listed')}({self._value(rows)}, {weak}, {kinds})"
@@ -55,6 +64,12 @@ class ResultPrinter:
         pairs = zip(map(self._constant, form.keys), values, strict=True)
         mapping = "{" + ", ".join(f"{key}: {value}" for key, value in pairs) + "}"
         return mapping if form.kind == "dict" else f"{self._use('_record')}({mapping})"
+
+    def _typed(self, number: str, types: Iterable[tuple[DType, bool]], position: str) -> str:
+        """The number as that one of the types which the run chose."""
+        classes = (type(x.type(0).item()) if weak else x.type for x, weak in types)
+        options = text.tuple_of(list(map(self._constant, classes)))
+        return f"{self._use('_as_type')}({number}, {options}[{position}])"
 
     def _constant(self, value: Any) -> str:
         match value:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ndport.translator import result_forms as forms
-from ndport.translator.ir.statements import Program
+from ndport.translator.ir import ops
+from ndport.translator.ir.statements import Check, Program
 from ndport.translator.signature import Extent
 from ndport.translator.targets.common.interface import extent_text
 from ndport.translator.targets.common.names import identifier, parameters
@@ -23,6 +24,7 @@ class Variant:
     program: Program
     sizes: Mapping[str, Extent]  # those that are no parameters, each from those before it
     returns: forms.Returns
+    general: "Variant | None" = None  # for the calls that fail the tests on entry
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -46,10 +48,15 @@ def axis_length(array: str, axis: int) -> Extent:
 
 
 class Wrapper:
-    def __init__(self, definition: Definition, variant: Variant, printer: ProcedurePrinter) -> None:
+    def __init__(
+        self, definition: Definition, variant: Variant, printer: ProcedurePrinter, general: str
+    ) -> None:
+        """`general` names the function of the variant's own general one, if it has any."""
         self._definition, self._sizes, self._printer = definition, variant.sizes, printer
         self._returns = variant.returns
         self._entry = printer.survey.program.entry
+        self._general = general
+        self._guards = [x for x in self._entry.body if general and isinstance(x, Check)]
         self._signature = signature = variant.program.signature
         self._fresh = printer.enter(self._entry).fresh
         self._names = {symbol.name: printer.names[symbol] for symbol in parameters(self._entry)}
@@ -71,6 +78,11 @@ class Wrapper:
         shapes = {each.name: each.shape for each in self._signature.sparse}
         for name, shape in (shapes | {each.name: each.shape or () for each in self._given}).items():
             lines += self._test("_shape", name, self._shape(shape))
+        if self._guards:
+            holds = ops.all_of(*(each.condition for each in self._guards))
+            lines += text.statement("if ", self._printer.text(ops.negate(holds)), ":", 1)
+            call = text.bracketed(f"return {self._general}(", ", ".join(self.parameters), ")", 2)
+            lines += text.indented(call)
         # The loops may get a copy, and the caller must get its own array back.
         returned = dict(names)
         for each in self._given:
@@ -150,7 +162,8 @@ class Wrapper:
         for each in self._made:
             arguments = f"{self._shape(each.shape or ())}, {type_name(each.dtype)}"
             lines += text.bracketed(f"{self._names[each.name]} = np.zeros(", arguments, ")", depth)
-        return lines + self._printer.statements(self._entry.body, depth)
+        rest = tuple(each for each in self._entry.body if each not in self._guards)
+        return lines + self._printer.statements(rest, depth)
 
     def _with_room(self, depth: int) -> Lines:
         names, needed = self._names, self._fresh("needed")
