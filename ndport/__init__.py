@@ -5,12 +5,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ndport.api.functions import Compiled, jit, load
     from ndport.api.kernels import Report, check, translate, verify
+    from ndport.release import __version__ as __version__
     from ndport.runtime.base.results import Result, SetupError
     from ndport.runtime.python.capture.session import capture
     from ndport.translator.diagnostics import Refusal
     from ndport.translator.manifest.discovery import KernelNotFound
 
-__version__ = "0.1.0"
 __all__ = [
     "Compiled",
     "KernelNotFound",
@@ -28,6 +28,7 @@ __all__ = [
 _HOMES = {
     "api.functions": ("Compiled", "jit", "load"),
     "api.kernels": ("Report", "check", "translate", "verify"),
+    "release": ("__version__",),
     "runtime.python.capture.session": ("capture",),
     "runtime.base.results": ("Result", "SetupError"),
     "translator.diagnostics": ("Refusal",),

@@ -9,10 +9,11 @@ from typing import Any, Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
 from ndport.api.arguments import kernel_text
 from ndport.runtime.python.calling.kernel import Kernel, MakeKernel
-from ndport.runtime.python.calling.options import call_options, placed
+from ndport.runtime.python.calling.options import call_options
 from ndport.runtime.python.calling.reloading import jitted
 from ndport.runtime.python.live.literals import is_users_function
 from ndport.runtime.python.live.wrappers import is_cached, plain_function
+from ndport.translator.options import Options
 from ndport.translator.signature import Precision
 
 Residency = Literal["host", "device"] | None
@@ -97,7 +98,7 @@ def jit(
 
         kind = TunedKernel
     plain = cast(FunctionType, function)
-    return placed(lambda chosen: jitted(plain, chosen, kind), options, residency)
+    return _with_residency(lambda chosen: jitted(plain, chosen, kind), options, residency)
 
 
 def load(
@@ -125,5 +126,18 @@ def load(
         from ndport.runtime.python.calling.self_tuning import TunedKernel
 
         kind = partial(TunedKernel, manifest=(manifest, signature))
-    front = placed(lambda chosen: Loaded(signature, chosen, kind).front, options, residency)
+    front = _with_residency(
+        lambda chosen: Loaded(signature, chosen, kind).front, options, residency
+    )
     return cast(Compiled[..., Any], front)
+
+
+def _with_residency(make: Callable[[Options], Any], options: Options, residency: str | None) -> Any:
+    """The function that `make` gives, which for CUDA also takes arrays on the card."""
+    if options.targets == ("cuda",):
+        from ndport.runtime.python.calling.residency import by_residency
+
+        return by_residency(make, options, residency)
+    if residency not in (None, "host"):
+        raise ValueError(f"the residency {residency!r} needs the target cuda")
+    return make(options)

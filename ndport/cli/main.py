@@ -9,8 +9,8 @@ from typing import NoReturn
 
 import click
 
-from ndport import __version__
 from ndport.cli.shared.defaults import defaults_for
+from ndport.release import __version__
 
 COMMANDS = (
     *("bench", "capture", "check", "doctor", "explain", "new", "profile"),

@@ -5,7 +5,7 @@ import os
 from functools import cache
 from pathlib import Path
 
-from ndport import __version__
+from ndport.release import __version__
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 

@@ -19,7 +19,7 @@ from ndport.runtime.native.builds import Build, Request, no_such, translate_buil
 from ndport.runtime.native.library_cache import scratch_folder
 from ndport.runtime.native.loader import Interface
 from ndport.runtime.native.toolchains import Toolchain
-from ndport.runtime.verify.captures.presets import CapturedManifest
+from ndport.runtime.verify.capture_file.presets import CapturedManifest
 from ndport.runtime.verify.draws import Draw
 from ndport.runtime.verify.evidence import Evidence, evidence_of
 from ndport.runtime.verify.reference import expected_arrays

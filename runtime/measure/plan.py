@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ndport.runtime.native.builds import Request
 from ndport.runtime.native.toolchains import Toolchain
-from ndport.runtime.verify.captures.presets import CapturedManifest
+from ndport.runtime.verify.capture_file.presets import CapturedManifest
 from ndport.translator.manifest.model import Manifest
 from ndport.translator.manifest.reader import load_manifest
 

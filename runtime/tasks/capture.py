@@ -13,7 +13,7 @@ from ndport.runtime.python.capture.call_hook import shortfall
 from ndport.runtime.python.capture.functions import Target
 from ndport.runtime.python.capture.kernel_folder import STAND_IN
 from ndport.runtime.python.capture.launch import run_program, why_unhooked
-from ndport.runtime.verify.captures.folder import Staging, kernel_files, require_h5py
+from ndport.runtime.verify.capture_file.folder import Staging, kernel_files, require_h5py
 from ndport.translator.diagnostics import Diagnostic
 from ndport.translator.options import Options
 

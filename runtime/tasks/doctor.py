@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Literal
 
-from ndport import __version__
+from ndport.release import __version__
 from ndport.runtime.base.processes import Died, isolated, telling_line, time_limit
 from ndport.runtime.base.results import Failure, SetupError
 from ndport.runtime.native import blas

@@ -42,7 +42,7 @@ def explain_manifest(
 def _with_registers(explanation: Explanation, build: Build) -> Explanation:
     if explanation.target != "cuda" or not build.translation:
         return explanation
-    from ndport.runtime.native.cuda.occupancy import kernel_usages, with_usage
+    from ndport.runtime.measure.occupancy import kernel_usages, with_usage
 
     usages = kernel_usages(build.translation.files[f"{build.translation.signature.base}.cu"])
 

@@ -15,11 +15,11 @@ from ndport.runtime.base.results import Failure, Result, SetupError
 from ndport.runtime.native.abi import binding_of, c_type
 from ndport.runtime.native.builds import Build
 from ndport.runtime.native.toolchains import BUILD_FLAGS
-from ndport.runtime.verify.captures.outcome import recorded_arrays
-from ndport.runtime.verify.captures.presets import PRESET, CapturedManifest
+from ndport.runtime.verify.capture_file.presets import PRESET, CapturedManifest
 from ndport.runtime.verify.compare import EXACT, TOLERANCES
 from ndport.runtime.verify.evidence import evidence_of
 from ndport.runtime.verify.inputs import make_inputs, shape_of
+from ndport.runtime.verify.recorded_results import recorded_arrays
 from ndport.translator.signature import Argument, Signature
 from ndport.translator.targets.common.support import fill_template
 from ndport.translator.translation import Translation

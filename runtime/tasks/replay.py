@@ -15,10 +15,10 @@ from ndport.runtime.native.toolchains import Toolchain
 from ndport.runtime.tasks.batch import manifests_of
 from ndport.runtime.tasks.export import export
 from ndport.runtime.tasks.verify import Plan, verify_all
-from ndport.runtime.verify.captures.archive import read_call
-from ndport.runtime.verify.captures.folder import kernel_files
-from ndport.runtime.verify.captures.outcome import recorded_arrays
-from ndport.runtime.verify.captures.presets import load_with_capture
+from ndport.runtime.verify.capture_file.archive import read_call
+from ndport.runtime.verify.capture_file.folder import kernel_files
+from ndport.runtime.verify.capture_file.presets import load_with_capture
+from ndport.runtime.verify.recorded_results import recorded_arrays
 
 
 def manifest_of(capture: Path) -> Path:

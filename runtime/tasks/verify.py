@@ -15,7 +15,7 @@ from ndport.runtime.native.builds import Build, Request, no_such, translate_buil
 from ndport.runtime.native.toolchains import LANGUAGES, Toolchain, find_toolchain
 from ndport.runtime.tasks.batch import Progress, no_progress, run_batch
 from ndport.runtime.verify.candidates import Candidate, Workshop
-from ndport.runtime.verify.captures.presets import CapturedManifest
+from ndport.runtime.verify.capture_file.presets import CapturedManifest
 from ndport.runtime.verify.draws import Draw
 from ndport.runtime.verify.fills import DEFAULT_RANGE
 from ndport.runtime.verify.side_by_side import Comparison, Reference

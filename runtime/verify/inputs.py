@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ndport.runtime.base.results import Failure
 from ndport.runtime.verify import fills, sparse
-from ndport.runtime.verify.captures.presets import CapturedManifest
+from ndport.runtime.verify.capture_file.presets import CapturedManifest
 from ndport.runtime.verify.user_code import load_function, running
 from ndport.translator.manifest.model import Array, Initializer, Manifest, narrowed
 from ndport.translator.manifest.shapes import names_in

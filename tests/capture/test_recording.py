@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from ndport import capture
-from ndport.runtime.verify.captures.archive import read_call
+from ndport.runtime.verify.capture_file.archive import read_call
 
 
 def scale(a, factor):

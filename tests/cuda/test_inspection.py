@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from ndport.runtime.measure import occupancy
 from ndport.runtime.native.builds import Request, translate_builds
-from ndport.runtime.native.cuda import occupancy
 from ndport.runtime.tasks.explain import explain_manifest
 from ndport.translator.inspection.launches import block_each, thread_each
 from ndport.translator.inspection.nests import all_steps

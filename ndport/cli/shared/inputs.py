@@ -48,8 +48,8 @@ def data_option(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--data", metavar="DIR", help="Take the inputs and sizes from this capture.")
     @functools.wraps(command)
     def with_load(data: str | None, **given: Any) -> None:
-        from ndport.runtime.verify.captures.archive import read_call
-        from ndport.runtime.verify.captures.presets import load_with_capture
+        from ndport.runtime.verify.capture_file.archive import read_call
+        from ndport.runtime.verify.capture_file.presets import load_with_capture
         from ndport.translator.manifest.reader import load_manifest
 
         if data is None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from ndport.runtime.python.calling.argument_map import MISS
+from ndport.runtime.python.calling.argument_layout import MISS
 
 _FRONT = """
 def front{parameters}:

@@ -9,100 +9,24 @@ import mmap
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
-from dataclasses import replace
-from functools import cache, update_wrapper
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ndport.runtime.native.cuda.arrays import CardArray, is_on_card
-from ndport.runtime.native.cuda.driver import Context, card_of
+from ndport.runtime.native.cuda.driver import Context
 from ndport.runtime.native.loader import Interface, NativeKernel
-from ndport.runtime.python.calling.argument_map import MISS, Layout
+from ndport.runtime.python.calling.argument_layout import MISS, Layout
 from ndport.runtime.python.calling.disk_cache import Translated
 from ndport.runtime.python.calling.interrupts import host_values, interruptibly
-from ndport.runtime.python.calling.reloading import routed
-from ndport.runtime.python.live.literals import is_named_tuple
-from ndport.runtime.python.live.wrappers import Route, route_of
 from ndport.translator import result_forms as forms
-from ndport.translator.options import Options
 
-_FRONT = """
-def front(*args, **kwargs):
-    route = "the route"
-    return route.through("__call__", args, kwargs, front)
-"""
 _BYTE = np.dtype(np.uint8)
-_call: ContextVar["_Call"] = ContextVar("call")
+current_call: ContextVar["CardCall"] = ContextVar("call")
 
 
-def by_residency(make: Callable[[Options], Any], options: Options, residency: str | None) -> Any:
-    """The function that `make` gives. With no residency, that of each call follows its arrays."""
-    if residency not in (None, "host", "device"):
-        raise ValueError(f"the residency must be host or device, not {residency!r}")
-    front_for = cache(lambda where: make(replace(options, residency=where)))
-    latest = first = front_for(residency or "host")
-
-    def through(function: str, args: Any, kwargs: Any, outer: Any = None) -> Any:
-        nonlocal latest
-        found: dict[int, CardArray] = {}
-
-        def note(name: str, value: Any) -> Any:
-            if is_on_card(value):
-                found[id(value)] = CardArray.of(value, name)
-            return value
-
-        _mapped({"argument": args, **kwargs}, note)
-        if found and residency == "host":
-            raise TypeError("an array is on the card, and the residency is host")
-        where = residency or ("device" if found else "host")
-        latest = front = front_for(where)
-        if outer:
-            front.__defaults__, front.__kwdefaults__ = route.defaults(outer)
-        if where == "host":
-            return getattr(front, function)(*args, **kwargs)
-        with (context := Context(card_of(one.address for one in found.values()))).current():
-            call = _Call(context, found.values())
-            args, kwargs = _mapped((args, kwargs), call.stand_in)
-            token = _call.set(call)
-            try:
-                return _mapped(getattr(front, function)(*args, **kwargs), call.result)
-            finally:
-                _call.reset(token)
-
-    def source(target: str = "cuda", /, *args: Any, **kwargs: Any) -> Any:
-        return (
-            through("source", (target, *args), kwargs) if args or kwargs else latest.source(target)
-        )
-
-    def loaded(*args: Any, **kwargs: Any) -> Any:
-        return through("__call__", args, kwargs)
-
-    front: Any = update_wrapper(loaded, first)
-    if inner := route_of(first):
-        route = Route(inner.function)
-        vars(route)["through"] = through
-        front = routed(_FRONT, route, {})
-    vars(front)["source"] = source
-    return front
-
-
-def _mapped(value: Any, change: Callable[[str, Any], Any], name: str = "") -> Any:
-    """With its leaves changed. A container with no changed leaf stays the same object."""
-    kind = type(value)
-    if not (kind in (tuple, list, dict) or is_named_tuple(kind)):
-        return change(name, value)
-    old = value if kind is dict else dict(enumerate(value))
-    new = {key: _mapped(item, change, f"{name} {key}".strip()) for key, item in old.items()}
-    if all(new[key] is item for key, item in old.items()):
-        return value
-    if kind is dict:
-        return new
-    return kind(*new.values()) if is_named_tuple(kind) else kind(new.values())
-
-
-class _Call:
+class CardCall:
     """The arrays of one call, by the addresses of their stand-ins."""
 
     def __init__(self, context: Context, arrays: Iterable[CardArray]) -> None:
@@ -188,7 +112,7 @@ def on_card(layout: Layout, translated: Translated, library: Path) -> Callable[.
         if (sizes := layout.measure(layout.key(given))) is None:
             return MISS
         values: dict[str, Any] = dict(zip(names, (*given, *sizes), strict=False))
-        call = _call.get()
+        call = current_call.get()
         context = call.context
         written = {each.name: values[each.name] for each in layout.given if each.written}
         for each in layout.given:
@@ -228,7 +152,7 @@ def _taken(pool: list[CardArray]) -> CardArray | None:
         return None
 
 
-def _start_afresh(call: _Call, written: Mapping[str, CardArray]) -> None:
+def _start_afresh(call: CardCall, written: Mapping[str, CardArray]) -> None:
     """A call whose result needs more room runs again, and must find its arrays as they were."""
     for name, array in written.items():
         if backup := call.backups.get(name):

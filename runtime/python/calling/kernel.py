@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ndport.runtime.python.calling.argument_map import MISS, Layout
+from ndport.runtime.python.calling.argument_layout import MISS, Layout
 from ndport.runtime.python.calling.disk_cache import Presets, Store, Translated
 from ndport.runtime.python.calling.error_state import acting_settings
 from ndport.runtime.python.calling.return_values import NoRoom, TupleTypes, rebuild

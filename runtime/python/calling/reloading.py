@@ -6,7 +6,7 @@ from functools import update_wrapper
 from types import FunctionType
 from typing import Any
 
-from ndport.runtime.python.calling.argument_map import MISS
+from ndport.runtime.python.calling.argument_layout import MISS
 from ndport.runtime.python.calling.jit import Dispatcher
 from ndport.runtime.python.calling.kernel import MakeKernel
 from ndport.runtime.python.live.wrappers import Route

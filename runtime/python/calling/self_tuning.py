@@ -16,7 +16,7 @@ from ndport.runtime.measure.tuning.online import OnlineSearch
 from ndport.runtime.native.library_cache import cache_folder
 from ndport.runtime.native.tuned.keys import content_digest, is_near, key_for
 from ndport.runtime.native.tuned.store import Entry, read_entries, tuning_file
-from ndport.runtime.python.calling.argument_map import MISS
+from ndport.runtime.python.calling.argument_layout import MISS
 from ndport.runtime.python.calling.kernel import Kernel, Origin, translating
 from ndport.runtime.python.live.assumptions import Watches
 from ndport.runtime.python.live.patterns import Static

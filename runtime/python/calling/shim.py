@@ -23,7 +23,7 @@ from ndport.runtime.base.results import Failure, SetupError, debugging
 from ndport.runtime.native.abi import passed_as
 from ndport.runtime.native.library_cache import build_library
 from ndport.runtime.native.toolchains import find_toolchain
-from ndport.runtime.python.calling.argument_map import MISS, SHAPES_KEPT, Layout
+from ndport.runtime.python.calling.argument_layout import MISS, SHAPES_KEPT, Layout
 from ndport.runtime.python.calling.error_state import ERROR_STATE
 from ndport.runtime.python.live.assumptions import ABSENT, Watches
 from ndport.runtime.python.live.patterns import Static

@@ -14,7 +14,7 @@ from ndport.runtime.base.results import Failure, SetupError
 from ndport.runtime.native.abi import binding_of
 from ndport.runtime.native.library_cache import build_library
 from ndport.runtime.native.toolchains import Toolchain, find_toolchain
-from ndport.runtime.python.calling.argument_map import MISS, SHAPES_KEPT, Layout
+from ndport.runtime.python.calling.argument_layout import MISS, SHAPES_KEPT, Layout
 from ndport.runtime.python.calling.disk_cache import Translated
 from ndport.runtime.python.calling.interrupts import host_values, interruptibly
 from ndport.runtime.python.calling.shim import SOURCES, Shim, build_trampoline, building_meanwhile

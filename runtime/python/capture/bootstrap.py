@@ -7,7 +7,7 @@ from pathlib import Path
 from ndport.runtime.python.capture.call_hook import Watcher
 from ndport.runtime.python.capture.functions import Target
 from ndport.runtime.python.capture.hotspots import Profiler
-from ndport.runtime.verify.captures.folder import Staging
+from ndport.runtime.verify.capture_file.folder import Staging
 
 
 def start(folder: str, target: list[str] | None = None, invocation: int = 1, top: int = 0) -> None:

@@ -15,7 +15,7 @@ from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any
 
 from ndport.runtime.python.capture.functions import SUSPENDS, Target, target_of
-from ndport.runtime.verify.captures.folder import Staging
+from ndport.runtime.verify.capture_file.folder import Staging
 
 if TYPE_CHECKING:
     from ndport.runtime.python.capture.recording import Recording

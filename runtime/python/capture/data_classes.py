@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from ndport.runtime.python.live.literals import is_library
-from ndport.runtime.verify.captures.values import fields_of
+from ndport.runtime.verify.capture_file.values import fields_of
 
 # With any of these, an object and a tuple would not behave alike.
 _BEHAVIOUR = "__getitem__ __getattr__ __len__ __iter__ __bool__ __call__ __add__ __mul__ __rmul__"

@@ -22,11 +22,11 @@ from ndport.runtime.python.capture.functions import (
     function_of,
     target_of,
 )
-from ndport.runtime.verify.captures.folder import Staging
+from ndport.runtime.verify.capture_file.folder import Staging
 
 if TYPE_CHECKING:
     from ndport.runtime.python.capture.kernel_folder import KernelDraft
-    from ndport.runtime.verify.captures.values import Node
+    from ndport.runtime.verify.capture_file.values import Node
 
 # A kernel and the kinds of its results, or why there is none.
 Verdict: TypeAlias = tuple["KernelDraft", "Node"] | str
@@ -161,7 +161,7 @@ def _drafted(
 ) -> Verdict:
     try:
         from ndport.runtime.python.capture.kernel_folder import draft_kernel
-        from ndport.runtime.verify.captures.values import describe
+        from ndport.runtime.verify.capture_file.values import describe
 
         draft, passing = draft_kernel(function, kernel, arguments)
         return draft, describe(passing.result(result)).without_data()

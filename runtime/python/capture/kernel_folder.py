@@ -15,8 +15,8 @@ from ndport.runtime.python.capture.methods import plain_call
 from ndport.runtime.python.capture.sparse_wrapper import with_buffers
 from ndport.runtime.python.live.call import LiveKernel, describe_call
 from ndport.runtime.python.live.literals import NoSource
-from ndport.runtime.verify.captures.folder import kernel_files
-from ndport.runtime.verify.captures.values import Node, Route, describe, returned_values
+from ndport.runtime.verify.capture_file.folder import kernel_files
+from ndport.runtime.verify.capture_file.values import Node, Route, describe, returned_values
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.frontend.kernel import evaluate_kernel
 from ndport.translator.manifest.reader import load_manifest

@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import ndport
+from ndport import release
 from ndport.runtime.base.results import SetupError
-from ndport.runtime.verify.captures.folder import Staging
+from ndport.runtime.verify.capture_file.folder import Staging
 
+_PACKAGE = Path(release.__file__).with_name("__init__.py")
 _STARTUP = Path(__file__).with_name("startup")
 # A terminal sends the first two to the program as well. The others may be meant for us alone.
 _SHARED, _FORWARDED = (signal.SIGINT, signal.SIGQUIT), (signal.SIGTERM, signal.SIGHUP)
@@ -22,7 +23,7 @@ def run_program(
     command: Sequence[str], staging: Staging, order: dict[str, Any], quiet_stdout: bool = False
 ) -> int:
     """The exit status, as a shell gives it. `order` goes to `guest.start`."""
-    order = order | {"folder": str(staging.path), "package": ndport.__file__}
+    order = order | {"folder": str(staging.path), "package": str(_PACKAGE)}
     environment = os.environ | {
         "NDPORT_CAPTURE": json.dumps(order),
         "PYTHONPATH": os.pathsep.join(filter(None, (str(_STARTUP), os.environ.get("PYTHONPATH")))),

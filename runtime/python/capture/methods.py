@@ -21,7 +21,7 @@ from ndport.runtime.python.capture.functions import enclosed
 from ndport.runtime.python.live.definitions import find_definition
 from ndport.runtime.python.live.rewriting import Definition
 from ndport.runtime.python.live.scopes import first_name, local_names, outside_names
-from ndport.runtime.verify.captures.values import fields_of
+from ndport.runtime.verify.capture_file.values import fields_of
 from ndport.translator.syntax import nodes as py
 from ndport.translator.syntax.rewriting import Edit, inserted_after, inserted_before, replaced
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from ndport.runtime.python.capture.functions import arguments_of, function_of, target_of
 from ndport.runtime.python.capture.kernel_folder import KernelDraft, NoKernel, Passing, draft_kernel
-from ndport.runtime.verify.captures import archive
-from ndport.runtime.verify.captures.folder import FILE_NAME, Staging, kernel_files
-from ndport.runtime.verify.captures.values import contained, describe, describe_arguments
+from ndport.runtime.verify.capture_file import archive
+from ndport.runtime.verify.capture_file.folder import FILE_NAME, Staging, kernel_files
+from ndport.runtime.verify.capture_file.values import contained, describe, describe_arguments
 
 
 class Recording:

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from ndport.runtime.python.capture.call_hook import Watcher, shortfall
 from ndport.runtime.python.capture.functions import Target, kernel_name, plain_name, undecorated
-from ndport.runtime.verify.captures.folder import Staging, require_h5py
+from ndport.runtime.verify.capture_file.folder import Staging, require_h5py
 
 __all__ = ["capture"]
 

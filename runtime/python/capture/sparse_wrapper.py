@@ -6,7 +6,7 @@ from typing import Any
 
 from ndport.runtime.python.capture.methods import PlainCall, defined
 from ndport.runtime.python.live.call import own_signature
-from ndport.runtime.verify.captures.values import describe
+from ndport.runtime.verify.capture_file.values import describe
 
 
 def with_buffers(call: PlainCall) -> PlainCall:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ndport import templates
+import ndport.templates
 from ndport.translator.ir.expressions import DType
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _SUFFIXES = ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64",
 
 
 def _read(path: str) -> str:
-    return (Path(templates.__file__).parent / path).read_text("utf-8")
+    return (Path(ndport.templates.__file__).parent / path).read_text("utf-8")
 
 
 @cache

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from ndport import __version__
+from ndport.release import __version__
 from ndport.runtime.base.results import SetupError
-from ndport.runtime.verify.captures.folder import FILE_NAME, require_h5py
-from ndport.runtime.verify.captures.values import Key, Node, overlaps, view_of
+from ndport.runtime.verify.capture_file.folder import FILE_NAME, require_h5py
+from ndport.runtime.verify.capture_file.values import Key, Node, overlaps, view_of
 
 FORMAT, FORMAT_VERSION = "ndport-capture", 1
 KERNEL = "/kernel"  # the group with the same call as the written kernel sees it

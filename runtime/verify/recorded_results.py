@@ -7,8 +7,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ndport.runtime.base.results import Failure
-from ndport.runtime.verify.captures.archive import Call, read_call
-from ndport.runtime.verify.captures.values import returned_values
+from ndport.runtime.verify.capture_file.archive import Call, read_call
+from ndport.runtime.verify.capture_file.values import returned_values
 from ndport.runtime.verify.reference import with_results
 from ndport.translator.signature import Signature
 

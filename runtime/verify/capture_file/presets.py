@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ndport.runtime.verify.captures.archive import Call, read_call
-from ndport.runtime.verify.captures.values import Node
+from ndport.runtime.verify.capture_file.archive import Call, read_call
+from ndport.runtime.verify.capture_file.values import Node
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.manifest.model import Manifest
 from ndport.translator.manifest.reader import load_manifest
