@@ -1,13 +1,10 @@
-"""Spreads independent jobs over worker processes, and survives the death of one."""
+"""Runs independent jobs on worker processes, and goes on when a worker dies."""
 
-import os
-import signal
-import traceback
 from collections.abc import Callable, Iterator, Sequence
-from multiprocessing.connection import Connection, Pipe, wait
+from multiprocessing.connection import wait
 from typing import TypeVar
 
-from ndport.runtime.base.processes import Died, fork
+from ndport.runtime.base.processes import Child, Died
 
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
@@ -21,47 +18,26 @@ def run_jobs(
     Workers are forked and take many jobs each, so nothing is imported or warmed up twice.
     """
     waiting = list(reversed(range(len(jobs))))
-    processes: dict[Connection, int] = {}
-    running: dict[Connection, int] = {}
-
-    def serve(theirs: Connection, ours: Connection) -> None:
-        for inherited in (ours, *processes):
-            inherited.close()
-        while True:
-            try:
-                theirs.send((work(jobs[theirs.recv()]), None))
-            except EOFError:
-                return
-            except Exception as error:
-                error.add_note(traceback.format_exc())
-                theirs.send((None, error))
-
-    def start_worker() -> Connection:
-        ours, theirs = Pipe()
-        processes[ours] = fork(lambda: serve(theirs, ours))
-        theirs.close()
-        return ours
-
+    alive: list[Child[Answer]] = []
+    running: dict[Child[Answer], int] = {}
     try:
         while waiting or running:
             while waiting and len(running) < workers:
-                idle = next((one for one in processes if one not in running), None)
-                connection = idle or start_worker()
-                running[connection] = waiting.pop()
-                connection.send(running[connection])
-            ready = wait(list(running))
-            for connection in [one for one in running if one in ready]:
-                job = jobs[running.pop(connection)]
+                if len(running) == len(alive):
+                    alive.append(Child(lambda index: work(jobs[index]), keep_output=False))
+                worker = next(one for one in alive if one not in running)
+                running[worker] = waiting.pop()
+                worker.send(running[worker])
+            ready = wait([worker.connection for worker in running])
+            for worker in [one for one in running if one.connection in ready]:
+                job = jobs[running.pop(worker)]
                 try:
-                    answer, error = connection.recv()
-                except (EOFError, ConnectionError):
-                    connection.close()
-                    answer, error = Died(os.waitpid(processes.pop(connection), 0)[1]), None
-                if error:
-                    raise error
+                    answer: Answer | Died = worker.receive()
+                except Died as death:
+                    worker.stop()  # it still runs if what died was a child of its own
+                    alive.remove(worker)
+                    answer = death
                 yield job, answer
     finally:
-        for connection, process in processes.items():
-            connection.close()
-            os.kill(process, signal.SIGKILL)
-            os.waitpid(process, 0)
+        for worker in alive:
+            worker.stop()

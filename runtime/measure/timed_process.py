@@ -3,22 +3,19 @@
 import gc
 import os
 import re
-import signal
 import tempfile
 import time
 import warnings
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from ndport.runtime.base.processes import Died, fork, telling_line, time_limit
-from ndport.runtime.base.results import Failure, Status
+from ndport.runtime.base.processes import Child, Died, telling_line, time_limit
+from ndport.runtime.base.results import Failure
 from ndport.runtime.measure.gpu_implementations import OnCard
 from ndport.runtime.measure.implementations import Implementation, Operands, Origin
 from ndport.runtime.measure.process_state import ThreadPools, keep_heap
@@ -60,10 +57,13 @@ class _Runner:
 
     def __init__(self, problem: Problem, prepare: Prepare, folder: Path) -> None:
         self.problem, self.prepare, self.folder = problem, prepare, folder
-        self.pools = ThreadPools(problem.most_threads)
 
     def build(self) -> Origin:
-        # First of all, so that the arrays lie alike in every arm.
+        tempfile.tempdir = os.environ["TMPDIR"] = str(self.folder)
+        np.seterr(all="ignore")
+        warnings.simplefilter("ignore")
+        self.pools = ThreadPools(self.problem.most_threads)
+        # Before the build, so that the arrays lie alike in every process.
         self.operands = Operands(self.problem.signature, self.problem.inputs)
         self.implementation = self.prepare(self.folder, self.operands)
         self.restore, self.clock = self.operands.restore, time.perf_counter
@@ -92,22 +92,18 @@ class _Runner:
         self.pools.use(threads)
         return time_turn(self.restore, self.implementation.bind()[0], self.clock)
 
-    def serve(self, connection: Connection) -> None:
-        np.seterr(all="ignore")
-        warnings.simplefilter("ignore")
-        with suppress(EOFError, ConnectionError):
-            while True:
-                step, arguments = connection.recv()
-                status: Status = "refused" if step == "build" else "crashed"
-                try:
-                    with time_limit(self.problem.timeout):
-                        answer = getattr(self, step)(*arguments)
-                except Failure as failure:
-                    answer = failure
-                except (Exception, SystemExit) as error:
-                    answer = Failure(status, _summary(error))
-                self.pools.settle()
-                connection.send(answer)
+    def take_step(self, request: tuple[str, tuple[Any, ...]]) -> Any:
+        """The request names a method and its arguments. Any exception becomes a `Failure`."""
+        step, arguments = request
+        try:
+            with time_limit(self.problem.timeout):
+                return getattr(self, step)(*arguments)
+        except Failure:
+            raise
+        except (Exception, SystemExit) as error:
+            raise Failure("refused" if step == "build" else "crashed", _summary(error)) from None
+        finally:
+            self.pools.settle()
 
 
 def _summary(error: BaseException) -> str:
@@ -123,32 +119,19 @@ class Arm:
         self.name = name
         self.failure: Failure | None = None
         self.origin = Origin("")
-        self._process: int | None = None
+        self._child: Child[Any] | None = None
 
-    def start(self, problem: Problem, prepare: Prepare, scratch: Path, others: list["Arm"]) -> None:
+    def start(self, problem: Problem, prepare: Prepare, scratch: Path) -> None:
         """Begin to build. `finish_building` waits for the end."""
-        folder = Path(tempfile.mkdtemp(dir=scratch))
-        self._log = folder / "printed.log"
-        self._connection, theirs = Pipe()
-
-        def body() -> None:
-            os.setpgid(0, 0)  # so that a compiler ends along with the arm that started it
-            for arm in (self, *(other for other in others if other._process)):
-                arm._connection.close()
-            with self._log.open("wb") as log:
-                os.dup2(log.fileno(), 1)
-                os.dup2(log.fileno(), 2)
-            tempfile.tempdir = os.environ["TMPDIR"] = str(folder)
-            _Runner(problem, prepare, folder).serve(theirs)
-
-        self._process = fork(body)
-        theirs.close()
-        self._connection.send(("build", ()))
+        runner = _Runner(problem, prepare, Path(tempfile.mkdtemp(dir=scratch)))
+        self._child = Child(runner.take_step, own_group=True)
+        self._child.send(("build", ()))
 
     def finish_building(self) -> None:
-        self.origin = self._receive("the build") or self.origin
+        assert self._child
+        self.origin = self._receive(self._child, "the build") or self.origin
         if self.failure and "CompileError" in self.failure.message:  # the cause was only printed
-            cause = telling_line(self._printed())
+            cause = telling_line(self._child.output)
             self.failure = Failure("build-failed", cause or self.failure.message)
 
     def check(self, threads: int, patience: float | None = None) -> int | None:
@@ -160,35 +143,23 @@ class Arm:
         seconds: float | None = self._ask("turn", threads)
         return seconds
 
-    def stop(self) -> int:
-        """End the process, and return its wait status."""
-        process, self._process = self._process, None
-        if process is None:
-            return 0
-        self._connection.close()
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process, signal.SIGKILL)
-        return os.waitpid(process, 0)[1]
+    def stop(self) -> None:
+        if self._child:
+            self._child.stop()
 
     def _ask(self, step: str, threads: int, *more: object) -> Any:
-        if self._process is None:
+        if self.failure or not self._child:
             return None
-        with suppress(ConnectionError):  # `_receive` finds out why it is gone
-            self._connection.send((step, (threads, *more)))
-        return self._receive("a call", f" (on {threads} threads)" if threads > 1 else "")
+        self._child.send((step, (threads, *more)))
+        return self._receive(self._child, "a call", f" (on {threads} threads)" * (threads > 1))
 
-    def _receive(self, what: str, when: str = "") -> Any:
+    def _receive(self, child: Child[Any], what: str, when: str = "") -> Any:
         try:
-            answer = self._connection.recv()
-        except (EOFError, ConnectionError):
-            answer = Died(self.stop(), self._printed()).as_failure(what)
-        if not isinstance(answer, Failure):
-            return answer
-        self.stop()
-        self.failure = Failure(answer.status, answer.message + when)
+            return child.receive()
+        except Died as death:
+            failure = death.as_failure(what)
+        except Failure as error:
+            failure = error
+        child.stop()
+        self.failure = Failure(failure.status, failure.message + when)
         return None
-
-    def _printed(self) -> str:
-        with suppress(OSError), self._log.open("rb") as log:
-            return log.read(2**20).decode(errors="replace")
-        return ""

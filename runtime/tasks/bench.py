@@ -102,7 +102,7 @@ class _Contest(Case):
                 continue
             if len(building) == self.plan.builds_at_once:
                 building.pop(0).finish_building()
-            arm.start(problem, entry, self.scratch, arms)
+            arm.start(problem, entry, self.scratch)
             building.append(arm)
         for arm in building:
             arm.finish_building()

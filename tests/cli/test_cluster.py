@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from ndport.runtime.base.cluster.packing import Parcel
+from ndport.runtime.base.cluster.packing import PackedJob
 from tests.folders import MANIFEST, SOURCE, write_kernel
 from tests.support import ndport, results_of
 
@@ -142,13 +142,13 @@ def write_suite(root):
 def test_a_job_takes_what_it_needs_and_no_more(tmp_path):
     suite = write_suite(tmp_path)
     (tmp_path / "link").symlink_to(suite)
-    parcel = Parcel.of(print, tmp_path / "link/packaged/packaged.yaml")
-    assert {str(Path(name).relative_to(suite)) for name in parcel.files} == {
+    job = PackedJob.of(print, tmp_path / "link/packaged/packaged.yaml")
+    assert {str(Path(name).relative_to(suite)) for name in job.files} == {
         *("__init__.py", "common/__init__.py", "common/inputs.py", "common/sizes.py"),
         *(f"packaged/packaged{end}" for end in (".yaml", ".py", "_numpy.py")),
         *("packaged/steps.py", "packaged/data/offset.txt"),
     }
-    assert parcel.links == {str(tmp_path / "link"): str(suite)}
+    assert job.links == {str(tmp_path / "link"): str(suite)}
 
 
 def test_a_cluster_gives_the_local_answers(cluster, tmp_path):

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from ndport.runtime.base.cluster.packing import Parcel, unpack_answer
+from ndport.runtime.base.cluster.packing import PackedJob, unpack_reply
 from ndport.runtime.base.processes import telling_line
 from ndport.runtime.base.results import Failure, SetupError, debugging
 from ndport.runtime.base.version import translator_version
@@ -43,13 +43,13 @@ class DaskExecutor:
                 while waiting and len(running) < threads + _SPARE_JOBS:
                     path = waiting.pop()
                     try:
-                        parcel = pickle.dumps(Parcel.of(work, path))
+                        job = pickle.dumps(PackedJob.of(work, path))
                     except Failure as failure:
                         yield path, failure
                         continue
                     with self._connected():
                         key = f"ndport-{path.stem}-{os.urandom(8).hex()}"
-                        running[client.submit(task, parcel, version, debugging(), key=key)] = path
+                        running[client.submit(task, job, version, debugging(), key=key)] = path
                 with self._connected(), suppress(TimeoutError):
                     self._distributed.wait(list(running), 1, return_when="FIRST_COMPLETED")
                 for future in [future for future in running if future.done()]:
@@ -105,16 +105,13 @@ class DaskExecutor:
         if status:
             cause = telling_line(errors.decode(errors="replace"))
             raise SetupError(f"the worker on {host} cannot run jobs: {cause}")
-        answer, error = unpack_answer(output)
-        if error:
-            raise error
-        return answer
+        return unpack_reply(output).result()
 
 
 def _task() -> Callable[[bytes, str, bool], tuple[str, int, bytes, bytes]]:
     """A local function travels by value, so that the scheduler needs no ndport."""
 
-    def run_job(parcel: bytes, version: str, debug: bool) -> tuple[str, int, bytes, bytes]:
+    def run_job(job: bytes, version: str, debug: bool) -> tuple[str, int, bytes, bytes]:
         import os
         import socket
         import subprocess
@@ -122,7 +119,7 @@ def _task() -> Callable[[bytes, str, bool], tuple[str, int, bytes, bytes]]:
 
         command = [sys.executable, "-P", "-m", "ndport.runtime.base.cluster.worker", version]
         settings = {"OPENBLAS_NUM_THREADS": "1", **os.environ, "NDPORT_DEBUG": str(int(debug))}
-        done = subprocess.run(command, input=parcel, capture_output=True, env=settings, check=False)
+        done = subprocess.run(command, input=job, capture_output=True, env=settings, check=False)
         return socket.gethostname(), done.returncode, done.stdout, done.stderr
 
     return run_job

@@ -14,13 +14,14 @@ from pathlib import Path
 from typing import Any
 
 from ndport.runtime.base.cluster.job_files import files_for
+from ndport.runtime.base.processes import Reply
 from ndport.runtime.base.results import Failure
 
 MOST_BYTES = 256 * 2**20
 
 
 @dataclass
-class Parcel:
+class PackedJob:
     call: bytes  # the work and its manifest
     current_folder: str = ""
     folders: set[str] = field(default_factory=set)
@@ -28,7 +29,7 @@ class Parcel:
     files: dict[str, bytes] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, work: Callable[[Path], object], manifest: Path) -> "Parcel":
+    def of(cls, work: Callable[[Path], object], manifest: Path) -> "PackedJob":
         named: list[Path] = []
 
         def note(value: object) -> str | None:
@@ -37,14 +38,14 @@ class Parcel:
             named.append(value)
             return f"P{value}"
 
-        parcel = cls(_dumped((work, manifest), note))
-        parcel.current_folder = parcel._reach(Path.cwd())
+        job = cls(_dumped((work, manifest), note))
+        job.current_folder = job._reach(Path.cwd())
         try:
-            parcel._add(files_for(manifest, (path for path in named if path != manifest)))
+            job._add(files_for(manifest, (path for path in named if path != manifest)))
         except OSError as error:
             message = f"cannot send {error.filename} to the cluster: {error.strerror}"
             raise Failure("refused", message) from None
-        return parcel
+        return job
 
     def _add(self, files: Iterable[Path]) -> None:
         sizes = {file: file.stat().st_size for file in files}
@@ -80,17 +81,18 @@ class Parcel:
         return work, manifest
 
 
-def pack_answer(answer: object, root: str) -> bytes:
+def pack_reply(reply: Reply[object], root: str) -> bytes:
     def unrooted(value: object) -> str | None:
         if isinstance(value, str | Path) and root in str(value):
             return ("P" if isinstance(value, Path) else "S") + str(value).replace(root, "")
         return None
 
-    return _dumped(answer, unrooted)
+    return _dumped(reply, unrooted)
 
 
-def unpack_answer(data: bytes) -> Any:
-    return _loaded(data, str)
+def unpack_reply(data: bytes) -> Reply[object]:
+    reply: Reply[object] = _loaded(data, str)
+    return reply
 
 
 def _dumped(value: object, spell: Callable[[object], str | None]) -> bytes:

@@ -1,4 +1,4 @@
-"""Does one job on a worker: a parcel comes on standard input, and the answer goes to the output.
+"""Does one job on a worker. The job comes on standard input, and the reply goes to the output.
 
 It is a process of its own, as jobs fork, use signals and import the user's modules.
 """
@@ -8,15 +8,15 @@ import pickle
 import sys
 import tempfile
 
-from ndport.runtime.base.cluster.packing import Parcel, pack_answer
-from ndport.runtime.base.processes import Died, isolated
+from ndport.runtime.base.cluster.packing import PackedJob, pack_reply
+from ndport.runtime.base.processes import Died, Reply, isolated
 from ndport.runtime.base.version import translator_version
 
 
 def main() -> None:
     if (ours := translator_version()) != sys.argv[1]:
         sys.exit(f"it has ndport {ours}, and this machine has {sys.argv[1]}")
-    parcel: Parcel = pickle.load(sys.stdin.buffer)
+    job: PackedJob = pickle.load(sys.stdin.buffer)
     # The job leaves the worker's folder, which this may be relative to.
     if cache := os.environ.get("NDPORT_CACHE_DIR"):
         os.environ["NDPORT_CACHE_DIR"] = os.path.abspath(os.path.expanduser(cache))
@@ -24,17 +24,17 @@ def main() -> None:
         root = os.path.realpath(folder)
 
         def run() -> object:
-            work, manifest = parcel.unpack(root)
+            work, manifest = job.unpack(root)
             return work(manifest)
 
-        outcome: tuple[object, Exception | None]
-        try:
-            outcome = isolated(run)[0], None
-        except Died as death:
-            outcome = death.as_failure("the translator"), None
-        except Exception as error:
-            outcome = None, error
-    sys.stdout.buffer.write(pack_answer(outcome, root))
+        def run_in_child() -> object:
+            try:
+                return isolated(run)[0]
+            except Died as death:
+                return death.as_failure("the translator")
+
+        reply = Reply.of(run_in_child)
+    sys.stdout.buffer.write(pack_reply(reply, root))
 
 
 if __name__ == "__main__":

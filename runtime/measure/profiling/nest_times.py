@@ -96,9 +96,7 @@ class Profiler:
 
         def start(arm: Arm, translation: Translation, watcher: Watcher | None) -> None:
             prepare: Prepare = partial(case.target, translation, toolchain)
-            arm.start(
-                problem, watched(prepare, watcher) if watcher else prepare, case.scratch, arms
-            )
+            arm.start(problem, watched(prepare, watcher) if watcher else prepare, case.scratch)
             arm.finish_building()
             for threads in case.plan.threads:
                 arm.check(threads)

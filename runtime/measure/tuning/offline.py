@@ -235,7 +235,7 @@ class _Tuner:
                     arm.failure = Failure("refused", found)
                     continue
                 prepare = partial(self.case.target, found[0], self.toolchain)
-                arm.start(self.problem, prepare, self.case.scratch, arms)
+                arm.start(self.problem, prepare, self.case.scratch)
                 arm.finish_building()
                 arm.check(self.common.threads, patience)
             yield arms
