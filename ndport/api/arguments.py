@@ -1,4 +1,4 @@
-"""What several functions of the API take."""
+"""Checks of the arguments that several functions of the API take."""
 
 import os
 

@@ -32,6 +32,8 @@ class Compiled(Protocol[Parameters, Returned_co]):
 
 
 class _Decorator(Protocol):
+    """What `jit` returns when it is given only options."""
+
     def __call__(
         self, function: Callable[Parameters, Returned], /
     ) -> Compiled[Parameters, Returned]: ...

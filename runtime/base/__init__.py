@@ -1,1 +1,1 @@
-"""Results, files, child processes and executors. Nothing here knows about kernels' code."""
+"""What every layer uses: results, files, child processes and executors."""

@@ -1,4 +1,4 @@
-"""Where a command's kernels are worked on, and which share of them it takes."""
+"""Divides a command's kernels among machines."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Distribution:
+    """The values of `--scheduler` and `--shard`."""
+
     scheduler: str | None = None  # the address of a Dask scheduler; None for local processes
     shard: tuple[int, int] = (1, 1)  # (I, N), with I from 1 to N
 

@@ -1,4 +1,4 @@
-"""What runs one job for each manifest: local worker processes, or a cluster."""
+"""Executors run one job for each manifest, on local processes or on a cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ Answer = TypeVar("Answer")
 
 
 class Executor(Protocol):
+    """Runs a function on many manifests side by side."""
+
     def run(
         self, work: Callable[[Path], Answer], paths: Sequence[Path]
     ) -> Iterator[tuple[Path, Answer | Failure]]:
@@ -22,6 +24,8 @@ class Executor(Protocol):
 
 @dataclass(frozen=True)
 class LocalExecutor:
+    """An `Executor` that forks up to `workers` processes."""
+
     workers: int
 
     def run(

@@ -1,4 +1,4 @@
-"""Writes files, and never half of one."""
+"""Reads and writes files. A write is atomic, so that no reader sees half a file."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""Who wrote a file: line 1 of a generated one has a marker and a checksum.
+"""Tells generated files from the user's. Line 1 of a generated one has a marker and a checksum.
 
 JSON has no comments, so the binding has them under the key `generated`.
 """

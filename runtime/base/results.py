@@ -26,7 +26,7 @@ def debugging() -> bool:
 
 
 class Failure(Exception):
-    """Ends the work on one result, and not the command."""
+    """Ends the work on one result with a status. The command goes on to the next."""
 
     def __init__(self, status: Status, message: str) -> None:
         super().__init__(status, message)
@@ -42,11 +42,13 @@ class Failure(Exception):
 
 
 class SetupError(Exception):
-    """A missing tool or an unusable folder, which no kernel can get past."""
+    """A missing tool or an unusable folder. It ends the whole command."""
 
 
 @dataclass(frozen=True)
 class Result:
+    """How one target of one build fared. `--json` prints these fields."""
+
     kernel: str  # the manifest's path without its extension
     configuration: str | None
     target: str

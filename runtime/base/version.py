@@ -1,4 +1,4 @@
-"""Which ndport this is. A checkout changes without changing its release number."""
+"""Identifies this copy of ndport. A checkout can change while its release number stays."""
 
 import hashlib
 import os

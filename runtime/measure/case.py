@@ -1,4 +1,4 @@
-"""One build of one kernel at one size, with its inputs and the right answer."""
+"""Prepares a build for timing: its translation, its inputs and the right answer."""
 
 import tempfile
 import time
@@ -82,6 +82,8 @@ def _translated(
 
 @dataclass(frozen=True)
 class Case:
+    """One build at one preset: the unit that `bench`, `profile` and `tune` work on."""
+
     build: Build
     manifest: Manifest
     translation: Translation
@@ -90,7 +92,7 @@ class Case:
     plan: BenchPlan
     scratch: Path
 
-    def apart(self, work: Callable[[], Answer]) -> Answer | Build:
+    def in_child(self, work: Callable[[], Answer]) -> Answer | Build:
         """Do `work` in a process of its own. If it fails, the answer is the build that says why."""
         try:
             return isolated(work)[0]
@@ -221,7 +223,7 @@ def measure_each(
                     continue
                 case = replace(case, plan=replace(case.plan, timeout=plan.timeout))
                 try:
-                    found = case.apart(partial(work, case))
+                    found = case.in_child(partial(work, case))
                 except Refusal as refusal:
                     found = case.build.refused(*refusal.diagnostics)
                 yield unrun(found, case.preset) if isinstance(found, Build) else found

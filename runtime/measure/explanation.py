@@ -1,4 +1,4 @@
-"""What one build does at one preset, for `explain`, `profile` and `tune`."""
+"""Reads a build's loop nests and their estimated costs, for `explain` and `profile`."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -14,6 +14,8 @@ from ndport.translator.inspection.tally import Tally
 
 @dataclass(frozen=True)
 class Explanation(Result):
+    """The schedule of one target at one preset, with estimates of its work."""
+
     threads: int = 1
     sizes: Mapping[str, Any] = field(default_factory=dict)
     workspace_bytes: int | None = None

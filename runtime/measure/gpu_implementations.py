@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.base.results import Failure
-from ndport.runtime.measure.implementations import Native, Operands, Origin, Python, Source
+from ndport.runtime.measure.implementations import BuildInfo, Native, Operands, Python, Source
 from ndport.runtime.native.cuda.driver import Card, Context, find_card
 from ndport.runtime.native.loader import Interface
 from ndport.runtime.verify.gpu_copies import (
@@ -29,7 +30,7 @@ def built(source: Source, interface: Interface, folder: Path, operands: Operands
 
 
 class OnCard:
-    """What an arm does otherwise for these."""
+    """An implementation whose arrays are on a GPU, and whose time comes from the GPU's clock."""
 
     context: Context
 
@@ -39,6 +40,8 @@ class OnCard:
 
 
 class Cuda(Native, OnCard):
+    """A CUDA library. Its time includes the copies unless it takes the card's pointers."""
+
     def __init__(
         self, source: Source, interface: Interface, folder: Path, operands: Operands
     ) -> None:
@@ -46,13 +49,7 @@ class Cuda(Native, OnCard):
             self.kernel_class = _Resident
         super().__init__(source, interface, folder, operands)
         card, resident = require_card(), isinstance(self._kernel, ResidentKernel)
-        self.origin = Origin(
-            self.origin.compiler,
-            self.origin.flags,
-            self.origin.build_seconds,
-            card.name,
-            not resident,
-        )
+        self.build_info = replace(self.build_info, card=card.name, copies_timed=not resident)
         self.context = Context().make_current()
         # For each array that is written: its mirror, and one that keeps the input.
         self._written: list[tuple[Mirror, Mirror, int]] = []
@@ -64,7 +61,7 @@ class Cuda(Native, OnCard):
                     self._written.append((*mirrors, array.nbytes))
 
     def restore(self) -> None:
-        if self.origin.copies_timed:
+        if self.build_info.copies_timed:
             self._operands.restore()
         for mirror, kept, size in self._written:
             self.context.copy(mirror.address, kept.address, size)
@@ -78,6 +75,8 @@ class Cuda(Native, OnCard):
 
 
 class _Resident(ResidentKernel):
+    """A `ResidentKernel` that skips the result where there is no card."""
+
     def __init__(self, interface: Interface, library: Path, hand_written: bool = False) -> None:
         require_card()
         super().__init__(interface, library, hand_written)
@@ -93,8 +92,8 @@ class CuPy(Python, OnCard):
             raise Failure("skipped", card)
         if operands.signature.sparse:
             raise Failure("refused", "a SciPy matrix cannot be passed to CuPy")
-        origin = Origin(f"CuPy {cupy.__version__}", (), None, card.name, copies_timed)
-        super().__init__(call, origin, operands)
+        build_info = BuildInfo(f"CuPy {cupy.__version__}", (), None, card.name, copies_timed)
+        super().__init__(call, build_info, operands)
         self.context, self._cupy = Context().make_current(), cupy
         _replace_numpy(cupy, operands.signature.source.parent, call.func.__globals__)
         arrays = [
@@ -114,7 +113,7 @@ class CuPy(Python, OnCard):
         self._call = partial(call.func, *map(moved, call.args), **keywords)
 
     def bind(self) -> tuple[Callable[[], Any], int | None]:
-        return self._with_copies if self.origin.copies_timed else self._call, None
+        return self._with_copies if self.build_info.copies_timed else self._call, None
 
     def _with_copies(self) -> Any:
         for host, card in self._pairs.values():
@@ -129,7 +128,7 @@ class CuPy(Python, OnCard):
         return returned if returned is None else self._cupy.asnumpy(returned)
 
     def restore(self) -> None:
-        if self.origin.copies_timed:
+        if self.build_info.copies_timed:
             self._operands.restore()
         for _, card, kept in self._written:
             card[...] = kept

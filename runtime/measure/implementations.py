@@ -54,7 +54,7 @@ class Operands:
 
 
 @dataclass(frozen=True)
-class Origin:
+class BuildInfo:
     """How an implementation was made."""
 
     compiler: str
@@ -65,7 +65,9 @@ class Origin:
 
 
 class Implementation(Protocol):
-    origin: Origin
+    """One version of a kernel that can be timed: a target of ours, or a peer."""
+
+    build_info: BuildInfo
 
     def bind(self) -> tuple[Callable[[], Any], int | None]:
         """The call for the present number of threads, and the bytes of its workspace."""
@@ -88,6 +90,8 @@ class Source:
 
 
 class Native:
+    """A source that is compiled here and called through the C ABI."""
+
     kernel_class = NativeKernel
 
     def __init__(
@@ -101,7 +105,7 @@ class Native:
         flags = [flag for flag in compile_flags(*recipe) if str(folder.parent) not in flag]
         link = link_flags(source.toolchain, source.text, source.link)
         flags = [*source.toolchain.command[1:], *flags, *(f for f in link if f[:2] in ("-l", "-f"))]
-        self.origin = Origin(source.toolchain.version, tuple(dict.fromkeys(flags)), seconds)
+        self.build_info = BuildInfo(source.toolchain.version, tuple(dict.fromkeys(flags)), seconds)
         self._kernel = self.kernel_class(interface, library, source.hand_written)
         self._describe_error = (
             "error code {}".format if source.hand_written else interface.describe_error
@@ -137,8 +141,10 @@ def python_arguments(function: Callable[..., Any], operands: Operands) -> inspec
 
 
 class Python:
-    def __init__(self, call: partial[Any], origin: Origin, operands: Operands) -> None:
-        self._call, self.origin, self._operands = call, origin, operands
+    """A Python function, or what Numba or Pythran made of one."""
+
+    def __init__(self, call: partial[Any], build_info: BuildInfo, operands: Operands) -> None:
+        self._call, self.build_info, self._operands = call, build_info, operands
 
     def bind(self) -> tuple[Callable[[], Any], int | None]:
         return self._call, None

@@ -16,7 +16,7 @@ from ndport.translator.inspection.launches import Configuration
 _ENTRY = re.compile(
     r"entry function '(\w+)' for '(sm_\d+)\w*'.*?Used (\d+) registers([^\n]*)", re.DOTALL
 )
-_REGISTERS_IN_A_QUARTER, _WARP, _PATIENCE = 16384, 32, 300
+_REGISTERS_IN_A_QUARTER, _WARP, _MOST_SECONDS = 16384, 32, 300
 # A multiprocessor's most warps, most blocks, and KiB of shared memory.
 _CAPACITIES = {
     "sm_70": (64, 32, 96),
@@ -32,6 +32,8 @@ _CAPACITIES = {
 
 @dataclass(frozen=True)
 class Usage:
+    """The resources that nvcc reports for one CUDA kernel."""
+
     architecture: str
     registers: int
     shared_bytes: int  # static
@@ -51,7 +53,7 @@ def kernel_usages(source: str) -> dict[str, Usage]:
                 capture_output=True,
                 text=True,
                 errors="replace",
-                timeout=_PATIENCE,
+                timeout=_MOST_SECONDS,
             )
     except (SetupError, Failure, OSError, subprocess.TimeoutExpired):
         return {}

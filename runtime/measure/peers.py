@@ -1,4 +1,7 @@
-"""Prepares each peer from the kernel's source as it stands. Meant for the peer's own process."""
+"""Peers are the implementations that ours are timed against, such as NumPy and Numba.
+
+This module builds each from the kernel's unchanged source, inside the peer's own process.
+"""
 
 import importlib
 import inspect
@@ -15,9 +18,9 @@ import numpy as np
 from ndport.runtime.base.results import Failure
 from ndport.runtime.measure.gpu_implementations import CuPy, built
 from ndport.runtime.measure.implementations import (
+    BuildInfo,
     Implementation,
     Operands,
-    Origin,
     Python,
     Source,
     python_arguments,
@@ -53,16 +56,16 @@ def prepare_peer(
         cupy = _installed(CUPY, "cupy-cuda13x")
         return CuPy(cupy, call, operands, copies_timed=plan.request.options.residency == "host")
     if peer.file or peer.name == NUMPY:
-        return Python(call, Origin(f"NumPy {np.__version__}"), operands)
+        return Python(call, BuildInfo(f"NumPy {np.__version__}"), operands)
     values = list(arguments.arguments.values())
     if peer.name == "pythran":
         is_threaded = plan.threads[-1] > 1
-        compiled, origin = _pythran(
+        compiled, build_info = _pythran(
             signature.source, signature.function, values, is_threaded, folder
         )
-        return Python(partial(compiled, *values), origin, operands)
-    compiled, origin = _numba(function, values, parallel=peer.name == "numba-parallel")
-    return Python(partial(compiled, *values), origin, operands)
+        return Python(partial(compiled, *values), build_info, operands)
+    compiled, build_info = _numba(function, values, parallel=peer.name == "numba-parallel")
+    return Python(partial(compiled, *values), build_info, operands)
 
 
 def _installed(module: str, package: str = "") -> Any:
@@ -75,7 +78,7 @@ def _installed(module: str, package: str = "") -> Any:
 
 def _numba(
     function: Callable[..., Any], values: list[Any], parallel: bool
-) -> tuple[Callable[..., Any], Origin]:
+) -> tuple[Callable[..., Any], BuildInfo]:
     numba = _installed("numba")
     settings = {"error_model": "numpy", "parallel": parallel}
     start = time.perf_counter()
@@ -84,7 +87,7 @@ def _numba(
     compiled = numba.njit(**settings)(function)
     compiled.compile(tuple(map(numba.typeof, values)))
     flags = ("njit", *(f"{name}={value}" for name, value in settings.items()))
-    return compiled, Origin(f"Numba {numba.__version__}", flags, time.perf_counter() - start)
+    return compiled, BuildInfo(f"Numba {numba.__version__}", flags, time.perf_counter() - start)
 
 
 def _helpers(function: Callable[..., Any]) -> set[FunctionType]:
@@ -107,13 +110,13 @@ def _helpers(function: Callable[..., Any]) -> set[FunctionType]:
 
 def _pythran(
     source: Path, function: str, values: list[Any], is_threaded: bool, folder: Path
-) -> tuple[Callable[..., Any], Origin]:
+) -> tuple[Callable[..., Any], BuildInfo]:
     pythran = _installed("pythran")
     code = re.sub(r"(?m)^#\s*pythran\b", "#", read_text(source))  # only our export counts
     code += f"\n#pythran export {function}({', '.join(map(_pythran_type, values))})\n"
     library = folder / f"{PEER_MODULE}.so"
 
-    def build(*more: str) -> Origin:
+    def build(*more: str) -> BuildInfo:
         flags = ("-O3", "-march=native", *["-fopenmp"] * is_threaded, *more)
         start = time.perf_counter()
         pythran.compile_pythrancode(
@@ -124,13 +127,13 @@ def _pythran(
             extra_compile_args=list(flags),
             extra_link_args=list(flags),
         )
-        return Origin(f"Pythran {pythran.__version__}", flags, time.perf_counter() - start)
+        return BuildInfo(f"Pythran {pythran.__version__}", flags, time.perf_counter() - start)
 
     try:
-        origin = build("-DUSE_XSIMD")
+        build_info = build("-DUSE_XSIMD")
     except pythran.errors.PythranCompileError:  # some kernels only compile without its SIMD code
-        origin = build()
-    return getattr(load_module(library), function), origin
+        build_info = build()
+    return getattr(load_module(library), function), build_info
 
 
 def _pythran_type(value: Any) -> str:

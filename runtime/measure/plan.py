@@ -1,4 +1,4 @@
-"""What one `ndport bench` is asked to do."""
+"""The options of the commands that time kernels."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ _TIMED_PRESET = "M"
 
 @dataclass(frozen=True)
 class Peer:
+    """An implementation that `--vs` names."""
+
     name: str  # one of NAMED_PEERS, or the file as the user spelled it
     file: Path | None = None
     toolchain: Toolchain | None = None  # for a file that is not Python
@@ -24,6 +26,8 @@ class Peer:
 
 @dataclass(frozen=True)
 class BenchPlan:
+    """What `bench`, `profile` or `tune` is asked to time, and how."""
+
     request: Request
     toolchains: Mapping[str, Toolchain | str]  # for each target; or why there is none
     peers: tuple[Peer, ...]

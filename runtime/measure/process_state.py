@@ -49,7 +49,7 @@ class ThreadPools:
         self._controller.limit(limits=threads)
 
     def settle(self) -> None:
-        """Wait until idle threads stop spinning, or they would slow the next arm."""
+        """Wait until idle threads stop spinning, or they would slow the next implementation."""
         for _ in range(_MOST_NAPS if self._most > 1 else 0):
             before = time.process_time()
             time.sleep(_NAP_SECONDS)

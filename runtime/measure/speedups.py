@@ -1,4 +1,4 @@
-"""Times, their ratios, and the means of those."""
+"""The results of `bench`: times, the speed-ups between them, and their geometric means."""
 
 import statistics
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,8 @@ from ndport.runtime.measure.timing import Samples
 
 @dataclass(frozen=True)
 class Ratio:
+    """A speed-up over the implementation `against`. It is a tie if noise explains it."""
+
     ratio: float  # the other's time over this one's, so more is faster
     tie: bool
     against: str

@@ -1,4 +1,8 @@
-"""An arm is one implementation in a process of its own, which stays warm between its turns."""
+"""Keeps an implementation in a process of its own, so that it stays warm between its turns.
+
+A turn is one timed call, or a few if they are short. Implementations take turns, so that drift in
+the machine's speed affects them alike.
+"""
 
 import gc
 import os
@@ -17,7 +21,7 @@ import numpy as np
 from ndport.runtime.base.processes import Child, Died, telling_line, time_limit
 from ndport.runtime.base.results import Failure
 from ndport.runtime.measure.gpu_implementations import OnCard
-from ndport.runtime.measure.implementations import Implementation, Operands, Origin
+from ndport.runtime.measure.implementations import BuildInfo, Implementation, Operands
 from ndport.runtime.measure.process_state import ThreadPools, keep_heap
 from ndport.runtime.measure.timing import time_turn
 from ndport.runtime.verify.compare import compare_arrays
@@ -32,7 +36,7 @@ _MESSAGE_LINES = 3
 
 @dataclass(frozen=True)
 class Problem:
-    """What all arms are given, and what they must make of it."""
+    """The inputs that every implementation gets, and the answer that it must give."""
 
     signature: Signature
     inputs: Mapping[str, Any]
@@ -53,12 +57,12 @@ class Problem:
 
 
 class _Runner:
-    """The steps of an arm, as its own process takes them."""
+    """The child's side of a `TimedProcess`."""
 
     def __init__(self, problem: Problem, prepare: Prepare, folder: Path) -> None:
         self.problem, self.prepare, self.folder = problem, prepare, folder
 
-    def build(self) -> Origin:
+    def build(self) -> BuildInfo:
         tempfile.tempdir = os.environ["TMPDIR"] = str(self.folder)
         np.seterr(all="ignore")
         warnings.simplefilter("ignore")
@@ -68,21 +72,19 @@ class _Runner:
         self.implementation = self.prepare(self.folder, self.operands)
         self.restore, self.clock = self.operands.restore, time.perf_counter
         if isinstance(self.implementation, OnCard):
-            self.restore, self.clock = (
-                self.implementation.restore,
-                self.implementation.context.clock,
-            )
+            self.restore = self.implementation.restore
+            self.clock = self.implementation.context.clock
         keep_heap()
         gc.freeze()
         self.pools.find()
-        return self.implementation.origin
+        return self.implementation.build_info
 
-    def check(self, threads: int, patience: float | None) -> int | None:
+    def check(self, threads: int, limit: float | None) -> int | None:
         """Compare one call's results, which warms everything up. Returns the workspace's bytes."""
         self.pools.use(threads)
         call, workspace_bytes = self.implementation.bind()
         self.restore()
-        with time_limit(patience or self.problem.timeout):
+        with time_limit(limit or self.problem.timeout):
             arrays = self.implementation.outcome(call())
         self.problem.compare(arrays)
         self.pools.find()  # a first call may load a BLAS
@@ -112,13 +114,16 @@ def _summary(error: BaseException) -> str:
     return f"{type(error).__name__}: {text}".removesuffix(": ")
 
 
-class Arm:
-    """After its first failure, an arm's process is gone and every step answers None."""
+class TimedProcess:
+    """Builds, checks and times one implementation in a child process.
+
+    After the first failure the process is gone, `failure` says why, and each step gives None.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.failure: Failure | None = None
-        self.origin = Origin("")
+        self.build_info = BuildInfo("")
         self._child: Child[Any] | None = None
 
     def start(self, problem: Problem, prepare: Prepare, scratch: Path) -> None:
@@ -129,14 +134,14 @@ class Arm:
 
     def finish_building(self) -> None:
         assert self._child
-        self.origin = self._receive(self._child, "the build") or self.origin
+        self.build_info = self._receive(self._child, "the build") or self.build_info
         if self.failure and "CompileError" in self.failure.message:  # the cause was only printed
             cause = telling_line(self._child.output)
             self.failure = Failure("build-failed", cause or self.failure.message)
 
-    def check(self, threads: int, patience: float | None = None) -> int | None:
-        """`patience` gives the call fewer seconds than the problem's limit."""
-        workspace_bytes: int | None = self._ask("check", threads, patience)
+    def check(self, threads: int, limit: float | None = None) -> int | None:
+        """`limit` is the call's own time limit in seconds, in place of the problem's."""
+        workspace_bytes: int | None = self._ask("check", threads, limit)
         return workspace_bytes
 
     def turn(self, threads: int) -> float | None:

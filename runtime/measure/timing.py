@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-Arm = TypeVar("Arm", bound=Hashable)
+Subject = TypeVar("Subject", bound=Hashable)
 TURN_SECONDS = 0.01
 _MOST_CALLS_IN_A_TURN = 200
 
@@ -18,7 +18,7 @@ def time_turn(
 ) -> float:
     """The time of one call on restored inputs.
 
-    A short call is repeated, since the first finds the caches as another arm left them.
+    A short call is repeated, since the first finds the caches as another implementation left them.
     """
     times: list[float] = []
     began = clock()
@@ -32,7 +32,7 @@ def time_turn(
 
 @dataclass(frozen=True)
 class Samples:
-    """The times of one arm's turns, in the order in which they were taken."""
+    """The times of one implementation's turns, in the order in which they were taken."""
 
     turns: tuple[float, ...]
 
@@ -51,17 +51,17 @@ class Samples:
 
 
 def alternate(
-    arms: Sequence[Arm], turn: Callable[[Arm], float | None], repeats: int
-) -> dict[Arm, Samples]:
-    """Time the arms as A, B, A, B, so that drift hits all alike.
+    subjects: Sequence[Subject], turn: Callable[[Subject], float | None], repeats: int
+) -> dict[Subject, Samples]:
+    """Time the subjects as A, B, A, B, so that drift hits all alike.
 
-    An arm whose turn gives None has failed, and is left out.
+    One whose turn gives None has failed, and is left out.
     """
-    turns: dict[Arm, list[float]] = {arm: [] for arm in arms}
+    turns: dict[Subject, list[float]] = {subject: [] for subject in subjects}
     for _ in range(repeats):
-        for arm in list(turns):
-            if (seconds := turn(arm)) is None:
-                del turns[arm]
+        for subject in list(turns):
+            if (seconds := turn(subject)) is None:
+                del turns[subject]
             else:
-                turns[arm].append(seconds)
-    return {arm: Samples(tuple(times)) for arm, times in turns.items()}
+                turns[subject].append(seconds)
+    return {subject: Samples(tuple(times)) for subject, times in turns.items()}

@@ -1,4 +1,7 @@
-"""Translates every requested build of one manifest. Whatever goes wrong becomes a result."""
+"""Translates a manifest once for each configuration and precision that a command asks for.
+
+Each of those is a build. A refusal or an internal error becomes the build's status.
+"""
 
 import traceback
 from collections.abc import Callable, Iterable, Iterator
@@ -20,6 +23,8 @@ ALL_CONFIGURATIONS = "all"
 
 @dataclass(frozen=True)
 class Request:
+    """Which builds of each manifest a command wants, and with which options."""
+
     options: Options
     precisions: tuple[Precision, ...] = ("fp64",)
     configuration: str | None = None  # a name, ALL_CONFIGURATIONS, or None for the default one

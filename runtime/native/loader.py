@@ -29,7 +29,7 @@ def _by_value(argument: Argument, value: Any) -> Any:
 
 
 class Interface:
-    """What the libraries of one translation have in common, whatever their language."""
+    """The C functions and error codes of one translation, which all its targets share."""
 
     def __init__(self, signature: Signature, files: Mapping[str, str]) -> None:
         binding = binding_of(signature, files)

@@ -1,4 +1,4 @@
-"""A kernel has one Numba file, whose name tells neither precision nor configuration."""
+"""Makes a kernel's one Numba file, which serves all its precisions and configurations."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -15,6 +15,8 @@ BUILD_FLAGS = ("-O3", "-march=native", "-fno-math-errno", "-fno-trapping-math", 
 
 @dataclass(frozen=True)
 class Language:
+    """How one target is compiled, and which environment variables choose its compiler."""
+
     name: str
     extension: str
     standard: str
@@ -47,6 +49,8 @@ _PACKAGES = {
 
 @dataclass(frozen=True)
 class Toolchain:
+    """A compiler that was found, with the user's flags for it."""
+
     target: str
     command: tuple[str, ...]
     version: str

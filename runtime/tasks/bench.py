@@ -10,7 +10,7 @@ from ndport.runtime.measure.case import Case, cases
 from ndport.runtime.measure.peers import prepare_peer
 from ndport.runtime.measure.plan import NUMPY, BenchPlan
 from ndport.runtime.measure.speedups import Timing, with_ratios
-from ndport.runtime.measure.timed_process import Arm, Prepare, Problem
+from ndport.runtime.measure.timed_process import Prepare, Problem, TimedProcess
 from ndport.runtime.measure.timing import alternate
 from ndport.runtime.native.builds import Build
 from ndport.runtime.native.library_cache import scratch_folder
@@ -43,7 +43,7 @@ def _bench_manifest(path: Path, plan: BenchPlan, scratch: Path) -> list[list[Tim
     timings = []
     for case in cases(path, plan, scratch):
         if isinstance(case, Case):
-            found = case.apart(_Contest(**vars(case)).run)
+            found = case.in_child(_Benchmark(**vars(case)).run)
             timings.append(
                 _untimed(found, plan, case.preset) if isinstance(found, Build) else found
             )
@@ -52,7 +52,9 @@ def _bench_manifest(path: Path, plan: BenchPlan, scratch: Path) -> list[list[Tim
     return timings
 
 
-class _Contest(Case):
+class _Benchmark(Case):
+    """Builds, checks and times the targets and the peers of one case."""
+
     def run(self) -> list[Timing]:
         plan, signature = self.plan, self.translation.signature
         problem, warnings, too_slow = self.problem()
@@ -68,16 +70,16 @@ class _Contest(Case):
             reference="O0" if too_slow else NUMPY,
         )
         entries = self.entries(too_slow)
-        arms = [Arm(name) for name in entries]
+        processes = [TimedProcess(name) for name in entries]
         try:
-            self.build_arms(arms, entries, problem)
-            return with_ratios(self.measure(arms, common))
+            self.build_all(processes, entries, problem)
+            return with_ratios(self.measure(processes, common))
         finally:
-            for arm in arms:
-                arm.stop()
+            for process in processes:
+                process.stop()
 
     def entries(self, too_slow: Failure | None) -> dict[str, Prepare | Failure]:
-        """How to prepare each arm, or why it cannot take part."""
+        """How to prepare each implementation, or why it cannot take part."""
         entries: dict[str, Prepare | Failure] = {}
         for target, toolchain in self.plan.toolchains.items():
             if isinstance(toolchain, str):
@@ -91,39 +93,42 @@ class _Contest(Case):
                 entries[peer.name] = partial(prepare_peer, peer, self.plan, self.translation)
         return entries
 
-    def build_arms(
-        self, arms: list[Arm], entries: Mapping[str, Prepare | Failure], problem: Problem
+    def build_all(
+        self,
+        processes: list[TimedProcess],
+        entries: Mapping[str, Prepare | Failure],
+        problem: Problem,
     ) -> None:
-        building: list[Arm] = []
-        for arm in arms:
-            entry = entries[arm.name]
+        building: list[TimedProcess] = []
+        for process in processes:
+            entry = entries[process.name]
             if isinstance(entry, Failure):
-                arm.failure = entry
+                process.failure = entry
                 continue
             if len(building) == self.plan.builds_at_once:
                 building.pop(0).finish_building()
-            arm.start(problem, entry, self.scratch)
-            building.append(arm)
-        for arm in building:
-            arm.finish_building()
+            process.start(problem, entry, self.scratch)
+            building.append(process)
+        for process in building:
+            process.finish_building()
 
-    def measure(self, arms: list[Arm], common: Timing) -> list[Timing]:
-        cells = [(arm, threads) for threads in self.plan.threads for arm in arms]
-        workspaces = {(arm, threads): arm.check(threads) for arm, threads in cells}
+    def measure(self, processes: list[TimedProcess], common: Timing) -> list[Timing]:
+        cells = [(process, threads) for threads in self.plan.threads for process in processes]
+        workspaces = {(process, threads): process.check(threads) for process, threads in cells}
         samples = alternate(cells, lambda cell: cell[0].turn(cell[1]), self.plan.repeats)
-        for arm in arms:  # once more, against code that is only right the first time
-            arm.check(self.plan.threads[-1])
+        for process in processes:  # once more, against code that is only right the first time
+            process.check(self.plan.threads[-1])
         return [
             replace(
                 common,
-                target=arm.name,
-                peer=arm.name not in self.plan.toolchains,
+                target=process.name,
+                peer=process.name not in self.plan.toolchains,
                 threads=threads,
-                status=arm.failure.status if arm.failure else "ok",
-                message=arm.failure.message if arm.failure else "",
-                samples=None if arm.failure else samples[arm, threads],
-                workspace_bytes=workspaces[arm, threads],
-                **vars(arm.origin),
+                status=process.failure.status if process.failure else "ok",
+                message=process.failure.message if process.failure else "",
+                samples=None if process.failure else samples[process, threads],
+                workspace_bytes=workspaces[process, threads],
+                **vars(process.build_info),
             )
-            for arm, threads in cells
+            for process, threads in cells
         ]

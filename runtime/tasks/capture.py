@@ -9,7 +9,7 @@ from typing import Any
 from ndport.runtime.base.processes import Died, isolated, time_limit
 from ndport.runtime.base.results import SetupError
 from ndport.runtime.native.builds import Build, Request, translate_builds
-from ndport.runtime.python.capture.call_hook import shortfall
+from ndport.runtime.python.capture.call_hook import why_not_reached
 from ndport.runtime.python.capture.functions import Target
 from ndport.runtime.python.capture.kernel_folder import STAND_IN
 from ndport.runtime.python.capture.launch import run_program, why_unhooked
@@ -31,6 +31,8 @@ class NothingRecorded(Exception):
 
 @dataclass(frozen=True)
 class Captured:
+    """The files that were written for one call."""
+
     status: int  # the program's
     files: Sequence[str]
     warnings: Sequence[str]
@@ -39,6 +41,8 @@ class Captured:
 
 @dataclass(frozen=True)
 class Hotspot:
+    """One row of `capture --find`."""
+
     function: str
     file: str
     line: int
@@ -51,6 +55,8 @@ class Hotspot:
 
 @dataclass(frozen=True)
 class Ranking:
+    """The hottest functions of one run of the program."""
+
     status: int  # the program's
     seconds: float  # of all its processes together
     hotspots: Sequence[Hotspot]
@@ -65,8 +71,8 @@ def capture_call(target: Target, invocation: int, output: Path, program: Sequenc
         cause = getattr(error, "strerror", None)
         raise SetupError(f"cannot write into {output}: {cause}" if cause else str(error)) from None
     try:
-        order = {"target": [target.module, target.name], "invocation": invocation}
-        status = run_program(program, staging, order)
+        settings = {"target": [target.module, target.name], "invocation": invocation}
+        status = run_program(program, staging, settings)
         report = staging.reports()
     finally:
         staging.remove()
@@ -85,7 +91,7 @@ def _why_not(report: dict[str, Any], invocation: int) -> str:
     if "calls" not in report:
         return "the program ended abruptly before the call"
     hint = f"; did you mean {report['close']}?" if "close" in report else ""
-    return shortfall(report["calls"], invocation) + hint * (not report["calls"])
+    return why_not_reached(report["calls"], invocation) + hint * (not report["calls"])
 
 
 def find_hotspots(program: Sequence[str], top: int, quiet_stdout: bool) -> Ranking:

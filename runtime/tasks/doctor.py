@@ -63,6 +63,8 @@ _TIME_LIMIT = 60
 
 @dataclass(frozen=True)
 class Finding:
+    """The state of one tool. If a required one is not ok, `doctor` fails."""
+
     name: str
     status: Literal["ok", "missing", "broken"]
     message: str

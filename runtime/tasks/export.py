@@ -16,7 +16,7 @@ from ndport.runtime.native.abi import binding_of, c_type
 from ndport.runtime.native.builds import Build
 from ndport.runtime.native.toolchains import BUILD_FLAGS
 from ndport.runtime.verify.capture_file.presets import PRESET, CapturedManifest
-from ndport.runtime.verify.compare import EXACT, TOLERANCES
+from ndport.runtime.verify.compare import EXACT, TOLERANCES, magnitudes
 from ndport.runtime.verify.evidence import evidence_of
 from ndport.runtime.verify.inputs import make_inputs, shape_of
 from ndport.runtime.verify.recorded_results import recorded_arrays
@@ -113,7 +113,7 @@ def _variables(
         note = f"shape {shape}" if argument.is_pointer else str(data[before])
         tolerance = EXACT if argument.is_const else TOLERANCES[signature.precision]
         rtol = tolerance.relative(argument.dtype)
-        atol = tolerance.absolute(name, data[after], argument.dtype)
+        atol = tolerance.absolute(name, magnitudes(data[after]), argument.dtype)
         count = int(np.prod(shape))
         variables.append(
             _Variable(

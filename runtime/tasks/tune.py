@@ -7,7 +7,7 @@ from pathlib import Path
 from ndport.runtime.base.results import Result
 from ndport.runtime.measure.case import measure_each
 from ndport.runtime.measure.plan import BenchPlan
-from ndport.runtime.measure.tuning.offline import Effort, Tuning, tune_case
+from ndport.runtime.measure.tuning.offline import SearchOptions, Tuning, tune_case
 from ndport.runtime.measure.tuning.strategies import STRATEGIES
 from ndport.runtime.native.tuned.store import Outcome
 from ndport.translator.options import Settings
@@ -21,5 +21,5 @@ def tune_all(
     on_trial: Callable[[Result, Settings, Outcome], None],
 ) -> Iterator[list[Tuning]]:
     """For each build and size, the search of each target. `on_trial` runs in a child process."""
-    effort = Effort(STRATEGIES[strategy], plan.repeats, budget, on_trial)
-    return measure_each(paths, plan, partial(tune_case, effort=effort), Tuning)
+    search_options = SearchOptions(STRATEGIES[strategy], plan.repeats, budget, on_trial)
+    return measure_each(paths, plan, partial(tune_case, search_options=search_options), Tuning)

@@ -14,18 +14,20 @@ from ndport.runtime.base.results import Failure, Result, SetupError
 from ndport.runtime.native.builds import Build, Request, no_such, translate_builds
 from ndport.runtime.native.toolchains import LANGUAGES, Toolchain, find_toolchain
 from ndport.runtime.tasks.batch import Progress, no_progress, run_batch
-from ndport.runtime.verify.candidates import Candidate, Workshop
+from ndport.runtime.verify.candidates import Candidate, CandidateMaker
 from ndport.runtime.verify.capture_file.presets import CapturedManifest
 from ndport.runtime.verify.draws import Draw
 from ndport.runtime.verify.fills import DEFAULT_RANGE
 from ndport.runtime.verify.side_by_side import Comparison, Reference
-from ndport.runtime.verify.verdicts import Examination
+from ndport.runtime.verify.verdicts import Verdicts
 from ndport.translator.manifest.model import Manifest
 from ndport.translator.manifest.reader import load_manifest
 
 
 @dataclass(frozen=True)
 class Plan:
+    """What `verify` is asked to run, and on which inputs."""
+
     request: Request
     toolchains: Mapping[str, Toolchain | str]  # for each compiled target; or why there is none
     seeds: tuple[int, ...] = (0, 1)
@@ -91,34 +93,34 @@ def verify_manifest(path: Path, plan: Plan) -> list[Result]:
         if not (build.manifest and build.translation):
             results += plan.unrun(build)
             continue
-        workshop = Workshop(build.manifest, build.translation, plan.timeout)
-        makers = {target: partial(_generated, workshop, target, plan) for target in plan.targets}
-        results += Verifier(build, workshop, makers, plan).all_results()
+        maker = CandidateMaker(build.manifest, build.translation, plan.timeout)
+        factories = {target: partial(_generated, maker, target, plan) for target in plan.targets}
+        results += Verifier(build, maker, factories, plan).all_results()
     return results
 
 
-def _generated(workshop: Workshop, target: str, plan: Plan) -> Candidate:
+def _generated(maker: CandidateMaker, target: str, plan: Plan) -> Candidate:
     toolchain = plan.toolchain(target)
-    return workshop.generated_library(toolchain) if toolchain else workshop.generated_module()
+    return maker.generated_library(toolchain) if toolchain else maker.generated_module()
 
 
 class Verifier:
-    """One build of one kernel. Its candidates serve every preset."""
+    """Makes the candidates of one build once, and verifies them at each preset."""
 
     def __init__(
         self,
         build: Build,
-        workshop: Workshop,
-        makers: Mapping[str, Callable[[], Candidate]],
+        maker: CandidateMaker,
+        factories: Mapping[str, Callable[[], Candidate]],
         plan: Plan,
     ) -> None:
-        """The keys of `makers` become the targets of the results."""
-        self.build, self.manifest, self.plan = build, workshop.manifest, plan
-        self.signature = workshop.translation.signature
-        self.targets = tuple(makers)
+        """The keys of `factories` become the targets of the results."""
+        self.build, self.manifest, self.plan = build, maker.manifest, plan
+        self.signature = maker.translation.signature
+        self.targets = tuple(factories)
         self.candidates: dict[str, Candidate] = {}
         self.unbuilt: dict[str, Failure] = {}
-        for target, make in makers.items():
+        for target, make in factories.items():
             try:
                 self.candidates[target] = make()
             except Failure as failure:
@@ -139,20 +141,20 @@ class Verifier:
             plan.timeout,
             is_checked=plan.request.options.checked,
         )
-        examination = Examination(comparison, [Draw(one, plan.float_range) for one in plan.seeds])
+        verdicts = Verdicts(comparison, [Draw(one, plan.float_range) for one in plan.seeds])
         is_recorded = isinstance(self.manifest, CapturedManifest)
         failures = dict(self.unbuilt)
         try:
             if preset not in self.manifest.presets:
                 raise Failure("skipped", no_such("preset", preset, self.manifest.presets))
             if self.candidates:
-                examination.run(not is_recorded, plan.second_set and not is_recorded)
+                verdicts.run(not is_recorded, plan.second_set and not is_recorded)
         except Failure as failure:
             failures = dict.fromkeys(self.candidates, failure) | failures
-        failures |= examination.failures
+        failures |= verdicts.failures
         return [
             replace(build.result(target, preset), status=found.status, message=found.message)
             if (found := failures.get(target))
-            else replace(build.result(target, preset), warnings=examination.warnings(target))
+            else replace(build.result(target, preset), warnings=verdicts.warnings(target))
             for target in self.targets
         ]

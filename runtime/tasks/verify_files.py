@@ -9,9 +9,9 @@ from pathlib import Path
 from ndport.runtime.base.processes import time_limit
 from ndport.runtime.base.results import Failure, Result
 from ndport.runtime.native.builds import Build, Request, translate_builds
-from ndport.runtime.tasks.siblings.names import NUMBA, Catalogue
+from ndport.runtime.tasks.siblings.names import NUMBA, ManifestSummary
 from ndport.runtime.tasks.verify import Plan, Verifier, verify_manifest
-from ndport.runtime.verify.candidates import Candidate, Workshop
+from ndport.runtime.verify.candidates import Candidate, CandidateMaker
 from ndport.runtime.verify.hand_written import LANGUAGE_OF_SUFFIX
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.manifest.model import Manifest
@@ -35,11 +35,11 @@ class Siblings:
     def files(
         self, manifest: Manifest, configuration: str | None, precision: Precision, target: str
     ) -> list[Path]:
-        catalogue = Catalogue.of(manifest)
+        summary = ManifestSummary.of(manifest)
         if target == NUMBA:
-            names = [catalogue.numba_name(threaded) for threaded in (False, True)]
+            names = [summary.numba_name(threaded) for threaded in (False, True)]
         else:
-            names = catalogue.native_names(configuration, precision, target)[:1]
+            names = summary.native_names(configuration, precision, target)[:1]
         paths = [manifest.path.parent / name for name in names]
         return [path for path in paths if path.exists()] or paths[:1] * self.are_required
 
@@ -80,7 +80,7 @@ def verify_files(path: Path, plan: Plan, chosen: Siblings | Against) -> list[Res
         request = replace(plan.request, precisions=plan.request.precisions or ("fp64",))
         return verify_manifest(path, replace(plan, request=request))
     results = []
-    builds = Catalogue.of(manifest).chosen(plan.request)
+    builds = ManifestSummary.of(manifest).chosen(plan.request)
     for configuration, precision in builds:
         files = {
             file: target
@@ -101,13 +101,13 @@ def _verify_build(
     build, warnings = _described(path, request, plan)
     if not (build.manifest and build.translation):
         return plan.unrun(build)
-    workshop = Workshop(build.manifest, build.translation, plan.timeout)
+    maker = CandidateMaker(build.manifest, build.translation, plan.timeout)
     with tempfile.TemporaryDirectory(prefix="ndport-") as scratch:
-        makers: dict[str, Callable[[], Candidate]] = {
-            str(file): partial(_candidate, workshop, file, target, plan, scratch)
+        factories: dict[str, Callable[[], Candidate]] = {
+            str(file): partial(_candidate, maker, file, target, plan, scratch)
             for file, target in files.items()
         }
-        results = Verifier(build, workshop, makers, plan).all_results()
+        results = Verifier(build, maker, factories, plan).all_results()
     if warnings and not build.manifest.outputs:  # then what it returns is its result
         unproved = partial(replace, status="inconclusive", message=_NO_OUTPUTS)
         results = [unproved(one) if one.status == "ok" else one for one in results]
@@ -123,11 +123,13 @@ def _verify_build(
     ]
 
 
-def _candidate(workshop: Workshop, file: Path, target: str, plan: Plan, scratch: str) -> Candidate:
+def _candidate(
+    maker: CandidateMaker, file: Path, target: str, plan: Plan, scratch: str
+) -> Candidate:
     if not file.exists():
         raise Failure("build-failed", "there is no such file; `ndport regen` writes it")
     folder = Path(tempfile.mkdtemp(dir=scratch))
-    return workshop.from_file(file, plan.toolchain(target), folder, plan.request.options.blas)
+    return maker.from_file(file, plan.toolchain(target), folder, plan.request.options.blas)
 
 
 def _described(path: Path, request: Request, plan: Plan) -> tuple[Build, tuple[str, ...]]:

@@ -1,4 +1,4 @@
-"""What `verify` runs beside NumPy: the code just generated, or a file on disk."""
+"""Candidates are the code that `verify` runs beside NumPy: just generated, or a file on disk."""
 
 import hashlib
 import importlib.util
@@ -6,9 +6,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
-
-from numpy.typing import NDArray
+from typing import Any, Protocol
 
 from ndport.runtime.base.files import write_atomically
 from ndport.runtime.base.results import Failure
@@ -16,16 +14,13 @@ from ndport.runtime.native.abi import binding_name, binding_of
 from ndport.runtime.native.library_cache import build_library, cache_folder, unwritable
 from ndport.runtime.native.loader import Interface
 from ndport.runtime.native.toolchains import Toolchain
-from ndport.runtime.verify.compare import Tolerance
+from ndport.runtime.verify.compare import Arrays, Tolerance
 from ndport.runtime.verify.gpu_copies import ResidentTrial, is_resident, require_card
 from ndport.runtime.verify.hand_written import recipe_for
 from ndport.runtime.verify.native_trial import WORKSPACES, Trial
 from ndport.runtime.verify.python_trial import PythonTrial
 from ndport.translator.manifest.model import Manifest
 from ndport.translator.translation import Translation
-
-Arrays: TypeAlias = Mapping[str, NDArray[Any]]
-
 
 # How the error of a kernel that has only its fast version begins.
 _UNMET_GUARD = "this kernel was translated for calls with"
@@ -37,6 +32,8 @@ def is_unmet_guard(failure: Failure) -> bool:
 
 
 class Candidate(Protocol):
+    """One implementation of a kernel, ready to be run and compared."""
+
     @property
     def reports_errors(self) -> bool:
         """Whether it must report an error where NumPy raises, and `error` can tell."""
@@ -55,6 +52,8 @@ class Candidate(Protocol):
 
 @dataclass(frozen=True)
 class _Library:
+    """A candidate that is a shared library with our ABI."""
+
     interface: Interface
     path: Path
     timeout: float | None
@@ -88,6 +87,8 @@ def _trial_of(source: str, toolchain: Toolchain) -> type[Trial]:
 
 @dataclass(frozen=True)
 class _Module:
+    """A candidate that is a Python file."""
+
     trial: PythonTrial
     reports_errors = False
 
@@ -104,7 +105,7 @@ class _Module:
 
 
 @dataclass(frozen=True)
-class Workshop:
+class CandidateMaker:
     """Makes the candidates of one build. Each method may raise `Failure`."""
 
     manifest: Manifest

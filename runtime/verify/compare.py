@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ndport.runtime.base.results import Failure
 from ndport.translator.signature import Signature
+
+Arrays: TypeAlias = Mapping[str, NDArray[Any]]  # by argument
+Sizes: TypeAlias = NDArray[np.float64]  # what `magnitudes` gives
 
 _MOST_SORTED = 100_000
 
@@ -33,21 +36,19 @@ class Tolerance:
             return 0.0
         return self.double if np.finfo(dtype).bits == 64 else self.single
 
-    def absolute(self, name: str, want: NDArray[Any], dtype: np.dtype[Any]) -> Any:
+    def absolute(self, name: str, sizes: Sizes, dtype: np.dtype[Any]) -> Any:
+        """For one array, whose right values have the `magnitudes` in `sizes`."""
         if self.slack is not None:
             return self.slack.get(name, 0.0)
         if not (relative := self.relative(dtype)):
             return 0.0
-        sizes = magnitudes(want)
         # A fill value such as 1e20 says nothing of how the other elements were rounded.
         scale = min(sizes.max(initial=0), max(100 * typical(sizes), 1))
         return float(max(relative / 100, 8 * float(np.finfo(dtype).eps)) * scale)
 
-    def allowed(self, name: str, want: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[np.float64]:
-        """How far each element of an array of `dtype` may be from `want`."""
-        return np.asarray(
-            self.relative(dtype) * magnitudes(want) + self.absolute(name, want, dtype)
-        )
+    def allowed(self, name: str, sizes: Sizes, dtype: np.dtype[Any]) -> NDArray[np.float64]:
+        """How far each element of an array of `dtype` may be from its right value."""
+        return np.asarray(self.relative(dtype) * sizes + self.absolute(name, sizes, dtype))
 
 
 EXACT = Tolerance(0.0, 0.0, signed_zeros=True)
@@ -55,14 +56,14 @@ EXACT = Tolerance(0.0, 0.0, signed_zeros=True)
 TOLERANCES = {"fp64": Tolerance(1e-9, 1e-5), "fp32": Tolerance(1e-3, 1e-3)}
 
 
-def magnitudes(array: NDArray[Any]) -> NDArray[np.float64]:
+def magnitudes(array: NDArray[Any]) -> Sizes:
     """0 where not finite. Both parts of a complex number are rounded at the scale of the larger."""
     if array.dtype.kind == "c":
         return np.asarray(np.maximum(magnitudes(array.real), magnitudes(array.imag)))
     return np.where(np.isfinite(array), np.abs(array.astype(np.float64)), 0.0)
 
 
-def typical(sizes: NDArray[np.float64]) -> float:
+def typical(sizes: Sizes) -> float:
     """The median of the distinct values above zero, so that a fill value counts only once."""
     positive = sizes[sizes > 0]
     distinct = np.unique(positive[:: positive.size // _MOST_SORTED + 1])
@@ -93,7 +94,7 @@ def difference(
         got = got if got.view(np.uint8).max(initial=0) <= 1 else got.view(np.uint8)
     if not tolerance.signed_zeros and np.array_equal(got, want):
         return None
-    agrees = distance(got, want) <= tolerance.allowed(name, want, got.dtype)
+    agrees = distance(got, want) <= tolerance.allowed(name, magnitudes(want), got.dtype)
     if tolerance.signed_zeros and got.dtype.kind in "fc":
         for ours, theirs in ((got.real, want.real), (got.imag, want.imag)):
             agrees &= (np.signbit(ours) == np.signbit(theirs)) | np.isnan(theirs)

@@ -1,4 +1,4 @@
-"""One set of inputs for `verify`: a seed and a fill, and how it departs from the preset's data."""
+"""Draws one set of inputs for a kernel, and varies it so that it tests more."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -16,13 +16,13 @@ from ndport.translator.manifest.model import Array, Manifest
 from ndport.translator.signature import Signature
 
 # `ties` repeats an array's own values. `rough` adds negative values, zeros and round numbers.
-Texture = Literal["plain", "ties", "rough", "disturbed"]
+Variation = Literal["plain", "ties", "rough", "disturbed"]
 
 # Against overflow, negative arguments, growth over many layers, and thresholds that are never met.
 _OTHER_FILLS = ((-1.0, 1.0), (0.1, 1.0), (-0.05, 0.05), (0.9, 1.1), DEFAULT_RANGE)
 _ROUND_NUMBERS = np.array([0.0, 0.0, 0.5, -0.5, 1.0, -1.0, 2.0, 2.5, -2.5])
 _SHARE = 0.3  # of the elements, for each kind of change
-_WORDS: Mapping[Texture, str] = {
+_WORDS: Mapping[Variation, str] = {
     "ties": "ties",
     "rough": "negative values and ties",
     "disturbed": "all values moved by up to a tenth",
@@ -31,10 +31,12 @@ _WORDS: Mapping[Texture, str] = {
 
 @dataclass(frozen=True)
 class Draw:
+    """The recipe for one set of inputs: a seed, a range, and any changes to sizes and values."""
+
     seed: int
     float_range: tuple[float, float]
     sizes: Mapping[str, int] = field(default_factory=dict)  # in place of the preset's
-    texture: Texture = "plain"
+    variation: Variation = "plain"
 
     def departure_from(self, first: "Draw") -> str:
         """For the end of a message."""
@@ -42,7 +44,7 @@ class Draw:
         if self.float_range != first.float_range:
             parts.append("a fill of {:g},{:g}".format(*self.float_range))
         parts += [f"{name}={size}" for name, size in sorted(self.sizes.items())]
-        parts += [_WORDS[self.texture]] if self.texture in _WORDS else []
+        parts += [_WORDS[self.variation]] if self.variation in _WORDS else []
         return f" ({', '.join(parts)})" if parts else ""
 
     def others(self, manifest: Manifest) -> Iterator["Draw"]:
@@ -52,18 +54,18 @@ class Draw:
             fills = (fill for fill in _OTHER_FILLS if fill != self.float_range)
             yield from (replace(self, float_range=fill) for fill in fills)
         if made:
-            yield replace(self, texture="disturbed")
+            yield replace(self, variation="disturbed")
 
     def inputs(self, manifest: Manifest, signature: Signature, preset: str) -> dict[str, Any]:
         """Runs the user's code."""
         manifest = manifest.resized(preset, self.sizes)
         values = make_inputs(manifest, signature, preset, self.seed, self.float_range)
-        if self.texture == "disturbed":
+        if self.variation == "disturbed":
             names = perturbation.floating_inputs(signature, values)
             arrays = [name for name in names if np.ndim(values[name])]
             moves = dict.fromkeys(arrays, perturbation.by_a_tenth(self.seed))
             return perturbation.moved(signature, values, moves)
-        if self.texture == "plain":
+        if self.variation == "plain":
             return values
         # What an initializer makes may have a structure that the kernel relies on.
         made = manifest.initializer.outputs if manifest.initializer else ()
@@ -73,7 +75,7 @@ class Draw:
             if name in values and name not in (*made, *manifest.layouts)
             if array.dist not in MATRIX_DISTRIBUTIONS and values[name].size > 1
         }
-        is_rough = self.texture == "rough"
+        is_rough = self.variation == "rough"
         signed = _may_be_negative(filled, signature, values) if is_rough else set()
         for index, name in enumerate(filled, 1):
             rng, flat = np.random.default_rng([self.seed, index]), values[name].reshape(-1)

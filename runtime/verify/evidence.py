@@ -1,4 +1,4 @@
-"""Tells a match that tests something from one that nearly any code would give."""
+"""Finds matches that prove nothing, as when NumPy's output is all zero or all NaN."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ndport.runtime.verify.compare import Tolerance, distance, magnitudes, typical
+from ndport.runtime.verify.compare import Sizes, Tolerance, distance, magnitudes, typical
 from ndport.translator.signature import Signature
 
 WIDE = 0.01  # a tolerance above this share of an element's scale does not test the element
@@ -15,7 +15,7 @@ WIDE = 0.01  # a tolerance above this share of an element's scale does not test 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What a match of one set of inputs is worth."""
+    """Which outputs one set of inputs really tested."""
 
     outputs: tuple[str, ...]
     untested: Mapping[str, str]  # output -> why its match proves nothing, as a sentence
@@ -26,36 +26,41 @@ class Evidence:
         return len(self.untested) == len(self.outputs)
 
 
-def scales(want: NDArray[Any]) -> NDArray[np.float64]:
+def scales(sizes: Sizes) -> Sizes:
     """Each element's size, or the array's usual size for one that is small by cancellation."""
-    sizes = magnitudes(want)
     return np.asarray(np.maximum(sizes, typical(sizes)))
 
 
-def why_vacuous(want: NDArray[Any], before: NDArray[Any] | None, allowed: Any = 0.0) -> str | None:
-    """Why matching this reference within `allowed` would prove nothing, if that is so."""
+def why_vacuous(
+    want: NDArray[Any],
+    before: NDArray[Any] | None,
+    sizes: Sizes,
+    allowed: Any,
+    is_wide: NDArray[np.bool_],
+) -> str | None:
+    """Why matching `want` within `allowed` would prove nothing, if that is so."""
     if want.size == 0:
         return "empty"
     finite = np.isfinite(want)
     if not finite.any():
         return "all NaN" if np.isnan(want).all() else "all NaN or infinite"
-    sizes = magnitudes(want)
     if not sizes.any():
         return "all zero" if finite.all() else "all zero, NaN or infinite"
-    decided = sizes[_is_wide(want, allowed)]
-    if 2 * np.count_nonzero(decided) > np.count_nonzero(sizes) or (sizes <= allowed).all():
+    if 2 * np.count_nonzero(sizes[is_wide]) > np.count_nonzero(sizes) or (sizes <= allowed).all():
         return "decided by rounding"
     if before is not None and before.shape == want.shape:
         return "unchanged" if (distance(want, before) <= allowed)[finite].all() else None
     return None
 
 
-def _is_wide(want: NDArray[Any], allowed: Any) -> NDArray[np.bool_]:
-    """An element that cancels to noise is tested well enough if it must stay far below the rest."""
-    sizes = magnitudes(want)
+def _is_wide(sizes: Sizes, allowed: Any) -> NDArray[np.bool_]:
+    """The elements whose tolerance is too wide to test them.
+
+    One that cancels to noise is tested well enough if it must stay far below the rest.
+    """
     # At most 1, in case the rest are a fill value.
     rest = min(typical(sizes[allowed <= WIDE * sizes]), 1.0)
-    return np.asarray(allowed > WIDE * np.maximum(scales(want), rest))
+    return np.asarray(allowed > WIDE * np.maximum(scales(sizes), rest))
 
 
 def evidence_of(
@@ -72,9 +77,11 @@ def evidence_of(
     caveats = []
     for one in outputs:
         want = expected[one.name]
-        allowed = tolerance.allowed(one.name, want, one.dtype)
-        reasons[one.name] = why_vacuous(want, values.get(one.name), allowed)
-        if not reasons[one.name] and (wide := np.count_nonzero(_is_wide(want, allowed))):
+        sizes = magnitudes(want)
+        allowed = tolerance.allowed(one.name, sizes, one.dtype)
+        is_wide = _is_wide(sizes, allowed)
+        reasons[one.name] = why_vacuous(want, values.get(one.name), sizes, allowed, is_wide)
+        if not reasons[one.name] and (wide := np.count_nonzero(is_wide)):
             caveats.append(f"rounding decides {wide} of the {want.size} elements of {one.name}")
     untested = {
         name: f"the match of {name} proves nothing: {source}'s is {why}"

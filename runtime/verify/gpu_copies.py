@@ -61,7 +61,7 @@ class Mirror:
 
 
 class ResidentKernel(NativeKernel):
-    """An array gets a mirror when it is first passed. `call` and `try_call` copy it back."""
+    """Copies each array to the card when it is first passed, and back after the call."""
 
     def __init__(self, interface: Interface, library: Path, hand_written: bool = False) -> None:
         super().__init__(interface, library, hand_written)
@@ -98,6 +98,8 @@ class ResidentKernel(NativeKernel):
 
 
 class ResidentTrial(Trial):
+    """A `Trial` of a library that takes pointers to the card's memory."""
+
     def _load(self, library: Path) -> NativeKernel:
         with as_failure():
             return ResidentKernel(self.interface, library, hand_written=self.file is not None)

@@ -1,4 +1,4 @@
-"""Arrays that show a write past their ends, and a read of what nobody wrote."""
+"""Arrays that reveal a write past their ends, and a read of uninitialised memory."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""Files that stand in for a kernel: a source with our ABI, or a Python file with its function."""
+"""Builds or imports a hand-written version of a kernel: a source with our ABI, or Python."""
 
 import re
 import sys

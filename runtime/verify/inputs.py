@@ -1,4 +1,4 @@
-"""The values that one run of a kernel starts from."""
+"""Makes a kernel's arguments from its manifest: sizes, initializer, random fill or capture."""
 
 import inspect
 import math

@@ -1,4 +1,4 @@
-"""Sizes near a preset's at which a swapped extent or a lost remainder loop shows."""
+"""Chooses sizes near a preset's that reveal swapped extents and lost remainder loops."""
 
 import itertools
 import math
@@ -17,6 +17,8 @@ _SMALL = 16  # sizes up to this are never halved
 
 
 class OddSizes:
+    """New values for a preset's sizes: primes if possible, within the manifest's constraints."""
+
     def __init__(
         self, manifest: Manifest, preset: str, configuration: str | None, seconds: float = 0.0
     ) -> None:

@@ -1,4 +1,4 @@
-"""Moves the floating values among a kernel's inputs by a little."""
+"""Changes a kernel's floating-point inputs slightly, to see how far its answer moves."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias

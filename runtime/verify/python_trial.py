@@ -25,6 +25,8 @@ _MESSAGE_LINES = 12
 
 @dataclass(frozen=True)
 class PythonTrial:
+    """A Python file that is to be compared with NumPy. Each check imports it in a child."""
+
     signature: Signature
     outputs: Sequence[str]  # the manifest's `output_args`, in its order
     file: Path

@@ -1,4 +1,4 @@
-"""What the recorded call left behind, as the arrays that a replay must produce."""
+"""Reads the results of a captured call, which a replay must reproduce."""
 
 from collections.abc import Mapping
 from pathlib import Path

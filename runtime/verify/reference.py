@@ -1,4 +1,4 @@
-"""What NumPy makes of the inputs."""
+"""Runs the kernel's NumPy function, which gives the answer that all targets must match."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,15 +20,13 @@ from ndport.runtime.base.files import write_atomically
 from ndport.runtime.base.processes import Died, isolated, time_limit
 from ndport.runtime.base.results import Failure
 from ndport.runtime.verify import perturbation
-from ndport.runtime.verify.compare import Differs, Tolerance, distance, magnitudes, typical
+from ndport.runtime.verify.compare import Arrays, Differs, Tolerance, distance, magnitudes, typical
 from ndport.runtime.verify.evidence import WIDE, scales
 from ndport.translator.signature import Signature
 
-Arrays: TypeAlias = Mapping[str, NDArray[Any]]
-
 TIGHT = {"fp64": Tolerance(1e-9, 1e-6, slack={}), "fp32": Tolerance(1e-4, 1e-4, slack={})}
 _RUNS = (2, 6, 12)  # in all, after each round
-_PATIENCE = 120  # seconds of such runs, after which no further round starts
+_MOST_SECONDS = 120  # seconds of such runs, after which no further round starts
 # Inputs move once, and a long sum or a time loop rounds many times.
 _MARGIN = 32
 _JUMP_MARGIN = 2  # for a movement as large as the element, as when a branch flips
@@ -42,6 +40,8 @@ _SMOOTH = {64: 1e-7, 32: 1e-4}  # the largest share of an element that is not ta
 
 @dataclass
 class _Measured:
+    """The largest change seen in each output element, and the runs that it took."""
+
     rounds: int = 0
     seconds: float = 0.0
     movements: dict[str, NDArray[np.float64]] = field(default_factory=dict)
@@ -91,7 +91,11 @@ class Sensitivity:
         measured = self._measured
         if measured.rounds > rounds:
             return True
-        if rounds == len(_RUNS) or measured.seconds > _PATIENCE or (rounds and not self._floating):
+        if (
+            rounds == len(_RUNS)
+            or measured.seconds > _MOST_SECONDS
+            or (rounds and not self._floating)
+        ):
             return False
         start = time.monotonic()
         for seed in range((0, *_RUNS)[rounds], _RUNS[rounds]) if self._floating else ():
@@ -123,7 +127,9 @@ class Sensitivity:
         if want.dtype.kind not in "fc":
             return 0.0
         bits = min(np.finfo(want.dtype).bits, self._narrowest_input)
-        return np.maximum(_SMOOTH[bits] * scales(want), _MOST_FLOOR[bits] * self._input_scale)
+        return np.maximum(
+            _SMOOTH[bits] * scales(magnitudes(want)), _MOST_FLOOR[bits] * self._input_scale
+        )
 
     def _movements(self, moves: Mapping[str, perturbation.Move]) -> dict[str, NDArray[np.float64]]:
         """Of each written array. There are none if the reference rejects the moved inputs."""
@@ -192,7 +198,7 @@ class Sensitivity:
         shares = movement[sizes > 0] / sizes[sizes > 0]
         if shares.size and (usual := _CHANCE_MARGIN * np.median(shares)) < WIDE:
             movement = np.where(movement > 0, movement, usual / _MARGIN * sizes)
-        most = np.maximum(_JUMP_MARGIN * movement, np.maximum(WIDE * scales(want), most_floor))
+        most = np.maximum(_JUMP_MARGIN * movement, np.maximum(WIDE * scales(sizes), most_floor))
         return np.asarray(np.minimum(_MARGIN * movement, most) + min(floor, most_floor))
 
 

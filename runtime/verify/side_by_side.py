@@ -30,7 +30,7 @@ _SLOWDOWN, _LEAST_SECONDS = 5, 10
 
 @dataclass(frozen=True)
 class Outcome:
-    """What came of one set of inputs. A target with no failure and no evidence was not compared."""
+    """The results on one set of inputs. A target in neither mapping was not compared."""
 
     checksum: int = 0
     failures: dict[str, Failure] = field(default_factory=dict)  # by target
@@ -41,7 +41,10 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Its methods run the user's code, so each call needs a process of its own."""
+    """The candidates of one build at one preset, and the reference for them.
+
+    Its methods run the user's code, so each call needs a process of its own.
+    """
 
     manifest: Manifest
     signature: Signature
@@ -63,7 +66,7 @@ class Comparison:
         except Failure as failure:
             if failure.status != "reference-failed":
                 raise
-            ours = _ours_too(next(iter(self.candidates.values())), values)
+            ours = _error_of_generated_code(next(iter(self.candidates.values())), values)
             raise Failure(failure.status, failure.message + ours) from None
         return self._compared(checksum, values, expected, time.monotonic() - start)
 
@@ -149,7 +152,7 @@ class Comparison:
         return failures
 
 
-def _ours_too(candidate: Candidate, values: Mapping[str, Any]) -> str:
+def _error_of_generated_code(candidate: Candidate, values: Mapping[str, Any]) -> str:
     """What the generated code does on inputs where NumPy has raised, if it reports an error."""
     try:
         error = candidate.error(values)

@@ -8,15 +8,17 @@ from functools import partial
 
 from ndport.runtime.base.processes import Died, isolated
 from ndport.runtime.base.results import Failure
-from ndport.runtime.verify.draws import Draw, Texture
+from ndport.runtime.verify.draws import Draw, Variation
 from ndport.runtime.verify.odd_sizes import OddSizes
 from ndport.runtime.verify.side_by_side import Comparison, Outcome
 
 _SEARCH_SECONDS = 5  # after which no more sizes are tried one by one
-_TEXTURES: tuple[Texture, ...] = ("rough", "ties")
+_VARIATIONS: tuple[Variation, ...] = ("rough", "ties")
 
 
-class Examination:
+class Verdicts:
+    """Tries sets of inputs in turn, and keeps each target's first failure and its warnings."""
+
     def __init__(self, comparison: Comparison, draws: Sequence[Draw]) -> None:
         """`draws` are those that the user asked for."""
         self._comparison, self._draws = comparison, draws
@@ -33,7 +35,9 @@ class Examination:
         for draw in self._draws[0].others(self._comparison.manifest) if may_refill else ():
             if not any(map(self._untested, self._remaining)):
                 break
-            if _worth(outcome := self._further(draw, self._outcomes[0])) > _worth(best[1]):
+            if _outputs_tested(outcome := self._further(draw, self._outcomes[0])) > _outputs_tested(
+                best[1]
+            ):
                 best = draw, outcome
         if second_set and self._remaining:
             self._second_set(*best)
@@ -104,22 +108,22 @@ class Examination:
         """Odd sizes and awkward values at once. If the kernel does not take that, as many of the
         sizes as it does take, and then the most awkward values that it takes at those."""
 
-        def takes(sizes: Mapping[str, int], texture: Texture) -> bool:
-            outcome = self._further(replace(draw, sizes=sizes, texture=texture), base)
-            return _worth(outcome) >= min(_worth(base), 1)
+        def takes(sizes: Mapping[str, int], variation: Variation) -> bool:
+            outcome = self._further(replace(draw, sizes=sizes, variation=variation), base)
+            return _outputs_tested(outcome) >= min(_outputs_tested(base), 1)
 
         comparison = self._comparison
         configuration = comparison.signature.configuration
         odd = OddSizes(comparison.manifest, comparison.preset, configuration, base.seconds)
-        plain = draw.texture
-        textures = _TEXTURES if plain == "plain" else (plain,)
+        plain = draw.variation
+        variations = _VARIATIONS if plain == "plain" else (plain,)
         wanted = odd.all_different()
         if any(
-            sizes and takes(sizes, textures[0]) for sizes in (odd.with_counters(wanted), wanted)
+            sizes and takes(sizes, variations[0]) for sizes in (odd.with_counters(wanted), wanted)
         ):
             return
         sizes = _sizes_taken(odd, lambda sizes: bool(sizes) and takes(sizes, plain))
-        any(takes(sizes, texture) for texture in textures)
+        any(takes(sizes, variation) for variation in variations)
         if odd.names and not sizes:
             self._warnings.append("only the preset's sizes were tested: no others nearby would do")
 
@@ -144,7 +148,7 @@ def _sizes_taken(odd: OddSizes, takes: Callable[[dict[str, int]], bool]) -> dict
     return kept
 
 
-def _worth(outcome: Outcome) -> int:
+def _outputs_tested(outcome: Outcome) -> int:
     """The number of outputs that it tested in every target, or -1 if it compared nothing."""
     counts = (len(one.outputs) - len(one.untested) for one in outcome.evidence.values())
     return min(counts, default=-1)

@@ -1,6 +1,9 @@
+import re
+from pathlib import Path
+
 import pytest
 
-from ndport import __version__
+from ndport import __version__, cli
 from ndport.runtime.base.markers import sealed
 from tests.folders import MANIFEST, SOURCE, write_kernel
 from tests.support import ndport, results_of
@@ -128,3 +131,12 @@ def test_wrong_usage_exits_with_2(tmp_path, arguments, message):
 
 def test_version():
     assert ndport("--version").stdout == f"ndport {__version__}\n"
+
+
+def test_help_lists_every_command_and_imports_neither_the_runtime_nor_numpy():
+    done = ndport("--help", env={"PYTHONPROFILEIMPORTTIME": 1})
+    files = {path.stem for path in Path(cli.__file__).parent.glob("[a-z]*.py")} - {"main"}
+    listed = re.findall(r"^  (\w+)", done.stdout.partition("Commands:")[2], re.MULTILINE)
+    assert listed == sorted(files)
+    assert "ndport.cli.shared" in done.stderr
+    assert not re.search(r"ndport\.runtime|\bnumpy\b", done.stderr)

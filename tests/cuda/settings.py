@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ndport.runtime.native.toolchains import find_toolchain
-from ndport.runtime.verify.candidates import Workshop
+from ndport.runtime.verify.candidates import CandidateMaker
 from ndport.runtime.verify.compare import TOLERANCES
 from ndport.runtime.verify.inputs import make_inputs
 from ndport.runtime.verify.reference import expected_arrays
@@ -48,7 +48,7 @@ def main(folder):
         chosen = tuple((one.key, setting[one.name]) for one in parameters if one.name in setting)
         translation = translate(signature, replace(options, settings=chosen))
         texts.add(translation.files["rows_fp64.cu"])
-        code = Workshop(manifest, translation, 120).generated_library(find_toolchain("cuda"))
+        code = CandidateMaker(manifest, translation, 120).generated_library(find_toolchain("cuda"))
         values = make_inputs(manifest, translation.signature, "S", 0, (-1, 1))
         expected = expected_arrays(translation.signature, values)
         code.check(values, expected, TOLERANCES["fp64"], is_first=False)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ndport.runtime.verify.compare import EXACT, Tolerance, difference
+from ndport.runtime.verify.compare import EXACT, Tolerance, difference, magnitudes
 from ndport.runtime.verify.evidence import why_vacuous
 
 NAN, INF = np.nan, np.inf
@@ -49,5 +49,8 @@ def test_a_difference_names_the_first_index_both_values_and_the_count():
 def test_vacuous_references():
     ones = np.ones(3)
     references = [ones * NAN, ones * 0, ones, ones[:0], ones * 2]
-    reasons = [why_vacuous(reference, ones) for reference in references]
+    reasons = [
+        why_vacuous(want, ones, magnitudes(want), 0.0, np.zeros(want.shape, bool))
+        for want in references
+    ]
     assert reasons == ["all NaN", "all zero", "unchanged", "empty", None]

@@ -23,10 +23,12 @@ def race(costs, repeats=7, disturb=lambda call, seconds: seconds):
     """Arms whose calls take `costs`, as `disturb` changes them. Restoring takes far longer."""
     clock, calls, order = Clock(), itertools.count(), []
 
-    def turn(arm):
-        order.append(arm)
+    def turn(subject):
+        order.append(subject)
         return time_turn(
-            lambda: clock.spend(50), lambda: clock.spend(disturb(next(calls), costs[arm])), clock
+            lambda: clock.spend(50),
+            lambda: clock.spend(disturb(next(calls), costs[subject])),
+            clock,
         )
 
     return alternate(list(costs), turn, repeats), "".join(order)
@@ -77,7 +79,7 @@ def test_a_short_call_is_repeated_and_restored_each_time():
 
 def test_an_arm_that_fails_drops_out():
     answers = {"A": iter([1, 1, 1]), "B": iter([2, None])}
-    assert alternate("AB", lambda arm: next(answers[arm]), 3) == {"A": Samples((1, 1, 1))}
+    assert alternate("AB", lambda subject: next(answers[subject]), 3) == {"A": Samples((1, 1, 1))}
 
 
 def case(kernel, **seconds):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ndport
-from ndport.runtime.measure.tuning.checkpoint import Record
+from ndport.runtime.measure.tuning.checkpoint import Checkpoint
 from ndport.runtime.measure.tuning.online import OnlineSearch
 from ndport.runtime.native.tuned.store import Key, read_entries
 from ndport.runtime.python.calling import self_tuning as tuned
@@ -42,14 +42,14 @@ class Counting:
 
 
 def started(path, call):
-    return OnlineSearch(Record(path, KEY, "digest"), lambda: call.now)
+    return OnlineSearch(Checkpoint(path, KEY, "digest"), lambda: call.now)
 
 
 def finish(search, call):
     for _ in range(100):
         expected = call.written[0] + 1
         assert search.step(call) == expected.sum() and (call.written[0] == expected).all()
-        if search.record.is_finished:
+        if search.checkpoint.is_finished:
             return
     pytest.fail("the search does not end")
 
@@ -57,7 +57,9 @@ def finish(search, call):
 def test_every_call_is_right_and_the_fastest_right_candidate_wins(tmp_path):
     call = Counting()
     finish(search := started(tmp_path / "t.yaml", call), call)
-    reasons = [one.partition(":")[0] for one in search.record.trials.values() if type(one) is str]
+    reasons = [
+        one.partition(":")[0] for one in search.checkpoint.trials.values() if type(one) is str
+    ]
     assert reasons == ["mismatch", "failed"]
     (entry,) = read_entries(tmp_path / "t.yaml")
     assert entry.settings == (("L1.tile", 2),)
@@ -73,7 +75,7 @@ def test_the_next_process_resumes_without_a_candidate_that_crashed(tmp_path):
     call = Counting()
     finish(search := started(left_behind, call), call)
     assert 3 not in call.tiles and call.tiles.index(5) < call.tiles.index(2)
-    assert search.record.settings == (("L1.tile", 2),)
+    assert search.checkpoint.settings == (("L1.tile", 2),)
 
 
 def test_an_error_of_the_call_itself_reaches_the_caller_and_drops_nothing(tmp_path):
@@ -88,7 +90,7 @@ def test_an_error_of_the_call_itself_reaches_the_caller_and_drops_nothing(tmp_pa
         call.on_run = lambda tile: None
         search.step(call)
     finish(search, call)
-    assert search.record.settings == (("L1.tile", 2),)
+    assert search.checkpoint.settings == (("L1.tile", 2),)
 
 
 @pytest.fixture
@@ -109,7 +111,9 @@ def serial_wins(monkeypatch):
 
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     monkeypatch.setattr(tuned._Call, "with_settings", spied)
-    monkeypatch.setattr(tuned, "OnlineSearch", lambda record: OnlineSearch(record, lambda: now[0]))
+    monkeypatch.setattr(
+        tuned, "OnlineSearch", lambda checkpoint: OnlineSearch(checkpoint, lambda: now[0])
+    )
     return ran
 
 

@@ -16,18 +16,18 @@ DYNAMIC = {"L2.schedule": "dynamic", **ALWAYS}
 WITH_FAKE_CLOCK = """
 import collections, os, signal
 from ndport.cli.main import main
-from ndport.runtime.measure.timed_process import Arm
+from ndport.runtime.measure.timed_process import TimedProcess
 from ndport.runtime.measure.tuning import offline
 
-offline._LEAST_PATIENCE = 2.0
+offline._LEAST_LIMIT = 2.0
 turns = collections.Counter()
 
-def turn(arm, threads):
-    name = arm.name
+def turn(process, threads):
+    name = process.name
     turns[name] += 1
-    return None if arm.failure else %s
+    return None if process.failure else %s
 
-Arm.turn = turn
+TimedProcess.turn = turn
 main()
 """
 # Miscompiles the serial candidate into a crash, and the dynamic one into a wrong answer.

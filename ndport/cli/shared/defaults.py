@@ -8,6 +8,8 @@ import click
 
 
 class BadDefaults(click.ClickException):
+    """`[tool.ndport]` has an unknown key or a value that its option would refuse."""
+
     exit_code = 2
 
 

@@ -1,4 +1,4 @@
-"""Counts, times and tables as text."""
+"""Formats counts, times and tables."""
 
 from collections.abc import Iterator, Sequence
 

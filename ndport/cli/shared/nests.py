@@ -1,4 +1,4 @@
-"""Nests in words, which are the same for every target and in `explain` and `profile`."""
+"""Describes loop nests and their schedules in words, for `explain` and `profile`."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -42,6 +42,8 @@ def _label(results: Sequence[Result]) -> str:
 
 
 class Report:
+    """Collects a command's results, prints them, and gives the exit status."""
+
     def __init__(self, as_json: bool, *, diagnostics_are_results: bool = False) -> None:
         self.as_json = as_json
         self.diagnostics_are_results = diagnostics_are_results

@@ -1,1 +1,1 @@
-"""Sweeps on a Dask cluster whose machines share no folder."""
+"""Runs a command's kernels on a Dask cluster whose machines share no folder."""

@@ -1,4 +1,4 @@
-"""Hands jobs to a Dask scheduler, which gives those of a lost worker to another."""
+"""Sends jobs to a Dask scheduler, which runs a job again if its worker is lost."""
 
 import logging
 import os
@@ -21,6 +21,8 @@ _SPARE_JOBS = 8  # are sent ahead of those that run; the rest are not read from 
 
 
 class DaskExecutor:
+    """An `Executor` that packs each manifest with its files, and sends it to a cluster."""
+
     def __init__(self, address: str) -> None:
         try:
             import dask
@@ -30,7 +32,7 @@ class DaskExecutor:
             raise SetupError(message) from None
         self._address, self._distributed = address, distributed
         waiting = dask.config.get("distributed.comm.timeouts.connect")
-        self._patience: float = dask.utils.parse_timedelta(waiting)
+        self._connect_seconds: float = dask.utils.parse_timedelta(waiting)
 
     def run(
         self, work: Callable[[Path], Answer], paths: Sequence[Path]
@@ -80,7 +82,7 @@ class DaskExecutor:
 
     def _threads(self, client: Any) -> int:
         """How many jobs can run at once. Waits a while if none can."""
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self._connect_seconds
         while True:
             with self._connected():
                 if client.status != "running":
@@ -90,7 +92,7 @@ class DaskExecutor:
             if time.monotonic() > deadline:
                 raise SetupError(
                     f"the scheduler at {self._address} has had no worker for "
-                    f"{self._patience:g} s; start one with `dask worker {self._address}`"
+                    f"{self._connect_seconds:g} s; start one with `dask worker {self._address}`"
                 )
             time.sleep(0.2)
 

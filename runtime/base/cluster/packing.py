@@ -1,4 +1,4 @@
-"""One job with its files, and the way of its answer back.
+"""Packs a job and its files for a cluster's worker, and the reply for the way back.
 
 A worker rebuilds the needed part of the user's tree under a folder of its own, at the same paths
 and with the same links, and works in the copy of the current folder. Relative paths therefore stay
@@ -22,6 +22,8 @@ MOST_BYTES = 256 * 2**20
 
 @dataclass
 class PackedJob:
+    """The work on one manifest, with the part of the user's tree that it needs."""
+
     call: bytes  # the work and its manifest
     current_folder: str = ""
     folders: set[str] = field(default_factory=set)

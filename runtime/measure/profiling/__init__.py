@@ -1,1 +1,1 @@
-"""Where a kernel's time goes."""
+"""Measures where a kernel's time goes: by loop nest, and with hardware counters."""

@@ -1,7 +1,7 @@
 """Ratios of hardware counters, from `perf stat`.
 
 Each ratio has a run of its own, so that its two events never have to share a counter. They count
-only while the kernel runs: the arm switches them on and off around each call.
+only while the kernel runs: the timed process switches them on and off at each call.
 """
 
 import os
@@ -21,11 +21,11 @@ RATIOS: Mapping[str, tuple[str, str]] = {
     "L1 misses per load": ("L1-dcache-load-misses", "L1-dcache-loads"),
     "cache misses per reference": ("cache-misses", "cache-references"),
 }
-_PATIENCE = 20  # seconds
+_MOST_SECONDS = 20  # seconds
 
 
 class NoCounters(Exception):
-    """Says why this machine gives none."""
+    """This machine gives no counters. The message says why."""
 
 
 def available_ratios() -> list[str]:
@@ -45,11 +45,11 @@ def available_ratios() -> list[str]:
 
 
 class Counters:
-    """Make it before the arm that it watches."""
+    """A `CallObserver` that lets perf count during calls. Make it before the timed process."""
 
     def __init__(self) -> None:
         self._commands, self._replies = os.pipe(), os.pipe()
-        self._state = shared_array(2)  # the arm's process, and whether perf listens
+        self._state = shared_array(2)  # the timed process's id, and whether perf listens
 
     def before_call(self) -> None:
         self._state[0] = os.getpid()
@@ -61,7 +61,7 @@ class Counters:
             self._tell(b"disable\n")
 
     def ratio(self, name: str, turn: Callable[[], object]) -> float | None:
-        """Over the calls of one turn. The arm must have made a call before."""
+        """Over the calls of one turn. The timed process must have made a call before."""
         theirs = self._commands[0], self._replies[1]
         control = "--delay=-1", "--control=fd:{},{}".format(*theirs), f"--pid={self._state[0]:.0f}"
         with subprocess.Popen(
@@ -88,7 +88,7 @@ class Counters:
 
     def _tell(self, command: bytes, unless: Callable[[], bool] = lambda: False) -> bool:
         os.write(self._commands[1], command)
-        for _ in range(10 * _PATIENCE):
+        for _ in range(10 * _MOST_SECONDS):
             if wait([self._replies[0]], 0.1):
                 return bool(os.read(self._replies[0], 64))
             if unless():

@@ -10,8 +10,8 @@ from ndport.runtime.base.results import Result
 from ndport.runtime.measure.case import Case
 from ndport.runtime.measure.explanation import Explanation, explain_build
 from ndport.runtime.measure.profiling.counters import Counters, NoCounters
-from ndport.runtime.measure.profiling.observers import MOST_SPANS, Clock, Watcher, watched
-from ndport.runtime.measure.timed_process import Arm, Prepare, Problem
+from ndport.runtime.measure.profiling.observers import MOST_SPANS, CallObserver, Clock, observed
+from ndport.runtime.measure.timed_process import Prepare, Problem, TimedProcess
 from ndport.runtime.measure.timing import Samples, alternate
 from ndport.runtime.native.toolchains import Toolchain
 from ndport.translator.inspection.nests import Nest
@@ -62,6 +62,8 @@ def growing_nest(fewest: Profile, most: Profile) -> str | None:
 
 @dataclass(frozen=True)
 class Profiler:
+    """Times each target of a case twice: as it is, and with a clock reading around each nest."""
+
     case: Case
     ratios: Sequence[str]  # of counters
     traces: bool
@@ -92,14 +94,18 @@ class Profiler:
     ) -> list[Profile]:
         assert explained.tally
         case, counters = self.case, Counters()
-        arms = plain, marked = [Arm("plain"), Arm("marked")]
+        processes = plain, marked = [TimedProcess("plain"), TimedProcess("marked")]
 
-        def start(arm: Arm, translation: Translation, watcher: Watcher | None) -> None:
+        def start(
+            process: TimedProcess, translation: Translation, observer: CallObserver | None
+        ) -> None:
             prepare: Prepare = partial(case.target, translation, toolchain)
-            arm.start(problem, watched(prepare, watcher) if watcher else prepare, case.scratch)
-            arm.finish_building()
+            process.start(
+                problem, observed(prepare, observer) if observer else prepare, case.scratch
+            )
+            process.finish_building()
             for threads in case.plan.threads:
-                arm.check(threads)
+                process.check(threads)
 
         try:
             start(plain, case.translation, counters if self.ratios else None)
@@ -110,23 +116,25 @@ class Profiler:
             profiles = self._measure(plain, marked, clock, common)
             profiles = [self._counted(one, plain, counters) for one in profiles]
         finally:
-            for arm in arms:
-                arm.stop()
+            for process in processes:
+                process.stop()
         if plain.failure or marked.failure:
             return [_failed(common, plain if plain.failure else marked)]
         return [replace(one, grows=growing_nest(profiles[0], profiles[-1])) for one in profiles]
 
-    def _measure(self, plain: Arm, marked: Arm, clock: Clock, common: Profile) -> list[Profile]:
+    def _measure(
+        self, plain: TimedProcess, marked: TimedProcess, clock: Clock, common: Profile
+    ) -> list[Profile]:
         counts = self.case.plan.threads
-        cells = [(arm, threads) for threads in counts for arm in (plain, marked)]
+        cells = [(process, threads) for threads in counts for process in (plain, marked)]
         readings: dict[int, list[dict[str, float]]] = {threads: [] for threads in counts}
         profiles = {threads: replace(common, threads=threads) for threads in counts}
 
-        def turn(cell: tuple[Arm, int]) -> float | None:
-            arm, threads = cell
+        def turn(cell: tuple[TimedProcess, int]) -> float | None:
+            process, threads = cell
             clock.take()
-            seconds = arm.turn(threads)
-            if arm is marked:
+            seconds = process.turn(threads)
+            if process is marked:
                 readings[threads].append(clock.take())
                 lost = f"the trace holds {MOST_SPANS:,} visits, and lacks later ones of inner nests"
                 warnings = common.warnings + (lost,) * clock.has_lost_spans
@@ -143,10 +151,10 @@ class Profiler:
             for threads, profile in profiles.items()
         ]
 
-    def _counted(self, profile: Profile, arm: Arm, counters: Counters) -> Profile:
-        if arm.failure:
+    def _counted(self, profile: Profile, process: TimedProcess, counters: Counters) -> Profile:
+        if process.failure:
             return profile
-        turn = partial(arm.turn, profile.threads)
+        turn = partial(process.turn, profile.threads)
         try:
             found = {name: counters.ratio(name, turn) for name in self.ratios}
         except NoCounters as error:
@@ -154,9 +162,9 @@ class Profiler:
         return replace(profile, counters=found)
 
 
-def _failed(profile: Profile, arm: Arm) -> Profile:
-    assert arm.failure
-    return replace(profile, status=arm.failure.status, message=arm.failure.message)
+def _failed(profile: Profile, process: TimedProcess) -> Profile:
+    assert process.failure
+    return replace(profile, status=process.failure.status, message=process.failure.message)
 
 
 def _medians(readings: Sequence[Mapping[str, float]]) -> dict[str, float]:

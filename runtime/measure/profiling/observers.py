@@ -1,4 +1,4 @@
-"""Watching the calls that an arm makes in its own process."""
+"""Code that runs before and after each call of a timed process, such as the clock for nests."""
 
 import ctypes
 import json
@@ -28,45 +28,53 @@ _KEPT_CALLS = 64
 _VISITS_PER_SECOND, _LEAST_VISITS = 500_000, 20
 
 
-class Watcher(Protocol):
+class CallObserver(Protocol):
+    """Runs in the timed process, so it reports through shared memory."""
+
     def before_call(self) -> None: ...
 
     def after_call(self) -> None: ...
 
 
-def watched(prepare: Prepare, watcher: Watcher) -> Prepare:
-    def prepare_watched(folder: Path, operands: Operands) -> Implementation:
+def observed(prepare: Prepare, observer: CallObserver) -> Prepare:
+    def prepare_observed(folder: Path, operands: Operands) -> Implementation:
         made = prepare(folder, operands)
         return (
-            _WatchedOnCard(made, watcher) if isinstance(made, OnCard) else _Watched(made, watcher)
+            _ObservedOnCard(made, observer)
+            if isinstance(made, OnCard)
+            else _Observed(made, observer)
         )
 
-    return prepare_watched
+    return prepare_observed
 
 
-class _Watched:
-    def __init__(self, implementation: Implementation, watcher: Watcher) -> None:
-        self._implementation, self._watcher = implementation, watcher
-        self.origin = implementation.origin
+class _Observed:
+    """An implementation that tells an observer of each call."""
+
+    def __init__(self, implementation: Implementation, observer: CallObserver) -> None:
+        self._implementation, self._observer = implementation, observer
+        self.build_info = implementation.build_info
 
     def bind(self) -> tuple[Callable[[], Any], int | None]:
         call, workspace_bytes = self._implementation.bind()
 
-        def watched_call() -> Any:
-            self._watcher.before_call()
+        def observed_call() -> Any:
+            self._observer.before_call()
             returned = call()
-            self._watcher.after_call()
+            self._observer.after_call()
             return returned
 
-        return watched_call, workspace_bytes
+        return observed_call, workspace_bytes
 
     def outcome(self, returned: Any) -> dict[str, Any]:
         return self._implementation.outcome(returned)
 
 
-class _WatchedOnCard(_Watched, OnCard):
-    def __init__(self, implementation: Any, watcher: Watcher) -> None:
-        super().__init__(implementation, watcher)
+class _ObservedOnCard(_Observed, OnCard):
+    """The same for one that runs on a GPU."""
+
+    def __init__(self, implementation: Any, observer: CallObserver) -> None:
+        super().__init__(implementation, observer)
         self.context, self._restore = implementation.context, implementation.restore
 
     def restore(self) -> None:
@@ -79,7 +87,7 @@ def shared_array(count: int) -> NDArray[np.float64]:
 
 
 class Clock:
-    """An instrumented build, and what its marks have measured."""
+    """A build that reads the time around each nest, and the times that it has recorded."""
 
     def __init__(
         self, translation: Translation, target: str, tally: Tally, seconds: float, traces: bool

@@ -16,7 +16,9 @@ from ndport.runtime.native.tuned.store import (
 from ndport.translator.options import Settings
 
 
-class Record:
+class Checkpoint:
+    """A search's entry in the tuning file: its trials so far, and at last its winner."""
+
     def __init__(self, path: Path, key: Key, content: str) -> None:
         self.path, self.key = path, key
         self._entry = stored_entry(path, key, content) or Entry(key, content, unfinished={})
@@ -39,7 +41,7 @@ class Record:
         self.write(replace(self._entry, unfinished=dict(self.trials)))
 
     @contextmanager
-    def presuming(self, settings: Settings, outcome: Outcome) -> Iterator[None]:
+    def noting_if_crashed(self, settings: Settings, outcome: Outcome) -> Iterator[None]:
         """The outcome stands if the process does not get to the end of the block."""
         self.write(replace(self._entry, unfinished=self.trials | {settings: outcome}))
         try:

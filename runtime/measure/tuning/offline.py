@@ -13,10 +13,10 @@ from typing import Any
 from ndport.runtime.base.processes import time_limit
 from ndport.runtime.base.results import Failure, Result
 from ndport.runtime.measure.case import Case
-from ndport.runtime.measure.timed_process import Arm, Problem
+from ndport.runtime.measure.timed_process import Problem, TimedProcess
 from ndport.runtime.measure.timing import Samples, alternate
-from ndport.runtime.measure.tuning.checkpoint import Record
-from ndport.runtime.measure.tuning.search import DUEL_TURNS, beats, search
+from ndport.runtime.measure.tuning.checkpoint import Checkpoint
+from ndport.runtime.measure.tuning.search import FINAL_TURNS, beats, search
 from ndport.runtime.measure.tuning.space import worth_trying
 from ndport.runtime.measure.tuning.strategies import Strategy
 from ndport.runtime.native.toolchains import Toolchain
@@ -26,13 +26,15 @@ from ndport.translator.choices import Parameter
 from ndport.translator.options import Settings
 from ndport.translator.translation import Translation, translate
 
-_HOPELESS = 1.5  # a candidate this much slower than the best needs no more turns
+_FAR_SLOWER = 1.5  # a candidate this much slower than the best needs no more turns
 _LONG_TURN = 0.1  # seconds; a shorter one may have been a stall, and is always repeated
-_SLOWEST, _LEAST_PATIENCE = 20, 10.0  # a first call may take that many times the best, or seconds
+_SLOWEST, _LEAST_LIMIT = 20, 10.0  # a first call may take that many times the best, or seconds
 
 
 @dataclass(frozen=True)
 class Tuning(Result):
+    """The result of one search."""
+
     sizes: Mapping[str, Any] = field(default_factory=dict)
     threads: int = 1
     settings: Settings = ()  # none if the default stays
@@ -68,18 +70,20 @@ class Tuning(Result):
 
 
 @dataclass(frozen=True)
-class Effort:
+class SearchOptions:
+    """How to search, and for how long."""
+
     strategy: Strategy
     window: int
     budget: float | None  # seconds, for all targets of one build at one size
-    # Is told of each new best and each dropped candidate.
-    on_news: Callable[[Result, Settings, Outcome], None]
+    # Is called for each new best and each dropped candidate.
+    on_trial: Callable[[Result, Settings, Outcome], None]
 
 
-def tune_case(case: Case, effort: Effort) -> list[Tuning]:
+def tune_case(case: Case, search_options: SearchOptions) -> list[Tuning]:
     """Runs the user's code, so it needs a process of its own."""
     problem, warnings, _ = case.problem()
-    end = None if effort.budget is None else time.monotonic() + effort.budget
+    end = None if search_options.budget is None else time.monotonic() + search_options.budget
     tunings = []
     for done, (target, toolchain) in enumerate(case.plan.toolchains.items()):
         common = Tuning(
@@ -92,28 +96,30 @@ def tune_case(case: Case, effort: Effort) -> list[Tuning]:
         try:
             if isinstance(toolchain, str):
                 raise Failure("skipped", toolchain)
-            tunings.append(_Tuner(case, problem, toolchain, effort, common, deadline).run())
+            tunings.append(_Tuner(case, problem, toolchain, search_options, common, deadline).run())
         except Failure as failure:
             tunings.append(replace(common, status=failure.status, message=failure.message))
     return tunings
 
 
 class _OutOfTime(Exception):
-    pass
+    """Ends a search whose budget is spent."""
 
 
 class _Tuner:
+    """One search. It is the `Objective`, and builds and times a candidate for each cost."""
+
     def __init__(
         self,
         case: Case,
         problem: Problem,
         toolchain: Toolchain,
-        effort: Effort,
+        search_options: SearchOptions,
         common: Tuning,
         deadline: float | None,
     ) -> None:
         self.case, self.problem, self.toolchain = case, problem, toolchain
-        self.effort, self.common, self.deadline = effort, common, deadline
+        self.search_options, self.common, self.deadline = search_options, common, deadline
         self.signature = case.manifest.signature(case.build.precision, case.build.configuration)
         self.options = replace(
             case.plan.request.options, targets=(common.target,), keep_programs=True
@@ -121,33 +127,33 @@ class _Tuner:
         name, threads = case.build.path.stem, common.threads
         key = key_for(name, self.signature, self.options, threads, common.sizes)
         path = tuning_file(case.build.path.parent, self.signature.kernel)
-        self.record = Record(path, key, content_digest(self.signature))
-        self.resumed = len(self.record.trials)
+        self.checkpoint = Checkpoint(path, key, content_digest(self.signature))
+        self.resumed = len(self.checkpoint.trials)
         self._parent = os.getppid()
         self._translated: dict[Settings, tuple[Translation, Sequence[Parameter]] | str] = {}
         self._by_source: dict[tuple[str, ...], Outcome] = {}
 
     def run(self) -> Tuning:
-        record, finished = self.record, True
+        checkpoint, finished = self.checkpoint, True
         self.cost(())
         try:
-            earlier = record.settings
+            earlier = checkpoint.settings
             self.cost(earlier)
-            challenger = min(search(self, self.effort.strategy), earlier, key=self.cost)
+            challenger = min(search(self, self.search_options.strategy), earlier, key=self.cost)
         except _OutOfTime:
-            challenger, finished = record.best(), False
-        default, tuned = self._duel(challenger)
+            challenger, finished = checkpoint.best(), False
+        default, tuned = self._final_run(challenger)
         settings = challenger if tuned and beats(tuned, default) else ()
         seconds = tuned.seconds if tuned and settings else None
-        record.conclude(settings, default.seconds, seconds, finished)
+        checkpoint.conclude(settings, default.seconds, seconds, finished)
         return replace(
             self.common,
-            files=(record.path,),
+            files=(checkpoint.path,),
             settings=settings,
             challenger=challenger,
             default=default,
             tuned=tuned,
-            trials=record.trials,
+            trials=checkpoint.trials,
             resumed=self.resumed,
             finished=finished,
         )
@@ -157,18 +163,18 @@ class _Tuner:
         return () if isinstance(found, str) else found[1]
 
     def cost(self, settings: Settings) -> float:
-        record = self.record
-        if settings not in record.trials:
+        checkpoint = self.checkpoint
+        if settings not in checkpoint.trials:
             if os.getppid() != self._parent:  # the command was killed
                 raise SystemExit
-            has_advanced = len(record.trials) > max(self.resumed, 1)
+            has_advanced = len(checkpoint.trials) > max(self.resumed, 1)
             if has_advanced and self.deadline and time.monotonic() > self.deadline:
                 raise _OutOfTime
-            best = cost_of(record.trials.get(record.best(), "none"))
-            record.note(settings, outcome := self._outcome(settings, best))
+            best = cost_of(checkpoint.trials.get(checkpoint.best(), "none"))
+            checkpoint.note(settings, outcome := self._outcome(settings, best))
             if isinstance(outcome, str) or outcome < best:
-                self.effort.on_news(self.common, settings, outcome)
-        return cost_of(record.trials[settings])
+                self.search_options.on_trial(self.common, settings, outcome)
+        return cost_of(checkpoint.trials[settings])
 
     def _translation(self, settings: Settings) -> tuple[Translation, Sequence[Parameter]] | str:
         if settings not in self._translated:
@@ -193,52 +199,57 @@ class _Tuner:
 
     def _measure(self, settings: Settings, best: float) -> Outcome:
         threads, turns = self.common.threads, []
-        patience = max(_SLOWEST * best, _LEAST_PATIENCE)
-        is_hurried = patience < (self.problem.timeout or math.inf)
-        with self._arms(settings, patience=patience if is_hurried else None) as (arm,):
-            for _ in range(self.effort.window):
-                if (seconds := arm.turn(threads)) is None:
+        limit = max(_SLOWEST * best, _LEAST_LIMIT)
+        has_own_limit = limit < (self.problem.timeout or math.inf)
+        with self._started(settings, limit=limit if has_own_limit else None) as (process,):
+            for _ in range(self.search_options.window):
+                if (seconds := process.turn(threads)) is None:
                     break
                 turns.append(seconds)
-                if min(turns) > _HOPELESS * best and (len(turns) > 1 or seconds > _LONG_TURN):
+                if min(turns) > _FAR_SLOWER * best and (len(turns) > 1 or seconds > _LONG_TURN):
                     break
             else:  # once more, against code that is only right the first time
-                arm.check(threads)
-        if arm.failure and not settings:
-            raise arm.failure
-        if arm.failure and arm.failure.status == "timeout" and is_hurried:
+                process.check(threads)
+        if process.failure and not settings:
+            raise process.failure
+        if process.failure and process.failure.status == "timeout" and has_own_limit:
             return "timeout: far slower than the best so far"
-        return str(arm.failure).partition("\n")[0] if arm.failure else statistics.median(turns)
+        return (
+            str(process.failure).partition("\n")[0] if process.failure else statistics.median(turns)
+        )
 
-    def _duel(self, challenger: Settings) -> tuple[Samples, Samples | None]:
+    def _final_run(self, challenger: Settings) -> tuple[Samples, Samples | None]:
         """Time both anew, in turns. The search's own time for its best is biased by luck."""
         threads = self.common.threads
-        with self._arms((), *filter(None, [challenger])) as arms:
-            repeats = max(self.effort.window, DUEL_TURNS)
-            samples = alternate(arms, lambda arm: arm.turn(threads), repeats)
-            for arm in arms:
-                arm.check(threads)
-        if arms[0].failure:
-            raise arms[0].failure
-        if arms[-1].failure:
-            self.record.note(challenger, dropped := str(arms[-1].failure))
-            self.effort.on_news(self.common, challenger, dropped)
-        return samples[arms[0]], samples[arms[1]] if challenger and not arms[1].failure else None
+        with self._started((), *filter(None, [challenger])) as processes:
+            repeats = max(self.search_options.window, FINAL_TURNS)
+            samples = alternate(processes, lambda process: process.turn(threads), repeats)
+            for process in processes:
+                process.check(threads)
+        default, last = processes[0], processes[-1]
+        if default.failure:
+            raise default.failure
+        if last.failure:
+            self.checkpoint.note(challenger, dropped := str(last.failure))
+            self.search_options.on_trial(self.common, challenger, dropped)
+        return samples[default], samples[last] if challenger and not last.failure else None
 
     @contextmanager
-    def _arms(self, *candidates: Settings, patience: float | None = None) -> Iterator[list[Arm]]:
-        """Built, and checked for the right answer."""
-        arms = [Arm(str(settings)) for settings in candidates]
+    def _started(
+        self, *candidates: Settings, limit: float | None = None
+    ) -> Iterator[list[TimedProcess]]:
+        """A process for each candidate, built and checked for the right answer."""
+        processes = [TimedProcess(str(settings)) for settings in candidates]
         try:
-            for arm, settings in zip(arms, candidates, strict=True):
+            for process, settings in zip(processes, candidates, strict=True):
                 if isinstance(found := self._translation(settings), str):
-                    arm.failure = Failure("refused", found)
+                    process.failure = Failure("refused", found)
                     continue
                 prepare = partial(self.case.target, found[0], self.toolchain)
-                arm.start(self.problem, prepare, self.case.scratch)
-                arm.finish_building()
-                arm.check(self.common.threads, patience)
-            yield arms
+                process.start(self.problem, prepare, self.case.scratch)
+                process.finish_building()
+                process.check(self.common.threads, limit)
+            yield processes
         finally:
-            for arm in arms:
-                arm.stop()
+            for process in processes:
+                process.stop()

@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ndport.runtime.measure.timing import Samples
-from ndport.runtime.measure.tuning.checkpoint import Record
-from ndport.runtime.measure.tuning.search import DUEL_TURNS, beats, search
+from ndport.runtime.measure.tuning.checkpoint import Checkpoint
+from ndport.runtime.measure.tuning.search import FINAL_TURNS, beats, search
 from ndport.runtime.measure.tuning.strategies import automatic
 from ndport.runtime.native.tuned.store import cost_of
 from ndport.runtime.verify.compare import Tolerance, difference
@@ -30,7 +30,7 @@ _CRASHED = "crashed: the process ended during its first call"
 
 
 class Call(Protocol):
-    """One call of the program's."""
+    """A call that the program made, which can be run with any settings."""
 
     @property
     def written(self) -> Sequence[NDArray[Any]]:
@@ -47,7 +47,9 @@ class _Untried(Exception):
 
 
 @dataclass
-class _Contest:
+class _Trial:
+    """One candidate's times beside the default's. The final trial decides whether it is kept."""
+
     settings: Settings
     is_final: bool
     is_warm: bool = False
@@ -60,40 +62,44 @@ class _Contest:
 
 @dataclass(frozen=True)
 class _Outcome:
+    """The results and the time of one run."""
+
     returned: Any
     seconds: float
     arrays: list[NDArray[Any]]  # copies: the written arguments, then all that it returned
 
 
 class OnlineSearch:
-    """For one kernel at one size."""
+    """The search for one kernel at one size. Each call of the program advances it by a step."""
 
-    def __init__(self, record: Record, clock: Callable[[], float] = time.perf_counter) -> None:
-        self.record, self._clock = record, clock
-        self._contest: _Contest | None = None
+    def __init__(
+        self, checkpoint: Checkpoint, clock: Callable[[], float] = time.perf_counter
+    ) -> None:
+        self.checkpoint, self._clock = checkpoint, clock
+        self._trial: _Trial | None = None
         self._parameters: dict[Settings, Sequence[Parameter]] = {}
 
     @property
     def candidate(self) -> Settings:
-        return self._contest.settings if self._contest else ()
+        return self._trial.settings if self._trial else ()
 
     def step(self, call: Call) -> Any:
         """Make the call, and learn from it."""
         self._call = call
         default = call.with_settings(())
-        contest = self._contest = self._contest or self._next_contest()
-        if contest.settings:
-            theirs, ours = self._pair(contest, default)
+        trial = self._trial = self._trial or self._next_trial()
+        if trial.settings:
+            theirs, ours = self._pair(trial, default)
         else:
             ours = theirs = self._timed(default, ())
         if isinstance(ours, str):
-            self.record.note(contest.settings, ours)
-            self._contest = None
-        elif not contest.is_warm:
-            contest.is_warm = True
+            self.checkpoint.note(trial.settings, ours)
+            self._trial = None
+        elif not trial.is_warm:
+            trial.is_warm = True
         else:
-            contest.pairs.append((theirs.seconds, ours.seconds))
-            self._judge(contest)
+            trial.pairs.append((theirs.seconds, ours.seconds))
+            self._judge(trial)
         return theirs.returned
 
     def parameters(self, settings: Settings) -> Sequence[Parameter]:
@@ -102,42 +108,42 @@ class OnlineSearch:
         return self._parameters[settings]
 
     def cost(self, settings: Settings) -> float:
-        if settings not in self.record.trials:
+        if settings not in self.checkpoint.trials:
             raise _Untried(settings)
-        return cost_of(self.record.trials[settings])
+        return cost_of(self.checkpoint.trials[settings])
 
-    def _next_contest(self) -> _Contest:
+    def _next_trial(self) -> _Trial:
         try:
             self.cost(())
-            return _Contest(search(self, automatic), is_final=True)
+            return _Trial(search(self, automatic), is_final=True)
         except _Untried as untried:
-            if len(self.record.trials) < _MOST_CANDIDATES:
-                return _Contest(untried.args[0], is_final=False)
-            return _Contest(self.record.best(), is_final=True)
+            if len(self.checkpoint.trials) < _MOST_CANDIDATES:
+                return _Trial(untried.args[0], is_final=False)
+            return _Trial(self.checkpoint.best(), is_final=True)
 
-    def _judge(self, contest: _Contest) -> None:
-        is_duel = contest.is_final and contest.settings
-        if len(contest.pairs) < (DUEL_TURNS if is_duel else _WINDOW):
+    def _judge(self, trial: _Trial) -> None:
+        is_deciding = trial.is_final and trial.settings
+        if len(trial.pairs) < (FINAL_TURNS if is_deciding else _WINDOW):
             return
-        self._contest = None
-        default = statistics.median(theirs for theirs, _ in contest.pairs)
-        if not contest.is_final:
-            scale = cost_of(self.record.trials.get((), default))
-            self.record.note(contest.settings, scale * contest.ratios.seconds)
-        elif beats(contest.ratios, Samples((1.0,) * DUEL_TURNS)):
-            self.record.conclude(contest.settings, default, default * contest.ratios.seconds, True)
+        self._trial = None
+        default = statistics.median(theirs for theirs, _ in trial.pairs)
+        if not trial.is_final:
+            scale = cost_of(self.checkpoint.trials.get((), default))
+            self.checkpoint.note(trial.settings, scale * trial.ratios.seconds)
+        elif beats(trial.ratios, Samples((1.0,) * FINAL_TURNS)):
+            self.checkpoint.conclude(trial.settings, default, default * trial.ratios.seconds, True)
         else:
-            self.record.conclude((), default, None, True)
+            self.checkpoint.conclude((), default, None, True)
 
-    def _pair(self, contest: _Contest, default: Run) -> tuple[_Outcome, _Outcome | str]:
+    def _pair(self, trial: _Trial, default: Run) -> tuple[_Outcome, _Outcome | str]:
         """The default's outcome, and the candidate's or why it is dropped."""
         written = self._call.written
         before = [array.copy() for array in written]
         # The second finds the caches warm, so they take turns at being first.
-        theirs = self._timed(default, written) if len(contest.pairs) % 2 == 0 else None
+        theirs = self._timed(default, written) if len(trial.pairs) % 2 == 0 else None
         try:
             _put(written, before)
-            ours = self._candidate(contest)
+            ours = self._candidate(trial)
         finally:
             _put(written, theirs.arrays if theirs else before)
         theirs = theirs or self._timed(default, written)
@@ -145,13 +151,13 @@ class OnlineSearch:
             return theirs, f"mismatch: {fault}"
         return theirs, ours
 
-    def _candidate(self, contest: _Contest) -> _Outcome | str:
-        is_new = not (contest.is_warm or contest.is_final)
+    def _candidate(self, trial: _Trial) -> _Outcome | str:
+        is_new = not (trial.is_warm or trial.is_final)
         try:
-            run = self._call.with_settings(contest.settings)
+            run = self._call.with_settings(trial.settings)
             if not is_new:
                 return self._timed(run, self._call.written)
-            with self.record.presuming(contest.settings, _CRASHED):
+            with self.checkpoint.noting_if_crashed(trial.settings, _CRASHED):
                 return self._timed(run, self._call.written)
         except Exception as error:  # if the fault is the call's, the default raises it too
             return f"failed: {error!r:.200}"

@@ -14,12 +14,12 @@ from ndport.runtime.measure.tuning.strategies import Grid, Point, Strategy
 from ndport.translator.choices import Parameter
 from ndport.translator.options import Setting, Settings
 
-DUEL_TURNS = 9  # of the winner and of the default, in the run that decides between them
+FINAL_TURNS = 9  # of the winner and of the default, in the run that decides between them
 _LEAST_GAIN = 1.02  # so that noise alone does not move a parameter from its default
 
 
 class Objective(Protocol):
-    """Either method may raise an exception to end the search."""
+    """What a search minimises. Either method may raise an exception to end the search."""
 
     def parameters(self, settings: Settings) -> Sequence[Parameter]:
         """Those that exist with these settings, the most promising nest's first."""
@@ -39,11 +39,13 @@ def beats(challenger: Samples, default: Samples) -> bool:
 
 @dataclass(frozen=True)
 class _Search:
+    """One run of `search`."""
+
     objective: Objective
     strategy: Strategy
 
     def run(self) -> Settings:
-        best = self._glance()
+        best = self._try_each_variant()
         tuned: set[str] = set()
         while waiting := [one for one in self.objective.parameters(best) if one.nest not in tuned]:
             nest = waiting[0].nest
@@ -53,7 +55,7 @@ class _Search:
             tuned |= {nest, *(one.nest for one in self._free(best, others))}
         return best
 
-    def _glance(self) -> Settings:
+    def _try_each_variant(self) -> Settings:
         """Try each variant once, so that a short budget is not all spent on the first nest."""
         best: Settings = ()
         for variant in self.objective.parameters(best):

@@ -21,6 +21,8 @@ _WORST = 50.0  # a failed point, on the scale of `_energy`; SciPy wants finite v
 
 @dataclass(frozen=True)
 class Grid:
+    """The combinations of some parameters' values. A point has an index for each parameter."""
+
     shape: tuple[int, ...]  # at least two values on each axis
     start: Point
     is_ordered: bool  # on every axis, neighbours are alike

@@ -1,1 +1,1 @@
-"""What running on an NVIDIA card takes: the driver, nvcc, and arrays in its memory."""
+"""Support for NVIDIA cards: the driver, nvcc, and arrays in a card's memory."""

@@ -20,7 +20,7 @@ def is_on_card(value: Any) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class CardArray:
-    """It offers the interface itself. `owner` keeps the memory alive."""
+    """An array on a card, which CuPy and others can read. `owner` keeps its memory alive."""
 
     owner: Any
     address: int
@@ -70,6 +70,8 @@ class CardArray:
 
 
 class _Memory:
+    """An allocation on the card, which is freed along with this object."""
+
     def __init__(self, context: Context, size: int) -> None:
         try:
             self.address = context.allocate(size)

@@ -20,11 +20,13 @@ _PROBE_SECONDS = 120
 
 
 class DriverError(RuntimeError):
-    pass
+    """The driver is missing, or one of its calls failed."""
 
 
 @dataclass(frozen=True)
 class Card:
+    """A GPU."""
+
     name: str
     architecture: str  # such as sm_90
 

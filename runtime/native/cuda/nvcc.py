@@ -18,6 +18,8 @@ _SYSTEM_HEADERS = Path("/usr/include")
 
 @dataclass(frozen=True)
 class Library:
+    """A library of NVIDIA's that generated code may call."""
+
     name: str
     header: str
 

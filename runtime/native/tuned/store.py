@@ -30,6 +30,8 @@ Outcome: TypeAlias = float | str  # a candidate's seconds, or why it was dropped
 
 @dataclass(frozen=True)
 class Key:
+    """The build, machine and size that an entry was tuned for."""
+
     kernel: str  # the manifest's name, as several may share a module
     target: str
     precision: str
@@ -42,6 +44,8 @@ class Key:
 
 @dataclass(frozen=True)
 class Entry:
+    """The result of one search, or its progress so far."""
+
     key: Key
     content: str  # a digest of the kernel
     settings: Settings = ()
@@ -151,6 +155,8 @@ def _rounded(seconds: float) -> float:
 
 
 class _Reader(Fields):
+    """Reads entries from YAML, and collects an error for each field that is wrong."""
+
     def error(self, place: Place, code: str, text: str, rewrite: str = "") -> None:
         super().error(place, "tuning-file", text, rewrite or "repair the file, or delete it")
 

@@ -8,12 +8,12 @@ from ndport.translator.manifest.shapes import names_in
 from ndport.translator.signature import Argument, Signature, evaluate_extent
 
 MISS: Any = object()  # this code does not serve the call, and has written nothing
-SHAPES_KEPT = 256  # how many answers of `Layout.measure` a caller remembers
+SHAPES_KEPT = 256  # how many answers of `ArgumentLayout.measure` a caller remembers
 _MOST_ELEMENTS = 2**36
 
 
-class Layout:
-    """The caller gives some arguments. Size symbols follow from those, and outputs are new."""
+class ArgumentLayout:
+    """Splits the arguments into those that a call gives, size symbols, and new outputs."""
 
     def __init__(self, signature: Signature, given: Sequence[str]) -> None:
         assert signature.returns is not None

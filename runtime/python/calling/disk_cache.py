@@ -27,6 +27,8 @@ _GENERAL = "general"
 
 @dataclass(frozen=True)
 class Translated:
+    """One entry of the cache: generated sources, and what they were made from."""
+
     signature: Signature
     files: Mapping[str, str]
     warnings: tuple[Diagnostic, ...]
@@ -34,8 +36,11 @@ class Translated:
     sources: Mapping[Path, str]  # the digest of each file that was read
 
 
-class Store:
-    """The translations of one kernel with one set of options. They differ in their guides."""
+class DiskCache:
+    """The translations of one kernel with one set of options.
+
+    Each has its own guide: the sizes and scalars of the call that it was translated for.
+    """
 
     def __init__(self, signature: Signature, options: Options, text: str | None = None) -> None:
         """`text` is the kernel's source, if that is in no file."""

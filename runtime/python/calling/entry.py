@@ -1,4 +1,8 @@
-"""The function that users call. It leaves binding arguments to Python, which is quickest at it."""
+"""Makes the front: the function that users call, with the parameters of their own.
+
+Its code is generated, because Python binds arguments faster than `inspect` does. It tries the
+shim's quick callers first, and then the general path in Python.
+"""
 
 import inspect
 from collections.abc import Callable

@@ -17,7 +17,7 @@ import numpy as np
 from ndport.runtime.native.cuda.arrays import CardArray, is_on_card
 from ndport.runtime.native.cuda.driver import Context
 from ndport.runtime.native.loader import Interface, NativeKernel
-from ndport.runtime.python.calling.argument_layout import MISS, Layout
+from ndport.runtime.python.calling.argument_layout import MISS, ArgumentLayout
 from ndport.runtime.python.calling.disk_cache import Translated
 from ndport.runtime.python.calling.interrupts import host_values, interruptibly
 from ndport.translator import result_forms as forms
@@ -97,11 +97,13 @@ def _end(group: Iterable[CardArray]) -> int:
 
 
 class _Kernel(NativeKernel):
+    """A library whose array arguments are `CardArray`s."""
+
     def _pointer(self, array: Any) -> Any:
         return self._ffi.cast("void *", array.address)
 
 
-def on_card(layout: Layout, translated: Translated, library: Path) -> Callable[..., Any]:
+def on_card(layout: ArgumentLayout, translated: Translated, library: Path) -> Callable[..., Any]:
     """`Variant.run` for code that takes the card's pointers. It returns once the card is done."""
     kernel = _Kernel(Interface(translated.signature, translated.files), library)
     names = [each.name for each in (*layout.given, *layout.symbols)]

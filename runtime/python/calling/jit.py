@@ -42,6 +42,8 @@ def _flattened(
 
 @dataclass(eq=False)
 class _Specialisation:
+    """A kernel for one pattern of arguments, with what it assumed about the program."""
+
     kernel: Kernel
     patterns: Patterns  # of the arguments, then of the lifted variables
     lifted: Mapping[str, Callable[[], Any]]
@@ -83,7 +85,7 @@ class _Specialisation:
 
 
 class Dispatcher:
-    """Serves the function with the code that it has now."""
+    """Finds or makes the specialisation for each call of one version of a function."""
 
     def __init__(self, function: FunctionType, options: Options, kind: MakeKernel = Kernel) -> None:
         self.function, self.options, self._make_kernel = function, options, kind

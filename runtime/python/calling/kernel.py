@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from ndport.runtime.python.calling.argument_layout import MISS, Layout
-from ndport.runtime.python.calling.disk_cache import Presets, Store, Translated
+from ndport.runtime.python.calling.argument_layout import MISS, ArgumentLayout
+from ndport.runtime.python.calling.disk_cache import DiskCache, Presets, Translated
 from ndport.runtime.python.calling.error_state import acting_settings
 from ndport.runtime.python.calling.return_values import NoRoom, TupleTypes, rebuild
 from ndport.runtime.python.calling.staging import staged
@@ -56,15 +56,17 @@ class Origin:
 
 
 class Kernel:
+    """Runs each call on the first variant that can serve it, and adds one if none can."""
+
     def __init__(self, origin: Origin, options: Options) -> None:
         """Translates and builds, unless the cache has a variant. Raises `Refusal`."""
         self.origin, self.options = origin, options
         self.variants: list[Variant] = []
-        self._store = Store(origin.signature, options, origin.text)
+        self._disk_cache = DiskCache(origin.signature, options, origin.text)
         self._pool: list[Any] = []
         self._capacity = _LEAST_CAPACITY
         with translating:
-            self._unloaded = list(self._store.known())
+            self._unloaded = list(self._disk_cache.known())
             self._add(origin.signature.presets)
         for warning in origin.explain(self.variants[0].translated.warnings):
             place = warning.place
@@ -74,10 +76,10 @@ class Kernel:
         """The first variant, in any language, without what only a call from Python needs."""
         guide = self.variants[0].translated.signature.presets
         options = replace(self.options, targets=(target,), hosted=False)
-        store = Store(self.origin.signature, options, self.origin.text)
+        disk_cache = DiskCache(self.origin.signature, options, self.origin.text)
         with translating:
-            known = (each for each in store.known() if each.signature.presets == guide)
-            files = (next(known, None) or self._translate(store, guide)).files
+            known = (each for each in disk_cache.known() if each.signature.presets == guide)
+            files = (next(known, None) or self._translate(disk_cache, guide)).files
         return next(files[name] for name in files if not name.endswith((".h", ".hpp", ".json")))
 
     def call(self, values: Sequence[Any]) -> Any:
@@ -85,7 +87,7 @@ class Kernel:
         if settings := acting_settings():
             text = f"NumPy is set to {settings}, and the generated code cannot act on such errors"
             rewrite = 'make the call inside `with np.errstate(all="ignore")`, and test its results'
-            place = self.origin.locate(Place(self._store.signature.source, 1))
+            place = self.origin.locate(Place(self._disk_cache.signature.source, 1))
             raise Refusal(Diagnostic(place, "unsupported", text, rewrite))
         tried, guides = 0, None
         while True:
@@ -158,19 +160,19 @@ class Kernel:
         return [own, {}] if len(self.variants) < _MOST_GUIDED else [{}, own]
 
     def _add(self, guide: Presets) -> None:
-        made = self._unloaded.pop(0) if self._unloaded else self._translate(self._store, guide)
+        made = self._unloaded.pop(0) if self._unloaded else self._translate(self._disk_cache, guide)
         for path, digest in self.variants[0].translated.sources.items() if self.variants else ():
             if made.sources.get(path, digest) != digest:
                 raise RuntimeError(f"{path} has changed since the kernel was loaded; load it again")
         self.variants.append(Variant(made, self.origin.given, self.options, self._pool))
 
-    def _translate(self, store: Store, guide: Presets) -> Translated:
+    def _translate(self, disk_cache: DiskCache, guide: Presets) -> Translated:
         try:
-            return store.translate(guide)
+            return disk_cache.translate(guide)
         except Refusal as refusal:
             raise Refusal(*self.origin.explain(refusal.diagnostics)) from None
 
-    def _with_capacity(self, layout: Layout, values: Sequence[Any]) -> list[Any]:
+    def _with_capacity(self, layout: ArgumentLayout, values: Sequence[Any]) -> list[Any]:
         return [*values, self._capacity] if layout.returns.capacity else list(values)
 
     def _run(self, variant: Variant, values: Sequence[Any]) -> Any:
@@ -203,7 +205,7 @@ class Kernel:
         if name == forms.UNMET_GUARD:
             return MISS
         path = next((each for each in variant.translated.sources if each.name == file), None)
-        place = self.origin.locate(Place(path or self._store.signature.source, int(line)))
+        place = self.origin.locate(Place(path or self._disk_cache.signature.source, int(line)))
         kind = {**vars(builtins), **_NUMPY_EXCEPTIONS, **self.origin.exceptions}.get(name)
         message = f"{place.path}:{place.line}: {error['text']}"
         raise _exception(kind, name, message, place.source_line.strip())

@@ -27,6 +27,8 @@ def front(*args, **kwargs):
 
 
 class _Route(Route):
+    """Keeps the function's dispatcher, and makes a new one when its code has been replaced."""
+
     count: int  # of the parameters, if all can be passed by position
     quick: list[Callable[..., Any]]
 

@@ -1,4 +1,4 @@
-"""What the function returns, from the outputs of its kernel."""
+"""Rebuilds a function's return value from the output arrays of its generated code."""
 
 import math
 from collections import namedtuple
@@ -29,6 +29,8 @@ def rebuild(returns: forms.Returns, arrays: Mapping[str, Any], tuple_types: Tupl
 
 
 class _Rebuilder:
+    """Builds the values of one call from their forms, which the translator described."""
+
     def __init__(self, arrays: Mapping[str, Any], tuple_types: TupleTypes) -> None:
         self.arrays, self.tuple_types = arrays, tuple_types
         self.made: dict[forms.Form, Any] = {}  # an array that is returned twice is one object

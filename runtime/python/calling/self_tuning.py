@@ -11,7 +11,7 @@ from typing import Any
 
 from ndport.runtime.base.machine import available_cores
 from ndport.runtime.base.results import SetupError
-from ndport.runtime.measure.tuning.checkpoint import Record
+from ndport.runtime.measure.tuning.checkpoint import Checkpoint
 from ndport.runtime.measure.tuning.online import OnlineSearch
 from ndport.runtime.native.library_cache import cache_folder
 from ndport.runtime.native.tuned.keys import content_digest, is_near, key_for
@@ -31,14 +31,14 @@ Shapes = tuple[Any, ...]
 
 
 class TunedKernel(Kernel):
-    """Its own variants are those of the default settings."""
+    """A kernel with the default settings, which also keeps one for each candidate or winner."""
 
     def __init__(
         self, origin: Origin, options: Options, manifest: tuple[Path, Signature] | None = None
     ) -> None:
         """A kernel with a manifest shares its tuning file with `ndport tune`."""
         super().__init__(origin, options)
-        signature = manifest[1] if manifest else self._store.signature
+        signature = manifest[1] if manifest else self._disk_cache.signature
         self._name = manifest[0].stem if manifest else signature.kernel
         self._content = content_digest(signature)
         self._file = tuning_file(cache_folder() / "tuning", f"{self._name}_{self._content}")
@@ -62,17 +62,17 @@ class TunedKernel(Kernel):
         call = _Call(self, values)
         shapes = tuple(value.shape for value in call.arrays)
         search = self._by_shapes.get(shapes)
-        is_settled = search and search.record.is_finished
+        is_settled = search and search.checkpoint.is_finished
         # One thread searches at a time, and the others go on with what is known.
         if not is_settled and self._searching.acquire(blocking=False):
             try:
                 search = search or self._search_for(shapes, call)
-                if not search.record.is_finished and call.can_be_repeated:
+                if not search.checkpoint.is_finished and call.can_be_repeated:
                     return search.step(call)
             finally:
-                self._latest = search.record.settings if search else ()
+                self._latest = search.checkpoint.settings if search else ()
                 self._searching.release()
-        return call.with_settings(search.record.settings if search else ())()
+        return call.with_settings(search.checkpoint.settings if search else ())()
 
     def quick_callers(
         self, takes: Sequence[str | Static], watches: Watches
@@ -85,8 +85,8 @@ class TunedKernel(Kernel):
             search = self._by_shapes.get(
                 tuple([getattr(given[at], "shape", 0) for at in positions])
             )
-            if search and search.record.is_finished:
-                winner = self._kernel(search.record.settings)
+            if search and search.checkpoint.is_finished:
+                winner = self._kernel(search.checkpoint.settings)
                 if (state := (winner, len(winner.variants))) not in made:
                     made[state] = Kernel.quick_callers(winner, takes, watches)
                 for quick in made[state]:
@@ -103,7 +103,9 @@ class TunedKernel(Kernel):
             with translating, warnings.catch_warnings(action="ignore"):  # the default gave them
                 kernel = Kernel(self.origin, replace(self.options, settings=settings))
                 # Each holds a workspace, so those that have lost are let go.
-                wanted = {one for s in self._searches for one in (s.record.settings, s.candidate)}
+                wanted = {
+                    one for s in self._searches for one in (s.checkpoint.settings, s.candidate)
+                }
                 kept = {one: self._kernels[one] for one in wanted & self._kernels.keys()}
                 self._kernels = kept | {settings: kernel}
         return kernel
@@ -112,19 +114,21 @@ class TunedKernel(Kernel):
         symbols = {one.name for one in self.origin.signature.arguments if one.symbol}
         sizes = {name: value for name, value in call.scalars().items() if name in symbols}
         key = key_for(self._name, self.origin.signature, self.options, self._threads, sizes)
-        search = next((one for one in self._searches if is_near(one.record.key, key)), None)
+        search = next((one for one in self._searches if is_near(one.checkpoint.key, key)), None)
         if search is None:
             stored = (one.key for one in read_entries(self._file) if one.content == self._content)
             key = next((one for one in stored if is_near(one, key)), key)
-            self._searches.append(search := OnlineSearch(_Record(self._file, key, self._content)))
+            self._searches.append(
+                search := OnlineSearch(_LenientCheckpoint(self._file, key, self._content))
+            )
         if len(self._by_shapes) >= _MOST_SHAPES:
             self._by_shapes.clear()
         self._by_shapes[shapes] = search
         return search
 
 
-class _Record(Record):
-    """A file that cannot be written is no reason for a call to fail."""
+class _LenientCheckpoint(Checkpoint):
+    """Warns if the tuning file cannot be written, so that the user's call still succeeds."""
 
     def write(self, entry: Entry) -> None:
         try:
@@ -135,6 +139,8 @@ class _Record(Record):
 
 @dataclass(frozen=True)
 class _Call:
+    """One call's arguments, as `OnlineSearch` needs them."""
+
     kernel: TunedKernel
     values: Sequence[Any]
 
@@ -163,7 +169,7 @@ class _Call:
         from ndport.translator.translation import translate
 
         kernel, scalars = self.kernel, self.scalars()
-        signature = replace(kernel._store.signature, presets={GUIDE: scalars})
+        signature = replace(kernel._disk_cache.signature, presets={GUIDE: scalars})
         options = replace(kernel.options, settings=settings, keep_programs=True)
         try:
             with translating:

@@ -23,7 +23,7 @@ from ndport.runtime.base.results import Failure, SetupError, debugging
 from ndport.runtime.native.abi import passed_as
 from ndport.runtime.native.library_cache import build_library
 from ndport.runtime.native.toolchains import find_toolchain
-from ndport.runtime.python.calling.argument_layout import MISS, SHAPES_KEPT, Layout
+from ndport.runtime.python.calling.argument_layout import MISS, SHAPES_KEPT, ArgumentLayout
 from ndport.runtime.python.calling.error_state import ERROR_STATE
 from ndport.runtime.python.live.assumptions import ABSENT, Watches
 from ndport.runtime.python.live.patterns import Static
@@ -110,17 +110,17 @@ def number_type(argument: Argument) -> type:
 
 
 class Shim:
-    """Makes callers for one loaded kernel."""
+    """Makes quick callers for one loaded kernel: C functions that check arguments and call it."""
 
     def __init__(
-        self, layout: Layout, library: ctypes.CDLL, trampoline: Path, pool: list[Any]
+        self, layout: ArgumentLayout, library: ctypes.CDLL, trampoline: Path, pool: list[Any]
     ) -> None:
         self._layout, self._pool, self._module = layout, pool, shim_module()
-        springs, base = ctypes.CDLL(str(trampoline)), layout.signature.base
+        loaded, base = ctypes.CDLL(str(trampoline)), layout.signature.base
         functions = library[f"{base}_try"], library[f"{base}_workspace_size"]
         self._addresses = [
             ctypes.cast(function, ctypes.c_void_p).value or 0
-            for function in (*functions, springs["call"], springs["size"])
+            for function in (*functions, loaded["call"], loaded["size"])
         ]
 
         @lru_cache(maxsize=SHAPES_KEPT)

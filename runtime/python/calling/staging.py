@@ -1,4 +1,7 @@
-"""Arrays as people have them, made fit for the C ABI without changing the answer."""
+"""Copies arrays that are strided, unaligned or byte-swapped, which the C ABI cannot take.
+
+It raises an error where the kernel could give another answer on a copy.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""One translation, built and loaded."""
+"""A variant is one translation of a kernel, built and loaded."""
 
 import ctypes
 import os
@@ -14,7 +14,7 @@ from ndport.runtime.base.results import Failure, SetupError
 from ndport.runtime.native.abi import binding_of
 from ndport.runtime.native.library_cache import build_library
 from ndport.runtime.native.toolchains import Toolchain, find_toolchain
-from ndport.runtime.python.calling.argument_layout import MISS, SHAPES_KEPT, Layout
+from ndport.runtime.python.calling.argument_layout import MISS, SHAPES_KEPT, ArgumentLayout
 from ndport.runtime.python.calling.disk_cache import Translated
 from ndport.runtime.python.calling.interrupts import host_values, interruptibly
 from ndport.runtime.python.calling.shim import SOURCES, Shim, build_trampoline, building_meanwhile
@@ -29,14 +29,14 @@ _paused_before_fork: set[int | None] = set()
 
 
 class Variant:
-    """`run` wants arrays that are contiguous and apart, and numbers of exactly the right types."""
+    """Its `run` needs contiguous arrays that do not overlap, and numbers of the exact types."""
 
     def __init__(
         self, translated: Translated, given: Sequence[str], options: Options, pool: list[Any]
     ) -> None:
         """`pool` holds the workspaces that no call is using."""
         self.translated = translated
-        self.layout = Layout(translated.signature, given)
+        self.layout = ArgumentLayout(translated.signature, given)
         base = translated.signature.base
         binding = binding_of(translated.signature, translated.files)
         self.errors: dict[str, dict[str, str]] = binding["errors"]
@@ -46,14 +46,14 @@ class Variant:
         try:
             with building_meanwhile(partial(build_trampoline, translated.signature)):
                 path = build_library(name, translated.files[name], toolchain, link)
-            springs = build_trampoline(translated.signature)
+            trampoline = build_trampoline(translated.signature)
             library = ctypes.CDLL(str(path))
         except (Failure, OSError) as error:
             raise SetupError(f"cannot build or load {name}: {error}") from None
         _allow_forks(library)
         is_resident = options.residency == "device"
         self.shim = (
-            Shim(self.layout, library, springs, pool) if springs and not is_resident else None
+            Shim(self.layout, library, trampoline, pool) if trampoline and not is_resident else None
         )
         self.run: Run
         if is_resident:
@@ -77,7 +77,9 @@ def _first(outputs: tuple[Any, ...], *_: Any) -> tuple[Any, ...]:
     return outputs
 
 
-def through_cffi(layout: Layout, translated: Translated, library: Path, pool: list[Any]) -> Run:
+def through_cffi(
+    layout: ArgumentLayout, translated: Translated, library: Path, pool: list[Any]
+) -> Run:
     from ndport.runtime.native.loader import Interface, NativeKernel
 
     kernel = NativeKernel(Interface(translated.signature, translated.files), library)

@@ -1,1 +1,1 @@
-"""Records one call of a running program, and gives it back as data for kernels."""
+"""Records one call of a running program, as a capture file and a kernel folder."""

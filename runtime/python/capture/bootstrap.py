@@ -4,7 +4,7 @@ import atexit
 import difflib
 from pathlib import Path
 
-from ndport.runtime.python.capture.call_hook import Watcher
+from ndport.runtime.python.capture.call_hook import CallHook
 from ndport.runtime.python.capture.functions import Target
 from ndport.runtime.python.capture.hotspots import Profiler
 from ndport.runtime.verify.capture_file.folder import Staging
@@ -20,21 +20,21 @@ def start(folder: str, target: list[str] | None = None, invocation: int = 1, top
         profiler.start()
     elif not staging.is_claimed:
         wanted = Target(*target)
-        watcher = Watcher(wanted.matches, wanted.kernel, invocation, staging)
-        atexit.register(_report_calls, watcher, wanted)
-        watcher.start()
+        hook = CallHook(wanted.matches, wanted.kernel, invocation, staging)
+        atexit.register(_report_calls, hook, wanted)
+        hook.start()
 
 
-def _report_calls(watcher: Watcher, wanted: Target) -> None:
-    report: dict[str, object] = {"calls": watcher.calls}
-    if watcher.was_displaced:
+def _report_calls(hook: CallHook, wanted: Target) -> None:
+    report: dict[str, object] = {"calls": hook.calls}
+    if hook.was_displaced:
         report["problem"] = "a profiler or an interrupt removed ndport's hook before the call"
-    watcher.stop()
-    if not watcher.calls:
-        others = sorted(watcher.others, key=str)
+    hook.stop()
+    if not hook.calls:
+        others = sorted(hook.others, key=str)
         namesakes = [str(one) for one in others if one.kernel == wanted.kernel]
         close = difflib.get_close_matches(
             str(wanted), namesakes or map(str, others), 1, 0.8 * (not namesakes)
         )
         report |= {"close": close[0]} if close else {}
-    watcher.staging.report(**report)
+    hook.staging.report(**report)

@@ -21,22 +21,22 @@ if TYPE_CHECKING:
     from ndport.runtime.python.capture.recording import Recording
 
 _RETURNS = {dis.opmap[name] for name in ("RETURN_VALUE", "RETURN_CONST") if name in dis.opmap}
-_watchers: list["Watcher"] = []
+_hooks: list["CallHook"] = []
 
 
-def _hook(frame: FrameType, event: str, value: Any) -> None:
+def _on_event(frame: FrameType, event: str, value: Any) -> None:
     if event == "call":
-        if not _watchers:
+        if not _hooks:
             sys.setprofile(None)  # a thread can only remove its own
-        for watcher in tuple(_watchers):
-            watcher.entered(frame)
+        for hook in tuple(_hooks):
+            hook.entered(frame)
     elif event == "return":
-        for watcher in tuple(_watchers):
-            if frame is watcher.frame:
-                watcher.left(frame, value)
+        for hook in tuple(_hooks):
+            if frame is hook.frame:
+                hook.left(frame, value)
 
 
-class Watcher:
+class CallHook:
     """Counts the calls that `matches` accepts, and records one. It never raises in the program."""
 
     def __init__(
@@ -53,23 +53,23 @@ class Watcher:
         self._exception, self._process = "", 0
 
     def start(self) -> None:
-        if sys.getprofile() not in (None, _hook):
+        if sys.getprofile() not in (None, _on_event):
             raise RuntimeError("a call cannot be captured while a profiler is running")
-        _watchers.append(self)
-        threading.setprofile(_hook)
-        sys.setprofile(_hook)
+        _hooks.append(self)
+        threading.setprofile(_on_event)
+        sys.setprofile(_on_event)
 
     def stop(self) -> None:
-        if self in _watchers:
-            _watchers.remove(self)
-        if not _watchers and threading.getprofile() is _hook:
+        if self in _hooks:
+            _hooks.remove(self)
+        if not _hooks and threading.getprofile() is _on_event:
             threading.setprofile(None)
-        if not _watchers and sys.getprofile() is _hook:
+        if not _hooks and sys.getprofile() is _on_event:
             sys.setprofile(None)
 
     @property
     def was_displaced(self) -> bool:
-        return self in _watchers and sys.getprofile() is not _hook
+        return self in _hooks and sys.getprofile() is not _on_event
 
     def entered(self, frame: FrameType) -> None:
         try:
@@ -112,7 +112,7 @@ class Watcher:
 
     def left(self, frame: FrameType, result: Any) -> None:
         recording, self._recording, self.frame = self._recording, None, None
-        if sys.gettrace() is _no_trace and not any(other.frame for other in _watchers):
+        if sys.gettrace() is _no_trace and not any(other.frame for other in _hooks):
             sys.settrace(None)
         self.stop()
         if recording is None or os.getpid() != self._process:  # the call forked
@@ -143,7 +143,7 @@ def _explained(error: Exception) -> str:
     return str(error) if isinstance(error, OSError | ValueError) else repr(error)
 
 
-def shortfall(calls: int, invocation: int) -> str:
+def why_not_reached(calls: int, invocation: int) -> str:
     if not calls:
         return "it was never called"
     times = "once" if calls == 1 else f"{calls} times"

@@ -35,6 +35,8 @@ _INSTALLED = re.compile(r"/(site|dist)-packages/")
 
 @dataclass
 class _Function:
+    """The totals for one of the program's functions."""
+
     target: Target | None  # None for Python's import machinery, whose time is left out
     code: CodeType
     calls: int = 0
@@ -45,6 +47,8 @@ class _Function:
 
 @dataclass
 class _Activation:
+    """A call in progress. `elsewhere` is its time in the program's other functions."""
+
     frame: FrameType
     function: _Function
     is_outermost: bool
@@ -54,12 +58,16 @@ class _Activation:
 
 
 class _Stack(threading.local):
+    """One thread's calls in progress, and the time that the profiler itself has taken."""
+
     def __init__(self) -> None:
         self.activations: list[_Activation] = []
         self.overhead = 0.0
 
 
 class Profiler:
+    """The profile hook of `capture --find`. It also drafts a kernel from each first call."""
+
     def __init__(self) -> None:
         paths = sysconfig.get_paths()
         folders = [paths["stdlib"], paths["platstdlib"], *site.getsitepackages()]
@@ -163,8 +171,8 @@ def _drafted(
         from ndport.runtime.python.capture.kernel_folder import draft_kernel
         from ndport.runtime.verify.capture_file.values import describe
 
-        draft, passing = draft_kernel(function, kernel, arguments)
-        return draft, describe(passing.result(result)).without_data()
+        draft, kernel_arguments = draft_kernel(function, kernel, arguments)
+        return draft, describe(kernel_arguments.result(result)).without_data()
     except Exception as error:
         return str(error)
 

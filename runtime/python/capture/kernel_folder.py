@@ -15,8 +15,9 @@ from ndport.runtime.python.capture.methods import plain_call
 from ndport.runtime.python.capture.sparse_wrapper import with_buffers
 from ndport.runtime.python.live.call import LiveKernel, describe_call
 from ndport.runtime.python.live.literals import NoSource
+from ndport.runtime.python.live.wrappers import with_defaults
 from ndport.runtime.verify.capture_file.folder import kernel_files
-from ndport.runtime.verify.capture_file.values import Node, Route, describe, returned_values
+from ndport.runtime.verify.capture_file.values import KeyPath, Node, describe, returned_values
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.frontend.kernel import evaluate_kernel
 from ndport.translator.manifest.reader import load_manifest
@@ -33,7 +34,7 @@ class NoKernel(Exception):
 
 
 @dataclass(frozen=True)
-class Passing:
+class KernelArguments:
     """What the kernel is passed: the program's own objects, and the transposes that it needs."""
 
     values: Mapping[str, Any]
@@ -43,7 +44,7 @@ class Passing:
 
 @dataclass(frozen=True)
 class KernelDraft:
-    """It holds none of the program's data."""
+    """A kernel's source and signature, ready to be written. It keeps no array alive."""
 
     name: str
     text: str
@@ -81,7 +82,7 @@ class KernelDraft:
             return self.text, entry
         name = _unused(f"flat_{self.name}", self.text)
         local, inputs = _unused("result", self.text), ", ".join(self.signature.inputs)
-        values = ", ".join(local + _subscripts(result, route) for route in leaves)
+        values = ", ".join(local + _subscripts(result, key_path) for key_path in leaves)
         body = (
             f"{local} = {entry}({inputs})\n    return {values}" if leaves else f"{entry}({inputs})"
         )
@@ -109,7 +110,7 @@ class KernelDraft:
 
 def draft_kernel(
     function: FunctionType | None, name: str, arguments: Mapping[str, Any]
-) -> tuple[KernelDraft, Passing]:
+) -> tuple[KernelDraft, KernelArguments]:
     """Raises `NoKernel`."""
     if function is None:
         raise NoKernel("the function no longer exists")
@@ -134,8 +135,8 @@ def draft_kernel(
     untransposed = {
         key: live.values[key].transpose(np.argsort(axes)) for key, axes in live.axes.items()
     }
-    passing = Passing({**live.values, **untransposed}, live.axes, plain.result)
-    return _draft(name, live, fixed), passing
+    kernel_arguments = KernelArguments({**live.values, **untransposed}, live.axes, plain.result)
+    return _draft(name, live, fixed), kernel_arguments
 
 
 def _draft(name: str, live: LiveKernel, with_fixed_integers: KernelDraft | None) -> KernelDraft:
@@ -155,12 +156,8 @@ def _without_object_defaults(function: FunctionType) -> FunctionType:
 
     if all(kept(value) is value for value in (*positional, *keywords.values())):
         return function
-    defaults = tuple(map(kept, positional))
-    copy = FunctionType(
-        function.__code__, function.__globals__, None, defaults, function.__closure__
-    )
-    copy.__kwdefaults__ = {name: kept(value) for name, value in keywords.items()}
-    return copy
+    named = {name: kept(value) for name, value in keywords.items()}
+    return with_defaults(function, tuple(map(kept, positional)), named)
 
 
 def _is_refused(manifest: Path) -> bool:
@@ -176,9 +173,9 @@ def _placeholder(value: Any) -> Any:
     return value if isinstance(value, FunctionType) else None
 
 
-def _subscripts(node: Node, route: Route) -> str:
+def _subscripts(node: Node, key_path: KeyPath) -> str:
     text = ""
-    for key in route:
+    for key in key_path:
         text += f".{key}" if node.kind == "namedtuple" else f"[{key!r}]"
         node = node.items[key]
     return text

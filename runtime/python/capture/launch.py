@@ -20,12 +20,12 @@ _SHARED, _FORWARDED = (signal.SIGINT, signal.SIGQUIT), (signal.SIGTERM, signal.S
 
 
 def run_program(
-    command: Sequence[str], staging: Staging, order: dict[str, Any], quiet_stdout: bool = False
+    command: Sequence[str], staging: Staging, settings: dict[str, Any], quiet_stdout: bool = False
 ) -> int:
-    """The exit status, as a shell gives it. `order` goes to `guest.start`."""
-    order = order | {"folder": str(staging.path), "package": str(_PACKAGE)}
+    """The exit status, as a shell gives it. `settings` go to `bootstrap.start`."""
+    settings = settings | {"folder": str(staging.path), "package": str(_PACKAGE)}
     environment = os.environ | {
-        "NDPORT_CAPTURE": json.dumps(order),
+        "NDPORT_CAPTURE": json.dumps(settings),
         "PYTHONPATH": os.pathsep.join(filter(None, (str(_STARTUP), os.environ.get("PYTHONPATH")))),
     }
     try:

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import FrameType, TracebackType
 from typing import Any, Self
 
-from ndport.runtime.python.capture.call_hook import Watcher, shortfall
+from ndport.runtime.python.capture.call_hook import CallHook, why_not_reached
 from ndport.runtime.python.capture.functions import Target, kernel_name, plain_name, undecorated
 from ndport.runtime.verify.capture_file.folder import Staging, require_h5py
 
@@ -52,9 +52,9 @@ class capture:
         require_h5py()
         kernel = kernel_name(self._name)
         staging = Staging.create(self._output, kernel)
-        self._watcher = Watcher(self._matches, kernel, self._invocation, staging)
+        self._hook = CallHook(self._matches, kernel, self._invocation, staging)
         try:
-            self._watcher.start()
+            self._hook.start()
         except RuntimeError:
             staging.remove()
             raise
@@ -66,16 +66,16 @@ class capture:
         error: BaseException | None,
         trace: TracebackType | None,
     ) -> None:
-        watcher = self._watcher
-        watcher.stop()
-        report = watcher.staging.reports()
-        watcher.staging.remove()
+        hook = self._hook
+        hook.stop()
+        report = hook.staging.reports()
+        hook.staging.remove()
         self._recorded = "files" in report
         messages = [f"{self._name}: {warning}" for warning in report.get("warnings", ())]
         if not self._recorded:
             cause = "the block ended during the call"
-            if watcher.calls < self._invocation:
-                cause = shortfall(watcher.calls, self._invocation)
+            if hook.calls < self._invocation:
+                cause = why_not_reached(hook.calls, self._invocation)
             messages = [f"{self._name} was not captured: {report.get('problem', cause)}"]
         if error is None:  # a warning may be set to raise, and would hide the program's own error
             for message in messages:

@@ -1,1 +1,1 @@
-"""From a function in a running program, and one call of it, to what the translator takes."""
+"""Turns a live function, which is one in a running program, into source for the translator."""

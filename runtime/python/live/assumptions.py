@@ -12,7 +12,10 @@ ABSENT: Any = object()
 
 @dataclass
 class Watches:
-    """The shim reads these lists too."""
+    """Variables and attributes that must keep their values, or the code is out of date.
+
+    The shim reads these lists too.
+    """
 
     items: list[tuple[dict[str, Any], str, Any]] = field(default_factory=list)
     attributes: list[tuple[Any, str, Any]] = field(default_factory=list)

@@ -19,6 +19,8 @@ _states: WeakKeyDictionary[Any, "_State"] = WeakKeyDictionary()
 
 
 class _State:
+    """What one cached helper read when it was first seen, and what its body gives."""
+
     def __init__(self, watches: Watches, reads_data: bool) -> None:
         self.watches, self.reads_data = watches, reads_data  # as the helper was first seen
         self.fresh: dict[Any, Any] = {}  # what its body gives, by the cache's key

@@ -47,6 +47,8 @@ def is_named_tuple(kind: Any) -> bool:
 
 
 class Literals(ABC):
+    """Writes values as Python expressions. A subclass gives names to modules and functions."""
+
     def __init__(self) -> None:
         self.watches = Watches()
         self.tuple_types: dict[tuple[str, ...], type] = {}

@@ -20,11 +20,15 @@ PYTHON_NUMBERS = (bool, int, float, complex)
 
 
 class ArrayPattern(NamedTuple):
+    """An array of any size with this dtype and this order in memory."""
+
     dtype: np.dtype[Any]
     axes: tuple[int, ...]  # from the largest stride to the smallest
 
 
 class NumberPattern(NamedTuple):
+    """Any number of this type."""
+
     kind: type
 
 
@@ -35,6 +39,8 @@ class Repeat(NamedTuple):
 
 
 class Group(NamedTuple):
+    """A tuple, list or dict, with the patterns of its items."""
+
     kind: type
     keys: tuple[Any, ...]  # of a dict
     items: tuple[Pattern, ...]
@@ -42,7 +48,7 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Static:
-    """A value that the code is written for."""
+    """A value that is written into the code, so that another value needs other code."""
 
     value: Any
 

@@ -1,4 +1,4 @@
-"""The decorators that we look under: Numba's `jit`, our own, and `lru_cache`."""
+"""Finds the plain function under Numba's `jit`, our own `jit`, and `lru_cache`."""
 
 from types import FunctionType
 from typing import Any
@@ -40,7 +40,7 @@ def plain_function(value: Any, watches: Watches | None = None) -> Any:
         if route := route_of(value):
             watches.add_definition(value)
             watches.add_definition(route.function)
-            value = _with_defaults(route.function, *route.defaults(value))
+            value = with_defaults(route.function, *route.defaults(value))
         elif (inner := _own(value).get("py_func")) and inner is _own(value).get("__wrapped__"):
             watches.attributes.append((value, "py_func", inner))
             value = inner
@@ -52,7 +52,8 @@ def _own(value: Any) -> dict[str, Any]:
     return getattr(value, "__dict__", {}) if callable(value) else {}
 
 
-def _with_defaults(function: FunctionType, defaults: Any, named: Any) -> FunctionType:
+def with_defaults(function: FunctionType, defaults: Any, named: Any) -> FunctionType:
+    """The function, or a copy of it if these defaults are not its own."""
     if defaults is function.__defaults__ and named is function.__kwdefaults__:
         return function
     copy = FunctionType(

@@ -1,1 +1,1 @@
-"""The generated files that live in a kernel's own folder, and what keeps them fresh."""
+"""Siblings are the generated files in a kernel's own folder. `regen` keeps them up to date."""

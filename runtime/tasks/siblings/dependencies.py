@@ -14,6 +14,8 @@ _WITHOUT_EFFECT = ("targets", "verify_ir")  # on the text of a source
 
 @dataclass(frozen=True)
 class Inputs:
+    """The version of ndport, the options and the user's files that a sibling was made from."""
+
     ndport: str
     options: str
     files: Mapping[str, str | None]  # relative to the kernel's folder -> digest; None if absent

@@ -1,4 +1,8 @@
-"""How a sibling on disk stands to what it should be, and the changes that put it right."""
+"""Compares a sibling on disk with what it should be, and writes or removes it.
+
+An override is a hand-written file in a sibling's place. It is a misfit if its parameters are not
+the kernel's.
+"""
 
 import difflib
 import fcntl
@@ -20,6 +24,8 @@ State: TypeAlias = Literal["fresh", "missing", "stale", "obsolete", "edited", "o
 
 @dataclass(frozen=True)
 class Sibling:
+    """One file, with its state and its old and new contents."""
+
     path: Path
     state: State  # as it was found
     old: bytes | None = field(default=None, repr=False)
@@ -76,7 +82,7 @@ def left_over(path: Path, recorded: str | None) -> Sibling | None:
     return Sibling(path, state, old) if state else None
 
 
-def held_to(signature: Signature | None, sibling: Sibling) -> Sibling:
+def checked_against(signature: Signature | None, sibling: Sibling) -> Sibling:
     """An override that takes other arguments is a misfit."""
     if signature and sibling.state == "override" and sibling.old:
         why = misfit(sibling.path.name, sibling.old, signature)

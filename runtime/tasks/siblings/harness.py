@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ndport.runtime.tasks.siblings.names import Catalogue
+from ndport.runtime.tasks.siblings.names import ManifestSummary
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.manifest.discovery import manifests_beside
 from ndport.translator.manifest.reader import load_manifest
@@ -28,24 +28,24 @@ for _suffix, _base in {bases!r}.items():
 '''
 
 
-def fortran_wrapper(manifest: Path, catalogue: Catalogue) -> tuple[str, str]:
+def fortran_wrapper(manifest: Path, summary: ManifestSummary) -> tuple[str, str]:
     """The name and text of the module through which the runner calls native code.
 
     All manifests of one kernel share it, so it names the builds of each, whichever of them asks.
     """
-    kernel = catalogue.kernel
-    names = [name for one in _same_kernel(manifest, catalogue) for name in one.configurations]
+    kernel = summary.kernel
+    names = [name for one in _same_kernel(manifest, summary) for name in one.configurations]
     bases = {f"_{name}": f"{kernel}_{name}" for name in names if name}
     default = f"{kernel}_{names[0]}" if names[0] else kernel
     return f"{kernel}_cpp.py", _WRAPPER.format(bases={"": default, **bases})
 
 
-def _same_kernel(manifest: Path, catalogue: Catalogue) -> Iterator[Catalogue]:
+def _same_kernel(manifest: Path, summary: ManifestSummary) -> Iterator[ManifestSummary]:
     """Its own and its neighbours', in the order of their file names."""
     for path in sorted({manifest, *manifests_beside([str(manifest)])}):
         if path == manifest:
-            yield catalogue
+            yield summary
             continue
         with suppress(Refusal):  # reported when that manifest has its turn
-            if (other := Catalogue.of(load_manifest(path))).kernel == catalogue.kernel:
+            if (other := ManifestSummary.of(load_manifest(path))).kernel == summary.kernel:
                 yield other

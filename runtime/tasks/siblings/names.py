@@ -14,8 +14,8 @@ _SUFFIXES = {"c": (".c", ".h"), "cpp": (".cpp", ".hpp"), "fortran": (".f90",), "
 
 
 @dataclass(frozen=True)
-class Catalogue:
-    """The little of a manifest that names depend on."""
+class ManifestSummary:
+    """The parts of a manifest that decide its siblings' names. The record keeps a copy."""
 
     digest: str | None  # of the manifest
     kernel: str
@@ -24,7 +24,7 @@ class Catalogue:
     undescribed: Mapping[str, str] | None = None  # configuration -> why it has no signature
 
     @classmethod
-    def of(cls, manifest: Manifest, digest: str | None = None) -> "Catalogue":
+    def of(cls, manifest: Manifest, digest: str | None = None) -> "ManifestSummary":
         default, *others = manifest.configurations
         undescribed = {
             name: problems[0].text

@@ -11,7 +11,7 @@ from typing import Any
 
 from ndport.runtime.base.results import SetupError
 from ndport.runtime.tasks.siblings.dependencies import Inputs, relative_name
-from ndport.runtime.tasks.siblings.names import Catalogue
+from ndport.runtime.tasks.siblings.names import ManifestSummary
 from ndport.translator.diagnostics import Diagnostic, Place
 
 VERSION = 1
@@ -20,7 +20,7 @@ _SUFFIX = ".regen.json"
 
 @dataclass(frozen=True)
 class Entry:
-    """What one target of one build came to: its files, or the errors that refused it."""
+    """The result of one target of one build: its files, or the errors that refused it."""
 
     inputs: Inputs
     files: Mapping[str, str]  # name -> digest
@@ -30,7 +30,9 @@ class Entry:
 
 @dataclass(frozen=True)
 class Record:
-    catalogue: Catalogue | None = None
+    """The contents of one `.regen.json`."""
+
+    summary: ManifestSummary | None = None
     entries: Mapping[str, Entry] = field(default_factory=dict)  # by the name of the source
 
 
@@ -75,16 +77,16 @@ def _record(document: Any, folder: Path) -> Record:
             entries[name] = Entry(
                 inputs, dict(entry["files"]), errors, tuple(entry.get("overrides", ()))
             )
-    catalogue = Catalogue(**document["manifest"])
-    names = [*catalogue.source_names(), *(n for entry in entries.values() for n in entry.files)]
+    summary = ManifestSummary(**document["manifest"])
+    names = [*summary.source_names(), *(n for entry in entries.values() for n in entry.files)]
     if any(name.startswith("/") or ".." in name.split("/") for name in names):
         return Record()  # these names decide what may be removed
-    return Record(catalogue, entries)
+    return Record(summary, entries)
 
 
 def record_text(record: Record, folder: Path) -> str:
     """Entries with the same inputs share a group. No path is absolute, so the tree may move."""
-    assert record.catalogue
+    assert record.summary
     groups: dict[str, dict[str, Any]] = {}
     for name, entry in sorted(record.entries.items()):
         inputs = asdict(entry.inputs)
@@ -94,7 +96,7 @@ def record_text(record: Record, folder: Path) -> str:
         group["siblings"][name] = {"files": entry.files, **errors, **overrides}
     document = {
         "version": VERSION,
-        "manifest": asdict(record.catalogue),
+        "manifest": asdict(record.summary),
         "groups": list(groups.values()),
     }
     return json.dumps(document, indent=1, default=lambda path: relative_name(path, folder)) + "\n"

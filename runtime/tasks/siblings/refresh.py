@@ -12,7 +12,7 @@ from ndport.runtime.native.builds import Build, Request, translate_builds
 from ndport.runtime.tasks.siblings import disk
 from ndport.runtime.tasks.siblings.dependencies import Sources
 from ndport.runtime.tasks.siblings.disk import Sibling
-from ndport.runtime.tasks.siblings.names import Catalogue
+from ndport.runtime.tasks.siblings.names import ManifestSummary
 from ndport.runtime.tasks.siblings.record import (
     Entry,
     Record,
@@ -33,6 +33,8 @@ _PASSING_ERRORS = ("internal", "unreadable-file", "name-clash")
 
 @dataclass(frozen=True)
 class Mode:
+    """The values of `--check`, `--force` and `--diff`."""
+
     write: bool = True
     force: bool = False  # replace generated files that were edited
     diff: bool = False
@@ -67,7 +69,7 @@ def _declared_signature(build: Build) -> Signature | None:
 
 
 class Refresh:
-    """First `requests` says what must be translated; `finish` then takes those builds."""
+    """The work on one manifest. `requests` lists what to translate, and `finish` takes that."""
 
     def __init__(self, path: Path, request: Request, mode: Mode) -> None:
         self._path, self._folder, self._mode = path, path.parent, mode
@@ -77,14 +79,14 @@ class Refresh:
         self._is_readable = True
         self._known: dict[Unit, Finding | Build] = {}
         digest = self._sources.digest(path.name)
-        catalogue = self._record.catalogue
-        if catalogue and catalogue.digest == digest:
-            self._survey(catalogue, request)
+        summary = self._record.summary
+        if summary and summary.digest == digest:
+            self._plan(summary, request)
             if not self.requests:
                 return
-        self._survey(self._read_manifest(digest, request.tuned), request)
+        self._plan(self._read_manifest(digest, request.tuned), request)
 
-    def _read_manifest(self, digest: str | None, is_tuned: bool) -> Catalogue:
+    def _read_manifest(self, digest: str | None, is_tuned: bool) -> ManifestSummary:
         self._is_readable = False
         with suppress(Exception):  # the translation meets the same error, and reports it
             manifest = load_manifest(self._path)
@@ -96,21 +98,21 @@ class Refresh:
                 self._consulted.append(tuning_file(self._folder, manifest.kernel))
             self._sources.inputs(self._consulted, "")  # an edit from here on must count as a change
             self._is_readable = True
-            return Catalogue.of(manifest, digest)
-        return self._record.catalogue or Catalogue(None, self._path.stem)
+            return ManifestSummary.of(manifest, digest)
+        return self._record.summary or ManifestSummary(None, self._path.stem)
 
-    def _survey(self, catalogue: Catalogue, request: Request) -> None:
-        self._catalogue = catalogue
-        self._units = units_of(self._path, catalogue, request)
-        self._known = {unit: found for unit in self._units if (found := self._recalled(unit))}
+    def _plan(self, summary: ManifestSummary, request: Request) -> None:
+        self._summary = summary
+        self._units = units_of(self._path, summary, request)
+        self._known = {unit: found for unit in self._units if (found := self._from_record(unit))}
         unknown = (unit.request for unit in self._units if unit not in self._known)
         self.requests = list(dict.fromkeys(unknown))
 
-    def _recalled(self, unit: Unit) -> Finding | Build | None:
+    def _from_record(self, unit: Unit) -> Finding | Build | None:
         """The finding, or the refusal that still holds; None if it must be translated."""
         if not self._is_readable:
             return None
-        if why := self._catalogue.why_absent(unit.request.configuration):
+        if why := self._summary.why_absent(unit.request.configuration):
             skipped = replace(self._blank(unit), status="skipped", message=why)
             return Finding(skipped.result(unit.target))
         entry = self._record.entries.get(unit.source)
@@ -131,7 +133,7 @@ class Refresh:
 
     def finish(self, builds: Mapping[Request, Build]) -> list[Finding]:
         outdated = self._outdated()
-        called_for = self._catalogue.source_names() if outdated else set()
+        called_for = self._summary.source_names() if outdated else set()
         # Those of a dropped configuration or precision, or of the kernel's former name.
         retired = {name: entry for name, entry in outdated.items() if name not in called_for}
         is_settled = not (self.requests or retired) and all(
@@ -174,7 +176,7 @@ class Refresh:
             entry = Entry(inputs, {}, errors, _override_digests(found.siblings))
             return found, entry if lasts and self._is_readable else None
         compared = (disk.compared(self._folder / n, digests[n], new[n]) for n in new)
-        siblings = tuple(disk.held_to(build.translation.signature, one) for one in compared)
+        siblings = tuple(disk.checked_against(build.translation.signature, one) for one in compared)
         before = self._record.entries.get(unit.source)
         changes = self._sources.changes(before.inputs, unit.options) if before else []
         entry = Entry(inputs, digests, (), _override_digests(siblings))
@@ -186,7 +188,7 @@ class Refresh:
         source, signature = self._folder / unit.source, _declared_signature(build)
         if self._is_readable and any(o.path == source and o.state == "override" for o in siblings):
             build = self._blank(unit)  # nothing is asked of the translator
-        siblings = tuple(disk.held_to(signature, one) for one in siblings)
+        siblings = tuple(disk.checked_against(signature, one) for one in siblings)
         return Finding(build.result(unit.target), siblings)
 
     def _outdated(self) -> dict[str, Entry]:
@@ -235,8 +237,8 @@ class Refresh:
         for sibling in siblings.values():
             if sibling.is_due(self._mode.force):
                 sibling.refresh()
-        if not entries or self._catalogue.digest is None:
+        if not entries or self._summary.digest is None:
             return
         merged = {**read_record(self._path).entries, **entries}  # another run may have added some
-        record = Record(self._catalogue, {name: one for name, one in merged.items() if one})
+        record = Record(self._summary, {name: one for name, one in merged.items() if one})
         files.write_into_folder(record_path(self._path), record_text(record, self._folder).encode())

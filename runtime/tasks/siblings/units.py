@@ -6,12 +6,14 @@ from pathlib import Path
 from ndport.runtime.native.builds import Request
 from ndport.runtime.tasks.siblings.dependencies import describe
 from ndport.runtime.tasks.siblings.harness import fortran_wrapper
-from ndport.runtime.tasks.siblings.names import NUMBA, Catalogue, is_in_harness
+from ndport.runtime.tasks.siblings.names import NUMBA, ManifestSummary, is_in_harness
 from ndport.translator.options import ALL_TARGETS, TARGETS
 
 
 @dataclass(frozen=True)
 class Unit:
+    """The files of one target of one build."""
+
     target: str
     request: Request  # of its one build, which the units of other languages may share
     names: tuple[str, ...]  # the source comes first
@@ -23,31 +25,31 @@ class Unit:
         return self.names[0]
 
 
-def units_of(manifest: Path, catalogue: Catalogue, request: Request) -> list[Unit]:
+def units_of(manifest: Path, summary: ManifestSummary, request: Request) -> list[Unit]:
     folder = manifest.parent
     in_harness = is_in_harness(folder)
     wanted = request.options.targets
     builds = [
         replace(request, precisions=(precision,), configuration=configuration)
-        for configuration, precision in catalogue.chosen(request)
+        for configuration, precision in summary.chosen(request)
     ]
-    units = [unit for build in builds for unit in _native(folder, catalogue, build, in_harness)]
+    units = [unit for build in builds for unit in _native(folder, summary, build, in_harness)]
     if in_harness and "fortran" in wanted:
         index, unit = next(pair for pair in enumerate(units) if pair[1].target == "fortran")
-        name, text = fortran_wrapper(manifest, catalogue)
+        name, text = fortran_wrapper(manifest, summary)
         units[index] = replace(unit, names=(*unit.names, name), fixed=((name, text),))
     if NUMBA in wanted:  # one file serves every build
-        first = replace(builds[0], sibling_builds=tuple(catalogue.chosen(request)))
+        first = replace(builds[0], sibling_builds=tuple(summary.chosen(request)))
         # HPCAgent-Bench runs both flavours, and would fill in its own for one that is missing.
         flavours = (False, True) if in_harness else (request.options.openmp,)
-        units += [_numba(catalogue, first, threaded) for threaded in flavours]
+        units += [_numba(summary, first, threaded) for threaded in flavours]
     return units
 
 
-def _native(folder: Path, catalogue: Catalogue, build: Request, in_harness: bool) -> list[Unit]:
+def _native(folder: Path, summary: ManifestSummary, build: Request, in_harness: bool) -> list[Unit]:
     options = build.options
     names = {
-        target: tuple(catalogue.native_names(build.configuration, build.precisions[0], target))
+        target: tuple(summary.native_names(build.configuration, build.precisions[0], target))
         for target in ALL_TARGETS
         if target != NUMBA
     }
@@ -64,9 +66,9 @@ def _native(folder: Path, catalogue: Catalogue, build: Request, in_harness: bool
     return [Unit(target, request, names[target], described) for target in wanted]
 
 
-def _numba(catalogue: Catalogue, build: Request, threaded: bool) -> Unit:
+def _numba(summary: ManifestSummary, build: Request, threaded: bool) -> Unit:
     options = replace(build.options, targets=(NUMBA,), openmp=threaded, ignore_workspace=False)
-    names = (catalogue.numba_name(threaded),)
+    names = (summary.numba_name(threaded),)
     served = ",".join("_".join(filter(None, pair)) for pair in build.sibling_builds)
     return Unit(
         NUMBA, replace(build, options=options), names, f"{describe(options, build.tuned)} {served}"

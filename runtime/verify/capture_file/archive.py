@@ -224,8 +224,8 @@ def _call(file: Any, path: Path) -> Call:
         before, after = _read(group["before"]).items, _read(group["after"]).items
         axes = json.loads(group.attrs.get("axes", "{}"))
         inputs |= {str(key): Input(before[key], after[key], axes.get(key)) for key in before}
-        routes = json.loads(group["before"].attrs["overlaps"])
-        pairs += [(one[0], other[0]) for one, other in routes if len(one) == len(other) == 1]
+        key_paths = json.loads(group["before"].attrs["overlaps"])
+        pairs += [(one[0], other[0]) for one, other in key_paths if len(one) == len(other) == 1]
     kernel = groups[-1].attrs.get("name")
     if kernel is not None and not kernel.isidentifier():
         raise ValueError(f"{kernel!r} is no kernel's name")

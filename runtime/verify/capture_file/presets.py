@@ -1,4 +1,4 @@
-"""A capture as the input data of a kernel, matched to its arguments by name."""
+"""Adds a preset to a manifest, with the sizes and data of a capture. Arguments match by name."""
 
 import bisect
 import importlib

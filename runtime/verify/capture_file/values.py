@@ -13,7 +13,7 @@ from numpy.lib.array_utils import byte_bounds
 from ndport.runtime.base.overlap import may_overlap
 
 Key: TypeAlias = str | int
-Route: TypeAlias = tuple[Key, ...]  # from a parameter's name down to a value
+KeyPath: TypeAlias = tuple[Key, ...]  # from a parameter's name down to a value
 
 # An object may lead to the whole program's state, so only this much of it is followed.
 _DEEPEST, _MOST_ITEMS, _MOST_VALUES = 4, 256, 4096
@@ -43,10 +43,10 @@ class Node:
         match = re.fullmatch(r"scipy\.sparse\..*\.(cs[rc])_(matrix|array)", self.type)
         return match[1] if match and self.kind == "object" else None
 
-    def walk(self, route: Route = ()) -> Iterator[tuple[Route, "Node"]]:
-        yield route, self
+    def walk(self, key_path: KeyPath = ()) -> Iterator[tuple[KeyPath, "Node"]]:
+        yield key_path, self
         for key, item in self.items.items():
-            yield from item.walk((*route, key))
+            yield from item.walk((*key_path, key))
 
     def without_data(self) -> "Node":
         """The kinds alone, which keep none of the program's arrays alive."""
@@ -64,6 +64,8 @@ def describe_arguments(arguments: Mapping[str, object]) -> Node:
 
 
 class _Describer:
+    """Builds the tree for one value, within the limits on depth and size."""
+
     def __init__(self) -> None:
         self.values_left = _MOST_VALUES
 
@@ -143,23 +145,23 @@ def view_of(array: Any) -> tuple[Any, ...]:
     return array.__array_interface__["data"][0], array.shape, array.strides, array.dtype
 
 
-def overlaps(root: Node) -> list[tuple[Route, Route]]:
+def overlaps(root: Node) -> list[tuple[KeyPath, KeyPath]]:
     """The pairs of live arrays that share an element, or of which that is too hard to tell."""
-    arrays = [(route, node.value) for route, node in root.walk() if node.kind == "array"]
-    pairs, reaching = [], list[tuple[Route, Any]]()
-    for route, array in sorted(arrays, key=lambda each: byte_bounds(each[1])):
+    arrays = [(key_path, node.value) for key_path, node in root.walk() if node.kind == "array"]
+    pairs, reaching = [], list[tuple[KeyPath, Any]]()
+    for key_path, array in sorted(arrays, key=lambda each: byte_bounds(each[1])):
         reaching = [each for each in reaching if byte_bounds(each[1])[1] > byte_bounds(array)[0]]
-        pairs += [(earlier, route) for earlier, other in reaching if may_overlap(array, other)]
-        reaching.append((route, array))
+        pairs += [(earlier, key_path) for earlier, other in reaching if may_overlap(array, other)]
+        reaching.append((key_path, array))
     return pairs
 
 
-def contained(arguments: Node) -> dict[Route, object]:
+def contained(arguments: Node) -> dict[KeyPath, object]:
     """What the lists and dicts among live arguments hold, to tell whether a call changes that."""
     return {
-        (*route, key): view_of(item.value) if item.kind == "array" else _fingerprint(item)
-        for route, node in arguments.walk()
-        if route and node.kind in ("list", "dict")
+        (*key_path, key): view_of(item.value) if item.kind == "array" else _fingerprint(item)
+        for key_path, node in arguments.walk()
+        if key_path and node.kind in ("list", "dict")
         for key, item in node.items.items()
     }
 
@@ -168,9 +170,9 @@ def _fingerprint(node: Node) -> object:
     return node.value.tobytes() if node.is_array else (node.kind, repr(node.value))
 
 
-def returned_values(result: Node, route: Route = ()) -> dict[Route, Node]:
+def returned_values(result: Node, key_path: KeyPath = ()) -> dict[KeyPath, Node]:
     """The arrays and numbers in a result, which are those that a kernel returns."""
     if result.kind not in ("tuple", "list", "namedtuple", "dict"):
-        return {route: result} if result.is_array or result.is_number else {}
-    found = (returned_values(item, (*route, key)) for key, item in result.items.items())
+        return {key_path: result} if result.is_array or result.is_number else {}
+    found = (returned_values(item, (*key_path, key)) for key, item in result.items.items())
     return {inner: node for leaves in found for inner, node in leaves.items()}

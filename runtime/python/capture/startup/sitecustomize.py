@@ -20,15 +20,15 @@ def _run_the_hidden_sitecustomize() -> None:
 
 
 def _start() -> None:
-    order = json.loads(os.environ["NDPORT_CAPTURE"])
+    settings = json.loads(os.environ["NDPORT_CAPTURE"])
     try:
-        spec = importlib.util.spec_from_file_location("ndport", order.pop("package"))
+        spec = importlib.util.spec_from_file_location("ndport", settings.pop("package"))
         assert spec and spec.loader
         sys.modules["ndport"] = package = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(package)
-        importlib.import_module("ndport.runtime.python.capture.bootstrap").start(**order)
+        importlib.import_module("ndport.runtime.python.capture.bootstrap").start(**settings)
     except Exception as error:
-        with open(os.path.join(order["folder"], f"{os.getpid()}.report"), "a") as report:
+        with open(os.path.join(settings["folder"], f"{os.getpid()}.report"), "a") as report:
             problem = f"ndport does not run in {sys.executable}: {error}"
             report.write(json.dumps({"unable": problem}) + "\n")
 
