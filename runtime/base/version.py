@@ -5,14 +5,14 @@ import os
 from functools import cache
 from pathlib import Path
 
-from ndport.release import __version__
-
 _PACKAGE = Path(__file__).resolve().parents[2]
 
 
 @cache
 def translator_version() -> str:
     """The release, and a digest of the translator's code. It is the same on every machine."""
+    from ndport.release import __version__  # a call of `jit` needs only the stamp below
+
     code = hashlib.sha256()
     for part in ("translator", "templates"):
         for file in sorted((_PACKAGE / part).rglob("*")):

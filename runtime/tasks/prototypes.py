@@ -39,6 +39,8 @@ _FORTRAN_DECLARATION = re.compile(
 
 @dataclass(frozen=True)
 class _Parameter:
+    """A parameter as a hand-written source declares it."""
+
     name: str
     dtype: str | None = None  # None where the text does not tell
     is_pointer: bool | None = None

@@ -66,6 +66,8 @@ def signature_of(
 
 
 class Loaded:
+    """Checks and converts each call's arguments for a kernel that has a manifest."""
+
     def __init__(self, signature: Signature, options: Options, kind: MakeKernel = Kernel) -> None:
         signature = _for_python(replace(signature, source=signature.source.resolve()))
         with cached_syntax():

@@ -28,6 +28,8 @@ from ndport.translator.syntax.rewriting import Edit, inserted_after, inserted_be
 
 @dataclass(frozen=True)
 class PlainCall:
+    """A call of a plain function, which may stand for a call of a method of `owner`."""
+
     function: FunctionType
     arguments: Mapping[str, Any]
     owner: Any = None

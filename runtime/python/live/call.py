@@ -74,6 +74,8 @@ class Places:
 
 @dataclass(frozen=True)
 class LiveKernel:
+    """The source and signature made for one call, with what they assume about the program."""
+
     text: str  # the standalone module
     signature: Signature  # `source` is a bare file name; the one preset is the call
     # What the kernel is passed for each of `signature.inputs`: the call's own objects, but for an

@@ -16,6 +16,8 @@ FunctionNode: TypeAlias = py.FunctionDef | py.Lambda
 
 @dataclass(frozen=True)
 class Definition:
+    """The syntax tree of one function, and the file that it is in."""
+
     path: Path
     node: FunctionNode
 
@@ -33,6 +35,8 @@ class Definition:
 
 @dataclass(frozen=True)
 class Line:
+    """One line of the standalone source."""
+
     text: str
     origin: Place | None = None  # where the user's text that it starts with stands
     is_in_string: bool = False  # so its indentation is data
