@@ -15,6 +15,7 @@ Number: TypeAlias = bool | int | float
 # The length of one axis: a literal, a scalar's name, or (operator, left, right).
 Extent: TypeAlias = "int | str | tuple[str, Extent, Extent]"
 
+_BINDING = {"+": 1, "-": 1, "*": 2, "//": 2, "%": 2, "**": 3}
 EXTENT_OPERATORS: Mapping[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -100,3 +101,15 @@ def evaluate_extent(extent: Extent, values: Mapping[str, Any]) -> int:
         name, left, right = extent
         return EXTENT_OPERATORS[name](evaluate_extent(left, values), evaluate_extent(right, values))
     return int(values[extent]) if isinstance(extent, str) else extent
+
+
+def extent_text(extent: Extent, binding: int = 0) -> str:
+    """An extent as Python spells it."""
+    if not isinstance(extent, tuple):
+        return f"({extent})" if binding and str(extent).startswith("-") else str(extent)
+    name, left, right = extent
+    if name not in _BINDING:
+        return f"{name}({extent_text(left)}, {extent_text(right)})"
+    own = _BINDING[name]
+    text = f"{extent_text(left, own + (name == '**'))} {name} {extent_text(right, own + 1)}"
+    return text if own >= binding else f"({text})"

@@ -67,7 +67,7 @@ def test_nothing_unused_remains():
     kernel = main_procedure(lowered(source, UNOPTIMISED, **inputs))
     assert [each.name for each in (*kernel.buffers, *kernel.scalars)] == ["a", "N0"]
     (loop,) = kernel.body
-    assert "Kept for the next statement." in loop.comments[0]
+    assert "Kept for the next statement." in loop.comments[0].text
 
 
 def test_a_while_loop_gets_its_condition_back():

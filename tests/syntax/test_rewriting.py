@@ -6,17 +6,15 @@ import itertools
 import pytest
 
 from ndport.translator.syntax import nodes as py
-from ndport.translator.syntax.parsing import parse
-from ndport.translator.syntax.rewriting import (
+from ndport.translator.syntax.edits import (
     appended,
-    edited_function,
-    edited_module,
-    filled,
     id_of,
     inserted_after,
     inserted_before,
     replaced,
 )
+from ndport.translator.syntax.parsing import parse
+from ndport.translator.syntax.rewriting import edited_function, edited_module, filled
 
 PLACES = ["{0} + b", "b - {0}", "{0} * b", "{0} ** b", "b ** {0}", "-{0}", "not {0}", "{0}.b"]
 PLACES += ["{0}[b]", "f({0})", "f(*{0})", "b[{0}]", "({0}, b)", "{0} < b", "b if {0} else c"]

@@ -12,11 +12,10 @@ from hypothesis import strategies as st
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import BOOL, COMPLEX, FLOAT, INT, Var
 from ndport.translator.ir.ops import op
-from ndport.translator.ir.statements import Check, Failure, Let, Store
+from ndport.translator.ir.statements import Check, Comment, Failure, Let, Store
 from ndport.translator.options import Options
-from ndport.translator.signature import SparseOperand
+from ndport.translator.signature import SparseOperand, extent_text
 from ndport.translator.targets.common.arithmetic import Arranger
-from ndport.translator.targets.common.interface import extent_text
 from ndport.translator.targets.native.render import render
 from tests.targets.harness import LANGUAGES, PLACE, array, at, build, loop, program, run, source
 
@@ -49,7 +48,7 @@ def test_awkward_names_and_comments_change_nothing(toolchain, tmp_path):
     for k, scalar in enumerate(scalars):
         local = Var(scalar.name, FLOAT)
         value = op("max", op("exp", scalar), scalar)
-        body.append(Let(local, value, comments=(HAZARDS[k % len(HAZARDS)],)))
+        body.append(Let(local, value, comments=(Comment(HAZARDS[k % len(HAZARDS)]),)))
         body.append(loop(2, lambda i, k=k, local=local: [Store(at(out, i, k), local)]))
     body.append(Store(at(z, 0), op("mul", at(z, 0), at(z, 0))))
     doc = "\n".join(HAZARDS)

@@ -1,17 +1,16 @@
 """From a kernel's signature and source to a program at the array stage."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.frontend.core.builder import Link, ModulesEnd
+from ndport.translator.frontend.core.comments import file_comments
 from ndport.translator.frontend.core.problems import StartOver
-from ndport.translator.frontend.evaluator.procedures import Summary
 from ndport.translator.frontend.flow.aliases import visible_copies
-from ndport.translator.frontend.flow.state import STEP_LIMIT, Session, TooLarge
+from ndport.translator.frontend.flow.session import STEP_LIMIT, Budget, Session, Summary, TooLarge
 from ndport.translator.frontend.memoisation import memoise
 from ndport.translator.frontend.recursion import limit_recursion
 from ndport.translator.frontend.version import Parameters, Version, evaluate_version
@@ -51,7 +50,7 @@ def evaluate_kernel(
             session = Session(signature, options, session.sources, zero_axes="numbers")
             usual = _evaluate(session, source, signature, place, is_general=False)
         if signature.returns and (stand_ins := _stand_ins(usual)):
-            session.stand_ins, session.summaries = stand_ins, {}
+            session.stand_ins, session.procedures.summaries = stand_ins, {}
             usual = _evaluate(session, source, signature, place, is_general=False)
         needs_general = usual.guards and not signature.returns
         general = _general_version(session, source, usual, place) if needs_general else None
@@ -78,14 +77,18 @@ def evaluate_kernel(
     entry = replace(_entry(signature, usual, general, place), doc=doc)
     undeclared = _undeclared_writes(signature, stores) if _declares_outputs(session) else ()
     guarded = [] if general or signature.returns else _guard_warnings(entry, place)
-    warnings = tuple(dict.fromkeys((*usual.diagnostics, *session.warnings, *undeclared, *guarded)))
+    warnings = tuple(
+        dict.fromkeys((*usual.diagnostics, *session.procedures.warnings, *undeclared, *guarded))
+    )
     names = _plain_names([entry, *(version.procedure for version in versions), *procedures])
     entry, *procedures = (
         replace(each, name=names[each.name], body=_finished(each.body, names))
         for each in (entry, *procedures)
     )
-    program = ir.Program(signature, place, entry, tuple(procedures))
-    program = memoise(program, {at for cache in session.caches.values() for at in cache.calls})
+    heading = tuple(each for file in session.sources.values() for each in file_comments(file))
+    comments = tuple(session.comments)
+    program = ir.Program(signature, place, entry, tuple(procedures), (), comments, heading)
+    program = memoise(program, {at for cache in session.caches.kept.values() for at in cache.calls})
     return limit_recursion(program, options.hosted), warnings
 
 
@@ -97,12 +100,11 @@ def _evaluate(
     session: Session, source: SourceFile, signature: Signature, place: Place, is_general: bool
 ) -> Version:
     """Evaluate until no helper asks to be outlined and every copy passes for its alias."""
-    summaries, result_dtypes = dict(session.summaries), dict(session.result_dtypes)
+    summaries, result_dtypes = dict(session.procedures.summaries), dict(session.result_dtypes)
     again = partial(_evaluate, session, source, signature, place, is_general)
     while True:
-        session.summaries, session.steps = dict(summaries), 0
-        session.evaluations.clear()
-        session.cache_keys.clear()
+        session.procedures.summaries, session.budget = dict(summaries), Budget()
+        session.caches.keys.clear()
         try:
             version = evaluate_version(session, source, signature, place, is_general)
         except StartOver:
@@ -127,16 +129,16 @@ def _evaluate(
 def _with_exact_results(
     session: Session,
     sites: frozenset[Place],
-    summaries: dict[tuple[Any, ...], Summary | None],
+    summaries: dict[tuple[Hashable, ...], Summary | None],
     evaluate: Callable[[], Version],
 ) -> Version | None:
     """The version whose results share memory as Python's do, unless it has too many cases."""
-    before = session.exact_sites, session.summaries
-    session.exact_sites, session.summaries = session.exact_sites | sites, summaries
+    before = session.exact_sites, session.procedures.summaries
+    session.exact_sites, session.procedures.summaries = session.exact_sites | sites, summaries
     try:
         return evaluate()
     except (Refusal, TooLarge):
-        session.exact_sites, session.summaries = before
+        session.exact_sites, session.procedures.summaries = before
         return None
 
 
@@ -162,7 +164,9 @@ def _general_version(
     length = sum(1 for each in _reachable(session, [usual]) for _ in walk(each.body))
     # Without hopes a helper's shapes are no longer known, so it would be inlined at every call.
     calls = sum(isinstance(each, ir.Call) for each in walk(usual.procedure.body))
-    if length > GENERAL_VERSION_LIMIT or (session.considered and calls > _GENERAL_CALL_LIMIT):
+    if length > GENERAL_VERSION_LIMIT or (
+        session.procedures.considered and calls > _GENERAL_CALL_LIMIT
+    ):
         return None
     try:
         return _evaluate(session, source, usual.signature, place, is_general=True)
@@ -199,7 +203,7 @@ def _guard_warnings(entry: ir.Procedure, place: Place) -> list[Diagnostic]:
 
 def _reachable(session: Session, versions: Iterable[Version]) -> list[ir.Procedure]:
     """The versions' procedures and all that they call, each after those that it calls."""
-    known = {s.procedure.name: s.procedure for s in session.summaries.values() if s}
+    known = {s.procedure.name: s.procedure for s in session.procedures.summaries.values() if s}
     ordered: list[ir.Procedure] = []
 
     def visit(procedure: ir.Procedure) -> None:

@@ -101,7 +101,7 @@ class Returning:
         if is_array_list(value) and {*value.values[3]} <= {"list", "tuple"}:
             rows, weak, _, nesting = value.values
             if tags := tags_of(self.ev, rows):
-                types = tuple((kind.dtype, kind.weak) for kind in self.ev.item_types[rows.dtype])
+                types = tuple((kind.dtype, kind.weak) for kind in self.ev.lists.mixed[rows.dtype])
                 return forms.Listed(self._fresh(rows), weak, nesting, types, self._fresh(tags))
             return forms.Listed(self._fresh(rows), weak, nesting)
         if isinstance(value, Dict):
@@ -116,7 +116,7 @@ class Returning:
 
     def _number(self, number: Scalar) -> forms.Number:
         ev = self.ev
-        is_guided = forms.GUIDE in ev.presets  # so that a hope costs nothing
+        is_guided = forms.GUIDE in ev.hopes.presets  # so that a hope costs nothing
         others = {
             (kind.dtype, kind.weak, kind.is_large): condition
             for kind, condition in number.other_types
@@ -176,7 +176,7 @@ class Returning:
         a call that it does not.
         """
         symbols = {var: name for name, var in self.scalars.items() if var.dtype == INT}
-        can_translate = self.ev.options.hosted or forms.GUIDE in self.ev.presets
+        can_translate = self.ev.options.hosted or forms.GUIDE in self.ev.hopes.presets
         on_entry = Facts()
         for length in (length for buffer in self.given for length in buffer.shape):
             on_entry = on_entry.assume(compare("ge", length, 0))
@@ -186,7 +186,7 @@ class Returning:
                 extent = as_extent(size, symbols)
             except Problem:
                 return None
-            lengths = [evaluate(size, values) for values in self.ev.presets.values()]
+            lengths = [evaluate(size, values) for values in self.ev.hopes.presets.values()]
             is_safe = lengths and all(each is not None and each >= 0 for each in lengths)
             is_safe = is_safe if can_translate else lengths and on_entry.nonnegative(size)
             shape.append(extent if is_safe else ("max", extent, 0))

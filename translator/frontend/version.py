@@ -16,7 +16,7 @@ from ndport.translator.frontend.evaluator.evaluator import Evaluator
 from ndport.translator.frontend.evaluator.modules import module_frame
 from ndport.translator.frontend.evaluator.procedures import seal
 from ndport.translator.frontend.flow.cases import unit
-from ndport.translator.frontend.flow.state import Session
+from ndport.translator.frontend.flow.session import Session
 from ndport.translator.frontend.returning import Returning
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
@@ -109,9 +109,11 @@ def evaluate_version(
         for name, values in signature.presets.items()
     }
     ev = Evaluator(session, place, {} if is_general else presets)
-    session.has_quirks |= bool(signature.quirks)
-    session.foreign_formats_since = 0
-    ev.unvalued = frozenset(parameters.scalars.values()).difference(*presets.values())
+    session.quirks.are_present |= bool(signature.quirks)
+    session.quirks.foreign_formats_since = 0
+    ev.hopes.unvalued = frozenset(parameters.scalars.values()).difference(*presets.values())
+    if is_general:
+        ev.comments.leave_out_reached()
     if is_general or (signature.returns and presets.keys() <= {GUIDE}):
         ev.known = replace(ev.known, samples=(), speculative=True)
     elif not presets:
@@ -131,11 +133,11 @@ def evaluate_version(
         parameters.sorted_buffers(),
         tuple(parameters.scalars[name] for name in sorted(parameters.scalars)),
         seal(ev.body),
-        assumes=tuple(ev.guards),
+        assumes=tuple(ev.hopes.guards),
         doc="The same for unusual sizes and arguments, of which it assumes nothing." * is_general,
     )
     equal = (compare("eq", parameters.scalars[x], parameters.used[x]) for x in session.stand_ins)
-    return Version(run.signature, procedure, (*equal, *ev.guards), tuple(ev.diagnostics))
+    return Version(run.signature, procedure, (*equal, *ev.hopes.guards), tuple(ev.diagnostics))
 
 
 class _Run:

@@ -16,10 +16,18 @@ from ndport.translator.signature import Signature
 
 
 @dataclass(frozen=True)
+class Comment:
+    text: str
+    place: Place | None = None  # of its `#`, unless it is a remark of ours
+    about: Place | None = field(default=None, compare=False)  # the user's statement
+    is_below: bool = field(default=False, compare=False)
+
+
+@dataclass(frozen=True)
 class Statement:
-    # Where it came from, in the user's files, and the user's comment lines without their `#`.
+    # Where it came from, in the user's files.
     origins: tuple[Place, ...] = field(default=(), kw_only=True, compare=False, repr=False)
-    comments: tuple[str, ...] = field(default=(), kw_only=True, compare=False, repr=False)
+    comments: tuple[Comment, ...] = field(default=(), kw_only=True, compare=False, repr=False)
     # From our own library, whose integers are known not to overflow.
     is_trusted: bool = field(default=False, kw_only=True, compare=False, repr=False)
 
@@ -240,3 +248,6 @@ class Program:
     # Buffers that the entry may use, carved from the workspace in this order and aligned to 64
     # bytes each. Their shapes use only the entry's scalars and `thread_count`.
     workspace: tuple[Buffer, ...] = ()
+    # Those of all the user's statements that were evaluated, and those of the files themselves.
+    comments: tuple[Comment, ...] = field(default=(), compare=False, repr=False)
+    heading: tuple[Comment, ...] = field(default=(), compare=False, repr=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from ndport.translator.signature import EXTENT_OPERATORS, Extent
+from ndport.translator.signature import EXTENT_OPERATORS, Extent, extent_text
 from ndport.translator.syntax import nodes as py
 from ndport.translator.syntax.parsing import parse_expression
 
@@ -11,7 +11,6 @@ MAX_LENGTH = 500
 _LARGEST = 2**63 - 1
 # A length is whole, so a `/` is meant to be exact.
 _OPERATORS = {"+": "+", "-": "-", "*": "*", "/": "//", "//": "//", "%": "%", "**": "**"}
-_BINDING = {"+": 1, "-": 1, "*": 2, "//": 2, "%": 2, "**": 3}
 
 
 class ShapeError(ValueError):
@@ -53,20 +52,8 @@ def extent_of(node: py.Expr) -> Extent:
 
 def shape_text(shape: Iterable[Extent]) -> str:
     """The text that `parse_shape` reads as this shape."""
-    axes = [_spelled(extent) for extent in shape]
+    axes = [extent_text(extent) for extent in shape]
     return f"({', '.join(axes)}{',' * (len(axes) == 1)})"
-
-
-def _spelled(extent: Extent, binding: int = 0) -> str:
-    """In brackets, if it holds together less tightly than `binding`."""
-    if not isinstance(extent, tuple):
-        return extent if isinstance(extent, str) else str(int(extent))
-    name, left, right = extent
-    if name in ("min", "max"):
-        return f"{name}({_spelled(left)}, {_spelled(right)})"
-    own, is_power = _BINDING[name], name == "**"
-    text = f"{_spelled(left, own + is_power)} {name} {_spelled(right, own + (not is_power))}"
-    return f"({text})" if own < binding else text
 
 
 def names_in(extents: Iterable[Extent]) -> Iterator[str]:

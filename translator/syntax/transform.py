@@ -8,8 +8,8 @@ from typing import Any
 import libcst as cst
 
 from ndport.translator.syntax.brackets import bracketed_in
+from ndport.translator.syntax.edits import Edit, NodeId, id_of
 from ndport.translator.syntax.read_statements import read
-from ndport.translator.syntax.rewriting import Edit, NodeId, id_of
 
 _PART = "_part_{}_"
 

@@ -17,7 +17,8 @@ from ndport.translator.frontend.core.values import (
     is_number,
 )
 from ndport.translator.frontend.evaluator.observer import Observer
-from ndport.translator.frontend.flow.state import Session, State
+from ndport.translator.frontend.flow.session import Session
+from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir.dump import show
 from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.ir.traverse import loads, variables
@@ -72,7 +73,7 @@ class CanonicalForm(Observer):
 
     def enters(self, ev: State, function: Function, arguments: Mapping[str, Value]) -> None:
         node = function.node
-        if node.name == ev.session.signature.function and not ev.presets:
+        if node.name == ev.session.signature.function and not ev.hopes.presets:
             self._past = ev.session  # there, nothing is known of shapes
         if node not in self._functions:
             self._functions[node] = function.source
@@ -108,7 +109,7 @@ class CanonicalForm(Observer):
         while isinstance(function, Partial):
             function = function.function
         if isinstance(function, Function):
-            if any(function.node is caller.node for caller, _ in ev.active):
+            if any(function.node is caller.node for caller, _ in ev.inlining.active):
                 rewrite = "write a `while` loop, with a declared array as its stack"
                 text = f"`{function.node.name}` calls itself"
                 self._report(ev, Finding(node, VOCABULARY, text, rewrite))

@@ -30,10 +30,10 @@ class EqualSizes(Observer):
 
     def enters(self, ev: State, function: Function, arguments: Mapping[str, Value]) -> None:
         signature = ev.session.signature
-        if function.node.name != signature.function or len(ev.active) > 1:
+        if function.node.name != signature.function or len(ev.inlining.active) > 1:
             return
-        chosen = ev.session.options.presets or ev.presets
-        presets = [values for name, values in ev.presets.items() if name in chosen]
+        chosen = ev.session.options.presets or ev.hopes.presets
+        presets = [values for name, values in ev.hopes.presets.items() if name in chosen]
         values = {
             var: [preset.get(var) for preset in presets]
             for var in sorted({var for preset in presets for var in preset}, key=lambda v: v.name)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ndport.translator.manifest.shapes import names_in
-from ndport.translator.signature import Argument, Signature, evaluate_extent
+from ndport.translator.signature import Argument, Signature, evaluate_extent, extent_text
 
 MISS: Any = object()  # this code does not serve the call, and has written nothing
 SHAPES_KEPT = 256  # how many answers of `ArgumentLayout.measure` a caller remembers
@@ -83,7 +83,5 @@ def _shape(argument: Argument, sizes: Mapping[str, int]) -> tuple[int, ...] | No
 
 
 def _wrong_shape(argument: Argument, shape: tuple[int, ...], wanted: tuple[int, ...] | None) -> str:
-    from ndport.translator.targets.common.interface import extent_text
-
     declared = ", ".join(map(extent_text, argument.shape or ()))
     return f"`{argument.name}` has the shape {shape}, and must have ({declared}) = {wanted}"

@@ -23,7 +23,7 @@ from ndport.runtime.python.live.rewriting import Definition
 from ndport.runtime.python.live.scopes import first_name, local_names, outside_names
 from ndport.runtime.verify.capture_file.values import fields_of
 from ndport.translator.syntax import nodes as py
-from ndport.translator.syntax.rewriting import Edit, inserted_after, inserted_before, replaced
+from ndport.translator.syntax.edits import Edit, inserted_after, inserted_before, replaced
 
 
 @dataclass(frozen=True)

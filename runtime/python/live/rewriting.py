@@ -8,8 +8,9 @@ from typing import TypeAlias
 from ndport.runtime.python.live.syntax_cache import cached_syntax
 from ndport.translator.diagnostics import Place
 from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.edits import Edit, id_of, replaced
 from ndport.translator.syntax.files import place_of
-from ndport.translator.syntax.rewriting import Edit, edited_function, id_of, replaced
+from ndport.translator.syntax.rewriting import edited_function
 
 FunctionNode: TypeAlias = py.FunctionDef | py.Lambda
 

@@ -167,6 +167,7 @@ void column_diffusion_line_17(const double *__restrict__ kappa, double *__restri
             const double pivot = 1.0 + 2.0 * dt * kappa[(i * NY + j) * NZ];
             upper[grid_thread()] = -dt * kappa[(i * NY + j) * NZ] / pivot;
             q[(i * NY + j) * NZ] /= pivot;
+            // Eliminate downwards, then substitute upwards.
             for (int64_t k = 1; k < NZ; ++k) {
                 const double coupling = -dt * kappa[(i * NY + j) * NZ + k];
                 const double pivot_2 = 1.0 - 2.0 * coupling

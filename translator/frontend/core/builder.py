@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ndport.translator.diagnostics import Diagnostic, Place
+from ndport.translator.frontend.core.comments import Comments
+from ndport.translator.frontend.core.hopes import Hopes
 from ndport.translator.frontend.core.knowledge import Knowledge, Sample
+from ndport.translator.frontend.core.list_types import ListTypes
 from ndport.translator.frontend.core.problems import (
     NeedCases,
     NeedMemory,
@@ -25,7 +27,6 @@ from ndport.translator.frontend.core.values import (
     AXES,
     Dict,
     List,
-    ListStorage,
     NumberType,
     Record,
     Shape,
@@ -37,7 +38,6 @@ from ndport.translator.frontend.core.values import (
 )
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import (
     FALSE,
     INT,
@@ -48,10 +48,8 @@ from ndport.translator.ir.expressions import (
     next_serial,
 )
 from ndport.translator.ir.facts import Facts, compare
-from ndport.translator.ir.inequalities import relation
 from ndport.translator.ir.traverse import loads, variables
 from ndport.translator.options import Options
-from ndport.translator.signature import Number
 
 _CASE_LIMIT = 32
 Indices = tuple[Expr, ...]
@@ -123,35 +121,25 @@ class Builder(ABC):
         self,
         options: Options,
         place: Place,
-        presets: Mapping[str, Mapping[Var, Number]],
+        hopes: Hopes,
+        comments: Comments,
+        lists: ListTypes,
         exact_sites: frozenset[Place],
     ) -> None:
-        self.options = options
+        self.options, self.hopes, self.comments, self.lists = options, hopes, comments, lists
         self.place = place  # in the user's code, even while a library function is evaluated
-        self.calls: tuple[Place, ...] = ()
+        self.calls: tuple[Place, ...] = ()  # that led there
         self.body: list[ir.Statement] = []
-        self.comments: tuple[str, ...] = ()  # for the next statement
-        self.presets = presets  # the arguments' values at each; with none, no hope is granted
-        self.unvalued: frozenset[Var] = frozenset()  # arguments that only an initializer sets
-        self.is_importing = False  # module-level code is not part of a call
-        self.hopes_freely = False  # guards cost no general version
         self.exact_sites = exact_sites  # where a copy turned out not to pass for an alias
-        self.guards: list[Expr] = []  # the hopes granted so far
         self.diagnostics: list[Diagnostic] = []
-        self.undo: list[Callable[[], object]] = []  # takes back changes to containers
-        self.streamed: list[ListStorage] = []  # each time that one was iterated over
+        self.undo: list[Callable[[], object]] = []  # takes back changes when an attempt fails
         self.definitions: dict[Var, Expr] = {}  # of boolean and floating snapshots
         self.copies: dict[int, Value] = {}  # see `note_copy`
-        # The types that run-time lists of each dtype hold, if they hold several.
-        self.item_types: dict[DType, tuple[NumberType, ...]] = {}
-        self.untagged: set[DType] = set()  # see `item_types`
-        self.item_tags: dict[Buffer, Buffer] = {}
-        self.listed: dict[Buffer, bool] = {}  # see `convert.require_items_fit`
-        self.type_flags: dict[Var, dict[NumberType, Var]] = {}  # see `cells`
+        self.type_flags: dict[Var, dict[NumberType, Var]] = {}  # see `flow/cells.py`
         self.known = Knowledge(
             samples=tuple(
                 Sample(name, values, last)
-                for name, values in presets.items()
+                for name, values in hopes.presets.items()
                 for last in (False, True)
             ),
             region=next_serial(),
@@ -178,6 +166,11 @@ class Builder(ABC):
 
     @property
     @abstractmethod
+    def is_importing(self) -> bool:
+        """Whether it is module-level code, which is not part of a call."""
+
+    @property
+    @abstractmethod
     def is_trusted(self) -> bool:
         """Whether it is ours, and its integers are sizes rather than the user's numbers."""
 
@@ -196,9 +189,8 @@ class Builder(ABC):
         # The statement is new, so nobody has seen it without these.
         object.__setattr__(statement, "origins", (self.place,))
         object.__setattr__(statement, "is_trusted", self.is_trusted)
-        if self.comments and not isinstance(statement, Hole | Link):
-            object.__setattr__(statement, "comments", self.comments + statement.comments)
-            self.comments = ()
+        if self.comments.pending and not isinstance(statement, Hole | Link):
+            object.__setattr__(statement, "comments", self.comments.take() + statement.comments)
         self.body.append(statement)
 
     def let(self, value: Expr, name: str = "") -> Var:
@@ -294,13 +286,13 @@ class Builder(ABC):
     @contextmanager
     def scope(self, body: list[ir.Statement], known: Knowledge) -> Iterator[None]:
         """Emit into another body. What is learnt there is forgotten afterwards, hopes apart."""
-        outer_body, outer_known, granted = self.body, self.known, len(self.guards)
+        outer_body, outer_known, granted = self.body, self.known, len(self.hopes.guards)
         self.body, self.known = body, known
         try:
             yield
         finally:
             self.body, self.known = outer_body, outer_known
-            for guard in self.guards[granted:]:
+            for guard in self.hopes.guards[granted:]:
                 self.assume(guard)
 
     def inside(self, condition: Expr) -> Knowledge:
@@ -386,32 +378,15 @@ class Builder(ABC):
         preset meets. Those become guards, tested on entry; a second version of the kernel, for
         which every such hope fails, serves the other calls. So hope only for a real gain.
         """
-        if not self.presets:
+        if not self.hopes.presets:
             return self.facts.prove(condition)
-        guards = self.facts.sufficient(condition, self._holds_at_presets)
+        guards = self.facts.sufficient(condition, self.hopes.hold)
         if guards is None:
             return False
         for guard in guards:
-            self.guards.append(guard)
+            self.hopes.guards.append(guard)
             self.assume(guard)
         return True
-
-    def _holds_at_presets(self, condition: Expr) -> bool:
-        needed = variables(condition)
-        if needed & self.unvalued:
-            # With no value to go by, guess only that an argument is large enough.
-            kind, difference = relation(condition) or ("", sizes.ZERO)
-            terms = sizes.terms(difference).items()
-            lowering = {atom for atoms, factor in terms if factor < 0 for atom in atoms}
-            grows = any(atoms and k > 0 and lowering.isdisjoint(atoms) for atoms, k in terms)
-            valued = all(needed - self.unvalued <= each.keys() for each in self.presets.values())
-            return kind == "ge" and grows and valued
-        # A guard computes with its variables, so none may be near overflowing.
-        return all(
-            all(abs(each.get(var, math.inf)) < 2**60 or var.dtype != INT for var in needed)
-            and evaluate(condition, each)
-            for each in self.presets.values()
-        )
 
     def varies(self, value: Expr) -> bool:
         """Whether a value may differ between trips of an enclosing loop."""

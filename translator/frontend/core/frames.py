@@ -11,7 +11,7 @@ from ndport.translator.frontend.core.knowledge import Knowledge
 from ndport.translator.frontend.core.liveness import Liveness
 from ndport.translator.frontend.core.values import Value
 from ndport.translator.ir.expressions import Var, next_serial
-from ndport.translator.ir.statements import Label, Statement
+from ndport.translator.ir.statements import Comment, Label, Statement
 from ndport.translator.syntax import nodes as py
 from ndport.translator.syntax.files import SourceFile
 
@@ -32,6 +32,7 @@ class Binding:
     is_bound: Value = True  # a Python bool, decided at run time if only some paths assign the name
     home: Var | None = None  # the mutable variable that joins keep this name in
     is_home: bool = False  # `home` holds the value now
+    comments: tuple[Comment, ...] = ()  # of its definition, in a module
 
 
 @dataclass(frozen=True)

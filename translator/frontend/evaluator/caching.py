@@ -47,7 +47,7 @@ def cached_call(
     if any(map(_has_effect, py.walk(function.node))):
         raise unsupported(f"a side effect in the cached `{name}`", "remove the decorator")
 
-    cache = ev.session.caches.setdefault(function.node, Cache(name, BOOL, ()))
+    cache = ev.session.caches.kept.setdefault(function.node, Cache(name, BOOL, ()))
     is_static = function.parent is None and _is_constant(tuple(arguments.values()))
     key = repr(arguments) if is_static else ""
     if key in cache.constants:
@@ -102,7 +102,7 @@ def _require_one_type(ev: State, function: Function, numbers: list[Value]) -> No
     """`f(1, 2)` and `f(1.0, 2)` share an entry, so the first of them decides the result of both."""
     if len(numbers) == 1 and is_weak(numbers[0]) and dtype_of(numbers[0]).kind == "i":
         return  # a lone int is its own key, and equals no other
-    earlier = ev.session.cache_keys.setdefault(function.node, [])
+    earlier = ev.session.caches.keys.setdefault(function.node, [])
     for other in earlier:
         pairs = list(zip(numbers, other, strict=False))
         may_be_equal = len(other) == len(numbers) and all(

@@ -71,14 +71,14 @@ def _lambda_as_function(node: py.Lambda) -> py.FunctionDef:
 
 def call(ev: State, function: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
     """The result may be a `Choice`."""
-    if ev.changes_containers:
+    if ev.mutations.are_present:
         args = [usable(ev, arg) for arg in args]
     match function:
         case External(path):
             return call_by_name(ev, path, args, keywords)
         case Function():
             result = _call_function(ev, function, args, keywords, f"`{function.node.name}`")
-            if ev.active and ev.is_trusted and not function.source.is_library:
+            if ev.inlining.active and ev.is_trusted and not function.source.is_library:
                 require_64_bits(ev, result)
             return result
         case Partial():

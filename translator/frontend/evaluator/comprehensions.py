@@ -50,9 +50,9 @@ def evaluate_iterable(ev: State, node: py.Expr) -> Value:
     """An iterable that is used up at once, so a generator may be evaluated at once too."""
     if not is_generator(node):
         return ev.evaluate(node)
-    if node not in ev.replayed:
-        ev.finished[node] = build(ev, node)
-    return ev.finished[node]
+    if node not in ev.unit.replayed:
+        ev.unit.finished[node] = build(ev, node)
+    return ev.unit.finished[node]
 
 
 def build(ev: State, node: py.Comprehension) -> Value:

@@ -45,7 +45,7 @@ def _message(ev: State, node: py.Expr) -> str:
 
 
 def _raise(ev: State, exception: str, text: str) -> None:
-    is_caught = any(exception in caught for caught, _ in ev.handlers)
+    is_caught = any(exception in caught for caught, _ in ev.exits.handlers)
     if (sample := ev.known.counterexample(FALSE)) and not is_caught:
         where = f" at preset {sample.preset}" if sample.values else ""
         rewrite = "correct the arguments or the preset that lead here"
@@ -81,11 +81,11 @@ def run_try(ev: State, node: py.Try) -> None:
     failed, done = Target(ir.Label("failed"), frame), Target(ir.Label("handled"), frame)
 
     def attempt() -> None:
-        ev.handlers.append((frozenset(caught), failed))
+        ev.exits.handlers.append((frozenset(caught), failed))
         try:
             ev.run(node.body)
         finally:
-            ev.handlers.pop()
+            ev.exits.handlers.pop()
         ev.run(node.orelse)
         ev.leave(done)
 

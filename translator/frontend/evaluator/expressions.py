@@ -37,10 +37,10 @@ def evaluate(ev: State, node: py.Expr, keep_choice: bool = False) -> Value:
     if not ev.in_library:
         ev.place = ev.frame.source.place(node)
     try:
-        if node in ev.replayed:
-            value = ev.replayed[node]
+        if node in ev.unit.replayed:
+            value = ev.unit.replayed[node]
         else:
-            value = ev.finished[node] = names.usable(ev, _evaluate(ev, node))
+            value = ev.unit.finished[node] = names.usable(ev, _evaluate(ev, node))
         if keep_choice or not isinstance(value, Choice):
             return value
         return names.usable(ev, resolve(ev, value))

@@ -27,7 +27,7 @@ def inline(ev: State, function: Function, arguments: Mapping[str, Value]) -> Val
     join = Join(ev, frame)
     frame.serial = next_serial()  # younger than the join, so that no closure of it slips through
     outer_calls = ev.calls
-    if ev.active and not ev.in_library and not function.source.is_library:
+    if ev.inlining.active and not ev.in_library and not function.source.is_library:
         ev.calls = (ev.place, *ev.calls)
 
     def run_body() -> None:
@@ -37,12 +37,12 @@ def inline(ev: State, function: Function, arguments: Mapping[str, Value]) -> Val
             names.bind(ev, name, value)
         ev.run(node.body)
 
-    ev.active.append((function, ev.known.region))
+    ev.inlining.active.append((function, ev.known.region))
     try:
         with ev.entering(frame):
             result = block(ev, target, frozenset(), run_body, join)
     finally:
         ev.calls = outer_calls
-        ev.active.pop()
+        ev.inlining.active.pop()
     frame.has_returned = not target.exits
     return result

@@ -29,7 +29,8 @@ from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.branches import Action, after_exits, block, branch
 from ndport.translator.frontend.flow.cases import unit
 from ndport.translator.frontend.flow.joins import Join
-from ndport.translator.frontend.flow.state import State, Unrollable
+from ndport.translator.frontend.flow.parts import Unrollable
+from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python import iteration
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
@@ -75,14 +76,14 @@ def condition_of(ev: State, test: py.Expr) -> Expr:
 
 
 def run_for(ev: State, node: py.For) -> None:
-    streamed = len(ev.streamed)
+    streamed = len(ev.lists.streamed)
     iterable = ev.recovering(lambda: ev.evaluate(node.iter))
     stream = iterable
     if not isinstance(iterable, Broken):
         stream = ev.recovering(lambda: iteration.stream_of(ev, iterable))
     if isinstance(stream, Broken):
         stream = iteration.Stream(Var("", INT), lambda _: Broken())
-    resizes = {storage: storage.resizes for storage in ev.streamed[streamed:]}
+    resizes = {storage: storage.resizes for storage in ev.lists.streamed[streamed:]}
     _run_over(ev, node, iterable, stream)
     if any(storage.resizes != before for storage, before in resizes.items()):
         what = "changing the length of a list in a loop over it"
@@ -192,7 +193,7 @@ def run_while(ev: State, node: py.While) -> None:
 def _needs_unrolling(ev: State, loop: Unrollable, action: Action) -> NeedStatic | None:
     """Try a run-time loop, and take it back if it meets something that unrolling solves."""
     mark = ev.checkpoint()
-    ev.unrollable.append(loop)
+    ev.around.unrollable.append(loop)
     try:
         action()
     except NeedStatic as need:
@@ -201,7 +202,7 @@ def _needs_unrolling(ev: State, loop: Unrollable, action: Action) -> NeedStatic 
         ev.rollback(mark)
         return need
     finally:
-        ev.unrollable.pop()
+        ev.around.unrollable.pop()
     return None
 
 
@@ -266,13 +267,13 @@ def _run_time_loop(
             head.entry.pop(name, None)
     for name in filter(mutation.is_hidden, frame.names):
         head.carry(name, carried=True)
-    comments, ev.comments = ev.comments, ()
+    comments = ev.comments.take()
     entry = Path(dict(frame.names), None, ev.known, Hole())
     entries, _ = head.observe([entry])
     mark = ev.checkpoint()
 
     def repeat() -> None:
-        exits, body = ev.open_exits, list[ir.Statement]()
+        exits, body = ev.exits.open, list[ir.Statement]()
         # The counter is made here so that it is younger than the joins, which cannot see it.
         start, trips = next_serial(), new_trips()
         inside = replace(ev.known, region=next_serial(), loops=(*ev.known.loops, start))
@@ -290,7 +291,7 @@ def _run_time_loop(
             head.store(path)
         loop = trips.build(tuple(body))
         _hope_for_a_trip(ev, loop, entry.hole)
-        ev.comments = comments
+        ev.comments.pending = comments
         ev.emit(loop)
         if not _replaces_rounded_starts(ev, head, loop, ends, exits):
             ev.session.exact_loops.add(node)
@@ -322,7 +323,7 @@ def _run_time_loop(
             if trial == 0:
                 # Only this trial knows what the first trip sees, such as a name with no value.
                 found = ev.diagnostics[mark.diagnosed :]
-                first_trip_errors = [each for each in found if each in ev.certain]
+                first_trip_errors = [each for each in found if each in ev.around.first_trip_errors]
             ev.rollback(mark)
             if finished:
                 finished.body.clear()
@@ -332,7 +333,7 @@ def _run_time_loop(
 def _hope_for_a_trip(ev: State, loop: ir.Statement, entry: Hole) -> None:
     """Only with no trip does `u = step(u)` leave the caller's own array, which may be returned."""
     links = [each for each in entry.body if isinstance(each, Link) and each.original]
-    if not (ev.hopes_freely and links and isinstance(loop, ir.For)):
+    if not (ev.hopes.are_free and links and isinstance(loop, ir.For)):
         return
     if ev.hope(compare("gt" if loop.descending else "lt", loop.start, loop.stop)):
         ev.emit(Entered(links[0].copy, None, ev.place))
@@ -345,7 +346,7 @@ def _replaces_rounded_starts(
     if not (rounded := head.rounded_names()):
         return True
     lasts = (end.names[name].value for end in ends for name in rounded)
-    if not isinstance(loop, ir.For) or ev.open_exits != exits:
+    if not isinstance(loop, ir.For) or ev.exits.open != exits:
         return False
     is_replaced = not any(kind.weak for last in lasts for kind in types_of(last))
     return is_replaced and ev.hope(

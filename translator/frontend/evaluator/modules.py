@@ -4,6 +4,7 @@ import difflib
 import importlib
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,7 @@ import numpy as np
 
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.frontend.core import registry
+from ndport.translator.frontend.core.comments import used_at
 from ndport.translator.frontend.core.frames import Binding, Broken, Frame, Function, Module
 from ndport.translator.frontend.core.knowledge import Knowledge, Sample
 from ndport.translator.frontend.core.liveness import Liveness, bound_names, mentioned_names
@@ -26,6 +28,7 @@ from ndport.translator.frontend.core.values import (
     View,
     is_number,
 )
+from ndport.translator.frontend.flow.parts import Loops
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.imports import TRUSTED, candidate_files
 from ndport.translator.ir.expressions import next_serial
@@ -121,8 +124,14 @@ def member(ev: State, owner: Value, name: str) -> Value:
     if isinstance(owner, External):
         return external(ev, f"{owner.path}.{name}")
     if binding := module_frame(ev, owner.source).names.get(name):
+        note_use(ev, binding)
         return binding.value
     raise invalid("AttributeError", f"{owner.source.path.name} has no `{name}`", "correct the name")
+
+
+def note_use(ev: State, binding: Binding) -> None:
+    """The comments of a module-level definition are printed where it is first used."""
+    ev.comments.add(used_at(binding.comments, ev.place), ev.undo)
 
 
 def run_import(ev: State, node: py.Import | py.ImportFrom) -> None:
@@ -164,32 +173,23 @@ def _import_all(ev: State, owner: Value) -> None:
 
 def module_frame(ev: State, source: SourceFile) -> Frame:
     """A module's names. Its statements are evaluated once, ahead of the procedure's own."""
-    if source in ev.modules:
-        return ev.modules[source]
+    if source in ev.imports.frames:
+        return ev.imports.frames[source]
     body = source.tree.body
     if source.tree not in ev.session.scopes:
         names = frozenset(bound_names(*body))
         ev.session.scopes[source.tree] = names, Liveness(_without_bodies(body), always=names)
-    frame = ev.modules[source] = Frame(source, *ev.session.scopes[source.tree], is_module=True)
+    frame = ev.imports.frames[source] = Frame(
+        source, *ev.session.scopes[source.tree], is_module=True
+    )
     frame.names["__name__"] = Binding(source.path.stem)
     start = Knowledge(samples=(Sample("", {}, False),), region=next_serial())
-    suspended = ev.undo, ev.unrollable, ev.handlers, ev.comments, ev.calls, ev.unit_start
-    ev.undo, ev.unrollable, ev.handlers, ev.comments, ev.calls, ev.unit_start = (
-        [],
-        [],
-        [],
-        (),
-        (),
-        0,
-    )
-    was_importing, ev.is_importing = ev.is_importing, True
-    try:
-        with ev.entering(frame), ev.scope(ev.prologue.body, start):
-            for statement in body:
+    with _apart_from_the_call(ev), ev.entering(frame), ev.scope(ev.imports.prologue.body, start):
+        for statement in body:
+            with ev.comments.collecting() as comments:
                 _run_module_statement(ev, statement)
-    finally:
-        ev.undo, ev.unrollable, ev.handlers, ev.comments, ev.calls, ev.unit_start = suspended
-        ev.is_importing = was_importing
+            for name in frame.names.keys() & bound_names(statement) if comments else ():
+                frame.names[name] = replace(frame.names[name], comments=tuple(comments))
     # A change to any of these would have to last from call to call.
     for value in _reachable([each.value for each in frame.names.values()]):
         if isinstance(value, List | Dict):
@@ -197,6 +197,18 @@ def module_frame(ev: State, source: SourceFile) -> Frame:
         elif isinstance(value, View):
             ev.session.module_arrays.add(value.buffer)
     return frame
+
+
+@contextmanager
+def _apart_from_the_call(ev: State) -> Iterator[None]:
+    """A module is evaluated when it is first needed, but as if before the kernel was called."""
+    outer = ev.undo, ev.around, ev.exits.handlers, ev.calls, ev.unit, ev.imports.is_running
+    ev.undo, ev.around, ev.exits.handlers, ev.calls = [], Loops(), [], ()
+    ev.unit, ev.imports.is_running = replace(ev.unit, start=0), True
+    try:
+        yield
+    finally:
+        ev.undo, ev.around, ev.exits.handlers, ev.calls, ev.unit, ev.imports.is_running = outer
 
 
 def _reachable(pending: list[Value]) -> Iterator[Value]:

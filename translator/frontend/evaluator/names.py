@@ -8,7 +8,7 @@ from ndport.translator.frontend.core import limits
 from ndport.translator.frontend.core.frames import Broken, Frame
 from ndport.translator.frontend.core.problems import AlreadyReported, Problem, invalid, unsupported
 from ndport.translator.frontend.core.values import Scalar, Value, View, expr_of
-from ndport.translator.frontend.evaluator.modules import external, module_frame
+from ndport.translator.frontend.evaluator.modules import external, module_frame, note_use
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir.expressions import INT, Expr, Var
@@ -34,6 +34,8 @@ def read(ev: State, name: str) -> Value:
         ev.require(expr_of(binding.is_bound), "UnboundLocalError", text, rewrite)
         if frame is ev.frame:
             frame.names[name] = replace(binding, is_bound=True)
+    if binding.comments:
+        note_use(ev, binding)
     return usable(ev, binding.value)
 
 
@@ -42,7 +44,7 @@ def usable(ev: State, value: Value) -> Value:
         ev.diagnostics += value.cause
         assert ev.diagnostics, "a value is missing, and no problem says why"
         raise AlreadyReported
-    return mutation.current(ev, value) if ev.changes_containers else value
+    return mutation.current(ev, value) if ev.mutations.are_present else value
 
 
 def _unassigned(name: str) -> tuple[str, str]:
@@ -66,12 +68,12 @@ def bind(ev: State, name: str, value: Value) -> None:
     frame = ev.frame
     while name not in frame.local_names and frame.parent:  # after `nonlocal`
         frame = frame.parent
-    if not ev.rebind(frame, name, christen(ev, name, value)) and not isinstance(value, Broken):
+    if not ev.rebind(frame, name, name_after(ev, name, value)) and not isinstance(value, Broken):
         what = f"changing the nonlocal `{name}` in a run-time loop or branch of its helper"
         raise unsupported(what, "return the new value, or keep it in a one-element array")
 
 
-def christen(ev: State, name: str, value: Value) -> Value:
+def name_after(ev: State, name: str, value: Value) -> Value:
     """Let the output call a value what the user calls it."""
     name = name.rstrip()
     if isinstance(value, View):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ndport.translator.frontend.core.builder import Hole
 from ndport.translator.frontend.core.forms import parts_of
@@ -29,6 +29,7 @@ from ndport.translator.frontend.core.values import (
 from ndport.translator.frontend.evaluator.abstraction import Abstraction, CannotOutline
 from ndport.translator.frontend.evaluator.inlining import inline
 from ndport.translator.frontend.evaluator.modules import module_frame
+from ndport.translator.frontend.flow.session import Summary
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy.operands.arguments import as_extent
 from ndport.translator.frontend.python import item_types
@@ -51,21 +52,11 @@ class _Recursion(Exception):
         self.function = function
 
 
-@dataclass(frozen=True)
-class Summary:
-    """A procedure, and what its call means in terms of its parameters."""
-
-    procedure: ir.Procedure
-    result: Value
-    made: tuple[Buffer, ...]  # the last parameters: arrays that it returns and callers allocate
-    guards: tuple[Expr, ...]
-    returns: bool = True
-
-    @property
-    def interface(self) -> Hashable:
-        procedure = self.procedure
-        symbols: tuple[Var | Buffer, ...] = (*procedure.buffers, *procedure.results)
-        return self.returns, _spelling(self.result, {each: n for n, each in enumerate(symbols)})
+def _interface(summary: Summary) -> Hashable:
+    """Equal for two summaries that a caller cannot tell apart."""
+    procedure = summary.procedure
+    symbols: tuple[Var | Buffer, ...] = (*procedure.buffers, *procedure.results)
+    return summary.returns, _spelling(summary.result, {each: n for n, each in enumerate(symbols)})
 
 
 def _spelling(value: Value, positions: Mapping[Var | Buffer, int]) -> Hashable:
@@ -92,22 +83,24 @@ def seal(statements: list[ir.Statement] | ir.Body) -> ir.Body:
 
 
 def is_outlined(ev: State, function: Function) -> bool:
-    wanted = function.is_procedure or function.node in ev.session.outlined
-    return wanted and function.parent is None and not ev.handlers and bool(ev.active)
+    wanted = function.is_procedure or function.node in ev.session.procedures.outlined
+    return wanted and function.parent is None and not ev.exits.handlers and bool(ev.inlining.active)
 
 
 def inline_or_recurse(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
     """Inline a call, unless it turns out to recurse to a depth that the run decides."""
     session, node = ev.session, function.node
-    regions = [region for active, region in ev.active if active.node is node]
-    if regions and regions[-1] != ev.known.region and node not in session.inline_only:
+    regions = [region for active, region in ev.inlining.active if active.node is node]
+    if regions and regions[-1] != ev.known.region and node not in session.procedures.inline_only:
         raise _Recursion(function)
     branches = len({*regions, ev.known.region})
     if len(regions) >= _STATIC_DEPTH_LIMIT or branches > _BRANCHING_DEPTH_LIMIT:
-        session.too_deep.add(node)
-        ev.undo.append(lambda: session.too_deep.discard(node))
-    if regions and node in session.too_deep:  # the other calls would take exponential time
-        ev.diagnostics += session.inline_only.get(node, ())
+        session.procedures.too_deep.add(node)
+        ev.undo.append(lambda: session.procedures.too_deep.discard(node))
+    if (
+        regions and node in session.procedures.too_deep
+    ):  # the other calls would take exponential time
+        ev.diagnostics += session.procedures.inline_only.get(node, ())
         raise unsupported(
             f"the depth to which `{node.name}` recurses",
             "make it a top-level function of arrays and numbers, or write it as a loop",
@@ -122,29 +115,29 @@ def inline_or_recurse(ev: State, function: Function, arguments: Mapping[str, Val
         _count_call(ev, function, mark.length)
         return result
     ev.rollback(mark)
-    session.recursive.add(node)
-    session.outlined.add(node)
-    if function.parent is None and not ev.handlers:
+    session.procedures.recursive.add(node)
+    session.procedures.outlined.add(node)
+    if function.parent is None and not ev.exits.handlers:
         result = call(ev, function, arguments)
         if result is not MUST_INLINE:
             return result
-    session.outlined.discard(node)
-    session.inline_only.setdefault(node, ())
+    session.procedures.outlined.discard(node)
+    session.procedures.inline_only.setdefault(node, ())
     return inline_or_recurse(ev, function, arguments)
 
 
 def _count_call(ev: State, function: Function, start: int) -> None:
     node = function.node
-    if function.parent or function.source.is_library or node in ev.session.considered:
+    if function.parent or function.source.is_library or node in ev.session.procedures.considered:
         return
-    emitted = list(walk(seal(ev.body[start:]))) if len(ev.active) else []
+    emitted = list(walk(seal(ev.body[start:]))) if len(ev.inlining.active) else []
     if len(emitted) < _HEAVY_STATEMENTS or not any(map(_is_heavy, emitted)):
         return
-    count = ev.heavy_calls[node] = ev.heavy_calls.get(node, 0) + 1
-    ev.undo.append(lambda: ev.heavy_calls.update({node: count - 1}))
+    count = ev.inlining.heavy_calls[node] = ev.inlining.heavy_calls.get(node, 0) + 1
+    ev.undo.append(lambda: ev.inlining.heavy_calls.update({node: count - 1}))
     if count >= (3 if len(emitted) >= _LARGE_STATEMENTS else _CALLS_BEFORE_OUTLINING):
-        ev.session.considered.add(node)
-        ev.session.outlined.add(node)
+        ev.session.procedures.considered.add(node)
+        ev.session.procedures.outlined.add(node)
         raise StartOver
 
 
@@ -157,7 +150,7 @@ def _is_heavy(statement: ir.Statement) -> bool:
 
 def call(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
     """Call the function's procedure for these kinds of argument, or give `MUST_INLINE`."""
-    is_recursive = function.node in ev.session.recursive
+    is_recursive = function.node in ev.session.procedures.recursive
     is_specialised = not (is_recursive or function.source.is_library)
     abstraction = Abstraction(ev.facts if is_specialised else None, is_recursive)
     try:
@@ -166,8 +159,8 @@ def call(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value
         return MUST_INLINE
     for buffer in abstraction.buffers:
         item_types.escapes(ev, buffer)
-    summaries = ev.session.summaries
-    key = (function.node, is_specialised and bool(ev.presets), *abstraction.key)
+    summaries = ev.session.procedures.summaries
+    key = (function.node, is_specialised and bool(ev.hopes.presets), *abstraction.key)
     if function.source.is_library and (known := summaries.get(key)) and _can_fail(known):
         key += (ev.place,)  # its failures name the user's line, so each line needs its own
     if key not in summaries:
@@ -230,7 +223,7 @@ def _summarise(
     abstraction: Abstraction,
 ) -> None:
     """Evaluate the procedure, again and again if it calls itself, until its result settles."""
-    summaries, node = ev.session.summaries, function.node
+    summaries, node = ev.session.procedures.summaries, function.node
     doc = "" if function.source.is_library else node.docstring or ""
     head = ir.Procedure(
         ev.session.procedure_name(node.name),
@@ -247,7 +240,7 @@ def _summarise(
         found = _evaluate(ev, function, parameters, abstraction, head)
         if found is None or assumed is None:
             break
-        if not abstraction.is_recursive or found.interface == assumed.interface:
+        if not abstraction.is_recursive or _interface(found) == _interface(assumed):
             summaries[key] = found
             return
         assumed = found
@@ -268,7 +261,7 @@ def _evaluate(
             for symbol, value in abstraction.scalars.items()
             if (number := evaluate(value, values)) is not None
         }
-        for name, values in ev.presets.items()
+        for name, values in ev.hopes.presets.items()
     }
     inner = type(ev)(ev.session, ev.place, presets if abstraction.facts else {})
     reached = {sample.preset for sample in ev.known.samples}
@@ -295,9 +288,9 @@ def _evaluate(
         returned = None
     errors = [each for each in inner.diagnostics if each.severity == "error"]
     if returned is None or errors:
-        ev.session.inline_only[function.node] = tuple(errors)
+        ev.session.procedures.inline_only[function.node] = tuple(errors)
         return None
-    ev.session.warnings += inner.diagnostics
+    ev.session.procedures.warnings += inner.diagnostics
     made = tuple(returned.made)
     body = (s for s in seal(inner.body) if not (isinstance(s, ir.Alloc) and s.buffer in made))
     procedure = replace(
@@ -305,9 +298,9 @@ def _evaluate(
         buffers=head.buffers + made,
         body=tuple(body),
         results=tuple(returned.results),
-        assumes=(*abstraction.assumes, *inner.guards),
+        assumes=(*abstraction.assumes, *inner.hopes.guards),
     )
-    return Summary(procedure, result, made, tuple(inner.guards), returns)
+    return Summary(procedure, result, made, tuple(inner.hopes.guards), returns)
 
 
 class _Returned:

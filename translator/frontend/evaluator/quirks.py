@@ -55,7 +55,7 @@ def call(
 ) -> Value:
     if "sparse" in path and not ev.in_library:
         apply = _noting_sparse(ev, path, apply)
-    if not (ev.session.has_quirks and path.startswith(_NUMPYS)):
+    if not (ev.session.quirks.are_present and path.startswith(_NUMPYS)):
         return apply(args, keywords)
     found = [x for x in _leaves((*args, *keywords.values())) if _plain_leaf(x) is not x]
     if not found:
@@ -193,7 +193,7 @@ def _of_matrix(
 def _noting_sparse(ev: State, path: str, apply: Apply) -> Apply:
     session = ev.session
     if path.endswith(("_matrix", "_array")):
-        session.sparse_classes.add(path.rpartition("_")[2])
+        session.quirks.sparse_classes.add(path.rpartition("_")[2])
 
     def noting(args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
         if path.startswith("sparse."):
@@ -201,14 +201,18 @@ def _noting_sparse(ev: State, path: str, apply: Apply) -> Apply:
         start, result = next_serial(), apply(args, keywords)
         is_pair = len(args) == 2 and all(getattr(x, "kind", "") == "sparse" for x in args)
         if is_pair and _field(args[0], "format").startswith(("bsr", "bcsr", "dia")):
-            session.foreign_formats_since = min(session.foreign_formats_since or start, start)
+            session.quirks.foreign_formats_since = min(
+                session.quirks.foreign_formats_since or start, start
+            )
         if path not in _SPARSE_SUMS or not isinstance(result, View):
             return result
         given = session.signature.quirks
-        classes = session.sparse_classes | {given.get(x.name) for x in session.signature.sparse}
+        classes = session.quirks.sparse_classes | {
+            given.get(x.name) for x in session.signature.sparse
+        }
         if classes == {"array"}:
             return result
-        session.has_quirks = True
+        session.quirks.are_present = True
         return replace(result, quirk="matrix" if classes == {"matrix"} else "maybe matrix")
 
     return noting
@@ -220,7 +224,7 @@ def _field(matrix: Record, name: str) -> Value:
 
 def require_known_storage(ev: State, matrix: Record, attribute: str) -> None:
     """SciPy keeps sums and products of block and diagonal matrices in those formats. We do not."""
-    since = ev.session.foreign_formats_since
+    since = ev.session.quirks.foreign_formats_since
     is_asked = matrix.kind == "sparse" and attribute in _SPARSE_STORAGE and not ev.in_library
     if since and is_asked and _field(matrix, "data").buffer.serial > since:
         what = f"`.{attribute}` after a sum or product of BSR or DIA matrices"

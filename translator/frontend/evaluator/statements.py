@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from ndport.translator.frontend.core.comments import comment_texts
+from ndport.translator.frontend.core.comments import comments_of, module_level_comments
 from ndport.translator.frontend.core.forms import parts_of
 from ndport.translator.frontend.core.frames import Broken
 from ndport.translator.frontend.core.liveness import bound_names
@@ -18,7 +18,7 @@ from ndport.translator.frontend.evaluator.observer import watching
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.branches import Action, branch
 from ndport.translator.frontend.flow.cases import resolve, unit
-from ndport.translator.frontend.flow.state import FREE_STEPS, STEP_LIMIT, State, TooLarge
+from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python.effects import ERROR_STATE
 from ndport.translator.frontend.python.iteration import items_of
 from ndport.translator.syntax import nodes as py
@@ -51,14 +51,10 @@ def _run_one(ev: State, node: py.Stmt, from_here: Callable[[], Sequence[py.Stmt]
     outer = ev.place
     if not ev.in_library:
         ev.place = ev.frame.source.place(node)
-        if node not in ev.commented and not ev.frame.is_module:
-            ev.commented.add(node)
-            ev.undo.append(lambda: ev.commented.discard(node))
-            ev.comments += comment_texts(node)
-    ev.session.evaluations[node] += 1
-    ev.session.steps += ev.session.evaluations[node] > FREE_STEPS
-    if ev.session.steps > STEP_LIMIT:
-        raise TooLarge(ev.place)
+        if node.comments or node.comments_below:
+            read = module_level_comments if ev.frame.is_module else comments_of
+            ev.comments.add(read(ev.frame.source, node), ev.undo)
+    ev.session.budget.spend(node, ev.place)
     try:
         live = ev.frame.liveness.after.get(node)
         mutation.statement(ev, lambda: unit(ev, lambda: _attempt(ev, node), live, with_the_rest))

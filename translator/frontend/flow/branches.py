@@ -47,23 +47,23 @@ def branch(
 
 def fork(ev: State, arms: Sequence[Arm], live: frozenset[str] | None) -> Value:
     """Evaluate arms of which exactly one runs, and join those that finish."""
-    frame, outer, exits = ev.frame, ev.known, ev.open_exits
+    frame, outer, exits = ev.frame, ev.known, ev.exits.open
     join = Join(ev, frame)
-    comments, ev.comments = ev.comments, ()
+    comments = ev.comments.take()
     outcomes: list[tuple[Expr, list[ir.Statement], Path | None]] = []
     for arm in arms:
         frame.names, body = dict(join.entry), list[ir.Statement]()
         with ev.scope(body, arm.known):
             outcomes.append((arm.condition, body, _finish(ev, arm.action)))
-    ev.comments = comments
+    ev.comments.pending = comments
     paths = [path for _, _, path in outcomes if path]
-    region = outer.region if ev.open_exits == exits else next_serial()
+    region = outer.region if ev.exits.open == exits else next_serial()
 
     if len(paths) == 1:
         # What the one surviving arm made and learnt stays valid, so it needs no scope.
         for condition, body, path in sorted(outcomes, key=lambda outcome: outcome[2] is not None):
             ev.emit(Hole(body) if path else ir.If(condition, tuple(body)))
-        is_conditional = outer.is_conditional or ev.open_exits != exits
+        is_conditional = outer.is_conditional or ev.exits.open != exits
         known = replace(paths[0].known, region=region, is_conditional=is_conditional)
         adopt(ev, replace(known, speculative=outer.speculative))
         frame.names = paths[0].names
@@ -94,14 +94,14 @@ def _finish(ev: State, action: Action) -> Path | None:
 def adopt(ev: State, known: Knowledge) -> None:
     """Go on from what a path knows, which may predate some hopes."""
     ev.known = known
-    for guard in ev.guards:
+    for guard in ev.hopes.guards:
         if not known.facts.prove(guard):
             ev.assume(guard)
 
 
 def after_exits(ev: State, exits_before: int) -> None:
     """If some paths have left, what follows no longer runs whenever the construct does."""
-    if ev.open_exits != exits_before:
+    if ev.exits.open != exits_before:
         ev.known = replace(ev.known, samples=(), region=next_serial(), is_conditional=True)
 
 
@@ -146,12 +146,12 @@ def _collect_snapshots(body: Sequence[ir.Statement], definitions: dict[Var, Expr
 
 def block(ev: State, target: Target, live: frozenset[str], action: Action, join: Join) -> Value:
     """Run an action that may leave for the target, and join those paths with its normal end."""
-    outer, exits = ev.known, ev.open_exits
+    outer, exits = ev.known, ev.exits.open
     with ev.scope(target.body, outer):
         try:
             ev.leave(target, action())
         except PathEnds:
-            ev.open_exits -= len(target.paths)
+            ev.exits.open -= len(target.paths)
     if not target.exits:
         ev.body.extend(target.body)
         if not target.paths:

@@ -13,6 +13,7 @@ from ndport.translator.frontend.core.problems import NeedCases, PathEnds
 from ndport.translator.frontend.core.values import Choice, Value
 from ndport.translator.frontend.flow.branches import Action, Arm, fork
 from ndport.translator.frontend.flow.joins import tag_in
+from ndport.translator.frontend.flow.parts import Unit
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import Var
@@ -45,17 +46,16 @@ def unit(
     replayed: Mapping[py.Expr, Value] | None = None,
 ) -> Value:
     mark = ev.checkpoint()
-    outer = ev.unit_start, ev.finished, ev.replayed
-    finished = dict(replayed or {})
-    ev.unit_start, ev.finished, ev.replayed = mark.serial, finished, replayed or {}
+    outer, finished = ev.unit, dict(replayed or {})
+    ev.unit = Unit(mark.serial, finished, replayed or {})
     try:
         return action()
     except NeedCases as caught:
-        if sizes.age(caught.subject) < outer[0] or ev.can_unroll_for(caught):
+        if sizes.age(caught.subject) < outer.start or ev.can_unroll_for(caught):
             raise
         need = caught
     finally:
-        ev.unit_start, ev.finished, ev.replayed = outer
+        ev.unit = outer
     if sizes.age(need.subject) > mark.serial:
         return _split(ev, need, lambda: unit(ev, action, live, widen=None, replayed=finished), live)
     ev.rollback(mark)
@@ -83,7 +83,7 @@ def _split(ev: State, need: NeedCases, action: Action, live: frozenset[str] | No
     try:
         return attempt(speculative=True)
     except PathEnds:
-        if ev.open_exits != mark.open_exits or ev.known.speculative:
+        if ev.exits.open != mark.open_exits or ev.known.speculative:
             raise
     # Every case fails, so the fault is the kernel's and deserves a diagnostic.
     ev.rollback(mark)

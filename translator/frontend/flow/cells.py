@@ -87,7 +87,7 @@ class Cell:
                     tags = Owned(item_types.TAG, form.extents, form.order)
                     cell.tags = cls.declare(b, tags, f"{name}_types")
                     assert cell.tags.buffer
-                    b.item_tags[buffer] = cell.tags.buffer
+                    b.lists.tags[buffer] = cell.tags.buffer
                 return cell
         return cls(form)
 

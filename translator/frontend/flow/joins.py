@@ -94,7 +94,7 @@ class Join:
             ev.place in ev.exact_sites,
             ev.session.signature.precision == "fp32",
             keeps_types=not ev.is_trusted,
-            tagged=ev.item_tags,
+            tagged=ev.lists.tags,
         )
         self.carried: dict[str, _Carried] = {}
         self.holes: list[Hole] = []
@@ -211,7 +211,7 @@ class Join:
     def store(self, path: Path) -> None:
         """Fill an observed path's hole."""
         ev, copies = self.ev, list[tuple[Cell, View]]()
-        comments, ev.comments = ev.comments, ()
+        comments = ev.comments.take()
         with ev.scope(path.hole.body, path.known):
             for key, carried in self.carried.items():
                 if path.hole not in carried.form_on:
@@ -224,7 +224,7 @@ class Join:
             copy_all(ev, copies, self.site)
             if self.tag:
                 ev.emit(ir.Assign(self.tag, sizes.size(self.worlds.index(self._world(path.hole)))))
-        ev.comments = comments
+        ev.comments.pending = comments
 
     def load(self) -> Value:
         """Bind the names to what the cells hold now, and give the result."""

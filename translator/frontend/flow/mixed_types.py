@@ -191,14 +191,14 @@ def _tried(
 ) -> tuple[Value, ir.Body]:
     """The result in one case, or the problem with it, and the statements that it would take."""
     mark, body, result = ev.checkpoint(), list[ir.Statement](), None
-    presets, ev.presets = ev.presets, {}  # a hope would be taken back
+    presets, ev.hopes.presets = ev.hopes.presets, {}  # a hope would be taken back
     try:
         with ev.scope(body, replace(ev.inside(condition), samples=())), suppress(PathEnds):
             result = apply(types)
     except Problem as problem:
         result = problem
     finally:
-        ev.presets = presets
+        ev.hopes.presets = presets
     ev.rollback(mark)
     if is_number(result) and is_weak(result) and dtype_of(result) == INT:
         body.append(ir.Let(Var("", INT, mutable=True), expr_of(result), origins=(ev.place,)))

@@ -27,7 +27,7 @@ def is_hidden(name: str) -> bool:
 
 def current(ev: State, value: Value) -> Value:
     """A value as it is now, whatever the paths that led here did to the containers."""
-    for container in ev.tracked:
+    for container in ev.mutations.tracked:
         _refresh(container, container.home.names)
     storage = stored_lists.storage_of(value)
     return stored_lists.contents(ev, storage) if storage else value
@@ -60,11 +60,11 @@ def on_leaving(ev: State, value: Value, path: Path, start: int) -> Value:
 
 def statement(ev: State, action: Callable[[], Value]) -> None:
     """Run a statement, again and again until each container that it changes has a place."""
-    mark, outer = ev.checkpoint(), ev.statement_start
+    mark, outer = ev.checkpoint(), ev.mutations.statement_start
     plans: dict[int, tuple[Container, list[Value]]] = {}
     owners: dict[ListStorage, Container] = {}
     try:
-        ev.statement_start = mark.serial
+        ev.mutations.statement_start = mark.serial
         while True:
             for container, examples in plans.values():
                 if storage := _place(ev, container, examples, mark.serial):
@@ -89,7 +89,7 @@ def statement(ev: State, action: Callable[[], Value]) -> None:
                 if len(examples) > _RETRY_LIMIT or not (is_new or need.examples):
                     examples.append(None)  # which nothing can hold
     finally:
-        ev.statement_start = outer
+        ev.mutations.statement_start = outer
         for storage in owners:
             storage.serial = 0
 
@@ -128,7 +128,7 @@ def _track(ev: State, container: Container) -> None:
     holders = (name for name, each in ev.frame.names.items() if each.value is container)
     stem, serial = next(holders, "item"), next_serial()
     keys = list(container) if isinstance(container, Dict) else range(len(container))
-    taken = {name for each in ev.tracked for name in each.slots.values()}
+    taken = {name for each in ev.mutations.tracked for name in each.slots.values()}
     slots: dict[Value, str] = {}
     for key in keys:
         name = f" {stem} {key if str(key).isalnum() else len(slots)}"
@@ -140,8 +140,8 @@ def _track(ev: State, container: Container) -> None:
     before = container.copy()
     ev.undo.append(lambda: [container.__setitem__(key, before[key]) for key in keys])
     _set(ev, container, home=ev.frame, slots=slots, tracked_since=serial)
-    ev.tracked.append(container)
-    ev.undo.append(ev.tracked.pop)
+    ev.mutations.tracked.append(container)
+    ev.undo.append(ev.mutations.tracked.pop)
 
 
 def _set(ev: State, container: Container, **attributes: Value) -> None:
@@ -152,7 +152,7 @@ def _set(ev: State, container: Container, **attributes: Value) -> None:
 
 def leaving(ev: State, path: Path, keys: list[str], start: int) -> Path:
     """The path with each value that a join carries made ready to leave."""
-    if not ev.changes_containers:
+    if not ev.mutations.are_present:
         return path
     names = dict(path.names)
     for key in keys:

@@ -34,41 +34,41 @@ def note(b: Builder, items: Iterable[Value], dtype: DType, weak: bool) -> None:
     kinds = {kind for item in items for kind in types_of(item)}
     if not b.is_trusted and any(kind[:2] != (dtype, weak) for kind in kinds):
         kinds |= {NumberType(dtype, weak)}
-        known = b.item_types.get(dtype, ())
+        known = b.lists.mixed.get(dtype, ())
         if any(kind.is_guess for kind in kinds):
             _do_without_tags(b, dtype)
         kinds = {kind._replace(is_guess=False) for kind in kinds}
         if not kinds <= set(known):
-            b.item_types[dtype] = tuple(sorted(kinds.union(known), key=str))
+            b.lists.mixed[dtype] = tuple(sorted(kinds.union(known), key=str))
             raise StartOver
 
 
 def _do_without_tags(b: Builder, dtype: DType) -> None:
-    if dtype not in b.untagged:
-        b.untagged.add(dtype)
+    if dtype not in b.lists.untagged:
+        b.lists.untagged.add(dtype)
         raise StartOver
 
 
 def escapes(b: Builder, buffer: Buffer) -> None:
     """For a buffer that a procedure gets, whose stores would leave the tags behind."""
-    if buffer in b.item_tags:
+    if buffer in b.lists.tags:
         _do_without_tags(b, buffer.dtype)
 
 
 def allocate_tags(b: Builder, buffer: Buffer) -> None:
     """Call right after a list's own buffer is allocated."""
-    if buffer.dtype in b.item_types.keys() - b.untagged and not b.is_trusted:
-        b.item_tags[buffer] = Buffer("types", TAG, buffer.shape, growable=buffer.growable)
-        b.emit(ir.Alloc(b.item_tags[buffer]))
+    if buffer.dtype in b.lists.mixed.keys() - b.lists.untagged and not b.is_trusted:
+        b.lists.tags[buffer] = Buffer("types", TAG, buffer.shape, growable=buffer.growable)
+        b.emit(ir.Alloc(b.lists.tags[buffer]))
 
 
 def tags_of(b: Builder, items: View) -> View | None:
-    tags = b.item_tags.get(items.buffer)
+    tags = b.lists.tags.get(items.buffer)
     return replace(items, buffer=tags) if tags else None
 
 
 def tag(b: Builder, item: Value, dtype: DType) -> Expr:
-    kinds = b.item_types[dtype]
+    kinds = b.lists.mixed[dtype]
     (own, _), *others = types_of(item).items()
 
     def number(kind: NumberType) -> Expr:
@@ -84,13 +84,13 @@ def tag(b: Builder, item: Value, dtype: DType) -> Expr:
 def copy(b: Builder, items: View) -> View:
     made = b.copy(items)
     if tags := tags_of(b, items):
-        b.item_tags[made.buffer] = b.copy(tags).buffer
+        b.lists.tags[made.buffer] = b.copy(tags).buffer
     return made
 
 
 def typed(b: Builder, number: Expr, weak: bool, tagged: Value = None) -> Value:
     """An item with its type. `tagged` is its tag, if the list has them."""
-    kinds = b.item_types.get(number.dtype)
+    kinds = b.lists.mixed.get(number.dtype)
     if not kinds or b.is_trusted:
         return scalar(number, weak)
     if tagged is None:
@@ -101,7 +101,7 @@ def typed(b: Builder, number: Expr, weak: bool, tagged: Value = None) -> Value:
 
 def array_dtypes(b: Builder, items: View) -> dict[DType, Expr]:
     """The dtypes that NumPy may give the list, each with its condition. Empty if just one."""
-    kinds, tags = b.item_types.get(items.dtype, ()), tags_of(b, items)
+    kinds, tags = b.lists.mixed.get(items.dtype, ()), tags_of(b, items)
     dtypes = list(dict.fromkeys((items.dtype, *(kind.dtype for kind in kinds))))
     if tags is None or len(dtypes) == 1:
         return {}

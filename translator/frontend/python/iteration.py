@@ -74,7 +74,7 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
             return _rows(b, iterable)
         case Record() if is_array_list(iterable):
             rows, weak, storage, nesting = iterable.values
-            b.streamed += [storage] if storage else []
+            b.lists.streamed += [storage] if storage else []
             plain = _rows(b, rows)
             tags = tags_of(b, rows)
 
@@ -83,7 +83,7 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
 
             return Stream(plain.length, item)
         case Record(kind, _, (_, _, storage)) if is_packed_list(iterable):
-            b.streamed += [storage] if storage else []
+            b.lists.streamed += [storage] if storage else []
             return Stream(
                 size_of(b.call("builtins.len", iterable)),
                 lambda at: b.call(f"{kind}.__getitem__", iterable, python_int(at)),

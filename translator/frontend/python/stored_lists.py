@@ -151,7 +151,7 @@ def _has_shape(b: Builder, array: View, shape: Sequence[Expr]) -> bool:
 
 def _reserve(b: Builder, storage: ListStorage, capacity: Expr) -> None:
     b.emit(ir.Resize(storage.buffer, sizes.mul(capacity, *storage.shape)))
-    if tags := b.item_tags.get(storage.buffer):
+    if tags := b.lists.tags.get(storage.buffer):
         b.emit(ir.Resize(tags, capacity))
     b.emit(ir.Assign(storage.capacity, capacity))
 

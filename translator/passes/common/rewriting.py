@@ -12,6 +12,7 @@ from ndport.translator.ir.statements import (
     Alloc,
     Body,
     Call,
+    Comment,
     Compute,
     LibraryCall,
     Procedure,
@@ -84,7 +85,7 @@ class BodyBuilder:
 
     def __init__(self) -> None:
         self.statements: list[Statement] = []
-        self._comments: tuple[str, ...] = ()
+        self._comments: tuple[Comment, ...] = ()
 
     def add(self, *statements: Statement) -> None:
         for statement in statements:

@@ -41,6 +41,7 @@ from ndport.translator.ir.expressions import (
     Var,
 )
 from ndport.translator.ir.facts import Facts
+from ndport.translator.ir.statements import Comment
 from ndport.translator.ir.traverse import (
     map_expressions,
     map_operands,
@@ -105,7 +106,7 @@ class _Tester:
 
     def body(self, body: ir.Body, facts: Facts, around: frozenset[type] = frozenset()) -> ir.Body:
         result: list[ir.Statement] = []
-        comments: tuple[str, ...] = ()
+        comments: tuple[Comment, ...] = ()
         for old in body:
             may_limit = self._prefers_limits(old, around)
             new = self._statement(old, Speller(self._magnitudes, self._limits, facts, may_limit))

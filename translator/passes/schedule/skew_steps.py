@@ -41,7 +41,7 @@ from ndport.translator.choices import Choices
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import FALSE, INT, TRUE, Expr, Var
 from ndport.translator.ir.facts import Facts, compare
-from ndport.translator.ir.statements import Alloc, Body, For, If, Let, Schedule, Statement
+from ndport.translator.ir.statements import Alloc, Body, Comment, For, If, Let, Schedule, Statement
 from ndport.translator.passes.common.loop_tools import fresh_copy
 from ndport.translator.passes.common.rewriting import inherit
 from ndport.translator.passes.machine import Candidates, Machine
@@ -130,10 +130,10 @@ def _skewed(loop: For, chain: Sequence[Link], steps: int, rows: int, skew: int) 
     last = sizes.minimum(sizes.add(start, steps), loop.stop)
     times = For(loop.var, start, last, sizes.ONE, step, schedule=schedule, origins=loop.origins)
     fronts = For(front, sizes.ZERO, end, sizes.size(rows), (times,))
-    note = f" Up to {steps} steps cross the grid together, each {skew} rows behind the one before."
+    note = f"Up to {steps} steps cross the grid together, each {skew} rows behind the one before."
     return (
         *(each for each in loop.body if isinstance(each, Alloc)),
-        For(start, loop.start, loop.stop, sizes.size(steps), (fronts,), comments=(note,)),
+        For(start, loop.start, loop.stop, sizes.size(steps), (fronts,), comments=(Comment(note),)),
     )
 
 

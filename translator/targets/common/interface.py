@@ -7,11 +7,11 @@ from typing import Any
 from ndport.translator.ir.expressions import Buffer, Var
 from ndport.translator.ir.statements import Program
 from ndport.translator.options import Options
-from ndport.translator.signature import Argument, Extent
+from ndport.translator.signature import Argument, extent_text
+from ndport.translator.targets.common.comments import heading_lines
 from ndport.translator.targets.common.layout import printable
 from ndport.translator.targets.common.survey import Survey
 
-_BINDING = {"+": 1, "-": 1, "*": 2, "//": 2, "%": 2, "**": 3}
 _WORKSPACE = {
     "name": "workspace",
     "dtype": "uint8",
@@ -32,7 +32,7 @@ def marker(program: Program) -> str:
 
 def preamble(program: Program) -> list[str]:
     doc = program.entry.doc.strip().splitlines()
-    return ["", *doc] if doc else []
+    return [*heading_lines(program), *(["", *doc] if doc else [])]
 
 
 def is_const(survey: Survey, pointer: Buffer) -> bool:
@@ -40,18 +40,6 @@ def is_const(survey: Survey, pointer: Buffer) -> bool:
     program = survey.program
     argument = program.signature.arguments[program.entry.buffers.index(pointer)]
     return argument.is_const and pointer not in survey.written
-
-
-def extent_text(extent: Extent, binding: int = 0) -> str:
-    """An extent as Python spells it."""
-    if not isinstance(extent, tuple):
-        return f"({extent})" if binding and str(extent).startswith("-") else str(extent)
-    name, left, right = extent
-    if name not in _BINDING:
-        return f"{name}({extent_text(left)}, {extent_text(right)})"
-    own = _BINDING[name]
-    text = f"{extent_text(left, own + (name == '**'))} {name} {extent_text(right, own + 1)}"
-    return text if own >= binding else f"({text})"
 
 
 def usage(survey: Survey, names: Mapping[Var | Buffer, str], ignores_workspace: bool) -> list[str]:

@@ -32,7 +32,7 @@ from ndport.translator.ir.statements import (
     While,
 )
 from ndport.translator.options import Options
-from ndport.translator.targets.common import layout, line_directives
+from ndport.translator.targets.common import comments, layout, line_directives
 from ndport.translator.targets.common.expressions import ExpressionPrinter
 from ndport.translator.targets.common.names import Namespace, Rules, hints, identifier
 from ndport.translator.targets.common.support import suffix
@@ -124,17 +124,13 @@ class StatementPrinter(ABC):
             lines = self._statement(statement, tail)
             if self.options.line_directives and self.comment_marker == "//" and statement.origins:
                 lines = line_directives.tagged(lines, statement.origins[-1])
-            parts += (lines, self.comments(statement))
+            parts += (self.comments(statement, below=True), lines, self.comments(statement))
             tail = Tail()
         self.indent -= indent * self.indent_width
         return [line for part in reversed(parts) for line in part]
 
-    def comments(self, statement: Statement) -> Lines:
-        if not statement.comments:
-            return []
-        lines = [line for text in statement.comments for line in text.splitlines() or [""]]
-        texts = [line.removeprefix(" ") for line in lines]
-        return layout.comment(texts, self.comment_marker, self.indent)
+    def comments(self, statement: Statement, below: bool = False) -> Lines:
+        return layout.comment(comments.texts(statement, below), self.comment_marker, self.indent)
 
     def loop_body(self, loop: For | While, tail: Tail) -> Lines:
         outer, self._loop = self._loop, _Loop(tail.labels, len(self.heap))

@@ -17,6 +17,7 @@ from ndport.translator.passes.cuda.outline import outline
 from ndport.translator.passes.cuda.serial_parts import serial_parts
 from ndport.translator.passes.driver import run_passes
 from ndport.translator.signature import Signature
+from ndport.translator.targets.common.comments import settle_comments
 from ndport.translator.targets.common.legalise import legalise
 from ndport.translator.targets.common.output import Lowered, Output
 from ndport.translator.targets.cuda.files import render
@@ -25,6 +26,7 @@ from ndport.translator.targets.cuda.files import render
 def build(signature: Signature, options: Options, choices: Choices) -> Output:
     program, warnings = _evaluated(signature, options)
     program = outline(legalise(run_passes(pipeline.CUDA, program, options, choices)))
+    program = settle_comments(program)
     printed = partial(render, options=options)
     warnings += serial_parts(program)
     program = poll_interrupts(program) if options.hosted else program

@@ -6,6 +6,7 @@ from dataclasses import astuple, replace
 import numpy as np
 
 from ndport.translator.analyses.updates import as_update
+from ndport.translator.diagnostics import Place
 from ndport.translator.ir import sizes
 from ndport.translator.ir.device import (
     Atomic,
@@ -137,10 +138,16 @@ class CudaPrinter(CppPrinter):
             "}",
         ]
 
+    def _code_of(self, place: Place) -> str:
+        """Its line without the comment, which is printed at its statement."""
+        marks = (each.place for each in self.program.comments if each.place)
+        ends = (x.column - 1 for x in marks if (x.path, x.line) == (place.path, place.line))
+        return place.source_line[: next(ends, None)].strip()
+
     def _quotation(self, launch: Launch) -> Lines:
         """The lines of Python that a kernel stands for."""
         inside = (place for s in walk(self.kernels[launch.procedure].body) for place in s.origins)
-        places = {(p.path.name, p.line): p.source_line.strip() for p in (*launch.origins, *inside)}
+        places = {(p.path.name, p.line): self._code_of(p) for p in (*launch.origins, *inside)}
         texts = [f"{file}:{line}: {text}" for (file, line), text in sorted(places.items())]
         if len(texts) > _MOST_LINES_QUOTED:
             texts[_MOST_LINES_QUOTED - 2 : -1] = ["..."]

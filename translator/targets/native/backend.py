@@ -9,6 +9,7 @@ from ndport.translator.passes import pipeline
 from ndport.translator.passes.checks.poll_interrupts import poll_interrupts
 from ndport.translator.passes.driver import run_passes
 from ndport.translator.signature import Signature
+from ndport.translator.targets.common.comments import settle_comments
 from ndport.translator.targets.common.legalise import legalise
 from ndport.translator.targets.common.output import Lowered, Output
 from ndport.translator.targets.native.render import render_legal
@@ -17,6 +18,6 @@ from ndport.translator.targets.native.render import render_legal
 def build(signature: Signature, options: Options, choices: Choices) -> Output:
     program, warnings = evaluate_kernel(signature, options)
     program = run_passes(pipeline.NATIVE, program, options, choices)
-    legal = legalise(poll_interrupts(program) if options.hosted else program)
+    legal = settle_comments(legalise(poll_interrupts(program) if options.hosted else program))
     render = partial(render_legal, options=options)
     return Output(legal.signature, render(legal), warnings, Lowered(legal, render))

@@ -8,6 +8,7 @@ from ndport.translator.diagnostics import Diagnostic, Refusal
 from ndport.translator.ir.statements import Program
 from ndport.translator.options import Options
 from ndport.translator.targets.common import interface
+from ndport.translator.targets.common.comments import heading_lines, settle_comments
 from ndport.translator.targets.common.legalise import legalise
 from ndport.translator.targets.common.names import identifier
 from ndport.translator.targets.common.support import routine_names
@@ -66,7 +67,8 @@ class _File:
             name = self._new_global(name)
             exports = [_exported(definition.name, name)]
         parts += [_function(name, definition.text, body), *exports, *routines.values()]
-        opening = [f"# {interface.marker(program)}", "", *_imports(code)]
+        heading = text.comments(heading_lines(program), 0)
+        opening = [f"# {interface.marker(program)}", *heading, "", *_imports(code)]
         return "\n\n\n".join("\n".join(lines) for lines in (opening, *parts)) + "\n"
 
     def _new_global(self, hint: str) -> str:
@@ -95,7 +97,7 @@ class _File:
         return lines + calls[0]
 
     def _wrapper(self, variant: Variant, ending: str) -> Wrapper:
-        survey = Survey(legalise(fit_loops(variant.program)))
+        survey = Survey(settle_comments(legalise(fit_loops(variant.program))))
         printer = ProcedurePrinter(survey, self._support, lambda n: self._new_global(n + ending))
         self._parts += [*printer.tables(), *map(printer.function, survey.program.procedures)]
         general = ""

@@ -33,7 +33,7 @@ from ndport.translator.ir.statements import (
 )
 from ndport.translator.ir.traverse import substitute, walk
 from ndport.translator.result_forms import UNMET_GUARD
-from ndport.translator.targets.common import layout
+from ndport.translator.targets.common import comments, layout
 from ndport.translator.targets.common.names import Namespace, Rules, hints, identifier
 from ndport.translator.targets.common.support import Support
 from ndport.translator.targets.common.survey import Error, Survey
@@ -134,7 +134,9 @@ class ProcedurePrinter:
     def _body(self, body: Body) -> Lines:
         lines: Lines = []
         for statement in body:
-            lines += text.comments(statement, self._depth) + self._statement(statement)
+            lines += text.comments(comments.texts(statement), self._depth)
+            lines += self._statement(statement)
+            lines += text.comments(comments.texts(statement, below=True), self._depth)
         return lines
 
     def _suite(self, body: Body) -> Lines:

@@ -2,9 +2,9 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import TypeAlias
 
-from ndport.translator.ir.statements import Statement
 from ndport.translator.targets.common import layout
 
 Lines: TypeAlias = list[str]
@@ -57,9 +57,8 @@ def docstring(text: str) -> Lines:
     return [f'"""{lines[0]}', *lines[1:], '"""']
 
 
-def comments(commented: Statement, depth: int) -> Lines:
-    texts = [line.removeprefix(" ") for c in commented.comments for line in c.splitlines() or [""]]
-    return [line.lstrip() for line in layout.comment(texts, "#", 4 * depth)]
+def comments(lines: Iterable[str], depth: int) -> Lines:
+    return [line.lstrip() for line in layout.comment(lines, "#", 4 * depth)]
 
 
 def tuple_of(items: list[str]) -> str:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from ndport.translator import result_forms as forms
 from ndport.translator.ir import ops
 from ndport.translator.ir.statements import Check, Program
-from ndport.translator.signature import Extent
-from ndport.translator.targets.common.interface import extent_text
+from ndport.translator.signature import Extent, extent_text
 from ndport.translator.targets.common.names import identifier, parameters
 from ndport.translator.targets.numba import text
 from ndport.translator.targets.numba.definition import UNKNOWN, Definition

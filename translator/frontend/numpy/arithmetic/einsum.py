@@ -251,5 +251,5 @@ def _estimate(b: Builder, extent: Expr) -> int:
     """The extent at the preset where it is largest."""
     if (number := sizes.literal(extent)) is not None:
         return number
-    values = [evaluate(extent, preset) for preset in b.presets.values()]
+    values = [evaluate(extent, preset) for preset in b.hopes.presets.values()]
     return max((int(value) for value in values if value is not None), default=_UNKNOWN_EXTENT)

@@ -37,7 +37,7 @@ def position(b: Builder, index: Expr, extent: Expr, shape: Shape) -> Expr:
     if b.facts.at_most(sub(extent, 1), index):
         return index
     # Once there is a guard, the general version exists anyway and another guard costs nothing.
-    if (b.varies(index) or b.guards) and b.hope(compare("ge", index, 0)):
+    if (b.varies(index) or b.hopes.guards) and b.hope(compare("ge", index, 0)):
         return index
     return ops.op("wrap", index, extent)
 
@@ -68,11 +68,11 @@ def _hope_in_bounds(b: Builder, index: Expr, extent: Expr) -> bool:
     A first guard costs a general version. That is worth it only in a branch, since elsewhere the
     test can be made exactly, before the loop.
     """
-    if not (b.hopes_freely or b.guards or b.known.is_conditional):
+    if not (b.hopes.are_free or b.hopes.guards or b.known.is_conditional):
         return False
     for condition in compare("lt", index, extent), _in_bounds(b, index, extent):
         if not b.hope(condition):
-            general = b.known.throughout(condition) if b.presets else None
+            general = b.known.throughout(condition) if b.hopes.presets else None
             if general is None or not b.hope(general):
                 return False
             b.assume(condition)
@@ -87,7 +87,7 @@ def _is_out_of_bounds(b: Builder, index: Expr, extent: Expr) -> bool:
 
 def _with_unit_strides(b: Builder, index: Expr, shape: Shape) -> Expr:
     """`i * stride` becomes `i` if every preset has a stride of 1."""
-    if not isinstance(index, Size) or not b.presets:
+    if not isinstance(index, Size) or not b.hopes.presets:
         return index
     factors = [
         atom
@@ -104,7 +104,7 @@ def _hope_for_ones(b: Builder, factors: list[Expr], shape: Shape) -> bool:
         for factor in dict.fromkeys(factors)
         if isinstance(factor, Var)
         and factor not in shape
-        and all(values.get(factor) == 1 for values in b.presets.values())
+        and all(values.get(factor) == 1 for values in b.hopes.presets.values())
     ]
     return sum(b.hope(compare("eq", setting, 1)) for setting in settings) > 0
 

@@ -27,7 +27,7 @@ def require_equal(b: Builder, x: Expr, y: Expr, what: str) -> Expr:
     """One spelling for two extents that must be equal. `what` names them, in the plural."""
     if x == y:
         return x
-    if not (b.facts.equal(x, y) or (b.hopes_freely and b.hope(compare("eq", x, y)))):
+    if not (b.facts.equal(x, y) or (b.hopes.are_free and b.hope(compare("eq", x, y)))):
         text = f"{what} differ: {show(x)} and {show(y)}"
         b.require(compare("eq", x, y), "ValueError", text, "slice the arrays to equal lengths")
     return _plainer(b, x, y)

@@ -145,16 +145,16 @@ def _check_truncation(b: Builder, is_defined: Expr, fits: Expr, dtype: DType) ->
 @contextmanager
 def as_lists(b: Builder, listed: Mapping[Buffer, bool]) -> Iterator[None]:
     """Meanwhile these arrays stand for lists, of Python's numbers or else of NumPy's."""
-    outer, b.listed = b.listed, {**b.listed, **listed}
+    outer, b.lists.converted = b.lists.converted, {**b.lists.converted, **listed}
     try:
         yield
     finally:
-        b.listed = outer
+        b.lists.converted = outer
 
 
 def require_items_fit(b: Builder, items: View, dtype: DType) -> None:
     """An array is cast, but the items of a list are `stored` one by one."""
-    weak = b.listed.get(items.buffer)
+    weak = b.lists.converted.get(items.buffer)
     is_tested = weak is not None and dtype.kind in ("iu" if weak else "i") and b.options.checked
     if not is_tested or items.dtype.kind not in "iuf" or np.can_cast(items.dtype, dtype):
         return

@@ -1,0 +1,23 @@
+"""What is known of the items of lists whose length is decided at run time."""
+
+from dataclasses import dataclass, field
+
+from ndport.translator.frontend.core.values import ListStorage, NumberType
+from ndport.translator.ir.expressions import Buffer, DType
+
+
+@dataclass
+class ListTypes:
+    """`python/item_types.py` owns the first three, which tell the Python type of each item."""
+
+    # For the whole kernel: the types that lists of each dtype hold, if they hold several,
+    mixed: dict[DType, tuple[NumberType, ...]] = field(default_factory=dict)
+    # and the dtypes whose lists cannot keep a tag for each item.
+    untagged: set[DType] = field(default_factory=set)
+    tags: dict[Buffer, Buffer] = field(default_factory=dict)  # for the buffer of a list's items
+    # The arrays that stand for a list in the current call, and whether it holds Python's numbers.
+    converted: dict[Buffer, bool] = field(default_factory=dict)
+    streamed: list[ListStorage] = field(default_factory=list)  # each time that one was iterated
+
+    def for_procedure(self) -> "ListTypes":
+        return ListTypes(self.mixed, self.untagged)

@@ -1,0 +1,81 @@
+"""The parts of the evaluator's state for one procedure. Each names the module that owns it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ndport.translator.diagnostics import Diagnostic
+from ndport.translator.frontend.core.builder import Hole
+from ndport.translator.frontend.core.frames import Frame, Function, Target
+from ndport.translator.frontend.core.problems import NeedCases, NeedStatic
+from ndport.translator.frontend.core.values import Dict, List, Value
+from ndport.translator.ir import sizes
+from ndport.translator.ir.expressions import Var
+from ndport.translator.ir.traverse import variables
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
+
+
+@dataclass(frozen=True)
+class Unrollable:
+    """An enclosing loop that could be unrolled instead."""
+
+    serial: int
+    counters: set[Var] = field(default_factory=set)  # one for each trial
+
+    def solves(self, need: NeedStatic) -> bool:
+        if need.value is None:
+            return 0 < need.region < self.serial
+        if isinstance(need, NeedCases):
+            return not self.counters.isdisjoint(variables(need.value))
+        return sizes.age(need.value) > self.serial
+
+
+@dataclass
+class Loops:
+    """The run-time loops around the current statement. Owned by `evaluator/loops.py`."""
+
+    unrollable: list[Unrollable] = field(default_factory=list)
+    first_trip_errors: set[Diagnostic] = field(default_factory=set)  # certain to be reached
+
+
+@dataclass
+class Exits:
+    """Ways out of the current statement. Owned by `flow/branches.py`."""
+
+    open: int = 0  # paths that have left for a join that is still to come
+    handlers: list[tuple[frozenset[str], Target]] = field(default_factory=list)  # of each `try`
+
+
+@dataclass(frozen=True)
+class Unit:
+    """What would be evaluated again for each case. Owned by `flow/cases.py`."""
+
+    start: int = 0  # the serial at which it began
+    finished: dict[py.Expr, Value] = field(default_factory=dict)  # its expressions so far
+    replayed: Mapping[py.Expr, Value] = field(default_factory=dict)  # those of an earlier attempt
+
+
+@dataclass
+class Mutations:
+    """Lists and dicts that change at run time. Owned by `flow/mutation.py`."""
+
+    statement_start: int = 0  # the serial at which the current statement began
+    are_present: bool = False
+    tracked: list[List | Dict] = field(default_factory=list)  # those whose items have hidden names
+
+
+@dataclass
+class Imports:
+    """The modules that have been evaluated. Owned by `evaluator/modules.py`."""
+
+    prologue: Hole = field(default_factory=Hole)  # their code, wherever each is first needed
+    frames: dict[SourceFile, Frame] = field(default_factory=dict)
+    is_running: bool = False
+
+
+@dataclass
+class Inlining:
+    """The calls that are evaluated in place. Owned by `evaluator/inlining.py`."""
+
+    active: list[tuple[Function, int]] = field(default_factory=list)  # each with its region
+    heavy_calls: dict[py.FunctionDef, int] = field(default_factory=dict)  # counted for outlining

@@ -1,0 +1,113 @@
+"""What all procedures and trials of one kernel share. Each part names the module that owns it."""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from ndport.translator.diagnostics import Diagnostic, Place
+from ndport.translator.frontend.core.builder import Cache
+from ndport.translator.frontend.core.list_types import ListTypes
+from ndport.translator.frontend.core.liveness import Liveness
+from ndport.translator.frontend.core.values import Value
+from ndport.translator.ir import statements as ir
+from ndport.translator.ir.expressions import Buffer, DType, Expr, next_serial
+from ndport.translator.options import Options
+from ndport.translator.signature import Signature
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
+
+# Statements evaluated in one translation, trials included. It bounds unrolling and inlining, and
+# not the length of the source, so each statement's first few evaluations are free.
+STEP_LIMIT = 30_000
+_FREE_STEPS = 8
+
+
+class TooLarge(Exception):
+    def __init__(self, place: Place) -> None:
+        self.place = place
+
+
+@dataclass
+class Budget:
+    """The statements that have been evaluated. Owned by `evaluator/statements.py`."""
+
+    steps: int = 0
+    evaluations: Counter[py.Stmt] = field(default_factory=Counter)
+
+    def spend(self, node: py.Stmt, place: Place) -> None:
+        self.evaluations[node] += 1
+        self.steps += self.evaluations[node] > _FREE_STEPS
+        if self.steps > STEP_LIMIT:
+            raise TooLarge(place)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A procedure, and what its call means in terms of its parameters."""
+
+    procedure: ir.Procedure
+    result: Value
+    made: tuple[Buffer, ...]  # the last parameters: arrays that it returns and callers allocate
+    guards: tuple[Expr, ...]
+    returns: bool = True
+
+
+@dataclass
+class Procedures:
+    """Which helpers become procedures. Owned by `evaluator/procedures.py`."""
+
+    summaries: dict[tuple[Hashable, ...], Summary | None] = field(default_factory=dict)
+    outlined: set[py.FunctionDef] = field(default_factory=set)
+    considered: set[py.FunctionDef] = field(default_factory=set)  # for outlining, already
+    recursive: set[py.FunctionDef] = field(default_factory=set)
+    # Functions that cannot be procedures, each with the errors that showed it.
+    inline_only: dict[py.FunctionDef, tuple[Diagnostic, ...]] = field(default_factory=dict)
+    too_deep: set[py.FunctionDef] = field(default_factory=set)  # to inline, and refused
+    warnings: list[Diagnostic] = field(default_factory=list)
+
+
+@dataclass
+class Caches:
+    """The functions under `lru_cache`. Owned by `evaluator/caching.py`."""
+
+    kept: dict[py.FunctionDef, Cache] = field(default_factory=dict)
+    keys: dict[py.FunctionDef, list[list[Value]]] = field(default_factory=dict)  # of their calls
+
+
+@dataclass
+class Quirks:
+    """Byte orders, `np.matrix` and sparse formats. Owned by `evaluator/quirks.py`."""
+
+    are_present: bool = False
+    sparse_classes: set[str] = field(default_factory=set)  # "matrix" or "array"
+    # The serial from which on a sparse matrix may be in another format than SciPy's.
+    foreign_formats_since: int = 0
+
+
+@dataclass
+class Session:
+    signature: Signature
+    options: Options
+    # Owned by `evaluator/modules.py`.
+    sources: dict[Path, SourceFile] = field(default_factory=dict)
+    scopes: dict[py.Node, tuple[frozenset[str], Liveness]] = field(default_factory=dict)
+    module_arrays: set[Buffer] = field(default_factory=set)
+    # What an earlier trial has shown, for the next one to heed. See `kernel.py`.
+    exact_sites: frozenset[Place] = frozenset()  # where a copy does not pass for an alias
+    exact_loops: set[py.Stmt] = field(default_factory=set)  # whose sums may not round their starts
+    stand_ins: dict[str, str] = field(default_factory=dict)  # for arguments that a guard equates
+    result_dtypes: dict[str, DType] = field(default_factory=dict)  # of outputs that we make
+    zero_axes: Literal["arrays", "numbers"] | None = None  # what `without_axes` has given
+
+    budget: Budget = field(default_factory=Budget)
+    procedures: Procedures = field(default_factory=Procedures)
+    caches: Caches = field(default_factory=Caches)
+    quirks: Quirks = field(default_factory=Quirks)
+    lists: ListTypes = field(default_factory=ListTypes)
+    comments: dict[ir.Comment, None] = field(default_factory=dict)  # of the statements evaluated
+
+    def procedure_name(self, hint: str) -> str:
+        """Unique among all trials. The procedures that are kept get plain names at the end."""
+        return f"{hint} {next_serial()}"
