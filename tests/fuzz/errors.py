@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 import warnings
 from contextlib import suppress
 
@@ -10,6 +11,7 @@ import numpy as np
 from tests.fuzz.reference import ERRORS
 
 _MOST_FAILURES = 500
+_HIDDEN = re.compile("broadcast|cannot convert float")  # harmless data is never to blame for these
 
 
 def is_instance(error, name):
@@ -86,8 +88,8 @@ class _Survivor(ast.NodeTransformer):
             try:
                 exec(code, values)
             except ERRORS as other:
-                is_hidden = "broadcast" in str(other) or isinstance(other, ZeroDivisionError)
-                self.errors += [other] * (values is names or is_hidden)
+                is_hidden = isinstance(other, ZeroDivisionError) or _HIDDEN.search(str(other))
+                self.errors += [other] * bool(values is names or is_hidden)
             except Exception:
                 continue  # a slice, or a name of a comprehension
         self.failures += 1

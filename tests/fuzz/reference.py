@@ -133,6 +133,15 @@ class Watcher:
             raise Invalid("a float that the integer cannot hold")
         return value
 
+    def bins(self, value):
+        """NumPy lets a NaN stand anywhere among them, and then bisects what is not sorted."""
+        bins = np.asarray(value)
+        if bins.ndim == 1 and np.isnan(bins).any():
+            rising = bins if (bins[1:] > bins[:-1]).any() else bins[::-1]
+            if not np.array_equal(rising, np.sort(bins), equal_nan=True):
+                raise Invalid("a search of unsorted bins")
+        return value
+
     def stored(self, value, target):
         """NumPy tests a lone number in most stores, and then its exception is the answer."""
         self.must_raise = isinstance(target, np.ndarray) and not _fits(value, target)
@@ -181,6 +190,8 @@ class _Instrument(ast.NodeTransformer):
         node = self.generic_visit(node)
         if isinstance(node.func, ast.Attribute) and node.func.attr == "astype" and node.args:
             node.func.value = _watched("converted", node.func.value, node.args[0])
+        if isinstance(node.func, ast.Attribute) and node.func.attr == "digitize":
+            node.args[1] = _watched("bins", node.args[1])
         return _watched(self.method, node)
 
     def visit_While(self, node):

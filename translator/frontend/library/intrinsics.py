@@ -66,6 +66,11 @@ def hoped(condition: Array) -> bool:
     return bool(condition)
 
 
+def guarded(condition: Array) -> bool:
+    """As `hoped`, but only where a call that fails the guard gets a translation of its own."""
+    return bool(condition)
+
+
 def assign_where(target: Array, source: Array, mask: Array) -> None:
     """Stores only the chosen elements, in the order that NumPy takes."""
     np.copyto(target, source, "unsafe", mask)

@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import Array, DType, implements, known, require
+from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    DType,
+    guarded,
+    hoped,
+    implements,
+    numpy_from,
+    require,
+)
 
 
 @implements("numpy.outer")
@@ -54,11 +62,12 @@ def cross(
 
 def _components(vectors: Array, axis: int, dtype: DType) -> Array:
     vectors = np.moveaxis(vectors, axis, 0)
-    count = 2 if known(vectors.shape[0] == 2) else 3
+    length = vectors.shape[0]
+    count = 2 if not (numpy_from("2.5.0") or guarded(length == 3)) and hoped(length == 2) else 3
     require(
-        vectors.shape[0] == count,
+        length == count,
         "ValueError",
-        "cross needs vectors of 3 components, or of 2 if that is known at translation time",
+        "cross needs vectors of 3 components, or before NumPy 2.5 of 2 if the presets have those",
         "slice the components, as in `a[..., :2]`, or give their number as a literal in the shape",
     )
     return [vectors[i].astype(dtype) for i in range(count)]

@@ -73,6 +73,11 @@ def hoped(b: Builder, condition: Value) -> bool:
     return b.hope(_condition(b, condition))
 
 
+@rule("intrinsics.guarded")
+def guarded(b: Builder, condition: Value) -> bool:
+    return (b.hope if b.options.hosted else b.facts.prove)(_condition(b, condition))
+
+
 @rule("intrinsics.assign_where")
 def assign_where(b: Builder, target: View, source: View, mask: View) -> None:
     masked_assign(b, target, source, mask)

@@ -4,6 +4,8 @@ import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
     Array,
+    guarded,
+    hoped,
     implements,
     known,
     record,
@@ -159,7 +161,8 @@ def qr(a: Array, mode: str = "reduced") -> Array:
 def matrix_power(a: Array, n: int) -> Array:
     a = as_square(a)
     require(isinstance(n, (int, np.integer)), "TypeError", "exponent must be an integer", "use int")
-    if known(n < 0):
+    # The inverse of integers has another dtype.
+    if known(n < 0) or (a.dtype.kind not in "fc" and not guarded(n >= 0) and hoped(n < 0)):
         a, n = inv(a), -n
     if known(n == 1):
         return a

@@ -44,9 +44,11 @@ def searchsorted(a: Array, v: Array, side: str = "left", sorter: Array = None) -
 @implements("numpy.digitize")
 def digitize(x: Array, bins: Array, right: bool = False) -> Array:
     bins = np.asarray(bins)
-    rises, falls = np.all(bins[1:] >= bins[:-1]), np.all(bins[1:] <= bins[:-1])
-    require(rises or falls, "ValueError", "bins must rise or fall monotonically")
+    # NumPy takes the direction from the first bin that differs, and a NaN there for a fall.
+    rises = np.all(bins[1:] == bins[:-1]) or np.any(bins[1:] > bins[:-1])
     rising = np.where(rises, bins, bins[::-1])
+    is_sorted = np.all((rising[1:] >= rising[:-1]) | np.isnan(rising[1:]))
+    require(is_sorted, "ValueError", "bins must rise or fall monotonically")
     found = searchsorted(rising, x, "left" if right else "right")
     return np.where(rises, found, len(bins) - found)[()]
 

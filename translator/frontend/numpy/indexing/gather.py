@@ -15,6 +15,7 @@ from ndport.translator.frontend.core.values import (
     describe,
     is_number,
     scalar,
+    size_of,
 )
 from ndport.translator.frontend.numpy.indexing.compaction import count, nonzero, selected
 from ndport.translator.frontend.numpy.indexing.keys import IndexArray, Selection, select
@@ -296,6 +297,10 @@ def take(
             indices = b.call("numpy.maximum", indices, 0)
     elif mode != "raise":
         raise invalid("ValueError", "unknown `mode`", "use 'raise', 'wrap' or 'clip'")
+    elif is_number(indices) and not b.facts.prove(ops.negate(unchecked)):
+        index, length = size_of(indices, "an index"), view.shape[place]
+        if not b.facts.prove(ops.all_of(compare("ge", index, 0), compare("lt", index, length))):
+            indices = as_array(b, indices)  # only the test of an array can be waived
     selection = select(b, view, (*[slice(None)] * place, indices))
     picked: Access | View = selection.view
     if selection.arrays:

@@ -153,14 +153,14 @@ def set_flat(b: Builder, iterator: Record, key: Value, value: Value, /) -> None:
         source = b.call("ndarray.flatten", as_array(b, value, elements.dtype))
         wanted = b.call("operator.getitem", elements, key).shape
         if not b.facts.at_most(sizes.mul(*wanted), source.size):
-            text = "there are no values to store"
-            b.require(compare("ge", source.size, 1), "ValueError", text, "test the size first")
-            value = b.tabulate(
-                wanted,
-                lambda at: source.read([sizes.mod(sizes.flat_index(wanted, at), source.size)]),
-            )
-        else:
-            value = b.tabulate(wanted, lambda at: source.read([sizes.flat_index(wanted, at)]))
+            with b.when(compare("ge", source.size, 1)):  # with no values, nothing is stored
+                repeated = b.tabulate(
+                    wanted,
+                    lambda at: source.read([sizes.mod(sizes.flat_index(wanted, at), source.size)]),
+                )
+                b.call("operator.setitem", elements, key, repeated)
+            return
+        value = b.tabulate(wanted, lambda at: source.read([sizes.flat_index(wanted, at)]))
     b.call("operator.setitem", elements, key, value)
 
 

@@ -155,10 +155,17 @@ def _copied(b: Builder, view: View, shape: Shape) -> View:
     return regrouped(b, b.tabulate(view.shape, view.read), shape)
 
 
+def _is_left_open(b: Builder, extent: Expr) -> bool:
+    """Whether it is negative. A caller in Python translates again for an argument that is."""
+    if b.facts.nonnegative(extent) or (b.options.hosted and b.hope(compare("ge", extent, 0))):
+        return False
+    return b.hope(compare("le", extent, -1))
+
+
 def _new_shape(b: Builder, view: View, requested: Value) -> Shape:
     items = one_or_many(b, requested)
     given = [b.facts.simplify(as_integer(b, item, "an extent")) for item in items]
-    unknown = [axis for axis, extent in enumerate(given) if b.facts.at_most(extent, -1)]
+    unknown = [axis for axis, extent in enumerate(given) if _is_left_open(b, extent)]
     if len(unknown) > 1:
         raise invalid("ValueError", "only one extent may be -1", "write the others out")
     known = [as_extent(b, item) for axis, item in enumerate(items) if axis not in unknown]
