@@ -4,6 +4,7 @@ from ndport.translator.ir.expressions import DType, Expr
 from ndport.translator.targets.c.expressions import CExpressions
 from ndport.translator.targets.c.files import CFiles
 from ndport.translator.targets.c.procedures import CPrinter
+from ndport.translator.targets.common.breaks import called
 from ndport.translator.targets.common.expressions import Code
 
 
@@ -21,7 +22,7 @@ class CppExpressions(CExpressions):
     def converted(self, code: Code, dtype: DType) -> Code:
         if dtype.kind == "b":
             return code  # the library's tests already give a bool
-        return Code(f"{self.type_name(dtype)}({code.text})")
+        return Code(called(self.type_name(dtype), code.text))
 
 
 class CppPrinter(CPrinter):
@@ -31,10 +32,10 @@ class CppPrinter(CPrinter):
     alignas = "alignas"
 
     def typed_memory(self, address: str, dtype: DType) -> str:
-        return f"static_cast<{self.type_name(dtype)} *>({address})"
+        return called(f"static_cast<{self.type_name(dtype)} *>", address)
 
     def address_of_copy(self, value: Expr) -> str:
-        return f"{self.use('by_address')}<{self.type_name(value.dtype)}>({self.text(value)})"
+        return called(f"{self.use('by_address')}<{self.type_name(value.dtype)}>", self.text(value))
 
     def has_reduction(self, combiner: str, dtype: DType) -> bool:
         return dtype.kind != "c" and super().has_reduction(combiner, dtype)

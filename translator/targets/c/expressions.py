@@ -17,12 +17,14 @@ from ndport.translator.ir.expressions import (
     Select,
     Var,
 )
+from ndport.translator.targets.common.breaks import called, enclosed, indexed
 from ndport.translator.targets.common.expressions import (
     Binding,
     Code,
     ExpressionPrinter,
     as_logic,
     digits,
+    joined,
     truncation_type,
     unwidened,
 )
@@ -133,11 +135,11 @@ class CExpressions(ExpressionPrinter):
 
     def element(self, element: Load) -> str:
         if len(element.indices) == 1:
-            return f"{self.names[element.buffer]}[{self.text(unwidened(element.indices[0]))}]"
-        return f"{self.names[element.buffer]}[{self.sum(self.arranger.offset(element)).text}]"
+            return indexed(self.names[element.buffer], self.text(unwidened(element.indices[0])))
+        return indexed(self.names[element.buffer], self.sum(self.arranger.offset(element)).text)
 
     def truth_of_byte(self, element: Load) -> Code:
-        return Code(f"{self.support.use('is_true')}(&{self.element(element)})")
+        return Code(called(self.support.use("is_true"), "&" + self.element(element)))
 
     def operand(self, value: Expr, binding: int) -> str:
         code = self.code(value)
@@ -147,7 +149,7 @@ class CExpressions(ExpressionPrinter):
         return code.at(binding)
 
     def converted(self, code: Code, dtype: DType) -> Code:
-        return Code(f"({self.type_name(dtype)}){code.at(Binding.PREFIX)}", Binding.PREFIX)
+        return Code(enclosed(self.type_name(dtype)) + code.at(Binding.PREFIX), Binding.PREFIX)
 
     def cast(self, value: Expr, dtype: DType) -> Code:
         if value.dtype.kind == "f" and dtype.kind in "iu":
@@ -160,7 +162,8 @@ class CExpressions(ExpressionPrinter):
         if logic := as_logic(value):
             return self.operation(logic)
         condition, then = (self.operand(part, Binding.OR) for part in (value.condition, value.then))
-        return Code(f"{condition} ? {then} : {self.text(value.otherwise)}", Binding.CHOICE)
+        arms = joined(" : ", Binding.CHOICE, then, self.text(value.otherwise))
+        return joined(" ? ", Binding.CHOICE, condition, arms.text)
 
     def operation(self, value: Op) -> Code:
         name, args = value.name, value.args
@@ -171,7 +174,7 @@ class CExpressions(ExpressionPrinter):
             # Compilers suspect a mistake in `!a == b`.
             binding = Binding.ATOM if dtype == BOOL else Binding.SUM
             left, right = (self.operand(unwidened(arg), binding) for arg in args)
-            return Code(f"{left} {_COMPARISONS[name]} {right}", Binding.COMPARISON)
+            return joined(f" {_COMPARISONS[name]} ", Binding.COMPARISON, left, right)
         if name in _ROUTINES:
             return self.call(self.support.use(name, dtype), *args)
         if dtype == BOOL:
@@ -196,9 +199,8 @@ class CExpressions(ExpressionPrinter):
             return Code("!" + self.operand(value.args[0], Binding.PREFIX), Binding.PREFIX)
         binding, sign = (Binding.AND, " && ") if value.name == "and" else (Binding.OR, " || ")
         codes = map(self.code, value.args)
-        return Code(
-            sign.join(c.text if c.binding == binding else c.at(Binding.NOT) for c in codes), binding
-        )
+        texts = (c.text if c.binding == binding else c.at(Binding.NOT) for c in codes)
+        return joined(sign, binding, *texts)
 
     def _integer(self, value: Op) -> Code:
         name, args, dtype = value.name, value.args, value.dtype
@@ -212,7 +214,7 @@ class CExpressions(ExpressionPrinter):
             case "bitand" | "bitor" | "bitxor", (left, right):
                 chained = isinstance(left, Op) and left.name == name
                 first = self.text(left) if chained else self._mask(left)
-                return Code(f"{first} {_BITWISE[name]} {self._mask(right)}", Binding.BITS)
+                return joined(f" {_BITWISE[name]} ", Binding.BITS, first, self._mask(right))
             case "invert", (inner,):
                 return Code("~" + self.operand(inner, Binding.PREFIX), Binding.PREFIX)
             case "shl" | "shr", (left, Const(int(count))) if 0 <= count < 8 * dtype.itemsize and (

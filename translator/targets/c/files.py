@@ -1,6 +1,5 @@
 """The source file and the header of C and of the languages that derive from it."""
 
-import itertools
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,6 +10,7 @@ from ndport.translator.options import Options
 from ndport.translator.targets.c.expressions import SUPPORT, CExpressions
 from ndport.translator.targets.c.procedures import CPrinter
 from ndport.translator.targets.common import interface, layout
+from ndport.translator.targets.common.breaks import at_commas, called, listed, plain
 from ndport.translator.targets.common.names import Rules, parameters
 from ndport.translator.targets.common.statements import Lines
 from ndport.translator.targets.common.support import fill_template, routine_names, word_list
@@ -24,12 +24,23 @@ _VECTOR_FUNCTIONS = {
 }
 
 
-def _string(text: str) -> list[str]:
+def string_literals(text: str) -> list[str]:
     """Literals that join to the text and a newline."""
     escapes = {ord("\\"): "\\\\", ord('"'): '\\"', ord("?"): "\\?"}
     parts = [piece.translate(escapes) for piece in layout.pieces(text)]
     parts[-1] += "\\n"
     return [f'"{part}"' for part in parts]
+
+
+def wrapped(text: str, indent: int = 0) -> str:
+    """A statement of a template, in as many lines as it needs."""
+    return "\n".join(layout.wrap(text, indent))
+
+
+def routine_lines(text: str) -> Lines:
+    """A support routine, whose lines may have outgrown the width with the name of their type."""
+    lines = ((line.lstrip(), len(line) - len(line.lstrip())) for line in text.splitlines())
+    return [part for line, indent in lines for part in layout.wrap(at_commas(line), indent)]
 
 
 def _paragraphs(parts: Iterable[Lines]) -> list[str]:
@@ -95,14 +106,12 @@ class CFiles:
         short: Lines = []
         parts = [short]
         for text in texts.values():
-            match lines := text.splitlines():
+            match text.splitlines():
                 case [head, only, "}"] if not any(f"{other}(" in only for other in texts):
                     if len(joined := f"{head} {only.strip()} }}") <= layout.WIDTH:
                         short.append(joined)
                         continue
-            indents = [len(line) - len(line.lstrip()) for line in lines]
-            wrapped = map(layout.wrap, map(str.lstrip, lines), indents)
-            parts.append(list(itertools.chain.from_iterable(wrapped)))
+            parts.append(routine_lines(text))
         return _paragraphs(parts)
 
     def _vector_functions(self) -> dict[int, list[str]]:
@@ -129,10 +138,10 @@ class CFiles:
         kinds += ["size_t"] * len(lengths)
         linkage = 'extern "C" ' if self.is_cpp else ""
         return [
-            *layout.wrap(f"{linkage}void {routine}_({', '.join(kinds)});", 0),
+            *layout.wrap(called(f"{linkage}void {routine}_", *kinds) + ";", 0),
             "",
-            *layout.wrap(f"static void {routine}({', '.join(parameters)}) {{", 0),
-            *layout.wrap(f"{routine}_({', '.join(args + lengths)});", 4),
+            *layout.wrap(called(f"static void {routine}", *parameters) + " {", 0),
+            *layout.wrap(called(f"{routine}_", *args, *lengths) + ";", 4),
             "}",
         ]
 
@@ -142,9 +151,10 @@ class CFiles:
         texts = [self.expressions.text(ops.const(value, table.dtype)) for value in values]
         kind, name = self.expressions.type_name(table.dtype), self.printer.tables[table]
         head = f"static const {kind} {name}[{len(texts)}] = {{"
-        if len(short := head + ", ".join(texts) + "};") <= layout.WIDTH:
+        if len(short := plain(head + listed(*texts) + "};")) <= layout.WIDTH:
             return [short]
-        return [head, *(f"    {run}," for run in layout.fill(texts, layout.WIDTH - 5)), "};"]
+        runs = layout.fill(texts, layout.WIDTH - 5)
+        return [head, *(f"    {plain(run)}," for run in runs), "};"]
 
     def _exported(self) -> str:
         printer, expressions, entry = self.printer, self.expressions, self.program.entry
@@ -159,7 +169,7 @@ class CFiles:
             expressions.sum(expressions.arranger.count(b.shape, b.dtype.itemsize)).text
             for b in workspace
         ]
-        sizes = [f"{printer.use('pad_to_64')}({size})" for size in sizes]
+        sizes = [called(printer.use("pad_to_64"), size) for size in sizes]
         unsized = [names[var] for var in entry.scalars if var not in printer.read]
         printer.read.difference_update(entry.scalars)
         body = printer.procedure_body(entry, owned if workspace else None)
@@ -168,9 +178,11 @@ class CFiles:
         for at, (buffer, size) in enumerate(zip(workspace, sizes, strict=True)):
             if buffer in printer.read:
                 kind = expressions.type_name(buffer.dtype)
-                carving += printer.line(f"{kind} *const {names[buffer]} = ({kind} *){cursor};")
+                carving += printer.assignment(
+                    f"{kind} *const {names[buffer]}", f"({kind} *){cursor}"
+                )
             if at + 1 < len(workspace):
-                carving += printer.line(f"{cursor} += {size};")
+                carving += printer.assignment(cursor, size, "+=")
         if not any(buffer in printer.read for buffer in workspace):
             carving += printer.line(f"(void){cursor};") if workspace else []
         printer.indent -= printer.indent_width
@@ -186,21 +198,21 @@ class CFiles:
         return fill_template(
             "c/exported.c.j2",
             base=self.base,
-            wrap=lambda text, indent=0: "\n".join(layout.wrap(text, indent)),
+            wrap=wrapped,
             linkage='extern "C" ' if self.is_cpp else "",
             null=printer.null,
-            scalars=", ".join(scalars) or "void",
-            parameters=", ".join(pointers + scalars + pair),
-            scalar_names=", ".join(names[var] for var in entry.scalars),
-            arguments=", ".join(
-                [*(names[s] for s in entry.buffers + entry.scalars), "workspace", "workspace_size"]
+            scalars=listed(*scalars) or "void",
+            parameters=listed(*pointers, *scalars, *pair),
+            scalar_names=listed(*(names[var] for var in entry.scalars)),
+            arguments=listed(
+                *(names[s] for s in entry.buffers + entry.scalars), "workspace", "workspace_size"
             ),
             sizes=sizes,
             unsized=printer.discard(unsized),
             opening=printer.discard(unused),
             ignores_workspace=self.ignores_workspace,
             body=carving + body,
-            messages=[_string(error.message) for error in self.survey.codes],
+            messages=[string_literals(error.message) for error in self.survey.codes],
             needed=needed,
             cursor=cursor,
             owned=names[owned],
@@ -231,12 +243,10 @@ class CFiles:
             is_cpp=self.is_cpp,
             has_bool=any(dtype.kind == "b" for dtype in dtypes),
             has_complex=any(dtype.kind == "c" for dtype in dtypes),
-            wrap=lambda text: "\n".join(layout.wrap(text, 0)),
+            wrap=wrapped,
             usage=layout.comment(interface.usage(self.survey, names, self.ignores_workspace), "//"),
             codes=layout.comment(interface.error_codes(self.survey), "//"),
             threaded=self.survey.threaded,
-            scalars=", ".join(scalars) or "void",
-            parameters=", ".join(
-                [*pointers, *scalars, "uint8_t *workspace, int64_t workspace_size"]
-            ),
+            scalars=listed(*scalars) or "void",
+            parameters=listed(*pointers, *scalars, "uint8_t *workspace", "int64_t workspace_size"),
         )

@@ -38,6 +38,18 @@ from ndport.translator.ir.traverse import bodies
 from ndport.translator.options import Options
 from ndport.translator.targets.c.expressions import CExpressions
 from ndport.translator.targets.common import layout
+from ndport.translator.targets.common.breaks import (
+    PLUS,
+    Joint,
+    after,
+    assigned,
+    before,
+    called,
+    clauses,
+    enclosed,
+    indexed,
+    plain,
+)
 from ndport.translator.targets.common.expressions import Binding
 from ndport.translator.targets.common.names import Rules
 from ndport.translator.targets.common.statements import (
@@ -88,6 +100,9 @@ class CPrinter(StatementPrinter):
     def line(self, text: str) -> Lines:
         return layout.wrap(text, self.indent)
 
+    def assignment(self, target: str, value: str, sign: str = "=") -> Lines:
+        return self.line(assigned(target, value, sign) + ";")
+
     def pragma(self, directive: str) -> Lines:
         return layout.wrap(f"#pragma omp {directive}", self.indent, tail=" \\")
 
@@ -96,7 +111,7 @@ class CPrinter(StatementPrinter):
         return address
 
     def address_of_copy(self, value: Expr) -> str:
-        return f"&({self.type_name(value.dtype)}){{{self.text(value)}}}"
+        return "&" + enclosed(self.type_name(value.dtype)) + enclosed(self.text(value), "{}")
 
     def pointer(self, buffer: Buffer, constant: bool, restrict: bool = True) -> str:
         qualifier = f"{self.restrict} " if restrict else ""
@@ -109,7 +124,7 @@ class CPrinter(StatementPrinter):
     def discard(self, names: list[str]) -> Lines:
         """Says that leaving these parameters unused is no mistake."""
         runs = layout.fill((f"(void){name}" for name in names), layout.WIDTH - 5)
-        return [f"    {run};" for run in runs]
+        return [f"    {plain(run)};" for run in runs]
 
     def unused(self, procedure: Procedure) -> list[str]:
         used = self.read | self.written_through
@@ -124,7 +139,7 @@ class CPrinter(StatementPrinter):
             parameters.append(f"{self.type_name(var.dtype)} *{self.restrict} {self.names[var]}")
         name = self.procedure_names[procedure.name]
         result = "int32_t" if self.can_fail else "void"
-        head = f"static {result} {name}({', '.join(parameters) or 'void'})"
+        head = called(f"static {result} {name}", *(parameters or ["void"]))
         body = self.procedure_body(procedure)
         unused = self.unused(procedure)
         doc = "" if procedure.doc == self.program.entry.doc else procedure.doc
@@ -156,7 +171,7 @@ class CPrinter(StatementPrinter):
                 unused = [] if var in self.read else self.line(f"(void){self.names[var]};")
                 start = self.text(ops.const(0, var.dtype) if value is None else value)
                 kind = ("" if var.mutable else "const ") + self.type_name(var.dtype)
-                return self.line(f"{kind} {self.names[var]} = {start};") + unused
+                return self.assignment(f"{kind} {self.names[var]}", start) + unused
             case Assign(target, value) | Store(target, value):
                 return self._assignment(target, value)
             case Alloc():
@@ -164,12 +179,12 @@ class CPrinter(StatementPrinter):
             case Resize(buffer, length):
                 name = self.names[buffer]
                 memory = self._allocation(replace(buffer, shape=(length,)), name)
-                lines = self.line(f"free({name});") + self.line(f"{name} = {memory};")
+                lines = self.line(f"free({name});") + self.assignment(name, memory)
                 return lines + self._allocated(buffer, self.heap.index(buffer))
             case For():
                 return self._for(statement, tail)
             case While(condition):
-                head = self.line(f"while ({self.text(condition)}) {{")
+                head = self.line(f"while {enclosed(self.text(condition))} {{")
                 return head + self.loop_body(statement, tail) + self.line("}")
             case If():
                 return self._if(statement, tail)
@@ -195,11 +210,12 @@ class CPrinter(StatementPrinter):
             match value:
                 case Op("add", (left, Op("mul", factors))) if loop.schedule.multiply_add:
                     fused = call(routine("multiply_add", value.dtype), *factors, left)
-                    return self.line(f"{place} = {fused.text};")
+                    return self.assignment(place, fused.text)
             if isinstance(target, Load) and value.dtype.kind == "c" and _calls_maths(loop):
-                return self.line(f"{routine('store', value.dtype)}(&{place}, {self.text(value)});")
+                store = routine("store", value.dtype)
+                return self.line(called(store, f"&{place}", self.text(value)) + ";")
         sign, value = self._compound(target, value)
-        return self.line(f"{place} {sign} {self.text(value)};")
+        return self.assignment(place, self.text(value), sign)
 
     def _compound(self, target: Var | Load, value: Expr) -> tuple[str, Expr]:
         """The assignment operator that says it shortest, and its right side."""
@@ -231,7 +247,7 @@ class CPrinter(StatementPrinter):
         if alloc.placement == "heap":
             memory = self._allocation(buffer, name)
             declaration = self.pointer(buffer, constant=False, restrict=not buffer.growable)
-            return self.line(f"{declaration} = {memory};") + self._allocated(buffer, len(self.heap))
+            return self.assignment(declaration, memory) + self._allocated(buffer, len(self.heap))
         if buffer not in self.read and buffer not in self.written_through:
             return []
         if isinstance(alloc.placement, Slot):
@@ -240,8 +256,8 @@ class CPrinter(StatementPrinter):
             self.read.add(parent)
             start = self.names[parent]
             if offset != sizes.ZERO:
-                start += " + " + self.expressions.operand(offset, Binding.PRODUCT)
-            return self.line(f"{kind} *const {name} = {start};")
+                start += PLUS + self.expressions.operand(offset, Binding.PRODUCT)
+            return self.assignment(f"{kind} *const {name}", start)
         count = max(literal_count(buffer), 1)
         start = f" = {self.zeroed}" if self.needs_zeroes(buffer) else ""
         unused = [] if buffer in self.read else self.line(f"(void){name};")
@@ -251,7 +267,8 @@ class CPrinter(StatementPrinter):
 
     def _allocation(self, buffer: Buffer, name: str) -> str:
         count = self.expressions.sum(self.expressions.arranger.count(buffer.shape)).text
-        return self.typed_memory(f"{self.use('allocate')}({count}, sizeof *{name})", buffer.dtype)
+        memory = called(self.use("allocate"), count, f"sizeof *{name}")
+        return self.typed_memory(memory, buffer.dtype)
 
     def _allocated(self, buffer: Buffer, position: int) -> Lines:
         name = self.names[buffer]
@@ -260,9 +277,8 @@ class CPrinter(StatementPrinter):
 
     def _fail(self, code: str) -> Lines:
         if self._heap_list:
-            return self.line(
-                f"return {self.use('free_all')}({self._heap_list}, {len(self.heap)}, {code});"
-            )
+            freeing = called(self.use("free_all"), self._heap_list, str(len(self.heap)), code)
+            return self.line(f"return {freeing};")
         return self.release(self.heap) + self.line(f"return {code};")
 
     def _fail_if(self, condition: str, code: str) -> Lines:
@@ -277,7 +293,7 @@ class CPrinter(StatementPrinter):
             case [only] if only.split()[0].rstrip(";") in ("return", "break", "continue", "goto"):
                 if len(short := self.line(f"if ({condition}) {only.strip()}")) == 1:
                     return short
-        return self.line(f"if ({condition}) {{") + body + self.line("}")
+        return self.line(f"if {enclosed(condition)} {{") + body + self.line("}")
 
     def _if(self, statement: If, tail: Tail) -> Lines:
         chain, rest = self.branches(statement)
@@ -285,7 +301,8 @@ class CPrinter(StatementPrinter):
             return self._guarded(self.text(statement.condition), self.body(statement.then, tail))
         lines: Lines = []
         for branch in chain:
-            lines += self.line(f"{'} else ' if lines else ''}if ({self.text(branch.condition)}) {{")
+            keyword = clauses("} else", "if") if lines else "if"
+            lines += self.line(f"{keyword} {enclosed(self.text(branch.condition))} {{")
             lines += self.body(branch.then, tail)
         if otherwise := self.body(rest, tail):
             lines += self.line("} else {") + otherwise
@@ -306,9 +323,12 @@ class CPrinter(StatementPrinter):
             loop.descending or not isinstance(bound, Const)
         ):
             test, bound = test + "=", sizes.add(bound, 1 if loop.descending else -1)
-        step = sign * 2 + name if stride == sizes.ONE else f"{name} {sign}= {self.text(stride)}"
+        is_unit = stride == sizes.ONE
+        step = sign * 2 + name if is_unit else assigned(name, self.text(stride), f"{sign}=")
         limit = expressions.operand(bound, Binding.SUM)
-        head = f"for (int64_t {name} = {self.text(loop.start)}; {name} {test} {limit}; {step}) {{"
+        first = assigned(f"int64_t {name}", self.text(loop.start))
+        going_on = name + before(f" {test} ", Joint.COMPARISON) + limit
+        head = f"for {enclosed(after('; ', Joint.LIST).join((first, going_on, step)))} {{"
         directive = self.directive(loop, "for", [])
         pragma = self.pragma(directive) if directive else []
         return pragma + self.line(head) + body + self.line("}")
@@ -317,11 +337,11 @@ class CPrinter(StatementPrinter):
         self.read.update(call.buffers)
         args = [self.names[buffer] for buffer in call.buffers] + list(map(self.text, call.scalars))
         args += [f"&{self.text(var)}".removeprefix("&*") for var in call.results]
-        text = f"{self.procedure_names[call.procedure]}({', '.join(args)});"
+        text = called(self.procedure_names[call.procedure], *args)
         if not self.survey.can_fail(call.procedure):
-            return self.line(text)
+            return self.line(text + ";")
         self._uses_status = True
-        lines = self.line(f"{self.status} = {text}")
+        lines = self.assignment(self.status, text)
         return lines if tail.jump == "return" else lines + self._fail_if(self.status, self.status)
 
     def _library_call(self, call: LibraryCall) -> Lines:
@@ -334,14 +354,14 @@ class CPrinter(StatementPrinter):
                 self.read.add(arg.start.buffer)
                 offset = self.expressions.sum(self.expressions.arranger.offset(arg.start)).text
                 name = self.names[arg.start.buffer]
-                args.append(name if offset == "0" else f"&{name}[{offset}]")
+                args.append(name if offset == "0" else "&" + indexed(name, offset))
             elif parameter.array:
                 args.append(self.address_of_copy(arg))
             elif isinstance(arg, Cast) and arg.dtype.kind == arg.value.dtype.kind == "i":
                 args.append(self.text(arg.value))  # the call converts it
             else:
                 args.append(self.text(arg))
-        return self.line(f"{call.routine}({', '.join(args)});")
+        return self.line(called(call.routine, *args) + ";")
 
     def has_reduction(self, combiner: str, dtype: DType) -> bool:
         if dtype.kind == "i" and combiner in ("add", "mul"):

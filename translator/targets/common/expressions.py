@@ -24,6 +24,7 @@ from ndport.translator.ir.expressions import (
     Var,
 )
 from ndport.translator.targets.common.arithmetic import Product, Sum
+from ndport.translator.targets.common.breaks import Joint, after, before, called, enclosed
 from ndport.translator.targets.common.support import Support
 from ndport.translator.targets.common.survey import Survey
 
@@ -43,12 +44,30 @@ class Binding(IntEnum):
     ATOM = 9
 
 
+_JOINTS = {
+    Binding.CHOICE: Joint.CLAUSE,
+    Binding.OR: Joint.OR,
+    Binding.AND: Joint.AND,
+    Binding.BITS: Joint.SUM,
+    Binding.COMPARISON: Joint.COMPARISON,
+    Binding.SUM: Joint.SUM,
+    Binding.PRODUCT: Joint.PRODUCT,
+    Binding.PREFIX: Joint.POWER,
+}
+
+
+def joined(sign: str, binding: Binding, *operands: str) -> "Code":
+    """A line may break before an operator that has spaces, and after one that has none."""
+    joint = (before if sign.startswith(" ") else after)(sign, _JOINTS[binding])
+    return Code(joint.join(operands), binding)
+
+
 class Code(NamedTuple):
-    text: str
+    text: str  # with the marks of `breaks`
     binding: int = Binding.ATOM
 
     def at(self, binding: int) -> str:
-        return self.text if self.binding >= binding else f"({self.text})"
+        return self.text if self.binding >= binding else enclosed(self.text)
 
 
 def digits(value: float, dtype: DType) -> str:
@@ -102,8 +121,6 @@ class ExpressionPrinter(ABC):
                 return self.truth_of_byte(value) if is_foreign else Code(self.element(value))
             case Op("interrupted", args):
                 return self.call(self.support.use("interrupted"), *args)
-            case Op(name, args, dtype) if name.startswith("wrapping_"):  # in a buffer's extent
-                return self.operation(Op(name.removeprefix("wrapping_"), args, dtype))
             case Op():
                 return self.operation(value)
             case Cast():
@@ -122,11 +139,11 @@ class ExpressionPrinter(ABC):
         return self.text(value)
 
     def call(self, function: str, *args: Expr) -> Code:
-        return Code(f"{function}({', '.join(map(self.argument, args))})")
+        return Code(called(function, *map(self.argument, args)))
 
-    def infix(self, left: Expr, sign: str, right: Expr, binding: int) -> Code:
+    def infix(self, left: Expr, sign: str, right: Expr, binding: Binding) -> Code:
         """A left-associative operator, with the parentheses that keep the order of evaluation."""
-        return Code(self.operand(left, binding) + sign + self.operand(right, binding + 1), binding)
+        return joined(sign, binding, self.operand(left, binding), self.operand(right, binding + 1))
 
     def arithmetic(self, value: Op) -> Code:
         """An operation whose operator means in the language what it means in NumPy."""
@@ -160,7 +177,7 @@ class ExpressionPrinter(ABC):
         if len(total) == 1:
             return first
         rest = (
-            (" - " if product.coefficient < 0 else " + ")
+            before(" - " if product.coefficient < 0 else " + ", Joint.SUM)
             + self._product(product).at(Binding.PRODUCT)
             for product in total[1:]
         )
@@ -178,7 +195,7 @@ class ExpressionPrinter(ABC):
         ]
         if scale != 1 or not texts:
             texts.insert(0, self.text(Const(scale, INT)))
-        return Code(self.times.join(texts), Binding.PRODUCT if len(texts) > 1 else Binding.ATOM)
+        return joined(self.times, Binding.PRODUCT, *texts) if len(texts) > 1 else Code(texts[0])
 
     def truth_of_byte(self, element: Load) -> Code:
         """A bool for which any byte but 0 is true."""

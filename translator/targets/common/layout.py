@@ -2,60 +2,31 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+
+from ndport.translator.targets.common.breaks import listed, places, plain
 
 WIDTH = 100
 # Deeper nests stay at this column, so that a line always has room for a name.
 DEEPEST_INDENT = 56
-
-# What it costs to break beside each token. Among equally nested places the cheapest wins.
-_BREAK_BEFORE = {
-    **dict.fromkeys((" ? ", " : ", " bind(", " result(", " initializer("), 1),
-    **dict.fromkeys((" if (", " private(", " reduction(", " collapse(", " schedule("), 1),
-    **dict.fromkeys((" || ", " .or. "), 2),
-    **dict.fromkeys((" && ", " .and. "), 3),
-    **dict.fromkeys((" == ", " != ", " /= ", " < ", " <= ", " > ", " >= "), 4),
-    **dict.fromkeys((" + ", " - ", " | ", " ^ ", " & ", " // "), 5),
-    **dict.fromkeys((" * ", " / ", " % "), 6),
-}
-_BREAK_AFTER = {"; ": 0, ", ": 0, " = ": 7, " += ": 7, " -= ": 7, "**": 7, "*": 6, "/": 6, " ": 48}
-_TOKEN = re.compile(
-    r'"(?:[^"\\]|\\.)*"|[][(){}]|\(\*|'
-    + "|".join(map(re.escape, sorted({*_BREAK_BEFORE, *_BREAK_AFTER}, key=len, reverse=True)))
-)
+_SHORT_LINE = 20  # what a break costs more if it leaves two thirds of the line empty
 
 
-def _breaks(text: str) -> Iterator[tuple[int, int, int]]:
-    """(position, cost, position of the enclosing bracket or -1) of each place to break."""
-    brackets = [-1]
-    for match in _TOKEN.finditer(text):
-        token, nesting = match.group(), 10 * len(brackets)
-        if token in _BREAK_BEFORE:
-            yield match.start(), nesting + _BREAK_BEFORE[token], brackets[-1]
-        # A star after a space or a colon is part of a declaration.
-        elif token in _BREAK_AFTER and (token != "*" or text[match.start() - 1] not in " (:"):
-            yield match.end(), nesting + _BREAK_AFTER[token], brackets[-1]
-        if token[-1] in "([{":
-            brackets.append(match.end() - 1)
-            yield match.end(), nesting + 25, -1
-        elif token in ")]}" and len(brackets) > 1:
-            brackets.pop()
-            yield match.end(), nesting + 80, -1
-
-
-def wrap(text: str, indent: int, tail: str = "", head: str = "", width: int = WIDTH) -> list[str]:
-    """Break a statement at its loosest joints. Continued lines end and start as given."""
-    indent = min(indent, DEEPEST_INDENT)
+def wrap(marked: str, indent: int, tail: str = "", head: str = "", width: int = WIDTH) -> list[str]:
+    """Break a statement at the cheapest of its `breaks`. Continued lines end and start as given."""
+    indent, text = min(indent, DEEPEST_INDENT), plain(marked)
     if indent + len(text) <= width:
         return [" " * indent + text]
-    breaks = [place for place in _breaks(text) if place[0] < len(text.rstrip(");{ "))]
+    # A last line must hold more than punctuation.
+    end = len(text.rstrip(");{ "))
+    breaks = [place for place in places(marked) if place.position < end]
     lines: list[str] = []
     start, following, margin = 0, 0, " " * indent
     # Lines align under their bracket only where a parameter with the longest name still fits.
     rightmost = min(width // 2, width - 28 - max(map(len, re.findall(r"\w*", text))))
-    columns: dict[int, int] = {}  # where the contents of each bracket begin
+    shifts: dict[int, int] = {}  # for each line's first position, from a position to its column
     while len(margin) + len(text) - start > width:
-        while following < len(breaks) and breaks[following][0] <= start:
+        while following < len(breaks) and breaks[following].position <= start:
             following += 1
         if following == len(breaks):
             break
@@ -66,17 +37,17 @@ def wrap(text: str, indent: int, tail: str = "", head: str = "", width: int = WI
             used = position - start - (text[position - 1] == " ")
             if used > room:
                 break
-            cost += 20 if len(margin) - indent + used < (width - indent) // 3 else 0
+            cost += _SHORT_LINE if len(margin) - indent + used < (width - indent) // 3 else 0
             if least is None or cost <= least:
                 best, least = breaks[at], cost
-        position, _, bracket = best
-        for match in re.finditer(r"[([]", text[start:position]):
-            columns[start + match.start()] = len(margin) + match.end()
+        position, _, inside = best
+        shifts[start] = len(margin) - start
         lines.append(margin + text[start:position].rstrip() + tail)
-        column = columns.get(bracket, width)
-        if head or column > rightmost:
-            column = indent if head else indent + 4
-        margin = " " * column + head
+        shift = next((shifts[first] for first in reversed(shifts) if first < inside), None)
+        if head or shift is None or inside + shift > rightmost:
+            margin = " " * (indent if head else indent + 4) + head
+        else:
+            margin = " " * (inside + shift)
         start = position + (text[position] == " ")
     return [*lines, margin + text[start:]]
 
@@ -108,17 +79,19 @@ def pieces(text: str, length: int = 72) -> list[str]:
 
 def fill(items: Iterable[str], room: int) -> list[str]:
     """The items joined by commas into as few runs of at most `room` characters as possible."""
-    runs: list[str] = []
+    runs: list[list[str]] = []
+    used = room
     for item in items:
-        if runs and len(runs[-1]) + len(item) + 2 <= room:
-            runs[-1] += ", " + item
-        else:
-            runs.append(item)
-    return runs
+        used += len(plain(item)) + 2
+        if used > room:
+            runs.append([])
+            used = len(plain(item))
+        runs[-1].append(item)
+    return [listed(*run) for run in runs]
 
 
 def pack(text: str, width: int) -> list[str]:
     """A Fortran statement in the fewest lines, which may end inside a name."""
-    room = width - 2
+    room, text = width - 2, plain(text)
     parts = [text[start : start + room] for start in range(0, len(text), room)]
     return "&\n&".join(parts).splitlines()

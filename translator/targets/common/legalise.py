@@ -1,11 +1,13 @@
 """What every target needs done before printing.
 
 Conversions are spelled out, and whatever a compiler would warn about goes: tests whose answer is
-fixed, code that cannot run, and private procedures and parameters that nothing uses.
+fixed, code that cannot run, and private procedures and parameters that nothing uses. An operation
+that is marked as wrapping becomes the plain one, since every target's wraps.
 """
 
 from dataclasses import replace
 from itertools import compress
+from operator import is_
 
 import numpy as np
 
@@ -24,6 +26,7 @@ from ndport.translator.ir.expressions import (
     Var,
 )
 from ndport.translator.ir.statements import (
+    Alloc,
     Assign,
     Block,
     Body,
@@ -36,6 +39,7 @@ from ndport.translator.ir.statements import (
     Let,
     Procedure,
     Program,
+    Slot,
     Statement,
     Store,
     While,
@@ -56,8 +60,8 @@ _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 def legalise(program: Program) -> Program:
     """The program with only the procedures that it calls, each after those that it calls."""
     legaliser = _Legaliser(program)
-    entry = replace(program.entry, body=legaliser.body(program.entry.body))
-    return replace(program, entry=entry, procedures=tuple(legaliser.finished))
+    entry, workspace = legaliser.rebuilt(program.entry), legaliser.buffers(program.workspace)
+    return replace(program, entry=entry, procedures=tuple(legaliser.finished), workspace=workspace)
 
 
 class _Legaliser:
@@ -67,6 +71,32 @@ class _Legaliser:
         self._recursive: set[str] = set()
         self._kept: dict[str, tuple[list[bool], list[bool]]] = {}
         self._known: dict[Expr, Expr] = {}
+        self._buffers: dict[Buffer, Buffer] = {}
+
+    def rebuilt(self, procedure: Procedure) -> Procedure:
+        buffers, body = self.buffers(procedure.buffers), self.body(procedure.body)
+        return replace(procedure, buffers=buffers, body=body)
+
+    def buffers(self, buffers: tuple[Buffer, ...]) -> tuple[Buffer, ...]:
+        return tuple(map(self._buffer, buffers))
+
+    def _buffer(self, buffer: Buffer) -> Buffer:
+        """Extents are printed too: in addresses, allocations and the size of the workspace."""
+        if buffer not in self._buffers:
+            shape = tuple(map(self._extent, buffer.shape))
+            self._buffers[buffer] = (
+                buffer if shape == buffer.shape else replace(buffer, shape=shape)
+            )
+        return self._buffers[buffer]
+
+    def _extent(self, extent: Expr) -> Expr:
+        return _unmarked(map_operands(extent, self._extent))
+
+    def _element(self, element: Load) -> Load:
+        buffer = self._buffer(element.buffer)
+        indices = tuple(map(self._expression, element.indices))
+        is_same = buffer is element.buffer and all(map(is_, indices, element.indices))
+        return element if is_same else Load(buffer, indices)
 
     def body(self, body: Body) -> Body:
         result: list[Statement] = []
@@ -85,8 +115,12 @@ class _Legaliser:
         return tuple(result)
 
     def _statement(self, statement: Statement) -> Body:
-        statement = map_expressions(statement, self._expression)
+        statement = map_expressions(statement, self._expression, self._element)
         match statement:
+            case Alloc(buffer, placement):
+                if isinstance(placement, Slot):
+                    placement = replace(placement, parent=self._buffer(placement.parent))
+                return (replace(statement, buffer=self._buffer(buffer), placement=placement),)
             case If(Const(value), then, otherwise):
                 taken = self.body(then if value else otherwise)
                 return (Block(Label(""), taken, comments=statement.comments),)
@@ -101,7 +135,7 @@ class _Legaliser:
             case Check(Const(True)) | While(Const(False)):
                 return ()
             case Call():
-                return (self._call(statement),)
+                return (self._call(replace(statement, buffers=self.buffers(statement.buffers))),)
         match statement := map_bodies(statement, self.body):
             case If(_, (), ()):
                 return ()
@@ -132,7 +166,7 @@ class _Legaliser:
         )
 
     def _procedure(self, procedure: Procedure) -> None:
-        procedure = _with_local_accumulators(replace(procedure, body=self.body(procedure.body)))
+        procedure = _with_local_accumulators(self.rebuilt(procedure))
         used: set[Var | Buffer] = {*procedure.buffers, *procedure.scalars}
         if procedure.name not in self._recursive:
             used = {symbol for statement in walk(procedure.body) for symbol in mentions(statement)}
@@ -154,8 +188,18 @@ class _Legaliser:
             return value
         known = self._known.get(value)
         if known is None:
-            known = self._known[value] = _simplified(map_operands(value, self._expression))
+            if isinstance(value, Load):
+                inner: Expr = self._element(value)
+            else:
+                inner = map_operands(value, self._expression)
+            known = self._known[value] = _simplified(_unmarked(inner))
         return known
+
+
+def _unmarked(value: Expr) -> Expr:
+    if isinstance(value, Op) and value.name.startswith("wrapping_"):
+        return replace(value, name=value.name.removeprefix("wrapping_"))
+    return value
 
 
 def _simplified(value: Expr) -> Expr:
@@ -172,10 +216,8 @@ def _simplified(value: Expr) -> Expr:
                 return ops.op("complex", ops.cast(inner, part), ops.const(0, part))
         case Op(name, args) if args and all(isinstance(arg, Const) for arg in args):
             return ops.op(name, *args)
-        case Op("pow" | "wrapping_pow", (Const(2), count), dtype) if dtype == INT:
+        case Op("pow", (Const(2), count), dtype) if dtype == INT:
             return Op("shl", (sizes.ONE, count), dtype)
-        case Op("wrapping_abs" | "wrapping_pow" as name, args, dtype):
-            return Op(name.removeprefix("wrapping_"), args, dtype)  # every target's wraps
         case Op("quot" | "rem", (_, Const(0)), dtype):
             return Const(0, dtype)
         # A compiler sees these zeros too, and warns of comparing an unsigned number with them.

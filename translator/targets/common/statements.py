@@ -33,6 +33,7 @@ from ndport.translator.ir.statements import (
 )
 from ndport.translator.options import Options
 from ndport.translator.targets.common import comments, layout, line_directives
+from ndport.translator.targets.common.breaks import Joint, assigned, before, called, clauses, listed
 from ndport.translator.targets.common.expressions import ExpressionPrinter
 from ndport.translator.targets.common.names import Namespace, Rules, hints, identifier
 from ndport.translator.targets.common.support import suffix
@@ -217,27 +218,27 @@ class StatementPrinter(ABC):
         schedule = loop.schedule
         if schedule.threaded is None and not schedule.simd:
             return None
-        clauses = [] if schedule.threaded is None else [f"parallel {word}"]
-        clauses += ["simd"] if schedule.simd else []
+        words = [] if schedule.threaded is None else [f"parallel {word}"]
+        parts = [" ".join(words + ["simd"] * schedule.simd)]
         if schedule.threaded is not None:
             if (depth := len(collapsed(loop))) > 1:
-                clauses.append(f"collapse({depth})")
+                parts.append(f"collapse({depth})")
             if schedule.dynamic:
-                clauses.append(f"schedule({schedule_kind(loop)})")
+                parts.append(f"schedule({schedule_kind(loop)})")
             if schedule.threads is not None:
-                clauses.append(f"num_threads({self.text(schedule.threads)})")
+                parts.append(called("num_threads", self.text(schedule.threads)))
         groups: dict[str, list[str]] = {}
         for combiner, var in schedule.reductions:
             self.read.add(var)
             groups.setdefault(self._reduction(combiner, var.dtype), []).append(self.names[var])
-        clauses += [f"reduction({sign}:{', '.join(names)})" for sign, names in groups.items()]
+        parts += [called("reduction", f"{sign}:{listed(*names)}") for sign, names in groups.items()]
         if private:
-            clauses.append(f"private({', '.join(private)})")
+            parts.append(called("private", *private))
         if schedule.threaded not in (None, TRUE):
             assert schedule.threaded is not None
             modifier = "parallel: " if schedule.simd else ""
-            clauses.append(f"if ({modifier}{self.text(schedule.threaded)})")
-        return " ".join(clauses)
+            parts.append(called("if ", modifier + self.text(schedule.threaded)))
+        return clauses(*parts)
 
     def _reduction(self, combiner: str, dtype: DType) -> str:
         if self.has_reduction(combiner, dtype):
@@ -246,12 +247,11 @@ class StatementPrinter(ABC):
         self.names.update({partial: "omp_in", total: "omp_out"})
         start: Expr = ops.identity(combiner.removeprefix("f"), dtype)
         name = f"{combiner}_{suffix(dtype)}"
-        self.declare_reduction(
-            name,
-            f"declare reduction({name} : {self.expressions.type_name(dtype)} : "
-            f"omp_out = {self.text(ops.op(combiner, total, partial))}) "
-            f"initializer(omp_priv = {self.text(start)})",
-        )
+        kind = self.expressions.type_name(dtype)
+        combined = assigned("omp_out", self.text(ops.op(combiner, total, partial)))
+        head = called("declare reduction", before(" : ", Joint.CLAUSE).join((name, kind, combined)))
+        initializer = called("initializer", assigned("omp_priv", self.text(start)))
+        self.declare_reduction(name, clauses(head, initializer))
         return name
 
     @abstractmethod

@@ -10,6 +10,16 @@ import numpy as np
 
 import ndport.templates
 from ndport.translator.ir.expressions import DType
+from ndport.translator.targets.common.breaks import (
+    COMMA,
+    PLUS,
+    assigned,
+    called,
+    clauses,
+    enclosed,
+    plain,
+    unbroken,
+)
 
 if TYPE_CHECKING:
     import jinja2
@@ -25,12 +35,16 @@ def _read(path: str) -> str:
 def _environment() -> "jinja2.Environment":
     import jinja2
 
-    return jinja2.Environment(
+    environment = jinja2.Environment(
         trim_blocks=True,
         keep_trailing_newline=True,
         undefined=jinja2.StrictUndefined,
         optimized=False,
     )
+    environment.globals.update(assigned=assigned, called=called, clauses=clauses, PLUS=PLUS)
+    environment.globals.update(COMMA=COMMA, enclosed=enclosed)
+    environment.filters["unbroken"] = unbroken
+    return environment
 
 
 @cache
@@ -85,5 +99,5 @@ class Support:
                 bits=8 * typed.itemsize,
                 use=self.use,
             )
-            self.texts[name] = text.strip("\n")
+            self.texts[name] = plain(text).strip("\n")
         return name

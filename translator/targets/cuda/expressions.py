@@ -10,7 +10,9 @@ from ndport.translator.ir.device import POINTS
 from ndport.translator.ir.expressions import Buffer, DType, Expr, Load, Op, Var
 from ndport.translator.targets.c.cpp import CppExpressions
 from ndport.translator.targets.c.expressions import SUPPORT, CExpressions
+from ndport.translator.targets.common.breaks import called, indexed
 from ndport.translator.targets.common.expressions import Code
+from ndport.translator.targets.common.layout import wrap
 from ndport.translator.targets.common.support import Support, suffix
 from ndport.translator.targets.common.survey import Survey
 
@@ -83,7 +85,7 @@ class CudaExpressions(CppExpressions):
 
     def converted(self, code: Code, dtype: DType) -> Code:
         name = self.support.use("narrow", dtype) if _is_short(dtype) else self.type_name(dtype)
-        return Code(f"{name}({code.text})")
+        return Code(called(name, code.text))
 
     @staticmethod
     def wraps(name: str, dtype: DType) -> bool:
@@ -93,17 +95,17 @@ class CudaExpressions(CppExpressions):
         if not (self.on_host and isinstance(value, Load)):
             return super().code(value)
         if value.buffer in self.survey.foreign_bools:
-            byte = f"{self.runtime.use('fetch')}((const uint8_t *){self.address(value)})"
-            return Code(f"bool({byte})")
+            byte = called(self.runtime.use("fetch"), f"(const uint8_t *){self.address(value)}")
+            return Code(called("bool", byte))
         if value.buffer.data is None:
-            return Code(f"{self.runtime.use('fetch')}({self.address(value)})")
+            return Code(called(self.runtime.use("fetch"), self.address(value)))
         self.read_on_host.add(value.buffer)
-        return Code(self.host_tables[value.buffer] + f"[{self._offset(value)}]")
+        return Code(indexed(self.host_tables[value.buffer], self._offset(value)))
 
     def address(self, element: Load) -> str:
         self.read.add(element.buffer)
         name, offset = self.pointer(element.buffer), self._offset(element)
-        return name if offset == "0" else f"&{name}[{offset}]"
+        return name if offset == "0" else "&" + indexed(name, offset)
 
     def pointer(self, buffer: Buffer) -> str:
         """As the host passes it on."""
@@ -131,9 +133,7 @@ class CudaExpressions(CppExpressions):
             outer, self.names = self.names, {left: "a", right: "b"}
             result, kind = self.text(ops.op(combiner, left, right)), self.type_name(dtype)
             self.names = outer
-            self.functors[name] = (
-                f"struct {name} {{\n"
-                f"    __host__ __device__ {kind} operator()({kind} a, {kind} b) const {{\n"
-                f"        return {result};\n    }}\n}};"
-            )
+            head = called(f"__host__ __device__ {kind} operator()", f"{kind} a", f"{kind} b")
+            lines = *wrap(f"{head} const {{", 4), *wrap(f"return {result};", 8)
+            self.functors[name] = "\n".join((f"struct {name} {{", *lines, "    }", "};"))
         return name + "()"

@@ -10,8 +10,9 @@ from ndport.translator.options import Options
 from ndport.translator.recursion_limit import deep_recursion
 from ndport.translator.targets.c.cpp import CppFiles
 from ndport.translator.targets.c.expressions import SUPPORT
-from ndport.translator.targets.c.files import _string
+from ndport.translator.targets.c.files import routine_lines, string_literals, wrapped
 from ndport.translator.targets.common import interface, layout
+from ndport.translator.targets.common.breaks import assigned, called
 from ndport.translator.targets.common.names import Rules
 from ndport.translator.targets.common.statements import Lines
 from ndport.translator.targets.common.support import fill_template, routine_names, word_list
@@ -102,7 +103,6 @@ class _CudaFile(CppFiles):
             forward if len(self.survey.recursive) > 1 else [],
             *(texts[procedure.name] for procedure in self.program.procedures),
         ]
-        functors = [self._wrapped(text) for text in expressions.functors.values()]
         notes = [*interface.preamble(self.program), "", *self._usage()]
         headers = {"cuda_runtime.h", *expressions.libraries}
         if "complex" in expressions.headers:
@@ -115,17 +115,12 @@ class _CudaFile(CppFiles):
             is_profiled=MARK in self.survey.routines,
             parts=[
                 *self._support(),
-                *functors,
-                *map(self._wrapped, expressions.runtime.texts.values()),
+                *expressions.functors.values(),
+                *("\n".join(routine_lines(text)) for text in expressions.runtime.texts.values()),
                 *("\n".join(lines) for lines in parts if lines),
             ],
             **exported,
         )
-
-    @staticmethod
-    def _wrapped(text: str) -> str:
-        lines = ((line.lstrip(), len(line) - len(line.lstrip())) for line in text.splitlines())
-        return "\n".join(part for line, indent in lines for part in layout.wrap(line, indent))
 
     def _usage(self) -> list[str]:
         build = f"nvcc -O3 -std=c++17 -fmad=false -arch=native -c {self.base}.cu"
@@ -153,7 +148,7 @@ class _CudaFile(CppFiles):
         printer.enter(entry)
         names, kind = printer.names, self.expressions.type_name
         lengths = [
-            f"{printer.runtime('padded')}({self._count(b, b.dtype.itemsize)})" for b in workspace
+            called(printer.runtime("padded"), self._count(b, b.dtype.itemsize)) for b in workspace
         ]
         unsized = [names[var] for var in entry.scalars if var not in printer.read]
         body = printer.procedure_body(entry)
@@ -161,8 +156,10 @@ class _CudaFile(CppFiles):
         for at, (buffer, length) in enumerate(zip(workspace, lengths, strict=True), 1):
             if buffer in printer.read:
                 pointer = f"{kind(buffer.dtype)} *"
-                carving.append(f"{pointer}const {names[buffer]} = ({pointer})workspace;")
-            carving += [f"workspace += {length};"] if at < len(workspace) else []
+                carving.append(
+                    assigned(f"{pointer}const {names[buffer]}", f"({pointer})workspace;")
+                )
+            carving += [assigned("workspace", f"{length};", "+=")] if at < len(workspace) else []
         unused = printer.unused(entry) + ([] if carving else ["workspace"])
 
         is_on_host = self.options.residency == "host"
@@ -186,7 +183,7 @@ class _CudaFile(CppFiles):
         pointers = [printer.pointer(b, constant[b]) for b in entry.buffers]
         return {
             "base": self.base,
-            "wrap": lambda text, indent=0: "\n".join(layout.wrap(text, indent)),
+            "wrap": wrapped,
             "scalars": scalars,
             "scalar_names": scalar_names,
             "pointers": pointers,
@@ -201,7 +198,9 @@ class _CudaFile(CppFiles):
             "is_on_host": is_on_host,
             "uses_workspace": not (is_on_host or self.options.ignore_workspace),
             "usage": layout.comment(self._arrays(), "//"),
-            "messages": {code: _string(error.message) for error, code in self.survey.codes.items()},
+            "messages": {
+                code: string_literals(error.message) for error, code in self.survey.codes.items()
+            },
         }
 
     def _arrays(self) -> list[str]:

@@ -36,6 +36,7 @@ from ndport.translator.ir.traverse import walk
 from ndport.translator.options import Options
 from ndport.translator.targets.c.cpp import CppPrinter
 from ndport.translator.targets.common import layout
+from ndport.translator.targets.common.breaks import PLUS, Joint, before, called, enclosed, listed
 from ndport.translator.targets.common.names import Rules
 from ndport.translator.targets.common.statements import Lines, Tail
 from ndport.translator.targets.common.survey import Survey, parts
@@ -104,7 +105,7 @@ class CudaPrinter(CppPrinter):
         """Comes before the launches, which pass only what its text uses."""
         self.enter(kernel)
         body, spread = self.procedure_body(kernel), kernel.spread
-        assigned = {each.var for each in walk(kernel.body) if isinstance(each, Assign)}
+        mutable = {each.var for each in walk(kernel.body) if isinstance(each, Assign)}
         changed = self.written_through | set(_parents(kernel))
         # Where a test picks between two loads, nvcc 13 makes one of them. If either array is
         # `const` and `restrict`, it goes through the read-only cache and misses the other's stores.
@@ -119,19 +120,19 @@ class CudaPrinter(CppPrinter):
             restrict &= not (constant and buffer.dtype.itemsize in stale)
             parameters[self.pointer(buffer, constant, restrict)] = buffer in self.written_through
         for var in kernel.scalars:
-            kind = ("" if var in assigned else "const ") + self.type_name(var.dtype)
-            parameters[f"{kind} {self.names[var]}"] = var in assigned
+            kind = ("" if var in mutable else "const ") + self.type_name(var.dtype)
+            parameters[f"{kind} {self.names[var]}"] = var in mutable
         symbols = zip((*kernel.buffers, *kernel.scalars), parameters.values(), strict=True)
         self._passed[kernel.name] = passed = [w or symbol in self.read for symbol, w in symbols]
-        listed = ", ".join(text for text, used in zip(parameters, passed, strict=True) if used)
-        head = f"void {self.procedure_names[kernel.name]}({listed}) {{"
+        used = (text for text, is_used in zip(parameters, passed, strict=True) if is_used)
+        head = called(f"void {self.procedure_names[kernel.name]}", *used) + " {"
         lines = self._quotation(self.launches[kernel.name])
         if spread is None:
             return [*lines, *self.line(f"__global__ {head}"), *body, "}"]
-        limits, numbers = self.limits[kernel.name], ", ".join(map(str, astuple(spread.limits)))
+        limits, numbers = self.limits[kernel.name], listed(*map(str, astuple(spread.limits)))
         return [
             *lines,
-            *self.line(f"constexpr {self.runtime('Limits')} {limits}{{{numbers}}};"),
+            *self.line(f"constexpr {self.runtime('Limits')} {limits}{enclosed(numbers, '{}')};"),
             f"__global__ __launch_bounds__({limits}.block)",
             *self.line(head),
             *body,
@@ -162,7 +163,7 @@ class CudaPrinter(CppPrinter):
                 return self.line("__syncthreads();")
             case BlockReduce(combiner, var):
                 functor, name = self.expressions.functor(combiner, var.dtype), self.text(var)
-                return self.line(f"{name} = {self.runtime('block_reduce')}({name}, {functor});")
+                return self.assignment(name, called(self.runtime("block_reduce"), name, functor))
             case OwnRow():
                 return self._own_row(statement)
             case For(schedule=schedule):
@@ -174,7 +175,7 @@ class CudaPrinter(CppPrinter):
             case Alloc() if self._kernel is None:
                 return self._device_memory(statement) or super().statement(statement, tail)
             case Resize(buffer, length):
-                return self.line(f"{self.names[buffer]}.resize({self.text(length)});")
+                return self.line(called(f"{self.names[buffer]}.resize", self.text(length)) + ";")
             case Launch():
                 return self._launch(statement)
             case Call(buffers=buffers):
@@ -198,19 +199,20 @@ class CudaPrinter(CppPrinter):
         assert update is not None
         combiner, operand = update
         self.written_through.add(store.target.buffer)
-        arguments = f"&{self.expressions.element(store.target)}, {self.text(operand)}"
+        arguments = "&" + self.expressions.element(store.target), self.text(operand)
         if combiner == "add":
-            return self.line(f"{self.runtime('atomic_add', operand.dtype)}({arguments});")
+            return self.line(called(self.runtime("atomic_add", operand.dtype), *arguments) + ";")
         functor = self.expressions.functor(combiner, operand.dtype)
-        kind = self.type_name(operand.dtype)
-        return self.line(f"{self.runtime('atomic_update')}<{kind}>({arguments}, {functor});")
+        routine = f"{self.runtime('atomic_update')}<{self.type_name(operand.dtype)}>"
+        return self.line(called(routine, *arguments, functor) + ";")
 
     def _own_row(self, row: OwnRow) -> Lines:
         self.read.add(row.parent)
-        fits = f"{self.text(row.total)} <= {self.expressions.limits}.shared"
+        room = f"{self.expressions.limits}.shared"
+        fits = self.text(row.total) + before(" <= ", Joint.COMPARISON) + room
         arguments = (self.names[row.parent], self.text(row.count), fits, self.text(row.start))
         declaration = f"{self.type_name(row.buffer.dtype)} *const {self.names[row.buffer]}"
-        return self.line(f"{declaration} = {self.runtime('own_row')}({', '.join(arguments)});")
+        return self.assignment(declaration, called(self.runtime("own_row"), *arguments))
 
     def _device_memory(self, alloc: Alloc) -> Lines:
         """Nothing for a slot of the buffer's own type, which is a plain pointer."""
@@ -218,14 +220,14 @@ class CudaPrinter(CppPrinter):
         kind, name = self.type_name(buffer.dtype), self.names[buffer]
         if placement is None:
             count = self.expressions.sum(self.expressions.arranger.count(buffer.shape)).text
-            return self.line(f"{self.runtime('DeviceArray')}<{kind}> {name}({count});")
+            return self.line(f"{self.runtime('DeviceArray')}<{kind}> {called(name, count)};")
         assert isinstance(placement, Slot)
         if placement.parent.dtype == buffer.dtype or buffer not in self.read:
             return []
         start = self.expressions.pointer(placement.parent)
         if placement.offset != sizes.ZERO:
-            start += f" + {self.text(placement.offset)}"
-        return self.line(f"{kind} *const {name} = ({kind} *)({start});")
+            start += PLUS + self.text(placement.offset)
+        return self.assignment(f"{kind} *const {name}", enclosed(f"{kind} *") + enclosed(start))
 
     def _launch(self, launch: Launch) -> Lines:
         kernel = self.kernels[launch.procedure]
@@ -236,27 +238,27 @@ class CudaPrinter(CppPrinter):
             for symbol, passed in zip(symbols, self._passed[kernel.name], strict=True)
             if passed
         )
-        call = f"{self.runtime('launch')}({', '.join(arguments)});"
+        call = called(self.runtime("launch"), *arguments)
         if not launch.reductions:
-            return self.line(call)
+            return self.line(call + ";")
         blocks = self.namespace.fresh("launched")
-        lines = self.line(f"const int64_t {blocks} = {call}")
+        lines = self.assignment(f"const int64_t {blocks}", call)
         for combiner, var, cells in launch.reductions:
             name, functor = self.text(var), self.expressions.functor(combiner, var.dtype)
-            operands = f"{name}, {self.expressions.pointer(cells)}, {blocks}, {functor}"
-            lines += self.line(f"{name} = {self.runtime('combine_blocks')}({operands});")
+            operands = name, self.expressions.pointer(cells), blocks, functor
+            lines += self.assignment(name, called(self.runtime("combine_blocks"), *operands))
         return lines
 
     def _shape(self, launch: Launch, kernel: Kernel) -> str:
         if kernel.spread is None:
             return f"{self.runtime('Shape')}()"
-        limits, points = self.limits[kernel.name], ", ".join(map(self.text, launch.points))
+        limits, points = self.limits[kernel.name], listed(*map(self.text, launch.points))
         if kernel.spread.mapping == "threads":
-            routine, points = "thread_each", f"{{{points}}}"
+            routine, points = "thread_each", enclosed(points, "{}")
         else:
             routine = "block_each"
         room = (self.text(each) for each in (launch.workers, launch.shared) if each)
-        return f"{self.runtime(routine)}({', '.join([limits, points, *room])})"
+        return called(self.runtime(routine), limits, points, *room)
 
     def _routine(self, call: LibraryCall) -> Lines:
         """Calls a wrapper of cuBLAS, cuSOLVER or CUB, which takes flags and numbers by value."""
@@ -284,4 +286,4 @@ class CudaPrinter(CppPrinter):
                 arguments.insert(1, self.null)
         else:
             name = self.runtime(call.routine[1:], np.dtype(_BLAS_TYPES[call.routine[0]]))
-        return self.line(f"{name}({', '.join(arguments)});")
+        return self.line(called(name, *arguments) + ";")

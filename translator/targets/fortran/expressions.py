@@ -9,9 +9,7 @@ import numpy as np
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import (
     BOOL,
-    FALSE,
     INT,
-    TRUE,
     Buffer,
     Const,
     DType,
@@ -24,11 +22,15 @@ from ndport.translator.ir.expressions import (
 from ndport.translator.ir.statements import Slot
 from ndport.translator.ir.traverse import variables
 from ndport.translator.targets.common.arithmetic import plus
+from ndport.translator.targets.common.breaks import called, enclosed, listed
 from ndport.translator.targets.common.expressions import (
     Binding,
     Code,
     ExpressionPrinter,
+    as_logic,
     digits,
+    joined,
+    truncation_type,
     unwidened,
 )
 from ndport.translator.targets.common.support import Support
@@ -98,7 +100,7 @@ class FortranExpressions(ExpressionPrinter):
         number, dtype = value.value, value.dtype
         if dtype.kind == "c":
             parts = (Const(part, ops.real_dtype(dtype)) for part in (number.real, number.imag))
-            return Code(f"({', '.join(map(self.text, parts))})")
+            return Code(enclosed(listed(*map(self.text, parts))))
         if dtype.kind in "iu":
             signed = np.dtype(f"i{dtype.itemsize}")
             number = ops.const(number, signed).value
@@ -120,7 +122,7 @@ class FortranExpressions(ExpressionPrinter):
             return self._typed(value).text if isinstance(value, Const) else self.text(value)
         if isinstance(value, Const):
             return f"{self.text(value)}_{self.kind(BOOL)}"
-        return f"logical({self.text(value)}, {self.kind(BOOL)})"
+        return called("logical", self.text(value), self.kind(BOOL))
 
     def element(self, element: Load) -> str:
         buffer, arranger = element.buffer, self.arranger
@@ -130,49 +132,46 @@ class FortranExpressions(ExpressionPrinter):
             start = arranger.polynomial(slot.offset if slot else sizes.ZERO)
             subscripts = self.sum(plus(start, arranger.offset(element))).text
         else:
-            subscripts = ", ".join(self.text(unwidened(i)) for i in reversed(element.indices))
+            subscripts = listed(*(self.text(unwidened(i)) for i in reversed(element.indices)))
         self._in_subscript = was_inside
-        return f"{self.names[slot.parent if slot else buffer]}({subscripts})"
+        return called(self.names[slot.parent if slot else buffer], subscripts)
 
     def truth_of_byte(self, element: Load) -> Code:
-        return Code(f"{self.support.use('is_true')}({self.element(element)})")
+        return Code(called(self.support.use("is_true"), self.element(element)))
 
     def select(self, value: Select) -> Code:
-        if value.otherwise == FALSE:
-            return self.operation(Op("and", (value.condition, value.then), BOOL))
-        if value.then == TRUE:
-            return self.operation(Op("or", (value.condition, value.otherwise), BOOL))
-        arms = f"{self.argument(value.then)}, {self.argument(value.otherwise)}"
-        return Code(f"merge({arms}, {self.text(value.condition)})")
+        if logic := as_logic(value):  # `legalise` has left no select that must stop early
+            return self.operation(logic)
+        arms = self.argument(value.then), self.argument(value.otherwise)
+        return Code(called("merge", *arms, self.text(value.condition)))
 
     def cast(self, value: Expr, dtype: DType) -> Code:
         source, kind = value.dtype, self.kind(dtype)
         if source == BOOL and dtype.kind == "f":
             # gfortran 12 vectorises two `merge`s of reals, of one mask and two widths, wrongly.
-            return Code(f"real(merge(1, 0, {self.text(value)}), {kind})")
+            return Code(called("real", called("merge", "1", "0", self.text(value)), kind))
         if source == BOOL:
             return self.select(Select(value, ops.const(1, dtype), ops.const(0, dtype)))
         if source.kind == "c":
-            return Code(f"cmplx({self.text(value)}, kind={kind})")
+            return Code(called("cmplx", self.text(value), f"kind={kind}"))
         if source.kind == "f" and dtype.kind in "iu":
-            # As NumPy on x86-64: through the narrowest instruction that holds the whole range.
-            via = np.dtype("u8" if dtype == "u8" else "i8" if dtype in ("i8", "u4") else "i4")
+            via = truncation_type(dtype)
             wide = ops.cast(value, np.dtype(np.float64))
             text = self.call(self.support.use("trunc", via), wide).text
-            return Code(text if via.itemsize == dtype.itemsize else f"int({text}, {kind})")
+            return Code(text if via.itemsize == dtype.itemsize else called("int", text, kind))
         if source == np.uint64 and dtype.kind == "f":
             return self.call(self.support.use("from_unsigned", dtype), value)
         if dtype.kind == "f":
             code = (
                 self.call(self.support.use("widen", source), value) if source.kind == "u" else None
             )
-            return Code(f"real({code.text if code else self.text(value)}, {kind})")
+            return Code(called("real", code.text if code else self.text(value), kind))
         if source.itemsize == dtype.itemsize:
             return self.code(value)
         if source.kind == "u" and source.itemsize < dtype.itemsize:
             code = self.call(self.support.use("widen", source), value)
-            return code if dtype.itemsize == 8 else Code(f"int({code.text}, {kind})")
-        return Code(f"int({self.text(value)}, {kind})")
+            return code if dtype.itemsize == 8 else Code(called("int", code.text, kind))
+        return Code(called("int", self.text(value), kind))
 
     def operation(self, value: Op) -> Code:
         name, args = value.name, value.args
@@ -185,7 +184,7 @@ class FortranExpressions(ExpressionPrinter):
             if dtype.kind == "u" and name not in ("eq", "ne"):
                 return self.call(f"b{name}", *args)
             left, right = (self.operand(unwidened(arg), Binding.SUM) for arg in args)
-            return Code(f"{left} {_COMPARISONS[name]} {right}", Binding.COMPARISON)
+            return joined(f" {_COMPARISONS[name]} ", Binding.COMPARISON, left, right)
         return self._integer(value) if dtype.kind in "iu" else self._floating(value, dtype)
 
     def _logic(self, value: Op) -> Code:
@@ -193,13 +192,12 @@ class FortranExpressions(ExpressionPrinter):
             return Code(".not. " + self.operand(value.args[0], Binding.ATOM), Binding.NOT)
         if value.name in ("eq", "ne"):
             sign = " .eqv. " if value.name == "eq" else " .neqv. "
-            return Code(
-                sign.join(self.operand(a, Binding.ATOM) for a in value.args), Binding.CHOICE
-            )
+            texts = (self.operand(arg, Binding.ATOM) for arg in value.args)
+            return joined(sign, Binding.CHOICE, *texts)
         binding = Binding.AND if value.name == "and" else Binding.OR
         codes = map(self.code, value.args)
         texts = (code.text if code.binding == binding else code.at(Binding.NOT) for code in codes)
-        return Code(f" .{value.name}. ".join(texts), binding)
+        return joined(f" .{value.name}. ", binding, *texts)
 
     def _integer(self, value: Op) -> Code:
         name, args, dtype = value.name, value.args, value.dtype
@@ -209,7 +207,7 @@ class FortranExpressions(ExpressionPrinter):
                 return self.call(_BITWISE[name], *args)
             case "shl" | "shr", (left, Const(int(count))) if 0 <= count < 8 * dtype.itemsize:
                 shift = "shiftl" if name == "shl" else "shifta" if dtype == signed else "shiftr"
-                return Code(f"{shift}({self.text(left)}, {count})")
+                return Code(called(shift, self.text(left), str(count)))
             case "min" | "max", _ if dtype == signed:
                 # gfortran's time doubles with each level of nesting.
                 return self.call(name, *_flattened(name, value))
@@ -240,10 +238,10 @@ class FortranExpressions(ExpressionPrinter):
             return self.arithmetic(value)
         if name in ("pow", "exp2"):
             base, exponent = args if name == "pow" else (Const(2.0, dtype), *args)
-            text = f"{self.operand(base, Binding.ATOM)}**{self.operand(exponent, Binding.ATOM)}"
-            return Code(text, Binding.PREFIX)
+            texts = self.operand(base, Binding.ATOM), self.operand(exponent, Binding.ATOM)
+            return joined("**", Binding.PREFIX, *texts)
         if name == "complex":
-            return Code(f"cmplx({', '.join(map(self.text, args))}, {self.kind(dtype)})")
+            return Code(called("cmplx", *map(self.text, args), self.kind(dtype)))
         if name in _INTRINSICS:
             return self.call(_INTRINSICS[name], *args)
         routine = f"c_{name}" if name in _FROM_C else {"fmod": "remainder"}.get(name, name)

@@ -9,6 +9,16 @@ from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import INT, Buffer
 from ndport.translator.options import Options
 from ndport.translator.targets.common import interface, layout
+from ndport.translator.targets.common.breaks import (
+    Joint,
+    assigned,
+    before,
+    called,
+    enclosed,
+    indexed,
+    listed,
+    unbroken,
+)
 from ndport.translator.targets.common.names import Rules, identifier
 from ndport.translator.targets.common.statements import Lines, Tail
 from ndport.translator.targets.common.support import fill_template, routine_names, word_list
@@ -23,7 +33,8 @@ _LARGEST_CONSTRUCTOR = 256  # elements; more might not fit in one statement
 
 
 def _string(text: str, length: int = 64) -> str:
-    return " // ".join('"' + p.replace('"', '""') + '"' for p in layout.pieces(text, length))
+    parts = (unbroken(piece.replace('"', '""')) for piece in layout.pieces(text, length))
+    return before(" // ", Joint.SUM).join(f'"{part}"' for part in parts)
 
 
 class FortranFile:
@@ -82,13 +93,13 @@ class FortranFile:
         notes = ["", "Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i)."]
         if any(symbol.dtype.kind == "u" for symbol in self.program.entry.buffers):
             notes.append("An unsigned integer keeps its bits in the signed kind of its width.")
-        public = ", ".join(name for ending, name in self.exported.items() if ending != "_module")
+        public = listed(*(name for ending, name in self.exported.items() if ending != "_module"))
         text = fill_template(
             "fortran/module.f90.j2",
             marker=interface.marker(self.program),
             preamble=layout.comment(interface.preamble(self.program) + notes, "!"),
             module=self.exported["_module"],
-            imports=printer.line(f"use, intrinsic :: iso_c_binding, only: {', '.join(imports)}"),
+            imports=printer.line(f"use, intrinsic :: iso_c_binding, only: {listed(*imports)}"),
             public=printer.line(f"public :: {public}"),
             declarations=[lines for lines in (constants, *tables, *interfaces) if lines],
             procedures=routines + procedures,
@@ -113,16 +124,16 @@ class FortranFile:
         printer, expressions = self.printer, self.expressions
         texts = [expressions.argument(ops.const(value, table.dtype)) for value in table.data.flat]
         kind, name = expressions.type_name(table.dtype), printer.tables[table]
-        entity = f"{name}({printer.bounds(table)})"
+        entity = called(name, printer.bounds(table))
         if len(texts) <= _LARGEST_CONSTRUCTOR:
-            values = f"[{', '.join(texts) or kind + ' ::'}]"
+            values = enclosed(listed(*texts) or f"{kind} ::", "[]")
             if len(table.shape) > 1 and table not in expressions.flat:
-                values = f"reshape({values}, {list(table.data.shape[::-1])})"
-            return printer.line(f"{kind}, parameter :: {entity} = {values}")
+                values = called("reshape", values, indexed("", *map(str, table.data.shape[::-1])))
+            return printer.line(assigned(f"{kind}, parameter :: {entity}", values))
         lines = printer.line(f"{kind} :: {entity}")
         for start in range(0, len(texts), _LARGEST_CONSTRUCTOR):
             run = texts[start : start + _LARGEST_CONSTRUCTOR]
-            lines += printer.line(f"data {name}({start}:{start + len(run) - 1}) /{', '.join(run)}/")
+            lines += printer.line(f"data {name}({start}:{start + len(run) - 1}) /{listed(*run)}/")
         return lines
 
     def _interface(self, routine: str) -> Lines:
@@ -138,14 +149,14 @@ class FortranFile:
         ]
         self.printer.indent = 6
         declarations = [line[2:] for line in self.printer.declarations(entities)]
-        head = [line[2:] for line in wrap(f"subroutine {routine}({', '.join(dummies)})", 4)]
+        head = [line[2:] for line in wrap(called(f"subroutine {routine}", *dummies), 4)]
         self.printer.indent = 2
         return [*head, "    import", *declarations, f"  end subroutine {routine}"]
 
     def _binding(self, ending: str) -> str:
         label = self.base + ending
         is_default = label == self.exported[ending].lower()
-        return "bind(C)" if is_default else f"bind(C, name={_string(label)})"
+        return "bind(C)" if is_default else called("bind", "C", f"name={_string(label)}")
 
     def _exported(self) -> Lines:
         printer, expressions, entry = self.printer, self.expressions, self.program.entry
@@ -179,7 +190,12 @@ class FortranFile:
             for buffer in workspace
         ]
         scalar_names = [names[var] for var in entry.scalars]
-        arguments = [*(names[b] for b in entry.buffers), *scalar_names, "workspace, workspace_size"]
+        arguments = [
+            *(names[b] for b in entry.buffers),
+            *scalar_names,
+            "workspace",
+            "workspace_size",
+        ]
         text = fill_template(
             "fortran/exported.f90.j2",
             names=self.exported,
@@ -187,8 +203,8 @@ class FortranFile:
             i8=expressions.kind(_BYTE),
             i32=expressions.kind(STATUS),
             i64=expressions.kind(INT),
-            scalar_names=", ".join(scalar_names),
-            arguments=", ".join(arguments),
+            scalar_names=listed(*scalar_names),
+            arguments=listed(*arguments),
             scalars=printer.declarations(scalars),
             dummies=printer.declarations([*scalars, size, *arrays, bytes_]),
             locals=printer.declarations(pointers) + printer.local_declarations(),
@@ -207,4 +223,4 @@ class FortranFile:
         if not any(product.factors for product in total):
             number = sum(product.coefficient for product in total)
             return expressions.text(ops.const(-(-number // 64) * 64, INT))
-        return f"{expressions.support.use('pad_to_64')}({expressions.sum(total).text})"
+        return called(expressions.support.use("pad_to_64"), expressions.sum(total).text)

@@ -27,6 +27,16 @@ from ndport.translator.ir.traverse import variables, walk
 from ndport.translator.options import Options
 from ndport.translator.targets.common import layout
 from ndport.translator.targets.common.arithmetic import Product, plus, unclamped
+from ndport.translator.targets.common.breaks import (
+    Joint,
+    assigned,
+    before,
+    called,
+    clauses,
+    enclosed,
+    listed,
+    plain,
+)
 from ndport.translator.targets.common.names import Rules
 from ndport.translator.targets.common.statements import (
     Jump,
@@ -68,6 +78,9 @@ class FortranPrinter(StatementPrinter):
 
     def line(self, text: str) -> Lines:
         return wrap(text, self.indent)
+
+    def _assignment(self, target: str, value: Expr) -> Lines:
+        return self.line(assigned(target, self.text(value)))
 
     def sentinel(self, directive: str) -> Lines:
         return layout.wrap(f"!$omp {directive}", self.indent, tail=" &", head="!$omp&  ")
@@ -112,10 +125,10 @@ class FortranPrinter(StatementPrinter):
 
     def bounds(self, buffer: Buffer) -> str:
         if buffer in self._lent_shapes:
-            return ", ".join([*map(self._range, reversed(self._lent_shapes[buffer])), "0:*"])
+            return listed(*map(self._range, reversed(self._lent_shapes[buffer])), "0:*")
         if buffer in self.expressions.flat or not buffer.shape:
             return f"0:{self._last(buffer)}"
-        return ", ".join(map(self._range, reversed(buffer.shape)))
+        return listed(*map(self._range, reversed(buffer.shape)))
 
     def _range(self, extent: Expr) -> str:
         return f"0:{self.text(sizes.sub(unclamped(extent), 1))}"
@@ -133,7 +146,7 @@ class FortranPrinter(StatementPrinter):
         return [
             line
             for kind, members in groups.items()
-            for run in layout.fill(members, layout.WIDTH - self.indent - len(kind) - 4)
+            for run in layout.fill(members, layout.WIDTH - self.indent - len(plain(kind)) - 4)
             for line in self.line(f"{kind} :: {run}")
         ]
 
@@ -141,8 +154,8 @@ class FortranPrinter(StatementPrinter):
         return [(f"{self.type_name(v.dtype)}, value", self.names[v]) for v in procedure.scalars]
 
     def array_dummy(self, buffer: Buffer, constant: bool) -> tuple[str, str]:
-        kind = f"{self.type_name(buffer.dtype)}, intent({'in' if constant else 'inout'})"
-        return kind, f"{self.names[buffer]}({'0:*' if buffer.growable else self.bounds(buffer)})"
+        kind = listed(self.type_name(buffer.dtype), "intent(in)" if constant else "intent(inout)")
+        return kind, called(self.names[buffer], "0:*" if buffer.growable else self.bounds(buffer))
 
     def local_declarations(self) -> Lines:
         entities = []
@@ -152,9 +165,9 @@ class FortranPrinter(StatementPrinter):
                 entities.append((kind, name))
             elif symbol in self._on_heap:
                 rank = 1 if symbol in self.expressions.flat else max(len(symbol.shape), 1)
-                entities.append((f"{kind}, allocatable", f"{name}({', '.join(':' * rank)})"))
+                entities.append((f"{kind}, allocatable", called(name, *[":"] * rank)))
             else:
-                entities.append((kind, f"{name}({self.bounds(symbol)})"))
+                entities.append((kind, called(name, self.bounds(symbol))))
         reductions = [line for text in self._reductions.values() for line in self.sentinel(text)]
         return self.declarations(entities) + reductions
 
@@ -186,7 +199,7 @@ class FortranPrinter(StatementPrinter):
         doc = "" if procedure.doc == self.program.entry.doc else procedure.doc
         return [
             *layout.comment(doc.splitlines(), "!", self.indent),
-            *self.line(f"{'recursive ' * is_recursive}subroutine {name}({', '.join(dummies)})"),
+            *self.line(f"{'recursive ' * is_recursive}subroutine {called(name, *dummies)}"),
             *declarations,
             *([""] if declarations and body else []),
             *body,
@@ -199,26 +212,27 @@ class FortranPrinter(StatementPrinter):
                 self._locals.append(var)
                 if isinstance(statement, Declare):
                     return []
-                start = self.text(ops.const(0, var.dtype) if value is None else value)
-                return self.line(f"{self.names[var]} = {start}")
+                start = ops.const(0, var.dtype) if value is None else value
+                return self._assignment(self.names[var], start)
             case Assign(var, value):
                 self.read.add(var)
-                return self.line(f"{self.names[var]} = {self.text(value)}")
+                return self._assignment(self.names[var], value)
             case Store(target, value):
-                return self.line(f"{self._target(target)} = {self.text(value)}")
+                return self._assignment(self._target(target), value)
             case Alloc():
                 return self._alloc(statement)
             case Resize(buffer, length):
                 name = self.names[buffer]
                 self.indent += self.indent_width
-                body = self.release([buffer]) + self._allocate(f"{name}({self._range(length)})")
+                body = self.release([buffer]) + self._allocate(called(name, self._range(length)))
                 self.indent -= self.indent_width
-                size = f"size({name}, kind={self.expressions.kind(length.dtype)})"
-                return self._guarded(f"{size} < {self.text(length)}", body)
+                size = called("size", name, f"kind={self.expressions.kind(length.dtype)}")
+                is_short = size + before(" < ", Joint.COMPARISON) + self.text(length)
+                return self._guarded(is_short, body)
             case For():
                 return self._for(statement, tail)
             case While(condition):
-                head = "do" if condition == TRUE else f"do while ({self.text(condition)})"
+                head = "do" if condition == TRUE else f"do while {enclosed(self.text(condition))}"
                 return self.line(head) + self.loop_body(statement, tail) + self.line("end do")
             case If():
                 return self._if(statement, tail)
@@ -241,7 +255,7 @@ class FortranPrinter(StatementPrinter):
         if alloc.placement == "heap":
             self._locals.append(buffer)
             self._on_heap.add(buffer)
-            return self._allocate(f"{name}({self.bounds(buffer)})")
+            return self._allocate(called(name, self.bounds(buffer)))
         if buffer not in self.read:
             return []
         if isinstance(alloc.placement, Slot):
@@ -251,10 +265,10 @@ class FortranPrinter(StatementPrinter):
         self._locals.append(buffer)
         if not self.needs_zeroes(buffer):
             return []
-        return self.line(f"{name} = {self.text(ops.const(0, buffer.dtype))}")
+        return self._assignment(name, ops.const(0, buffer.dtype))
 
     def _allocate(self, array: str) -> Lines:
-        lines = self.line(f"allocate ({array}, stat={self.status})")
+        lines = self.line(called("allocate ", array, f"stat={self.status}"))
         return lines + self._fail_if(f"{self.status} /= 0", OUT_OF_MEMORY)
 
     def _fail(self, code: int) -> Lines:
@@ -272,7 +286,7 @@ class FortranPrinter(StatementPrinter):
             case [only] if not only.lstrip().startswith(("!", "if (")):
                 if len(short := self.line(f"if ({condition}) {only.strip()}")) == 1:
                     return short
-        return self.line(f"if ({condition}) then") + body + self.line("end if")
+        return self.line(f"if {enclosed(condition)} then") + body + self.line("end if")
 
     def _if(self, statement: If, tail: Tail) -> Lines:
         chain, rest = self.branches(statement)
@@ -281,8 +295,8 @@ class FortranPrinter(StatementPrinter):
             return self._guarded(self.text(statement.condition), self.body(statement.then, tail))
         parts = [self.line("end if"), self.line("else") + otherwise if otherwise else []]
         for branch in reversed(chain):
-            keyword = "if" if branch is statement else "else if"
-            head = self.line(f"{keyword} ({self.text(branch.condition)}) then")
+            keyword = "if" if branch is statement else clauses("else", "if")
+            head = self.line(f"{keyword} {enclosed(self.text(branch.condition))} then")
             parts.append(head + self.body(branch.then, tail))
         return [line for part in reversed(parts) for line in part]
 
@@ -297,7 +311,7 @@ class FortranPrinter(StatementPrinter):
         self._locals.append(loop.var)
         last = sizes.add(loop.stop, 1 if loop.descending else -1)
         bounds = [loop.start, last] + ([] if loop.step == sizes.ONE else [loop.step])
-        head = self.line(f"do {self.names[loop.var]} = {', '.join(map(self.text, bounds))}")
+        head = self.line(assigned(f"do {self.names[loop.var]}", listed(*map(self.text, bounds))))
         directive = self.directive(loop, "do", private)
         return (self.sentinel(directive) if directive else []) + head + body + self.line("end do")
 
@@ -310,14 +324,14 @@ class FortranPrinter(StatementPrinter):
         parent = self.names[slot.parent]
         if slot.offset == sizes.ZERO:
             return parent
-        return f"{parent}({self.text(slot.offset)}:{self._last(buffer, slot.offset)})"
+        return called(parent, f"{self.text(slot.offset)}:{self._last(buffer, slot.offset)}")
 
     def _call(self, call: Call, tail: Tail) -> Lines:
         args = [*map(self._whole, call.buffers), *map(self.expressions.argument, call.scalars)]
         args += map(self.text, call.results)
         can_fail = self.survey.can_fail(call.procedure)
         args += [self.status] if can_fail else []
-        lines = self.line(f"call {self.procedure_names[call.procedure]}({', '.join(args)})")
+        lines = self.line("call " + called(self.procedure_names[call.procedure], *args))
         if can_fail and tail.jump != "return":
             lines += self.line(f"if ({self.status} /= 0) return")
         return lines
@@ -331,8 +345,8 @@ class FortranPrinter(StatementPrinter):
                 args.append(self._address(arg.start))
             else:
                 text = self.expressions.argument(arg)
-                args.append(f"[{text}]" if parameter.array else text)
-        return self.line(f"call {call.routine}({', '.join(args)})")
+                args.append(enclosed(text, "[]") if parameter.array else text)
+        return self.line("call " + called(call.routine, *args))
 
     def _address(self, start: Load) -> str:
         # The whole array is in bounds even when it is empty.
@@ -349,7 +363,7 @@ class FortranPrinter(StatementPrinter):
 
     def release(self, buffers: list[Buffer]) -> Lines:
         runs = layout.fill((self.names[buffer] for buffer in buffers), layout.WIDTH)
-        return [line for run in runs for line in self.line(f"deallocate ({run})")]
+        return [line for run in runs for line in self.line(called("deallocate ", run))]
 
     def jump(self, jump: Jump) -> Lines:
         return self.line({"break": "exit", "continue": "cycle", "return": "return"}[jump])

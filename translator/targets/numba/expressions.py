@@ -20,12 +20,14 @@ from ndport.translator.ir.expressions import (
     Select,
 )
 from ndport.translator.targets.common.arithmetic import cancelled_offset
+from ndport.translator.targets.common.breaks import called, indexed, listed
 from ndport.translator.targets.common.expressions import (
     Binding,
     Code,
     ExpressionPrinter,
     as_logic,
     digits,
+    joined,
     truncation_type,
 )
 from ndport.translator.targets.common.support import Support
@@ -69,7 +71,7 @@ class NumbaExpressions(ExpressionPrinter):
             case "b":
                 return Code(str(bool(number)))
             case "c":
-                text = f"complex({_real(number.real, FLOAT)}, {_real(number.imag, FLOAT)})"
+                text = called("complex", _real(number.real, FLOAT), _real(number.imag, FLOAT))
             case "f":
                 text = _real(number.real, dtype)
             case _:
@@ -81,11 +83,11 @@ class NumbaExpressions(ExpressionPrinter):
     def element(self, element: Load) -> str:
         name = self.names[element.buffer]
         if (offset := cancelled_offset(element)) is not None:
-            return f"{name}.flat[{self.text(offset)}]"
-        return f"{name}[{', '.join(map(self.text, element.indices)) or '()'}]"
+            return indexed(f"{name}.flat", self.text(offset))
+        return indexed(name, listed(*map(self.text, element.indices)) or "()")
 
     def _converted(self, code: Code, dtype: DType) -> Code:
-        return Code(f"{type_name(dtype)}({code.text})")
+        return Code(called(type_name(dtype), code.text))
 
     def _routine(self, section: str, value: Op) -> Code:
         return self.call(self.support.use(f"_{section}", value.args[0].dtype), *value.args)
@@ -101,21 +103,22 @@ class NumbaExpressions(ExpressionPrinter):
         if logic := as_logic(value):
             return self.operation(logic)
         condition, then = (self.operand(part, Binding.OR) for part in (value.condition, value.then))
-        return Code(f"{then} if {condition} else {self.text(value.otherwise)}", Binding.CHOICE)
+        rest = joined(" else ", Binding.CHOICE, condition, self.text(value.otherwise))
+        return joined(" if ", Binding.CHOICE, then, rest.text)
 
     def operation(self, value: Op) -> Code:
         name, args = value.name, value.args
         kind = args[0].dtype.kind
         if name in _COMPARISONS:
             left, right = (self.operand(_widened(arg), Binding.SUM) for arg in args)
-            return Code(f"{left} {_COMPARISONS[name]} {right}", Binding.COMPARISON)
+            return joined(f" {_COMPARISONS[name]} ", Binding.COMPARISON, left, right)
         if name == "not":
             return Code("not " + self.operand(args[0], Binding.ATOM), Binding.NOT)
         if kind == "b":
             binding = Binding.AND if name == "and" else Binding.OR
             codes = map(self.code, args)
             texts = (c.text if c.binding == binding else c.at(Binding.NOT) for c in codes)
-            return Code(f" {name} ".join(texts), binding)
+            return joined(f" {name} ", binding, *texts)
         if name == "ratio":
             return self._routine(name, value)
         if kind in "iu":
@@ -130,7 +133,7 @@ class NumbaExpressions(ExpressionPrinter):
             return Code(f"{self.operand(args[0], Binding.ATOM)}.{name}")
         if name == "pow":
             base, exponent = (self.operand(arg, Binding.ATOM) for arg in args)
-            return Code(f"{base} ** {exponent}", Binding.PREFIX)
+            return joined(" ** ", Binding.PREFIX, base, exponent)
         if name in ("abs", "complex"):
             return self.call(name, *args)
         if kind == "c" and name in ("tan", "tanh"):  # Numba's ufuncs overflow to NaN
@@ -149,7 +152,7 @@ class NumbaExpressions(ExpressionPrinter):
                 code = self.infix(left, " // " if name == "quot" else " % ", right, Binding.PRODUCT)
             case "bitand" | "bitor" | "bitxor", (left, right):
                 first, second = (self.operand(arg, Binding.PREFIX) for arg in args)
-                code = Code(first + _BITWISE[name] + second, Binding.BITS)
+                code = joined(_BITWISE[name], Binding.BITS, first, second)
             case "invert", (inner,):
                 code = Code("~" + self.operand(inner, Binding.PREFIX), Binding.PREFIX)
             case "shl" | "shr", (left, Const(int(count))) if 0 <= count < 8 * dtype.itemsize:

@@ -8,6 +8,7 @@ from ndport.translator.diagnostics import Diagnostic, Refusal
 from ndport.translator.ir.statements import Program
 from ndport.translator.options import Options
 from ndport.translator.targets.common import interface
+from ndport.translator.targets.common.breaks import Joint, before, listed, plain
 from ndport.translator.targets.common.comments import heading_lines, settle_comments
 from ndport.translator.targets.common.legalise import legalise
 from ndport.translator.targets.common.names import identifier
@@ -66,10 +67,14 @@ class _File:
         if _would_hide(name, code):
             name = self._new_global(name)
             exports = [_exported(definition.name, name)]
-        parts += [_function(name, definition.text, body), *exports, *routines.values()]
+        parts += [
+            _function(name, text.verbatim(definition.text), body),
+            *exports,
+            *routines.values(),
+        ]
         heading = text.comments(heading_lines(program), 0)
         opening = [f"# {interface.marker(program)}", *heading, "", *_imports(code)]
-        return "\n\n\n".join("\n".join(lines) for lines in (opening, *parts)) + "\n"
+        return plain("\n\n\n".join("\n".join(lines) for lines in (opening, *parts)) + "\n")
 
     def _new_global(self, hint: str) -> str:
         name = stem = f"_{identifier(hint) or 'kernel'}"
@@ -89,8 +94,8 @@ class _File:
             if not ending and wrapper.parameters == parameters:
                 return wrapper.body()
             name = self._new_global(f"call{ending}")
-            self._parts.append(_function(name, ", ".join(wrapper.parameters), wrapper.body()))
-            calls.append(text.bracketed(f"return {name}(", ", ".join(parameters), ")", 2))
+            self._parts.append(_function(name, listed(*wrapper.parameters), wrapper.body()))
+            calls.append(text.bracketed(f"return {name}(", listed(*parameters), ")", 2))
         lines: Lines = []
         for variant, call in zip(self._variants[1:], calls[1:], strict=True):
             lines += text.statement("if ", self._test(variant), ":", 1) + text.indented(call)
@@ -105,7 +110,7 @@ class _File:
             other = self._wrapper(variant.general, f"{ending}_general")
             general = self._new_global(f"call{ending}_general")
             body = text.docstring("The same for unusual sizes and arguments.") + other.body()
-            self._parts.append(_function(general, ", ".join(other.parameters), body))
+            self._parts.append(_function(general, listed(*other.parameters), body))
         return Wrapper(self._definition, variant, printer, general)
 
     def _test(self, variant: Variant) -> str:
@@ -116,7 +121,7 @@ class _File:
             if len(alike := [other for other in others if other.get(name) == kind]) < len(others):
                 tests.append(f"{self._support.use('_kind')}({name}) == {text.string(kind)}")
                 others = alike
-        return " and ".join(tests)
+        return before(" and ", Joint.AND).join(tests)
 
 
 def _function(name: str, parameters: str, body: Lines) -> Lines:

@@ -34,6 +34,7 @@ from ndport.translator.ir.statements import (
 from ndport.translator.ir.traverse import substitute, walk
 from ndport.translator.result_forms import UNMET_GUARD
 from ndport.translator.targets.common import comments, layout
+from ndport.translator.targets.common.breaks import called, indexed, listed, plain
 from ndport.translator.targets.common.names import Namespace, Rules, hints, identifier
 from ndport.translator.targets.common.support import Support
 from ndport.translator.targets.common.survey import Error, Survey
@@ -77,7 +78,7 @@ class ProcedurePrinter:
         runs = [f"{run}," for run in layout.fill(values, layout.WIDTH - 5)]
         shape = f".reshape({self.expressions.shape(table.shape)})" * (len(table.shape) != 1)
         head, tail = f"{self._tables[table]} = np.array([", f"], {kind}){shape}"
-        if len(whole := head + ", ".join(values) + tail) <= layout.WIDTH:
+        if len(whole := plain(head + listed(*values) + tail)) <= layout.WIDTH:
             return [whole]
         return [head, *text.indented(runs), tail]
 
@@ -95,7 +96,7 @@ class ProcedurePrinter:
         self.enter(procedure)
         if has_threads := any(map(is_threaded, walk(procedure.body))):
             self._avoid_numbered_names()
-        parameters = ", ".join(self.names[s] for s in procedure.buffers + procedure.scalars)
+        parameters = listed(*(self.names[s] for s in procedure.buffers + procedure.scalars))
         doc = "" if procedure.doc == self.survey.program.entry.doc else procedure.doc
         zeroes = tuple(Let(var, None) for var in procedure.results)
         body = self.statements(zeroes + procedure.body)
@@ -195,16 +196,16 @@ class ProcedurePrinter:
         elif isinstance(value, Op) and len(value.args) == 2 and value.args[0] == target:
             name, kind, term = value.name, value.dtype.kind, self.text(value.args[1])
             if target in self._shared:  # the spellings that Numba takes for a reduction
-                both = f"{self.text(target)}, {term}"
-                return ("=", f"{EXTREMA[name]}({both})") if name in EXTREMA else ("+=", term)
+                both = self.text(target), term
+                return ("=", called(EXTREMA[name], *both)) if name in EXTREMA else ("+=", term)
             if target in self._unordered and name == "add" and kind in "fc":
-                return "=", f"{self.support.use('_sum')}({self.text(target)}, {term})"
+                return "=", called(self.support.use("_sum"), self.text(target), term)
             if name in _COMPOUND and (kind == "f" or (kind == "c" and name in ("add", "sub"))):
                 return _COMPOUND[name], term
         return "=", self.text(value)
 
     def _allocation(self, buffer: Buffer, shape: tuple[Expr, ...]) -> Lines:
-        arguments = f"{self.expressions.shape(shape)}, {type_name(buffer.dtype)}"
+        arguments = listed(self.expressions.shape(shape), type_name(buffer.dtype))
         return self._applied(f"{self.names[buffer]} = np.empty", arguments)
 
     def _for(self, loop: For) -> Lines:
@@ -220,7 +221,7 @@ class ProcedurePrinter:
         body = self._suite(loop.body)
         self._unordered, self._shared = outer
         head = f"for {self.names[loop.var]} in {'prange' if is_threaded(loop) else 'range'}"
-        return self._applied(head, ", ".join(map(self.text, bounds)), ":") + body
+        return self._applied(head, listed(*map(self.text, bounds)), ":") + body
 
     def _if(self, statement: If, word: str) -> Lines:
         lines = self._line(word, self.text(statement.condition), ":") + self._suite(statement.then)
@@ -252,11 +253,11 @@ class ProcedurePrinter:
         for given, taken in zip(call.buffers, callee.buffers, strict=True):
             name, shape = self.names[given], tuple(substitute(e, values) for e in taken.shape)
             if given.growable:
-                name += f"[: {self.text(substitute(element_count(taken), values))}]"
+                name = indexed(name, f": {self.text(substitute(element_count(taken), values))}")
             if shape != given.shape and not len(shape) == len(given.shape) == 1:
-                name += f".reshape({self.expressions.shape(shape)})"
+                name = called(f"{name}.reshape", self.expressions.shape(shape))
             arguments.append(name)
         arguments += map(self.text, call.scalars)
         results = ", ".join(self.names[var] for var in call.results)
         head = f"{results} = " * bool(results) + self._functions[call.procedure]
-        return self._applied(head, ", ".join(arguments))
+        return self._applied(head, listed(*arguments))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import INT, Cast, Expr
 from ndport.translator.ir.statements import Address, LibraryCall
+from ndport.translator.targets.common.breaks import called, listed
 from ndport.translator.targets.numba.expressions import NumbaExpressions
 
 _ENDINGS = {"N": "", "T": ".T", "C": ".conj().T"}
@@ -43,7 +44,7 @@ def product_call(call: LibraryCall, printer: NumbaExpressions) -> tuple[str, str
         arguments.append(printer.text(alpha))
     assert (beta if adds else alpha) == ops.const(1, beta.dtype)
     routine = printer.support.use("_add_rows" if adds else "_store_rows")
-    return routine, ", ".join([*arguments, f"np.dot({first}, {second})"])
+    return routine, listed(*arguments, called("np.dot", first, second))
 
 
 def _plain(value: Expr) -> Expr:
@@ -63,5 +64,5 @@ def _operand(rows: _Rows, printer: NumbaExpressions) -> str:
     is_dense = rows.distance in (rows.length, sizes.maximum(rows.length, 1))
     if offset == "0" and is_dense and rows.address.start.buffer.shape == (rows.count, rows.length):
         return name
-    extents = ", ".join(map(printer.text, (rows.count, rows.length, rows.distance)))
-    return f"{printer.support.use('_rows')}({name}, {offset}, {extents})"
+    extents = map(printer.text, (rows.count, rows.length, rows.distance))
+    return called(printer.support.use("_rows"), name, offset, *extents)

@@ -8,6 +8,7 @@ import numpy as np
 from ndport.translator import result_forms as forms
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import COMPLEX, FLOAT, DType
+from ndport.translator.targets.common.breaks import called, enclosed, indexed, listed
 from ndport.translator.targets.numba import text
 from ndport.translator.targets.numba.expressions import NumbaExpressions, type_name
 from ndport.translator.targets.numba.text import Lines
@@ -48,28 +49,30 @@ class ResultPrinter:
                 array += "" if list(axes) == sorted(axes) else f".transpose{axes}"
                 return array + ".view(np.matrix)" * (quirk == "matrix")
             case forms.Window(base, layout, dtype, writeable):
-                arguments = f"{self._value(base)}, {type_name(dtype)}, {names[layout]}, {writeable}"
-                return f"{self._use('_view')}({arguments})"
+                arguments = self._value(base), type_name(dtype), names[layout], str(writeable)
+                return called(self._use("_view"), *arguments)
             case forms.Listed(rows, types=types, tags=forms.Fresh() as tags):
-                tagged = f"zip({self._value(rows)}, {self._value(tags)})"
-                return f"[{self._typed('item', types, 'tag')} for item, tag in {tagged}]"
+                tagged = called("zip", self._value(rows), self._value(tags))
+                return enclosed(
+                    f"{self._typed('item', types, 'tag')} for item, tag in {tagged}", "[]"
+                )
             case forms.Listed(rows, weak, nesting):
                 kinds = text.tuple_of(list(map(text.string, ("list", *nesting))))
-                return f"{self._use('_listed')}({self._value(rows)}, {weak}, {kinds})"
+                return called(self._use("_listed"), self._value(rows), str(weak), kinds)
         values = list(map(self._value, form.items))
         if form.kind == "tuple":
             return text.tuple_of(values)
         if form.kind == "list":
-            return f"[{', '.join(values)}]"
+            return enclosed(listed(*values), "[]")
         pairs = zip(map(self._constant, form.keys), values, strict=True)
-        mapping = "{" + ", ".join(f"{key}: {value}" for key, value in pairs) + "}"
-        return mapping if form.kind == "dict" else f"{self._use('_record')}({mapping})"
+        mapping = enclosed(listed(*(f"{key}: {value}" for key, value in pairs)), "{}")
+        return mapping if form.kind == "dict" else called(self._use("_record"), mapping)
 
     def _typed(self, number: str, types: Iterable[tuple[DType, bool]], position: str) -> str:
         """The number as that one of the types which the run chose."""
         classes = (type(x.type(0).item()) if weak else x.type for x, weak in types)
         options = text.tuple_of(list(map(self._constant, classes)))
-        return f"{self._use('_as_type')}({number}, {options}[{position}])"
+        return called(self._use("_as_type"), number, indexed(options, position))
 
     def _constant(self, value: Any) -> str:
         match value:
@@ -86,4 +89,4 @@ class ResultPrinter:
                 return f"np.dtype({type_name(value)})"
             case type():
                 return f"np.{value.__name__}" if issubclass(value, np.generic) else value.__name__
-        return repr(value)
+        return text.verbatim(repr(value))

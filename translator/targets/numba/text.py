@@ -1,14 +1,13 @@
 """Lines of Python. A statement may only be broken inside brackets, and indentation is syntax."""
 
 import json
-import re
 from collections.abc import Iterable
 from typing import TypeAlias
 
 from ndport.translator.targets.common import layout
+from ndport.translator.targets.common.breaks import enclosed, listed, plain, unbroken
 
 Lines: TypeAlias = list[str]
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
 def indented(lines: Lines) -> Lines:
@@ -18,8 +17,7 @@ def indented(lines: Lines) -> Lines:
 def bracketed(head: str, inside: str, tail: str, depth: int) -> Lines:
     """`head` ends with an opening bracket. The lines will stand `depth` levels deep."""
     room = max(layout.WIDTH - 4 * depth, layout.WIDTH // 2)
-    # The user's defaults come in single quotes, inside which the wrapper would break too.
-    if len(whole := head + inside + tail) <= room or "'" in _STRING.sub("", inside):
+    if len(whole := plain(head + inside + tail)) <= room:
         return [whole]
     first, *rest = layout.wrap(inside, 0, width=room - 4)
     return [head, *indented([first, *(_flush(line) for line in rest)]), tail]
@@ -31,19 +29,25 @@ def _flush(line: str) -> str:
 
 def statement(head: str, value: str, tail: str, depth: int) -> Lines:
     """A statement around one expression, which gets brackets if it needs several lines."""
-    if len(whole := head + value + tail) <= layout.WIDTH - 4 * depth:
+    if len(whole := plain(head + value + tail)) <= layout.WIDTH - 4 * depth:
         return [whole]
     return bracketed(head + "(", value, ")" + tail, depth)
 
 
 def string(text: str) -> str:
     """Adjacent literals that join to the text."""
-    return " ".join(json.dumps(piece, ensure_ascii=False) for piece in layout.pieces(text))
+    literals = (json.dumps(piece, ensure_ascii=False) for piece in layout.pieces(text))
+    return " ".join(map(unbroken, literals))
+
+
+def verbatim(code: str) -> str:
+    """Code of the user's, which may break at any space unless it has a string."""
+    return unbroken(code) if "'" in code or '"' in code else code
 
 
 def exact_string(text: str) -> str:
     """One literal that keeps every character."""
-    return '"' + text.encode("unicode_escape").decode().replace('"', '\\"') + '"'
+    return unbroken('"' + text.encode("unicode_escape").decode().replace('"', '\\"') + '"')
 
 
 def docstring(text: str) -> Lines:
@@ -62,4 +66,4 @@ def comments(lines: Iterable[str], depth: int) -> Lines:
 
 
 def tuple_of(items: list[str]) -> str:
-    return f"({items[0]},)" if len(items) == 1 else f"({', '.join(items)})"
+    return enclosed(listed(*items) + "," * (len(items) == 1))

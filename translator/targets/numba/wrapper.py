@@ -7,6 +7,7 @@ from ndport.translator import result_forms as forms
 from ndport.translator.ir import ops
 from ndport.translator.ir.statements import Check, Program
 from ndport.translator.signature import Extent, extent_text
+from ndport.translator.targets.common.breaks import listed
 from ndport.translator.targets.common.names import identifier, parameters
 from ndport.translator.targets.numba import text
 from ndport.translator.targets.numba.definition import UNKNOWN, Definition
@@ -80,7 +81,7 @@ class Wrapper:
         if self._guards:
             holds = ops.all_of(*(each.condition for each in self._guards))
             lines += text.statement("if ", self._printer.text(ops.negate(holds)), ":", 1)
-            call = text.bracketed(f"return {self._general}(", ", ".join(self.parameters), ")", 2)
+            call = text.bracketed(f"return {self._general}(", listed(*self.parameters), ")", 2)
             lines += text.indented(call)
         # The loops may get a copy, and the caller must get its own array back.
         returned = dict(names)
@@ -94,7 +95,7 @@ class Wrapper:
     def _test(self, routine: str, name: str, *more: object, assigns: bool = False) -> Lines:
         local = self._names[name]
         head = f"{local} = " * assigns + self._printer.support.use(routine)
-        arguments = ", ".join(map(str, (text.string(name), local, *more)))
+        arguments = listed(text.string(name), local, *map(str, more))
         return text.bracketed(f"{head}(", arguments, ")", 1)
 
     def _scalars(self) -> Lines:
@@ -103,7 +104,7 @@ class Wrapper:
         lines: Lines = []
         for name in self._definition.parameters:
             if name not in signature.inputs:
-                lines += self._test("_fixed", name, defaults[name])
+                lines += self._test("_fixed", name, text.verbatim(defaults[name]))
                 continue
             if defaults.get(name) == UNKNOWN:
                 lines += self._test("_given", name)
@@ -152,14 +153,14 @@ class Wrapper:
         arguments = [text.tuple_of(written), str(not (self._definition.sees_layout or gives_view))]
         arguments += [f"{name}={name}" for name in names]
         head = f"with {self._printer.support.use('_dense')}("
-        *opening, last = text.bracketed(head, ", ".join(arguments), ") as (", 1)
-        closing = text.bracketed(last, ", ".join(names) + "," * (len(names) == 1), "):", 1)
+        *opening, last = text.bracketed(head, listed(*arguments), ") as (", 1)
+        closing = text.bracketed(last, listed(*names) + "," * (len(names) == 1), "):", 1)
         return opening + closing + text.indented(lines)
 
     def _one_call(self, depth: int) -> Lines:
         lines: Lines = []
         for each in self._made:
-            arguments = f"{self._shape(each.shape or ())}, {type_name(each.dtype)}"
+            arguments = listed(self._shape(each.shape or ()), type_name(each.dtype))
             lines += text.bracketed(f"{self._names[each.name]} = np.zeros(", arguments, ")", depth)
         rest = tuple(each for each in self._entry.body if each not in self._guards)
         return lines + self._printer.statements(rest, depth)
@@ -169,7 +170,7 @@ class Wrapper:
         capacity = names[self._returns.capacity or ""]
         fresh = (form for form in forms.all_forms(self._returns) if isinstance(form, forms.Fresh))
         counts = dict.fromkeys(f"{names[form.shape]}.prod()" for form in fresh if form.shape)
-        guess = ", ".join(["1024", *(f"{names[each.name]}.size" for each in self._given)])
+        guess = listed("1024", *(f"{names[each.name]}.size" for each in self._given))
         saved = {
             names[each.name]: self._fresh(f"old_{names[each.name]}")
             for each in self._given
@@ -177,7 +178,7 @@ class Wrapper:
         }
         attempt = [
             *self._one_call(depth + 1),
-            *text.bracketed(f"{needed} = max([", ", ".join(counts), "])", depth + 1),
+            *text.bracketed(f"{needed} = max([", listed(*counts), "])", depth + 1),
             f"if {needed} <= {capacity}:",
             "    break",
             f"{capacity} = {needed}",
