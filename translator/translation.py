@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from ndport.translator.choices import Choices, Parameter
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
+from ndport.translator.ir.statements import Program
 from ndport.translator.options import TARGETS, Options, Settings
 from ndport.translator.recursion_limit import deep_recursion
 from ndport.translator.signature import Signature
@@ -46,6 +47,15 @@ def translate(signature: Signature, options: Options) -> Translation:
         tuple(dict.fromkeys(parameters)),
         lowered,
     )
+
+
+@deep_recursion()
+def evaluate(signature: Signature, options: Options) -> tuple[Program, tuple[Diagnostic, ...]]:
+    """The frontend alone: the program before any pass, and its warnings."""
+    from ndport.translator.frontend.kernel import evaluate_kernel
+
+    with _without_cycle_collection():
+        return evaluate_kernel(signature, options)
 
 
 def _programs(options: Options) -> Iterator[tuple[str, Options]]:

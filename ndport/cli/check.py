@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ndport.cli.shared import flags
+from ndport.cli.shared.figures import counted
 from ndport.cli.shared.kernels import chosen_manifests
 from ndport.cli.shared.report import Report, progress
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from ndport.runtime.base.results import Result
     from ndport.runtime.native.builds import Request
     from ndport.translator.diagnostics import Diagnostic
+    from ndport.translator.vetting.fixes.rounds import Fixed
 
 _EXAMPLES_WIDTH = 45
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
@@ -29,8 +31,17 @@ _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 @flags.on_kernels(default_configuration="all")
 @flags.distribution_options
 @click.option(
-    "--strict/--no-strict", help="Demand canonical form, and make the house rules errors."
+    "--strict/--no-strict",
+    default=None,
+    help="Demand canonical form, and make the house rules errors.",
 )
+@click.option(
+    "--fix",
+    is_flag=True,
+    help="First make the rewrites that are mechanical and change no result. "
+    "They include those to canonical form, unless --no-strict is given.",
+)
+@click.option("--diff", is_flag=True, help="Only show what --fix would change.")
 @click.option(
     "--format",
     "style",
@@ -42,7 +53,9 @@ _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 def check(
     kernels: tuple[str, ...],
     request: Request,
-    strict: bool,
+    strict: bool | None,
+    fix: bool,
+    diff: bool,
     style: str,
     changed: bool,
     jobs: int | None,
@@ -50,7 +63,7 @@ def check(
 ) -> None:
     """Report everything that would stop a translation, and vet the kernel's folder.
 
-    Writes nothing and runs none of your code.
+    Runs none of your code, and writes nothing without --fix.
     """
     from ndport.runtime.tasks.check import check_all
     from ndport.translator.manifest.discovery import manifests_beside
@@ -60,8 +73,12 @@ def check(
     )
     paths = request.distribution.share_of(paths)
     style = "json" if as_json else style
+    if diff and style != "text":
+        raise click.UsageError("--diff prints a patch, so it takes no other format")
+    if fix or diff:
+        _fix(paths, request, jobs, canonical=strict is not False, only_shows=diff)
     report = Report(style == "json", diagnostics_are_results=True)
-    for builds in check_all(paths, request, jobs, strict, progress):
+    for builds in check_all(paths, request, jobs, bool(strict), progress):
         results = [build.result(target) for build in builds for target in request.options.targets]
         if style == "github":
             report.results += results
@@ -71,6 +88,38 @@ def check(
     if style != "json" and len(paths) > 1:
         _print_counts(report.results)
     sys.exit(report.finish())
+
+
+def _fix(
+    paths: Sequence[Path], request: Request, jobs: int | None, canonical: bool, only_shows: bool
+) -> None:
+    from ndport.runtime.tasks.fix import find_fixes, write_fixes
+
+    if request.distribution.scheduler:
+        raise click.UsageError("--fix and --diff work on this machine; leave out --scheduler")
+    fixes = find_fixes(paths, request, jobs, canonical, progress)
+    total = f"{counted(sum(x.count for x in fixes), 'rewrite')} in {counted(len(fixes), 'file')}"
+    if only_shows:
+        for each in fixes:
+            sys.stdout.buffer.write(_patch(each))
+        print(f"would make {total}", file=sys.stderr)
+        sys.exit(1 if fixes else 0)
+    write_fixes(fixes)
+    for each in fixes:
+        print(f"{'fixed':<9} {each.path}  {counted(each.count, 'rewrite')}", file=sys.stderr)
+    if len(fixes) != 1:
+        print(f"made {total}", file=sys.stderr)
+
+
+def _patch(fixed: Fixed) -> bytes:
+    """In the file's own bytes, so that `patch -p0` takes it."""
+    import difflib
+
+    name = os.fsencode(os.path.relpath(fixed.path))
+    old, new = (each.splitlines(keepends=True) for each in (fixed.before, fixed.after))
+    lines = difflib.diff_bytes(difflib.unified_diff, old, new, name, name)
+    unended = b"\n\\ No newline at end of file\n"
+    return b"".join(line if line.endswith((b"\n", b"\r")) else line + unended for line in lines)
 
 
 def _print_counts(results: Sequence[Result]) -> None:
@@ -120,6 +169,8 @@ def _annotation(diagnostic: Diagnostic) -> str:
         "col": str(place.column),
         "title": f"ndport {diagnostic.code}",
     }
+    if place.end and place.end[0] == place.line:
+        properties["endColumn"] = str(place.end[1] - 1)
     lines = [diagnostic.text, *(f"called from {call}" for call in diagnostic.calls)]
     if diagnostic.rewrite:
         lines.append(f"help: {diagnostic.rewrite}")

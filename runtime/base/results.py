@@ -72,6 +72,7 @@ class Result:
                     "path": str(diagnostic.place.path),
                     "line": diagnostic.place.line,
                     "column": diagnostic.place.column,
+                    "end": diagnostic.place.end,
                     "severity": diagnostic.severity,
                     "code": diagnostic.code,
                     "text": diagnostic.text,

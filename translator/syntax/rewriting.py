@@ -1,5 +1,12 @@
 """Applies edits to Python text, and keeps its layout and comments."""
 
+import io
+import re
+from codecs import BOM_UTF8
+from difflib import SequenceMatcher
+from importlib.util import decode_source
+from tokenize import detect_encoding
+
 from ndport.translator.recursion_limit import deep_recursion
 from ndport.translator.syntax.edits import Edit, NodeId
 from ndport.translator.syntax.memo import memoised
@@ -10,6 +17,27 @@ def edited_module(text: str, edits: tuple[Edit, ...]) -> str:
 
     with deep_recursion():
         return transform.module_text(text, edits)
+
+
+def edited_file(data: bytes, edits: tuple[Edit, ...]) -> bytes:
+    """Lines that no edit touches keep their bytes. The others keep the encoding and line end.
+
+    libcst alone does not promise that: it drops the space of `except E :`, for one.
+    """
+    encoding = detect_encoding(io.BytesIO(data).readline)[0]
+    mark = BOM_UTF8 * data.startswith(BOM_UTF8)
+    text, lines = decode_source(data), data.removeprefix(mark).splitlines(keepends=True)
+    old, new = (re.findall(".*\n|.+", edited_module(text, each)) for each in ((), edits))
+    parts = [mark]
+    for change, start, stop, first, last in SequenceMatcher(None, old, new).get_opcodes():
+        if change == "equal":
+            parts += lines[start:stop]
+            continue
+        ends = (re.search(rb"\r\n?|\n", line) for line in (*lines[start:], *lines[:1]))
+        end = next((found[0] for found in ends if found), b"\n")
+        changed = "".join(new[first:last]).encode(encoding.removesuffix("-sig"))
+        parts.append(changed.replace(b"\n", end))
+    return b"".join(parts)
 
 
 @memoised

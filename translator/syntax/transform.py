@@ -96,7 +96,8 @@ class _Editor(_Placing):
         self._unedited: dict[cst.CSTNode, cst.CSTNode] = {}  # with only their children's edits
 
     def on_leave(self, original_node: Any, updated_node: Any) -> Any:
-        node = self._unedited[original_node] = self.settled(updated_node)
+        node = self.settled(updated_node)
+        self._unedited[original_node] = self._updated[original_node] = node
         if isinstance(node, cst.SimpleStatementLine | cst.SimpleStatementSuite):
             return self._line(original_node, node)
         if isinstance(node, cst.BaseCompoundStatement) and original_node in self._edits:

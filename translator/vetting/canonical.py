@@ -24,7 +24,7 @@ from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.ir.traverse import loads, variables
 from ndport.translator.syntax import nodes as py
 from ndport.translator.syntax.files import SourceFile
-from ndport.translator.vetting import indexing, syntax, vocabulary
+from ndport.translator.vetting import constructs, indexing, vocabulary
 from ndport.translator.vetting.finding import DECLARE, ONE_SHAPE, VOCABULARY, Finding, brief
 
 
@@ -53,7 +53,7 @@ class CanonicalForm(Observer):
                 if isinstance(statement, py.Assign) and used.intersection(bound_names(statement)):
                     inside = set(py.walk(statement))
                     seen = [one for one in self._module_level if one.node in inside]
-                    for finding in (*seen, *syntax.findings(statement)):
+                    for finding in (*seen, *constructs.findings(statement)):
                         self._add(source, finding)
 
     def _add(self, source: SourceFile, finding: Finding, calls: tuple[Place, ...] = ()) -> None:
@@ -77,8 +77,8 @@ class CanonicalForm(Observer):
             self._past = ev.session  # there, nothing is known of shapes
         if node not in self._functions:
             self._functions[node] = function.source
-            self._fills.update(syntax.stored_values(node))
-            for finding in syntax.findings(node):
+            self._fills.update(constructs.stored_values(node))
+            for finding in constructs.findings(node):
                 self._add(function.source, finding)
         for name, value in arguments.items():
             if (shape := _shape_of(value)) is not None:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from ndport.translator.frontend.core.values import Value, View
 from ndport.translator.syntax import nodes as py
 from ndport.translator.syntax.rewriting import filled
+from ndport.translator.vetting.constructs import FILL_LOOP
 from ndport.translator.vetting.finding import DECLARE, ONE_SHAPE, VOCABULARY, Finding, brief
-from ndport.translator.vetting.syntax import FILL_LOOP
 
 DECLARATIONS = ("numpy.zeros", "numpy.empty", "numpy.ones")
 _WORDS = {
@@ -22,12 +22,12 @@ _GROWING = {
 }
 _CONTAINERS = ("builtins.list", "builtins.dict", "builtins.set", "collections.deque")
 _GRIDS = ("mgrid", "ogrid", "r_", "c_")
-_OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "true_divide": "/"}
+OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "true_divide": "/"}
 _DECLARE_LIKE = "t = np.empty({0}.shape, dtype={0}.dtype)"
 _BEST = "best = 0\nfor i in range(1, {0}.shape[0]):\n    if {0}[i] %s {0}[best]:\n        best = i"
 # `{0}`, `{1}` and `{2}` stand for the call's arguments.
 _REWRITES = {
-    **{name: f"{{0}} {symbol} {{1}}" for name, symbol in _OPERATORS.items()},
+    **{name: f"{{0}} {symbol} {{1}}" for name, symbol in OPERATORS.items()},
     "square": "{0} ** 2",
     "negative": "-{0}",
     "reciprocal": "1.0 / {0}",

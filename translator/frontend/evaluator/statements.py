@@ -77,6 +77,8 @@ def _attempt(ev: State, node: py.Stmt) -> None:
 
 def _execute(ev: State, node: py.Stmt) -> None:
     frame = ev.frame
+    for observer in watching(ev):
+        observer.runs(ev, node)
     match node:
         case py.Assign(targets, source):
             if all(isinstance(target, py.Name) for target in targets):
