@@ -169,8 +169,6 @@ def _annotation(diagnostic: Diagnostic) -> str:
         "col": str(place.column),
         "title": f"ndport {diagnostic.code}",
     }
-    if place.end and place.end[0] == place.line:
-        properties["endColumn"] = str(place.end[1] - 1)
     lines = [diagnostic.text, *(f"called from {call}" for call in diagnostic.calls)]
     if diagnostic.rewrite:
         lines.append(f"help: {diagnostic.rewrite}")
