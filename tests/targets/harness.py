@@ -14,7 +14,8 @@ from ndport.translator.ir.statements import Call, For, Procedure, Program, Sched
 from ndport.translator.ir.traverse import substitute
 from ndport.translator.options import Options
 from ndport.translator.signature import Argument, Signature
-from ndport.translator.targets.native.render import render
+from ndport.translator.targets.common.legalise import legalise
+from ndport.translator.targets.native import render as native
 
 PLACE = Place(Path("/somewhere/probe_numpy.py"), 1)
 COMMON = "-fopenmp -fPIC -shared -Wall -Werror"
@@ -107,6 +108,10 @@ class Built:
             ctypes.c_void_p(None if workspace is None else workspace.ctypes.data),
             ctypes.c_int64(0 if workspace is None else workspace.nbytes),
         )
+
+
+def render(ir, options):
+    return native.render(legalise(ir), options)
 
 
 def build(ir, toolchain, folder, libraries="", common=COMMON, widest=100, **options):

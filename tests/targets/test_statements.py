@@ -33,7 +33,6 @@ from ndport.translator.ir.statements import (
     While,
 )
 from ndport.translator.options import Options
-from ndport.translator.targets.native.render import render
 from tests.targets.harness import (
     LANGUAGES,
     PLACE,
@@ -43,6 +42,7 @@ from tests.targets.harness import (
     build,
     loop,
     program,
+    render,
     run,
     source,
 )

@@ -16,8 +16,18 @@ from ndport.translator.ir.statements import Check, Comment, Failure, Let, Store
 from ndport.translator.options import Options
 from ndport.translator.signature import SparseOperand, extent_text
 from ndport.translator.targets.common.arithmetic import Arranger
-from ndport.translator.targets.native.render import render
-from tests.targets.harness import LANGUAGES, PLACE, array, at, build, loop, program, run, source
+from tests.targets.harness import (
+    LANGUAGES,
+    PLACE,
+    array,
+    at,
+    build,
+    loop,
+    program,
+    render,
+    run,
+    source,
+)
 
 NAMES = """double new real int I i gamma y0 j1 index exp size do kind dp i64 status needed max_f64
 \u0394t \u03b1 _a __ _B t T t t_2 workspace_size NULL errno linux M_PI free std div_fp64 merge c_loc

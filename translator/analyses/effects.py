@@ -225,6 +225,8 @@ class EffectAnalysis:
 
 
 class CallGraph:
+    """Which procedures call which, and which of them are recursive."""
+
     def __init__(self, procedures: Iterable[Procedure]) -> None:
         self._procedures = {procedure.name: procedure for procedure in procedures}
         self.callees = {name: calls(each.body) for name, each in self._procedures.items()}

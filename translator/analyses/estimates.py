@@ -12,6 +12,8 @@ from ndport.translator.ir.statements import Call, For, Let, Program
 
 
 class Estimates:
+    """The likely values of a program's sizes, and the trips of its loops."""
+
     def __init__(self, program: Program) -> None:
         signature = program.signature
         preset = max(

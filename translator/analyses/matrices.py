@@ -16,6 +16,8 @@ Axes = tuple[Axis, ...]
 
 @dataclass(frozen=True)
 class Matrix:
+    """Two axes of a buffer, from one element on."""
+
     start: Load
     extents: tuple[Expr, Expr]
     strides: tuple[Expr, Expr]

@@ -31,6 +31,8 @@ class Sweep:
 
 @dataclass(frozen=True)
 class Link:
+    """A sweep in a chain, and how many rows it stays behind the first."""
+
     sweep: Sweep
     lag: int
 

@@ -31,14 +31,14 @@ def as_update(store: Store) -> tuple[str, Expr] | None:
 
 
 @dataclass(frozen=True)
-class Freedom:
+class Parallelism:
     """What it takes to run a loop's trips at once."""
 
     reductions: Reductions
     atomic: frozenset[Buffer] = frozenset()  # the buffers in which trips collide
 
 
-def freedom(loop: For, facts: Facts, accesses: AccessAnalysis) -> Freedom | None:
+def parallelism(loop: For, facts: Facts, accesses: AccessAnalysis) -> Parallelism | None:
     """None if the trips must keep their order, or do what only the host can."""
     if accesses.effects.of(loop).exits:
         return None
@@ -52,7 +52,7 @@ def freedom(loop: For, facts: Facts, accesses: AccessAnalysis) -> Freedom | None
         if not _is_only_updated(buffer, loop):
             return None
         colliding.append(buffer)
-    return Freedom(reductions, frozenset(colliding))
+    return Parallelism(reductions, frozenset(colliding))
 
 
 def collisions(loop: For, facts: Facts, accesses: AccessAnalysis) -> Iterator[Buffer]:

@@ -16,7 +16,7 @@ from ndport.translator.ir import sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import INT, Expr, Var
 from ndport.translator.ir.facts import compare
-from ndport.translator.ir.hosting import with_host_argument
+from ndport.translator.ir.host_arguments import with_host_argument
 from ndport.translator.ir.traverse import map_bodies, walk
 from ndport.translator.result_forms import USUAL_STACK
 

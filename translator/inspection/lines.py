@@ -13,6 +13,8 @@ from ndport.translator.syntax.files import SourceFile
 
 @dataclass(frozen=True)
 class SourceLine:
+    """A line of the user's, with the nests that it went into."""
+
     path: Path
     line: int
     text: str

@@ -24,6 +24,8 @@ _DIMENSIONS = ("m", "n", "k")
 
 @dataclass(frozen=True)
 class Threading:
+    """How a loop is shared among threads at one size."""
+
     threads: int | None  # 1 where the condition is false; None where the data decides
     condition: str | None
     holds: bool | None
@@ -51,6 +53,8 @@ class Step:
 
 @dataclass
 class Nest:
+    """The loops that are named after one source line, with their figures at one size."""
+
     name: str
     place: Place  # the line that it is named after
     within: str | None

@@ -73,6 +73,8 @@ class _Scope:
 
 
 class Tally:
+    """How often each statement runs, and each nest's flops and bytes, for one set of scalars."""
+
     @deep_recursion()
     def __init__(self, program: Program, scalars: Mapping[str, Number], threads: int) -> None:
         self.program, self.evaluator = program, Evaluator(threads)

@@ -70,10 +70,8 @@ def dump(program: Program) -> str:
     """A whole program. Symbols that share a name and a scope become `x`, `x'1`, `x'2`."""
     printer = _Printer(unique=True)
     lines = [f"workspace {printer.declaration(buffer)}" for buffer in program.workspace]
-    for procedure in (program.entry, *program.procedures):
-        lines += [*printer.procedure(procedure), ""]
-        printer = _Printer(unique=True)
-    return "\n".join(lines)
+    lines += [*printer.procedure(program.entry), ""]
+    return "\n".join(lines + [dump_procedure(each) + "\n" for each in program.procedures])
 
 
 def dump_procedure(procedure: Procedure) -> str:

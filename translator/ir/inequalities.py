@@ -21,11 +21,15 @@ THREAD_COUNT = Op("thread_count", (), INT)
 
 
 class Rule(NamedTuple):
+    """An inequality that an atom such as `a // b` meets."""
+
     holds: Expr  # an inequality
     needs: tuple[Expr, ...] = ()  # provided that these do
 
 
 class Case(NamedTuple):
+    """The value of an atom such as `max(a, b)` under one condition."""
+
     condition: Expr
     value: Expr
 

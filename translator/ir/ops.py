@@ -30,6 +30,8 @@ _Result: TypeAlias = Literal["same", "bool", "real", "complex", "int", "float"]
 
 @dataclass(frozen=True)
 class Primitive:
+    """The operands, the result and the meaning of one operation."""
+
     arity: int
     kinds: str  # the dtype kinds that its operands may have
     fold: Callable[..., Any] | None  # its meaning on NumPy scalars

@@ -67,7 +67,7 @@ class Knowledge:
         self.conditions: frozenset[Expr] = parent.conditions if parent else frozenset()
         self.alternatives: tuple[Expr, ...] = parent.alternatives if parent else ()
         self.contradictory: bool = parent.contradictory if parent else False
-        self.oldest_news = sys.maxsize  # of anything older, the parent knows as much
+        self.oldest_change = sys.maxsize  # of anything older, the parent knows as much
         self.revision = 0
         self.proved: dict[Expr, bool] = {} if parent else _Recent(1 << 14)
         self.simplified: dict[Expr, Expr] = {} if parent else _Recent(1 << 14)
@@ -75,12 +75,12 @@ class Knowledge:
     def about(self, value: Expr) -> Knowledge:
         """The earliest ancestor that knows as much about a value, so that results are shared."""
         age, known = sizes.age(value), self
-        while known.parent and age < known.oldest_news:
+        while known.parent and age < known.oldest_change:
             known = known.parent
         return known
 
-    def note_news(self, subject: Expr) -> None:
-        self.oldest_news = min(self.oldest_news, sizes.age(subject))
+    def note_change(self, subject: Expr) -> None:
+        self.oldest_change = min(self.oldest_change, sizes.age(subject))
         self.revision += 1
         self.proved.clear()
 
@@ -267,7 +267,7 @@ class Search:
             return result
         learner = _Learner(Knowledge(known), lasting, None if lasting else self)
         learner.learn(condition)
-        result = known if learner.known.oldest_news == sys.maxsize else learner.known
+        result = known if learner.known.oldest_change == sys.maxsize else learner.known
         if self.steps > 0:
             _derived[key] = result
         return result
@@ -288,7 +288,7 @@ class _Learner:
         # Settling one alternative may split on another, so only the outer levels try.
         waiting = self.known.alternatives if self.search.depth < 4 else ()
         self.condition(condition)
-        for alternative in waiting if self.known.oldest_news != sys.maxsize else ():
+        for alternative in waiting if self.known.oldest_change != sys.maxsize else ():
             if not variables(alternative).isdisjoint(variables(condition)):
                 self.settle(alternative)
         if self.payer:
@@ -298,7 +298,7 @@ class _Learner:
         return self.search.nonnegative(self.known, goal) is not None
 
     def contradict(self) -> None:
-        self.known.contradictory, self.known.oldest_news = True, -1
+        self.known.contradictory, self.known.oldest_change = True, -1
 
     def condition(self, condition: Expr) -> None:
         known = self.known
@@ -328,7 +328,7 @@ class _Learner:
                 self.contradict()
             case _:
                 known.conditions |= {condition}
-                known.note_news(condition)
+                known.note_change(condition)
                 if parts:
                     known.alternatives = (condition, *known.alternatives)[:_ALTERNATIVES]
 
@@ -350,7 +350,7 @@ class _Learner:
                 return
         if not isinstance(difference, Const):
             self.known.nonzero |= {difference, neg(difference)}
-            self.known.note_news(difference)
+            self.known.note_change(difference)
 
     def equation(self, difference: Expr) -> None:
         if isinstance(difference, Const) or self.known.contradictory:
@@ -360,7 +360,7 @@ class _Learner:
             value, remainder = sizes.divide(neg(rest), factor)
             if remainder == ZERO and not isinstance(self.known.values.get(atom), Const):
                 self.known.values[atom] = value
-                self.known.note_news(atom)
+                self.known.note_change(atom)
 
     def inequality(self, fact: Expr, depth: int) -> None:
         known = self.known
@@ -377,7 +377,7 @@ class _Learner:
         # An inequality that differs only by a constant is weaker, as this one did not follow.
         kept = [old for old in partners if not isinstance(sub(old, fact), Const)]
         known.bounds[atom] = (fact, *kept)
-        known.note_news(atom)
+        known.note_change(atom)
         if isinstance(coefficient, Const) and self.proves(neg(fact)):
             self.equation(fact)
         if depth:

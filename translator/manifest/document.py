@@ -29,6 +29,8 @@ _PLAIN_CHARACTERS = str.maketrans("\u00a0\u202f\u2212\u2028\u2029\x85", "  -   "
 
 @dataclass(frozen=True)
 class Node:
+    """One YAML value, and where it stands."""
+
     value: "str | list[Node] | dict[str, Node] | None"
     place: Place = field(compare=False)
     key_place: Place = field(compare=False)  # of its key, for a value in a mapping

@@ -31,6 +31,8 @@ SIGN_DOMAINS = ("positive", "nonneg", "negative", "nonpos", "any")
 
 @dataclass(frozen=True)
 class Array:
+    """What a manifest says of a dense array, or of one buffer of a sparse one."""
+
     shape: tuple[Extent, ...]
     place: Place
     dtype: np.dtype[Any] | None = None
@@ -40,12 +42,16 @@ class Array:
 
 @dataclass(frozen=True)
 class SparseFormat:
+    """The buffers of a sparse matrix in one format, such as CSR."""
+
     roles: Mapping[str, str]  # role -> buffer name
     buffers: Mapping[str, Array]
 
 
 @dataclass(frozen=True)
 class SparseLayout:
+    """A sparse matrix, and the formats that it may be passed in."""
+
     matrix: Array
     formats: Mapping[str, SparseFormat]
 
@@ -60,6 +66,8 @@ class Configuration:
 
 @dataclass(frozen=True)
 class Initializer:
+    """The user's function that makes a run's inputs."""
+
     source: Path
     function: str
     inputs: tuple[str, ...] | None  # None: the names of its own parameters
@@ -76,6 +84,8 @@ def narrowed(dtype: np.dtype[Any] | None, precision: Precision) -> np.dtype[Any]
 
 @dataclass(frozen=True)
 class Manifest:
+    """A manifest that has been read and checked. `signature` gives one build of it."""
+
     path: Path
     kernel: str  # the module name, `<k>`
     source: Path

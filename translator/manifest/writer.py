@@ -14,6 +14,8 @@ from ndport.translator.signature import Extent, Number
 
 @dataclass(frozen=True, kw_only=True)
 class Draft:
+    """What goes into a new manifest."""
+
     presets: Mapping[str, Mapping[str, Number]]
     shapes: Mapping[str, Sequence[Extent]]
     scalars: Mapping[str, Number] = field(default_factory=dict)

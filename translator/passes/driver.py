@@ -18,6 +18,8 @@ Flag: TypeAlias = Literal["optimise", "blas"]
 
 @dataclass(frozen=True)
 class Step:
+    """A pass at one place in a pipeline."""
+
     rewrite: Pass
     needs: tuple[Flag, ...] = ()  # the options that must be on for it to run
     arguments: Mapping[str, object] = field(default_factory=dict)  # whatever the options say

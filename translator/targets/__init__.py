@@ -1,1 +1,1 @@
-"""From a target-stage program to source files: legalising, naming and printing."""
+"""The back ends. Each `backend.py` runs the frontend and the passes; all else only prints."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from ndport.translator.analyses.monotony import on_every_trip
+from ndport.translator.analyses.monotonicity import on_every_trip
 from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.ir.facts import Facts

@@ -35,7 +35,7 @@ from itertools import islice
 
 from ndport.translator.analyses import context
 from ndport.translator.analyses.effects import EffectAnalysis, Symbol, declared, state, symbols
-from ndport.translator.analyses.monotony import on_every_trip
+from ndport.translator.analyses.monotonicity import on_every_trip
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import INT, TRUE, Expr, Op, Var
 from ndport.translator.ir.facts import Facts, compare

@@ -29,7 +29,7 @@ from ndport.translator.analyses.effects import CallGraph
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.device import Kernel
 from ndport.translator.ir.expressions import BOOL, INT, Expr, Load, Op, Var
-from ndport.translator.ir.hosting import with_host_argument
+from ndport.translator.ir.host_arguments import with_host_argument
 from ndport.translator.ir.statements import (
     Assign,
     Block,

@@ -61,7 +61,7 @@ class _Coalescer:
     def __init__(self, procedure: Procedure, effects: EffectAnalysis) -> None:
         self._effects = effects
         self._live_after: dict[Label, frozenset[Var]] = {}
-        self._heirs: dict[Var, Var] = {}  # a value -> the variable of its name that receives it
+        self._receivers: dict[Var, Var] = {}  # a value -> the variable of its name that receives it
         self._position = {
             each.var: at
             for at, each in enumerate(traverse.walk(procedure.body))
@@ -87,16 +87,16 @@ class _Coalescer:
                     return ()
                 live.discard(var)
                 if isinstance(value, Var) and not value.mutable and value.name == var.name:
-                    self._heirs[value] = var
+                    self._receivers[value] = var
             case Let(var, _) if var.mutable:
                 live.discard(var)
-            case Let(var, value) if value is not None and (heir := self._heirs.get(var)):
-                declared = self._position.get(heir, -1) < self._position[var]
-                if heir not in live and declared and not isinstance(value, Var):
-                    new = (inherit(Assign(heir, value), statement), Let(var, heir))
+            case Let(var, value) if value is not None and (receiver := self._receivers.get(var)):
+                declared = self._position.get(receiver, -1) < self._position[var]
+                if receiver not in live and declared and not isinstance(value, Var):
+                    new = (inherit(Assign(receiver, value), statement), Let(var, receiver))
                     for earlier in traverse.variables(value):
                         if earlier.name == var.name and earlier.dtype == var.dtype:
-                            self._heirs.setdefault(earlier, heir)
+                            self._receivers.setdefault(earlier, receiver)
             case Exit(label):
                 live.clear()
                 live.update(self._live_after[label])

@@ -211,8 +211,8 @@ class _Survey:
 def _keeps_name(var: Var, statement: Statement) -> bool:
     """Whether the statement only hands a value to a mutable variable of the same name."""
     match statement:
-        case Assign(heir, value) | Let(heir, value):
-            return value is var and heir.mutable and heir.name == var.name
+        case Assign(receiver, value) | Let(receiver, value):
+            return value is var and receiver.mutable and receiver.name == var.name
     return False
 
 

@@ -70,14 +70,14 @@ def rewrite_where(value: Expr, among: Container[Symbol], change: Callable[[Expr]
     return change(traverse.map_operands(value, lambda part: rewrite_where(part, among, change)))
 
 
-def inherit(heir: AnyStatement, *sources: Statement) -> AnyStatement:
+def inherit(statement: AnyStatement, *sources: Statement) -> AnyStatement:
     """Give a statement the origins and comments of others, ahead of its own."""
     if not any(source.origins or source.comments for source in sources):
-        return heir
-    everyone: Body = (*sources, heir)
+        return statement
+    everyone: Body = (*sources, statement)
     origins = tuple(dict.fromkeys(place for each in everyone for place in each.origins))
     comments = dict.fromkeys(each.comments for each in everyone)
-    return replace(heir, origins=origins, comments=sum(comments, ()))
+    return replace(statement, origins=origins, comments=sum(comments, ()))
 
 
 class BodyBuilder:

@@ -1,1 +1,1 @@
-"""The passes that only the CUDA target runs, and its pipeline."""
+"""The passes that only the CUDA target runs."""

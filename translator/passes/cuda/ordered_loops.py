@@ -6,7 +6,7 @@ from ndport.translator.analyses.accesses import AccessAnalysis
 from ndport.translator.analyses.context import facts_inside
 from ndport.translator.analyses.effects import state
 from ndport.translator.analyses.reductions import accumulators
-from ndport.translator.analyses.updates import collisions, freedom, is_scattered
+from ndport.translator.analyses.updates import collisions, is_scattered, parallelism
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.device import Atomic
 from ndport.translator.ir.expressions import INT, Buffer, Expr, Load, Op, Select, Var
@@ -25,8 +25,9 @@ from ndport.translator.ir.statements import (
     Statement,
     Store,
 )
+from ndport.translator.passes.common.loop_tools import fresh_copy
 from ndport.translator.passes.common.rewriting import inherit, rebuild
-from ndport.translator.passes.cuda.tools import cloned, nested, rectangle, trip_count
+from ndport.translator.passes.cuda.nest_tools import nested, rectangle, trip_count
 
 SCAN = "scan_"  # a `LibraryCall` of this and a combiner: (totals, count, start)
 
@@ -57,7 +58,9 @@ def _number(nest: list[For]) -> Expr:
 
 def _independent(nest: list[For], body: Body) -> For:
     loops = [replace(loop, schedule=Schedule(independent=True), comments=()) for loop in nest]
-    return cloned(nested(loops, body))
+    (copy,) = fresh_copy((nested(loops, body),))
+    assert isinstance(copy, For)
+    return copy
 
 
 def _replacing_stores(body: Body, *new: Statement) -> Body:
@@ -171,7 +174,7 @@ def _records(
     loop = nested(nest, rebuild(nest[-1].body, change))
     if not changed or not changed.isdisjoint(accesses.effects.of(loop).uses):
         return None
-    return (*before, loop, *after) if freedom(loop, facts, accesses) else None
+    return (*before, loop, *after) if parallelism(loop, facts, accesses) else None
 
 
 def _as_record(statement: Statement) -> tuple[Var, str, Expr] | None:

@@ -56,16 +56,16 @@ from ndport.translator.ir.statements import (
     While,
 )
 from ndport.translator.passes.common.rewriting import rebuild
+from ndport.translator.passes.cuda.nest_tools import point_count, with_outcome
 from ndport.translator.passes.cuda.ordered_loops import neutral
 from ndport.translator.passes.cuda.teams import (
     IS_LEADER,
-    Unsettled,
+    Unsynchronised,
     collapsed,
     for_team,
     over_threads,
     strided,
 )
-from ndport.translator.passes.cuda.tools import point_count, with_outcome
 from ndport.translator.passes.machine import Card, Readability
 
 _BYTE = np.dtype(np.uint8)
@@ -130,7 +130,7 @@ class _Outliner:
             body = (loop,)
             finish += (BlockReduce(*pair) for pair in spread.reductions)
         else:
-            reused = Unsettled.of(self.effects.of(head), BlockRows)
+            reused = Unsynchronised.of(self.effects.of(head), BlockRows)
             team = for_team(body, reused, self.effects)
             body = (strided(nest, team, "block_id", "block_count"),)
             points = point_count(nest), self._team_size((head,))
@@ -169,7 +169,7 @@ class _Outliner:
         points: tuple[Expr, ...] = ()
         if spread:
             points = sizes.ONE, self._team_size(run)
-            body = for_team(body, Unsettled(), self.effects)
+            body = for_team(body, Unsynchronised(), self.effects)
         buffers = [cell.buffer for cell in cells.values()]
         launch = replace(self._launch(run, body, spread, buffers), points=points)
         return (*_allocated(buffers), launch, *after, *(Let(var, cells[var]) for var in made))

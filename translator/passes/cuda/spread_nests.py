@@ -45,7 +45,7 @@ from ndport.translator.analyses.estimates import Estimates
 from ndport.translator.analyses.memory import Capacities, fits_stack
 from ndport.translator.analyses.nests import is_innermost, is_short
 from ndport.translator.analyses.reductions import Reductions
-from ndport.translator.analyses.updates import Freedom, freedom, is_scattered
+from ndport.translator.analyses.updates import Parallelism, is_scattered, parallelism
 from ndport.translator.choices import Choices
 from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.device import Atomic, Mapping, Spread, Team
@@ -68,9 +68,9 @@ from ndport.translator.ir.statements import (
 )
 from ndport.translator.passes.common.rewriting import map_procedures, rebuild
 from ndport.translator.passes.cuda import private_memory
-from ndport.translator.passes.cuda.limits import for_blocks, for_one_block, for_threads
+from ndport.translator.passes.cuda.launch_parameters import for_blocks, for_one_block, for_threads
+from ndport.translator.passes.cuda.nest_tools import nested, point_count, rectangle, with_outcome
 from ndport.translator.passes.cuda.ordered_loops import in_parallel
-from ndport.translator.passes.cuda.tools import nested, point_count, rectangle, with_outcome
 from ndport.translator.passes.machine import Card
 
 
@@ -153,12 +153,12 @@ class _Planner:
         return self._nests[id(loop)][1]
 
     def _find_nest(self, loop: For, facts: Facts) -> _Nest | None:
-        found: list[Freedom] = []
+        found: list[Parallelism] = []
         inside = facts
 
         def joins(loops: list[For]) -> bool:
             nonlocal inside
-            free = freedom(loops[-1], inside, self.accesses)
+            free = parallelism(loops[-1], inside, self.accesses)
             if free is None or not self._atomics_pay(loops, free, inside, found):
                 return False
             found.append(free)
@@ -172,7 +172,7 @@ class _Planner:
         return _Nest(loops, found[0].reductions, atomic, inside)
 
     def _atomics_pay(
-        self, loops: list[For], free: Freedom, facts: Facts, outer: list[Freedom]
+        self, loops: list[For], free: Parallelism, facts: Facts, outer: list[Parallelism]
     ) -> bool:
         *around, loop = loops
         added = free.atomic.difference(*(each.atomic for each in outer))

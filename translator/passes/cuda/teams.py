@@ -1,5 +1,6 @@
-"""The text of a kernel's loops: which trips a thread takes, and where a block waits.
+"""Writes the loops inside a kernel: which trips a thread takes, and where a block waits.
 
+A team loop is one whose trips the threads of a block share.
 Outside its team loops, every thread of a block runs the same statements on the same values. So
 control flow is uniform, one thread makes each store, and a barrier stands wherever one thread's
 access may meet another's.
@@ -27,8 +28,8 @@ from ndport.translator.ir.statements import (
     While,
 )
 from ndport.translator.passes.common.rewriting import Substitution
+from ndport.translator.passes.cuda.nest_tools import point_count, trip_count
 from ndport.translator.passes.cuda.ordered_loops import neutral
-from ndport.translator.passes.cuda.tools import point_count, trip_count
 
 IS_LEADER = ops.op("eq", builtin("lane"), sizes.ZERO)
 
@@ -90,42 +91,44 @@ def over_threads(nest: Sequence[For], points: int) -> tuple[For, tuple[Expr, ...
 
 
 @dataclass(frozen=True)
-class Unsettled:
+class Unsynchronised:
     """The buffers that some thread may have touched since the last barrier."""
 
     reads: frozenset[Buffer] = frozenset()
     writes: frozenset[Buffer] = frozenset()
 
     @staticmethod
-    def of(effects: Effects, kind: type[Buffer] = Buffer) -> "Unsettled":
+    def of(effects: Effects, kind: type[Buffer] = Buffer) -> "Unsynchronised":
         parts = (effects.reads, effects.writes)
-        return Unsettled(*(frozenset(s for s in part if isinstance(s, kind)) for part in parts))
+        return Unsynchronised(
+            *(frozenset(s for s in part if isinstance(s, kind)) for part in parts)
+        )
 
-    def __or__(self, other: "Unsettled") -> "Unsettled":
-        return Unsettled(self.reads | other.reads, self.writes | other.writes)
+    def __or__(self, other: "Unsynchronised") -> "Unsynchronised":
+        return Unsynchronised(self.reads | other.reads, self.writes | other.writes)
 
-    def meets(self, other: "Unsettled") -> bool:
+    def meets(self, other: "Unsynchronised") -> bool:
         return bool(self.writes & (other.reads | other.writes) or self.reads & other.writes)
 
 
-def for_team(body: Body, unsettled: Unsettled, effects: EffectAnalysis) -> Body:
+def for_team(body: Body, unsynchronised: Unsynchronised, effects: EffectAnalysis) -> Body:
     result: list[Statement] = []
     for statement in body:
-        own = Unsettled.of(effects.of(statement))
-        if unsettled.meets(own):
+        own = Unsynchronised.of(effects.of(statement))
+        if unsynchronised.meets(own):
             result.append(Barrier())
-            unsettled = Unsettled()
+            unsynchronised = Unsynchronised()
         match result[-1:], statement:
             case [If(condition, then) as last], Store() if condition is IS_LEADER:
                 result[-1] = replace(last, then=(*then, statement))
             case _:
                 result += _statement(statement, own, result, effects)
-        unsettled |= own
+        unsynchronised |= own
     return tuple(result)
 
 
 def _statement(
-    statement: Statement, own: Unsettled, before: list[Statement], effects: EffectAnalysis
+    statement: Statement, own: Unsynchronised, before: list[Statement], effects: EffectAnalysis
 ) -> Body:
     """Nothing earlier is in the way of the statement, but a loop's own earlier trips are."""
     match statement:
@@ -139,12 +142,14 @@ def _statement(
             body = for_team((test, *body), own, effects)
             return (Block(end, (replace(statement, condition=TRUE, body=body),)),)
         case For() | While():
-            unsettled = own
+            unsynchronised = own
         case If(condition):
-            unsettled = Unsettled(frozenset(s for s in state(condition) if isinstance(s, Buffer)))
+            unsynchronised = Unsynchronised(
+                frozenset(s for s in state(condition) if isinstance(s, Buffer))
+            )
         case _:
-            unsettled = Unsettled()
-    return (traverse.map_bodies(statement, lambda body: for_team(body, unsettled, effects)),)
+            unsynchronised = Unsynchronised()
+    return (traverse.map_bodies(statement, lambda body: for_team(body, unsynchronised, effects)),)
 
 
 def _team_loop(loop: For, before: list[Statement]) -> Body:

@@ -50,7 +50,7 @@ from ndport.translator.ir.expressions import Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Body, For, Program, Statement
 from ndport.translator.passes.common.rewriting import Substitution, map_procedures
-from ndport.translator.passes.cuda.tools import rectangle, tightened
+from ndport.translator.passes.cuda.nest_tools import rectangle, tightened
 from ndport.translator.passes.machine import Card
 from ndport.translator.passes.schedule.interchange_loops import sink_loop
 

@@ -156,7 +156,7 @@ def _with_arguments(statement: Statement, new: Mapping[Buffer, Buffer]) -> State
 
 
 @dataclass
-class _Tenant:
+class _Temporary:
     buffer: Buffer
     capacity: Expr
     threads: Expr | None  # how many have a copy each, inside a threaded loop
@@ -168,7 +168,7 @@ class _Tenant:
 class _Pool:
     """One slot, and the buffers that take turns in it."""
 
-    tenants: list[_Tenant] = field(default_factory=list)
+    temporaries: list[_Temporary] = field(default_factory=list)
     capacities: list[Expr] = field(default_factory=list)
 
 
@@ -177,7 +177,7 @@ class _Planner:
         self._procedure = procedure
         self._effects = effects
         self._capacities = Capacities(procedure)
-        self._tenants: list[_Tenant] = []
+        self._temporaries: list[_Temporary] = []
         self._position = 0
         self._slots: dict[Buffer, Slot] = {}
         self._promoted: set[Buffer] = set()
@@ -197,22 +197,22 @@ class _Planner:
     def _collect(
         self, body: Body, facts: Facts, path: tuple[Expr, ...], threads: Expr | None
     ) -> None:
-        """Find tenants. Each lives through whole statements of the body that declares it."""
-        local: dict[Symbol, _Tenant] = {}
+        """Find temporaries. Each lives through whole statements of the body that declares it."""
+        local: dict[Symbol, _Temporary] = {}
         for statement, known in context.with_facts(body, facts):
             self._position += 1
             start = self._position
             if isinstance(statement, Alloc):
                 if (capacity := self._capacity(statement.buffer, known, path)) is not None:
-                    local[statement.buffer] = _Tenant(statement.buffer, capacity, threads)
-                    self._tenants.append(local[statement.buffer])
+                    local[statement.buffer] = _Temporary(statement.buffer, capacity, threads)
+                    self._temporaries.append(local[statement.buffer])
                 continue
             for inner, inside, conditions in _branches(statement, known):
                 self._collect(inner, inside, path + conditions, threads or self._threads(statement))
             for symbol in self._effects.of(statement).uses if local else ():
-                if tenant := local.get(symbol):
-                    tenant.first = tenant.first or start
-                    tenant.last = self._position
+                if temporary := local.get(symbol):
+                    temporary.first = temporary.first or start
+                    temporary.last = self._position
 
     def _threads(self, statement: Statement) -> Expr | None:
         """How many threads may run a loop. Copies of a sample must not outnumber the samples."""
@@ -245,16 +245,18 @@ class _Planner:
     def _colour(self) -> list[_Pool]:
         pools: list[_Pool] = []
         open_pools: dict[tuple[DType, Expr | None], list[_Pool]] = defaultdict(list)
-        for tenant in sorted(self._tenants, key=lambda tenant: tenant.first or 0):
-            peers = open_pools[tenant.buffer.dtype, tenant.threads]
-            free = [pool for pool in peers if pool.tenants[-1].last < (tenant.first or 0)]
-            pool = min(free, key=lambda pool: _misfit(pool, tenant.capacity), default=None)
+        for temporary in sorted(self._temporaries, key=lambda temporary: temporary.first or 0):
+            peers = open_pools[temporary.buffer.dtype, temporary.threads]
+            free = [pool for pool in peers if pool.temporaries[-1].last < (temporary.first or 0)]
+            pool = min(
+                free, key=lambda pool: _size_mismatch(pool, temporary.capacity), default=None
+            )
             if pool is None:
                 pool = _Pool()
                 pools.append(pool)
                 peers.append(pool)
-            pool.tenants.append(tenant)
-            self._make_room(pool, tenant.capacity)
+            pool.temporaries.append(temporary)
+            self._make_room(pool, temporary.capacity)
             if len(pool.capacities) >= Readability.sizes_per_slot:
                 peers[:] = [other for other in peers if other is not pool]
         return pools
@@ -272,9 +274,9 @@ class _Planner:
         pool.capacities.append(capacity)
 
     def _parameter(self, pool: _Pool) -> Buffer:
-        first = pool.tenants[0]
+        first = pool.temporaries[0]
         buffer, capacities = first.buffer, self._capacities
-        alone = len(pool.tenants) == 1
+        alone = len(pool.temporaries) == 1
         if (
             alone
             and first.threads is None
@@ -292,7 +294,9 @@ class _Planner:
             count = sizes.mul(first.threads, slab)
         name = f"{buffer.name}_memory" if alone and buffer.name else "scratch"
         parent = Buffer(name, buffer.dtype, (count,))
-        self._slots.update((tenant.buffer, Slot(parent, offset)) for tenant in pool.tenants)
+        self._slots.update(
+            (temporary.buffer, Slot(parent, offset)) for temporary in pool.temporaries
+        )
         return parent
 
     def _apply(self, body: Body) -> Body:
@@ -331,7 +335,7 @@ def _branches(statement: Statement, facts: Facts) -> Iterator[tuple[Body, Facts,
         yield body, inside[at], conditions
 
 
-def _misfit(pool: _Pool, capacity: Expr) -> tuple[bool, int]:
+def _size_mismatch(pool: _Pool, capacity: Expr) -> tuple[bool, int]:
     """Prefers a slot of this very size, then one of the same order of magnitude."""
 
     def degree(count: Expr) -> int:

@@ -17,6 +17,8 @@ _BLAS_INT = np.dtype(np.int32)
 
 @dataclass(frozen=True)
 class Operand:
+    """A row-major matrix as BLAS is given it."""
+
     start: Load
     leading_dimension: Expr
     flag: str = "N"  # or "T" for transposed, "C" for conjugated too

@@ -56,6 +56,8 @@ class _Plan:
 
 @dataclass(frozen=True)
 class ProductWriter:
+    """Writes the calls for products, and keeps the packed routines that they need."""
+
     way: Way
     machine: Machine
     choose: NestChoices

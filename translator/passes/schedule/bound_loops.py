@@ -21,7 +21,7 @@ from functools import partial
 
 from ndport.translator.analyses.context import rebuild_with_facts
 from ndport.translator.analyses.effects import declared, state
-from ndport.translator.analyses.limits import may_overflow, open_limits
+from ndport.translator.analyses.huge_bounds import may_overflow, open_limits
 from ndport.translator.analyses.nests import only_names
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import INT, TRUE, Expr, Op, Var

@@ -64,6 +64,8 @@ class _Entry:
 
 
 class Fuser:
+    """Merges the loops of a body. `split_batches` uses it too."""
+
     def __init__(self, accesses: AccessAnalysis, threads: bool, machine: Machine) -> None:
         self.accesses = accesses
         self.effects = accesses.effects

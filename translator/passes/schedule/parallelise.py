@@ -66,7 +66,7 @@ from ndport.translator.passes.common.loop_tools import walk_beside_threads
 from ndport.translator.passes.common.rewriting import map_procedures
 from ndport.translator.passes.machine import CPU, Machine
 from ndport.translator.passes.schedule.split_extrema import split_extrema
-from ndport.translator.passes.schedule.threads import Around, Threader, is_leaf
+from ndport.translator.passes.schedule.threads import Enclosing, Threader, is_leaf
 
 
 def parallelise(
@@ -89,7 +89,7 @@ def parallelise(
     def schedule(procedure: Procedure) -> Procedure:
         threader = Threader(Capacities(procedure), accesses, leaves, least_work, choices, machine)
         scheduler = _Scheduler(threader, accesses, estimates, machine)
-        around = Around(threads, depths[procedure.name])
+        around = Enclosing(threads, depths[procedure.name])
         return replace(
             procedure, body=scheduler.body(procedure.body, entry_facts(procedure), around)
         )
@@ -123,7 +123,7 @@ class _Scheduler:
     machine: Machine
     never_nan: set[Var] = field(default_factory=set)  # accumulators from `split_extrema`
 
-    def body(self, body: Body, facts: Facts, around: Around) -> Body:
+    def body(self, body: Body, facts: Facts, around: Enclosing) -> Body:
         result: list[Statement] = []
         for statement, known in with_facts(body, facts):
             if isinstance(statement, For):
@@ -140,7 +140,7 @@ class _Scheduler:
             )
         return tuple(result)
 
-    def _loop(self, loop: For, facts: Facts, around: Around) -> Body:
+    def _loop(self, loop: For, facts: Facts, around: Enclosing) -> Body:
         if loop.schedule.simd:  # written that way by an earlier pass, with all inside it
             return (loop,)
         if loop.schedule.threaded == FALSE:  # an earlier pass wants it on one thread
@@ -168,7 +168,7 @@ class _Scheduler:
         elif matters:
             schedule = Schedule(obstacle=obstacle(loop, facts, self.accesses))
         may_thread = around.may_thread and schedule.threaded is None
-        inside = Around(may_thread, around.loops + 1, around.variables | {loop.var})
+        inside = Enclosing(may_thread, around.loops + 1, around.variables | {loop.var})
         body = self.body(loop.body, facts_inside(loop, facts)[0], inside)
         loop = replace(loop, body=body, schedule=schedule)
         if not self.accesses.effects.of(loop).fails:
@@ -177,19 +177,19 @@ class _Scheduler:
             return flag_failures(loop)
         return (loop,) if schedule.threaded is None else end_failing_trips(loop)
 
-    def _matters(self, loop: For, around: Around) -> bool:
+    def _matters(self, loop: For, around: Enclosing) -> bool:
         """Whether anything would follow from a proof that the loop's trips are independent."""
         return around.may_thread or loop.schedule.independent or self._vectorises(loop)
 
     def _schedule(
-        self, loop: For, reductions: Reductions, facts: Facts, around: Around
+        self, loop: For, reductions: Reductions, facts: Facts, around: Enclosing
     ) -> Schedule:
         schedule = Schedule(True, reductions, self._vectorises(loop))
         if schedule.simd and reductions and self._stays_short(loop, around):
             schedule = replace(schedule, simd=False, obstacle="it is short at every preset")
         return self.threader.schedule(loop, schedule, facts, around)
 
-    def _stays_short(self, loop: For, around: Around) -> bool:
+    def _stays_short(self, loop: For, around: Enclosing) -> bool:
         """Lanes would then change a sum's rounding, and cost more to combine than they save."""
         if not self.estimates or around.variables & traverse.variables(costs.distance(loop)):
             return False

@@ -60,6 +60,8 @@ def shrink_temporaries(program: Program) -> Program:
 
 
 class Shrinker:
+    """Shrinks the temporaries of a body. `split_batches` uses it too."""
+
     def __init__(self, accesses: AccessAnalysis) -> None:
         self.accesses = accesses
         self.effects = accesses.effects

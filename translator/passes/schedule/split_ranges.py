@@ -24,7 +24,7 @@ from dataclasses import replace
 from ndport.translator.analyses import costs
 from ndport.translator.analyses.context import entry_facts, map_bodies_with_facts, with_facts
 from ndport.translator.analyses.effects import declared, state
-from ndport.translator.analyses.limits import may_overflow, open_limits
+from ndport.translator.analyses.huge_bounds import may_overflow, open_limits
 from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import BOOL, INT, Const, Expr, Op, Select, Var
 from ndport.translator.ir.facts import Facts

@@ -34,7 +34,9 @@ _ALL_THREADS = 0
 
 
 @dataclass(frozen=True)
-class Around:
+class Enclosing:
+    """What the loops around a statement mean for threading it."""
+
     may_thread: bool
     loops: int = 0  # how many enclose the statement
     variables: frozenset[Var] = frozenset()  # theirs, and those computed from them
@@ -42,6 +44,8 @@ class Around:
 
 @dataclass(frozen=True)
 class Threader:
+    """Decides on threads for the loops of one procedure."""
+
     capacities: Capacities
     accesses: AccessAnalysis
     leaves: dict[str, Procedure]
@@ -49,7 +53,7 @@ class Threader:
     choices: Choices
     machine: Machine
 
-    def schedule(self, loop: For, schedule: Schedule, facts: Facts, around: Around) -> Schedule:
+    def schedule(self, loop: For, schedule: Schedule, facts: Facts, around: Enclosing) -> Schedule:
         """The schedule with threads, or with the reason why it has none."""
         if not around.may_thread:
             return schedule

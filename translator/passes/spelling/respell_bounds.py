@@ -47,7 +47,11 @@ def _statement(statement: Statement, facts: Facts, outer: For | None) -> Stateme
         return loop
     # A loop that is left early may end at `sys.maxsize`, where the bounds would overflow.
     if loop.schedule.simd and loop.schedule.reductions and not _is_left_early(outer):
-        return replace(loop, start=_veiled(loop.start, outer), stop=_veiled(loop.stop, outer))
+        return replace(
+            loop,
+            start=_with_needless_limit(loop.start, outer),
+            stop=_with_needless_limit(loop.stop, outer),
+        )
     if outer.schedule.simd and isinstance(loop.stop, Var) and facts.positive(loop.stop):
         return replace(loop, stop=sizes.maximum(loop.stop, 1))
     return loop
@@ -59,7 +63,7 @@ def _is_left_early(loop: For) -> bool:
     return any(isinstance(each, Exit) and each.label not in labels for each in inside)
 
 
-def _veiled(bound: Expr, outer: For) -> Expr:
+def _with_needless_limit(bound: Expr, outer: For) -> Expr:
     factor, rest = sizes.split(bound, outer.var)
     slope = sizes.literal(factor)
     if not slope or outer.var in traverse.variables(rest) or state(outer.start) | state(outer.stop):

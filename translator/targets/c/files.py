@@ -48,6 +48,8 @@ def _paragraphs(parts: Iterable[Lines]) -> list[str]:
 
 
 class CFiles:
+    """Prints the source and the header of one program."""
+
     extensions = (".c", ".h")
     printer_class = CPrinter
     expressions_class = CExpressions

@@ -79,6 +79,8 @@ def _most_alive(body: Body) -> int:
 
 
 class CPrinter(StatementPrinter):
+    """Prints statements and procedures in C. C++ and CUDA extend it."""
+
     comment_marker = "//"
     indent_width = 4
     reduction_signs = _REDUCTIONS

@@ -13,6 +13,8 @@ from ndport.translator.ir.traverse import variables
 
 @dataclass(frozen=True)
 class Product:
+    """One term of a sum."""
+
     coefficient: int
     factors: "tuple[Expr | Sum, ...]" = ()
 

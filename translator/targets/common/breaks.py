@@ -93,6 +93,8 @@ def plain(text: str) -> str:
 
 
 class Break(NamedTuple):
+    """A place where a line may break."""
+
     position: int  # in the plain text
     cost: int
     inside: int  # where the contents of the enclosing bracket start, or -1

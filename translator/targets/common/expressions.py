@@ -63,6 +63,8 @@ def joined(sign: str, binding: Binding, *operands: str) -> "Code":
 
 
 class Code(NamedTuple):
+    """A printed expression, and how tightly it binds, which tells whether it needs brackets."""
+
     text: str  # with the marks of `breaks`
     binding: int = Binding.ATOM
 
@@ -97,6 +99,8 @@ def as_logic(value: Select) -> Op | None:
 
 
 class ExpressionPrinter(ABC):
+    """Prints expressions. A language fills in its types, constants, elements and operations."""
+
     support: Support
     times: str  # the multiplication sign, with its spacing
     negation: Binding  # of a leading minus

@@ -51,7 +51,7 @@ from ndport.translator.ir.traverse import (
     variables,
     walk,
 )
-from ndport.translator.targets.common.lanes import keep_cosines_apart, with_plain_accumulators
+from ndport.translator.targets.common.simd_loops import keep_cosines_apart, with_plain_accumulators
 from ndport.translator.targets.common.survey import mentions
 
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")

@@ -27,6 +27,8 @@ _NAMES = {
 
 @dataclass
 class Parameter:
+    """One parameter of a library routine."""
+
     name: str
     dtype: DType | None  # None for a character flag
     array: bool = False

@@ -18,6 +18,8 @@ class Lowered:
 
 @dataclass(frozen=True)
 class Output:
+    """The files of one back end, and what it learned about the kernel."""
+
     signature: Signature  # completed with what the kernel writes and returns
     files: Mapping[str, str]  # file name -> text
     warnings: tuple[Diagnostic, ...]

@@ -68,6 +68,8 @@ class _Target:
 
 
 class StatementPrinter(ABC):
+    """Prints bodies. A language fills in its statements, jumps and reductions."""
+
     comment_marker: str
     indent_width: int
     reduction_signs: dict[str, str]

@@ -32,6 +32,8 @@ _INLINE |= {"eq", "ne", "lt", "le", "gt", "ge", "complex"}
 
 @dataclass(frozen=True)
 class Error:
+    """A way in which a call can fail, as its caller is told of it."""
+
     place: str  # file name and line
     exception: str
     text: str
@@ -84,6 +86,8 @@ def mentions(statement: Statement) -> Iterator[Var | Buffer]:
 
 
 class Survey:
+    """A program's error codes, tables, library routines and calls, gathered in one walk."""
+
     def __init__(self, program: Program) -> None:
         self.program = program
         self.procedures = {procedure.name: procedure for procedure in program.procedures}

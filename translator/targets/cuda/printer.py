@@ -114,7 +114,7 @@ class CudaPrinter(CppPrinter):
         parameters = {}
         for buffer in kernel.buffers:
             constant = buffer not in changed
-            # Serial code may use two tenants of one slot, and `restrict` lets a compiler move
+            # Serial code may use two buffers of one slot, and `restrict` lets a compiler move
             # a load across a barrier.
             restrict = spread is not None and (constant or spread.mapping == "threads")
             restrict &= not (constant and buffer.dtype.itemsize in stale)

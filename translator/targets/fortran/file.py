@@ -38,6 +38,8 @@ def _string(text: str, length: int = 64) -> str:
 
 
 class FortranFile:
+    """Prints the module of one program."""
+
     def __init__(self, survey: Survey, options: Options) -> None:
         self.survey = survey = copy(survey)
         self.program = survey.program = replace(

@@ -90,25 +90,25 @@ class FortranPrinter(StatementPrinter):
         self._locals: list[Var | Buffer] = []  # last first
         self._on_heap: set[Buffer] = set()
         self._reductions: dict[str, str] = {}
-        self._lent_shapes: dict[Buffer, tuple[Expr, ...]] = {}
-        self._house_slots(procedure)
+        self._inner_extents: dict[Buffer, tuple[Expr, ...]] = {}
+        self._lay_out_slots(procedure)
 
-    def _house_slots(self, procedure: Procedure) -> None:
+    def _lay_out_slots(self, procedure: Procedure) -> None:
         """Decide how each slot is spelled: always as elements of its parent.
 
         A pointer would read better, but needs a `target` parent, which may then alias the others.
-        Slots that agree on their inner extents lend those to the parent. The others are flat.
+        If its slots agree on their inner extents, the parent is declared with those; else flat.
         """
-        tenants: dict[Buffer, list[Buffer]] = {}
+        in_parent: dict[Buffer, list[Buffer]] = {}
         slots, flat = self.expressions.slots, self.expressions.flat
         for statement in walk(procedure.body):
             if isinstance(statement, Alloc) and isinstance(statement.placement, Slot):
                 slots[statement.buffer] = statement.placement
-                tenants.setdefault(statement.placement.parent, []).append(statement.buffer)
-        if not tenants:
+                in_parent.setdefault(statement.placement.parent, []).append(statement.buffer)
+        if not in_parent:
             return
         direct = {s for o in walk(procedure.body) if not isinstance(o, Alloc) for s in mentions(o)}
-        for parent, buffers in tenants.items():
+        for parent, buffers in in_parent.items():
             if len(buffers) == 1 and buffers[0].name:
                 self.names[parent] = self.names[buffers[0]]
             inner, *others = {tuple(map(unclamped, buffer.shape[1:])) for buffer in buffers}
@@ -119,13 +119,13 @@ class FortranPrinter(StatementPrinter):
                 and all(slots[b].offset == sizes.ZERO and b not in flat for b in buffers)
                 and all(variables(extent) <= set(procedure.scalars) for extent in inner)
             ):
-                self._lent_shapes[parent] = inner
+                self._inner_extents[parent] = inner
             else:
                 flat.update(buffers)
 
     def bounds(self, buffer: Buffer) -> str:
-        if buffer in self._lent_shapes:
-            return listed(*map(self._range, reversed(self._lent_shapes[buffer])), "0:*")
+        if buffer in self._inner_extents:
+            return listed(*map(self._range, reversed(self._inner_extents[buffer])), "0:*")
         if buffer in self.expressions.flat or not buffer.shape:
             return f"0:{self._last(buffer)}"
         return listed(*map(self._range, reversed(buffer.shape)))

@@ -12,12 +12,12 @@ from ndport.translator.signature import Signature
 from ndport.translator.targets.common.comments import settle_comments
 from ndport.translator.targets.common.legalise import legalise
 from ndport.translator.targets.common.output import Lowered, Output
-from ndport.translator.targets.native.render import render_legal
+from ndport.translator.targets.native.render import render
 
 
 def build(signature: Signature, options: Options, choices: Choices) -> Output:
     program, warnings = evaluate_kernel(signature, options)
     program = run_passes(pipeline.NATIVE, program, options, choices)
     legal = settle_comments(legalise(poll_interrupts(program) if options.hosted else program))
-    render = partial(render_legal, options=options)
-    return Output(legal.signature, render(legal), warnings, Lowered(legal, render))
+    printed = partial(render, options=options)
+    return Output(legal.signature, printed(legal), warnings, Lowered(legal, printed))

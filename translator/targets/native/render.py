@@ -1,4 +1,4 @@
-"""From a target-stage program to the texts of its files."""
+"""From a legalised program to the texts of its files."""
 
 from ndport.translator.ir.statements import Program
 from ndport.translator.options import Options
@@ -6,7 +6,6 @@ from ndport.translator.recursion_limit import deep_recursion
 from ndport.translator.targets.c.cpp import CppFiles
 from ndport.translator.targets.c.files import CFiles
 from ndport.translator.targets.common.interface import binding
-from ndport.translator.targets.common.legalise import legalise
 from ndport.translator.targets.common.survey import Survey
 from ndport.translator.targets.fortran.file import FortranFile
 
@@ -17,14 +16,9 @@ _FILES: dict[str, type[CFiles] | type[FortranFile]] = {
 }
 
 
+@deep_recursion()
 def render(program: Program, options: Options) -> dict[str, str]:
     """File name -> text: the sources and headers of the chosen targets, and the binding."""
-    return render_legal(legalise(program), options)
-
-
-@deep_recursion()
-def render_legal(program: Program, options: Options) -> dict[str, str]:
-    """`render`, for a program that has been legalised."""
     survey = Survey(program)
     files: dict[str, str] = {}
     for target in options.targets:

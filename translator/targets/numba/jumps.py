@@ -22,6 +22,8 @@ from ndport.translator.ir.traverse import map_bodies, walk
 
 @dataclass(frozen=True)
 class Jump(Statement):
+    """`break`, `continue` or `return`."""
+
     word: str
 
 

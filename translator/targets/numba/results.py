@@ -15,6 +15,8 @@ from ndport.translator.targets.numba.text import Lines
 
 
 class ResultPrinter:
+    """Prints the `return` statements of the wrapper."""
+
     def __init__(self, names: Mapping[str, str], expressions: NumbaExpressions) -> None:
         self._names, self._expressions, self._use = names, expressions, expressions.support.use
 

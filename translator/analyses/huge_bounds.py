@@ -1,4 +1,4 @@
-"""Integers that may stand for "no limit", such as `sys.maxsize`, so that adding one overflows."""
+"""Finds the integers that may be as large as `sys.maxsize`, to which a pass must not add."""
 
 from ndport.translator.analyses.context import defines_size
 from ndport.translator.ir import sizes, traverse

@@ -21,7 +21,7 @@ from ndport.translator.ir.statements import (
     Let,
     Statement,
 )
-from ndport.translator.passes.common.rewriting import Substitution, inherit, rebuild
+from ndport.translator.passes.common.rewriting import inherit, rebuild
 
 
 def trip_count(loop: For) -> Expr:
@@ -69,27 +69,6 @@ def nested(nest: Sequence[For], body: Body) -> For:
     for loop in reversed(nest):
         body = (result := replace(loop, body=body),)
     return result
-
-
-def cloned(loop: For) -> For:
-    """A copy that declares variables of its own. The loop holds no blocks and no buffers."""
-    names: dict[Var, Var] = {}
-    for statement in traverse.walk((loop,)):
-        if isinstance(statement, Let | For):
-            old = statement.var
-            names[old] = Var(old.name, old.dtype, old.mutable)
-
-    def rename(statement: Statement) -> Body:
-        if isinstance(statement, For):
-            pairs = tuple((name, names.get(v, v)) for name, v in statement.schedule.reductions)
-            statement = replace(statement, schedule=replace(statement.schedule, reductions=pairs))
-        if isinstance(statement, Let | For | Assign):
-            statement = replace(statement, var=names.get(statement.var, statement.var))
-        return (statement,)
-
-    (copy,) = rebuild(Substitution(names).body((loop,)), rename)
-    assert isinstance(copy, For)
-    return copy
 
 
 def with_outcome(body: Body) -> tuple[Body, Var, Body] | None:

@@ -1,4 +1,4 @@
-"""Which trips of a loop decide whether a condition holds on all of them."""
+"""Finds when a loop's first or last trip decides whether a condition holds on all of them."""
 
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import Expr, Op, Var
