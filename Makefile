@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.ndport-installed
 
-.PHONY: demo test golden lint format fuzz bench setup bytecode clean
+.PHONY: demo test test-quick golden docs lint format fuzz bench setup bytecode clean
 
 demo: setup
 	$(BIN)/ndport translate gemm --openmp --blas -o generated
@@ -15,9 +15,20 @@ test: bytecode
 	@bash .ci/install-tools test
 	$(BIN)/python -m pytest -q -n auto --dist worksteal $(ARGS)
 
+# A little of every stage, from reading Python to calling compiled code.
+QUICK := syntax manifest frontend/test_procedures.py rules/test_bits_and_polynomials.py \
+	ir/test_facts.py ir/test_verify.py passes/test_driver.py passes/test_examples.py golden \
+	targets/test_layout.py runtime/test_compare.py cli/test_calling.py api/test_manual.py
+
+test-quick: setup
+	$(BIN)/python -m pytest -q -n auto --dist worksteal $(addprefix tests/,$(QUICK)) $(ARGS)
+
 golden: $(INSTALLED)
 	$(BIN)/python -m tests.golden.kernels
 	$(BIN)/python -m tests.passes.examples
+
+docs: $(VENV)/.ndport-docs
+	$(BIN)/mkdocs build --strict
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -52,6 +63,10 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 $(VENV)/.ndport-peers: $(INSTALLED)
 	$(BIN)/python -m pip install -q -c constraints.txt -e '.[bench]'
+	touch $@
+
+$(VENV)/.ndport-docs: $(INSTALLED)
+	$(BIN)/python -m pip install -q -c constraints.txt -e '.[docs]'
 	touch $@
 
 clean:

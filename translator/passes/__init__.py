@@ -1,1 +1,1 @@
-"""Rewrites from the array stage to the target stage, listed in `pipeline`. Each shows an example."""
+"""Rewrites from the array stage to the target stage, listed in `pipeline`."""

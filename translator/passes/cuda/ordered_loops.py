@@ -1,4 +1,4 @@
-"""Parallel forms of loops whose trips depend on their order: scans, scatters and records."""
+"""Parallel forms of loops that are written in order: scans, scatters and running extrema."""
 
 from dataclasses import replace
 
@@ -47,7 +47,7 @@ def in_parallel(loop: For, facts: Facts, accesses: AccessAnalysis) -> Body | Non
         case [total] if steps := _scan(nest, total, facts, accesses):
             return steps
         case changing:
-            return _records(nest, changing, facts, accesses)
+            return _best_so_far(nest, changing, facts, accesses)
 
 
 def _number(nest: list[For]) -> Expr:
@@ -136,7 +136,7 @@ def _scan(nest: list[For], total: Var, facts: Facts, accesses: AccessAnalysis) -
     )
 
 
-def _records(
+def _best_so_far(
     nest: list[For], changing: list[Var], facts: Facts, accesses: AccessAnalysis
 ) -> Body | None:
     """`if x[i] > best: best = x[i]` skips NaN, and of two zeros keeps the first."""
@@ -147,7 +147,7 @@ def _records(
     repeated = {id(each) for body in inner for each in traverse.walk(body)}
 
     def change(statement: Statement) -> Body:
-        found = _as_record(statement)
+        found = _as_best(statement)
         if found is None or found[0] not in changing or found[0] in changed:
             return (statement,)
         best, test, value = found
@@ -177,7 +177,7 @@ def _records(
     return (*before, loop, *after) if parallelism(loop, facts, accesses) else None
 
 
-def _as_record(statement: Statement) -> tuple[Var, str, Expr] | None:
+def _as_best(statement: Statement) -> tuple[Var, str, Expr] | None:
     """(best, "gt" or "lt", value) if a statement keeps a value that compares so with the best."""
     match statement:
         case If(Op("gt" | "lt" as test, compared), (Assign(best, value),), ()):

@@ -1,0 +1,25 @@
+site_name: ndport
+site_dir: build/site
+use_directory_urls: false  # so that the site also opens from disk
+theme: readthedocs
+hooks: [docs/root_pages.py]
+exclude_docs: |
+  *.py
+  __pycache__/
+
+# `make docs` is strict, so each of these fails it.
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Overview: index.md
+  - tutorial.md
+  - Kernels: [kernels.md, manifest.md, new.md, functions.md, differences.md]
+  - Commands: [commands.md, diagnostics.md, check.md, regen.md, capture.md, many-machines.md]
+  - Using the output: [calling.md, python.md, cuda.md, numba.md]
+  - Measuring: [bench.md, tuning.md, correctness.md, speed.md]
+  - Working on ndport: [CONTRIBUTING.md, architecture.md, extending.md, testing.md]
+  - CHANGELOG.md
