@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.python.live.assumptions import Watches
-from ndport.runtime.python.live.wrappers import is_cached, plain_function
+from ndport.runtime.python.live.wrappers import is_cached, is_numbas, plain_function
 
 _MOST_ITEMS = 4096  # of an array or a container that is written out
 
@@ -73,9 +73,13 @@ class Literals(ABC):
     def cached(self, wrapper: Any) -> str:
         """What the source calls a function under `lru_cache`."""
 
+    @abstractmethod
+    def under_numba(self, dispatcher: Any) -> str:
+        """What the source calls a function under Numba's `jit`."""
+
     def expression(self, value: Any, depth: int = 0) -> str:
         """Raises `NoSource`."""
-        kind = type(value := plain_function(value, self.watches))
+        kind = type(value := plain_function(value, self.watches, keep_numba=True))
         inner = partial(self.expression, depth=depth + 1)
         if depth > 20 or (kind in (tuple, list, dict) and len(value) > _MOST_ITEMS):
             raise NoSource(f"a {kind.__name__} that is too large")
@@ -100,6 +104,8 @@ class Literals(ABC):
             return self.container(value, lambda: self.sequence(kind, [*map(inner, value)]))
         if is_cached(value):
             return self.cached(value)
+        if is_numbas(value):
+            return self.under_numba(value)
         if kind is slice:
             parts = map(inner, (value.start, value.stop, value.step))
             return f"{self.builtin('slice')}({', '.join(parts)})"

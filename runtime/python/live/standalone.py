@@ -32,7 +32,7 @@ from ndport.runtime.python.live.scopes import (
     local_names,
     outside_names,
 )
-from ndport.runtime.python.live.wrappers import is_cached, plain_function
+from ndport.runtime.python.live.wrappers import is_cached, is_numbas, numba_options, plain_function
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.syntax import nodes as py
 
@@ -48,7 +48,7 @@ class Block:
     lines: list[Line] = field(default_factory=list)
     uses: set[str] = field(default_factory=set)
     is_function: bool = False
-    wraps: str = ""  # the function that it caches
+    wraps: str = ""  # the function that it decorates
 
 
 @dataclass(frozen=True)
@@ -171,6 +171,18 @@ class Collector(Literals):
             self._define(wrapper, self.fresh(f"cached_{wrapper.__name__.strip('<>')}"), lines)
         return self._use(self._names[wrapper])
 
+    def under_numba(self, dispatcher: Any) -> str:
+        if dispatcher not in self._names:
+
+            def lines(name: str) -> list[Line]:
+                self.watches.attributes.append((dispatcher, "py_func", dispatcher.py_func))
+                inner = self._open[-1].wraps = self.expression(dispatcher.py_func)
+                maker = f"{self.module('numba')}.njit({', '.join(numba_options(dispatcher))})"
+                return [Line(f"{name} = {maker}({inner})", self._place)]
+
+            self._define(dispatcher, self.fresh(f"jitted_{dispatcher.__name__.strip('<>')}"), lines)
+        return self._use(self._names[dispatcher])
+
     def _define(self, key: Any, name: str, lines: Callable[[str], list[Line]]) -> None:
         block = Block(name, is_function=isinstance(key, FunctionType))
         self._names[key] = name
@@ -182,7 +194,7 @@ class Collector(Literals):
             raise
         finally:
             self._open.pop()
-        # A cache that its own function calls is reached first, and must be made after it.
+        # A wrapper that its own function calls is reached first, and must be made after it.
         early = [x for x in self.blocks if block.is_function and x.wraps == name]
         self.blocks = [*(x for x in self.blocks if x not in early), block, *early]
 
@@ -264,7 +276,9 @@ class Collector(Literals):
         self._watch(reference, value)
         if value is ABSENT:
             return label if hasattr(builtins, label) else self.fresh(hint, label)
-        value = plain_function(value, self.watches)
+        value = plain_function(value, self.watches, keep_numba=True)
+        if is_numbas(value):
+            return self._or_unavailable(partial(self.under_numba, value), label, place)
         if is_cached(value):
             return self._or_unavailable(partial(self.cached, value), label, place)
         if isinstance(value, ModuleType) and is_library(value.__name__):

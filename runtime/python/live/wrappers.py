@@ -33,7 +33,32 @@ def is_cached(value: Any) -> bool:
     return type(value).__name__ == "_lru_cache_wrapper"
 
 
-def plain_function(value: Any, watches: Watches | None = None) -> Any:
+def is_numbas(value: Any) -> bool:
+    """Whether it is a function that Numba compiles, and so gives its own types."""
+    options = _own(value).get("targetoptions")
+    return "py_func" in _own(value) and options is not None and not options.get("forceobj")
+
+
+def numba_options(dispatcher: Any) -> list[str]:
+    """The arguments of Numba's decorator that change what a function computes, as source."""
+
+    def spelled(kind: Any) -> str:
+        if hasattr(kind, "ndim"):
+            return f"{kind.dtype}[:]"
+        if hasattr(kind, "types"):
+            return f"Tuple([{', '.join(map(spelled, kind.types))}])"
+        return str(kind) if str(kind).isidentifier() else "Any"
+
+    is_fixed = not dispatcher._can_compile  # as after a signature
+    signatures = [
+        f"{spelled(each.return_type)}({', '.join(map(spelled, each.args))})"
+        for each in (dispatcher.nopython_signatures if is_fixed else ())
+    ]
+    is_quiet = dispatcher.targetoptions.get("error_model") == "numpy"
+    return [repr(signatures)] * is_fixed + ['error_model="numpy"'] * is_quiet
+
+
+def plain_function(value: Any, watches: Watches | None = None, keep_numba: bool = False) -> Any:
     """The function under decorators that only compile it. The watches see it being replaced."""
     watches = watches or Watches()
     while True:
@@ -41,6 +66,8 @@ def plain_function(value: Any, watches: Watches | None = None) -> Any:
             watches.add_definition(value)
             watches.add_definition(route.function)
             value = with_defaults(route.function, *route.defaults(value))
+        elif keep_numba and is_numbas(value):
+            return value
         elif (inner := _own(value).get("py_func")) and inner is _own(value).get("__wrapped__"):
             watches.attributes.append((value, "py_func", inner))
             value = inner

@@ -131,6 +131,7 @@ class Summariser:
     accumulates: bool = False  # the name only ever meets its next value in `name op= value`
     carried: bool = False  # at a loop head, where a run-time number is expected to change
     keeps_types: bool = True  # the numbers are the user's, so their types can show
+    unifies: bool = False  # as Numba does, which converts them all to one type
     tagged: Container[Buffer] = ()
 
     def is_visible(self, value: Value, frames: tuple[Frame, ...] = ()) -> bool:
@@ -210,11 +211,12 @@ class Summariser:
     def number(self, seen: Sequence[Seen]) -> Number | None:
         values = [value for value, _ in seen]
         kinds = [dtype_of(v).type(0).item() if is_weak(v) else dtype_of(v) for v in values]
-        dtype = np.result_type(*kinds)
+        dtype = np.result_type(*(map(dtype_of, values) if self.unifies else kinds))
         if not all(self._converts(value, dtype) for value in values):
             return None
         weak = all(map(is_weak, values))
-        found = {kind for value in values for kind in types_of(value) if self.keeps_types}
+        keeps_types = self.keeps_types and not self.unifies
+        found = {kind for value in values for kind in types_of(value) if keeps_types}
         others = tuple(sorted((kind for kind in found if kind[:2] != (dtype, weak)), key=str))
         # Only a few bounds are tried, so that a falling counter soon settles.
         for bound in (1, 0, -1) if dtype == INT else ():
@@ -233,7 +235,7 @@ class Summariser:
         own = dtype_of(value)
         if type(value) is int and not -(2**63) <= value < 2**63:
             return dtype == np.uint64 and self.accumulates and 0 <= value < 2**64
-        if own == dtype or (own == BOOL and is_weak(value) and dtype == INT):
+        if self.unifies or own == dtype or (own == BOOL and is_weak(value) and dtype == INT):
             return True
         differs_in_width = own.kind == dtype.kind and own.kind in "fc"
         if differs_in_width and (self.narrow or (self.accumulates and is_weak(value))):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from ndport.translator.diagnostics import Diagnostic
 from ndport.translator.frontend.core.builder import Hole
@@ -14,6 +14,8 @@ from ndport.translator.ir.expressions import Var, next_serial
 from ndport.translator.ir.statements import Comment, Label, Statement
 from ndport.translator.syntax import nodes as py
 from ndport.translator.syntax.files import SourceFile
+
+ErrorModel: TypeAlias = Literal["python", "numpy"]  # Numba's: whether dividing by zero raises
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Function:
     defaults: tuple[tuple[str, Value], ...] = ()
     is_procedure: bool = False
     cache: Literal["typed", "untyped"] | None = None  # if it is under `lru_cache`
+    numba: ErrorModel | None = None  # if it is under Numba's decorator
     signatures: tuple[str, ...] = ()  # those given to Numba's decorator
 
 

@@ -10,7 +10,7 @@ from ndport.translator.frontend.core import registry
 from ndport.translator.frontend.core.frames import Function
 from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.core.values import External, List, Partial, Value, describe
-from ndport.translator.frontend.evaluator import procedures, quirks
+from ndport.translator.frontend.evaluator import numba_types, procedures, quirks
 from ndport.translator.frontend.evaluator.caching import cached_call
 from ndport.translator.frontend.evaluator.layouts import as_numpy_has_it
 from ndport.translator.frontend.evaluator.modules import library_source, module_frame
@@ -112,9 +112,11 @@ def call_by_name(
                 return _call_for_each_dtype(ev, path, args, keywords, at, dtypes)
         args = [_for_numpy(ev, arg, listed) for arg in args]
     apply = partial(_apply if ev.in_library else _apply_for_user, ev, path, found)
+    if ev.inlining.numba and not ev.is_importing:
+        apply = partial(numba_types.call, ev, ev.inlining.numba, path, apply)
     if not ev.is_trusted and mixed_types.can_tell(path):
         apply = partial(mixed_types.call, ev, path, apply)
-    with as_lists(ev, listed):
+    with as_lists(ev, listed), numba_types.under_numba(ev, None):
         return quirks.call(ev, path, apply, args, keywords)
 
 
@@ -233,8 +235,12 @@ def _call_function(
     if function.signatures:
         run = partial(converting_call, ev, function, call=run)
     if function.cache:
-        return cached_call(ev, function, arguments, lambda: run(arguments))
-    return run(arguments)
+        result = cached_call(ev, function, arguments, lambda: run(arguments))
+    else:
+        result = run(arguments)
+    # A manifest's outputs keep the kernel's own types.
+    is_for_python = not ev.inlining.numba and (ev.inlining.active or ev.session.signature.returns)
+    return numba_types.boxed(ev, result) if function.numba and is_for_python else result
 
 
 def _run(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:

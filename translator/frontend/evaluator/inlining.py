@@ -10,6 +10,7 @@ from ndport.translator.frontend.core.liveness import (
 )
 from ndport.translator.frontend.core.values import Value
 from ndport.translator.frontend.evaluator import names
+from ndport.translator.frontend.evaluator.numba_types import under_numba
 from ndport.translator.frontend.evaluator.observer import watching
 from ndport.translator.frontend.flow.branches import block
 from ndport.translator.frontend.flow.joins import Join
@@ -19,6 +20,12 @@ from ndport.translator.ir.statements import Label
 
 
 def inline(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
+    is_nested = function.parent is not None and not function.source.is_library
+    with under_numba(ev, function.numba or (ev.inlining.numba if is_nested else None)):
+        return _inline(ev, function, arguments)
+
+
+def _inline(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
     node, scopes = function.node, ev.session.scopes
     if node not in scopes:
         scopes[node] = own_names(node) - nonlocal_names(node.body), Liveness(node.body)

@@ -8,6 +8,7 @@ from ndport.translator.frontend.core.frames import Function
 from ndport.translator.frontend.core.problems import invalid, unsupported
 from ndport.translator.frontend.core.values import Value, dtype_of, is_number
 from ndport.translator.frontend.evaluator.names import usable
+from ndport.translator.frontend.evaluator.numba_types import as_dtype
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir.expressions import DType
 from ndport.translator.syntax import nodes as py
@@ -35,7 +36,7 @@ def converting_call(
     result, parameters = declared[0]
     pairs = zip(arguments.items(), parameters, strict=False)
     converted = {name: _converted(ev, value, kind) for (name, value), kind in pairs}
-    return _converted(ev, call({**arguments, **converted}), result, is_result=True)
+    return _converted(ev, call({**arguments, **converted}), result)
 
 
 def _parsed(text: str) -> tuple[py.Expr | None, Sequence[py.Expr]]:
@@ -63,18 +64,16 @@ def _takes_the_arrays(parameters: Sequence[py.Expr], arguments: Mapping[str, Val
     )
 
 
-def _converted(ev: State, value: Value, kind: py.Expr | None, is_result: bool = False) -> Value:
+def _converted(ev: State, value: Value, kind: py.Expr | None) -> Value:
     if isinstance(value, tuple):
         pairs = zip(value, _item_types(kind, len(value)), strict=False)
-        return tuple(_converted(ev, item, each, is_result) for item, each in pairs)
+        return tuple(_converted(ev, item, each) for item, each in pairs)
     if (dtype := _dtype(kind)) is None:
         return value
     value = usable(ev, value)
     if not is_number(value) or dtype_of(value) == dtype:
         return value
-    number = ev.call(dtype.type, value)
-    # Numba returns Python's numbers, and computes on narrow integers in 64 bits.
-    return ev.call("ndarray.item", number) if is_result or dtype.kind in "iu" else number
+    return as_dtype(ev, value, dtype)
 
 
 def _item_types(kind: py.Expr | None, count: int) -> Iterator[py.Expr | None]:

@@ -160,7 +160,8 @@ def call(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value
     for buffer in abstraction.buffers:
         item_types.escapes(ev, buffer)
     summaries = ev.session.procedures.summaries
-    key = (function.node, is_specialised and bool(ev.hopes.presets), *abstraction.key)
+    is_hopeful = is_specialised and bool(ev.hopes.presets)
+    key = (function.node, function.numba, is_hopeful, *abstraction.key)
     if function.source.is_library and (known := summaries.get(key)) and _can_fail(known):
         key += (ev.place,)  # its failures name the user's line, so each line needs its own
     if key not in summaries:

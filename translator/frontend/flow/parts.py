@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from ndport.translator.diagnostics import Diagnostic
 from ndport.translator.frontend.core.builder import Hole
-from ndport.translator.frontend.core.frames import Frame, Function, Target
+from ndport.translator.frontend.core.frames import ErrorModel, Frame, Function, Target
 from ndport.translator.frontend.core.problems import NeedCases, NeedStatic
-from ndport.translator.frontend.core.values import Dict, List, Value
+from ndport.translator.frontend.core.values import Dict, List, Value, View
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import Var
 from ndport.translator.ir.traverse import variables
@@ -79,3 +79,7 @@ class Inlining:
 
     active: list[tuple[Function, int]] = field(default_factory=list)  # each with its region
     heavy_calls: dict[py.FunctionDef, int] = field(default_factory=dict)  # counted for outlining
+    # See `evaluator/numba_types.py`: whether the code at hand is Numba's, and for each narrow
+    # array of an expression, its values before they wrapped around.
+    numba: ErrorModel | None = None
+    unwrapped: dict[View, View] = field(default_factory=dict)

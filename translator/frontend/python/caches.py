@@ -13,7 +13,7 @@ def lru_cache(b: Builder, maxsize: Value = 128, typed: Value = False) -> Value:
     if isinstance(maxsize, Function | Partial | External):
         return decorated(b, typed, maxsize)
     if maxsize == 0:
-        return External("numba.njit")  # which changes nothing
+        return External("intrinsics.implements")  # which changes nothing
     return Partial(External("lru_cache.__call__"), (typed,))
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ndport.translator.diagnostics import Diagnostic
 from ndport.translator.frontend.core.builder import Builder
-from ndport.translator.frontend.core.frames import Function
+from ndport.translator.frontend.core.frames import ErrorModel, Function
 from ndport.translator.frontend.core.problems import PathEnds, Problem, unsupported
 from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import External, List, Partial, Record, Value
@@ -52,19 +52,31 @@ def set_error_state(b: Builder, all: Value = None, **settings: Value) -> Value:
     return Record(ERROR_STATE, (), ())
 
 
-@rule("numba.njit", "numba.jit", "intrinsics.implements")
+@rule("intrinsics.implements")
 def plain_decorator(b: Builder, *args: Value, **options: Value) -> Value:
-    """The function keeps its meaning in NumPy, whether or not the decorator has arguments."""
+    """Changes nothing, whether or not it is given arguments first."""
+    return args[0] if args and isinstance(args[0], Function) else External("intrinsics.implements")
+
+
+@rule("numba.njit", "numba.jit")
+def numba_decorator(b: Builder, *args: Value, **options: Value) -> Value:
+    if options.get("forceobj"):
+        return plain_decorator(b, *args)
+    model: ErrorModel = "numpy" if options.get("error_model") == "numpy" else "python"
     if args and isinstance(args[0], Function):
-        return args[0]
+        return under_numba(b, model, (), args[0])
     given = args[0] if args else ()
     texts = given if isinstance(given, List) else [given]
-    return Partial(External("njit.__call__"), (tuple(x for x in texts if isinstance(x, str)),))
+    signatures = tuple(text for text in texts if isinstance(text, str))
+    return Partial(External("njit.__call__"), (model, signatures))
 
 
 @rule("njit.__call__")
-def with_signatures(b: Builder, signatures: tuple[str, ...], function: Value, /) -> Value:
-    return replace(function, signatures=signatures) if isinstance(function, Function) else function
+def under_numba(
+    b: Builder, model: ErrorModel, signatures: tuple[str, ...], function: Value, /
+) -> Value:
+    is_ours = isinstance(function, Function)
+    return replace(function, numba=model, signatures=signatures) if is_ours else function
 
 
 @rule("intrinsics.procedure")

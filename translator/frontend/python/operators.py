@@ -48,6 +48,7 @@ _ARITHMETIC: dict[str, tuple[str, str, Callable[[Builder, Expr, Expr], Value]]] 
 }
 _COMPARISONS = {name: ufunc for ufunc, name in formulas.COMPARISONS.items()}
 _UNARY = {"neg": "negative", "pos": "positive", "invert": "invert"}
+UFUNCS = {name: ufunc for name, (_, ufunc, _) in _ARITHMETIC.items()} | _COMPARISONS | _UNARY
 _SYMBOLS = {
     **{name: symbol for name, (symbol, _, _) in _ARITHMETIC.items()},
     "lt": "<",
