@@ -71,7 +71,7 @@ class Listed:
 
     rows: Fresh
     weak: bool
-    nesting: tuple[str, ...]  # "list" or "tuple", for each level inside an item
+    nesting: tuple[str, ...]  # "list" or "tuple" for each level inside an item, or "0-D"
     # If its numbers have several types: the dtype and weakness of each, and each item's number.
     types: tuple[tuple[np.dtype[Any], bool], ...] = ()
     tags: Fresh | None = None

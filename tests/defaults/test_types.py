@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 import pytest
+import scipy.sparse
 
+import ndport
 from tests.defaults.support import assert_like_python
 from tests.support import ALL_TARGETS, TUNED, assert_matches, generated
 
@@ -162,3 +164,45 @@ def test_the_layout_of_an_array_survives_a_join():
         return b, b.ravel(order="K")
 
     assert_like_python(mark, [(np.arange(9.0).reshape(3, 3), turns) for turns in range(3)])
+
+
+def test_a_python_float_beside_a_float32_keeps_its_digits():
+    def third(x):
+        least = min(x[0], 1.0)
+        total = 0.0
+        for value in x[1:]:
+            total += value
+        return float(least / 3), float(np.sqrt(least + 1)), float(total / 2 + 0.1)
+
+    jitted = ndport.jit(third)
+    for x in (np.float32([2]), np.float32([0.5, 1])):
+        assert jitted(x) == third(x)
+
+
+def test_an_integer_beside_a_float_is_not_computed_as_one():
+    def scale(x, counts):
+        weight = x[0] if x[0] > 0 else 3
+        bits = weight ^ 1 if x[0] < 0 else 0
+        return weight * counts[0], weight + int(counts[0]), bits
+
+    assert_like_python(scale, [(x, np.array([2**62 + 1])) for x in (SINGLE, -SINGLE)])
+    assert_like_python(lambda k, x, y: (k or x[0]) ^ y, [(5, np.arange(2), np.uint64([1]))])
+
+
+def test_an_fp32_build_keeps_a_float32_and_a_float64_apart():
+    source = """
+        def kernel(a, out):
+            wide = np.zeros(1) + 0.1
+            for i in range(len(a)):
+                x = a[i] if a[i] > 0 else wide[0]
+                out[i] = (x + 1e8) - 1e8
+        """
+    assert_matches(source, precision="fp32", exact=True, a=np.array([1.0, -1.0]), out=np.zeros(2))
+
+
+def test_a_coo_array_of_one_row_gives_a_number():
+    def product(values, columns, rows, x):
+        at = np.zeros(len(values), int), columns
+        return scipy.sparse.coo_array((values, at), shape=(rows, len(x))) @ x
+
+    assert_like_python(product, [(PAIR, np.arange(2), rows, PAIR) for rows in (2, 1)])

@@ -36,3 +36,10 @@ def test_bins_may_end_in_nan():
     assert_like_python(
         lambda x, bins: np.digitize(x, bins), [(x, np.array(b, float)) for b in every]
     )
+
+
+def test_an_arm_that_is_not_taken_does_not_raise():
+    def kernel(a):
+        return a.shape[2] if a[0, 1] < 0 else 1, a[0, 1] > 0 or a[0, 0, 0]
+
+    assert_like_python(kernel, [(GRID,), (-GRID,)])

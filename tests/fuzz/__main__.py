@@ -111,7 +111,7 @@ class _Tally:
             is_vague = finding.cause.rpartition(": ")[2] in ("values", "shape", "dtype")
             topic = f" in `{kernel.topic}`" if kernel.topic and is_vague else ""
             key = finding.kind, finding.target or "", finding.cause + topic
-            if key not in self.groups and finding.kind != "refused":
+            if finding.kind != "refused":
                 print(f"kernel {kernel.seed}: {_title(key)}", file=sys.stderr)
             self.groups[key].append((kernel, finding))
 

@@ -260,3 +260,14 @@ def test_interpolating_no_values_between_no_points():
         assert_fails(source, "no points", a=np.arange(4.0), n=0, m=0)
     else:
         assert_matches(source, also=[{"n": 0, "m": 0}], a=np.arange(4.0), n=2, m=3)
+
+
+def test_a_large_constant_is_reduced_before_it_is_added_to_a_remainder():
+    source = "def kernel(out, h, m):\n    out[0] = (int(out[1]) * 31 + 9223372036854775807) % m"
+    assert_matches(source, out=np.array([0, 2**60]), h=0, m=-2147483649)
+
+
+def test_the_quantile_of_no_integers_that_skips_nan():
+    source = "def kernel(a, out):\n    out[:] = np.nanquantile(a, 0.5, axis=0)"
+    inputs = {"a": np.arange(6).reshape(2, 3), "out": np.zeros(3)}
+    assert_matches(source, also=[{"a": np.zeros((0, 3), int)}], **inputs)

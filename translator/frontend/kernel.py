@@ -2,14 +2,17 @@
 
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.frontend.core.builder import Link, ModulesEnd
 from ndport.translator.frontend.core.comments import file_comments
 from ndport.translator.frontend.core.problems import StartOver
 from ndport.translator.frontend.flow.aliases import visible_copies
+from ndport.translator.frontend.flow.exactness import Exactness
 from ndport.translator.frontend.flow.session import STEP_LIMIT, Budget, Session, Summary, TooLarge
 from ndport.translator.frontend.memoisation import memoise
 from ndport.translator.frontend.recursion import limit_recursion
@@ -30,6 +33,7 @@ from ndport.translator.syntax.files import SourceFile
 # call that would need it fails instead.
 GENERAL_VERSION_LIMIT = 1500
 _GENERAL_CALL_LIMIT = 7
+_Result = TypeVar("_Result")
 
 
 def evaluate_kernel(
@@ -39,16 +43,8 @@ def evaluate_kernel(
     source = SourceFile(signature.source)
     node = source.tree.functions.get(signature.function)
     place = source.place(node) if node else Place(source.path, 1)
-    session = Session(signature, options, {source.path: source})
     try:
-        try:
-            usual = _evaluate(session, source, signature, place, is_general=False)
-        except Refusal:
-            if session.zero_axes != "arrays":
-                raise
-            # A list of run-time length, say, can hold a number but not a 0-D array.
-            session = Session(signature, options, session.sources, zero_axes="numbers")
-            usual = _evaluate(session, source, signature, place, is_general=False)
+        session, usual = _usual_version(source, signature, options, place)
         if signature.returns and (stand_ins := _stand_ins(usual)):
             session.stand_ins, session.procedures.summaries = stand_ins, {}
             usual = _evaluate(session, source, signature, place, is_general=False)
@@ -77,9 +73,8 @@ def evaluate_kernel(
     entry = replace(_entry(signature, usual, general, place), doc=doc)
     undeclared = _undeclared_writes(signature, stores) if _declares_outputs(session) else ()
     guarded = [] if general or signature.returns else _guard_warnings(entry, place)
-    warnings = tuple(
-        dict.fromkeys((*usual.diagnostics, *session.procedures.warnings, *undeclared, *guarded))
-    )
+    remarks = (*usual.diagnostics, *session.procedures.warnings, *session.exactness.warnings)
+    warnings = tuple(dict.fromkeys((*remarks, *undeclared, *guarded)))
     names = _plain_names([entry, *(version.procedure for version in versions), *procedures])
     entry, *procedures = (
         replace(each, name=names[each.name], body=_finished(each.body, names))
@@ -90,6 +85,38 @@ def evaluate_kernel(
     program = ir.Program(signature, place, entry, tuple(procedures), (), comments, heading)
     program = memoise(program, {at for cache in session.caches.kept.values() for at in cache.calls})
     return limit_recursion(program, options.hosted), warnings
+
+
+def _usual_version(
+    source: SourceFile, signature: Signature, options: Options, place: Place
+) -> tuple[Session, Version]:
+    """With as few distinctions waived as will translate."""
+    sources = {source.path: source}
+
+    def attempt(exactness: Exactness, outputs: Signature = signature) -> tuple[Session, Version]:
+        session = Session(signature, options, sources, exactness=exactness)
+        return session, _evaluate(session, source, outputs, place, is_general=False)
+
+    session, usual = _most_exact(Exactness(), attempt)
+    waived = session.exactness.waived
+    if session.result_dtypes and "no items" in session.exactness.kept:
+        # What an empty list gives is stored in the outputs that any other list needs.
+        plain = attempt(Exactness(waived | {"no items"}))[1].signature
+        if plain != usual.signature:
+            return _most_exact(Exactness(waived), partial(attempt, outputs=plain))
+    return session, usual
+
+
+def _most_exact(first: Exactness, attempt: Callable[[Exactness], _Result]) -> _Result:
+    try:
+        return attempt(first)
+    except (Refusal, TooLarge):
+        if not (waivers := first.waivers()):
+            raise
+    for waived in waivers[:-1]:
+        with suppress(Refusal, TooLarge):
+            return attempt(Exactness(waived))
+    return _most_exact(Exactness(waivers[-1]), attempt)
 
 
 def _declares_outputs(session: Session) -> bool:
@@ -117,10 +144,13 @@ def _evaluate(
         if changed := session.module_arrays & _written(procedures, after_modules=True).keys():
             raise _refusal(_global_write(buffer, procedures) for buffer in changed)
         conflicts, returned = visible_copies(procedures)
-        if not conflicts and returned <= session.exact_sites:
-            return version
         if not conflicts:
-            return _with_exact_results(session, returned, summaries, again) or version
+            is_new = not returned <= session.exact_sites
+            if is_new and (exact := _with_exact_results(session, returned, summaries, again)):
+                return exact
+            for site in sorted(returned, key=str):
+                session.exactness.warn("identity", site)
+            return version
         if conflicts.keys() <= session.exact_sites:
             raise _refusal(conflicts.values())
         session.exact_sites |= frozenset(conflicts)
@@ -168,10 +198,20 @@ def _general_version(
         session.procedures.considered and calls > _GENERAL_CALL_LIMIT
     ):
         return None
+    exactness = session.exactness
+
+    def attempt(own: Exactness) -> Version:
+        session.exactness = own
+        general = _evaluate(session, source, usual.signature, place, is_general=True)
+        exactness.warnings |= own.warnings
+        return general
+
     try:
-        return _evaluate(session, source, usual.signature, place, is_general=True)
+        return _most_exact(Exactness(exactness.waived), attempt)
     except (Refusal, TooLarge):
         return None
+    finally:
+        session.exactness = exactness
 
 
 def _refusal(diagnostics: Iterable[Diagnostic]) -> Refusal:

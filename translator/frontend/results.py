@@ -22,6 +22,7 @@ from ndport.translator.frontend.core.values import (
 from ndport.translator.frontend.flow.cases import resolve
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python.containers import as_operand
+from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import FLOAT, Buffer, Const, DType, Expr, Op, Size, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.signature import RESERVED_NAMES, Argument, Extent
@@ -121,6 +122,8 @@ def as_extent(size: Expr, symbols: Mapping[Var, str]) -> Extent:
 
 def store_result(ev: State, value: Value, output: Buffer) -> None:
     target = View.whole(output)
+    if isinstance(value, View) and value.shape == (sizes.ZERO,) and target.ndim > 1:
+        value = ev.empty((sizes.ZERO, *target.shape[1:]), target.dtype)  # a list of no rows
     if isinstance(value, View) or is_number(value):
         _widen(ev, output.name, np.asarray(value).dtype if type(value) is int else dtype_of(value))
     if isinstance(value, View) and value.ndim == target.ndim:

@@ -26,13 +26,17 @@ from ndport.translator.frontend.flow.cases import resolve
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy.operands.strides import permuted, strides
 from ndport.translator.frontend.python.item_types import tags_of
-from ndport.translator.frontend.python.stored_lists import is_array_list, is_packed_list
+from ndport.translator.frontend.python.stored_lists import (
+    WITHOUT_AXES,
+    is_array_list,
+    is_packed_list,
+)
 from ndport.translator.frontend.results import as_extent
 from ndport.translator.ir import sizes
 from ndport.translator.ir.evaluate import evaluate
-from ndport.translator.ir.expressions import INT, Buffer, DType, Expr, Var
+from ndport.translator.ir.expressions import FALSE, INT, Buffer, DType, Expr, Var
 from ndport.translator.ir.facts import Facts, compare
-from ndport.translator.ir.ops import negate
+from ndport.translator.ir.ops import any_of, negate
 from ndport.translator.signature import Argument, Extent
 
 
@@ -60,8 +64,11 @@ class Returning:
         buffers = [view.buffer for view in dict.fromkeys(_views(result))]
         self._arrays = {}
         self._shared = {buffer for buffer in buffers if buffers.count(buffer) > 1}
-        for buffer in dict.fromkeys(buffers):
-            for other in {*self.given, *buffers} - {buffer}:
+        lists = list(_listed_arrays(result))
+        caches = self.ev.session.caches.kept.values()
+        for buffer in dict.fromkeys((*buffers, *lists)):
+            # A list may hold one array twice.
+            for other in {*self.given, *caches, *buffers, *lists} - ({buffer} - {*lists}):
                 self.ev.emit(Returned(buffer, other, self.ev.place))
         form = self._form(result)
         self.ev.emit(hole := Hole())
@@ -98,11 +105,14 @@ class Returning:
             return self._number(value)
         if value is None or is_number(value) or isinstance(value, str | np.dtype | type):
             return forms.Constant(value)
-        if is_array_list(value) and {*value.values[3]} <= {"list", "tuple"}:
+        if is_array_list(value) and {*value.values[3]} <= {"list", "tuple", WITHOUT_AXES}:
             rows, weak, _, nesting = value.values
             if tags := tags_of(self.ev, rows):
                 types = tuple((kind.dtype, kind.weak) for kind in self.ev.lists.mixed[rows.dtype])
                 return forms.Listed(self._fresh(rows), weak, nesting, types, self._fresh(tags))
+            holds_numbers = rows.ndim == len(nesting) + 1
+            if holds_numbers and rows.dtype in self.ev.lists.mixed:
+                self.ev.lose("item types")
             return forms.Listed(self._fresh(rows), weak, nesting)
         if isinstance(value, Dict):
             return forms.Container("dict", tuple(value), tuple(map(self._form, value.values())))
@@ -117,14 +127,15 @@ class Returning:
     def _number(self, number: Scalar) -> forms.Number:
         ev = self.ev
         is_guided = forms.GUIDE in ev.hopes.presets  # so that a hope costs nothing
-        others = {
-            (kind.dtype, kind.weak, kind.is_large): condition
-            for kind, condition in number.other_types
-            if not (kind.is_guess or (ev.hope if is_guided else ev.facts.prove)(negate(condition)))
-        }
+        others: dict[tuple[DType, bool], Expr] = {}
+        for kind, condition in number.other_types:
+            if kind.is_guess:
+                ev.lose("item types")
+            elif not (ev.hope if is_guided else ev.facts.prove)(negate(condition)):
+                others[kind[:2]] = any_of(others.get(kind[:2], FALSE), condition)
         output = self._numbers("ret", [number.expr])
         flags = self._numbers("ret_type", list(others.values())) if others else None
-        return forms.Number(output, number.weak, tuple(kind[:2] for kind in others), flags)
+        return forms.Number(output, number.weak, tuple(others), flags)
 
     def _array(self, view: View) -> forms.Form:
         require_known_order(view)
@@ -215,3 +226,13 @@ def _views(value: Value) -> Iterator[View]:
     elif not is_array_list(value) and (found := parts_of(value)):
         for part in found[1]:
             yield from _views(part)
+
+
+def _listed_arrays(value: Value) -> Iterator[Buffer]:
+    """The memory of each list of run-time length whose items are arrays."""
+    if is_array_list(value):
+        rows, _, _, nesting = value.values
+        yield from [rows.buffer] * (rows.ndim - 1 > len(nesting))
+    elif found := parts_of(value):
+        for part in found[1]:
+            yield from _listed_arrays(part)

@@ -116,6 +116,8 @@ def _as_type(number: Any, dtype: Any, weak: bool) -> Any:
 def _listed(rows: Any, weak: bool, nesting: tuple[str, ...]) -> Any:
     if not nesting:
         return rows.item() if weak else rows
+    if nesting[0] == "0-D":
+        return np.array(rows)
     items = [_listed(row, weak, nesting[1:]) for row in rows]
     return items if nesting[0] == "list" else tuple(items)
 

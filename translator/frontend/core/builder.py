@@ -15,6 +15,7 @@ from ndport.translator.frontend.core.hopes import Hopes
 from ndport.translator.frontend.core.knowledge import Knowledge, Sample
 from ndport.translator.frontend.core.list_types import ListTypes
 from ndport.translator.frontend.core.problems import (
+    Distinction,
     NeedCases,
     NeedMemory,
     NeedStatic,
@@ -180,8 +181,12 @@ class Builder(ABC):
         """Whether it is an algorithm of ours in whose loops no index comes from the user."""
 
     @abstractmethod
-    def without_axes(self, number: Value) -> Value:
-        """The 0-D array that NumPy gives here, unless the kernel needs a number in its place."""
+    def keeps(self, distinction: Distinction) -> bool:
+        """Whether to make it here. If not, the user is warned."""
+
+    @abstractmethod
+    def lose(self, distinction: Distinction) -> None:
+        """Warn of one that cannot be made here."""
 
     # Emitting
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ndport.translator.frontend.core.frames import Frame, Function
+from ndport.translator.frontend.core.problems import Distinction
 from ndport.translator.frontend.core.values import (
     Choice,
     Dict,
@@ -127,11 +128,12 @@ Form: TypeAlias = Fixed | Number | Group | Window | Owned
 class Summariser:
     start: int  # what is older than this serial is visible at the join
     exact: bool  # never let a copy stand for an array that is visible at the join
-    narrow: bool  # an fp32 build, in which the width of a float is a matter of rounding
+    narrow: bool  # an fp32 build, which may round a Python float to float32
     accumulates: bool = False  # the name only ever meets its next value in `name op= value`
     carried: bool = False  # at a loop head, where a run-time number is expected to change
     keeps_types: bool = True  # the numbers are the user's, so their types can show
     unifies: bool = False  # as Numba does, which converts them all to one type
+    keeps: Callable[[Distinction], bool] = lambda _: True
     tagged: Container[Buffer] = ()
 
     def is_visible(self, value: Value, frames: tuple[Frame, ...] = ()) -> bool:
@@ -238,7 +240,9 @@ class Summariser:
         if self.unifies or own == dtype or (own == BOOL and is_weak(value) and dtype == INT):
             return True
         differs_in_width = own.kind == dtype.kind and own.kind in "fc"
-        if differs_in_width and (self.narrow or (self.accumulates and is_weak(value))):
+        if differs_in_width and is_weak(value) and (self.narrow or self.accumulates):
+            return True
+        if differs_in_width and self.narrow and not (self.keeps_types and self.keeps("widths")):
             return True
         if isinstance(value, Scalar) or not (is_weak(value) or own.kind == dtype.kind == "f"):
             return False
@@ -246,7 +250,8 @@ class Summariser:
             # A narrow integer wraps around where a Python int would not.
             return self.accumulates and np.iinfo(dtype).min <= value <= np.iinfo(dtype).max
         with np.errstate(all="ignore"):
-            return self.narrow or bool(dtype.type(value).item() == value or value != value)
+            is_rounded = self.narrow and is_weak(value)
+            return is_rounded or bool(dtype.type(value).item() == value or value != value)
 
     def _array(self, seen: Sequence[Seen]) -> Window | Owned | None:
         views: list[View] = [view for view, _ in seen]

@@ -1,10 +1,13 @@
 """How evaluation stops short: a problem to report, or a request to evaluate differently."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from ndport.translator.diagnostics import Place
 from ndport.translator.ir.expressions import Expr
+
+# See `flow/exactness.py`.
+Distinction: TypeAlias = Literal["no axes", "no items", "widths", "item types", "identity"]
 
 
 class Problem(Exception):

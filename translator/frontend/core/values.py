@@ -48,6 +48,7 @@ class NumberType(NamedTuple):
     weak: bool
     is_large: bool = False  # a Python int such as `sys.maxsize`
     is_guess: bool = False  # the number may have this type, and nothing at run time tells
+    is_zero: bool = False  # such as the start of a sum, which every type holds and scales alike
 
     @property
     def example(self) -> Any:
@@ -252,7 +253,8 @@ def dtype_of(value: Value) -> DType:
 
 def type_of_number(number: Value) -> NumberType:
     is_large = type(number) is int and abs(number) >= LARGE_INTEGER
-    return NumberType(dtype_of(number), is_weak(number), is_large)
+    is_zero = type(number) in (int, float) and number == 0
+    return NumberType(dtype_of(number), is_weak(number), is_large, is_zero=is_zero)
 
 
 def types_of(number: Value) -> dict[NumberType, Expr]:

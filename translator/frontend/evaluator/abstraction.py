@@ -1,6 +1,7 @@
 """A call's arguments with their sizes replaced by fresh symbols, so that calls can share a body."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ndport.translator.frontend.core.values import (
     is_number,
     is_weak,
 )
+from ndport.translator.frontend.python.stored_lists import is_array_list, storage_of
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import INT, Buffer, Expr, Var
 from ndport.translator.ir.facts import Facts, compare
@@ -30,12 +32,16 @@ class CannotOutline(Exception):
 class Abstraction:
     """`key` is equal for two calls exactly when one procedure serves both."""
 
-    def __init__(self, facts: Facts | None, is_recursive: bool) -> None:
+    def __init__(
+        self, facts: Facts | None, is_recursive: bool, tags: Mapping[Buffer, Buffer]
+    ) -> None:
         """With facts, calls share a procedure only if the same signs are proved for them."""
         self.facts, self.is_recursive = facts, is_recursive
         self.key: list[Hashable] = []
         self.scalars: dict[Var, Expr] = {}  # each parameter's value in this call
         self.buffers: dict[Buffer, Buffer] = {}  # each buffer's parameter
+        self._given_tags = tags  # see `item_types`
+        self.tags: dict[Buffer, Buffer] = {}  # the same for the parameters
         self.containers: list[Value] = []  # the parameters' copies of the call's own
         self.assumes: list[Expr] = []
         self._symbols: dict[Expr, Var] = {}
@@ -50,6 +56,11 @@ class Abstraction:
             self.key += (kind for kind, _ in others)
             flags = ((kind, self._symbol(flag, f"{name}_type", False)) for kind, flag in others)
             return Scalar(number, is_weak(value), tuple(flags))
+        if is_array_list(value) and not storage_of(value):
+            items, *traits = value.values
+            self.key += traits
+            self.containers.append(replace(value, values=(self._view(items, name), *traits)))
+            return self.containers[-1]
         if found := parts_of(value):
             self.key.append(found[0])
             self.containers.append(found[2]([self.value(part, name) for part in found[1]]))
@@ -102,8 +113,11 @@ class Abstraction:
 
         if buffer not in self.buffers:
             self.buffers[buffer] = Buffer(name, buffer.dtype, extents(buffer.shape))
+            if tags := self._given_tags.get(buffer):
+                own = self.buffers[buffer]
+                self.buffers[tags] = self.tags[own] = Buffer(f"{name}_types", tags.dtype, own.shape)
         self.key.append((list(self.buffers).index(buffer), buffer.dtype, view.part, view.writeable))
-        self.key.append(view.quirk)
+        self.key += view.quirk, buffer in self._given_tags
         shape = extents(view.shape)
         roles = ["start", *["step"] * view.ndim] * len(buffer.shape)
         numbers = [

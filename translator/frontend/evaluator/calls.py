@@ -10,7 +10,7 @@ from ndport.translator.frontend.core import registry
 from ndport.translator.frontend.core.frames import Function
 from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.core.values import External, List, Partial, Value, describe
-from ndport.translator.frontend.evaluator import numba_types, procedures, quirks
+from ndport.translator.frontend.evaluator import empty_lists, numba_types, procedures, quirks
 from ndport.translator.frontend.evaluator.caching import cached_call
 from ndport.translator.frontend.evaluator.layouts import as_numpy_has_it
 from ndport.translator.frontend.evaluator.modules import library_source, module_frame
@@ -43,6 +43,7 @@ _REWRITES = {
     "time": "time the call from outside the kernel",
     "builtins.set": "use np.unique, or a boolean array of flags",
 }
+_CONVERTING = ("numpy.", "scipy.", "ufunc.")  # these make arrays of lists
 # These take a 0-D array for an integer, and their rules do not.
 _TAKE_INDICES = (
     *("builtins.range", "builtins.enumerate", "list.pop", "numpy.fft.", "scipy.fft."),
@@ -99,8 +100,20 @@ def call_by_name(
         rewrites = (rewrite for prefix, rewrite in _REWRITES.items() if path.startswith(prefix))
         general = "write it as a helper, with the functions that the manual lists"
         raise unsupported(f"`{_spelled(path)}`", next(rewrites, general))
+    if path.startswith(_CONVERTING) and not ev.in_library:
+        return empty_lists.call(ev, lambda some: _call_found(ev, path, found, some, keywords), args)
+    return _call_found(ev, path, found, args, keywords)
+
+
+def _call_found(
+    ev: State,
+    path: str,
+    found: registry.Rule | registry.LibraryFunction,
+    args: Sequence[Value],
+    keywords: Mapping[str, Value],
+) -> Value:
     listed: dict[Buffer, bool] = {}
-    if path.startswith(("numpy.", "scipy.", "ufunc.")):
+    if path.startswith(_CONVERTING):
         if (
             len(args) == 1
             and keywords in ({}, {"axis": 0})

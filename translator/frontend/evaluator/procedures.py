@@ -32,7 +32,6 @@ from ndport.translator.frontend.evaluator.modules import module_frame
 from ndport.translator.frontend.flow.session import Summary
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy.operands.arguments import as_extent
-from ndport.translator.frontend.python import item_types
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import INT, Buffer, Expr, Op, Var
@@ -152,13 +151,11 @@ def call(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value
     """Call the function's procedure for these kinds of argument, or give `MUST_INLINE`."""
     is_recursive = function.node in ev.session.procedures.recursive
     is_specialised = not (is_recursive or function.source.is_library)
-    abstraction = Abstraction(ev.facts if is_specialised else None, is_recursive)
+    abstraction = Abstraction(ev.facts if is_specialised else None, is_recursive, ev.lists.tags)
     try:
         parameters = {name: abstraction.value(value, name) for name, value in arguments.items()}
     except CannotOutline:
         return MUST_INLINE
-    for buffer in abstraction.buffers:
-        item_types.escapes(ev, buffer)
     summaries = ev.session.procedures.summaries
     is_hopeful = is_specialised and bool(ev.hopes.presets)
     key = (function.node, function.numba, is_hopeful, *abstraction.key)
@@ -192,6 +189,7 @@ def _emit_call(ev: State, summary: Summary, values: dict[Var, Expr], given: list
 
     made = [ev.empty(map(extent, each.shape), each.dtype).buffer for each in summary.made]
     buffers = dict(zip(procedure.buffers, given + made, strict=True))
+    ev.lists.tags.update((buffers[items], buffers[tags]) for items, tags in summary.tags)
     results = tuple(Var(result.name, result.dtype, mutable=True) for result in procedure.results)
     for result in results:
         ev.emit(ir.Let(result, None))
@@ -269,6 +267,7 @@ def _evaluate(
     samples = tuple(sample for sample in inner.known.samples if sample.preset in reached)
     inner.known = replace(inner.known, samples=samples, speculative=ev.known.speculative)
     inner.calls = ev.calls if ev.in_library or function.source.is_library else (ev.place, *ev.calls)
+    inner.lists.tags.update(abstraction.tags)
     for container in abstraction.containers:
         inner.note_copy(container)
     for condition in abstraction.assumes:
@@ -301,7 +300,8 @@ def _evaluate(
         results=tuple(returned.results),
         assumes=(*abstraction.assumes, *inner.hopes.guards),
     )
-    return Summary(procedure, result, made, tuple(inner.hopes.guards), returns)
+    tags = tuple((each, inner.lists.tags[each]) for each in made if each in inner.lists.tags)
+    return Summary(procedure, result, made, tuple(inner.hopes.guards), returns, tags)
 
 
 class _Returned:
@@ -329,7 +329,7 @@ class _Returned:
             if not self._is_known_before(*buffer.shape, *value.shape, *value.indices):
                 raise CannotOutline
             if buffer not in self.head.buffers and buffer.data is None:
-                self.made[buffer] = None
+                self.made |= dict.fromkeys(filter(None, (buffer, self.ev.lists.tags.get(buffer))))
             return value
         if isinstance(value, Scalar):
             if value.dtype == INT and self._is_known_before(value.expr) and not value.other_types:

@@ -14,6 +14,7 @@ from ndport.translator.frontend.core.values import List, Record, Value, View, is
 from ndport.translator.frontend.evaluator.modules import is_ufunc
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir.expressions import next_serial
+from ndport.translator.ir.facts import compare
 from ndport.translator.result_forms import Quirk
 
 Apply = Callable[[Sequence[Value], Mapping[str, Value]], Value]
@@ -47,6 +48,7 @@ _DROPS_MATRIX = {
 }
 _TOTALS = ("sum", "prod", "mean", "std", "var", "min", "max", "any", "all", "count_nonzero")
 _SPARSE_SUMS = ("sparse.__add__", "sparse.__radd__", "sparse.__sub__", "sparse.__rsub__")
+_SPARSE_PRODUCTS = ("sparse.__matmul__", "sparse.__rmatmul__", "sparse.dot")
 _SPARSE_STORAGE = ("format", "data", "indices", "indptr", "nnz", "size")
 
 
@@ -204,6 +206,8 @@ def _noting_sparse(ev: State, path: str, apply: Apply) -> Apply:
             session.quirks.foreign_formats_since = min(
                 session.quirks.foreign_formats_since or start, start
             )
+        if path in _SPARSE_PRODUCTS and _field(args[0], "format") == "coo":
+            return _of_coo_product(ev, result)
         if path not in _SPARSE_SUMS or not isinstance(result, View):
             return result
         given = session.signature.quirks
@@ -216,6 +220,25 @@ def _noting_sparse(ev: State, path: str, apply: Apply) -> Apply:
         return replace(result, quirk="matrix" if classes == {"matrix"} else "maybe matrix")
 
     return noting
+
+
+def _of_coo_product(ev: State, result: Value) -> Value:
+    """A `coo_array` gives a number for a vector of one element, and a `coo_matrix` does not."""
+    signature = ev.session.signature
+    # A manifest does not say which class its matrix has, but a caller in Python does.
+    unsaid = "array" if ev.options.hosted else "matrix"
+    given = {signature.quirks.get(each.name, unsaid) for each in signature.sparse}
+    classes = ev.session.quirks.sparse_classes | given
+    if "array" not in classes or not isinstance(result, View) or result.ndim != 1:
+        return result
+    is_vector = compare("ne", result.shape[0], 1)
+    if ev.hope(is_vector):
+        return result
+    if len(classes) > 1:
+        text = "a COO matrix of one row gives a number or an array, depending on its class"
+        ev.require(is_vector, "ValueError", text, "convert it with .tocsr() first")
+        return result
+    return ev.choose(is_vector, lambda: result, lambda: ev.call("operator.getitem", result, 0))
 
 
 def _field(matrix: Record, name: str) -> Value:

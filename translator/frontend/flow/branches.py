@@ -1,13 +1,14 @@
 """Control flow that moves forward: branches, and blocks that several paths leave."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ndport.translator.frontend.core.builder import Hole
 from ndport.translator.frontend.core.forms import Number
 from ndport.translator.frontend.core.frames import Broken, Path, Target
 from ndport.translator.frontend.core.knowledge import Knowledge
-from ndport.translator.frontend.core.problems import AlreadyReported, PathEnds
+from ndport.translator.frontend.core.problems import AlreadyReported, PathEnds, Problem
 from ndport.translator.frontend.core.values import (
     Value,
     chosen_types,
@@ -88,6 +89,12 @@ def _finish(ev: State, action: Action) -> Path | None:
         return None
     except AlreadyReported:
         value = Broken()
+    except Problem as problem:
+        # The rest of the statement is not to blame for an arm, as of `x if c else y`.
+        with suppress(PathEnds):
+            ev.leave_to_the_run(problem)
+            raise
+        return None
     return ev.path(ev.frame, value)
 
 

@@ -7,16 +7,18 @@ in each case instead, with the values of the expressions that it had finished.
 """
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
-from ndport.translator.frontend.core.problems import NeedCases, PathEnds
+from ndport.translator.frontend.core.problems import NeedCases, PathEnds, Problem
 from ndport.translator.frontend.core.values import Choice, Value
 from ndport.translator.frontend.flow.branches import Action, Arm, fork
 from ndport.translator.frontend.flow.joins import tag_in
 from ndport.translator.frontend.flow.parts import Unit
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir import ops, sizes
-from ndport.translator.ir.expressions import Var
+from ndport.translator.ir import statements as ir
+from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.syntax import nodes as py
 
 # Given a need, what to evaluate in each case instead of the unit alone, and what is live after it.
@@ -36,6 +38,23 @@ def resolve(ev: State, value: Value, what: str = "the type of this value") -> Va
     if len(options) > 1:
         raise NeedCases(what, value.tag, [worlds for worlds, _ in options], exhaustive=True)
     return options[0][1]
+
+
+def tried(
+    ev: State, condition: Expr, action: Callable[[], Value]
+) -> tuple[Value, list[ir.Statement]]:
+    """The result in one case, or the problem with it, and its statements. All is taken back."""
+    mark, body, result = ev.checkpoint(), list[ir.Statement](), None
+    presets, ev.hopes.presets = ev.hopes.presets, {}  # a hope would be taken back
+    try:
+        with ev.scope(body, replace(ev.inside(condition), samples=())), suppress(PathEnds):
+            result = action()
+    except Problem as problem:
+        result = problem
+    finally:
+        ev.hopes.presets = presets
+    ev.rollback(mark)
+    return result, body
 
 
 def unit(

@@ -94,6 +94,7 @@ class Join:
             ev.place in ev.exact_sites,
             ev.session.signature.precision == "fp32",
             keeps_types=not ev.is_trusted,
+            keeps=ev.keeps,
             unifies=ev.inlining.numba is not None,
             tagged=ev.lists.tags,
         )

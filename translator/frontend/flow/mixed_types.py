@@ -7,13 +7,12 @@ the difference, as the dtype of an array does, is evaluated for each case.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
-from ndport.translator.frontend.core.problems import NeedCases, PathEnds, Problem, unsupported
+from ndport.translator.frontend.core.problems import NeedCases, Problem, unsupported
 from ndport.translator.frontend.core.values import (
     LARGE_INTEGER,
     Choice,
@@ -30,6 +29,7 @@ from ndport.translator.frontend.core.values import (
     types_of,
     with_types,
 )
+from ndport.translator.frontend.flow.cases import tried
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir import ops
 from ndport.translator.ir import statements as ir
@@ -52,6 +52,9 @@ _SAME_FOR_FLOATS = {
     *(f"numpy.{name}" for name in ("abs", "absolute", "square", "minimum", "maximum", "clip")),
     *("numpy.sign", "numpy.floor", "numpy.ceil", "numpy.where", "builtins.abs", "builtins.round"),
 }
+_SIGNS = ("operator.neg", "operator.pos", "builtins.abs", "numpy.abs", "numpy.absolute")
+_PRODUCTS = (*(f"operator.{name}" for name in ("mul", "imul", "pow", "ipow")), "numpy.square")
+_SCALING = ("operator.truediv", "operator.itruediv", "numpy.sqrt")
 _BITWISE = [f"operator.{name}" for name in ("and_", "or_", "xor", "iand", "ior", "ixor")]
 _SUMS = ("operator.add", "operator.sub", "operator.iadd", "operator.isub", "operator.neg")
 
@@ -121,7 +124,15 @@ def call(
         (condition, types, _tried(ev, condition, apply, types)) for condition, types in cases
     ]
     mark = ev.checkpoint()
-    result = _plain(apply({}))
+    try:
+        result = _plain(apply({}))
+    except Problem as problem:
+        if not (mixed and problem.exception):
+            raise
+        # Another type may be allowed where its own is not.
+        ev.rollback(mark)
+        _exclude(ev, *mixed[0].other_types[0])
+        return call(ev, path, rule, args, keywords)
     for _, types, (other, body) in outcomes:
         if _shows(ev, path, given, types, result, other) or _has_hidden_check(given, body):
             ev.rollback(mark)
@@ -134,7 +145,7 @@ def call(
     ev.body[mark.length : mark.length] = (
         ir.If(condition, body, origins=(ev.place,)) for condition, body in tests if body
     )
-    return _merged(ev, result, [(c, types, other) for c, types, (other, _) in outcomes], given)
+    return _merged(path, result, [(c, types, other) for c, types, (other, _) in outcomes], given)
 
 
 def _scalars(value: Value) -> Iterator[Scalar]:
@@ -190,16 +201,7 @@ def _tried(
     ev: State, condition: Expr, apply: Callable[[Types], Value], types: Types
 ) -> tuple[Value, ir.Body]:
     """The result in one case, or the problem with it, and the statements that it would take."""
-    mark, body, result = ev.checkpoint(), list[ir.Statement](), None
-    presets, ev.hopes.presets = ev.hopes.presets, {}  # a hope would be taken back
-    try:
-        with ev.scope(body, replace(ev.inside(condition), samples=())), suppress(PathEnds):
-            result = apply(types)
-    except Problem as problem:
-        result = problem
-    finally:
-        ev.hopes.presets = presets
-    ev.rollback(mark)
+    result, body = tried(ev, condition, lambda: apply(types))
     if is_number(result) and is_weak(result) and dtype_of(result) == INT:
         body.append(ir.Let(Var("", INT, mutable=True), expr_of(result), origins=(ev.place,)))
     return result, tuple(body)
@@ -240,30 +242,64 @@ def _shows(ev: State, path: str, given: Value, types: Types, result: Value, othe
         return True
     if path in _COMPARISONS:
         usual, unusual = (_common_dtype(given, each) for each in ({}, types))
-        return usual != unusual and np.float32 in (usual, unusual) and not _is_narrow(ev)
+        return usual != unusual and np.float32 in (usual, unusual) and _keeps_widths(ev, usual)
     if is_number(result) and is_number(other):
         if not isinstance(result, Scalar):
             return bool(result != other)
         own, its = dtype_of(result), dtype_of(other)
         if own.kind in "fc" and its.kind in "biu":
-            return path not in _SAME_FOR_FLOATS
+            return path not in _SAME_FOR_FLOATS or not _stays_small(path, given, types)
         if path == "builtins.round" and len(list(_operands(given))) > 1:
             return True  # Python rounds the exact value, and NumPy a scaled one
-        return own != its and not (
-            {own.kind, its.kind} <= {"f", "c"} or (its == BOOL and path in _BITWISE)
+        if not {own.kind, its.kind} <= {"f", "c"}:
+            return own != its and not (its == BOOL and path in _BITWISE)
+        is_exact = path in _SIGNS or _gives_zero(path, given, types)
+        return (
+            ops.real_dtype(own) != ops.real_dtype(its) and not is_exact and _keeps_widths(ev, own)
         )
     if isinstance(result, View) and isinstance(other, View):
-        is_rounding = result.dtype.kind == other.dtype.kind in "fc" and _is_narrow(ev)
-        return result.dtype != other.dtype and not is_rounding
+        are_floats = result.dtype.kind == other.dtype.kind in "fc"
+        return result.dtype != other.dtype and not (are_floats and _is_rounded(ev, result.dtype))
     if type(result) in (tuple, List) and type(other) is type(result):
         pairs = zip(result, other, strict=False)
         return any(_shows(ev, path, given, types, *pair) for pair in pairs)
     return isinstance(result, type | np.dtype) and result != other
 
 
-def _is_narrow(ev: State) -> bool:
-    """In an fp32 build, the width of a float is a matter of rounding."""
-    return ev.session.signature.precision == "fp32"
+def _is_rounded(ev: State, usual: DType) -> bool:
+    """An fp32 build takes a Python float that shares a name with a float32 for one."""
+    return ev.session.signature.precision == "fp32" and usual in (np.float32, np.complex64)
+
+
+def _keeps_widths(ev: State, usual: DType) -> bool:
+    return not _is_rounded(ev, usual) and ev.keeps("widths")
+
+
+def _stays_small(path: str, given: Value, types: Types) -> bool:
+    """Whether a case in integers neither wraps around nor passes what a float holds."""
+    if _gives_zero(path, given, types):
+        return True
+    return path not in _PRODUCTS and all(
+        not types[x].is_large if x in types else type(x) in (int, bool) and abs(x) < LARGE_INTEGER
+        for x in _operands(given)
+    )
+
+
+def _gives_zero(path: str, given: Value, types: Types) -> bool:
+    """Whether a case gives the same in every type, as it scales the zero that a sum starts at."""
+    operands = list(_operands(given))
+    zeros = [at for at, x in enumerate(operands) if x in types and types[x].is_zero]
+
+    def fits_any_float(x: Value) -> bool:
+        if isinstance(x, Scalar):
+            return x in types or x.dtype.kind in "biu"
+        return is_number(x) and bool(1e-30 < abs(x) < 1e30)
+
+    if not (zeros and all(map(fits_any_float, operands))):
+        return False
+    if path.endswith("pow"):
+        return zeros == [0] and not isinstance(operands[1], Scalar) and operands[1].real > 0
+    return path in (*_PRODUCTS, *_SIGNS) or (path in _SCALING and zeros[0] == 0)
 
 
 def _common_dtype(given: Value, types: Types) -> DType:
@@ -276,11 +312,11 @@ def _common_dtype(given: Value, types: Types) -> DType:
 
 
 def _merged(
-    ev: State, result: Value, cases: Sequence[tuple[Expr, Types, Value]], given: Value
+    path: str, result: Value, cases: Sequence[tuple[Expr, Types, Value]], given: Value
 ) -> Value:
     if type(result) is tuple:
         return tuple(
-            _merged(ev, part, [(c, t, other[at]) for c, t, other in cases if other], given)
+            _merged(path, part, [(c, t, other[at]) for c, t, other in cases if other], given)
             for at, part in enumerate(result)
         )
     if not isinstance(result, Scalar):
@@ -291,6 +327,7 @@ def _merged(
             kind = type_of_number(other)
             kind = kind._replace(
                 is_large=kind.weak and kind.dtype == INT and _is_large(given, types),
+                is_zero=_gives_zero(path, given, types),
                 is_guess=any(each.is_guess for each in types.values()),
             )
             found[kind] = ops.any_of(found.get(kind, FALSE), condition)

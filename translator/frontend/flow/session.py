@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from ndport.translator.diagnostics import Diagnostic, Place
 from ndport.translator.frontend.core.builder import Cache
 from ndport.translator.frontend.core.list_types import ListTypes
 from ndport.translator.frontend.core.liveness import Liveness
 from ndport.translator.frontend.core.values import Value
+from ndport.translator.frontend.flow.exactness import Exactness
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import Buffer, DType, Expr, next_serial
 from ndport.translator.options import Options
@@ -52,6 +52,7 @@ class Summary:
     made: tuple[Buffer, ...]  # the last parameters: arrays that it returns and callers allocate
     guards: tuple[Expr, ...]
     returns: bool = True
+    tags: tuple[tuple[Buffer, Buffer], ...] = ()  # of those that it makes for lists
 
 
 @dataclass
@@ -99,7 +100,7 @@ class Session:
     exact_loops: set[py.Stmt] = field(default_factory=set)  # whose sums may not round their starts
     stand_ins: dict[str, str] = field(default_factory=dict)  # for arguments that a guard equates
     result_dtypes: dict[str, DType] = field(default_factory=dict)  # of outputs that we make
-    zero_axes: Literal["arrays", "numbers"] | None = None  # what `without_axes` has given
+    exactness: Exactness = field(default_factory=Exactness)
 
     budget: Budget = field(default_factory=Budget)
     procedures: Procedures = field(default_factory=Procedures)

@@ -15,6 +15,7 @@ from ndport.translator.frontend.core.hopes import Hopes
 from ndport.translator.frontend.core.knowledge import Knowledge
 from ndport.translator.frontend.core.problems import (
     AlreadyReported,
+    Distinction,
     NeedCases,
     NeedMemory,
     NeedStatic,
@@ -105,11 +106,11 @@ class State(Builder):
         source = self.frame.source
         return source.is_library and source.path.stem in _CLOSED_ALGORITHMS
 
-    def without_axes(self, number: Value) -> Value:
-        if self.session.zero_axes == "numbers":
-            return number
-        self.session.zero_axes = "arrays"
-        return self.call("numpy.asarray", number)
+    def keeps(self, distinction: Distinction) -> bool:
+        return self.session.exactness.keeps(distinction, self.place)
+
+    def lose(self, distinction: Distinction) -> None:
+        self.session.exactness.warn(distinction, self.place)
 
     @contextmanager
     def entering(self, frame: Frame) -> Iterator[None]:
@@ -220,6 +221,11 @@ class State(Builder):
             Diagnostic(place, problem.code, problem.text, problem.rewrite, calls=problem.calls)
         )
 
+    def leave_to_the_run(self, problem: Problem) -> None:
+        """End the path with Python's exception, if no call is known to come this way."""
+        if problem.exception and self.known.speculative and not self.known.samples:
+            self.fail(problem.exception, problem.text)
+
     def recovering(self, action: Callable[[], Value]) -> Value:
         """Run an action. If it meets a problem, record that and carry on to find the others."""
         try:
@@ -233,8 +239,7 @@ class State(Builder):
             if isinstance(problem, NeedMemory) and problem.container.serial:
                 self.mutations.are_present = True
                 raise
-            if problem.exception and self.known.speculative and not self.known.samples:
-                self.fail(problem.exception, problem.text)
+            self.leave_to_the_run(problem)
             if self.in_library:
                 raise
             self.report(problem)

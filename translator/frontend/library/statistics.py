@@ -140,6 +140,8 @@ def _quantile(
     lanes, outer = as_lanes(a, axes)
     # NumPy gives the mean of nothing, which has no axis for the levels.
     may_be_empty = skip_nan and q.ndim == 0 and a.dtype.kind == "f"
+    if skip_nan and not may_be_empty and not hoped(a.size > 0) and a.size == 0:
+        return np.nanmean(a, axis, keepdims=keepdims)
     require(may_be_empty or lanes.shape[1] > 0, "IndexError", "an empty array has no quantile")
     sort_rows(lanes)
     dtype = np.result_type(_float_type(a), q.dtype) if method == "linear" else a.dtype

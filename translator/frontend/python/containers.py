@@ -31,13 +31,13 @@ from ndport.translator.frontend.core.values import (
 from ndport.translator.frontend.numpy.indexing.subscripts import progression
 from ndport.translator.frontend.python import item_types
 from ndport.translator.frontend.python.stored_lists import (
+    WITHOUT_AXES,
     array_list,
     is_array_list,
     is_packed_list,
-    nesting_of,
 )
 from ndport.translator.ir import ops, sizes
-from ndport.translator.ir.expressions import Expr
+from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.ir.facts import compare
 
 LENGTH_LIMIT = 100_000
@@ -101,11 +101,7 @@ def _repeat(b: Builder, items: Sequence[Value], times: Value, in_place: bool) ->
     is_one_number = isinstance(items, List) and len(items) == 1 and is_number(items[0])
     if is_one_number and not in_place and _is_for_the_run(b, length):
         filled = b.tabulate([sizes.maximum(length, 0)], lambda _: expr_of(items[0]))
-        weak = nesting_of(b, items[0])[1]
-        item_types.allocate_tags(b, filled.buffer)
-        if tags := item_types.tags_of(b, filled):
-            b.fill(tags, lambda _: item_types.tag(b, items[0], filled.dtype))
-        return array_list(filled, weak)
+        return array_list(item_types.tag_all(b, filled, items[0]), is_weak(items[0]))
     count = b.static_int(times, "the length of a list or tuple")
     if count * len(items) > LENGTH_LIMIT:
         raise unsupported(f"a list of over {LENGTH_LIMIT} items", "use np.full(n, value)")
@@ -225,10 +221,12 @@ def make_list(b: Builder, iterable: Value = (), /) -> Value:
     ):
         return b.call(f"{iterable.kind}.copy", iterable)
     if isinstance(iterable, Range) and _is_for_the_run(b, sizes.size(range_length(b, iterable))):
-        return array_list(
-            b.call("numpy.arange", iterable.start, iterable.stop, iterable.step), True
+        return _list_of(
+            b, b.call("numpy.arange", iterable.start, iterable.stop, iterable.step), True
         )
     if isinstance(iterable, View) and iterable.ndim and _is_for_the_run(b, iterable.shape[0]):
+        if iterable.ndim == 1:
+            return _list_of(b, b.copy(iterable), False)
         return make_list(b, array_list(iterable, False))
     return b.new_list(b.items(iterable))
 
@@ -242,7 +240,12 @@ def to_list(b: Builder, array: Value, /) -> Value:
     if array.ndim > 1:
         raise unsupported("a list of lists whose length is decided at run time", "keep the array")
     dtype = dtype_of(array.dtype.type(0).item())
-    return array_list(b.tabulate(array.shape, lambda at: ops.cast(array.read(at), dtype)), True)
+    return _list_of(b, b.tabulate(array.shape, lambda at: ops.cast(array.read(at), dtype)), True)
+
+
+def _list_of(b: Builder, numbers: View, weak: bool) -> Value:
+    """The list that a new 1-D array holds."""
+    return array_list(item_types.tag_all(b, numbers, Scalar(Var("", numbers.dtype), weak)), weak)
 
 
 @rule("builtins.dict", "dict.copy")
@@ -272,7 +275,11 @@ def _sorted_numbers(b: Builder, iterable: Value, reverse: bool) -> Value:
         items = b.items(iterable)
         if not all(map(is_number, items)) or len(set(map(dtype_of, items))) > 1:
             raise unsupported("sorting these at run time", "use np.sort or np.argsort")
-        numbers, weak = as_view(b, items), all(map(is_weak, items))
+        weak = all(map(is_weak, items))
+        item_types.note(b, items, dtype_of(items[0]), weak)
+        item_types.tag_each(b, numbers := as_view(b, items), items)
+    if is_array_list(iterable) and iterable.values[3] == (WITHOUT_AXES,):
+        raise unsupported("sorting 0-D arrays", "use np.sort")
     if numbers.ndim != 1 or numbers.dtype.kind == "c":
         raise invalid("TypeError", "these items have no order", "use np.sort")
     has_nan = expr_of(b.call("numpy.any", b.call("numpy.isnan", numbers)))
@@ -280,8 +287,17 @@ def _sorted_numbers(b: Builder, iterable: Value, reverse: bool) -> Value:
     b.require(ops.negate(has_nan), "ValueError", text, "use np.sort")
     # Equal items keep their order in either direction.
     direction = slice(None, None, -1 if reverse else 1)
-    ordered = b.call("numpy.sort", b.call("operator.getitem", numbers, direction))
-    return make_list(b, array_list(b.call("operator.getitem", ordered, direction), weak))
+    if not (tags := item_types.tags_of(b, numbers)):
+        ordered = b.call("numpy.sort", b.call("operator.getitem", numbers, direction))
+        listed = array_list(b.call("operator.getitem", ordered, direction), weak)
+        if is_array_list(iterable) or sizes.literal(numbers.shape[0]) is not None:
+            return make_list(b, listed)
+        return _list_of(b, b.copy(as_operand(listed)), weak)
+    given = [b.call("operator.getitem", each, direction) for each in (numbers, tags)]
+    order = b.call("operator.getitem", b.call("numpy.argsort", given[0]), direction)
+    ordered, moved = (b.call("operator.getitem", each, order) for each in given)
+    b.lists.tags[ordered.buffer] = moved.buffer
+    return make_list(b, array_list(ordered, weak))
 
 
 @rule("list.append")

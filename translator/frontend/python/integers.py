@@ -110,6 +110,8 @@ def _mod_of_products(b: Builder, x: Expr, modulus: Expr) -> Value:
         total, divisor = 0, python_int(modulus)
         for atoms, factor in sizes.terms(x).items():
             product = factor if abs(factor) < 2**63 else _big_remainder(b, factor, divisor)
+            if not atoms:  # `add_mod` takes remainders
+                product = b.call("operator.mod", product, divisor)
             for atom in atoms:
                 product = b.call("integers.multiply_mod", product, python_int(atom), divisor)
             total = b.call("integers.add_mod", total, product, divisor)

@@ -1,11 +1,11 @@
 """The types of the numbers in a list of run-time length, such as `[0.0] * n` after stores.
 
 All items are kept in one dtype. If the kernel's lists of that dtype hold several types, each list
-has a second array of tags, indexed alike, which is dead code unless a type shows. A list that has
-lost it, as to a procedure, can only say which types are possible.
+has a second array of tags, indexed alike, which is dead code unless a type shows. A list inside
+another has none, and can only say which types are possible.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import compress, product
 
@@ -18,11 +18,12 @@ from ndport.translator.frontend.core.values import (
     Value,
     View,
     expr_of,
+    is_weak,
     scalar,
     types_of,
     with_types,
 )
-from ndport.translator.ir import ops
+from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import FALSE, TRUE, Buffer, DType, Expr
 
@@ -32,12 +33,13 @@ TAG: DType = np.dtype(np.uint8)
 def note(b: Builder, items: Iterable[Value], dtype: DType, weak: bool) -> None:
     """For numbers that a list takes in. Code that reads its items may be evaluated already."""
     kinds = {kind for item in items for kind in types_of(item)}
-    if not b.is_trusted and any(kind[:2] != (dtype, weak) for kind in kinds):
+    is_mixed = dtype in b.lists.mixed or any(kind[:2] != (dtype, weak) for kind in kinds)
+    if is_mixed and not b.is_trusted:
         kinds |= {NumberType(dtype, weak)}
         known = b.lists.mixed.get(dtype, ())
         if any(kind.is_guess for kind in kinds):
             _do_without_tags(b, dtype)
-        kinds = {kind._replace(is_guess=False) for kind in kinds}
+        kinds = {kind._replace(is_guess=False, is_zero=False) for kind in kinds}
         if not kinds <= set(known):
             b.lists.mixed[dtype] = tuple(sorted(kinds.union(known), key=str))
             raise StartOver
@@ -49,17 +51,43 @@ def _do_without_tags(b: Builder, dtype: DType) -> None:
         raise StartOver
 
 
-def escapes(b: Builder, buffer: Buffer) -> None:
-    """For a buffer that a procedure gets, whose stores would leave the tags behind."""
-    if buffer in b.lists.tags:
-        _do_without_tags(b, buffer.dtype)
-
-
 def allocate_tags(b: Builder, buffer: Buffer) -> None:
     """Call right after a list's own buffer is allocated."""
     if buffer.dtype in b.lists.mixed.keys() - b.lists.untagged and not b.is_trusted:
         b.lists.tags[buffer] = Buffer("types", TAG, buffer.shape, growable=buffer.growable)
         b.emit(ir.Alloc(b.lists.tags[buffer]))
+
+
+def tag_all(b: Builder, items: View, example: Value) -> View:
+    """For the new array of a list, whose items all have the type of the example."""
+    note(b, [example], items.dtype, is_weak(example))
+    allocate_tags(b, items.buffer)
+    if tags := tags_of(b, items):
+        b.fill(tags, lambda _: tag(b, example, items.dtype))
+    return items
+
+
+def tag_each(b: Builder, items: View, numbers: Iterable[Value]) -> None:
+    """For a new array of these numbers."""
+    allocate_tags(b, items.buffer)
+    if tags := tags_of(b, items):
+        for position, number in enumerate(numbers):
+            b.store(tags, [sizes.size(position)], tag(b, number, items.dtype))
+
+
+def tag_joined(b: Builder, joined: View, parts: Sequence[Value]) -> None:
+    """For a new array of the items of lists, which are arrays or sequences of numbers."""
+    if joined.dtype not in b.lists.mixed.keys() - b.lists.untagged or b.is_trusted:
+        return
+    every = []
+    for part in parts:
+        if not isinstance(part, View):
+            tag_each(b, items := b.empty([sizes.size(len(part))], joined.dtype), part)
+            every.append(tags_of(b, items))
+        else:
+            every.append(tags_of(b, part) if part.dtype == joined.dtype else None)
+    if all(every):
+        b.lists.tags[joined.buffer] = b.call("numpy.concatenate", tuple(every)).buffer
 
 
 def tags_of(b: Builder, items: View) -> View | None:

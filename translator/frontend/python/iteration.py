@@ -31,7 +31,12 @@ from ndport.translator.frontend.python.containers import (
     static,
 )
 from ndport.translator.frontend.python.item_types import tags_of
-from ndport.translator.frontend.python.stored_lists import as_item, is_array_list, is_packed_list
+from ndport.translator.frontend.python.stored_lists import (
+    WITHOUT_AXES,
+    as_item,
+    is_array_list,
+    is_packed_list,
+)
 from ndport.translator.ir import sizes
 from ndport.translator.ir.dump import show
 from ndport.translator.ir.expressions import Expr
@@ -79,6 +84,8 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
             tags = tags_of(b, rows)
 
             def item(at: Expr) -> Value:
+                if nesting == (WITHOUT_AXES,):
+                    return rows.remap((), (at,))
                 return as_item(b, plain.item(at), weak, nesting, tags and _rows(b, tags).item(at))
 
             return Stream(plain.length, item)

@@ -34,6 +34,7 @@ from ndport.translator.ir.facts import compare
 ARRAY_LIST = "array list"
 PACKED_LIST = "packed list"
 Nesting = tuple[str, ...]  # "list" or "tuple" for each level below the outermost
+WITHOUT_AXES = "0-D"  # for items that are arrays, although they are kept as numbers are
 _MIXED = "mixed"  # only NumPy can take such items, as it converts them too
 _FIRST_CAPACITY = 16
 USE_AN_ARRAY = "allocate an array first, `a = np.zeros(n)`, and store into `a[i]`"
@@ -49,12 +50,13 @@ def array_list(
 def nesting_of(b: Builder, item: Value) -> tuple[Nesting, bool]:
     """The containers that an item is made of, and whether the numbers in them are weak."""
     if is_array_list(item):
-        return ("list", *item.values[3]), item.values[1]
+        inner = (_MIXED,) if WITHOUT_AXES in item.values[3] else item.values[3]
+        return ("list", *inner), item.values[1]
     if isinstance(item, View) or is_number(item):
         is_plain = is_number(item) or item.ndim
         if is_number(item):
             item_types.note(b, [item], dtype_of(item), is_weak(item))
-        return () if is_plain else (_MIXED,), is_weak(item)
+        return () if is_plain else (WITHOUT_AXES,), is_weak(item)
     kind = "tuple" if isinstance(item, tuple) else "list" if isinstance(item, List) else ""
     if kind and item and all(map(is_number, item)) and (form := _common_number(b, item)):
         item_types.note(b, item, form.dtype, form.weak)
@@ -73,6 +75,8 @@ def as_item(b: Builder, row: Value, weak: bool, nesting: Nesting, tag: Value = N
     """The item that a row stands for."""
     if not nesting:
         return item_types.typed(b, expr_of(row), weak, tag) if is_number(row) else row
+    if nesting[0] == WITHOUT_AXES:
+        return row
     if nesting[0] == _MIXED:
         raise unsupported("using an item of this list of run-time length", "convert it: np.array")
     inner = array_list(row, weak, nesting=nesting[1:])
@@ -109,7 +113,12 @@ def contents(b: Builder, storage: ListStorage) -> Record:
         return Record(PACKED_LIST, ("columns", "pool", "storage"), (columns, storage.pool, storage))
     first, count = b.let(storage.first), b.let(storage.count)
     b.assume(ops.all_of(compare("ge", first, 0), compare("ge", count, 0)))
-    return array_list(_rows(storage, first, count), storage.weak, storage)
+    nesting = (WITHOUT_AXES,) * _holds_arrays_without_axes(storage)
+    return array_list(_rows(storage, first, count), storage.weak, storage, nesting)
+
+
+def _holds_arrays_without_axes(storage: ListStorage) -> bool:
+    return not storage.shape and isinstance(storage.examples[0], View)
 
 
 def _common_number(b: Builder, items: Sequence[Value]) -> Number | None:
@@ -125,7 +134,7 @@ def new_storage(
         if not (form := _common_number(b, every)):
             return None
         dtype, shape, weak = form.dtype, (), form.weak
-    elif every and all(isinstance(each, View) and each.ndim for each in every):
+    elif every and all(isinstance(each, View) for each in every):
         dtype, shape, weak = every[0].dtype, every[0].shape, False
         if any(each.dtype != dtype or not _has_shape(b, each, shape) for each in every):
             return None
@@ -133,7 +142,7 @@ def new_storage(
         return None
     buffer = Buffer("", dtype, (sizes.ZERO,), growable=True)
     b.emit(ir.Alloc(buffer))
-    if not shape:
+    if is_number(every[0]):
         item_types.allocate_tags(b, buffer)
     first, count, capacity = (b.variable(name, sizes.ZERO) for name in ("first", "count", "room"))
     storage = ListStorage(buffer, first, count, capacity, shape, weak, tuple(every))
@@ -158,7 +167,7 @@ def _reserve(b: Builder, storage: ListStorage, capacity: Expr) -> None:
 
 def _put(b: Builder, storage: ListStorage, position: Expr, item: Value) -> None:
     rows = _rows(storage, position, sizes.ONE)
-    if not storage.shape:
+    if is_number(item):
         item_types.note(b, [item], rows.dtype, storage.weak)
         b.store(rows, [sizes.ZERO], ops.cast(expr_of(item), rows.dtype))
         if tags := item_types.tags_of(b, rows):
@@ -172,7 +181,7 @@ def _put(b: Builder, storage: ListStorage, position: Expr, item: Value) -> None:
 
 def fits(b: Builder, storage: ListStorage, item: Value) -> bool:
     dtype = storage.buffer.dtype
-    if storage.shape:
+    if isinstance(storage.examples[0], View):
         return isinstance(item, View) and item.dtype == dtype and _has_shape(b, item, storage.shape)
     form = _common_number(b, [*storage.examples, item]) if is_number(item) else None
     return form is not None and (form.dtype, form.weak) == (dtype, storage.weak)
@@ -241,7 +250,7 @@ def pop(b: Builder, owner: Record, index: Value = -1, /) -> Value:
     storage = resizable(owner, "pop")
     position = b.static_int(index, "the position of `pop`", (0, -1))
     # Rows are never overwritten, as a name may still hold one.
-    if position != 0 and (position != -1 or storage.shape):
+    if position != 0 and (position != -1 or isinstance(storage.examples[0], View)):
         raise unsupported("this `pop` from a list that changes at run time", USE_AN_ARRAY)
     now = contents(b, storage)
     count = now.values[0].shape[0]
@@ -268,7 +277,7 @@ def concatenate(b: Builder, left: Value, right: Value, /) -> Value:
         return b.call("operator.add", left.values[0], right)
     examples, parts = [], []
     for side in (left, right):
-        if is_array_list(side) and side.values[0].ndim == 1:
+        if is_array_list(side) and side.values[0].ndim == 1 and not side.values[3]:
             examples.append(Scalar(Var("", side.values[0].dtype), side.values[1]))
             parts.append(side.values[0])
         elif isinstance(side, List) and all(map(is_number, side)):
@@ -279,7 +288,9 @@ def concatenate(b: Builder, left: Value, right: Value, /) -> Value:
     if not (form := _common_number(b, examples)):
         raise unsupported("a run-time list of numbers of several types", "use np.concatenate")
     item_types.note(b, examples, form.dtype, form.weak)
-    return array_list(b.call("numpy.concatenate", tuple(parts), dtype=form.dtype), form.weak)
+    joined = b.call("numpy.concatenate", tuple(parts), dtype=form.dtype)
+    item_types.tag_joined(b, joined, parts)
+    return array_list(joined, form.weak)
 
 
 @rule(f"{ARRAY_LIST}.__radd__")
@@ -299,10 +310,13 @@ def get_item(b: Builder, owner: Record, key: Value) -> Value:
     items, weak, storage, nesting = owner.values
     if not isinstance(key, slice):
         size_of(key, "an index into a list")
-    found = b.call("operator.getitem", items, key)
+    is_view = nesting == (WITHOUT_AXES,) and not isinstance(key, slice)
+    found = b.call("operator.getitem", items, (key, ...) if is_view else key)
     if isinstance(key, slice):
         return array_list(
-            item_types.copy(b, found) if found.ndim == 1 else found, weak, nesting=nesting
+            item_types.copy(b, found) if found.ndim == 1 and not nesting else found,
+            weak,
+            nesting=nesting,
         )
     if storage:
         storage.last_read = key, found
@@ -312,10 +326,10 @@ def get_item(b: Builder, owner: Record, key: Value) -> Value:
 
 @rule(f"{ARRAY_LIST}.__setitem__")
 def set_item(b: Builder, owner: Record, key: Value, item: Value) -> None:
-    items, weak, storage, _ = owner.values
+    items, weak, storage, nesting = owner.values
     if is_in_place(owner, key, item):
         return
-    if items.ndim > 1 or isinstance(key, slice) or not is_number(item):
+    if items.ndim > 1 or nesting or isinstance(key, slice) or not is_number(item):
         raise unsupported("this assignment into a list of run-time length", USE_AN_ARRAY)
     size_of(key, "an index into a list")
     if storage:

@@ -30,7 +30,8 @@ def build(signature: Signature, options: Options, choices: Choices) -> Output:
     program, warnings = _evaluated(signature, options)
     definition = Definition(signature)
     variant, remarks = _variant(signature, definition, options, choices, program)
-    return Output(program.signature, render(definition, [variant], options), warnings + remarks)
+    warnings = tuple(dict.fromkeys(warnings + remarks))
+    return Output(program.signature, render(definition, [variant], options), warnings)
 
 
 @deep_recursion()
@@ -84,11 +85,11 @@ def _returning(
     signature: Signature, options: Options, remarks: list[Diagnostic]
 ) -> tuple[_Returning, _Returning | None]:
     """The program for calls like the presets, and one for the others if it leaves any."""
-    program, returns = usual = _with_any_result(signature, options)
+    program, returns = usual = _with_any_result(signature, options, remarks)
     guards = [each.failure.text for each in program.entry.body if isinstance(each, Check)]
     if guards and _is_small(program):
         with suppress(Refusal):  # with no preset, there is no guard
-            return usual, _with_any_result(replace(signature, presets={}), options)
+            return usual, _with_any_result(replace(signature, presets={}), options, remarks)
     if guards and len(returns.cases) == 1 and _is_flat(returns.cases[0]):
         with suppress(Refusal):
             program, _ = _evaluated(signature, options)
@@ -100,8 +101,11 @@ def _returning(
     return usual, None
 
 
-def _with_any_result(signature: Signature, options: Options) -> _Returning:
-    program, _ = _evaluated(replace(signature, returns=forms.Returns()), options)
+def _with_any_result(
+    signature: Signature, options: Options, remarks: list[Diagnostic]
+) -> _Returning:
+    program, warnings = _evaluated(replace(signature, returns=forms.Returns()), options)
+    remarks += (each for each in warnings if each.code == "inexact")
     assert program.signature.returns is not None
     return program, program.signature.returns
 

@@ -56,7 +56,8 @@ def where(b: Builder, condition: Value, x: Value = None, y: Value = None, /) -> 
     sources = [as_source(b, arm, dtype) for arm in arms]
     chosen = map_elements(b, element, [as_source(b, as_operand(b, condition), BOOL), *sources])
     # Unlike a ufunc, it gives an array even for numbers. The library is written for the number.
-    return chosen if b.in_library or isinstance(chosen, View) else b.without_axes(chosen)
+    is_array = not (b.in_library or isinstance(chosen, View)) and b.keeps("no axes")
+    return b.call("numpy.asarray", chosen) if is_array else chosen
 
 
 @rule("numpy.clip")
