@@ -263,3 +263,12 @@ def test_a_power_of_what_may_be_a_python_int_is_python_s():
 
     a = np.array([5])
     assert_like_python(power, [(a, 3, 2), (a, 3, -2), (a, 9, -2), (a, 9, 40)], [(a, 3, 40)])
+
+
+def test_our_own_tests_do_not_overflow_where_the_user_s_numbers_fit():
+    def narrow(a, numbers):
+        i, j = int(numbers[0]), int(numbers[1])
+        return a + (i - j), 1 << (i - j + 3), np.divmod(1 - (i - j) * 2, a)
+
+    a = np.uint8([3])
+    assert_like_python(narrow, [(a, np.array(pair)) for pair in ([MOST] * 2, [LEAST] * 2, [5, 7])])

@@ -98,7 +98,7 @@ calls(
 calls(
     "biuf",
     "np.sort(X, axis=<AXIS|None>)", "np.argsort(X, axis=AXIS, kind='stable')",
-    "np.<lexsort((U, V))|partition(U, L)[L]>", "np.<intersect1d|union1d|setdiff1d|isin>(X, W)",
+    "np.<lexsort((U, V))|partition(U, 2)[2]>", "np.<intersect1d|union1d|setdiff1d|isin>(X, W)",
     "np.unique(X<|, return_counts=True|, return_index=True, return_inverse=True>)",
     "np.searchsorted(np.sort(W), X, '<left|right>')",
     "np.digitize(X, np.sort(W[W == W])<|[::-1]><|, True>)",

@@ -128,6 +128,10 @@ class _Tester:
         return ir.If not in around and not isinstance(statement, ir.Store | ir.Assign)
 
     def _statement(self, statement: ir.Statement, speller: Speller) -> ir.Body:
+        if isinstance(statement, ir.Check) and statement.failure.exception != "IndexError":
+            # What a limit could settle is left to what follows, or to the test of an argument.
+            willing = replace(speller, may_limit=True)
+            statement = replace(statement, condition=willing.total(statement.condition))
         if statement.is_trusted:
             return (_with_low_bits(statement, speller),)
         conditions: list[tuple[Expr, Expr]] = []  # each with the value that needs it

@@ -298,6 +298,31 @@ class Speller:
                     return Spelled(power, _all_right(sides))
         return self.exact(value)
 
+    def total(self, condition: Expr) -> Expr:
+        """A condition of ours, with no comparison that could overflow.
+
+        The frontend moves terms from side to side in these, so that a side may not fit although
+        all of the user's numbers do. An estimate decides where the wrapped difference cannot.
+        """
+        match condition:
+            case Op("and" | "or" | "not"):
+                return map_operands(condition, self.total)
+            case Op(name, (left, right)) if name in _MIRROR and left.dtype == INT:
+                sides = [side for side in (left, right) if isinstance(side, Size)]
+                if all(self.is_modest(side, impose=False) for side in sides):
+                    return condition
+                if (spelled := self.exact(condition)).is_right == TRUE:
+                    return spelled.value
+                difference = sizes.sub(left, right)
+                atoms_fit = _all_right(map(self.exact, sizes.atoms(difference))) == TRUE
+                if atoms_fit and 0 < self.magnitudes.of(difference).limit < _LARGEST_ESTIMATE:
+                    terms = list(sizes.terms(difference).items())
+                    estimate = _sum(terms, FLOAT)
+                    fits = ops.op("lt", ops.op("abs", estimate), Const(MODEST, FLOAT))
+                    near = ops.op(name, _sum(terms, INT), sizes.ZERO)
+                    return ops.select(fits, near, ops.op(name, estimate, Const(0.0, FLOAT)))
+        return condition
+
     def bounds_test(self, condition: Expr) -> tuple[Expr, Spelled]:
         """The test of an index, and one that must pass before it.
 
