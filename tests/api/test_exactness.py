@@ -110,11 +110,12 @@ def test_a_masked_copy_takes_numpys_order():
     assert_like_numpy(spread, np.arange(10.0), np.arange(10.0), np.arange(5) != 3)
 
 
-def test_a_dimension_beyond_blas_is_an_error():
+def test_a_dimension_beyond_blas_gets_code_without_it():
     pages = mmap.mmap(-1, 2**33, mmap.MAP_PRIVATE, mmap.PROT_READ)  # never touched
     long = np.frombuffer(pages, np.float32)
-    with pytest.raises(OverflowError, match="32-bit"):
-        ndport.jit(lambda a, x: a @ x)(long.reshape(1, -1), long)
+    product = ndport.jit(lambda a, x: a @ x)
+    assert_like_numpy(product, np.ones((2, 3), np.float32), np.ones(3, np.float32))
+    assert product(long.reshape(1, -1)[:0], long).shape == (0,)
 
 
 def test_lapack_needs_little_room_for_a_long_side():

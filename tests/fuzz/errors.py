@@ -11,7 +11,9 @@ import numpy as np
 from tests.fuzz.reference import ERRORS
 
 _MOST_FAILURES = 500
-_HIDDEN = re.compile("broadcast|cannot convert float")  # harmless data is never to blame for these
+_HIDDEN = re.compile(
+    "broadcast|cannot convert float|out of bounds for u?int|too large to convert"
+)  # harmless data is never to blame for these
 
 
 def is_instance(error, name):

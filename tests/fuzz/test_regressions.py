@@ -271,3 +271,27 @@ def test_the_quantile_of_no_integers_that_skips_nan():
     source = "def kernel(a, out):\n    out[:] = np.nanquantile(a, 0.5, axis=0)"
     inputs = {"a": np.arange(6).reshape(2, 3), "out": np.zeros(3)}
     assert_matches(source, also=[{"a": np.zeros((0, 3), int)}], **inputs)
+
+
+def test_gcc_finds_no_overflow_in_a_general_version():
+    assert_matches(
+        """
+        def kernel(z, a, total, out, N, M, stride):
+            for i in range(M - 3):
+                x = -z[:i]
+                for j in range(1, N - 1, stride):
+                    last = -a[i, j + 1]
+                    a[:i] += 2
+                    x = x + (x[:] + (0.5 - 2j))
+                    total[0] += last
+                out[:i] += x
+        """,
+        shapes=dict.fromkeys(("z", "a", "out"), "(M, N)"),
+        z=np.ones((5, 6), np.complex64),
+        a=np.ones((5, 6), np.uint8),
+        total=np.zeros(1, np.uint8),
+        out=np.zeros((5, 6), np.complex64),
+        N=6,
+        M=5,
+        stride=2,
+    )

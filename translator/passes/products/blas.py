@@ -13,6 +13,7 @@ from ndport.translator.ir.statements import Address, Check, Failure, LibraryCall
 
 _PREFIXES = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
 _BLAS_INT = np.dtype(np.int32)
+LARGEST_DIMENSION = int(np.iinfo(_BLAS_INT).max)
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,12 @@ def dimension(value: Expr) -> Expr:
     return ops.cast(value, _BLAS_INT)
 
 
-def require_dimensions(values: Iterable[Expr], place: Place) -> Check:
+def require_dimensions(
+    values: Iterable[Expr], place: Place, exception: str = "OverflowError"
+) -> Check:
     text = "a dimension of this product is too large for BLAS's 32-bit integers; turn BLAS off"
-    fit = (compare("le", value, int(np.iinfo(_BLAS_INT).max)) for value in values)
-    return Check(ops.all_of(*fit), Failure(place, "OverflowError", text), origins=(place,))
+    fit = (compare("le", value, LARGEST_DIMENSION) for value in values)
+    return Check(ops.all_of(*fit), Failure(place, exception, text), origins=(place,))
 
 
 def gemm(

@@ -25,20 +25,22 @@ from functools import partial
 
 from ndport.translator.analyses.context import entry_facts, map_bodies_with_facts, with_facts
 from ndport.translator.analyses.contractions import Contraction, as_contraction, extent, wider_than
-from ndport.translator.analyses.effects import EffectAnalysis, state
+from ndport.translator.analyses.effects import EffectAnalysis, calls, state
 from ndport.translator.analyses.matrices import has_window, plain_element
 from ndport.translator.analyses.nests import Timeline, covers, point_of
 from ndport.translator.choices import Choices, NestChoices
 from ndport.translator.diagnostics import Place
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import Buffer, Const, Expr, Load, Op, Var
+from ndport.translator.ir.evaluate import evaluate
+from ndport.translator.ir.expressions import Buffer, Const, Expr, Load, Op
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Body, Compute, For, Procedure, Program
 from ndport.translator.passes.common.loop_tools import standing_for
 from ndport.translator.passes.common.rewriting import BodyBuilder, map_procedures
 from ndport.translator.passes.machine import CPU, Machine
-from ndport.translator.passes.products.blas import require_dimensions
+from ndport.translator.passes.products.blas import LARGEST_DIMENSION, require_dimensions
 from ndport.translator.passes.products.product_calls import ProductWriter, Way
+from ndport.translator.result_forms import GUIDE, UNMET_GUARD
 
 
 def select_products(
@@ -67,7 +69,7 @@ def select_products(
         return _Selector(body, products, facts_at, timeline, writer, choices, limits).run()
 
     def select(procedure: Procedure) -> Procedure:
-        limits = _Limits(frozenset(procedure.scalars), program.place)
+        limits = _Limits(procedure, program)
         body = visit(limits, procedure.body, entry_facts(procedure))
         return replace(procedure, body=(*limits.on_entry(), *body))
 
@@ -95,9 +97,21 @@ def _has_batches(body: Body, machine: Machine, repeated: bool = False) -> bool:
 class _Limits:
     """Tests that dimensions fit BLAS's integers. Those that the arguments decide, on entry."""
 
-    def __init__(self, arguments: frozenset[Var], place: Place) -> None:
-        self.arguments, self.place = arguments, place
+    def __init__(self, procedure: Procedure, program: Program) -> None:
+        self.arguments, self.place = frozenset(procedure.scalars), program.place
         self.early: dict[Expr, Place] = {}
+        is_version = procedure.name in calls(program.entry.body)
+        presets = program.signature.presets if is_version else {}
+        self.presets = [
+            {var: values[var.name] for var in self.arguments if var.name in values}
+            for values in presets.values()
+        ]
+        self.is_guided = GUIDE in presets  # so that a larger call gets a translation of its own
+
+    def are_exceeded(self, dimensions: Iterable[Expr]) -> bool:
+        """Whether a preset is too large, and so needs a product without BLAS."""
+        known = (evaluate(value, preset) for value in dimensions for preset in self.presets)
+        return any(each is not None and each > LARGEST_DIMENSION for each in known)
 
     def before(self, dimensions: Iterable[Expr], facts: Facts, place: Place) -> Body:
         late = []
@@ -113,7 +127,8 @@ class _Limits:
 
     def on_entry(self) -> Body:
         places = list(self.early.values())
-        return (require_dimensions(self.early, places[0]),) if places else ()
+        exception = UNMET_GUARD if self.is_guided else "OverflowError"
+        return (require_dimensions(self.early, places[0], exception),) if places else ()
 
 
 def _unclamped(value: Expr) -> Expr:
@@ -157,6 +172,8 @@ class _Selector:
     ) -> Body | None:
         self.writer.dimensions.clear()
         if (calls := self._unchecked_calls(position, product, added, facts)) is None:
+            return None
+        if self.limits.are_exceeded(self.writer.dimensions):
             return None
         place = (*self.body[position].origins, self.limits.place)[0]
         return (*self.limits.before(self.writer.dimensions, facts, place), *calls)

@@ -26,6 +26,7 @@ class CppExpressions(CExpressions):
 
 
 class CppPrinter(CPrinter):
+    not_inlined = "[[gnu::noinline]]"
     restrict = "__restrict"
     null = "nullptr"
     zeroed = "{}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ndport.translator.analyses.effects import calls
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import (
     FALSE,
@@ -84,6 +85,7 @@ class CPrinter(StatementPrinter):
     comment_marker = "//"
     indent_width = 4
     reduction_signs = _REDUCTIONS
+    not_inlined = "__attribute__((noinline))"
     restrict = "restrict"
     null = "NULL"
     zeroed = "{0}"
@@ -146,6 +148,9 @@ class CPrinter(StatementPrinter):
         unused = self.unused(procedure)
         doc = "" if procedure.doc == self.program.entry.doc else procedure.doc
         comment = layout.comment(doc.splitlines(), "//")
+        if procedure.name in calls(self.program.entry.body)[1:]:
+            # Inlined under the failed guards, GCC 12 warns of overflows on paths that never run.
+            comment += self.line(self.not_inlined)
         return head, [*comment, *self.line(head + " {"), *self.discard(unused), *body, "}"]
 
     def procedure_body(self, procedure: Procedure, owned: Buffer | None = None) -> Lines:
