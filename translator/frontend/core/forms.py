@@ -22,6 +22,7 @@ from ndport.translator.frontend.core.values import (
     Scalar,
     Value,
     View,
+    distinct_types,
     dtype_of,
     is_number,
     is_weak,
@@ -219,7 +220,7 @@ class Summariser:
         weak = all(map(is_weak, values))
         keeps_types = self.keeps_types and not self.unifies
         found = {kind for value in values for kind in types_of(value) if keeps_types}
-        others = tuple(sorted((kind for kind in found if kind[:2] != (dtype, weak)), key=str))
+        others = tuple(distinct_types(kind for kind in found if kind[:2] != (dtype, weak)))
         # Only a few bounds are tried, so that a falling counter soon settles.
         for bound in (1, 0, -1) if dtype == INT else ():
             if all(facts.at_most(bound, _as_int(value)) for value, facts in seen):

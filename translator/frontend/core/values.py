@@ -264,11 +264,24 @@ def types_of(number: Value) -> dict[NumberType, Expr]:
     return {type_of_number(number): ops.negate(ops.any_of(*certain)), **others}
 
 
+def distinct_types(kinds: Iterable[NumberType]) -> list[NumberType]:
+    """In order. A zero is not told apart from other numbers of its type, if there are any."""
+    every = set(kinds)
+    needless = {kind._replace(is_zero=True) for kind in every if not kind.is_zero}
+    return sorted(every - needless, key=str)
+
+
+def condition_for(kind: NumberType, types: Mapping[NumberType, Expr]) -> Expr:
+    """That a number has one of `distinct_types`."""
+    return ops.any_of(*(types.get(x, FALSE) for x in (kind, kind._replace(is_zero=True))))
+
+
 def with_types(number: Value, types: Mapping[NumberType, Expr]) -> Value:
     """A number that has other types where their conditions hold."""
     if not isinstance(number, Scalar):
         return number
-    others = ((kind, types[kind]) for kind in sorted(types, key=str) if types[kind] != FALSE)
+    kinds = distinct_types(kind for kind in types if types[kind] != FALSE)
+    others = ((kind, condition_for(kind, types)) for kind in kinds)
     own = number.dtype, number.weak
     return replace(number, other_types=tuple(each for each in others if each[0][:2] != own))
 

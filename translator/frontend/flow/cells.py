@@ -24,6 +24,7 @@ from ndport.translator.frontend.core.values import (
     Shape,
     Value,
     View,
+    condition_for,
     expr_of,
     python_int,
     size_of,
@@ -33,7 +34,7 @@ from ndport.translator.frontend.numpy.operands.strides import keeps_strides
 from ndport.translator.frontend.python import item_types
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import BOOL, FALSE, Buffer, Expr, Var
+from ndport.translator.ir.expressions import BOOL, Buffer, Expr, Var
 from ndport.translator.ir.facts import compare
 
 
@@ -116,7 +117,7 @@ class Cell:
 
     def store_type(self, b: Builder, number: Value) -> None:
         for kind, flag in self.flags.items():
-            b.emit(ir.Assign(flag, types_of(number).get(kind, FALSE)))
+            b.emit(ir.Assign(flag, condition_for(kind, types_of(number))))
 
     def load(self, b: Builder) -> Value:
         parts = [cell.load(b) for cell in self.parts]

@@ -40,7 +40,7 @@ from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.ir.sizes import ONE, ZERO
-from ndport.translator.ir.traverse import substitute
+from ndport.translator.ir.traverse import substitute, variables
 
 _KEEP_SIZE = "keep the number of elements, or write -1 for one extent"
 
@@ -159,7 +159,9 @@ def _is_left_open(b: Builder, extent: Expr) -> bool:
     """Whether it is negative. A caller in Python translates again for an argument that is."""
     if b.facts.nonnegative(extent) or (b.options.hosted and b.hope(compare("ge", extent, 0))):
         return False
-    return b.hope(compare("le", extent, -1))
+    is_negative = compare("le", extent, -1)
+    has_value = b.hopes.unvalued.isdisjoint(variables(extent))  # or a hope would be a guess
+    return b.hope(is_negative) if has_value else b.facts.prove(is_negative)
 
 
 def _new_shape(b: Builder, view: View, requested: Value) -> Shape:
