@@ -29,7 +29,7 @@ def recorder(signature):
         #include <string.h>
         char seen[{len(kept)}][16];
         void {signature.base}(void) {{}}
-        int64_t {signature.base}_workspace_size({", ".join(scalars)}) {{ return 1000; }}
+        int64_t {signature.base}_workspace_size({", ".join(scalars)}) {{ return 9000; }}
         int32_t {signature.base}_try({", ".join(declared)}, void *space, int64_t bytes) {{
             {copies}
             return 0;
@@ -51,7 +51,7 @@ def test_both_callers_pass_identical_arguments(monkeypatch):
     for setting in ("1", "0"):
         monkeypatch.setenv("NDPORT_SHIM", setting)
         made = variant.Variant(translated, signature.inputs, Options(("c",)), pool)
-        assert bool(made.shim) == (setting == "1")
+        assert bool(made.planner) == (setting == "1")
         cells[:] = 0
         (output,) = made.run(*ARRAYS, *NUMBERS)
         seen[setting] = dict(zip(names, map(bytes, cells), strict=True))
@@ -61,7 +61,7 @@ def test_both_callers_pass_identical_arguments(monkeypatch):
     assert seen["1"] == seen["0"]  # the workspace too, so it was reused
     given = [*(array.ctypes.data for array in ARRAYS), *NUMBERS]
     assert [seen["1"][name] for name in signature.inputs] == list(map(cell, given))
-    assert [seen["1"][name] for name in ("a_n0", "a_n1", "bytes")] == [cell(2), cell(3), cell(1000)]
+    assert [seen["1"][name] for name in ("a_n0", "a_n1", "bytes")] == [cell(2), cell(3), cell(9000)]
     assert int.from_bytes(seen["1"]["space"], "little") % 64 == 0
 
 

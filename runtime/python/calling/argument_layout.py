@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ndport.translator.manifest.shapes import names_in
+from ndport.translator.result_forms import Given, all_forms
 from ndport.translator.signature import Argument, Signature, evaluate_extent, extent_text
 
 MISS: Any = object()  # this code does not serve the call, and has written nothing
-SHAPES_KEPT = 256  # how many answers of `ArgumentLayout.measure` a caller remembers
 _MOST_ELEMENTS = 2**36
 
 
@@ -22,11 +22,14 @@ class ArgumentLayout:
         self.cells = {name: position for position, name in enumerate(arguments)}
         given = [*given, *filter(None, [self.returns.capacity])]
         self.given = [arguments.pop(name) for name in given]
+        self.arrays = [(at, each) for at, each in enumerate(self.given) if each.is_pointer]
         self.outputs = [arguments.pop(name) for name in self.returns.outputs]
         hosts = self.returns.interrupt, self.returns.depth
         self.symbols = [each for each in arguments.values() if each.name not in hosts]
         shapes = (each.shape or () for each in signature.arguments)
         self.measured = {name for shape in shapes for name in names_in(shape)}
+        # The arrays of which a part may be returned.
+        self.viewed = {each.name for each in all_forms(self.returns) if isinstance(each, Given)}
 
     def key(self, values: Sequence[Any]) -> list[int]:
         """All that sizes depend on: the arrays' extents, and the integers that shapes name."""
@@ -72,6 +75,11 @@ class ArgumentLayout:
         """Each output with its shape, from an answer of `measure`."""
         extents = iter(measured[len(self.symbols) :])
         return [(each, tuple(next(extents) for _ in each.shape or ())) for each in self.outputs]
+
+
+def number_type(argument: Argument) -> type:
+    """The type of the objects that stand for a scalar argument."""
+    return argument.dtype.type if argument.typed else type(argument.dtype.type().item())
 
 
 def _shape(argument: Argument, sizes: Mapping[str, int]) -> tuple[int, ...] | None:

@@ -4,12 +4,18 @@ import numpy as np
 from numpy._core import umath
 
 _ACTING = ("raise", "call", "log")
+# NumPy's private variable, or None if that has gone. Each change gives it a new value.
+ERROR_VARIABLE = getattr(umath, "_extobj_contextvar", None)
+_last_quiet: object = object()
 
 
 def acting_settings() -> str:
     """Those settings of `np.seterr` that do more than warn, as they are spelled. Mostly none."""
-    return ", ".join(f"{kind}={mode!r}" for kind, mode in np.geterr().items() if mode in _ACTING)
-
-
-# For the shim, which asks again only when NumPy's private variable changes, or if that has gone.
-ERROR_STATE = getattr(umath, "_extobj_contextvar", None), lambda: not acting_settings()
+    global _last_quiet
+    state = ERROR_VARIABLE.get() if ERROR_VARIABLE else object()
+    if state is _last_quiet:
+        return ""
+    acting = [f"{kind}={mode!r}" for kind, mode in np.geterr().items() if mode in _ACTING]
+    if not acting:
+        _last_quiet = state
+    return ", ".join(acting)

@@ -14,17 +14,16 @@ from ndport.runtime.python.calling.entry import make_front
 from ndport.runtime.python.calling.error_state import acting_settings
 from ndport.runtime.python.calling.kernel import Kernel, MakeKernel, Origin, translating
 from ndport.runtime.python.calling.options import source_target
+from ndport.runtime.python.calling.plans.arguments import Intake
 from ndport.runtime.python.live.assumptions import Watches
 from ndport.runtime.python.live.call import describe_call, holds_array, own_signature
 from ndport.runtime.python.live.patterns import (
-    ArrayPattern,
-    NumberPattern,
     Pattern,
-    Static,
     flatten,
     has_integer,
     sharing,
 )
+from ndport.runtime.python.live.standalone import Reference
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.options import Options
 from ndport.translator.result_forms import GUIDE
@@ -40,13 +39,19 @@ def _flattened(
     return tuple(flatten(name, values[name], leaves, name in fixed) for name in values), leaves
 
 
+def _with_lifted(
+    arguments: Mapping[str, Any], lifted: Mapping[str, Reference]
+) -> Mapping[str, Any]:
+    return {**arguments, **{name: x.read() for name, x in lifted.items()}} if lifted else arguments
+
+
 @dataclass(eq=False)
 class _Specialisation:
     """A kernel for one pattern of arguments, with what it assumed about the program."""
 
     kernel: Kernel
     patterns: Patterns  # of the arguments, then of the lifted variables
-    lifted: Mapping[str, Callable[[], Any]]
+    lifted: Mapping[str, Reference]
     fixed: Collection[str]  # whose integers are written into the code
     axes: Mapping[str, tuple[int, ...]]
     watches: Watches
@@ -59,29 +64,24 @@ class _Specialisation:
         """What the kernel is given, or None if it was not made for this call."""
         if not self.watches.hold():
             return None
-        every = {**arguments, **{name: read() for name, read in self.lifted.items()}}
+        every = _with_lifted(arguments, self.lifted)
         if self.lifted or self.fixed:
             patterns, leaves = _flattened(every, self.fixed)
             if patterns != self.patterns:
                 return None
         if self.constants is not None and sharing(every.values(), self.constants) != self.shared:
             return None
+        if not self.axes:
+            return leaves
         pairs = zip(self.kernel.origin.given, leaves, strict=True)
         return [x.transpose(self.axes[name]) if name in self.axes else x for name, x in pairs]
 
     def make_quick(self) -> None:
         self.variants = len(self.kernel.variants)
-        is_flat = all(isinstance(x, ArrayPattern | NumberPattern | Static) for x in self.patterns)
-        if is_flat and not self.axes and not self.kernel.origin.signature.quirks:
-            names = iter(self.kernel.origin.given)
-            takes = [each if isinstance(each, Static) else next(names) for each in self.patterns]
-            self.quick = list(
-                map(self._with_lifted, self.kernel.quick_callers(takes, self.watches))
-            )
-
-    def _with_lifted(self, caller: Callable[..., Any]) -> Callable[..., Any]:
-        reads = list(self.lifted.values())
-        return (lambda *args: caller(*args, *[read() for read in reads])) if reads else caller
+        if not self.kernel.origin.signature.quirks:  # the shim swaps no bytes
+            lifted = list(self.lifted.values())
+            intake = Intake(self.patterns, lifted, self.watches, self.constants, self.shared)
+            self.quick = self.kernel.quick_callers(intake)
 
 
 class Dispatcher:
@@ -184,8 +184,7 @@ class Dispatcher:
         lift = partial(self._is_lifted, seen)
         live = describe_call(self.function, arguments, lift=lift, fixed_integers=fixed)
         self._numbers = seen | self._numbers
-        lifted = {name: reference.read for name, reference in live.lifted.items()}
-        every = {**arguments, **{name: read() for name, read in lifted.items()}}
+        every = _with_lifted(arguments, lifted := live.lifted)
         patterns = _flattened(every, fixed)[0]
         integers += (name for name, x in zip(every, patterns, strict=True) if has_integer(x))
         origin = Origin(

@@ -8,7 +8,7 @@ import builtins
 import os
 import threading
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -18,15 +18,14 @@ import numpy as np
 from ndport.runtime.python.calling.argument_layout import MISS, ArgumentLayout
 from ndport.runtime.python.calling.disk_cache import DiskCache, Presets, Translated
 from ndport.runtime.python.calling.error_state import acting_settings
+from ndport.runtime.python.calling.plans.arguments import Intake
+from ndport.runtime.python.calling.plans.planner import Outcomes, Plan
 from ndport.runtime.python.calling.return_values import NoRoom, TupleTypes, rebuild
-from ndport.runtime.python.calling.staging import staged
+from ndport.runtime.python.calling.staging import Staged
 from ndport.runtime.python.calling.variant import Variant
-from ndport.runtime.python.live.assumptions import Watches
-from ndport.runtime.python.live.patterns import Static
 from ndport.translator import result_forms as forms
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.options import Options
-from ndport.translator.result_forms import all_forms
 from ndport.translator.signature import Signature
 
 _MOST_GUIDED = 6  # variants; the next one assumes nothing
@@ -113,41 +112,18 @@ class Kernel:
                     if not guides:
                         raise
 
-    def quick_callers(
-        self, takes: Sequence[str | Static], watches: Watches
-    ) -> list[Callable[..., Any]]:
-        """For each variant that the shim can call alone, a function of `takes` that may MISS."""
-        callers = []
+    def quick_callers(self, intake: Intake) -> list[Callable[..., Any]]:
+        """For each variant that the shim can call, a function that makes a whole call or MISSes."""
+        return [each.shim.caller(plan) for each, plan in self._plans(intake)]
+
+    def _plans(self, intake: Intake) -> Iterator[tuple[Variant, Plan]]:
         for variant in self.variants:
-            if variant.shim and not variant.layout.returns.capacity:
-                arguments = {each.name: each for each in variant.layout.given}
-                callers.append(
-                    variant.shim.caller(
-                        [arguments[each] if isinstance(each, str) else each for each in takes],
-                        self._finish(variant.layout.returns, takes),
-                        partial(self._fail, variant),
-                        watches,
-                        bool(variant.translated.layout_use.compares),
-                    )
-                )
-        return callers
-
-    def _finish(self, returns: forms.Returns, takes: Sequence[str | Static]) -> Any:
-        """As the shim wants it. The usual results take short cuts."""
-        match returns.cases:
-            case (forms.Constant(None),):
-                return None
-            case (forms.Fresh(axes=axes, quirk=None),) if list(axes) == sorted(axes):
-                return True
-            case (forms.Number(weak=weak, flags=None),):
-                return lambda outputs, *_: outputs[0].item() if weak else outputs[0][0]
-        names: list[Any] = [*returns.outputs, *(x if isinstance(x, str) else None for x in takes)]
-
-        def finish(outputs: tuple[Any, ...], *given: Any) -> Any:
-            arrays = dict(zip(names, outputs + given, strict=True))
-            return rebuild(returns, arrays, self.origin.tuple_types)
-
-        return finish
+            if variant.planner:
+                errors = variant.errors.items()
+                guards = [int(code) for code, x in errors if x["exception"] == forms.UNMET_GUARD]
+                fail = partial(self._fail, variant)
+                outcomes = Outcomes(self.origin.tuple_types, fail, guards, self._capacity)
+                yield variant, variant.planner.whole_call(intake, outcomes)
 
     def _guides(self, values: Sequence[Any]) -> list[Presets]:
         layout = self.variants[0].layout
@@ -177,9 +153,7 @@ class Kernel:
 
     def _run(self, variant: Variant, values: Sequence[Any]) -> Any:
         layout, returns = variant.layout, variant.layout.returns
-        every = all_forms(returns)
-        viewed = [part.name for part in every if isinstance(part, forms.Given)]
-        with staged(layout.given, values, variant.translated.layout_use, viewed) as passed:
+        with Staged(layout, values, variant.translated.layout_use) as passed:
             before = []
             if returns.capacity:
                 # Untouched pages cost nothing, so the first guess is generous.

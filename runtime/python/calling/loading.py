@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.native.builds import no_such
+from ndport.runtime.python.calling.argument_layout import number_type
 from ndport.runtime.python.calling.entry import make_front
 from ndport.runtime.python.calling.kernel import Kernel, MakeKernel, Origin, translating
 from ndport.runtime.python.calling.options import source_target
-from ndport.runtime.python.calling.shim import number_type
+from ndport.runtime.python.calling.plans.arguments import Conversions, Intake
 from ndport.runtime.python.calling.sparse_arguments import is_spmatrix, matrix_parts
-from ndport.runtime.python.live.assumptions import Watches
-from ndport.runtime.python.live.patterns import Static, require_plain_array
+from ndport.runtime.python.live.patterns import PYTHON_NUMBERS, Static, require_plain_array
 from ndport.runtime.python.live.syntax_cache import cached_syntax
 from ndport.translator.diagnostics import Place
 from ndport.translator.manifest.discovery import find_manifests
@@ -107,12 +107,24 @@ class Loaded:
 
     def _make_quick(self) -> None:
         self._variants = len(self.kernel.variants)
-        if not self._matrices:
-            takes = [
-                name if name in self._arguments else Static(self._only_value(name))
-                for name in self._parameters
-            ]
-            self._quick[:] = self.kernel.quick_callers(takes, Watches())
+        if self._matrices:
+            return
+        patterns = [
+            self._arguments.get(name) or Static(self._only_value(name)) for name in self._parameters
+        ]
+        numbers = [x for x in patterns if isinstance(x, Argument) and not x.is_pointer]
+        layout = self.kernel.variants[0].layout
+        told = {extent for each in layout.given for extent in each.shape or ()}
+        intake = Intake(
+            patterns,
+            conversions={each.name: _conversions(each) for each in numbers},
+            unset={
+                each.name: self._parameters[each.name].default
+                for each in numbers
+                if each.name in told and each.dtype == np.int64
+            },
+        )
+        self._quick[:] = self.kernel.quick_callers(intake)
 
     def _only_value(self, name: str) -> Any:
         """That of a parameter which the manifest does not make an argument."""
@@ -201,6 +213,19 @@ def _converted(argument: Argument, value: Any) -> Any:
         if not np.iinfo(dtype).min <= value <= np.iinfo(dtype).max:
             raise OverflowError(f"`{name}` is {value}, which does not fit {dtype}")
     return number_type(argument)(value)
+
+
+def _conversions(argument: Argument) -> Conversions:
+    """For each type whose numbers it suffices to cast, as `_converted` does in the end."""
+    wanted, dtype = number_type(argument), argument.dtype
+    sources: list[type] = [*PYTHON_NUMBERS, *(np.dtype(code).type for code in "bhilqBHILQfdFD")]
+    return {
+        source: wanted
+        for source in sources
+        if np.dtype(source).kind in _KINDS_TAKEN[dtype.kind]
+        # A cast between NumPy's integers wraps, and one of a Python integer raises.
+        and (dtype.kind not in "iu" or source is int or np.can_cast(source, dtype))
+    }
 
 
 def _for_python(signature: Signature) -> Signature:

@@ -1,36 +1,29 @@
 """The function that `jit` returns. It follows a reload in place, as a plain function does."""
 
-import inspect
 from collections.abc import Callable
 from functools import update_wrapper
 from types import FunctionType
 from typing import Any
 
-from ndport.runtime.python.calling.argument_layout import MISS
 from ndport.runtime.python.calling.jit import Dispatcher
 from ndport.runtime.python.calling.kernel import MakeKernel
+from ndport.runtime.python.calling.shim import shim_module
 from ndport.runtime.python.live.wrappers import Route
 from ndport.translator.options import Options
 
-# The string is replaced by the route. Only a call that names nothing and leaves nothing out is
-# independent of the defaults, which may have been replaced.
+# The string is replaced by the route.
 _FRONT = """
 def front(*args, **kwargs):
     route = "the route"
-    if len(args) == route.count and not kwargs:
-        for caller in route.quick:
-            result = caller(*args)
-            if result is not MISS:
-                return result
-    return route.bound(front)(*args, **kwargs)
+    return route.enter(front, args, kwargs)
 """
 
 
 class _Route(Route):
     """Keeps the function's dispatcher, and makes a new one when its code has been replaced."""
 
-    count: int  # of the parameters, if all can be passed by position
-    quick: list[Callable[..., Any]]
+    # Makes a call. It is the shim's once that has callers, and until then `_enter_slowly`.
+    enter: Callable[[FunctionType, tuple[Any, ...], dict[str, Any]], Any]
 
     def __init__(self, function: FunctionType, options: Options, kind: MakeKernel) -> None:
         super().__init__(function)
@@ -39,20 +32,29 @@ class _Route(Route):
 
     def _start(self) -> None:
         self._dispatcher = Dispatcher(self.function, self._options, self._kind)
-        code = self.function.__code__
-        is_plain = not code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
-        self.count = code.co_argcount if is_plain and not code.co_kwonlyargcount else -1
-        self.quick = self._dispatcher.quick
+        self.enter = self._enter_slowly
+        self._is_quick = False
 
-    def bound(self, front: FunctionType) -> FunctionType:
-        """The way in that has the function's present parameters and defaults."""
+    def _enter_slowly(
+        self, front: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        """Python binds the arguments, by the function's present parameters and defaults."""
         if self._dispatcher.code is not self.function.__code__:
             self._start()
         bound = self._dispatcher.bound
         defaults, named = self.defaults(front)
         if bound.__defaults__ is not defaults or bound.__kwdefaults__ is not named:
             bound.__defaults__, bound.__kwdefaults__ = defaults, named
-        return bound
+        result = bound(*args, **kwargs)
+        if not self._is_quick and self._dispatcher.quick and (shim := shim_module()):
+            self._use_shim(shim, self._dispatcher)
+        return result
+
+    def _use_shim(self, shim: Any, dispatcher: Dispatcher) -> None:
+        code = dispatcher.code
+        names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        parts = self.function, code, names, *self.first_defaults, dispatcher.quick
+        self.enter, self._is_quick = shim.entry((*parts, self._enter_slowly)), True
 
     def source(self, target: str = "c", /, *args: Any, **kwargs: Any) -> str:
         """The code for these arguments, or with none, for the kind of call that came last."""
@@ -76,6 +78,6 @@ def routed(text: str, route: Route, scope: dict[str, Any]) -> FunctionType:
 
 def jitted(function: FunctionType, options: Options, kind: MakeKernel) -> FunctionType:
     route = _Route(function, options, kind)
-    front = routed(_FRONT, route, {"MISS": MISS})
+    front = routed(_FRONT, route, {})
     vars(front)["source"] = route.source
     return front

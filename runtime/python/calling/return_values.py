@@ -2,7 +2,7 @@
 
 import math
 from collections import namedtuple
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import compress
 from typing import Any
@@ -40,20 +40,19 @@ class _Rebuilder:
             case forms.Number(output, weak, other_types, flags):
                 own = self.arrays[output][0]
                 types = compress(other_types, self.arrays[flags] if flags else ())
-                return _as_type(own, *next(types, (own.dtype, weak)))
+                return as_type(next(types, (own.dtype, weak)), own)
             case forms.Constant(value):
                 return value
             case forms.Given(name):
                 return self.arrays[name]
             case forms.Listed(rows, types=types, tags=forms.Fresh() as tags):
-                pairs = zip(self.value(rows), self.value(tags), strict=True)
-                return [_as_type(number, *types[tag]) for number, tag in pairs]
+                return tagged_list(types, self.value(rows), self.value(tags))
             case forms.Listed(rows, weak, nesting):
-                return _listed(self.value(rows), weak, ("list", *nesting))
+                return listed(weak, ("list", *nesting), self.value(rows))
             case forms.Container(kind, keys, items):
                 values = list(map(self.value, items))
                 if kind == "named tuple":
-                    return (self.tuple_types.get(keys) or _named_tuple(keys))(*values)
+                    return tuple_type(self.tuple_types, keys)(*values)
                 if kind == "dict":
                     return dict(zip(keys, values, strict=True))
                 return values if kind == "list" else tuple(values)
@@ -70,10 +69,8 @@ class _Rebuilder:
             if (size := math.prod(shape)) > array.size:
                 raise NoRoom(size)
             array.resize(shape, refcheck=False)  # gives the spare room back
-        if form.quirk == "swapped":
-            array = array.byteswap(inplace=True).view(array.dtype.newbyteorder())
         array = array if list(form.axes) == sorted(form.axes) else array.transpose(form.axes)
-        return array.view(np.matrix) if form.quirk == "matrix" else array
+        return with_quirk(form.quirk, array)
 
     def _window(self, form: forms.Window) -> Any:
         base = np.asarray(self.value(form.base))
@@ -107,19 +104,38 @@ def _same_elements(base: Any, dtype: Any, offset: int, shape: list[int], steps: 
     return as_strided(start, shape, strides)
 
 
-def _as_type(number: Any, dtype: Any, weak: bool) -> Any:
+def with_quirk(quirk: forms.Quirk, array: Any) -> Any:
+    if quirk == "swapped":
+        return array.byteswap(inplace=True).view(array.dtype.newbyteorder())
+    return array.view(np.matrix) if quirk == "matrix" else array
+
+
+def as_type(kind: tuple[Any, bool], number: Any) -> Any:
+    """`kind` is a dtype, and whether the number is Python's."""
+    dtype, weak = kind
     if dtype != number.dtype:
         number = dtype.type(number if dtype.kind == "c" else number.real)
     return number.item() if weak else number
 
 
-def _listed(rows: Any, weak: bool, nesting: tuple[str, ...]) -> Any:
+def tagged_list(types: Sequence[tuple[Any, bool]], numbers: Any, tags: Any) -> list[Any]:
+    return [as_type(types[tag], number) for number, tag in zip(numbers, tags, strict=True)]
+
+
+def listed(weak: bool, nesting: tuple[str, ...], rows: Any) -> Any:
     if not nesting:
         return rows.item() if weak else rows
     if nesting[0] == "0-D":
         return np.array(rows)
-    items = [_listed(row, weak, nesting[1:]) for row in rows]
+    if len(nesting) > 1:
+        items = [listed(weak, nesting[1:], row) for row in rows]
+    else:
+        items = rows.tolist() if weak else list(rows)
     return items if nesting[0] == "list" else tuple(items)
+
+
+def tuple_type(known: TupleTypes, fields: tuple[str, ...]) -> Any:
+    return known.get(fields) or _named_tuple(fields)
 
 
 @cache

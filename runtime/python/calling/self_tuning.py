@@ -18,8 +18,7 @@ from ndport.runtime.native.tuned.keys import content_digest, is_near, key_for
 from ndport.runtime.native.tuned.store import Entry, read_entries, tuning_file
 from ndport.runtime.python.calling.argument_layout import MISS
 from ndport.runtime.python.calling.kernel import Kernel, Origin, translating
-from ndport.runtime.python.live.assumptions import Watches
-from ndport.runtime.python.live.patterns import Static
+from ndport.runtime.python.calling.plans.arguments import Intake
 from ndport.translator.choices import Parameter
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.options import Options, Settings
@@ -47,7 +46,6 @@ class TunedKernel(Kernel):
         read_entries(self._file)  # a damaged file is reported now, and not by some later call
         wanted = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
         self._threads = (int(wanted) if wanted.isdecimal() else 0) or available_cores()
-        self._arrays = [one.name for one in self.variants[0].layout.given if one.is_pointer]
         self._searches: list[OnlineSearch] = []
         self._by_shapes: dict[Shapes, OnlineSearch] = {}
         self._kernels: dict[Settings, Kernel] = {}
@@ -74,21 +72,19 @@ class TunedKernel(Kernel):
                 self._searching.release()
         return call.with_settings(search.checkpoint.settings if search else ())()
 
-    def quick_callers(
-        self, takes: Sequence[str | Static], watches: Watches
-    ) -> list[Callable[..., Any]]:
+    def quick_callers(self, intake: Intake) -> list[Callable[..., Any]]:
         """Only shapes whose search has ended take the quick way, to their winner."""
-        positions = [takes.index(name) for name in self._arrays]
+        readers = (each.shim.shape_reader(plan) for each, plan in self._plans(intake))
+        if (shapes_of := next(readers, None)) is None:
+            return []
         made: dict[tuple[Kernel, int], list[Callable[..., Any]]] = {}
 
         def caller(*given: Any) -> Any:
-            search = self._by_shapes.get(
-                tuple([getattr(given[at], "shape", 0) for at in positions])
-            )
+            search = self._by_shapes.get(shapes_of(*given))
             if search and search.checkpoint.is_finished:
                 winner = self._kernel(search.checkpoint.settings)
                 if (state := (winner, len(winner.variants))) not in made:
-                    made[state] = Kernel.quick_callers(winner, takes, watches)
+                    made[state] = Kernel.quick_callers(winner, intake)
                 for quick in made[state]:
                     if (result := quick(*given)) is not MISS:
                         return result

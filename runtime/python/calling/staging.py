@@ -3,45 +3,48 @@
 It raises an error where the kernel could give another answer on a copy.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ndport.runtime.base.overlap import may_overlap
+from ndport.runtime.python.calling.argument_layout import ArgumentLayout
 from ndport.runtime.python.calling.copy_safety import LayoutUse
 from ndport.runtime.python.live.patterns import memory_order
 from ndport.translator.signature import Argument
 
 
-@contextmanager
-def staged(
-    arguments: Sequence[Argument], values: Sequence[Any], use: LayoutUse, viewed: Collection[str]
-) -> Iterator[list[Any]]:
-    """The values, with a contiguous copy for each array that needs one. Writes are copied back.
+class Staged:
+    """Enters as the values, with a contiguous copy for each array that needs one.
 
-    `viewed` names the arrays of which a part may be returned.
+    Writes are copied back on leaving.
     """
-    arrays = [pair for pair in zip(arguments, values, strict=False) if pair[0].is_pointer]
-    _require_apart(arrays, use)
-    copies = {}
-    for argument, array in arrays:
-        flags = array.flags
-        if argument.written and not flags.writeable:
-            raise ValueError(f"`{argument.name}` is read-only, and the kernel writes to it")
-        if not (flags.c_contiguous and flags.aligned and array.dtype.isnative):
-            _require_copyable(argument, array, use, argument.name in viewed)
-            copies[argument.name] = np.array(array, argument.dtype, order="C")
-    try:
-        yield [
-            copies.get(each.name, np.asarray(value)) if each.is_pointer else value
-            for each, value in zip(arguments, values, strict=False)
-        ]
-    finally:
-        for argument, array in arrays:
-            if argument.written and argument.name in copies:
-                array[...] = copies[argument.name]
+
+    def __init__(self, layout: ArgumentLayout, values: Sequence[Any], use: LayoutUse) -> None:
+        arrays = [(each, values[position]) for position, each in layout.arrays]
+        _require_apart(arrays, use)
+        self._passed = list(values)
+        self._written: list[tuple[Any, Any]] = []
+        for position, argument in layout.arrays:
+            array = values[position]
+            flags = array.flags
+            if argument.written and not flags.writeable:
+                raise ValueError(f"`{argument.name}` is read-only, and the kernel writes to it")
+            if flags.c_contiguous and flags.aligned and array.dtype.isnative:
+                self._passed[position] = np.asarray(array)
+                continue
+            _require_copyable(argument, array, use, argument.name in layout.viewed)
+            self._passed[position] = copy = np.array(array, argument.dtype, order="C")
+            if argument.written:
+                self._written.append((array, copy))
+
+    def __enter__(self) -> list[Any]:
+        return self._passed
+
+    def __exit__(self, *_: object) -> None:
+        for array, copy in self._written:
+            array[...] = copy
 
 
 def _require_apart(arrays: list[tuple[Argument, Any]], use: LayoutUse) -> None:
@@ -57,10 +60,11 @@ def _require_apart(arrays: list[tuple[Argument, Any]], use: LayoutUse) -> None:
 
 
 def _require_copyable(argument: Argument, array: Any, use: LayoutUse, is_viewed: bool) -> None:
-    is_in_order = memory_order(array) == tuple(range(array.ndim)) and all(array.strides)
     cause = use.observes
-    if argument.written or is_viewed or not is_in_order:
-        cause = cause or use.reshapes
+    if use.reshapes and not cause:
+        is_in_order = memory_order(array) == tuple(range(array.ndim)) and all(array.strides)
+        if argument.written or is_viewed or not is_in_order:
+            cause = use.reshapes
     if cause:
         problem = f"the kernel's `{cause}` may act differently on a contiguous copy"
     elif argument.written and _may_overlap_itself(array):

@@ -14,16 +14,23 @@ from ndport.runtime.base.results import Failure, SetupError
 from ndport.runtime.native.abi import binding_of
 from ndport.runtime.native.library_cache import build_library
 from ndport.runtime.native.toolchains import Toolchain, find_toolchain
-from ndport.runtime.python.calling.argument_layout import MISS, SHAPES_KEPT, ArgumentLayout
+from ndport.runtime.python.calling.argument_layout import MISS, ArgumentLayout
 from ndport.runtime.python.calling.disk_cache import Translated
 from ndport.runtime.python.calling.interrupts import host_values, interruptibly
-from ndport.runtime.python.calling.shim import SOURCES, Shim, build_trampoline, building_meanwhile
-from ndport.runtime.python.live.assumptions import Watches
+from ndport.runtime.python.calling.plans.planner import Planner
+from ndport.runtime.python.calling.shim import (
+    SOURCES,
+    build_trampoline,
+    building_meanwhile,
+    entry_points,
+    shim_module,
+)
 from ndport.translator.options import Options
 
 # Takes the layout's given arguments. Gives the outputs, an error code or MISS.
 Run: TypeAlias = Callable[..., Any]
 _ALIGNMENT = 64
+_SHAPES_KEPT = 256  # answers of `ArgumentLayout.measure`
 _PAUSE_SOFT = 1  # of OpenMP's `omp_pause_resource_t`
 _paused_before_fork: set[int | None] = set()
 
@@ -51,17 +58,18 @@ class Variant:
         except (Failure, OSError) as error:
             raise SetupError(f"cannot build or load {name}: {error}") from None
         _allow_forks(library)
-        is_resident = options.residency == "device"
-        self.shim = (
-            Shim(self.layout, library, trampoline, pool) if trampoline and not is_resident else None
-        )
+        self.planner: Planner | None = None  # if the shim can call it
         self.run: Run
-        if is_resident:
+        if options.residency == "device":
             from ndport.runtime.python.calling.gpu_calls import on_card
 
             self.run = on_card(self.layout, translated, path)
-        elif self.shim:
-            self.run = self.shim.caller(self.layout.given, _first, int, Watches())
+        elif trampoline:
+            addresses = entry_points(translated.signature, library, trampoline)
+            is_on_cpu = toolchain.target != "cuda"
+            self.planner = Planner(self.layout, translated.layout_use, addresses, pool, is_on_cpu)
+            self.shim = shim_module()
+            self.run = self.shim.caller(self.planner.bare_call())
         else:
             self.run = through_cffi(self.layout, translated, path, pool)
 
@@ -73,10 +81,6 @@ def _link_flags(needed: list[str], toolchain: Toolchain) -> list[str]:
     return needed
 
 
-def _first(outputs: tuple[Any, ...], *_: Any) -> tuple[Any, ...]:
-    return outputs
-
-
 def through_cffi(
     layout: ArgumentLayout, translated: Translated, library: Path, pool: list[Any]
 ) -> Run:
@@ -84,7 +88,7 @@ def through_cffi(
 
     kernel = NativeKernel(Interface(translated.signature, translated.files), library)
     names = [each.name for each in (*layout.given, *layout.symbols)]
-    measure = lru_cache(SHAPES_KEPT)(layout.measure)
+    measure = lru_cache(_SHAPES_KEPT)(layout.measure)
 
     def run(*given: Any) -> Any:
         if (sizes := measure(tuple(layout.key(given)))) is None:

@@ -19,14 +19,21 @@ class Watches:
 
     items: list[tuple[dict[str, Any], str, Any]] = field(default_factory=list)
     attributes: list[tuple[Any, str, Any]] = field(default_factory=list)
+    contents: list[tuple[Any, tuple[Any, ...]]] = field(default_factory=list)  # see `_parts`
     tests: list[Callable[[], bool]] = field(default_factory=list)
 
     def hold(self) -> bool:
-        return (
-            all(names.get(name, ABSENT) is value for names, name, value in self.items)
-            and all(getattr(owner, name, ABSENT) is value for owner, name, value in self.attributes)
-            and all(test() for test in self.tests)
-        )
+        for names, name, value in self.items:
+            if names.get(name, ABSENT) is not value:
+                return False
+        for owner, name, value in self.attributes:
+            if getattr(owner, name, ABSENT) is not value:
+                return False
+        for container, before in self.contents:
+            now = _parts(container)
+            if len(now) != len(before) or not all(map(operator.is_, now, before)):
+                return False
+        return all(test() for test in self.tests)
 
     def add_definition(self, function: Any) -> None:
         """For what a reloader replaces in a function that stays the same object."""
@@ -42,12 +49,9 @@ class Watches:
         if isinstance(value, np.ndarray):
             state = value.shape, value.dtype, value.tobytes()
             self.tests.append(lambda: state == (value.shape, value.dtype, value.tobytes()))
-            return
+        else:
+            self.contents.append((value, _parts(value)))
 
-        def parts() -> list[Any]:
-            return [*value, *value.values()] if isinstance(value, dict) else value
 
-        before = list(parts())
-        self.tests.append(
-            lambda: len(now := parts()) == len(before) and all(map(operator.is_, now, before))
-        )
+def _parts(container: list[Any] | dict[Any, Any]) -> tuple[Any, ...]:
+    return (*container, *container.values()) if isinstance(container, dict) else tuple(container)

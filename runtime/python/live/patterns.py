@@ -61,14 +61,18 @@ class Static:
     @property
     def _key(self) -> Any:
         if isinstance(function := self.value, FunctionType):
-            # A lambda in a call is a new object each time.
-            is_bare = not (function.__closure__ or function.__defaults__ or function.__kwdefaults__)
-            return (id(function.__code__), id(function.__globals__)) if is_bare else id(function)
+            code = id(function.__code__), id(function.__globals__)
+            return code if is_bare(function) else id(function)
         by_value = isinstance(self.value, int | str | bytes | range | slice | np.dtype | np.generic)
         return repr(self.value) if by_value else id(self.value)
 
 
 Pattern: TypeAlias = ArrayPattern | NumberPattern | Repeat | Group | Static
+
+
+def is_bare(function: FunctionType) -> bool:
+    """Whether its code says all about it. A lambda in a call is a new object each time."""
+    return not (function.__closure__ or function.__defaults__ or function.__kwdefaults__)
 
 
 def has_integer(pattern: Pattern) -> bool:

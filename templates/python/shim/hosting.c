@@ -1,6 +1,4 @@
 /* What a long or deep call needs from the process: a flag that Ctrl-C sets, and enough stack. */
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
 #include <pthread.h>
 #include <signal.h>
 #include <time.h>
@@ -123,4 +121,3 @@ static void run_with_stack(void *(*run)(void *), void *job, int64_t *depth, int6
     }
     run(job);
 }
-
