@@ -40,6 +40,9 @@ EAGER = {
     "skewed_rows": 2,
     "transposed_tile": 3,
     "worth_splitting": 0,
+    "count_block": 3,
+    "mask_block": 2,
+    "blend_block": 3,
 }
 _PATIENCE = 20  # CPU seconds for one translation, or for interpreting it
 

@@ -7,7 +7,7 @@ from ndport.translator.analyses import costs
 from ndport.translator.analyses.context import defines_size
 from ndport.translator.analyses.effects import EffectAnalysis, Symbol, declared
 from ndport.translator.ir import sizes, traverse
-from ndport.translator.ir.expressions import Expr, Load, Var
+from ndport.translator.ir.expressions import Const, Expr, Load, Op, Select, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Axis, Body, For, Let, Statement
 
@@ -95,6 +95,28 @@ def reads_once(element: Load, axes: Iterable[Axis]) -> bool:
 
 def is_in_range(index: Expr, extent: Expr, facts: Facts) -> bool:
     return facts.nonnegative(index) and facts.positive(sizes.sub(extent, index))
+
+
+def can_speculate(value: Expr, facts: Facts, *computed: Expr) -> bool:
+    """Whether it may be computed wherever the facts hold and the other values are computed."""
+    fitting = {
+        pair
+        for other in computed
+        if not any(isinstance(x, Select) and x.guarded for x in traverse.subexpressions(other))
+        for load in traverse.loads(other)
+        if not load.buffer.growable
+        for pair in zip(load.indices, load.buffer.shape, strict=True)
+    }
+    known = {part for index, _ in fitting for part in traverse.subexpressions(index)}
+    for part in set(traverse.subexpressions(value)) - known:
+        match part:
+            case Load(buffer, indices):
+                pairs = set(zip(indices, buffer.shape, strict=True)) - fitting
+                if buffer.growable or not all(is_in_range(*pair, facts) for pair in pairs):
+                    return False
+            case Op("quot" | "rem", (_, divisor)) if not isinstance(divisor, Const):
+                return False
+    return True
 
 
 class Timeline:

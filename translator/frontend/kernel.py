@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import TypeVar
 
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
@@ -16,6 +17,7 @@ from ndport.translator.frontend.flow.exactness import Exactness
 from ndport.translator.frontend.flow.session import STEP_LIMIT, Budget, Session, Summary, TooLarge
 from ndport.translator.frontend.memoisation import memoise
 from ndport.translator.frontend.recursion import limit_recursion
+from ndport.translator.frontend.short_axes import short_lengths
 from ndport.translator.frontend.version import Parameters, Version, evaluate_version
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
@@ -45,7 +47,8 @@ def evaluate_kernel(
     place = source.place(node) if node else Place(source.path, 1)
     try:
         session, usual = _usual_version(source, signature, options, place)
-        if signature.returns and (stand_ins := _stand_ins(usual)):
+        stand_ins = _stand_ins(usual, session.stand_ins) if signature.returns else {}
+        if stand_ins != session.stand_ins:
             session.stand_ins, session.procedures.summaries = stand_ins, {}
             usual = _evaluate(session, source, signature, place, is_general=False)
         needs_general = usual.guards and not signature.returns
@@ -95,6 +98,7 @@ def _usual_version(
 
     def attempt(exactness: Exactness, outputs: Signature = signature) -> tuple[Session, Version]:
         session = Session(signature, options, sources, exactness=exactness)
+        session.stand_ins |= short_lengths(signature, options)
         return session, _evaluate(session, source, outputs, place, is_general=False)
 
     session, usual = _most_exact(Exactness(), attempt)
@@ -172,7 +176,7 @@ def _with_exact_results(
         return None
 
 
-def _stand_ins(version: Version) -> dict[str, str]:
+def _stand_ins(version: Version, short: Mapping[str, str | int]) -> dict[str, str | int]:
     """One name for integer arguments that the guards equate. Loops fuse only if spelled alike."""
     groups = {var: {var.name} for var in version.procedure.scalars}
     for guard in version.guards:
@@ -185,7 +189,12 @@ def _stand_ins(version: Version) -> dict[str, str]:
         ):
             merged = groups[pair[0]] | groups[pair[1]]
             groups |= {var: merged for var in groups if var.name in merged}
-    return {var.name: min(names) for var, names in groups.items() if var.name != min(names)}
+    found: dict[str, str | int] = {x.name: min(y) for x, y in groups.items() if x.name != min(y)}
+    # A size that equals a short axis is one too.
+    for var, length in product(groups, set(short.values())):
+        if var.dtype == INT and compare("eq", var, int(length)) in version.guards:
+            found |= dict.fromkeys(groups[var], length)
+    return found
 
 
 def _general_version(

@@ -18,6 +18,7 @@ from ndport.translator.frontend.evaluator.procedures import seal
 from ndport.translator.frontend.flow.cases import unit
 from ndport.translator.frontend.flow.session import Session
 from ndport.translator.frontend.returning import Returning
+from ndport.translator.frontend.short_axes import guards_against_short_axes
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, FLOAT, INT, Buffer, Expr, Var
@@ -42,11 +43,15 @@ _PYTHON_TYPES = {"b": BOOL, "i": INT, "u": INT, "f": FLOAT}
 class Parameters:
     """Fresh symbols for a signature's arguments."""
 
-    def __init__(self, signature: Signature, stand_ins: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, signature: Signature, stand_ins: Mapping[str, str | int] | None = None
+    ) -> None:
         self.signature = signature
         scalars = (argument for argument in signature.arguments if not argument.is_pointer)
         self.scalars = {argument.name: Var(argument.name, argument.dtype) for argument in scalars}
-        self.used = self.scalars | {name: self.scalars[x] for name, x in (stand_ins or {}).items()}
+        self.used: dict[str, Expr] = dict(self.scalars)
+        for name, other in (stand_ins or {}).items():
+            self.used[name] = self.scalars[other] if isinstance(other, str) else sizes.size(other)
         self.buffers: dict[str, Buffer] = {}
         for argument in signature.arguments:
             if argument.is_pointer:
@@ -137,7 +142,10 @@ def evaluate_version(
         doc="The same for unusual sizes and arguments, of which it assumes nothing." * is_general,
     )
     equal = (compare("eq", parameters.scalars[x], parameters.used[x]) for x in session.stand_ins)
-    return Version(run.signature, procedure, (*equal, *ev.hopes.guards), tuple(ev.diagnostics))
+    long = guards_against_short_axes(signature, session.options, parameters.used)
+    return Version(
+        run.signature, procedure, (*equal, *ev.hopes.guards, *long), tuple(ev.diagnostics)
+    )
 
 
 class _Run:

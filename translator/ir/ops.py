@@ -66,6 +66,8 @@ PRIMITIVES: dict[str, Primitive] = {
     **_family(2, "iuf", min=np.minimum, max=np.maximum),
     **_family(2, "f", fmin=np.fmin, fmax=np.fmax, copysign=np.copysign),
     **_family(2, "f", atan2=np.arctan2, hypot=np.hypot, nextafter=np.nextafter),
+    # The `abs` of a complex number from its parts, by the formula of NumPy's own vector loops.
+    **_family(2, "f", modulus=np.hypot),
     **_family(1, "ifc", "real", abs=np.absolute),
     # An int64 `abs` or `pow` is Python's and does not overflow, as for a `Size`. These are NumPy's.
     **_family(1, "i", wrapping_abs=np.absolute),

@@ -9,6 +9,7 @@ from ndport.translator.passes.arithmetic.cheapen_divisions import cheapen_divisi
 from ndport.translator.passes.arithmetic.expand_complex import expand_complex
 from ndport.translator.passes.arithmetic.expand_powers import expand_powers
 from ndport.translator.passes.arithmetic.hoist_invariants import hoist_invariants
+from ndport.translator.passes.arithmetic.narrow_counts import narrow_counts
 from ndport.translator.passes.arithmetic.share_subexpressions import share_subexpressions
 from ndport.translator.passes.arrays.drop_copies import drop_copies
 from ndport.translator.passes.arrays.expand_computes import expand_computes
@@ -46,8 +47,10 @@ from ndport.translator.passes.overflow.check_overflow import check_overflow
 from ndport.translator.passes.products.raise_contractions import raise_contractions
 from ndport.translator.passes.products.select_products import select_products
 from ndport.translator.passes.products.split_batches import split_batches
+from ndport.translator.passes.schedule.blend_masked_stores import blend_masked_stores
 from ndport.translator.passes.schedule.bound_loops import bound_loops
 from ndport.translator.passes.schedule.chain_sweeps import chain_sweeps
+from ndport.translator.passes.schedule.compact_without_branches import compact_without_branches
 from ndport.translator.passes.schedule.fuse_loops import fuse_loops
 from ndport.translator.passes.schedule.inline_nests import inline_nests
 from ndport.translator.passes.schedule.interchange_loops import interchange_loops
@@ -95,9 +98,11 @@ NATIVE: Pipeline = (
     *when("optimise", interchange_loops, fuse_loops, shrink_temporaries, promote_elements),
     *when("optimise", forward_snapshots, chain_sweeps, split_ranges, interleave_recurrences),
     *when("optimise", tile_transposes, fuse_index_checks, parallelise, merge_axes, pair_terms),
+    *when("optimise", compact_without_branches),
     # Arithmetic.
-    *when("optimise", remove_dead_code, simplify, expand_powers, expand_complex, merge_branches),
-    *when("optimise", merge_stores, hoist_invariants, share_subexpressions),
+    *when("optimise", remove_dead_code, simplify, expand_powers, merge_branches),
+    *when("optimise", blend_masked_stores, expand_complex, merge_stores, hoist_invariants),
+    *when("optimise", share_subexpressions, narrow_counts),
     # Spelling. Sizes leave their normal form here, so little can be proved from now on.
     *always(shift_ranges, restore_names, block_sums),
     *when("optimise", cheapen_divisions, respell_bounds),
@@ -109,7 +114,7 @@ NATIVE: Pipeline = (
 NUMBA: Pipeline = tuple(
     when("blas", step)[0] if step.rewrite is select_products else step
     for step in NATIVE
-    if step.rewrite not in (place_memory, chain_sweeps)
+    if step.rewrite not in (place_memory, chain_sweeps, blend_masked_stores, narrow_counts)
 )
 
 _CUBLAS = Step(select_products, arguments={"machine": GPU, "threads": False})

@@ -13,11 +13,6 @@
 #pragma clang diagnostic ignored "-Wpass-failed"  // a simd loop may stay scalar
 #endif
 
-// glibc has vector variants of these, but declares them only under -ffast-math.
-#if defined(__x86_64__) && !defined(__clang__) && __GLIBC__ == 2 && __GLIBC_MINOR__ >= 35
-__attribute__((simd("notinbranch"))) double hypot(double, double);
-#endif
-
 static inline int64_t min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
 
 #ifndef CMPLX
@@ -41,6 +36,24 @@ static inline void store_c128(double complex *place, double complex z) {
     ((double *)place)[1] = cimag(z);
 }
 
+static inline double multiply_add_f64(double a, double b, double c) {
+#ifdef __FP_FAST_FMA
+    return __builtin_fma(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+// |x + iy| as NumPy computes it for arrays. Unlike hypot, it needs no call.
+static inline double modulus_f64(double x, double y) {
+    const double a = fabs(x), b = fabs(y);
+    // An infinity counts before a NaN, and that before any number.
+    const int is_b = (b == (double)INFINITY) | ((a < (double)INFINITY) & !(a >= b));
+    const double major = is_b ? b : a, quotient = (is_b ? a : b) / major;
+    const double ratio = quotient < 1 ? quotient : 1;
+    return sqrt(multiply_add_f64(ratio, ratio, 1)) * major;
+}
+
 static void complex_abs_conj(double complex *restrict back, double complex *restrict dots,
                              double *restrict size, const double complex *restrict w,
                              const double complex *restrict z, const int64_t N) {
@@ -56,7 +69,7 @@ static void complex_abs_conj(double complex *restrict back, double complex *rest
         #pragma omp simd reduction(+:part_re, part_im, part_re_2, part_im_2)
         for (int64_t i = block; i < min_i64(block + 2048, N); ++i) {
             const double complex z_2 = cmul_c128(z[i], CMPLX(1e+200, 0.0));
-            size[i] = hypot(creal(z_2), cimag(z_2));
+            size[i] = modulus_f64(creal(z_2), cimag(z_2));
             const double complex t3 = conj(z[i]);
             store_c128(&back[i], cmul_c128(t3, CMPLX(0.0, 1.0)) + CMPLX(cimag(w[i]), 0.0));
             const double complex t4 = cmul_c128(t3, w[i]);

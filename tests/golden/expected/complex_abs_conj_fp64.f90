@@ -13,6 +13,19 @@ module complex_abs_conj_fp64_module
 
 contains
 
+  ! |x + iy| as NumPy computes it for arrays. Unlike hypot, it needs no call.
+  elemental real(dp) function modulus_f64(x, y) result(r)
+    real(dp), intent(in) :: x, y
+    real(dp) :: major, ratio
+    logical :: is_y
+    ! An infinity counts before a NaN, and that before any number.
+    is_y = abs(y) > huge(y) .or. (abs(x) <= huge(x) .and. .not. abs(x) >= abs(y))
+    major = merge(abs(y), abs(x), is_y)
+    ratio = merge(abs(x), abs(y), is_y)/major
+    ratio = merge(ratio, real(1, dp), ratio < 1)
+    r = sqrt(ratio*ratio + 1)*major
+  end function modulus_f64
+
   subroutine complex_abs_conj(back, dots, size_, w, z, N)
     integer(i64), value :: N
     complex(dp), intent(inout) :: back(0:N - 1), dots(0:1)
@@ -34,7 +47,7 @@ contains
       !$omp simd reduction(+:part_re, part_im, part_re_2, part_im_2) private(z_2, t3, t4, t5)
       do i = block_, min(block_ + 2048, N) - 1
         z_2 = z(i)*(1e+200_dp, 0.0_dp)
-        size_(i) = hypot(real(z_2), aimag(z_2))
+        size_(i) = modulus_f64(real(z_2), aimag(z_2))
         t3 = conjg(z(i))
         back(i) = t3*(0.0_dp, 1.0_dp) + cmplx(aimag(w(i)), 0.0_dp, dp)
         t4 = t3*w(i)

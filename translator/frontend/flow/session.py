@@ -98,7 +98,7 @@ class Session:
     # What an earlier trial has shown, for the next one to heed. See `kernel.py`.
     exact_sites: frozenset[Place] = frozenset()  # where a copy does not pass for an alias
     exact_loops: set[py.Stmt] = field(default_factory=set)  # whose sums may not round their starts
-    stand_ins: dict[str, str] = field(default_factory=dict)  # for arguments that a guard equates
+    stand_ins: dict[str, str | int] = field(default_factory=dict)  # what a guard equates sizes to
     result_dtypes: dict[str, DType] = field(default_factory=dict)  # of outputs that we make
     exactness: Exactness = field(default_factory=Exactness)
 

@@ -29,9 +29,10 @@ from dataclasses import replace
 
 from ndport.translator.analyses.context import rebuild_with_facts
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import INT, Expr, LongSum, Var
+from ndport.translator.ir.expressions import Expr, LongSum, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import Assign, Body, For, Let, Procedure, Program, Statement
+from ndport.translator.passes.common.loop_tools import in_blocks
 from ndport.translator.passes.common.rewriting import Substitution, map_procedures, rebuild
 from ndport.translator.passes.machine import CPU
 
@@ -76,7 +77,7 @@ def _procedure(procedure: Procedure) -> Procedure:
         outer = around[loop.var][1]
         shares_threads = any(each.schedule.collapse > at + 1 for at, each in enumerate(outer[::-1]))
         if loop.var not in short or shares_threads:
-            return (_in_blocks(loop, sums),)
+            return (in_blocks(loop, CPU.sum_block, lambda part: _in_parts(part, sums)),)
         return _in_parts(loop, [var for var in sums if outer and var in _long_sums(outer[-1])])
 
     return rebuild_with_facts(procedure, change)
@@ -111,24 +112,6 @@ def _long_sums(loop: For) -> list[Var]:
     if not _is_unit(loop):
         return []
     return [var for _, var in loop.schedule.reductions if isinstance(var, LongSum)]
-
-
-def _in_blocks(loop: For, sums: list[Var]) -> For:
-    block = Var("block", INT)
-    inner = replace(
-        loop,
-        start=block,
-        stop=sizes.minimum(sizes.add(block, CPU.sum_block), loop.stop),
-        schedule=replace(loop.schedule, threaded=None, collapse=1, dynamic=False),
-        comments=(),
-    )
-    return replace(
-        loop,
-        var=block,
-        step=sizes.size(CPU.sum_block),
-        body=_in_parts(inner, sums),
-        schedule=replace(loop.schedule, simd=False, collapse=1),
-    )
 
 
 def _in_parts(loop: For, sums: list[Var]) -> Body:

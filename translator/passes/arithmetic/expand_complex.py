@@ -8,7 +8,7 @@ Given `z: complex128[n], out[n]`, `expand_complex` turns
 into
 
     for i in range(n):  # independent, simd
-      out[i] = hypot(real(z[i]), imag(z[i]))
+      out[i] = modulus(real(z[i]), imag(z[i]))
 
 `exp(z)` becomes `exp(re) * (cos(im) + i sin(im))`. The real exponential is taken in quarters, so
 that it overflows only where the result does.
@@ -30,7 +30,7 @@ from ndport.translator.passes.common.rewriting import (
 
 def expand_complex(program: Program) -> Program:
     def change(loop: Statement) -> Body:
-        if not isinstance(loop, For) or not loop.schedule.simd:
+        if not isinstance(loop, For) or not loop.schedule.independent:
             return (loop,)
         if not all(isinstance(statement, Let | Assign | Store) for statement in loop.body):
             return (loop,)
@@ -70,7 +70,7 @@ class _Expander:
             return value
         real, imag = self._split(value.args[0])
         if value.name == "abs":
-            return ops.op("hypot", real, imag)
+            return ops.op("modulus", real, imag)
         return self._exp(self._named("re", real), self._named("im", imag))
 
     def _exp(self, real: Expr, imag: Expr) -> Expr:

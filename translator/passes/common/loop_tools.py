@@ -1,7 +1,9 @@
 """Small builders that the loop passes share."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from ndport.translator.analyses import costs
 from ndport.translator.ir import ops, sizes, traverse
@@ -19,6 +21,7 @@ from ndport.translator.ir.statements import (
     If,
     Label,
     Let,
+    Schedule,
     Statement,
 )
 from ndport.translator.passes.common.rewriting import Substitution, inherit, rebuild
@@ -115,3 +118,32 @@ def fresh_copy(body: Body, values: Mapping[Var, Expr] | None = None) -> Body:
 
 def without_comments(body: Body) -> Body:
     return rebuild(body, lambda statement: [replace(statement, comments=())])
+
+
+def in_blocks(loop: For, size: int, body_for: Callable[[For], Body]) -> For:
+    """A loop over blocks of a loop's trips, which has its threads. Its step must be 1.
+
+    `body_for` is given the loop over one block.
+    """
+    block = Var("block", INT)
+    part = replace(
+        loop,
+        start=block,
+        stop=sizes.minimum(sizes.add(block, size), loop.stop),
+        schedule=replace(loop.schedule, threaded=None, collapse=1, dynamic=False),
+        comments=(),
+    )
+    schedule = replace(loop.schedule, simd=False, collapse=1)
+    return replace(loop, var=block, step=sizes.size(size), body=body_for(part), schedule=schedule)
+
+
+def skipped_unless_any(loop: For, before: Body, flag: Expr) -> Body:
+    """First a loop over the same trips runs `before`, and notes whether the flag ever holds."""
+    seen = Var("any", np.dtype(np.uint8), mutable=True)
+    note = Assign(seen, ops.op("bitor", seen, ops.cast(flag, seen.dtype)))
+    # Compilers vectorise this by themselves, and without the setup of an OpenMP reduction.
+    scan = fresh_copy(
+        (replace(loop, body=(*before, note), schedule=Schedule(True, (("bitor", seen),))),)
+    )
+    zero = ops.const(0, seen.dtype)
+    return Let(seen, zero), *without_comments(scan), If(ops.op("ne", seen, zero), (loop,))

@@ -34,7 +34,19 @@ from ndport.translator.targets.common.survey import Survey
 SUPPORT = "c/support.c.j2"
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _BITWISE = {"bitand": "&", "bitor": "|", "bitxor": "^"}
-_ROUTINES = ("floordiv", "mod", "min", "max", "fmin", "fmax", "larger", "smaller", "wrap", "ratio")
+_ROUTINES = (
+    "floordiv",
+    "mod",
+    "min",
+    "max",
+    "fmin",
+    "fmax",
+    "larger",
+    "smaller",
+    "wrap",
+    "ratio",
+    "modulus",
+)
 
 
 def _is_literal(value: Expr) -> bool:
@@ -54,7 +66,6 @@ class CExpressions(ExpressionPrinter):
         self.support = Support(SUPPORT, self._vocabulary)
         self.headers = {"stdint", "stdio", "stdlib"}
         self.results: tuple[Var, ...] = ()  # passed by address
-        self.in_vector_loop = False
         self.vector_calls: set[tuple[str, DType]] = set()
 
     def _vocabulary(self, dtype: DType) -> dict[str, Any]:

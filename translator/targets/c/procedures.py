@@ -397,4 +397,4 @@ class CPrinter(StatementPrinter):
 def _calls_maths(loop: For) -> bool:
     """Whether it has the real functions that stand for complex ones."""
     found = (part for statement in loop.body for part in parts(statement))
-    return any(isinstance(part, Op) and part.name in ("sin", "hypot") for part in found)
+    return any(isinstance(part, Op) and part.name in ("sin", "hypot", "modulus") for part in found)

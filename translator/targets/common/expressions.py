@@ -107,6 +107,7 @@ class ExpressionPrinter(ABC):
 
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
+        self.in_vector_loop = False
         self.arranger = survey.arranger
         self.names: Mapping[Var | Buffer, str] = {}
         self.read: set[Var | Buffer] = set()  # by the text printed so far
@@ -121,8 +122,11 @@ class ExpressionPrinter(ABC):
                 return self.sum(self.arranger.polynomial(value))
             case Load():
                 self.read.add(value.buffer)
-                is_foreign = value.buffer in self.survey.foreign_bools
-                return self.truth_of_byte(value) if is_foreign else Code(self.element(value))
+                # GCC 12 vectorises a test of a byte, but no choice by a bool from memory.
+                is_byte = value.dtype == BOOL and self.in_vector_loop
+                if is_byte or value.buffer in self.survey.foreign_bools:
+                    return self.truth_of_byte(value)
+                return Code(self.element(value))
             case Op("interrupted", args):
                 return self.call(self.support.use("interrupted"), *args)
             case Op():

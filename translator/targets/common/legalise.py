@@ -51,7 +51,7 @@ from ndport.translator.ir.traverse import (
     variables,
     walk,
 )
-from ndport.translator.targets.common.simd_loops import keep_cosines_apart, with_plain_accumulators
+from ndport.translator.targets.common.simd_loops import respelled
 from ndport.translator.targets.common.survey import mentions
 
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
@@ -149,7 +149,7 @@ class _Legaliser:
             case For(schedule=schedule) if schedule.threaded == FALSE:
                 statement = replace(statement, schedule=replace(schedule, threaded=None))
         if isinstance(statement, For) and statement.schedule.simd:
-            return with_plain_accumulators(keep_cosines_apart(statement))
+            return respelled(statement)
         return (statement,)
 
     def _call(self, call: Call) -> Call:

@@ -1,17 +1,21 @@
 """Respells simd loops where the plain form keeps compilers from vectorising them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ndport.translator.ir import ops
-from ndport.translator.ir.expressions import BOOL, Const, Expr, Op, Var
-from ndport.translator.ir.statements import Assign, Body, For, Let, Statement
+from ndport.translator.ir.expressions import BOOL, Const, Expr, Load, Op, Select, Var
+from ndport.translator.ir.statements import Assign, Body, For, If, Let, Statement, Store
 from ndport.translator.ir.traverse import (
     map_bodies,
     map_expressions,
     map_operands,
+    operands,
+    read_expressions,
+    substitute,
     variables,
     walk,
 )
@@ -25,7 +29,15 @@ def _rewritten(body: Body, change: Callable[[Statement], Body]) -> Body:
     return tuple(map_bodies(new, lambda inner: _rewritten(inner, change)) for new in changed)
 
 
-def keep_cosines_apart(loop: For) -> For:
+def respelled(loop: For) -> Body:
+    statements = _with_plain_accumulators(_keep_cosines_apart(loop))
+    return tuple(
+        _with_updates_last(_with_narrow_loads_first(each)) if isinstance(each, For) else each
+        for each in statements
+    )
+
+
+def _keep_cosines_apart(loop: For) -> For:
     """GCC merges sin(x) and cos(x) into one call that it cannot vectorise, but not cos(x + 0)."""
 
     def expression(value: Expr) -> Expr:
@@ -40,7 +52,7 @@ def keep_cosines_apart(loop: For) -> For:
     return replace(loop, body=_rewritten(loop.body, lambda s: (map_expressions(s, expression),)))
 
 
-def with_plain_accumulators(loop: For) -> Body:
+def _with_plain_accumulators(loop: For) -> Body:
     """Only real and integer reductions vectorise, so flags and complex sums become those."""
     before: list[Statement] = []
     after: list[Statement] = []
@@ -97,3 +109,85 @@ def _split(loop: For, combiner: str, total: Var) -> tuple[For, list[Var], Expr]:
     schedule = replace(loop.schedule, reductions=(*kept, *((plain, var) for var in partials)))
     value = ops.op("ne", *partials, Const(0, dtype)) if is_flag else ops.op("complex", *partials)
     return replace(loop, body=_rewritten(loop.body, change), schedule=schedule), partials, value
+
+
+def _with_narrow_loads_first(loop: For) -> For:
+    """C's `&&` and `?:` make a load conditional, and AVX2 has no masked load of under 4 bytes."""
+
+    def change(statement: Statement) -> Body:
+        if not isinstance(statement, Let | Assign | Store | If):
+            return (statement,)
+        values = read_expressions(statement)
+        loads = (load for value in values for load in _narrow_loads(value, False))
+        names: dict[Expr, Var] = {load: Var("", load.dtype) for load in loads}
+
+        def named(value: Expr) -> Expr:
+            return names[value] if value in names else map_operands(value, named)
+
+        return (
+            *map(Let, names.values(), names),
+            map_expressions(statement, named) if names else statement,
+        )
+
+    return replace(loop, body=_rewritten(loop.body, change))
+
+
+def _narrow_loads(value: Expr, is_conditional: bool) -> Iterator[Load]:
+    match value:
+        case Load():
+            yield from [value] if is_conditional and value.dtype.itemsize < 4 else []
+        case Select(condition, guarded=True):
+            yield from _narrow_loads(condition, is_conditional)
+        case _:
+            for at, operand in enumerate(operands(value)):
+                yield from _narrow_loads(operand, is_conditional or (at > 0 and _branches(value)))
+
+
+def _branches(value: Expr) -> bool:
+    return isinstance(value, Select) or (isinstance(value, Op) and value.name in ("and", "or"))
+
+
+def _with_updates_last(loop: For) -> For:
+    """Each trip updates each accumulator once, after all of its tests.
+
+    Where two tests are related, GCC 12 otherwise copies an update into one path, reads the
+    accumulator there with a masked load, and runs off the end of its lanes on the stack.
+    """
+    tests = [
+        each for each in walk(loop.body) if isinstance(each, If) or any(map(_branches, parts(each)))
+    ]
+    if len(tests) < 2 or not loop.schedule.reductions:
+        return loop
+    combiners = {total: combiner for combiner, total in loop.schedule.reductions}
+    uses = {total: [x for x in walk(loop.body) if total in mentions(x)] for total in combiners}
+    first: list[Statement] = []
+    last: list[Statement] = []
+    body = loop.body
+    for total, combiner in combiners.items():
+        updates = [each for each in uses[total] if not isinstance(each, For)]
+        term = _term(updates[0], combiner, total) if len(updates) == 1 else None
+        is_once = term is not None and any(each is updates[0] for each in loop.body)
+        trip = Var("", total.dtype, mutable=not is_once)
+        if is_once:
+            named = Let(trip, term, comments=updates[0].comments)
+            body = tuple(
+                named if _term(each, combiner, total) is not None else each for each in body
+            )
+        else:
+            first.append(Let(trip, ops.identity(combiner, total.dtype)))
+            body = _rewritten(body, partial(_redirected, total, trip))
+        last.append(Assign(total, ops.op(combiner, total, trip)))
+    return replace(loop, body=(*first, *body, *last))
+
+
+def _redirected(old: Var, new: Var, statement: Statement) -> Body:
+    statement = map_expressions(statement, lambda value: substitute(value, {old: new}))
+    if isinstance(statement, For):
+        kept = tuple(
+            (name, new if var is old else var) for name, var in statement.schedule.reductions
+        )
+        return (replace(statement, schedule=replace(statement.schedule, reductions=kept)),)
+    is_update = isinstance(statement, Assign) and statement.var is old
+    return (
+        replace(statement, var=new) if isinstance(statement, Assign) and is_update else statement,
+    )

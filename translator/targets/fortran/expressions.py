@@ -219,7 +219,7 @@ class FortranExpressions(ExpressionPrinter):
                 return self.infix(left, "/", right, Binding.PRODUCT)
             case "mod", (_, Const(int(divisor))) if dtype == signed and divisor > 0:
                 return self.call("modulo", *args)
-            case "ratio", (left, _):
+            case "ratio" | "modulus", (left, _):
                 dtype = left.dtype
             case "rem", _ if dtype == signed:
                 return self.call("mod", *args)

@@ -301,8 +301,10 @@ class FortranPrinter(StatementPrinter):
         return [line for part in reversed(parts) for line in part]
 
     def _for(self, loop: For, tail: Tail) -> Lines:
-        declared = len(self._locals)
+        declared, was_vector = len(self._locals), self.expressions.in_vector_loop
+        self.expressions.in_vector_loop |= loop.schedule.simd
         body = self.loop_body(loop, tail)
+        self.expressions.in_vector_loop = was_vector
         private: list[str] = []
         if loop.schedule.simd or loop.schedule.threaded is not None:
             shared_out = {self.names[outer.var] for outer in collapsed(loop)}

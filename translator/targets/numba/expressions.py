@@ -119,6 +119,8 @@ class NumbaExpressions(ExpressionPrinter):
             codes = map(self.code, args)
             texts = (c.text if c.binding == binding else c.at(Binding.NOT) for c in codes)
             return joined(f" {name} ", binding, *texts)
+        if name == "modulus":
+            return self.call("np.hypot", *args)
         if name == "ratio":
             return self._routine(name, value)
         if kind in "iu":

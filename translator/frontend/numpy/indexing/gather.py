@@ -106,6 +106,8 @@ def _checked_mask(b: Builder, view: View, entry: IndexArray) -> View:
         wanted = view.shape[axis]
         if not b.facts.equal(given, wanted):
             fits = compare("eq", given, wanted)
+            if b.hopes.are_free:
+                b.hope(fits)  # then the loops over the mask and the array are one
             b.require(
                 fits if b.facts.positive(given) else ops.any_of(fits, compare("eq", given, 0)),
                 "IndexError",
