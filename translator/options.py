@@ -6,6 +6,8 @@ from typing import Any, Literal, TypeAlias
 
 TARGETS = ("c", "cpp", "fortran")  # the default ones, which share one optimised program
 ALL_TARGETS = (*TARGETS, "cuda", "numba")
+# In a binding, for the runtime's module of the host's routines, whose path is known only there.
+HOST_LINK_FLAG = "-lndport_host"
 
 Setting: TypeAlias = bool | int | str
 Settings: TypeAlias = tuple[tuple[str, Setting], ...]  # by `Parameter.key`
@@ -24,6 +26,7 @@ class Options:
     settings: Settings = ()  # in place of the defaults
     target_settings: tuple[tuple[str, Settings], ...] = ()  # for one target, in place of those
     hosted: bool = False  # `jit` or `load` calls the code, and passes what `Returns` asks for
+    host_routines: bool = False  # the code may call NumPy's own routines, so only Python can run it
     line_directives: bool = False  # `#line` in C and C++
     verify_ir: bool = False  # run the IR verifier after every pass
     keep_programs: bool = False  # fill `Translation.lowered`, which is large and cannot be pickled

@@ -7,9 +7,10 @@ from typing import TypeAlias
 
 from ndport.translator.analyses.effects import EffectAnalysis, declared
 from ndport.translator.ir import sizes, traverse
-from ndport.translator.ir.expressions import Buffer, Expr, Load, Var
+from ndport.translator.ir.expressions import INT, Buffer, Expr, Load, Var
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.statements import (
+    Address,
     Axis,
     Body,
     Call,
@@ -104,6 +105,14 @@ def access_on_axes(element: Load, axes: Iterable[Axis], writes: bool = False) ->
     return access
 
 
+def _access_of_row(address: Address) -> Access:
+    buffer, writes = address.start.buffer, address.access == "write"
+    if len(buffer.shape) < 2:
+        return Access(None, writes)
+    along = Axis(Var("", INT), buffer.shape[-1])
+    return access_on_axes(Load(buffer, (*address.start.indices[:-1], along.var)), [along], writes)
+
+
 class AccessAnalysis:
     """Footprints as seen from outside: buffers that are declared inside are left out."""
 
@@ -133,7 +142,11 @@ class AccessAnalysis:
                     yield buffer, access
 
     def _accesses(self, statement: Statement) -> Iterator[tuple[Buffer, Access]]:
-        if isinstance(statement, Call | LibraryCall | Resize):
+        if isinstance(statement, LibraryCall) and statement.provider == "host":
+            for arg in statement.args:
+                if isinstance(arg, Address):
+                    yield arg.start.buffer, _access_of_row(arg)
+        elif isinstance(statement, Call | LibraryCall | Resize):
             effects = self.effects.of(statement)
             buffers = [symbol for symbol in effects.uses if isinstance(symbol, Buffer)]
             for buffer in sorted(buffers, key=lambda each: each.serial):

@@ -9,7 +9,16 @@ from ndport.translator.analyses.context import defines_size
 from ndport.translator.analyses.effects import state
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import FLOAT, TRUE, Expr, Var
-from ndport.translator.ir.statements import Body, Call, For, Let, Statement, While
+from ndport.translator.ir.statements import (
+    Address,
+    Body,
+    Call,
+    For,
+    Let,
+    LibraryCall,
+    Statement,
+    While,
+)
 
 # From trip counts, which are visible before the statement, to the cost for each of their product.
 Work: TypeAlias = Counter[tuple[Expr, ...]]
@@ -24,6 +33,8 @@ def work(statement: Statement) -> Work:
     for body in traverse.bodies(statement):
         total += _of_body(body)
     match statement:
+        case LibraryCall(args=(Address(start), *_), provider="host") if start.buffer.shape:
+            return _repeated(Counter({(): thresholds.CALL_COST}), start.buffer.shape[-1])
         case While():
             return _repeated(total, _UNKNOWN_TRIPS)
         case For(var):

@@ -25,7 +25,7 @@ from ndport.translator.ir.expressions import (
     Select,
 )
 
-_Result: TypeAlias = Literal["same", "bool", "real", "complex", "int", "float"]
+_Result: TypeAlias = Literal["same", "bool", "real", "complex", "int", "float", "bits"]
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,7 @@ PRIMITIVES: dict[str, Primitive] = {
     **_family(1, "f", floor=np.floor, ceil=np.ceil, trunc=np.trunc, rint=np.rint),
     **_family(1, "f", "bool", isnan=np.isnan, isinf=np.isinf, isfinite=np.isfinite),
     **_family(1, "f", "bool", signbit=np.signbit),
+    **_family(1, "f", "bits", float_bits=lambda x: x.view(f"i{x.dtype.itemsize}")),
     **_family(1, "c", "real", real=np.real, imag=np.imag),
     **_family(1, "c", conj=np.conj),
     **_family(2, "f", "complex", complex=complex),
@@ -138,6 +139,8 @@ def result_dtype(name: str, *args: Expr) -> DType:
             return INT
         case "float":
             return FLOAT
+        case "bits":
+            return np.dtype(f"i{args[0].dtype.itemsize}")
 
 
 def op(name: str, *args: Expr) -> Expr:

@@ -207,14 +207,19 @@ class Address:
 
 @dataclass(frozen=True)
 class LibraryCall(Statement):
-    """A BLAS or LAPACK subroutine such as "dgemm", in the Fortran convention.
+    """A subroutine of a library, such as BLAS's "dgemm", in the Fortran convention.
 
     A string is a character flag. An expression is an input, passed as the address of a copy in
     its own dtype, so that a dimension is an int32.
+
+    The providers "host" and "python" are the process that calls the kernel. A routine of the first
+    keeps to the rows that its addresses start in, and any thread may call it. One of the second
+    takes the GIL, so only the caller's own thread may.
     """
 
     routine: str
     args: tuple[str | Expr | Address, ...]
+    provider: Literal["blas", "cub", "host", "python"] = "blas"
 
 
 Body: TypeAlias = tuple[Statement, ...]

@@ -35,7 +35,7 @@ from ndport.translator.passes.cleanup.structure_control import (
     restore_while_conditions,
 )
 from ndport.translator.passes.cuda.expand_reductions import expand_reductions
-from ndport.translator.passes.cuda.library_calls import batch_products, call_sorts
+from ndport.translator.passes.cuda.library_calls import batch_products
 from ndport.translator.passes.cuda.prepare_loops import fuse_free_loops, restore_updates
 from ndport.translator.passes.cuda.spread_nests import spread_nests
 from ndport.translator.passes.cuda.widen_nests import sink_serial_loops, split_narrow_loops
@@ -122,7 +122,7 @@ _CUBLAS = Step(select_products, arguments={"machine": GPU, "threads": False})
 _FUSE_FOR_CUDA = (fuse_free_loops, split_narrow_loops, shrink_temporaries)
 
 CUDA: Pipeline = (
-    *always(call_sorts, remove_jumps),
+    *always(remove_jumps),
     *_AS_WRITTEN,
     # Whole-array statements.
     *when("optimise", inline_producers, hoist_computes, drop_copies),

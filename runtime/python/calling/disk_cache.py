@@ -14,6 +14,7 @@ import numpy as np
 from ndport.runtime.base.results import debugging
 from ndport.runtime.base.version import installation_stamp
 from ndport.runtime.native.library_cache import cache_folder, unwritable
+from ndport.runtime.python.calling import host_routines
 from ndport.runtime.python.calling.copy_safety import LayoutUse, layout_use
 from ndport.runtime.python.calling.shim import building_meanwhile, shim_module
 from ndport.translator.diagnostics import Diagnostic, Refusal
@@ -46,9 +47,8 @@ class DiskCache:
         """`text` is the kernel's source, if that is in no file."""
         self.options, self.text = options, text
         signature = replace(signature, presets={}, returns=Returns())
-        key = _digest(
-            repr((signature, options, text, np.__version__, installation_stamp())).encode()
-        )
+        surroundings = np.__version__, installation_stamp(), host_routines.is_wanted()
+        key = _digest(repr((signature, options, text, *surroundings)).encode())
         self.folder = cache_folder() / "python" / key
         source = signature.source if text is None else self.folder / signature.source.name
         self.signature = replace(signature, source=source)
@@ -58,7 +58,11 @@ class DiskCache:
         paths = list(self.folder.glob("*.translated"))
         for path in sorted(paths, key=lambda path: (path.stem == _GENERAL, _age(path))):
             found = _read(path)
-            if isinstance(found, Translated) and found.sources == _digests(*found.sources):
+            if (
+                isinstance(found, Translated)
+                and found.sources == _digests(*found.sources)
+                and host_routines.can_link(found.signature, found.files)
+            ):
                 yield found
 
     def translate(self, presets: Presets) -> Translated:
@@ -82,8 +86,12 @@ class DiskCache:
         with building_meanwhile(shim_module):
             from ndport.translator.translation import translate
 
+            guided = replace(self.signature, presets=presets)
             options = replace(self.options, verify_ir=debugging())
-            made = translate(replace(self.signature, presets=presets), options)
+            borrows = options.hosted and host_routines.is_wanted()
+            made = translate(guided, replace(options, host_routines=borrows))
+            if not host_routines.can_link(made.signature, made.files):
+                made = translate(guided, options)
         paths = made.signature.returns.sources if made.signature.returns else ()
         use = layout_use(paths)
         return Translated(made.signature, made.files, made.warnings, use, _digests(*paths))

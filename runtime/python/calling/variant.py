@@ -16,6 +16,7 @@ from ndport.runtime.native.library_cache import build_library
 from ndport.runtime.native.toolchains import Toolchain, find_toolchain
 from ndport.runtime.python.calling.argument_layout import MISS, ArgumentLayout
 from ndport.runtime.python.calling.disk_cache import Translated
+from ndport.runtime.python.calling.host_routines import with_host_library
 from ndport.runtime.python.calling.interrupts import host_values, interruptibly
 from ndport.runtime.python.calling.plans.planner import Planner
 from ndport.runtime.python.calling.shim import (
@@ -75,6 +76,7 @@ class Variant:
 
 
 def _link_flags(needed: list[str], toolchain: Toolchain) -> list[str]:
+    needed = with_host_library(needed)
     is_gnu = Path(toolchain.command[0]).name.startswith(("gcc", "g++", "gfortran"))
     if "-fopenmp" in needed and is_gnu and sys.platform == "linux":
         return [str(SOURCES / "serial_regions.c"), "-Wl,--wrap=GOMP_parallel", *needed]

@@ -129,3 +129,32 @@ def lapack(routine: str, *args: Array) -> None:
     becomes the address of its first element.
     """
     raise NotImplementedError(f"{routine} can be called only from translated code")
+
+
+def has_host() -> bool:
+    """Whether the output may call NumPy's own routines: under `jit` and `load`, on the CPU."""
+    return False
+
+
+def host(routine: str, *args: Array, takes_gil: bool = False) -> None:
+    """Calls a routine of `templates/python/host/`, for the dtype of the first array.
+
+    Arguments are passed as by `lapack`, but integers become int64. Threads may call a routine that
+    does not take the GIL, and it must keep to the row of each array that it is given.
+    """
+    raise NotImplementedError(f"{routine} can be called only from translated code")
+
+
+def on_card() -> bool:
+    """Whether the output is CUDA, where a serial algorithm would get one slow thread."""
+    return False
+
+
+def cub(routine: str, *args: Array) -> None:
+    """Calls a routine of CUDA's support file that rests on CUB. Arguments are as for `host`."""
+    raise NotImplementedError(f"{routine} can be called only from translated code")
+
+
+def float_bits(x: Array) -> Array:
+    """The bits of a NumPy float, as a signed integer of the same width."""
+    return x.view(f"i{x.dtype.itemsize}")

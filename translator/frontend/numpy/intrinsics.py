@@ -19,7 +19,7 @@ from ndport.translator.frontend.numpy.operands.arguments import as_axes, as_axis
 from ndport.translator.frontend.numpy.operands.assignment import masked_assign
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import BOOL, FALSE, Expr
+from ndport.translator.ir.expressions import BOOL, FALSE, INT, DType, Expr
 
 _TYPE_LETTERS = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
 
@@ -132,14 +132,45 @@ def uses_blas(b: Builder) -> bool:
 def lapack(b: Builder, routine: str, *args: Value) -> None:
     first = next(arg for arg in args if isinstance(arg, View))
     name = routine.replace("?", _TYPE_LETTERS[first.dtype.name])
-    b.emit(ir.LibraryCall(name, tuple(map(_fortran_argument, args))))
+    b.emit(ir.LibraryCall(name, _passed(args, np.dtype(np.int32))))
 
 
-def _fortran_argument(value: Value) -> str | Expr | ir.Address:
+@rule("intrinsics.has_host")
+def has_host(b: Builder) -> bool:
+    return b.options.host_routines and not on_card(b)
+
+
+@rule("intrinsics.host")
+def host(b: Builder, routine: str, *args: Value, takes_gil: bool = False) -> None:
+    dtype = next(arg.dtype for arg in args if isinstance(arg, View))
+    name = f"numpy_{routine}_{dtype.kind}{8 * dtype.itemsize}"
+    b.emit(ir.LibraryCall(name, _passed(args, INT), "python" if takes_gil else "host"))
+
+
+@rule("intrinsics.on_card")
+def on_card(b: Builder) -> bool:
+    return b.options.targets == ("cuda",)
+
+
+@rule("intrinsics.cub")
+def cub(b: Builder, routine: str, *args: Value) -> None:
+    b.emit(ir.LibraryCall(routine, _passed(args, INT), "cub"))
+
+
+@rule("intrinsics.float_bits")
+def float_bits(b: Builder, x: Value) -> Value:
+    return scalar(ops.op("float_bits", expr_of(x)))
+
+
+def _passed(args: tuple[Value, ...], integer: DType) -> tuple[str | Expr | ir.Address, ...]:
+    return tuple(_fortran_argument(arg, integer) for arg in args)
+
+
+def _fortran_argument(value: Value, integer: DType) -> str | Expr | ir.Address:
     if isinstance(value, str):
         return value
     if isinstance(value, View):
         start = value.element((sizes.ZERO,) * value.ndim)
         return ir.Address(start, "write" if value.writeable else "read")
     number = expr_of(value)
-    return ops.cast(number, np.dtype(np.int32)) if number.dtype.kind in "iu" else number
+    return ops.cast(number, integer) if number.dtype.kind in "iu" else number

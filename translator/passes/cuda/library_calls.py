@@ -1,12 +1,4 @@
-"""Hands sorts to CUB, and loops of matrix products to one batched call of cuBLAS.
-
-Given `rows[n, m]` with `name = sort_rows`, `call_sorts` turns
-
-    alloc spare: float64[m]
-
-into
-
-    sort_each_row(write &rows[0, 0], n, m)
+"""Hands loops of matrix products to one batched call of cuBLAS.
 
 Given `a[9, 16], b[16], c[9, 16]`, `batch_products` turns
 
@@ -17,8 +9,7 @@ into
 
     dgemm_batched('N', 'N', 4, 4, 4, 1.0, read &a[0, 0], 4, read &b[0], 4, 0.0, write &c[0, 0], 4, 16, 0, 16, 9)
 
-A sort is recognised as the library's own procedure, and its whole body is replaced. A batch is
-legal as the loop is independent; the call gains a stride for each matrix, and a count.
+It is legal as the loop is independent; the call gains a stride for each matrix, and a count.
 """  # noqa: E501
 
 from dataclasses import replace
@@ -26,14 +17,12 @@ from dataclasses import replace
 from ndport.translator.analyses import costs
 from ndport.translator.analyses.effects import state
 from ndport.translator.ir import sizes, traverse
-from ndport.translator.ir.expressions import Expr, Load
+from ndport.translator.ir.expressions import Expr
 from ndport.translator.ir.statements import (
     Address,
-    Alloc,
     Body,
     For,
     LibraryCall,
-    Procedure,
     Program,
     Statement,
 )
@@ -41,38 +30,12 @@ from ndport.translator.passes.common.rewriting import (
     Substitution,
     inherit,
     map_procedure_bodies,
-    map_procedures,
     rebuild,
 )
 
 # The BLAS and LAPACK routines that cuBLAS and cuSOLVER have, without their type letter.
 ROUTINES = ("gemm", "gemv", "trsm", "trsv", "getrf", "potrf")
 _GEMM_ARGUMENTS = 13
-_SORT = "sort_rows"  # the procedure of `frontend.library.ordering.sorting`
-
-
-def call_sorts(program: Program) -> Program:
-    """Replace the body of the library's procedure that sorts the rows of a matrix."""
-
-    def change(procedure: Procedure) -> Procedure:
-        if not procedure.name.startswith(_SORT) or not _is_from_library(procedure):
-            return procedure
-        starts = [Load(each, (sizes.ZERO,) * len(each.shape)) for each in procedure.buffers]
-        routine = "sort_each_row" if len(starts) == 1 else "sort_with_order"
-        arguments = (*(Address(start, "write") for start in starts), *procedure.buffers[0].shape)
-        origins = next((each.origins for each in traverse.walk(procedure.body) if each.origins), ())
-        return replace(procedure, body=(LibraryCall(routine, arguments, origins=origins),))
-
-    return map_procedures(program, change)
-
-
-def _is_from_library(procedure: Procedure) -> bool:
-    """Its statements all stand for the user's call, and no single line of Python names a buffer."""
-    inside = list(traverse.walk(procedure.body))
-    places = {each.origins for each in inside if each.origins}
-    return len(places) <= 1 and any(
-        isinstance(s, Alloc) and s.buffer.name == "spare" for s in inside
-    )
 
 
 def batch_products(program: Program) -> Program:

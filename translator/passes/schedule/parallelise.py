@@ -74,7 +74,7 @@ def parallelise(
 ) -> Program:
     accesses = AccessAnalysis(EffectAnalysis(program))
     statements = (each for p in program.procedures for each in walk_beside_threads(p.body))
-    uses_blas = any(isinstance(statement, LibraryCall) for statement in statements)
+    uses_blas = any(isinstance(s, LibraryCall) and s.provider == "blas" for s in statements)
     least_work = machine.thread_work_beside_blas if uses_blas else machine.thread_work
     depths = _call_depths(program)
     leaves = {

@@ -26,6 +26,7 @@ from ndport.translator.ir.statements import (
     Procedure,
     Resize,
     Schedule,
+    Statement,
 )
 from ndport.translator.passes.common.loop_tools import walk_beside_threads
 from ndport.translator.passes.machine import Candidates, Machine
@@ -61,7 +62,7 @@ class Threader:
         calls = [statement for statement in inside if isinstance(statement, Call)]
         if any(call.procedure not in self.leaves for call in calls):
             return replace(schedule, obstacle="it calls a helper that allocates or may fail")
-        if any(isinstance(statement, LibraryCall) for statement in inside):
+        if any(map(_needs_own_thread, inside)):
             return replace(schedule, obstacle="the library that it calls has the threads")
         counts, cost = work.main_term(work.work(loop))
         # A call of something like a matrix product outweighs the rest, whatever its sizes.
@@ -134,12 +135,17 @@ class Threader:
 def is_leaf(procedure: Procedure, effects: EffectAnalysis) -> bool:
     """Whether threads may call it: it cannot fail, and neither calls nor uses the heap."""
     capacities = Capacities(procedure)
-    if any(isinstance(s, Call | LibraryCall | Resize) for s in walk_beside_threads(procedure.body)):
+    inside = walk_beside_threads(procedure.body)
+    if any(isinstance(each, Call | Resize) or _needs_own_thread(each) for each in inside):
         return False
     return not effects.summary(procedure.name).fails and not any(
         isinstance(statement, Alloc) and capacities.of(statement.buffer, facts) is None
         for statement, facts in walk_with_facts(procedure.body, capacities.facts)
     )
+
+
+def _needs_own_thread(statement: Statement) -> bool:
+    return isinstance(statement, LibraryCall) and statement.provider != "host"
 
 
 def _depth_of(procedure: Procedure) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ndport.translator.ir.expressions import Buffer, Var
 from ndport.translator.ir.statements import Program
-from ndport.translator.options import Options
+from ndport.translator.options import HOST_LINK_FLAG, Options
 from ndport.translator.signature import Argument, extent_text
 from ndport.translator.targets.common.comments import heading_lines
 from ndport.translator.targets.common.layout import printable
@@ -87,7 +87,12 @@ def binding(survey: Survey, options: Options) -> str:
     signature = survey.program.signature
     constants = [is_const(survey, buffer) for buffer in survey.program.entry.buffers]
     constants += [True] * len(survey.program.entry.scalars)
-    needs = {"-fopenmp": survey.threaded, "-lopenblas": survey.routines, "-lm": survey.needs_maths}
+    needs = {
+        "-fopenmp": survey.threaded,
+        "-lopenblas": "blas" in survey.providers,
+        HOST_LINK_FLAG: survey.providers & {"host", "python"},
+        "-lm": survey.needs_maths,
+    }
     document = {
         "kernel": signature.kernel,
         "symbol": signature.base,

@@ -95,6 +95,7 @@ class Survey:
         self.codes = {memory: OUT_OF_MEMORY}
         self.tables: dict[Buffer, None] = {}
         self.routines: dict[str, list[Parameter]] = {}
+        self.providers: set[str] = set()  # of those routines
         self.counters: set[Var] = set()
         self.arranger = Arranger(self.counters)
         self.written: set[Buffer] = set()
@@ -136,6 +137,7 @@ class Survey:
                     self.tables |= {b: None for b in statement.buffers if b.data is not None}
                 case LibraryCall():
                     note_call(self.routines, statement)
+                    self.providers.add(statement.provider)
                     addresses = [arg for arg in statement.args if isinstance(arg, Address)]
                     self.written.update(a.start.buffer for a in addresses if a.access == "write")
             for part in parts(statement):

@@ -43,4 +43,4 @@ def _evaluated(signature: Signature, options: Options) -> tuple[Program, tuple[D
 
 def _routines(program: Program) -> Iterator[str]:
     statements = (each for procedure in program.procedures for each in walk(procedure.body))
-    return (each.routine for each in statements if isinstance(each, LibraryCall))
+    return (s.routine for s in statements if isinstance(s, LibraryCall) and s.provider == "blas")

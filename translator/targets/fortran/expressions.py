@@ -242,6 +242,8 @@ class FortranExpressions(ExpressionPrinter):
             return joined("**", Binding.PREFIX, *texts)
         if name == "complex":
             return Code(called("cmplx", *map(self.text, args), self.kind(dtype)))
+        if name == "float_bits":
+            return Code(called("transfer", self.text(args[0]), f"0_{self.kind(value.dtype)}"))
         if name in _INTRINSICS:
             return self.call(_INTRINSICS[name], *args)
         routine = f"c_{name}" if name in _FROM_C else {"fmod": "remainder"}.get(name, name)

@@ -131,6 +131,9 @@ class NumbaExpressions(ExpressionPrinter):
             return self.arithmetic(value)
         if name in ("floordiv", "mod", "min", "max", "fmin", "fmax"):
             return self._routine(name, value)
+        if name == "float_bits":
+            number = self._converted(self.code(args[0]), args[0].dtype).text
+            return Code(f"{number}.view({type_name(value.dtype)})")
         if name in ("real", "imag"):
             return Code(f"{self.operand(args[0], Binding.ATOM)}.{name}")
         if name == "pow":

@@ -4,7 +4,11 @@ import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
     Array,
+    cub,
+    has_host,
+    host,
     implements,
+    on_card,
     procedure,
     refuse,
     require,
@@ -56,6 +60,16 @@ def _merge_runs(keys: Array, order: Array, merged: Array, merged_order: Array, w
 def sort_rows(keys: Array, order: Array = None) -> None:
     """Merge sort of each row in place; the rows of `order` are permuted alike."""
     count = keys.shape[1]
+    if on_card():
+        if order is None:
+            cub("sort_each_row", keys, len(keys), count)
+        else:
+            cub("sort_with_order", keys, order, len(keys), count)
+        return
+    if has_host() and order is None and keys.dtype.kind != "f":
+        for row in range(len(keys) if count else 0):
+            host("sort", keys[row], count)
+        return
     spare = np.empty(count, keys.dtype)
     spare_order = None if order is None else np.empty(count, np.int64)
     for row in range(len(keys)):

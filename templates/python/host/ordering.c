@@ -1,0 +1,46 @@
+/* Sorting and selection, which NumPy has in vector instructions. */
+
+static PyArray_SortFunc *sorts[NPY_NTYPES_LEGACY];
+
+static int find_sort(int type) {
+    PyArray_Descr *dtype = PyArray_DescrFromType(type);
+    if (!dtype) return 0;
+    sorts[type] = PyDataType_GetArrFuncs(dtype)->sort[NPY_QUICKSORT];
+    Py_DECREF(dtype);
+    if (!sorts[type]) PyErr_SetString(PyExc_ImportError, "this NumPy does not export its sorts");
+    return sorts[type] != NULL;
+}
+
+static int find_sorts(void) {
+#define FIND(suffix, type) &&find_sort(type)
+    return 1 FOR_REAL_TYPES(FIND);
+}
+
+/* A sort of numbers allocates nothing and ignores its last argument, so any thread may call it. */
+#define SORT(suffix, type)                                          \
+    void numpy_sort_##suffix##_(void *keys, const int64_t *count) { \
+        if (*count > 1) sorts[type](keys, *count, NULL);            \
+    }
+FOR_REAL_TYPES(SORT)
+
+/* Partitions each row in place. NumPy offers this only on array objects, which need the GIL. */
+static int partition(int type, void *keys, npy_intp rows, npy_intp length, npy_intp kth) {
+    const PyGILState_STATE state = PyGILState_Ensure();
+    npy_intp shape[] = {rows, length};
+    PyObject *matrix = PyArray_SimpleNewFromData(2, shape, type, keys);
+    PyObject *place = matrix ? PyArray_SimpleNewFromData(0, NULL, NPY_INTP, &kth) : NULL;
+    const int done = place && PyArray_Partition((PyArrayObject *)matrix, (PyArrayObject *)place, 1,
+                                                NPY_INTROSELECT) == 0;
+    if (!done) PyErr_Clear();
+    Py_XDECREF(place);
+    Py_XDECREF(matrix);
+    PyGILState_Release(state);
+    return done;
+}
+
+#define PARTITION(suffix, type)                                                              \
+    void numpy_partition_##suffix##_(void *keys, const int64_t *rows, const int64_t *length, \
+                                     const int64_t *kth, int64_t *done) {                    \
+        *done = partition(type, keys, *rows, *length, *kth);                                 \
+    }
+FOR_REAL_TYPES(PARTITION)
