@@ -272,3 +272,8 @@ def test_our_own_tests_do_not_overflow_where_the_user_s_numbers_fit():
 
     a = np.uint8([3])
     assert_like_python(narrow, [(a, np.array(pair)) for pair in ([MOST] * 2, [LEAST] * 2, [5, 7])])
+
+
+def test_a_list_of_unsigned_integers_does_not_wrap():
+    fitting, beyond = np.uint64([1, MOST]), np.uint64([1, 2**63])
+    assert_like_python(lambda a: a.tolist(), [(fitting,), (fitting[:0],)], [(beyond,)])

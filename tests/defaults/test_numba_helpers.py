@@ -44,14 +44,14 @@ def in_child(test):
 
 @in_child
 def test_narrow_types_are_promoted_as_numba_promotes_them():
-    from numba import njit
+    from numba import njit, prange
 
     @njit
     def on_numbers(small, counts, x):
         best = 0
-        for value in small:
-            if value > best:
-                best = value
+        for i in prange(len(small)):
+            if small[i] > best:
+                best = small[i]
         small[0] = small[0] + small[1]
         wide = counts[0] + counts[1], counts[0] << 4, best - small[1] - small[1], sum(counts)
         return wide, x[0] * 0.1, x[0] > 0.1, max(x[0], 0), (x[0] > 0) + (x[1] > 0)

@@ -130,6 +130,8 @@ class Literals(ABC):
             defaults = self.expression(tuple(value._field_defaults.values()))
             maker = f"{self.module('collections')}.namedtuple"
             return f"{maker}({value.__name__!r}, {value._fields!r}, defaults={defaults})"
+        if value is getattr(sys.modules.get("numba"), "prange", None):
+            return f"{self.module('numba')}.prange"
         if type(value) is partial:
             parts = [*map(self.expression, (value.func, *value.args))]
             parts += [f"**{self.expression(value.keywords)}"] * bool(value.keywords)

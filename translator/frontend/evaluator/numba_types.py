@@ -24,9 +24,11 @@ from ndport.translator.frontend.core.values import (
     with_types,
 )
 from ndport.translator.frontend.evaluator.modules import is_ufunc
+from ndport.translator.frontend.evaluator.names import usable
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python.float_errors import is_zero
 from ndport.translator.frontend.python.operators import UFUNCS
+from ndport.translator.frontend.python.stored_lists import is_array_list
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import BOOL, FLOAT, INT, DType
 
@@ -54,7 +56,10 @@ def under_numba(ev: State, model: ErrorModel | None) -> Iterator[None]:
 
 def boxed(ev: State, result: Value) -> Value:
     """What a caller in Python gets, to whom every number is Python's."""
-    if type(result) in (tuple, List) and any(map(is_number, result)):
+    result = usable(ev, result) if isinstance(result, List) else result
+    if is_array_list(result) and result.values[0].ndim == 1 and not result.values[1]:
+        return ev.call("ndarray.tolist", result.values[0])
+    if type(result) is tuple or (type(result) is List and any(map(is_number, result))):
         items = [boxed(ev, item) for item in result]
         return tuple(items) if isinstance(result, tuple) else ev.new_list(items)
     if not is_number(result) or is_weak(result):

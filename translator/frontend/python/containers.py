@@ -240,6 +240,8 @@ def to_list(b: Builder, array: Value, /) -> Value:
     if array.ndim > 1:
         raise unsupported("a list of lists whose length is decided at run time", "keep the array")
     dtype = dtype_of(array.dtype.type(0).item())
+    if array.dtype == np.uint64:  # the greatest fails if any does not fit
+        b.call("ndarray.item", b.call("numpy.max", array, initial=0))
     return _list_of(b, b.tabulate(array.shape, lambda at: ops.cast(array.read(at), dtype)), True)
 
 
