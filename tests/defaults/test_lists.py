@@ -134,3 +134,14 @@ def test_what_cannot_be_kept_draws_a_warning(function, text):
     with warnings.catch_warnings(record=True, action="always") as caught:
         np.testing.assert_array_equal(ndport.jit(function)(SOME), function(SOME))
     assert [text in str(each.message) for each in caught] == [True]
+
+
+def test_a_list_is_converted_alike_as_an_operand_and_among_arrays():
+    def combine(x, counts):
+        places = [i for i in range(len(x)) if x[i] > 0]
+        found = [0]
+        for i in places:
+            found.append(x[i])
+        return counts * places, counts + found, np.concatenate((counts, found))
+
+    assert_like_python(combine, [(SOME, np.array([2])), (NONE, np.array([2]))])

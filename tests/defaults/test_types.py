@@ -206,3 +206,14 @@ def test_a_coo_array_of_one_row_gives_a_number():
         return scipy.sparse.coo_array((values, at), shape=(rows, len(x))) @ x
 
     assert_like_python(product, [(PAIR, np.arange(2), rows, PAIR) for rows in (2, 1)])
+
+
+def test_an_integer_zero_has_no_sign():
+    source = """
+        def kernel(a, out, n, k):
+            total = 0
+            for i in range(n):
+                total += a[i]
+            out[0], out[1] = -total, total * k
+        """
+    assert_matches(source, exact=True, also=[{"n": 0}], a=np.zeros(3), out=np.ones(2), n=2, k=-3)

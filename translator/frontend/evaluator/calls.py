@@ -10,7 +10,7 @@ from ndport.translator.frontend.core import registry
 from ndport.translator.frontend.core.frames import Function
 from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.core.values import External, List, Partial, Value, describe
-from ndport.translator.frontend.evaluator import empty_lists, numba_types, procedures, quirks
+from ndport.translator.frontend.evaluator import list_operands, numba_types, procedures, quirks
 from ndport.translator.frontend.evaluator.caching import cached_call
 from ndport.translator.frontend.evaluator.layouts import as_numpy_has_it
 from ndport.translator.frontend.evaluator.modules import library_source, module_frame
@@ -20,16 +20,15 @@ from ndport.translator.frontend.flow import mixed_types
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy.operands.arguments import as_index
 from ndport.translator.frontend.numpy.operands.convert import as_lists
-from ndport.translator.frontend.python import item_types, packed_lists
+from ndport.translator.frontend.python import packed_lists
 from ndport.translator.frontend.python.containers import as_operand
 from ndport.translator.frontend.python.integers import require_64_bits
 from ndport.translator.frontend.python.stored_lists import (
-    array_list,
     is_array_list,
     is_packed_list,
     storage_of,
 )
-from ndport.translator.ir.expressions import Buffer, DType, Expr
+from ndport.translator.ir.expressions import Buffer
 from ndport.translator.syntax import nodes as py
 
 _IO_REWRITE = "do it outside the kernel, and pass the data as an array"
@@ -100,8 +99,10 @@ def call_by_name(
         rewrites = (rewrite for prefix, rewrite in _REWRITES.items() if path.startswith(prefix))
         general = "write it as a helper, with the functions that the manual lists"
         raise unsupported(f"`{_spelled(path)}`", next(rewrites, general))
-    if path.startswith(_CONVERTING) and not ev.in_library:
-        return empty_lists.call(ev, lambda some: _call_found(ev, path, found, some, keywords), args)
+    if path.startswith(_CONVERTING) and not ev.is_trusted:
+        return list_operands.call(
+            ev, lambda some: _call_found(ev, path, found, some, keywords), args
+        )
     return _call_found(ev, path, found, args, keywords)
 
 
@@ -120,9 +121,6 @@ def _call_found(
             and packed_lists.joins_rows(path, *args)
         ):
             return ev.call("iterables.concatenate", *args)
-        for at, arg in enumerate(args):
-            if is_array_list(arg) and (dtypes := item_types.array_dtypes(ev, as_operand(arg))):
-                return _call_for_each_dtype(ev, path, args, keywords, at, dtypes)
         args = [_for_numpy(ev, arg, listed) for arg in args]
     apply = partial(_apply if ev.in_library else _apply_for_user, ev, path, found)
     if ev.inlining.numba and not ev.is_importing:
@@ -131,28 +129,6 @@ def _call_found(
         apply = partial(mixed_types.call, ev, path, apply)
     with as_lists(ev, listed), numba_types.under_numba(ev, None):
         return quirks.call(ev, path, apply, args, keywords)
-
-
-def _call_for_each_dtype(
-    ev: State,
-    path: str,
-    args: Sequence[Value],
-    keywords: Mapping[str, Value],
-    at: int,
-    dtypes: Mapping[DType, Expr],
-) -> Value:
-    """The list `args[at]` is an array of integers to NumPy if no float has come into it."""
-    (dtype, condition), *others = dtypes.items()
-
-    def converted() -> Value:
-        items, weak, *_ = args[at].values
-        plain = array_list(ev.call("numpy.astype", items, dtype), weak)
-        return call_by_name(ev, path, [*args[:at], plain, *args[at + 1 :]], keywords)
-
-    if not others:
-        return converted()
-    rest = partial(_call_for_each_dtype, ev, path, args, keywords, at, dict(others))
-    return ev.choose(condition, converted, rest)
 
 
 def _apply_for_user(

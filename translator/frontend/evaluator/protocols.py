@@ -94,7 +94,7 @@ def binary(ev: State, name: str, left: Value, right: Value, in_place: bool = Fal
             if registry.find(method):
                 return ev.call(method, value, other)
     if _is_arithmetic(name, left, right):
-        left, right = containers.as_operand(left), containers.as_operand(right)
+        left, right = (stored_lists.as_array(ev, each) for each in (left, right))
         return ev.call(
             f"operator.i{name.rstrip('_')}" if in_place else f"operator.{name}", left, right
         )

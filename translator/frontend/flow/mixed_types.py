@@ -331,4 +331,16 @@ def _merged(
                 is_guess=any(each.is_guess for each in types.values()),
             )
             found[kind] = ops.any_of(found.get(kind, FALSE), condition)
+    if result.dtype.kind == "f" and _may_negate_zero(path, given):
+        # An integer has no -0.0, which adding 0.0 takes away.
+        is_whole = ops.any_of(*(found[kind] for kind in found if kind.dtype.kind in "iu"))
+        unsigned = ops.op("add", result.expr, ops.const(0, result.dtype))
+        result = replace(result, expr=ops.select(is_whole, unsigned, result.expr))
     return with_types(result, found)
+
+
+def _may_negate_zero(path: str, given: Value) -> bool:
+    if path not in ("operator.mul", "operator.imul"):
+        return path == "operator.neg"
+    left, right = given[0]
+    return left != right and not any(type(x) is int and x > 0 for x in (left, right))

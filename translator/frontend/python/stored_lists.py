@@ -267,6 +267,11 @@ def pop_first(b: Builder, owner: Value, /) -> Value:
     return b.call(f"{getattr(owner, 'kind', 'list')}.pop", owner, 0)
 
 
+def as_array(b: Builder, operand: Value) -> Value:
+    """An operand of arithmetic, as NumPy converts it. The run may decide its dtype."""
+    return b.call("numpy.asarray", operand) if is_array_list(operand) else operand
+
+
 def _is_numpy(value: Value) -> bool:
     return isinstance(value, View) or (is_number(value) and not is_weak(value))
 
@@ -274,7 +279,7 @@ def _is_numpy(value: Value) -> bool:
 @rule(f"{ARRAY_LIST}.__add__")
 def concatenate(b: Builder, left: Value, right: Value, /) -> Value:
     if _is_numpy(right):
-        return b.call("operator.add", left.values[0], right)
+        return b.call("operator.add", as_array(b, left), right)
     examples, parts = [], []
     for side in (left, right):
         if is_array_list(side) and side.values[0].ndim == 1 and not side.values[3]:
@@ -296,7 +301,7 @@ def concatenate(b: Builder, left: Value, right: Value, /) -> Value:
 @rule(f"{ARRAY_LIST}.__radd__")
 def concatenate_after(b: Builder, right: Value, left: Value, /) -> Value:
     if _is_numpy(left):
-        return b.call("operator.add", left, right.values[0])
+        return b.call("operator.add", left, as_array(b, right))
     return concatenate(b, left, right)
 
 
