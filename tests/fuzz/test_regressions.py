@@ -295,3 +295,14 @@ def test_gcc_finds_no_overflow_in_a_general_version():
         M=5,
         stride=2,
     )
+
+
+def test_time_steps_over_a_triangle_are_not_skewed():
+    source = """
+        def kernel(a, steps):
+            for _ in range(steps):
+                for i in range(a.shape[0]):
+                    for j in range(i, a.shape[1]):
+                        a[i, j] += 1
+        """
+    assert_matches(source, options=TUNED, a=np.zeros((4, 5)), steps=3)

@@ -62,6 +62,12 @@ def skew_steps(
     is_large = work.exceeds(map(work.trips, grids[0]), machine.skewed_points)
     if lag is None or facts.decide(is_large) is False:
         return None
+    inside = list(traverse.walk((loop,)))
+    own = {*map(declared, inside), *(each.var for each in inside if isinstance(each, For))}
+    if not own.isdisjoint(
+        symbols(is_large)
+    ):  # as of a triangle, whose size no test before can tell
+        return None
     choose = choices.of_nest(loop.origins)
     steps = choose("steps", machine.skewed_steps, Candidates.steps)
     rows = choose("rows", machine.skewed_rows if len(grids[0]) == 2 else 1, Candidates.rows)
