@@ -9,6 +9,7 @@ import tracemalloc
 import types
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -223,17 +224,20 @@ def test_containers_that_are_one_object(compare):
 
 def test_results_of_every_form(compare):
     def results(a, limit):
+        b = a + 1
+        numbers = Pair(min(a[0, 1], limit), limit > 1)
+        return b, [b, b[1], "text"], numbers, a[a[:, 0] > limit], a.sum()
+
+    def either(a, limit):
         if limit < 0:
             return None
-        b = a + 1
-        chosen = a[a[:, 0] > limit]
-        if limit > 100:
-            return {"rows": chosen.T, "list": [float(x) for x in a[0] if x > 1]}
-        either = min(a[0, 1], limit)
-        return b, [b, b[1], "text"], Pair(either, limit > 1), chosen, a.sum()
+        if limit > 5:
+            return {"rows": a[a[:, 0] > limit].T, "list": [float(x) for x in a[0] if x > 0]}
+        return a * limit
 
-    quick = [lambda f, x=x: f(grid(4, 3), x) for x in (-1, 0, 5, 101)]
-    compare(lambda: ndport.jit(results), quick)
+    quick = [lambda f, x=x: f(grid(4, 3), x) for x in (-1, 0, 5, 7, 101)]
+    for function in (results, either):
+        compare(partial(ndport.jit, function), quick)
 
 
 def test_a_result_beyond_the_first_guess_leaves_the_writes_done_once(compare):

@@ -33,7 +33,7 @@ def test_views_of_arguments_stay_views_in_any_layout():
         return a, a[1:, ::-2].T, a[1].imag, a[:0]
 
     wide = np.arange(48).reshape(6, 8) * (1 + 2j)
-    for a in (wide, wide, wide[::2, 1:6], wide[::-1]):
+    for a in (wide, wide, wide[::2, 1:6], wide[::-1], wide.T, wide.T, wide[::2].T):
         ours, theirs = views(a), views.py_func(a)
         assert ours[0] is a
         assert_same(ours, theirs)

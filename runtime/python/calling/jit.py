@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from types import FunctionType
 from typing import Any
@@ -12,12 +12,21 @@ import numpy as np
 
 from ndport.runtime.python.calling.entry import make_front
 from ndport.runtime.python.calling.error_state import acting_settings
+from ndport.runtime.python.calling.frames import (
+    LEAST_FRAMED,
+    can_take_frames,
+    has_loop,
+    is_large_view,
+    with_frames,
+)
 from ndport.runtime.python.calling.kernel import Kernel, MakeKernel, Origin, translating
 from ndport.runtime.python.calling.options import source_target
 from ndport.runtime.python.calling.plans.arguments import Intake
+from ndport.runtime.python.calling.return_values import with_own_arrays
 from ndport.runtime.python.live.assumptions import Watches
 from ndport.runtime.python.live.call import describe_call, holds_array, own_signature
 from ndport.runtime.python.live.patterns import (
+    Framed,
     Pattern,
     flatten,
     has_integer,
@@ -57,8 +66,10 @@ class _Specialisation:
     watches: Watches
     constants: tuple[Any, ...] | None  # see `LiveKernel`
     shared: tuple[int, ...]  # which containers of the call are one object, if that matters
-    quick: list[Callable[..., Any]]
-    variants: int = 0  # how many of the kernel's `quick` covers
+    is_framed: bool
+    quick: list[Callable[..., Any]] = field(default_factory=list)
+    copies_large_views: bool = False  # once one could not be framed
+    _covered: tuple[int, bool] = 0, False  # how many variants `quick` covers, and that flag then
 
     def values(self, arguments: Mapping[str, Any], leaves: list[Any]) -> list[Any] | None:
         """What the kernel is given, or None if it was not made for this call."""
@@ -76,12 +87,23 @@ class _Specialisation:
         pairs = zip(self.kernel.origin.given, leaves, strict=True)
         return [x.transpose(self.axes[name]) if name in self.axes else x for name, x in pairs]
 
+    @property
+    def has_all_quick(self) -> bool:
+        return self._covered == (len(self.kernel.variants), self.copies_large_views)
+
     def make_quick(self) -> None:
-        self.variants = len(self.kernel.variants)
-        if not self.kernel.origin.signature.quirks:  # the shim swaps no bytes
+        self._covered = len(self.kernel.variants), self.copies_large_views
+        # The shim swaps no bytes, and finds no frames.
+        if not (self.kernel.origin.signature.quirks or self.is_framed):
             lifted = list(self.lifted.values())
             intake = Intake(self.patterns, lifted, self.watches, self.constants, self.shared)
+            if not self.copies_large_views:
+                intake = replace(intake, most_copied=LEAST_FRAMED - 1)
             self.quick = self.kernel.quick_callers(intake)
+
+
+class _CopiesPay(Exception):
+    """The function is not one for frames."""
 
 
 class Dispatcher:
@@ -92,6 +114,8 @@ class Dispatcher:
         self.code, self._signature = function.__code__, own_signature(function)
         self._made: dict[Patterns, list[_Specialisation]] = {}  # by the arguments' own patterns
         self._latest: Kernel | None = None
+        # A search copies whole arguments, and so does a call of the card.
+        self._takes_frames = kind is Kernel and options.targets != ("cuda",)
         self._warned: dict[Any, Any] = {}
         self.quick: list[Callable[..., Any]] = []
         # The first values of the numbers that are read, by name; none once one has changed.
@@ -116,11 +140,17 @@ class Dispatcher:
         arguments = dict(zip(self._signature.parameters, given, strict=True))
         if (settings := acting_settings()) and self.options.residency == "host":
             return self._in_python(arguments, settings)
-        made, values = self._find(arguments)
+        made, values = self._find_framed(arguments) or self._find(arguments)
+        if not made.copies_large_views and any(map(is_large_view, values)):
+            made.copies_large_views = True
         try:
-            return made.kernel.call(values)
+            result = made.kernel.call(values)
+            if (made.axes or made.is_framed) and made.kernel.variants[0].layout.viewed:
+                leaves = _flattened(_with_lifted(arguments, made.lifted))[1]
+                return with_own_arrays(result, [x for x in leaves if isinstance(x, np.ndarray)])
+            return result
         finally:
-            if made.variants != len(made.kernel.variants):
+            if not made.has_all_quick:
                 with translating:
                     made.make_quick()
                     kept = (each for group in self._made.values() for each in group)
@@ -132,6 +162,19 @@ class Dispatcher:
         warnings.warn_explicit(text, UserWarning, *place, registry=self._warned)
         bound = inspect.BoundArguments(self._signature, arguments)
         return self.function(*bound.args, **bound.kwargs)
+
+    def _find_framed(
+        self, arguments: Mapping[str, Any]
+    ) -> tuple[_Specialisation, list[Any]] | None:
+        """If there are large views that the kernel can work on where they lie."""
+        if not (self._takes_frames and (framed := with_frames(arguments))):
+            return None
+        try:
+            made, values = self._find(framed)
+        except (Refusal, _CopiesPay):
+            self._takes_frames = False
+            return None
+        return (made, values) if can_take_frames(made.kernel.variants[0], values) else None
 
     def _find(self, arguments: Mapping[str, Any]) -> tuple[_Specialisation, list[Any]]:
         patterns, leaves = _flattened(arguments)
@@ -183,6 +226,10 @@ class Dispatcher:
         seen: dict[str, set[str]] = {}
         lift = partial(self._is_lifted, seen)
         live = describe_call(self.function, arguments, lift=lift, fixed_integers=fixed)
+        is_framed = any(type(value) is Framed for value in arguments.values())
+        codes = (code for _, name, code in live.watches.attributes if name == "__code__")
+        if is_framed and any(map(has_loop, codes)):
+            raise _CopiesPay
         self._numbers = seen | self._numbers
         every = _with_lifted(arguments, lifted := live.lifted)
         patterns = _flattened(every, fixed)[0]
@@ -198,7 +245,6 @@ class Dispatcher:
         )
         kernel = self._make_kernel(origin, self.options)
         shared = sharing(every.values(), live.constants or ())
-        made = _Specialisation(
-            kernel, patterns, lifted, fixed, live.axes, live.watches, live.constants, shared, []
-        )
+        assumed = live.watches, live.constants, shared
+        made = _Specialisation(kernel, patterns, lifted, fixed, live.axes, *assumed, is_framed)
         return made, list(live.values.values())

@@ -9,7 +9,7 @@ from ndport.runtime.native.cuda.arrays import CardArray, is_on_card
 from ndport.runtime.native.cuda.driver import Context, card_of
 from ndport.runtime.python.calling.gpu_calls import CardCall, current_call
 from ndport.runtime.python.calling.reloading import routed
-from ndport.runtime.python.live.literals import is_named_tuple
+from ndport.runtime.python.live.patterns import mapped
 from ndport.runtime.python.live.wrappers import Route, route_of
 from ndport.translator.options import Options
 
@@ -36,7 +36,7 @@ def by_residency(make: Callable[[Options], Any], options: Options, residency: st
                 found[id(value)] = CardArray.of(value, name)
             return value
 
-        _mapped({"argument": args, **kwargs}, note)
+        mapped({"argument": args, **kwargs}, note)
         if found and residency == "host":
             raise TypeError("an array is on the card, and the residency is host")
         where = residency or ("device" if found else "host")
@@ -47,10 +47,10 @@ def by_residency(make: Callable[[Options], Any], options: Options, residency: st
             return getattr(front, function)(*args, **kwargs)
         with (context := Context(card_of(one.address for one in found.values()))).current():
             call = CardCall(context, found.values())
-            args, kwargs = _mapped((args, kwargs), call.stand_in)
+            args, kwargs = mapped((args, kwargs), call.stand_in)
             token = current_call.set(call)
             try:
-                return _mapped(getattr(front, function)(*args, **kwargs), call.result)
+                return mapped(getattr(front, function)(*args, **kwargs), call.result)
             finally:
                 current_call.reset(token)
 
@@ -69,17 +69,3 @@ def by_residency(make: Callable[[Options], Any], options: Options, residency: st
         front = routed(_FRONT, route, {})
     vars(front)["source"] = source
     return front
-
-
-def _mapped(value: Any, change: Callable[[str, Any], Any], name: str = "") -> Any:
-    """With its leaves changed. A container with no changed leaf stays the same object."""
-    kind = type(value)
-    if not (kind in (tuple, list, dict) or is_named_tuple(kind)):
-        return change(name, value)
-    old = value if kind is dict else dict(enumerate(value))
-    new = {key: _mapped(item, change, f"{name} {key}".strip()) for key, item in old.items()}
-    if all(new[key] is item for key, item in old.items()):
-        return value
-    if kind is dict:
-        return new
-    return kind(*new.values()) if is_named_tuple(kind) else kind(new.values())

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from ndport.runtime.python.live.patterns import mapped
 from ndport.translator import result_forms as forms
 
 TupleTypes = Mapping[tuple[str, ...], Any]  # the classes of named tuples, by their fields
@@ -26,6 +27,26 @@ def rebuild(returns: forms.Returns, arrays: Mapping[str, Any], tuple_types: Tupl
     """`arrays` has the outputs, and the caller's own arguments, by name."""
     case = arrays[returns.case][0] if returns.case else 0
     return _Rebuilder(arrays, tuple_types).value(returns.cases[case])
+
+
+def with_own_arrays(result: Any, arrays: Sequence[Any]) -> Any:
+    """Puts each array in place of a view that is exactly it.
+
+    The kernel gives such a view for an argument that it was passed transposed or in a frame.
+    """
+
+    def own(_: str, value: Any) -> Any:
+        if type(value) is not np.ndarray or any(value is each for each in arrays):
+            return value
+        alike = (each for each in arrays if each.shape == value.shape)
+        return next((each for each in alike if _place(each) == _place(value)), value)
+
+    return mapped(result, own)
+
+
+def _place(array: Any) -> Any:
+    steps = [step for step, length in zip(array.strides, array.shape, strict=True) if length > 1]
+    return array.__array_interface__["data"], array.dtype, steps
 
 
 class _Rebuilder:

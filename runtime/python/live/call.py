@@ -20,10 +20,12 @@ from ndport.runtime.python.live.literals import NoSource
 from ndport.runtime.python.live.patterns import (
     PYTHON_NUMBERS,
     ArrayPattern,
+    Framed,
     Group,
     NumberPattern,
     Pattern,
     Repeat,
+    Static,
     containers_in,
     flatten,
 )
@@ -211,6 +213,11 @@ class _Inputs:
         match pattern:
             case Repeat(leaf):
                 return self.spellings[leaf]
+            case Group(kind, _, (frame, Group(items=bounds), Static(spelling))) if kind is Framed:
+                next(self._containers), next(self._containers)  # itself and its bounds
+                parts = [self._spell(frame, f"{name}_frame")]
+                parts += (self._spell(each, f"{name}_bound") for each in bounds)
+                return str(spelling).format(*parts)
             case Group(kind, keys, items):
                 container = next(self._containers)
                 given = getattr(kind, "_fields", [key.value for key in keys])

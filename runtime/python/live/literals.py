@@ -15,6 +15,7 @@ from ndport.runtime.python.live.assumptions import Watches
 from ndport.runtime.python.live.wrappers import is_cached, is_numbas, plain_function
 
 _MOST_ITEMS = 4096  # of an array or a container that is written out
+_STANDARD_FOLDER = os.path.dirname(os.__file__)
 
 
 class NoSource(Exception):
@@ -32,7 +33,7 @@ def is_library(module: str) -> bool:
 def _is_standard(module: ModuleType | None) -> bool:
     """A user's module may well be called `code` or `statistics`."""
     file = getattr(module, "__file__", None)
-    return file is None or file.startswith(os.path.dirname(os.__file__))
+    return file is None or file.startswith(_STANDARD_FOLDER)
 
 
 def is_users_function(value: Any) -> bool:

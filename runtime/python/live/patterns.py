@@ -5,7 +5,7 @@ Arrays and numbers are the leaves. Calls with equal patterns share their code.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from types import FunctionType
 from typing import Any, NamedTuple, TypeAlias
@@ -16,6 +16,7 @@ from ndport.runtime.python.live.literals import is_named_tuple, is_supported
 
 _MOST_ITEMS = 256  # of a tuple, list or dict; each item is an argument in C
 _INTEGERS = (int, np.integer, np.bool_)
+_BY_VALUE = (str, int, bytes, range, slice, np.dtype, np.generic)
 PYTHON_NUMBERS = (bool, int, float, complex)
 
 
@@ -46,6 +47,14 @@ class Group(NamedTuple):
     items: tuple[Pattern, ...]
 
 
+class Framed(NamedTuple):
+    """An argument that stands for a view: a part of a contiguous array, which the kernel cuts."""
+
+    frame: np.ndarray[Any, Any]
+    bounds: tuple[int, ...]
+    spelling: str  # of the view, with a `{}` for the frame and for each bound
+
+
 @dataclass(frozen=True, eq=False)
 class Static:
     """A value that is written into the code, so that another value needs other code."""
@@ -63,8 +72,7 @@ class Static:
         if isinstance(function := self.value, FunctionType):
             code = id(function.__code__), id(function.__globals__)
             return code if is_bare(function) else id(function)
-        by_value = isinstance(self.value, int | str | bytes | range | slice | np.dtype | np.generic)
-        return repr(self.value) if by_value else id(self.value)
+        return repr(self.value) if isinstance(self.value, _BY_VALUE) else id(self.value)
 
 
 Pattern: TypeAlias = ArrayPattern | NumberPattern | Repeat | Group | Static
@@ -87,6 +95,20 @@ def containers_in(values: Iterable[Any]) -> Iterator[Any]:
         if type(value) in (tuple, list, dict) or is_named_tuple(type(value)):
             yield value
             yield from containers_in(value.values() if isinstance(value, dict) else value)
+
+
+def mapped(value: Any, change: Callable[[str, Any], Any], name: str = "") -> Any:
+    """With its leaves changed. A container with no changed leaf stays the same object."""
+    kind = type(value)
+    if not (kind in (tuple, list, dict) or is_named_tuple(kind)):
+        return change(name, value)
+    old = value if kind is dict else dict(enumerate(value))
+    new = {key: mapped(item, change, f"{name} {key}".strip()) for key, item in old.items()}
+    if all(new[key] is item for key, item in old.items()):
+        return value
+    if kind is dict:
+        return new
+    return kind(*new.values()) if is_named_tuple(kind) else kind(new.values())
 
 
 def sharing(values: Iterable[Any], constants: Iterable[Any]) -> tuple[int, ...]:
@@ -129,7 +151,7 @@ def flatten(name: str, value: Any, leaves: list[Any], fixed_integers: bool = Fal
             return Static(value)
         leaves.append(value)
         return NumberPattern(kind)
-    if kind in (tuple, list, dict) or is_named_tuple(kind):
+    if kind in (tuple, list, dict, Framed) or is_named_tuple(kind):
         if len(value) > _MOST_ITEMS:
             raise TypeError(f"`{name}` has more than {_MOST_ITEMS} items; make it a NumPy array")
         keys, items = (tuple(map(Static, value)), value.values()) if kind is dict else ((), value)

@@ -82,8 +82,10 @@ static int take_array(Call *call, const Input *input, Value *value, PyObject *ob
         strides[place] = PyArray_STRIDE(array, axis);
     }
     value->is_plain = PyArray_ISALIGNED(array) && (is_c_order || is_contiguous(ndim, shape, strides, itemsize));
-    if (!value->is_plain && !may_copy(input, array, shape, strides)) return 0;
-    call->has_copies |= !value->is_plain;
+    if (!value->is_plain) {
+        if (value->bytes / itemsize > call->plan->most_copied || !may_copy(input, array, shape, strides)) return 0;
+        call->has_copies = true;
+    }
     add_to_footprint(call, value->bytes);
     call->cells[input->cell].pointer = value->data = PyArray_BYTES(array);
     value->object = Py_NewRef(object);

@@ -100,6 +100,7 @@ typedef struct {
     int64_t container_count;  /* 0 unless it matters which containers are one object */
     PyObject *constants;  /* a tuple: the containers that are written into the code */
 
+    int64_t most_copied;  /* elements of one array */
     int64_t input_count;
     const Input *inputs;
     int64_t size_count, step_count;

@@ -107,6 +107,16 @@ static npy_intp own_offset(PyArrayObject *array, npy_intp offset) {
     return own;
 }
 
+/* Whether a view would be exactly this array. */
+static bool is_whole(PyArrayObject *array, const Layout *layout, npy_intp offset, bool is_writeable) {
+    if (offset || PyArray_NDIM(array) != layout->ndim || !has_dtype(array, layout->dtype)) return false;
+    for (int axis = 0; axis < layout->ndim; axis++) {
+        if (PyArray_DIM(array, axis) != layout->shape[axis]) return false;
+        if (layout->shape[axis] > 1 && PyArray_STRIDE(array, axis) != layout->strides[axis]) return false;
+    }
+    return is_writeable == PyArray_ISWRITEABLE(array);
+}
+
 /* The output holds the view's offset, shape and strides, as they are in a contiguous base. */
 static PyObject *view(const Call *call, const Form *form, PyArrayObject *base) {
     const Value *numbers = &call->outputs[form->index];
@@ -123,6 +133,10 @@ static PyObject *view(const Call *call, const Form *form, PyArrayObject *base) {
     }
     layout.strides = strides;
     const bool is_writeable = form->kind == VIEW && PyArray_ISWRITEABLE(base);
+    if (form->items->kind == GIVEN && call->plan->inputs[form->items->index].flags & TRANSPOSED) {
+        PyObject *argument = call->inputs[form->items->index].object;  /* the kernel has turned it back */
+        if (is_whole((PyArrayObject *)argument, &layout, first, is_writeable)) return Py_NewRef(argument);
+    }
     PyObject *array = array_at(&layout, PyArray_BYTES(base) + first, is_writeable ? NPY_ARRAY_WRITEABLE : 0);
     if (array && PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(base)) < 0) Py_CLEAR(array);
     return array;

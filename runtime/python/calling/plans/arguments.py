@@ -1,5 +1,6 @@
 """The part of a plan that takes a call's arguments apart: the `Pattern` and `Input` structs."""
 
+import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -47,6 +48,7 @@ class Intake:
     watches: Watches = field(default_factory=Watches)
     constants: tuple[Any, ...] | None = None  # see `LiveKernel`
     shared: tuple[int, ...] = ()  # see `sharing`
+    most_copied: int = sys.maxsize  # elements of one array
     # By a number's name, the other types that it may have; and the default of one that is optional.
     conversions: Mapping[str, Conversions] = field(default_factory=dict)
     unset: Mapping[str, Any] = field(default_factory=dict)

@@ -73,6 +73,7 @@ class Planner:
             *tables.counted(watch_rows(tables, intake.watches)),
             0 if intake.constants is None else len(constants) + len(intake.shared),
             tables.object(constants),
+            intake.most_copied,
             *tables.counted(arguments.inputs),
             sizes.count,
             *tables.counted(sizes.steps),
