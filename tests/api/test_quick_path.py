@@ -225,15 +225,14 @@ def test_containers_that_are_one_object(compare):
 def test_results_of_every_form(compare):
     def results(a, limit):
         b = a + 1
-        numbers = Pair(min(a[0, 1], limit), limit > 1)
-        return b, [b, b[1], "text"], numbers, a[a[:, 0] > limit], a.sum()
+        return b, [b, b[1], "text"], a[a[:, 0] > limit], a.sum()
 
     def either(a, limit):
         if limit < 0:
             return None
         if limit > 5:
             return {"rows": a[a[:, 0] > limit].T, "list": [float(x) for x in a[0] if x > 0]}
-        return a * limit
+        return a * limit, Pair(min(a[0, 1], limit), limit > 1)
 
     quick = [lambda f, x=x: f(grid(4, 3), x) for x in (-1, 0, 5, 7, 101)]
     for function in (results, either):
@@ -318,7 +317,7 @@ def churn(layers, a, limit):
 
 
 def test_calls_leak_no_reference_and_no_memory():
-    fast, gain = ndport.jit(churn), float("2.5")
+    fast, gain = ndport.jit(churn, openmp=False), float("2.5")
     small, large, fixed = grid(8)[::2], grid(40_000), frozen(grid(3))
     layers = [gain, np.float32(1)]
 
@@ -352,7 +351,7 @@ def test_calls_leak_no_reference_and_no_memory():
 
 
 def test_a_large_result_owns_its_memory_and_a_freed_one_is_used_again():
-    fast, a = ndport.jit(churn), grid(100_000)
+    fast, a = ndport.jit(churn, openmp=False), grid(100_000)
 
     def results():
         return fast([2.0, 1], a, 10.0)[1]
@@ -376,7 +375,7 @@ def test_a_large_result_owns_its_memory_and_a_freed_one_is_used_again():
 
 
 def test_threads_share_no_copy_and_no_result():
-    fast = ndport.jit(churn)
+    fast = ndport.jit(churn, openmp=False)
     arrays = [np.random.default_rng(n).random(10 ** (n + 2))[::2] for n in range(4)] * 20
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda a: fast([2.0, 1], a.copy()[::-1], 1.0), arrays))

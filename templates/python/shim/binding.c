@@ -11,7 +11,8 @@ static PyObject *present(PyObject *fronts, PyObject *first, PyObject *functions)
 }
 
 /* Fills `bound` with borrowed references, one for each parameter. */
-static bool bind_arguments(PyObject *route, PyObject *front, PyObject *args, PyObject *keywords, PyObject **bound) {
+static bool bind_arguments(PyObject *route, PyObject *front, PyObject *args, PyObject *keywords,
+                           PyObject **bound) {
     const PyCodeObject *code = (PyCodeObject *)ROUTE(WRAPPED_CODE);
     const Py_ssize_t given = PyTuple_GET_SIZE(args), count = PyTuple_GET_SIZE(ROUTE(NAMES));
     if (given > code->co_argcount || code->co_flags & (CO_VARARGS | CO_VARKEYWORDS)) return false;
@@ -25,12 +26,14 @@ static bool bind_arguments(PyObject *route, PyObject *front, PyObject *args, PyO
     for (Py_ssize_t i = given; i < count; i++) {
         if (bound[i]) continue;
         if (i < code->co_argcount) {
-            PyObject *last = present(PyFunction_GET_DEFAULTS(front), ROUTE(FIRST_DEFAULTS), PyFunction_GET_DEFAULTS(wrapped));
+            PyObject *last = present(PyFunction_GET_DEFAULTS(front), ROUTE(FIRST_DEFAULTS),
+                                     PyFunction_GET_DEFAULTS(wrapped));
             const Py_ssize_t at = last ? PyTuple_GET_SIZE(last) - (code->co_argcount - i) : -1;
             if (at >= 0) bound[i] = PyTuple_GET_ITEM(last, at);
         } else {
-            PyObject *named = present(PyFunction_GET_KW_DEFAULTS(front), ROUTE(FIRST_KEYWORD_DEFAULTS),
-                                      PyFunction_GET_KW_DEFAULTS(wrapped));
+            PyObject *named =
+                present(PyFunction_GET_KW_DEFAULTS(front), ROUTE(FIRST_KEYWORD_DEFAULTS),
+                        PyFunction_GET_KW_DEFAULTS(wrapped));
             if (named) bound[i] = PyDict_GetItem(named, PyTuple_GET_ITEM(ROUTE(NAMES), i));
         }
         if (!bound[i]) return false;
@@ -54,8 +57,9 @@ static PyObject *try_each(PyObject *callers, PyObject *const *args, Py_ssize_t c
 static PyObject *enter(PyObject *route, PyObject *const *args, Py_ssize_t count) {
     const Py_ssize_t parameter_count = PyTuple_GET_SIZE(ROUTE(NAMES));
     PyObject *bound[parameter_count + 1], *result = NULL;
-    Py_INCREF(route);  /* a reload may replace it */
-    if (count == 3 && PyFunction_Check(args[0]) && PyFunction_GET_CODE(ROUTE(WRAPPED)) == ROUTE(WRAPPED_CODE)
+    Py_INCREF(route); /* a reload may replace it */
+    if (count == 3 && PyFunction_Check(args[0])
+        && PyFunction_GET_CODE(ROUTE(WRAPPED)) == ROUTE(WRAPPED_CODE)
         && bind_arguments(route, args[0], args[1], args[2], bound)) {
         for (Py_ssize_t i = 0; i < parameter_count; i++) Py_INCREF(bound[i]);
         result = try_each(ROUTE(CALLERS), bound, parameter_count);

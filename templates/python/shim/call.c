@@ -5,7 +5,12 @@
  */
 enum { BRIEF_FOOTPRINT = 1 << 14 };
 
-typedef struct { Call *call; void *workspace; int64_t bytes; int32_t status; } Job;
+typedef struct {
+    Call *call;
+    void *workspace;
+    int64_t bytes;
+    int32_t status;
+} Job;
 
 static void *run_kernel(void *argument) {
     Job *job = argument;
@@ -30,23 +35,25 @@ static void do_job(Job *job) {
     Call *call = job->call;
     const Plan *plan = call->plan;
     if (call->has_copies) {
-        copy_inputs(call, INTO_COPY, false, 0);
-        copy_inputs(call, INTO_COPY, true, WRITTEN);
+        copy_inputs(call, INTO_COPY, STAND_INS, 0);
+        copy_inputs(call, INTO_COPY, BACKUPS, WRITTEN);
     }
     if (plan->depth < 0) run_kernel(job);
     else run_with_stack(run_kernel, job, &call->cells[plan->depth].integer, plan->level_bytes);
     if (call->has_copies && !is_unmet_guard(plan, job->status)) {
-        const bool restores_backups = !job->status && needs_more_room(call);
-        copy_inputs(call, FROM_COPY, restores_backups, WRITTEN);
+        const bool runs_again = !job->status && needs_more_room(call);
+        copy_inputs(call, FROM_COPY, runs_again ? BACKUPS : STAND_INS, WRITTEN);
     }
 }
 
-/* A small call that is repeated has the same print, and then need not look at the signal handler. */
+/* A call that is repeated has the same print, and then need not look at the signal handler. */
 static uint64_t fingerprint(const Call *call) {
     uint64_t print = (uintptr_t)call->plan;
-    for (const Input *input = call->plan->inputs; input < call->plan->inputs + call->plan->input_count; input++) {
+    for (int64_t index = 0; index < call->plan->input_count; index++) {
+        const Input *input = &call->plan->inputs[index];
         const int64_t count = input->kind == ARRAY ? input->ndim : input->kind == INT;
-        for (int64_t i = 0; i < count; i++) print = print * 1000003 + call->sizes[input->position + i];
+        for (int64_t i = 0; i < count; i++)
+            print = print * 1000003 + call->sizes[input->position + i];
     }
     return print;
 }
@@ -63,7 +70,8 @@ static int32_t run(Call *call) {
     Job job = {call, NULL, 0, -1};
     PyArrayObject *space = NULL;
     const int64_t bytes = plan->size(plan->workspace_size, call->cells);
-    if (bytes > 0 && !(job.workspace = from_arena(call, bytes)) && (space = borrow_workspace(plan->pool, bytes)))
+    if (bytes > 0 && !(job.workspace = from_arena(call, bytes))
+        && (space = borrow_workspace(plan->pool, bytes)))
         job.workspace = aligned(PyArray_BYTES(space));
     if (job.workspace) job.bytes = bytes;
     add_to_footprint(call, bytes);
@@ -84,7 +92,8 @@ static int64_t first_capacity(const Call *call) {
     int64_t total = 0;
     for (int64_t i = 0; i < call->plan->input_count; i++) {
         const Input *input = &call->plan->inputs[i];
-        if (input->kind == ARRAY) total += call->inputs[i].bytes / PyDataType_ELSIZE((PyArray_Descr *)input->type);
+        if (input->kind == ARRAY)
+            total += call->inputs[i].bytes / PyDataType_ELSIZE((PyArray_Descr *)input->type);
     }
     return Py_MAX(total, *call->plan->least_capacity);
 }
@@ -101,7 +110,8 @@ static PyObject *complete(Call *call) {
     while (holds > 0 && (holds = work_out_sizes(call)) && (holds = make_outputs(call)) > 0) {
         const int32_t status = run(call);
         if (status < 0) return NULL;
-        if (status) return is_unmet_guard(plan, status) ? missed(0) : PyObject_CallFunction(plan->fail, "i", status);
+        if (status && is_unmet_guard(plan, status)) return missed(0);
+        if (status) return PyObject_CallFunction(plan->fail, "i", status);
         if (!needs_more_room(call)) return build_result(call);
         const int64_t needed = needed_capacity(call);
         if (needed > MOST_ELEMENTS / 2) return PyErr_NoMemory();
@@ -117,7 +127,8 @@ static PyObject *shapes(Call *call) {
     for (int64_t i = 0; found && i < call->plan->input_count; i++) {
         const Input *input = &call->plan->inputs[i];
         if (input->kind != ARRAY) continue;
-        PyObject *shape = PyArray_IntTupleFromIntp(input->ndim, (npy_intp *)call->sizes + input->position);
+        PyObject *shape =
+            PyArray_IntTupleFromIntp(input->ndim, (npy_intp *)call->sizes + input->position);
         if (!shape || PyList_Append(found, shape) < 0) Py_CLEAR(found);
         Py_XDECREF(shape);
     }
@@ -126,7 +137,8 @@ static PyObject *shapes(Call *call) {
 }
 
 /* `bound` is a tuple of the plan's words and of all that they point to. */
-static PyObject *follow(PyObject *bound, PyObject *const *args, Py_ssize_t count, PyObject *(*finish)(Call *)) {
+static PyObject *follow(PyObject *bound, PyObject *const *args, Py_ssize_t count,
+                        PyObject *(*finish)(Call *)) {
     const Plan *plan = (const Plan *)PyBytes_AS_STRING(PyTuple_GET_ITEM(bound, 0));
     if (count != plan->parameter_count) return missed(0);
     const int64_t value_count = plan->input_count + plan->output_count;
@@ -136,8 +148,11 @@ static PyObject *follow(PyObject *bound, PyObject *const *args, Py_ssize_t count
     PyObject *containers[plan->container_count + 1];
     char arena[ARENA_BYTES + ALIGNMENT];
     memset(values, 0, sizeof values);
-    Call call = {plan, values, values + plan->input_count, cells, sizes, strides, NULL, containers, 0, 0, false,
-                 aligned(arena), 0};
+    Call call = {plan,  values,     values + plan->input_count,
+                 cells, sizes,      strides,
+                 NULL,  containers, 0,
+                 0,     false,      aligned(arena),
+                 0};
 
     const int holds = take_arguments(&call, args);
     PyObject *result = holds > 0 ? finish(&call) : missed(holds);

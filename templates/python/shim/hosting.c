@@ -16,7 +16,7 @@ static struct sigaction displaced;
 /* It stands in front of Python's handler until `signal.signal` is next called. */
 static void on_interrupt(int number, siginfo_t *info, void *context) {
     static volatile sig_atomic_t is_running;
-    if (is_running) {  /* another handler has chained itself to us, and we to it */
+    if (is_running) { /* another handler has chained itself to us, and we to it */
         PyErr_SetInterruptEx(number);
         return;
     }
@@ -79,7 +79,7 @@ static int prepare_hosting(void) {
     return PyErr_Occurred() ? -1 : 0;
 }
 
-enum { SPARE_STACK = 1 << 19 };  /* for what the deepest level calls, such as BLAS */
+enum { SPARE_STACK = 1 << 19 }; /* for what the deepest level calls, such as BLAS */
 
 /* The bytes of stack that this thread has left, or 0 if the system does not say. */
 static int64_t stack_left(void) {
@@ -103,8 +103,10 @@ static int64_t stack_left(void) {
 static void run_with_stack(void *(*run)(void *), void *job, int64_t *depth, int64_t level_bytes) {
     const int64_t fits_here = (stack_left() - SPARE_STACK) / level_bytes;
     if (*depth > fits_here) {
-        const int64_t page = sysconf(_SC_PAGESIZE), most = sysconf(_SC_PHYS_PAGES) / 2 * page / level_bytes;
-        for (*depth = *depth < most ? *depth : most; *depth > fits_here && *depth > 0; *depth /= 2) {
+        const int64_t page = sysconf(_SC_PAGESIZE),
+                      most = sysconf(_SC_PHYS_PAGES) / 2 * page / level_bytes;
+        for (*depth = *depth < most ? *depth : most; *depth > fits_here && *depth > 0;
+             *depth /= 2) {
             pthread_attr_t attributes;
             pthread_t thread;
             pthread_attr_init(&attributes);

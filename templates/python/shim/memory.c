@@ -7,11 +7,14 @@
  */
 enum { LEAST_BLOCK = 1 << 17, MOST_KEPT_BLOCKS = 8, MOST_KEPT_BYTES = 1 << 27 };
 
-typedef struct { char *start; size_t bytes; } Header;  /* lies just before its block */
+typedef struct {
+    char *start;
+    size_t bytes;
+} Header; /* lies just before its block */
 enum { MARGIN = sizeof(Header) + ALIGNMENT };
 
-static PyDataMemAllocator *numpys;  /* NumPy's own, which asks for huge pages */
-static char *kept[MOST_KEPT_BLOCKS];  /* the oldest first */
+static PyDataMemAllocator *numpys; /* NumPy's own, which asks for huge pages */
+static char *kept[MOST_KEPT_BLOCKS]; /* the oldest first */
 static int kept_count;
 static size_t kept_bytes;
 
@@ -53,7 +56,8 @@ static void give_back(char *block) {
         free_block(block);
         return;
     }
-    while (kept_count == MOST_KEPT_BLOCKS || kept_bytes + bytes > MOST_KEPT_BYTES) free_block(remove_kept(0));
+    while (kept_count == MOST_KEPT_BLOCKS || kept_bytes + bytes > MOST_KEPT_BYTES)
+        free_block(remove_kept(0));
     kept[kept_count++] = block;
     kept_bytes += bytes;
 }
@@ -69,7 +73,7 @@ static char *resize_block(char *block, size_t bytes) {
     return block_at(start, bytes);
 }
 
-static char *offered;  /* a filled block, which the next array is to own */
+static char *offered; /* a filled block, which the next array is to own */
 
 static void *handler_malloc(void *Py_UNUSED(context), size_t bytes) {
     char *block = offered ? offered : take_block(bytes);
@@ -91,7 +95,9 @@ static void handler_free(void *Py_UNUSED(context), void *block, size_t Py_UNUSED
 }
 
 static PyDataMem_Handler own_handler = {
-    "ndport", 1, {NULL, handler_malloc, handler_calloc, handler_realloc, handler_free},
+    "ndport",
+    1,
+    {NULL, handler_malloc, handler_calloc, handler_realloc, handler_free},
 };
 static PyObject *handler_capsule;
 
@@ -111,7 +117,11 @@ static bool has_usual_handler(void) {
     return current == PyDataMem_DefaultHandler;
 }
 
-typedef struct { PyArray_Descr *dtype; int ndim; const npy_intp *shape, *strides; } Layout;
+typedef struct {
+    PyArray_Descr *dtype;
+    int ndim;
+    const npy_intp *shape, *strides;
+} Layout;
 
 static PyObject *array_at(const Layout *layout, char *data, int flags) {
     Py_INCREF(layout->dtype);
@@ -146,7 +156,8 @@ static PyObject *array_from_front(const Layout *layout, int64_t bytes, Value *ou
             char *shrunk = resize_block(output->block, bytes);
             if (shrunk) output->data = output->block = shrunk;
         }
-        if (header(output->block)->bytes / 2 <= (size_t)bytes) return array_on_block(layout, &output->block);
+        if (header(output->block)->bytes / 2 <= (size_t)bytes)
+            return array_on_block(layout, &output->block);
     }
     PyObject *array = new_array(layout, bytes);
     if (array) memcpy(PyArray_DATA((PyArrayObject *)array), output->data, bytes);

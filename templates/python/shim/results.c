@@ -1,6 +1,6 @@
 /* Makes the outputs, and builds from them what the function returns, as return_values.py does. */
 
-static const int64_t MOST_ELEMENTS = (int64_t)1 << 36;  /* as in argument_layout.py */
+static const int64_t MOST_ELEMENTS = (int64_t)1 << 36; /* as in argument_layout.py */
 
 /* The number of elements, or -1 if no array should have that shape. */
 static int64_t size_of(int ndim, const npy_intp *shape) {
@@ -19,7 +19,8 @@ static Layout layout_of(const Output *output, const npy_intp *packed, npy_intp *
     for (int axis = 0; axis < ndim; axis++) {
         shape[axis] = packed[output->axes[axis]];
         strides[axis] = PyDataType_ELSIZE(output->dtype);
-        for (int inner = output->axes[axis] + 1; inner < ndim; inner++) strides[axis] *= Py_MAX(packed[inner], 1);
+        for (int inner = output->axes[axis] + 1; inner < ndim; inner++)
+            strides[axis] *= Py_MAX(packed[inner], 1);
     }
     return (Layout){output->dtype, ndim, shape, strides};
 }
@@ -29,7 +30,7 @@ static int make_output(Call *call, const Output *output, Value *value) {
     const int ndim = output->kind == SIZED_BY_DATA ? 1 : output->ndim;
     for (int axis = 0; axis < ndim; axis++) shape[axis] = call->sizes[output->extents[axis]];
     const int64_t size = size_of(ndim, shape);
-    if (size < 0 || size > MOST_ELEMENTS) return 0;  /* the kernel would test its guards too late */
+    if (size < 0 || size > MOST_ELEMENTS) return 0; /* the kernel would test its guards too late */
     value->bytes = size * PyDataType_ELSIZE(output->dtype);
     if (output->kind == FRESH) {
         const Layout layout = layout_of(output, shape, room);
@@ -38,7 +39,8 @@ static int make_output(Call *call, const Output *output, Value *value) {
         add_to_footprint(call, value->bytes);
     } else {
         if (!(value->data = scratch(call, value, value->bytes))) return -1;
-        if (output->kind == NUMBERS) memset(value->data, 0, value->bytes);  /* a path may not set them */
+        if (output->kind == NUMBERS)
+            memset(value->data, 0, value->bytes); /* a path may not set them */
     }
     call->cells[output->cell].pointer = value->data;
     return 1;
@@ -58,7 +60,8 @@ static const npy_intp *reported_shape(const Call *call, const Output *output) {
 /* The size of the largest output that the data decides. */
 static int64_t needed_capacity(const Call *call) {
     int64_t most = 0;
-    for (const Output *output = call->plan->outputs; output < call->plan->outputs + call->plan->output_count; output++) {
+    for (const Output *output = call->plan->outputs;
+         output < call->plan->outputs + call->plan->output_count; output++) {
         if (output->kind != SIZED_BY_DATA) continue;
         const int64_t size = size_of(output->ndim, reported_shape(call, output));
         most = Py_MAX(most, size < 0 ? MOST_ELEMENTS + 1 : size);
@@ -73,7 +76,8 @@ static PyObject *output_array(Call *call, int64_t index) {
         npy_intp room[2 * NPY_MAXDIMS];
         const npy_intp *shape = reported_shape(call, output);
         const Layout layout = layout_of(output, shape, room);
-        return array_from_front(&layout, size_of(output->ndim, shape) * PyDataType_ELSIZE(output->dtype), value);
+        return array_from_front(
+            &layout, size_of(output->ndim, shape) * PyDataType_ELSIZE(output->dtype), value);
     }
     return Py_NewRef(value->object);
 }
@@ -83,7 +87,8 @@ static PyObject *input_array(const Call *call, int64_t index) {
     const Input *input = &call->plan->inputs[index];
     PyObject *array = call->inputs[index].object;
     if (!(input->flags & TRANSPOSED)) return Py_NewRef(array);
-    return PyArray_Transpose((PyArrayObject *)array, &(PyArray_Dims){(npy_intp *)input->axes, input->ndim});
+    return PyArray_Transpose((PyArrayObject *)array,
+                             &(PyArray_Dims){(npy_intp *)input->axes, input->ndim});
 }
 
 static PyObject *number(const Call *call, const Form *form) {
@@ -108,11 +113,14 @@ static npy_intp own_offset(PyArrayObject *array, npy_intp offset) {
 }
 
 /* Whether a view would be exactly this array. */
-static bool is_whole(PyArrayObject *array, const Layout *layout, npy_intp offset, bool is_writeable) {
-    if (offset || PyArray_NDIM(array) != layout->ndim || !has_dtype(array, layout->dtype)) return false;
+static bool is_whole(PyArrayObject *array, const Layout *layout, npy_intp offset,
+                     bool is_writeable) {
+    if (offset || PyArray_NDIM(array) != layout->ndim || !has_dtype(array, layout->dtype))
+        return false;
     for (int axis = 0; axis < layout->ndim; axis++) {
         if (PyArray_DIM(array, axis) != layout->shape[axis]) return false;
-        if (layout->shape[axis] > 1 && PyArray_STRIDE(array, axis) != layout->strides[axis]) return false;
+        if (layout->shape[axis] > 1 && PyArray_STRIDE(array, axis) != layout->strides[axis])
+            return false;
     }
     return is_writeable == PyArray_ISWRITEABLE(array);
 }
@@ -121,7 +129,8 @@ static bool is_whole(PyArrayObject *array, const Layout *layout, npy_intp offset
 static PyObject *view(const Call *call, const Form *form, PyArrayObject *base) {
     const Value *numbers = &call->outputs[form->index];
     const int ndim = numbers->bytes / sizeof(npy_intp) / 2;
-    const npy_intp offset = *(npy_intp *)numbers->data, *shape = (npy_intp *)numbers->data + 1, *steps = shape + ndim;
+    const npy_intp offset = *(npy_intp *)numbers->data, *shape = (npy_intp *)numbers->data + 1,
+                   *steps = shape + ndim;
     Layout layout = {(PyArray_Descr *)form->object, ndim, shape, NULL};
     if (!size_of(ndim, shape)) return array_at(&layout, NULL, 0);
 
@@ -134,11 +143,15 @@ static PyObject *view(const Call *call, const Form *form, PyArrayObject *base) {
     layout.strides = strides;
     const bool is_writeable = form->kind == VIEW && PyArray_ISWRITEABLE(base);
     if (form->items->kind == GIVEN && call->plan->inputs[form->items->index].flags & TRANSPOSED) {
-        PyObject *argument = call->inputs[form->items->index].object;  /* the kernel has turned it back */
-        if (is_whole((PyArrayObject *)argument, &layout, first, is_writeable)) return Py_NewRef(argument);
+        PyObject *argument =
+            call->inputs[form->items->index].object; /* the kernel has turned it back */
+        if (is_whole((PyArrayObject *)argument, &layout, first, is_writeable))
+            return Py_NewRef(argument);
     }
-    PyObject *array = array_at(&layout, PyArray_BYTES(base) + first, is_writeable ? NPY_ARRAY_WRITEABLE : 0);
-    if (array && PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(base)) < 0) Py_CLEAR(array);
+    PyObject *array =
+        array_at(&layout, PyArray_BYTES(base) + first, is_writeable ? NPY_ARRAY_WRITEABLE : 0);
+    if (array && PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(base)) < 0)
+        Py_CLEAR(array);
     return array;
 }
 
@@ -160,7 +173,8 @@ static PyObject *build_dict(Call *call, const Form *form) {
     PyObject *dict = PyDict_New();
     for (int64_t i = 0; dict && i < form->count; i++) {
         PyObject *item = build(call, &form->items[i]);
-        if (!item || PyDict_SetItem(dict, PyTuple_GET_ITEM(form->object, i), item) < 0) Py_CLEAR(dict);
+        if (!item || PyDict_SetItem(dict, PyTuple_GET_ITEM(form->object, i), item) < 0)
+            Py_CLEAR(dict);
         Py_XDECREF(item);
     }
     return dict;
@@ -177,7 +191,7 @@ static PyObject *build_anew(Call *call, const Form *form) {
     case LIST: return build_items(call, form);
     case KEYED: return build_dict(call, form);
     case CASES: return build(call, &form->items[*(int64_t *)call->outputs[form->index].data]);
-    case FIRST_FLAGGED: {  /* or else the last */
+    case FIRST_FLAGGED: { /* or else the last */
         const char *flags = call->outputs[form->index].data;
         int64_t chosen = 0;
         while (chosen < form->count - 1 && !flags[chosen]) chosen++;
@@ -186,7 +200,8 @@ static PyObject *build_anew(Call *call, const Form *form) {
     }
     PyObject *part = form->kind == APPLY ? build_items(call, form) : build(call, form->items);
     if (!part) return NULL;
-    PyObject *whole = form->kind == APPLY ? PyObject_CallObject(form->object, part) : view(call, form, (PyArrayObject *)part);
+    PyObject *whole = form->kind == APPLY ? PyObject_CallObject(form->object, part)
+                                          : view(call, form, (PyArrayObject *)part);
     Py_DECREF(part);
     return whole;
 }

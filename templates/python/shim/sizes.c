@@ -1,4 +1,4 @@
-/* Works out the size symbols and the outputs' extents, and tests the shapes that a manifest gives. */
+/* Works out the size symbols and the outputs' extents, and tests the shapes of a manifest. */
 
 static bool power(int64_t base, int64_t exponent, int64_t *result) {
     for (*result = 1; exponent > 0; exponent /= 2) {
@@ -34,14 +34,15 @@ static bool work_out_sizes(Call *call) {
         case REQUIRE:
             if (sizes[step->left] != sizes[step->right]) return false;
             break;
-        case INFER:  /* the target is an input, which the call may have left out */
+        case INFER: /* the target is an input, which the call may have left out */
             if (!call->inputs[step->target].object) {
                 const Input *input = &plan->inputs[step->target];
                 call->cells[input->cell].integer = sizes[input->position] = sizes[step->left];
             }
             break;
         default:
-            if (!compute(step->kind, sizes[step->left], sizes[step->right], &sizes[step->target])) return false;
+            if (!compute(step->kind, sizes[step->left], sizes[step->right], &sizes[step->target]))
+                return false;
         }
     }
     return true;

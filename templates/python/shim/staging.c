@@ -1,6 +1,9 @@
-/* Contiguous copies of the arrays that a kernel cannot take as they are, and backups for a rerun. */
+/* Contiguous copies of the arrays that a kernel cannot take, and backups for a rerun. */
 
-typedef struct { char *start; int64_t step; } Row;
+typedef struct {
+    char *start;
+    int64_t step;
+} Row;
 
 /* With a constant size, each `memcpy` is one load and one store. */
 #define COPY_ROW(size) \
@@ -31,7 +34,8 @@ static char *copy_axes(Direction direction, char *own, char *copy, const int64_t
                        const int64_t *strides, int64_t ndim, int64_t itemsize) {
     if (ndim > 1) {
         for (int64_t i = 0; i < shape[0]; i++)
-            copy = copy_axes(direction, own + i * strides[0], copy, shape + 1, strides + 1, ndim - 1, itemsize);
+            copy = copy_axes(direction, own + i * strides[0], copy, shape + 1, strides + 1,
+                             ndim - 1, itemsize);
         return copy;
     }
     const int64_t count = ndim ? shape[0] : 1;
@@ -41,17 +45,24 @@ static char *copy_axes(Direction direction, char *own, char *copy, const int64_t
     return copy + count * itemsize;
 }
 
-/* For each array that has a copy, is plain or not as asked, and has these flags. It needs no GIL. */
-static void copy_inputs(const Call *call, Direction direction, bool is_plain, int64_t flags) {
+/* The kernel works on the copy of an array that is not plain. That of a plain one is a backup. */
+typedef enum { STAND_INS, BACKUPS } Role;
+
+/* For each array that has such a copy and these flags. It needs no GIL. */
+static void copy_inputs(const Call *call, Direction direction, Role role, int64_t flags) {
+    const bool is_plain = role == BACKUPS;
     for (int64_t i = 0; i < call->plan->input_count; i++) {
         const Input *input = &call->plan->inputs[i];
         const Value *value = &call->inputs[i];
-        if (!value->copy || value->is_plain != is_plain || (input->flags & flags) != flags) continue;
-        const int64_t *shape = call->sizes + input->position, *strides = call->strides + input->position;
+        if (!value->copy || value->is_plain != is_plain || (input->flags & flags) != flags)
+            continue;
+        const int64_t *shape = call->sizes + input->position,
+                      *strides = call->strides + input->position;
         const int64_t itemsize = PyDataType_ELSIZE((PyArray_Descr *)input->type);
         int64_t ndim = input->ndim;
         while (ndim && shape[ndim - 1] == 1) ndim--;
-        if (is_plain) copy_axes(direction, value->data, value->copy, &value->bytes, &(int64_t){1}, 1, 1);
+        if (is_plain)
+            copy_axes(direction, value->data, value->copy, &value->bytes, &(int64_t){1}, 1, 1);
         else copy_axes(direction, value->data, value->copy, shape, strides, ndim, itemsize);
     }
 }

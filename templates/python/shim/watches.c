@@ -45,13 +45,14 @@ static int watch_holds(const Variable *watch) {
 
 static int watches_hold(const Plan *plan) {
     int holds = 1;
-    for (int64_t i = 0; holds > 0 && i < plan->watch_count; i++) holds = watch_holds(&plan->watches[i]);
+    for (int64_t i = 0; holds > 0 && i < plan->watch_count; i++)
+        holds = watch_holds(&plan->watches[i]);
     return holds;
 }
 
 /* Whether NumPy at most warns of floating-point errors. Python is asked only after a change. */
 static int errors_are_quiet(void) {
-    static PyObject *quiet;  /* the last state that was */
+    static PyObject *quiet; /* the last state that was */
     PyObject *state = NULL;
     if (error_variable != Py_None && PyContextVar_Get(error_variable, NULL, &state) < 0) return -1;
     int holds = state && state == quiet;
