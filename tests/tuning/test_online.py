@@ -126,6 +126,10 @@ def test_load_converges_and_starts_from_the_stored_result(tmp_path, serial_wins)
     (entry,) = read_entries(manifest.with_name("_scale.tuning.yaml"))
     assert (entry.settings, entry.key.sizes) == ((("L2.threaded", "never"),), {"N": 13, "M": 5})
     assert entry.unfinished is None and "omp parallel" not in scale.source()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tuned.TunedKernel, "call", None)  # settled shapes take the quick path
+        scale(a, other := np.zeros((13, 5)), 2.0)
+    assert (other == 2).all()
 
     serial_wins.clear()
     ndport.load(manifest, tune=True)(a[:10], out[:10], 2.0)
