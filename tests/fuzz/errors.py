@@ -85,7 +85,12 @@ class _Survivor(ast.NodeTransformer):
         if store:  # a fault of the data may hide one of the shapes or of the scalar arguments
             arrays = {n: v for n, v in names.items() if isinstance(v, np.ndarray)}
             harmless = np.zeros_like if isinstance(error, IndexError) else np.ones_like
-            attempts.append((store, names | {n: harmless(v) for n, v in arrays.items()}))
+            plain = {name: harmless(array) for name, array in arrays.items()}
+            indexed = store.partition("[")[0]
+            if isinstance(error, IndexError) and indexed in plain:  # no index suits an empty axis
+                shape = [max(length, 1) for length in plain[indexed].shape]
+                plain[indexed] = harmless(plain[indexed], shape=shape)
+            attempts.append((store, names | plain))
         for code, values in attempts:
             try:
                 exec(code, values)

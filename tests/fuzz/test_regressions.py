@@ -1,9 +1,25 @@
 """Faults that the fuzzer found, shrunk."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from tests.support import ALL_TARGETS, PLAIN, TUNED, UNOPTIMISED, assert_fails, assert_matches
+from ndport.translator.frontend.kernel import evaluate_kernel
+from ndport.translator.passes import pipeline
+from ndport.translator.passes.driver import run_passes
+from ndport.translator.targets.common.legalise import legalise
+from tests.fuzz.interpreter import Interpreter
+from tests.support import (
+    ALL_TARGETS,
+    PLAIN,
+    TUNED,
+    UNOPTIMISED,
+    assert_fails,
+    assert_matches,
+    kernel_signature,
+    translated,
+)
 
 
 @pytest.mark.parametrize("options", [UNOPTIMISED, PLAIN])
@@ -306,3 +322,42 @@ def test_time_steps_over_a_triangle_are_not_skewed():
                         a[i, j] += 1
         """
     assert_matches(source, options=TUNED, a=np.zeros((4, 5)), steps=3)
+
+
+def test_a_column_is_not_read_for_a_store_of_nothing():
+    source = "def kernel(a, n):\n    for i in range(n):\n        a[:, i:] = a[:, i % 3][:, None]"
+    inputs = {"a": np.eye(4, 3), "N": 4, "n": 5}
+    with kernel_signature(source, shapes={"a": "(N, 3)"}, **inputs) as signature:
+        program, _ = evaluate_kernel(replace(signature, presets={}), PLAIN)
+    program = legalise(run_passes(pipeline.NATIVE, program, PLAIN))
+    assert Interpreter(program).run(inputs) is None  # it traps such a read
+    assert inputs["a"].tolist() == [[1] * 3, *[[0] * 3] * 3]
+
+
+def test_a_test_of_shapes_stays_behind_an_index_in_a_helper():
+    source = """
+        def rows(a, b, n):
+            last = b[2:][-1]
+            for i in range(n):
+                return a[:1:-1] + 1
+
+        def kernel(a, b, out, n):
+            out[2:] = rows(a, b, n)
+        """
+    shapes = {"a": "(N, N)", "out": "(N, N)", "b": "(N,)"}
+    one = np.ones((1, 1))
+    assert_fails(source, "IndexError", shapes=shapes, a=one, b=np.ones(1), out=one, n=1)
+
+
+def test_a_16_bit_factor_puts_no_limit_on_the_arguments():
+    source = "def kernel(a, k):\n    return int(a[0]) * k * k"
+    assert_matches(source, also=[{"k": 2**24}], a=np.int16([3, 4]), k=5)
+
+
+def test_numba_negates_a_quotient_and_not_its_dividend():
+    source = "def kernel(a, out):\n    out[:] = np.fft.ifftshift(a)"
+    text = translated(source, targets=("numba",), a=np.zeros(3), out=np.zeros(3)).files.popitem()[1]
+    names, out = {}, np.zeros(3)
+    exec(text.replace("from numba import njit", "njit = lambda **_: lambda f: f"), names)
+    names["kernel"](np.arange(3.0), out)
+    assert out.tolist() == [1, 2, 0]

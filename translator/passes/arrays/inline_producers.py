@@ -22,14 +22,19 @@ from dataclasses import replace
 
 from ndport.translator.analyses import costs
 from ndport.translator.analyses.accesses import access_on_axes
-from ndport.translator.analyses.context import entry_facts, map_bodies_with_facts, with_facts
+from ndport.translator.analyses.context import (
+    entry_facts,
+    facts_on_axes,
+    map_bodies_with_facts,
+    with_facts,
+)
 from ndport.translator.analyses.dependences import has_division, may_overlap
 from ndport.translator.analyses.effects import EffectAnalysis, state
-from ndport.translator.analyses.nests import Timeline, covers, point_of, reads_once
-from ndport.translator.ir import sizes, traverse
+from ndport.translator.analyses.nests import Timeline, covers, is_in_range, point_of, reads_once
+from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import INT, Buffer, Cast, Expr, Load, Var
-from ndport.translator.ir.facts import Facts
-from ndport.translator.ir.statements import Alloc, Axis, Body, Compute, Program, Statement
+from ndport.translator.ir.facts import Facts, compare
+from ndport.translator.ir.statements import Alloc, Axis, Body, Compute, If, Program, Statement
 from ndport.translator.passes.common.rewriting import Substitution, inherit, map_procedures
 from ndport.translator.passes.machine import CPU, Machine
 
@@ -151,7 +156,7 @@ def _merge(producer: Compute, consumer: Compute, facts: Facts) -> Body | None:
     if any(merged.target.buffer in state(index) for index in merged.target.indices):
         return None
     hazards = overwritten_reads(merged, facts)
-    return _copy_first(merged, hazards) if hazards else (merged,)
+    return _copy_first(merged, hazards, facts) if hazards else (merged,)
 
 
 def overwritten_reads(compute: Compute, facts: Facts) -> list[Load]:
@@ -167,7 +172,7 @@ def overwritten_reads(compute: Compute, facts: Facts) -> list[Load]:
     ]
 
 
-def _copy_first(compute: Compute, hazards: list[Load]) -> Body | None:
+def _copy_first(compute: Compute, hazards: list[Load], facts: Facts) -> Body | None:
     """Read broadcast parts of the target from copies, which are far smaller than a temporary."""
     if compute.combiner or compute.where is not None or _has_guard(compute.value):
         return None
@@ -185,13 +190,24 @@ def _copy_first(compute: Compute, hazards: list[Load]) -> Body | None:
         axes = tuple(Axis(Var(axis.var.name, INT), axis.extent) for axis in used)
         renaming = Substitution({old.var: new.var for old, new in zip(used, axes, strict=True)})
         target = Load(copy, tuple(axis.var for axis in axes))
-        before += [Alloc(copy), Compute(target, axes, renaming.element(load))]
+        filling: Statement = Compute(target, axes, renaming.element(load))
+        # An index may be in range only where the other axes have a point.
+        has_points = ops.all_of(*(compare("ge", axis.extent, 1) for axis in unused))
+        if not (facts.prove(has_points) or _is_in_range(load, used, facts)):
+            filling = If(has_points, (filling,))
+        before += [Alloc(copy), filling]
         copies[load] = Load(copy, tuple(axis.var for axis in used))
 
     def redirect(value: Expr) -> Expr:
         return copies.get(value) or traverse.map_operands(value, redirect)
 
     return (*before, replace(compute, value=redirect(compute.value)))
+
+
+def _is_in_range(load: Load, axes: list[Axis], facts: Facts) -> bool:
+    inside = facts_on_axes(tuple(axes), facts)
+    pairs = zip(load.indices, load.buffer.shape, strict=True)
+    return all(is_in_range(index, extent, inside) for index, extent in pairs)
 
 
 def _has_guard(value: Expr) -> bool:

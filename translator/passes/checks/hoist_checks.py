@@ -29,7 +29,7 @@ fusion. The call fails exactly when it did before, but may do so ahead of some o
 of another failure.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -150,11 +150,19 @@ def _movable_checks(
                 return checks, (*rest, *body[at:])
         if effects.of(statement).fails:
             written = None  # a later load may be in range only thanks to this
-        if isinstance(statement, Check) and statement.failure.exception == "IndexError":
-            indexed |= traverse.variables(statement.condition)
+            indexed.update(_indexed(statement))
         local.add(declared(statement))
         rest.append(statement)
     return checks, tuple(rest)
+
+
+def _indexed(statement: Statement) -> Iterator[Var]:
+    """What its index checks test, but for those in a `for`, which imply nothing afterwards."""
+    if isinstance(statement, Check) and statement.failure.exception == "IndexError":
+        yield from traverse.variables(statement.condition)
+    for body in () if isinstance(statement, For) else traverse.bodies(statement):
+        for each in body:
+            yield from _indexed(each)
 
 
 def _may_rely_on(check: Check, indexed: set[Var]) -> bool:

@@ -44,7 +44,7 @@ from ndport.translator.passes.overflow.bounds import (
     Interval,
 )
 
-_SMALL = 2**16  # a larger bound that comes from a dtype says nothing of the actual values
+_SMALL = 2**16  # a larger bound is not worth a limit on the arguments
 _ONCE = Bound.of(1)
 _OFTEN = Bound(LARGEST_COUNT)
 _UNKNOWN = Var("", INT)  # what a statement that we cannot follow leaves behind
@@ -350,7 +350,7 @@ def _of_dtype(value: Expr) -> Interval:
     if value.dtype.kind not in "iu" or value.dtype.itemsize == INT.itemsize:
         return ANY
     limits = np.iinfo(value.dtype)
-    if limits.max < _SMALL:
+    if value.dtype.itemsize == 1:  # a wider dtype says nothing of the actual values
         return Interval.of(int(limits.min)) | Interval.of(int(limits.max))
     return Interval(Bound(-int(limits.min)) if limits.min else NONE, Bound(int(limits.max)))
 

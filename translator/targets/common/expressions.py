@@ -103,6 +103,7 @@ class ExpressionPrinter(ABC):
 
     support: Support
     times: str  # the multiplication sign, with its spacing
+    division_floors = False  # and does not truncate
     negation: Binding  # of a leading minus
 
     def __init__(self, survey: Survey) -> None:
@@ -181,7 +182,8 @@ class ExpressionPrinter(ABC):
                 return self.code(only)
         first = self._product(total[0])
         if total[0].coefficient < 0:
-            first = Code("-" + first.at(Binding.PRODUCT), min(self.negation, Binding.PRODUCT))
+            operand = Binding.PREFIX if self._is_floored(total[0]) else Binding.PRODUCT
+            first = Code("-" + first.at(operand), min(self.negation, Binding.PRODUCT))
         if len(total) == 1:
             return first
         rest = (
@@ -190,6 +192,13 @@ class ExpressionPrinter(ABC):
             for product in total[1:]
         )
         return Code(first.at(Binding.SUM) + "".join(rest), Binding.SUM)
+
+    def _is_floored(self, product: Product) -> bool:
+        """Whether it is a lone `//` or `%`, whose dividend a minus in front would take."""
+        match product:
+            case Product(-1, (Op("quot" | "rem"),)):
+                return self.division_floors
+        return False
 
     def _product(self, product: Product) -> Code:
         scale = abs(product.coefficient)

@@ -52,6 +52,7 @@ def new_support() -> Support:
 
 class NumbaExpressions(ExpressionPrinter):
     times = " * "
+    division_floors = True
     negation = Binding.PREFIX
 
     def __init__(self, survey: Survey, support: Support) -> None:
