@@ -346,7 +346,7 @@ def test_a_test_of_shapes_stays_behind_an_index_in_a_helper():
         """
     shapes = {"a": "(N, N)", "out": "(N, N)", "b": "(N,)"}
     one = np.ones((1, 1))
-    assert_fails(source, "IndexError", shapes=shapes, a=one, b=np.ones(1), out=one, n=1)
+    assert_fails(source, "index -1", shapes=shapes, a=one, b=np.ones(1), out=one, n=1)
 
 
 def test_a_16_bit_factor_puts_no_limit_on_the_arguments():
