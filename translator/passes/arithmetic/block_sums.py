@@ -1,4 +1,4 @@
-"""Adds a long sum up in blocks, to keep it about as accurate as NumPy's pairwise one.
+"""Adds a long sum up in blocks, so that its rounding error grows slowly.
 
 Given `a[n], out[1]`, `block_sums` turns
 
