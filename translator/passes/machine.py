@@ -60,6 +60,7 @@ class Machine:
 
     # Matrix products.
     prefers_blas: bool = False  # for every product that it can take; never the packed routine
+    has_syrk: bool = True  # for the product of a matrix and its own transpose
     narrow_product: int = 4  # a literal side up to this keeps a product as plain loops
     typical_side: int = 64  # stands for a side that is not known
     window_points: int = 512  # output points of a convolution that are packed at once
@@ -76,8 +77,9 @@ class Machine:
 
 
 CPU = Machine()
+NUMBA_CPU = Machine(has_syrk=False)  # its only product is `np.dot`
 # A card wants large products, and has arithmetic to spare for what saves memory traffic.
-GPU = Machine(prefers_blas=True, window_points=1 << 16, recompute_cost=256)
+GPU = Machine(prefers_blas=True, has_syrk=False, window_points=1 << 16, recompute_cost=256)
 
 
 class Card:

@@ -40,7 +40,7 @@ from ndport.translator.passes.cuda.prepare_loops import fuse_free_loops, restore
 from ndport.translator.passes.cuda.spread_nests import spread_nests
 from ndport.translator.passes.cuda.widen_nests import sink_serial_loops, split_narrow_loops
 from ndport.translator.passes.driver import Pipeline, Step, always, when
-from ndport.translator.passes.machine import GPU
+from ndport.translator.passes.machine import GPU, NUMBA_CPU
 from ndport.translator.passes.memory.place_memory import place_memory
 from ndport.translator.passes.memory.unthread_allocations import unthread_allocations
 from ndport.translator.passes.overflow.check_overflow import check_overflow
@@ -110,9 +110,10 @@ NATIVE: Pipeline = (
     *always(_PLACE_MEMORY, unthread_allocations, remove_all_dead_code),
 )
 
+_NUMBA_PRODUCTS = Step(select_products, arguments={"machine": NUMBA_CPU})
 # Numba frees its own arrays, and cannot vectorise the tiles of the packed product.
 NUMBA: Pipeline = tuple(
-    when("blas", step)[0] if step.rewrite is select_products else step
+    when("optimise", *when("blas", _NUMBA_PRODUCTS))[0] if step.rewrite is select_products else step
     for step in NATIVE
     if step.rewrite not in (place_memory, chain_sweeps, blend_masked_stores, narrow_counts)
 )

@@ -39,6 +39,7 @@ _CLOSED_ALGORITHMS = frozenset(
         "factorisations",
         "reflections",
         "singular",
+        "small",
         "triangular",
         "tridiagonal",
         "sorting",

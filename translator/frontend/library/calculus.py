@@ -4,6 +4,7 @@ import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
     Array,
+    hoped,
     implements,
     numpy_from,
     refuse,
@@ -17,6 +18,9 @@ from ndport.translator.frontend.library.lanes import (
     is_sequence,
 )
 from ndport.translator.frontend.library.ordering.searching import bisect
+
+_BLOCK = 1024  # elements of a convolution
+_GROUP = (0, 1, 2, 3, 4, 5, 6, 7)  # taps
 
 
 def _cut(a: Array, axis: int, start: Array, stop: Array) -> Array:
@@ -181,13 +185,36 @@ def _convolution(a: Array, v: Array, mode: str, leans_right: Array) -> Array:
     length = {"full": len(a) + len(v) - 1, "same": long, "valid": long - short + 1}[mode]
     dtype = np.result_type(a.dtype, v.dtype)
     result = np.zeros(length, dtype)
-    # In blocks that stay in the cache while every tap is added, with the long loop innermost.
-    for block in range(0, length, 1024):
-        for tap in range(len(v)):
-            shift, weight = skipped - tap, v[tap]
-            for i in range(max(block, -shift), min(block + 1024, length, len(a) - shift)):
-                result[i] += a[i + shift] * weight
+    if hoped(len(v) <= len(a)) or len(v) <= len(a):
+        _add_taps(result, a, v, skipped)
+    else:
+        _add_taps(result, v, a, skipped)
     return result
+
+
+def _add_taps(result: Array, signal: Array, taps: Array, skipped: int) -> None:
+    """In blocks that stay in the cache, and with a group of taps for each store."""
+    grouped = len(taps) // len(_GROUP) * len(_GROUP)
+    for block in range(0, len(result), _BLOCK):
+        end = min(block + _BLOCK, len(result))
+        for first in range(0, grouped, len(_GROUP)):
+            shift = skipped - first
+            weights = [taps[first + k] for k in _GROUP]
+            for i in range(max(block, _GROUP[-1] - shift), min(end, len(signal) - shift)):
+                total = result[i]
+                for k in _GROUP:
+                    total = total + signal[i + shift - k] * weights[k]
+                result[i] = total
+        # The taps that are left over, and the ends where only some of a group reach the signal.
+        for tap in range(len(taps)):
+            shift, weight = skipped - tap, taps[tap]
+            start, stop = max(block, -shift), min(end, len(signal) - shift)
+            place = tap % len(_GROUP)
+            head = min(stop, _GROUP[-1] - place - shift) if tap < grouped else stop
+            for i in range(start, min(head, stop)):
+                result[i] += signal[i + shift] * weight
+            for i in range(max(start, head, len(signal) - place - shift), stop):
+                result[i] += signal[i + shift] * weight
 
 
 @implements("numpy.convolve")

@@ -53,3 +53,14 @@ def gemm(
         *(beta, Address(c.start, "write"), dimension(c.leading_dimension)),
     )
     return LibraryCall(routine_name("gemm", c.start.dtype), arguments)
+
+
+def syrk(a: Operand, c: Operand, order: Expr, depth: Expr) -> LibraryCall:
+    """The lower triangle of c = a a^T."""
+    dtype = c.start.dtype
+    arguments = (
+        *("U", "T" if a.flag == "N" else "N", dimension(order), dimension(depth)),
+        *(ops.const(1, dtype), Address(a.start, "read"), dimension(a.leading_dimension)),
+        *(ops.const(0, dtype), Address(c.start, "write"), dimension(c.leading_dimension)),
+    )
+    return LibraryCall(routine_name("syrk", dtype), arguments)

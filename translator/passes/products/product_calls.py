@@ -33,10 +33,12 @@ from ndport.translator.ir.statements import (
     Procedure,
     Schedule,
     Statement,
+    Store,
 )
 from ndport.translator.passes.common.loop_tools import fresh_compute
+from ndport.translator.passes.common.rewriting import Substitution
 from ndport.translator.passes.machine import Candidates, Machine
-from ndport.translator.passes.products.blas import Operand, dimension, gemm, routine_name
+from ndport.translator.passes.products.blas import Operand, dimension, gemm, routine_name, syrk
 from ndport.translator.passes.products.blocked_product import blocked_product
 
 Way: TypeAlias = Literal["blas", "packed", "by-threads"]
@@ -199,7 +201,9 @@ class ProductWriter:
             lengths = (*c.extents, a.extents[1], *(_leading_dimension(x, facts) for x in (a, b, c)))
             self.dimensions.extend(traverse.substitute(each, whole) for each in lengths)
         call = self._gemm if self.way == "blas" else self._call
-        body: Body = (*levels.pop(), call(a, b, c, added, facts))
+        is_gram = self.way == "blas" and added is None and self.machine.has_syrk and _is_gram(a, b)
+        calls = _symmetric(a, c, product, facts) if is_gram else (call(a, b, c, added, facts),)
+        body: Body = (*levels.pop(), *calls)
         for loop in reversed(plan.loops):
             body = (*levels.pop(), replace(loop, body=body))
         return plan.lets + body
@@ -248,6 +252,29 @@ class ProductWriter:
             scalars += [element_count(buffer), start, *strides[: 1 if matrix is c else 2]]
         buffers = tuple(matrix.start.buffer for matrix in (a, b, c))
         return Call(self.routines[key].name, buffers, tuple(scalars))
+
+
+def _is_gram(a: Matrix, b: Matrix) -> bool:
+    """Whether the product is that of a real matrix and its own transpose."""
+    is_mirrored = (a.extents, a.strides) == (b.extents[::-1], b.strides[::-1])
+    return is_mirrored and a.start == b.start and a.start.dtype.kind == "f"
+
+
+def _symmetric(a: Matrix, c: Matrix, product: Contraction, facts: Facts) -> Body:
+    """Half the work: one triangle, and a copy of it."""
+    operand = Operand(a.start, _leading_dimension(a, facts), "T" if a.is_transposed else "N")
+    call = syrk(operand, Operand(c.start, _leading_dimension(c, facts)), *a.extents)
+    i, j = Var("", INT), Var("", INT)
+
+    def element(row: Var, column: Var) -> Load:
+        point: dict[Var, Expr] = {}
+        for side, index in ((product.rows, row), (product.columns, column)):
+            indices = sizes.unflatten(index, tuple(axis.extent for axis in side))
+            point |= dict(zip((axis.var for axis in side), indices, strict=True))
+        return Substitution(point).element(product.target)
+
+    copy = For(j, sizes.add(i, 1), c.extents[0], sizes.ONE, (Store(element(i, j), element(j, i)),))
+    return call, For(i, sizes.ZERO, c.extents[0], sizes.ONE, (copy,))
 
 
 def _typical(axes: Axes, machine: Machine) -> int:

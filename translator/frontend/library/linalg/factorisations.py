@@ -23,6 +23,13 @@ from ndport.translator.frontend.library.linalg.matrices import (
     working_dtype,
 )
 from ndport.translator.frontend.library.linalg.reflections import factor_qr, multiply_by_q
+from ndport.translator.frontend.library.linalg.small import (
+    cholesky_stack,
+    is_tiny_stack,
+    measure_stack,
+    solve_stack,
+    tiny,
+)
 from ndport.translator.frontend.library.linalg.triangular import (
     factor_cholesky,
     factor_lu,
@@ -59,7 +66,11 @@ def solve(a: Array, b: Array) -> Array:
         x[:] = columns.T
 
     matrices = np.broadcast_to(a, stack + a.shape[-2:])
-    for_each(stack, solve_one, matrices, np.broadcast_to(sides, result.shape), result)
+    sides = np.broadcast_to(sides, result.shape)
+    if is_tiny_stack(result) and tiny(a.shape[-1]):
+        solve_stack(matrices, sides, result)
+    else:
+        for_each(stack, solve_one, matrices, sides, result)
     return result[..., 0] if b.ndim == 1 else result
 
 
@@ -74,7 +85,10 @@ def inv(a: Array) -> Array:
         solve_columns(matrix, columns)
         inverse[:] = columns.T
 
-    for_each(a.shape[:-2], invert, a, result)
+    if is_tiny_stack(a):
+        solve_stack(a, np.broadcast_to(np.eye(n), a.shape), result)
+    else:
+        for_each(a.shape[:-2], invert, a, result)
     return result
 
 
@@ -99,7 +113,10 @@ def _log_determinants(a: Array) -> tuple[Array, Array]:
         sign_out[...] = lu.dtype.type(0) if singular else sign
         logarithm_out[...] = np.float64(-np.inf) if singular else logarithm
 
-    for_each(a.shape[:-2], measure, a, signs, logarithms)
+    if is_tiny_stack(a):
+        measure_stack(a, signs, logarithms)
+    else:
+        for_each(a.shape[:-2], measure, a, signs, logarithms)
     return signs[()], logarithms[()]
 
 
@@ -130,7 +147,12 @@ def cholesky(a: Array, /, *, upper: bool = False) -> Array:
         else:
             factor[:] = factor_cholesky(matrix, result.dtype).T
 
-    for_each(a.shape[:-2], factorise, a, result)
+    if not is_tiny_stack(a):
+        for_each(a.shape[:-2], factorise, a, result)
+    elif upper:
+        cholesky_stack(a.mT, result.mT)
+    else:
+        cholesky_stack(a, result)
     return result
 
 
