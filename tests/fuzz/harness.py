@@ -40,6 +40,8 @@ EAGER = {
     "skewed_rows": 2,
     "transposed_tile": 3,
     "worth_splitting": 0,
+    "test_block": 2,
+    "search_block": 2,
     "count_block": 3,
     "mask_block": 2,
     "blend_block": 3,

@@ -60,6 +60,7 @@ from ndport.translator.passes.schedule.pair_terms import pair_terms
 from ndport.translator.passes.schedule.parallelise import parallelise
 from ndport.translator.passes.schedule.promote_elements import promote_elements
 from ndport.translator.passes.schedule.shrink_temporaries import shrink_temporaries
+from ndport.translator.passes.schedule.skip_decided_blocks import skip_decided_blocks
 from ndport.translator.passes.schedule.split_ranges import split_ranges
 from ndport.translator.passes.schedule.tile_transposes import tile_transposes
 from ndport.translator.passes.spelling.respell_bounds import respell_bounds
@@ -102,7 +103,7 @@ NATIVE: Pipeline = (
     # Arithmetic.
     *when("optimise", remove_dead_code, simplify, expand_powers, merge_branches),
     *when("optimise", blend_masked_stores, expand_complex, merge_stores, hoist_invariants),
-    *when("optimise", share_subexpressions, narrow_counts),
+    *when("optimise", share_subexpressions, narrow_counts, skip_decided_blocks),
     # Spelling. Sizes leave their normal form here, so little can be proved from now on.
     *always(shift_ranges, restore_names, block_sums),
     *when("optimise", cheapen_divisions, respell_bounds),
@@ -115,7 +116,8 @@ _NUMBA_PRODUCTS = Step(select_products, arguments={"machine": NUMBA_CPU})
 NUMBA: Pipeline = tuple(
     when("optimise", *when("blas", _NUMBA_PRODUCTS))[0] if step.rewrite is select_products else step
     for step in NATIVE
-    if step.rewrite not in (place_memory, chain_sweeps, blend_masked_stores, narrow_counts)
+    if step.rewrite
+    not in (place_memory, chain_sweeps, blend_masked_stores, narrow_counts, skip_decided_blocks)
 )
 
 _CUBLAS = Step(select_products, arguments={"machine": GPU, "threads": False})

@@ -49,7 +49,9 @@ static inline int64_t thread_id(void) { return 0; }
 static inline int64_t floordiv_i64(int64_t a, int64_t b) {
     if (b == 0) return 0;
     if (b == -1) return (int64_t)(0 - (uint64_t)a);
-    return a / b - (a % b != 0 && (a < 0) != (b < 0));
+    const int64_t below = -(a < 0);  // all ones or none: flipping the bits of a gives -a - 1
+    if (b > 0) return (int64_t)(((a ^ below) / b) ^ below);
+    return (int64_t)(a / b - ((a % b != 0) & (a > 0)));
 }
 
 void dgemm_(const char *, const char *, const int32_t *, const int32_t *, const int32_t *,
@@ -62,8 +64,12 @@ static void dgemm(char transa, char transb, int32_t m, int32_t n, int32_t k, dou
     dgemm_(&transa, &transb, &m, &n, &k, &alpha, a, &lda, b, &ldb, &beta, c, &ldc, 1, 1);
 }
 
-#pragma omp declare reduction(fmax_f64 : double : omp_out = fmax_f64(omp_out, omp_in)) \
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__NVCOMPILER)
+#define FMAX_F64 max  // faster, and starts from an infinity
+#else
+#pragma omp declare reduction(FMAX_F64 : double : omp_out = fmax_f64(omp_out, omp_in)) \
     initializer(omp_priv = -HUGE_VAL)
+#endif
 
 // c = alpha a b + beta c, where a is m by k, b is k by n, and beta is 0 or 1.
 // BLAS serves one thread only, since its own threads would fight with OpenMP's.
@@ -248,7 +254,7 @@ static int32_t attention(const double *restrict keys, double *restrict out,
                 double t2 = -HUGE_VAL;
                 double largest = -HUGE_VAL;
                 double nans = 0.0;
-                #pragma omp simd reduction(fmax_f64:largest) reduction(+:nans)
+                #pragma omp simd reduction(FMAX_F64:largest) reduction(+:nans)
                 for (int64_t l = 0; l < TOKENS; ++l) {
                     match[k * TOKENS + l] /= t;
                     largest = larger_f64(match[k * TOKENS + l], largest);

@@ -15,7 +15,7 @@
 
 static inline int64_t mod_i64(int64_t a, int64_t b) {
     const int64_t rest = b == 0 || b == -1 ? 0 : a % b;
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    return (int64_t)(rest + (b & -((rest != 0) & ((rest ^ b) < 0))));
 }
 
 static int32_t crc32_adler_blocks(uint32_t *restrict adler, uint32_t *restrict crc,

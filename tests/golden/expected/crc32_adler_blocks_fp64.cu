@@ -23,7 +23,7 @@ __host__ __device__ inline int64_t max_i64(int64_t a, int64_t b) { return a > b 
 
 __host__ __device__ inline int64_t mod_i64(int64_t a, int64_t b) {
     const int64_t rest = b == 0 || b == -1 ? 0 : a % b;
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    return (int64_t)(rest + (b & -((rest != 0) & ((rest ^ b) < 0))));
 }
 
 struct max_i64_op {

@@ -22,7 +22,9 @@ __host__ __device__ inline int64_t min_i64(int64_t a, int64_t b) { return a < b 
 __host__ __device__ inline int64_t floordiv_i64(int64_t a, int64_t b) {
     if (b == 0) return 0;
     if (b == -1) return (int64_t)(0 - (uint64_t)a);
-    return a / b - (a % b != 0 && (a < 0) != (b < 0));
+    const int64_t below = -(a < 0);  // all ones or none: flipping the bits of a gives -a - 1
+    if (b > 0) return (int64_t)(((a ^ below) / b) ^ below);
+    return (int64_t)(a / b - ((a % b != 0) & (a > 0)));
 }
 
 struct add_f64_op {

@@ -41,9 +41,12 @@ contains
     integer(i64), value :: a, b
     if (b == 0 .or. b == -1) then
       r = mul_i64(a, b)
+    else if (b > 0) then
+      r = shifta(a, 63)  ! all ones or none: flipping the bits of a gives -a - 1
+      r = ieor(ieor(a, r)/b, r)
     else
       r = a/b
-      if (mod(a, b) /= 0 .and. ieor(a, b) < 0) r = r - 1_i64
+      if (a > 0 .and. mod(a, b) /= 0) r = r - 1_i64
     end if
   end function floordiv_i64
 

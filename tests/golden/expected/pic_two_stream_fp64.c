@@ -21,15 +21,27 @@ static inline int64_t add_i64(int64_t a, int64_t b) { return (int64_t)((uint64_t
 static inline int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t pad_to_64(int64_t bytes) { return (bytes + 63) / 64 * 64; }
 
+// The C library's is exact too, but takes a step for each bit of the quotient.
+static inline double fmod_f64(double a, double b) {
+#ifdef __FP_FAST_FMA
+    const double x = fabs(a), y = fabs(b), quotient = trunc(x / y);
+    if (quotient < 4503599627370496.0 && y < (double)INFINITY) {
+        const double rest = __builtin_fma(-quotient, y, x);
+        return copysign(rest < 0 ? rest + y : rest, a);  // x / y may have been rounded up
+    }
+#endif
+    return fmod(a, b);
+}
+
 static inline double mod_f64(double a, double b) {
-    const double rest = fmod(a, b);
+    const double rest = fmod_f64(a, b);
     if (rest == 0) return copysign(0.0, b);
     return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 static inline int64_t mod_i64(int64_t a, int64_t b) {
     const int64_t rest = b == 0 || b == -1 ? 0 : a % b;
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    return (int64_t)(rest + (b & -((rest != 0) & ((rest ^ b) < 0))));
 }
 
 static inline int64_t trunc_i64(double x) {

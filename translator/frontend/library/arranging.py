@@ -5,6 +5,7 @@ import numpy as np
 from ndport.translator.frontend.library.intrinsics import (
     Array,
     implements,
+    known,
     refuse,
     require,
     static_axis,
@@ -201,9 +202,16 @@ def repeat(a: Array, repeats: Array, axis: Array = None) -> Array:
 @implements("numpy.resize")
 def resize(a: Array, new_shape: Array) -> Array:
     flat = np.ravel(a)
-    result = np.zeros(new_shape, flat.dtype)
-    if len(flat) > 0:
-        result.reshape(result.size)[:] = flat[np.arange(result.size) % len(flat)]
+    result = np.empty(new_shape, flat.dtype)
+    target = result.reshape(result.size)
+    if known(len(flat) >= len(target)):
+        target[:] = flat[: len(target)]
+    elif len(flat) == 0:
+        target[:] = 0
+    else:
+        for start in range(0, len(target), len(flat)):
+            for i in range(min(len(flat), len(target) - start)):
+                target[start + i] = flat[i]
     return result
 
 

@@ -19,7 +19,11 @@ def packbits(a: Array, /, axis: Array = None, bitorder: str = "big") -> Array:
     lanes = np.ravel(a) if axis is None else np.moveaxis(a, axis, -1)
     shifts, length = _shifts(bitorder), lanes.shape[-1]
     packed = np.zeros((*lanes.shape[:-1], (length + 7) // 8), np.uint8)
-    for bit in range(length):
+    whole = length // 8
+    bits = np.asarray(lanes[..., : 8 * whole] != 0, np.uint8).reshape(*lanes.shape[:-1], whole, 8)
+    weights = [1 << (7 - bit if bitorder == "big" else bit) for bit in range(8)]
+    packed[..., :whole] = sum(bits[..., bit] * weight for bit, weight in enumerate(weights))
+    for bit in range(8 * whole, length):
         packed[..., bit // 8] |= np.asarray(lanes[..., bit] != 0, np.uint8) << shifts[bit % 8]
     return packed if axis is None else np.moveaxis(packed, -1, axis).copy()
 

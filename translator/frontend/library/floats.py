@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import Array, implements, require
+from ndport.translator.frontend.library.intrinsics import Array, float_bits, implements, require
 
 
 @implements("numpy.divmod")
@@ -23,12 +23,15 @@ def modf(x: Array, /) -> tuple[Array, Array]:
 @implements("numpy.frexp")
 def frexp(x: Array, /) -> tuple[Array, Array]:
     size = np.fabs(x)
+    limits = np.finfo(size.dtype)
     ordinary = np.isfinite(size) & (size != 0)
-    estimate = np.floor(np.log2(np.where(ordinary, size, 0.5))).astype(np.int32) + 1
-    # The logarithm may be rounded across a power of two.
-    scaled = np.ldexp(size, -estimate)
-    exponent = estimate + (ordinary & (scaled >= 1)) - (ordinary & (scaled < 0.5))
-    return np.ldexp(x, -exponent), exponent
+    # A subnormal number is first scaled up, so that the bits of its exponent tell.
+    shift = np.where(size < limits.tiny, np.int32(limits.nmant), np.int32(0))
+    normal = np.where(size < limits.tiny, size * 2.0**limits.nmant, size)
+    exponent = (float_bits(normal) >> limits.nmant).astype(np.int32) + limits.minexp - shift
+    fraction = (float_bits(normal) & (2**limits.nmant - 1)).astype(size.dtype)
+    mantissa = np.copysign(0.5 + fraction * 2.0 ** -(limits.nmant + 1), x)
+    return np.where(ordinary, mantissa, np.copysign(size, x))[()], (exponent * ordinary)[()]
 
 
 @implements("numpy.angle")

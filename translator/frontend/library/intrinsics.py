@@ -156,5 +156,5 @@ def cub(routine: str, *args: Array) -> None:
 
 
 def float_bits(x: Array) -> Array:
-    """The bits of a NumPy float, as a signed integer of the same width."""
+    """The bits of NumPy floats, as signed integers of the same width."""
     return x.view(f"i{x.dtype.itemsize}")

@@ -5,6 +5,7 @@ import numpy as np
 from ndport.translator.frontend.library.intrinsics import (
     Array,
     assign_where,
+    guarded,
     implements,
     require,
     static_axis,
@@ -36,14 +37,19 @@ def put_along_axis(arr: Array, indices: Array, values: Array, axis: int) -> None
 def put(a: Array, ind: Array, v: Array) -> None:
     positions = np.ravel(ind)
     require(a.size > 0 or len(positions) == 0, "IndexError", "the array is empty")
-    if np.size(v) > 0:
+    if guarded(np.size(v) == len(positions)) and guarded(len(positions) > 0):
+        a.flat[positions] = np.ravel(v)
+    elif np.size(v) > 0:
         a.flat[positions] = np.resize(v, len(positions))
 
 
 @implements("numpy.putmask")
 def putmask(a: Array, /, mask: Array, values: Array) -> None:
     chosen = np.asarray(mask, bool).reshape(a.shape)
-    a[chosen] = np.resize(values, a.shape)[chosen] if is_sequence(values) else values
+    if is_sequence(values) and guarded(np.size(values) == a.size):
+        a[chosen] = np.reshape(values, a.shape)[chosen]
+    else:
+        a[chosen] = np.resize(values, a.shape)[chosen] if is_sequence(values) else values
 
 
 @implements("numpy.place")
@@ -76,6 +82,9 @@ def copyto(dst: Array, src: Array, casting: Array = "same_kind", where: Array = 
 @implements("numpy.compress")
 def compress(condition: Array, a: Array, axis: Array = None) -> Array:
     a, axis = flattened(a, axis)
+    condition = np.asarray(condition)
+    if condition.ndim == a.ndim == 1 and guarded(len(condition) == len(a)):
+        return a[condition.astype(bool)]
     chosen = np.flatnonzero(condition)
     require(np.all(chosen < a.shape[axis]), "IndexError", "the condition is longer than the axis")
     return np.take(a, chosen, axis)

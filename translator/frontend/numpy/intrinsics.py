@@ -1,5 +1,7 @@
 """The rules behind `library/intrinsics.py`, which documents them."""
 
+from functools import partial
+
 import numpy as np
 
 from ndport.translator.frontend.core.builder import Builder
@@ -15,6 +17,7 @@ from ndport.translator.frontend.core.values import (
     is_weak,
     scalar,
 )
+from ndport.translator.frontend.numpy.arithmetic.elementwise import map_elements
 from ndport.translator.frontend.numpy.operands.arguments import as_axes, as_axis
 from ndport.translator.frontend.numpy.operands.assignment import masked_assign
 from ndport.translator.ir import ops, sizes
@@ -159,7 +162,9 @@ def cub(b: Builder, routine: str, *args: Value) -> None:
 
 @rule("intrinsics.float_bits")
 def float_bits(b: Builder, x: Value) -> Value:
-    return scalar(ops.op("float_bits", expr_of(x)))
+    return map_elements(
+        b, partial(ops.op, "float_bits"), [x if isinstance(x, View) else expr_of(x)]
+    )
 
 
 def _passed(args: tuple[Value, ...], integer: DType) -> tuple[str | Expr | ir.Address, ...]:

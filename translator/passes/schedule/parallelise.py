@@ -156,9 +156,10 @@ class _Scheduler:
         if reductions is not None and all(self._is_portable(*each) for each in reductions):
             schedule = self._schedule(loop, reductions, facts, around)
         elif reductions is not None:
+            others = tuple(each for each in reductions if each[1] not in self.never_nan)
             tried = self._schedule(loop, reductions, facts, around)
             if (tried.simd or tried.threaded is not None) and (
-                split := split_extrema(loop, reductions)
+                split := split_extrema(loop, others)
             ):
                 before, loop, after = split
                 self.never_nan.update(each.var for each in before if isinstance(each, Let))

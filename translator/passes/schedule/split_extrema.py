@@ -19,7 +19,8 @@ into
     out[0] = peak
 
 NumPy's maximum is NaN if any element is, and OpenMP's says nothing about NaN. Where there is none
-the two agree, and where there is one the plain maximum is not used.
+the two agree, and where there is one the plain maximum is not used. For `fmax`, which skips NaN,
+the sum counts the numbers instead.
 """
 
 from dataclasses import replace
@@ -34,7 +35,9 @@ from ndport.translator.passes.common.rewriting import inherit, rebuild
 def split_extrema(loop: For, reductions: Reductions) -> tuple[Body, For, Body] | None:
     """The statements before the loop, the loop, and those after it. The first declare its sums."""
     wanted = {
-        var: name for name, var in reductions if var.dtype.kind == "f" and name in ("min", "max")
+        var: name
+        for name, var in reductions
+        if var.dtype.kind == "f" and name.endswith(("min", "max"))
     }
     if not wanted:
         return None
@@ -45,8 +48,8 @@ def split_extrema(loop: For, reductions: Reductions) -> tuple[Body, For, Body] |
                 return None
     parts = {
         var: (
-            Var("largest" if name == "max" else "smallest", var.dtype, True),
-            Var("nans", var.dtype, True),
+            Var("largest" if name.endswith("max") else "smallest", var.dtype, True),
+            Var("numbers" if _skips_nan(name) else "nans", var.dtype, True),
         )
         for var, name in wanted.items()
     }
@@ -56,7 +59,7 @@ def split_extrema(loop: For, reductions: Reductions) -> tuple[Body, For, Body] |
             kept: list[tuple[str, Var]] = []
             for name, var in statement.schedule.reductions:
                 if var in parts:
-                    kept += zip((f"f{name}", "add"), parts[var], strict=True)
+                    kept += zip((_skipping(name), "add"), parts[var], strict=True)
                 else:
                     kept.append((name, var))
             return (
@@ -72,8 +75,10 @@ def split_extrema(loop: For, reductions: Reductions) -> tuple[Body, For, Body] |
         if not isinstance(element, Var | Load):
             body.append(Let(named := Var("", var.dtype), element))
             element = named
-        noted = ops.select(ops.op("isnan", element), element, ops.const(0, var.dtype))
-        body.append(Assign(plain, ops.op(f"f{wanted[var]}", plain, element)))
+        zero, one = (ops.const(each, var.dtype) for each in (0, 1))
+        arms = (zero, one) if _skips_nan(wanted[var]) else (element, zero)
+        noted = ops.select(ops.op("isnan", element), *arms)
+        body.append(Assign(plain, ops.op(_skipping(wanted[var]), plain, element)))
         body.append(Assign(nans, ops.op("add", nans, noted)))
         return (inherit(body[0], statement), *body[1:])
 
@@ -81,9 +86,20 @@ def split_extrema(loop: For, reductions: Reductions) -> tuple[Body, For, Body] |
     after: list[Statement] = []
     for var, (plain, nans) in parts.items():
         name = wanted[var]
-        before += [Let(plain, ops.identity(name, var.dtype)), Let(nans, ops.const(0, var.dtype))]
-        result = ops.select(ops.op("isnan", nans), nans, ops.op(name, var, plain))
+        zero, combined = ops.const(0, var.dtype), ops.op(name, var, plain)
+        before += [Let(plain, ops.identity(name[-3:], var.dtype)), Let(nans, zero)]
+        result = ops.select(ops.op("isnan", nans), nans, combined)
+        if _skips_nan(name):
+            result = ops.select(ops.op("gt", nans, zero), combined, var)
         after.append(Assign(var, result, origins=loop.origins))
     (split,) = rebuild((loop,), rewrite)
     assert isinstance(split, For)
     return tuple(before), split, tuple(after)
+
+
+def _skips_nan(combiner: str) -> bool:
+    return combiner.startswith("f")
+
+
+def _skipping(combiner: str) -> str:
+    return "f" + combiner[-3:]

@@ -105,7 +105,7 @@ class CExpressions(ExpressionPrinter):
     def function(self, name: str, dtype: DType) -> str:
         """The name of a function of the maths library."""
         self.headers.add("complex" if dtype.kind == "c" else "math")
-        if name in ("isnan", "isinf", "isfinite", "signbit"):
+        if name in ("isnan", "isinf", "isfinite"):
             return name
         prefix = "c" if dtype.kind == "c" and name != "conj" else ""
         return prefix + name + ("f" if ops.real_dtype(dtype).itemsize == 4 else "")
@@ -196,14 +196,19 @@ class CExpressions(ExpressionPrinter):
             return self.call(self.support.use(f"c{name}", dtype), *args)
         if name in ("add", "sub", "mul", "div", "neg"):
             return self.arithmetic(value)
+        if name == "fmod":
+            return self.call(self.support.use(name, dtype), *args)
+        if name == "signbit":  # the macro does not vectorise
+            one = ops.const(1, dtype)
+            return self.code(ops.op("lt", ops.op("copysign", one, *args), ops.const(0, dtype)))
         if name == "complex":
             return self.call(self.complex_maker(value.dtype), *args)
         if self.in_vector_loop and dtype.kind == "f":
             self.vector_calls.add((name, dtype))
         name = "fabs" if name == "abs" and dtype.kind == "f" else name
         code = self.call(self.function(name, dtype), *args)
-        # These two answer with any non-zero number.
-        return self.converted(code, BOOL) if name in ("isinf", "signbit") else code
+        # This one answers with any non-zero number.
+        return self.converted(code, BOOL) if name == "isinf" else code
 
     def _logic(self, value: Op) -> Code:
         if value.name == "not":

@@ -85,7 +85,7 @@ class CFiles:
         declarations = [
             *map(self._wrapper, survey.routines),
             *(self._table(table) for table in survey.tables if table in printer.read),
-            [line for text in printer.reductions.values() for line in printer.pragma(text)],
+            list(printer.reduction_declarations()),
             [line for head in forward for line in printer.line(head + ";")],
         ]
         return fill_template(

@@ -1,6 +1,6 @@
 """Procedures in C."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ndport.translator.analyses.effects import calls
@@ -377,8 +377,21 @@ class CPrinter(StatementPrinter):
             return combiner in ("add", "mul")
         return combiner != "mul" or dtype not in ("u2", "c8", "c16")
 
+    def reduction_name(self, combiner: str, dtype: DType) -> str:
+        name = super().reduction_name(combiner, dtype)
+        return name.upper() if combiner in ("fmin", "fmax") else name
+
     def declare_reduction(self, name: str, directive: str) -> None:
         self.reductions[name] = directive
+
+    def reduction_declarations(self) -> Iterator[str]:
+        for name, directive in self.reductions.items():
+            if not name.isupper():
+                yield from self.pragma(directive)
+                continue
+            yield "#if defined(__GNUC__) && !defined(__clang__) && !defined(__NVCOMPILER)"
+            yield f"#define {name} {name[1:4].lower()}  // faster, and starts from an infinity"
+            yield from ("#else", *self.pragma(directive), "#endif")
 
     def release(self, buffers: list[Buffer]) -> Lines:
         return [line for b in reversed(buffers) for line in self.line(f"free({self.names[b]});")]

@@ -10,11 +10,13 @@ from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import BOOL, Const, Expr, Load, Op, Select, Var
 from ndport.translator.ir.statements import Assign, Body, For, If, Let, Statement, Store
 from ndport.translator.ir.traverse import (
+    loads,
     map_bodies,
     map_expressions,
     map_operands,
     operands,
     read_expressions,
+    subexpressions,
     substitute,
     variables,
     walk,
@@ -118,8 +120,8 @@ def _with_narrow_loads_first(loop: For) -> For:
         if not isinstance(statement, Let | Assign | Store | If):
             return (statement,)
         values = read_expressions(statement)
-        loads = (load for value in values for load in _narrow_loads(value, False))
-        names: dict[Expr, Var] = {load: Var("", load.dtype) for load in loads}
+        found = (load for value in values for load in _narrow_loads(value, False))
+        names: dict[Expr, Var] = {load: Var("", load.dtype) for load in found}
 
         def named(value: Expr) -> Expr:
             return names[value] if value in names else map_operands(value, named)
@@ -136,6 +138,10 @@ def _narrow_loads(value: Expr, is_conditional: bool) -> Iterator[Load]:
     match value:
         case Load():
             yield from [value] if is_conditional and value.dtype.itemsize < 4 else []
+        case Op("and" | "or", (Load() as flag, other)):  # as in `any` along an axis
+            yield from _narrow_loads(flag, is_conditional)
+            if not any(isinstance(x, Select) and x.guarded for x in subexpressions(other)):
+                yield from (x for x in loads(other) if not any(any(loads(i)) for i in x.indices))
         case Select(condition, guarded=True):
             yield from _narrow_loads(condition, is_conditional)
         case _:

@@ -248,13 +248,16 @@ class StatementPrinter(ABC):
         partial, total = Var("", dtype), Var("", dtype)
         self.names.update({partial: "omp_in", total: "omp_out"})
         start: Expr = ops.identity(combiner.removeprefix("f"), dtype)
-        name = f"{combiner}_{suffix(dtype)}"
+        name = self.reduction_name(combiner, dtype)
         kind = self.expressions.type_name(dtype)
         combined = assigned("omp_out", self.text(ops.op(combiner, total, partial)))
         head = called("declare reduction", before(" : ", Joint.CLAUSE).join((name, kind, combined)))
         initializer = called("initializer", assigned("omp_priv", self.text(start)))
         self.declare_reduction(name, clauses(head, initializer))
         return name
+
+    def reduction_name(self, combiner: str, dtype: DType) -> str:
+        return f"{combiner}_{suffix(dtype)}"
 
     @abstractmethod
     def has_reduction(self, combiner: str, dtype: DType) -> bool:

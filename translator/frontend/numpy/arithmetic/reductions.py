@@ -381,6 +381,13 @@ def count_nonzero(b: Builder, a: Value, axis: Value = None, *, keepdims: Value =
     return result
 
 
+def _reads_in_blocks(b: Builder, array: View) -> bool:
+    """The second loop would lengthen standalone code, and is of no use for a short vector."""
+    is_wanted = b.options.hosted and "cuda" not in b.options.targets and not b.in_library
+    is_vector = array.ndim == 1 and sizes.literal(array.shape[0]) is None
+    return is_wanted and is_vector and array.dtype.kind in "iuf" and not b.known.loops
+
+
 def _position(name: str) -> Callable[..., Value]:
     def call(
         b: Builder, a: Value, axis: Value = None, out: Value = None, *, keepdims: Value = False
@@ -391,6 +398,13 @@ def _position(name: str) -> Callable[..., Value]:
         split = _split(b, array, axis if whole else as_axis(b, axis, array.ndim))
         split.require_elements(b, f"arg{name[:3]}", "test the size first")
         count = sizes.mul(*split.over)
+        if _reads_in_blocks(b, array):
+            extreme, position = (External(f"numpy.{x}{name[:3]}") for x in ("", "arg"))
+            found = b.call("positions.in_vector", array, extreme, name == "maximum", position)
+            b.assume(
+                ops.all_of(compare("ge", expr_of(found), 0), compare("lt", expr_of(found), count))
+            )
+            return split.finish(b, found, out, keepdims)
         best = reduce(b, name, array, split.combined)
 
         def place(index: Indices) -> Expr:
