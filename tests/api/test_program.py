@@ -190,7 +190,7 @@ assert "omp parallel" in total.source()
 if not os.fork():
     signal.alarm(200)
     os._exit(int(total(a) != first))
-print(first, os.wait()[1], "ndport.translator.translation" in sys.modules)
+print(first, os.wait()[1], bool({"libcst", "ndport.translator.translation"} & {*sys.modules}))
 """
 
 
@@ -215,6 +215,17 @@ def test_importing_ndport_imports_nothing_else(tmp_path):
         "import sys\nold = {*sys.modules}\nimport ndport\nprint({*sys.modules} - old)"
     )
     assert output_of(start_python(script, {})) == "{'ndport'}\n"
+
+
+def test_help_does_not_import_the_parser(tmp_path):
+    script = tmp_path / "helping.py"
+    script.write_text(
+        "import atexit, runpy, sys\natexit.register(lambda: print('libcst' in sys.modules))\n"
+        "sys.argv[1:] = ['--help']\nrunpy.run_module('ndport', run_name='__main__')"
+    )
+    shown = output_of(start_python(script, {}))
+    assert "translate" in shown
+    assert shown.endswith("\nFalse\n")
 
 
 def test_every_public_name_exists():

@@ -54,6 +54,7 @@ LEFT = [
     "x[:] = np.add(x,  # why\n    1)",
     "x[0] = np.zeros_like(a.T).strides[0]",
     "for v in x:\n    x = x + v",
+    "y = x[: k[2]]\ny += 1",
 ]
 
 

@@ -39,6 +39,7 @@ class CanonicalForm(Observer):
         self._shapes: dict[tuple[int, str], tuple[Shape, int]] = {}  # the first, and its line
         self._definitions: dict[Var, Expr] = {}
         self._past: Session | None = None  # one that has gone on to its general version
+        self.reshaped: set[Place] = set()  # targets that give their name a second shape
 
     @property
     def findings(self) -> list[Diagnostic]:
@@ -164,6 +165,7 @@ class CanonicalForm(Observer):
         first, line = self._shapes[key]
         if len(first) == len(shape) and all(map(ev.facts.equal, first, shape)):
             return None
+        self.reshaped.add(ev.frame.source.place(target))
         text = f"`{name}` is {_described(first)} on line {line}, and {_described(shape)} here"
         rewrite = f"use a new name for the number, such as `{name}_value`"
         if shape:

@@ -1,7 +1,7 @@
 """Fixes a kernel's file, round after round, until nothing is left that can be fixed."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from ndport.translator.syntax.rewriting import edited_file
 from ndport.translator.translation import evaluate
 from ndport.translator.user_files import read_bytes, reading_as
 from ndport.translator.vetting.canonical import CanonicalForm
-from ndport.translator.vetting.finding import ONE_SHAPE
 from ndport.translator.vetting.fixes import statements
 from ndport.translator.vetting.fixes.callers import partly_known
 from ndport.translator.vetting.fixes.context import File, Fix
@@ -70,7 +69,8 @@ def _examine(
         if (code := codes.get(((place := source.place(node)), place.end)))
     }
     # Other fixes may repeat a name, so renaming takes a round of its own.
-    if renamings := list(_renamings(file, reported)):
+    reshaped = (node for node in reported if source.place(node) in form.reshaped)
+    if renamings := list(_renamings(file, reshaped)):
         return interface, renamings
     entries = {each.function for each in signatures}
     doubtful = partly_known(source.path, file, entries, proposals.evaluated)
@@ -80,10 +80,10 @@ def _examine(
     return interface, [fix for fix in chosen if _keeps_comments(source, fix)]
 
 
-def _renamings(file: File, reported: Mapping[py.Node, str]) -> Iterator[Fix]:
+def _renamings(file: File, reshaped: Iterable[py.Node]) -> Iterator[Fix]:
     made: Counter[str] = Counter()
-    for node, code in reported.items():
-        if isinstance(node, py.Name) and node.is_target and code == ONE_SHAPE.code:
+    for node in reshaped:
+        if isinstance(node, py.Name) and node.is_target:
             fix = statements.renamed(file, node, file.fresh(node.id, skip=made[node.id]))
             made[node.id] += bool(fix)
             yield from [fix] if fix else []
