@@ -52,9 +52,12 @@ def compare(kernel, setting, expected, signature, call, capacity=256):
         values[signature.returns.capacity] = capacity
     outputs = {one.name: one for one in signature.arguments if one.name not in values}
     shapes = {name: _declared_shape(one, values) for name, one in outputs.items()}
-    # A manifest's output has the one shape that suits its presets, and other calls get an error.
+    # A manifest's output has the one shape that suits its presets, or is the argument that they
+    # return, and other calls get an error.
     is_unsuited = setting is not kernel.settings[0] and any(
-        np.ndim(theirs) and name in shapes and shapes[name] != np.shape(theirs)
+        np.ndim(theirs) and shapes[name] != np.shape(theirs)
+        if name in shapes
+        else name in expected.arrays and not np.array_equal(theirs, expected.arrays[name], True)
         for name, theirs in zip(signature.results, expected.returned, strict=False)
     )
     if None in shapes.values():

@@ -44,7 +44,7 @@ EAGER = {
     "search_block": 2,
     "count_block": 3,
     "mask_block": 2,
-    "blend_block": 3,
+    "blend_block": 8,  # GCC 12 warns of flags that are fewer than a vector's lanes
 }
 _PATIENCE = 20  # CPU seconds for one translation, or for interpreting it
 

@@ -361,3 +361,22 @@ def test_numba_negates_a_quotient_and_not_its_dividend():
     exec(text.replace("from numba import njit", "njit = lambda **_: lambda f: f"), names)
     names["kernel"](np.arange(3.0), out)
     assert out.tolist() == [1, 2, 0]
+
+
+def test_a_truncated_float_comes_back_without_a_sign():
+    source = """
+        import math
+        def kernel(a, out):
+            whole = a.astype(np.int32)
+            out[:] = whole / a
+            out[0] = math.ceil(a[0])
+            out[1] = float(int(a[1])) * 2
+        """
+    assert_matches(source, targets=ALL_TARGETS, exact=True, a=np.full(4, -0.5), out=np.ones(4))
+
+
+def test_a_result_is_not_stored_over_the_argument_that_the_presets_return():
+    source, a = "def kernel(a, step):\n    return a[::step]", np.arange(4.0)
+    assert_matches(source, also=[{"a": np.ones(4), "step": -1}], a=a, step=1)
+    with pytest.raises(AssertionError, match="is not `a`"):
+        assert_matches(source, also=[{"step": -1}], a=a, step=1)

@@ -131,6 +131,9 @@ def store_result(ev: State, value: Value, output: Buffer) -> None:
             text = f"the returned array does not have the shape of the output `{output.name}`"
             rewrite = "return one shape on every path, and make the manifest agree if it has one"
             ev.require(compare("eq", ours, theirs), "ValueError", text, rewrite)
+    if output.name in ev.session.signature.inputs:
+        _require_argument(ev, value, target)
+        return
     if output.name in ev.session.result_dtypes and _may_be_rounded(value, output.dtype):
         whole = ev.call("numpy.asarray", value)
         back = ev.call("numpy.astype", ev.call("numpy.astype", whole, FLOAT), whole.dtype)
@@ -141,6 +144,14 @@ def store_result(ev: State, value: Value, output: Buffer) -> None:
             "return one type on every path",
         )
     ev.call("operator.setitem", target, ..., value)
+
+
+def _require_argument(ev: State, value: Value, argument: View) -> None:
+    """The presets return the argument itself. Another result must not be stored over it."""
+    if value != argument:
+        is_equal = ev.call("numpy.array_equal", value, argument, equal_nan=True)
+        text = f"the returned array is not `{argument.buffer.name}`, as it is at the presets"
+        ev.require(expr_of(is_equal), "ValueError", text, "return a .copy(), or add a preset")
 
 
 def _may_be_rounded(value: Value, dtype: DType) -> bool:

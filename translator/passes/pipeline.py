@@ -11,6 +11,7 @@ from ndport.translator.passes.arithmetic.expand_powers import expand_powers
 from ndport.translator.passes.arithmetic.hoist_invariants import hoist_invariants
 from ndport.translator.passes.arithmetic.narrow_counts import narrow_counts
 from ndport.translator.passes.arithmetic.share_subexpressions import share_subexpressions
+from ndport.translator.passes.arithmetic.unsign_zeros import unsign_zeros
 from ndport.translator.passes.arrays.drop_copies import drop_copies
 from ndport.translator.passes.arrays.expand_computes import expand_computes
 from ndport.translator.passes.arrays.hoist_computes import hoist_computes
@@ -108,7 +109,7 @@ NATIVE: Pipeline = (
     *always(shift_ranges, restore_names, block_sums),
     *when("optimise", cheapen_divisions, respell_bounds),
     *_TIDY,
-    *always(_PLACE_MEMORY, unthread_allocations, remove_all_dead_code),
+    *always(unsign_zeros, _PLACE_MEMORY, unthread_allocations, remove_all_dead_code),
 )
 
 _NUMBA_PRODUCTS = Step(select_products, arguments={"machine": NUMBA_CPU})
@@ -117,7 +118,14 @@ NUMBA: Pipeline = tuple(
     when("optimise", *when("blas", _NUMBA_PRODUCTS))[0] if step.rewrite is select_products else step
     for step in NATIVE
     if step.rewrite
-    not in (place_memory, chain_sweeps, blend_masked_stores, narrow_counts, skip_decided_blocks)
+    not in (
+        place_memory,
+        unsign_zeros,
+        chain_sweeps,
+        blend_masked_stores,
+        narrow_counts,
+        skip_decided_blocks,
+    )
 )
 
 _CUBLAS = Step(select_products, arguments={"machine": GPU, "threads": False})
