@@ -6,6 +6,7 @@ if TYPE_CHECKING:
     from ndport.api.functions import Compiled, jit, load
     from ndport.api.kernels import Report, check, translate, verify
     from ndport.release import __version__ as __version__
+    from ndport.runtime.base.generators import generator_on, state_of
     from ndport.runtime.base.results import Result, SetupError
     from ndport.runtime.python.capture.session import capture
     from ndport.translator.diagnostics import Refusal
@@ -20,8 +21,10 @@ __all__ = [
     "SetupError",
     "capture",
     "check",
+    "generator_on",
     "jit",
     "load",
+    "state_of",
     "translate",
     "verify",
 ]
@@ -30,6 +33,7 @@ _HOMES = {
     "api.kernels": ("Report", "check", "translate", "verify"),
     "release": ("__version__",),
     "runtime.python.capture.session": ("capture",),
+    "runtime.base.generators": ("generator_on", "state_of"),
     "runtime.base.results": ("Result", "SetupError"),
     "translator.diagnostics": ("Refusal",),
     "translator.manifest.discovery": ("KernelNotFound",),

@@ -108,7 +108,7 @@ def test_an_object_is_refused_only_where_it_is_needed():
 
 def test_a_refusal_points_into_the_users_file():
     def noise(n):
-        return np.random.rand(n)
+        return np.fromfile(n)
 
     with pytest.raises(ndport.Refusal) as caught:
         ndport.jit(lambda a: a + noise(len(a)))(np.ones(2))
@@ -117,7 +117,7 @@ def test_a_refusal_points_into_the_users_file():
         __file__,
         noise.__code__.co_firstlineno + 1,
     )
-    assert problem.place.source_line[problem.place.column - 1 :] == "np.random.rand(n)"
+    assert problem.place.source_line[problem.place.column - 1 :] == "np.fromfile(n)"
 
 
 def test_notebook_cells_have_no_file(monkeypatch):

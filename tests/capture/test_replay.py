@@ -231,3 +231,15 @@ def test_a_standalone_check_passes_and_can_fail(tmp_path):
     (out / "main.c").write_text("mine")
     done = ndport("replay", tmp_path, "--standalone", out)
     assert done.returncode == 2 and (out / "main.c").read_text() == "mine"
+
+
+def noisy(x, rng):
+    x += rng.normal(size=len(x)) + np.random.randn(len(x))
+    return rng.integers(9, size=3)
+
+
+def test_a_call_that_draws_replays_from_its_generators_states(tmp_path):
+    folder = recorded(tmp_path / "noisy", noisy, np.zeros(5), np.random.default_rng(1))
+    assert "generator_on(rng_state" in (folder / "noisy_numpy.py").read_text()
+    assert outcome("replay", folder, "-t", "c")[0] == "ok"
+    assert outcome("verify", folder, "-t", "c")[0] == "ok"

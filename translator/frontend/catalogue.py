@@ -4,6 +4,7 @@ python -m ndport.translator.frontend.catalogue > docs/functions.md
 """
 
 import inspect
+import re
 from collections import defaultdict
 
 from ndport.translator.frontend.core import registry
@@ -13,6 +14,8 @@ _SECTIONS = {
     "numpy": "NumPy",
     "ndarray": "Methods and attributes of arrays",
     "ufunc": "Methods of ufuncs",
+    "Generator": "Methods of `np.random.Generator`",
+    "RandomState": "Methods of `np.random.RandomState`, and functions of `np.random`",
     "scipy": "SciPy",
     "sparse": "Methods and attributes of sparse matrices",
     "builtins": "Built-in functions",
@@ -22,6 +25,7 @@ _SECTIONS = {
     "numba": "Numba",
 }
 _PREFIXES = {"numpy": "np.", "ndarray": ".", "ufunc": ".", "sparse": ".", "builtins": ""}
+_PREFIXES |= {"Generator": ".", "RandomState": "."}
 _INTRODUCTION = """\
 # Supported functions
 
@@ -46,6 +50,7 @@ def page() -> str:
     }
     for name in registry.supported_names():
         package, _, rest = name.removesuffix(".__getitem__").partition(".")
+        rest = re.sub(r"^random\.\w+\.", "random.", rest)  # a class goes by its private module
         if package in _SECTIONS and "__" not in rest and name != "numpy.generic":
             is_method = _PREFIXES.get(package) == "." or package in ("list", "tuple", "dict")
             parameters = ", ".join(_parameters(name)[is_method:])

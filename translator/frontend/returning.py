@@ -25,6 +25,7 @@ from ndport.translator.frontend.evaluator.quirks import require_known_order
 from ndport.translator.frontend.flow.cases import resolve
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy.operands.strides import permuted, strides
+from ndport.translator.frontend.python.containers import generator_class
 from ndport.translator.frontend.python.item_types import tags_of
 from ndport.translator.frontend.python.stored_lists import (
     WITHOUT_AXES,
@@ -121,6 +122,8 @@ class Returning:
             return forms.Container("tuple" if isinstance(value, tuple) else "list", (), items)
         if isinstance(value, Record) and value.is_tuple:
             return forms.Container("named tuple", value.names, tuple(map(self._form, value.values)))
+        if generator_class(value) and value.values[0].buffer in self.given:
+            return forms.Given(self.given[value.values[0].buffer])
         rewrite = "return arrays and numbers, or tuples, lists and dicts of them"
         raise unsupported(f"returning {describe(value)}", rewrite)
 

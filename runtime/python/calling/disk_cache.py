@@ -35,6 +35,7 @@ class Translated:
     warnings: tuple[Diagnostic, ...]
     layout_use: LayoutUse
     sources: Mapping[Path, str]  # the digest of each file that was read
+    has_host: bool  # it was translated with `Options.host_routines`
 
 
 class DiskCache:
@@ -91,10 +92,10 @@ class DiskCache:
             borrows = options.hosted and host_routines.is_wanted()
             made = translate(guided, replace(options, host_routines=borrows))
             if not host_routines.can_link(made.signature, made.files):
-                made = translate(guided, options)
+                made, borrows = translate(guided, options), False
         paths = made.signature.returns.sources if made.signature.returns else ()
         use = layout_use(paths)
-        return Translated(made.signature, made.files, made.warnings, use, _digests(*paths))
+        return Translated(made.signature, made.files, made.warnings, use, _digests(*paths), borrows)
 
     def _write(self, path: Path, data: bytes) -> None:
         from ndport.runtime.base.files import write_atomically

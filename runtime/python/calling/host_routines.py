@@ -50,8 +50,11 @@ def _source(name: str) -> str:
 def _loaded_library() -> Path | None:
     """None if it cannot be built here, as without Python's headers."""
     folders = {sysconfig.get_path("include"), sysconfig.get_path("platinclude"), np.get_include()}
-    flags = ["-O1", "-fno-strict-aliasing", *(f"-I{folder}" for folder in sorted(folders))]
+    # Storing a generator's two words as one vector would stall the next draw's loads.
+    flags = ["-O2", "-fno-tree-slp-vectorize", "-ffp-contract=off", "-fno-strict-aliasing"]
+    flags += (f"-I{folder}" for folder in sorted(folders))
     link = ["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else []
+    link.append(str(Path(np.__file__).parent / "random" / "lib" / "libnpyrandom.a"))
     source = _source("module.c") + f"/* {sys.version!r} {sys.abiflags} {np.__version__} */\n"
     try:
         library = build_library("host.c", source, find_toolchain("c"), link, flags)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ndport.runtime.base.generators import is_generator
 from ndport.runtime.python.calling.entry import make_front
 from ndport.runtime.python.calling.error_state import acting_settings
 from ndport.runtime.python.calling.frames import (
@@ -93,8 +94,9 @@ class _Specialisation:
 
     def make_quick(self) -> None:
         self._covered = len(self.kernel.variants), self.copies_large_views
-        # The shim swaps no bytes, and finds no frames.
-        if not (self.kernel.origin.signature.quirks or self.is_framed):
+        # The shim swaps no bytes, finds no frames and lends no generators.
+        origin = self.kernel.origin
+        if not (origin.signature.quirks or self.is_framed or origin.draws):
             lifted = list(self.lifted.values())
             intake = Intake(self.patterns, lifted, self.watches, self.constants, self.shared)
             if not self.copies_large_views:
@@ -242,8 +244,10 @@ class Dispatcher:
             live.places.in_users_files,
             live.exceptions,
             live.tuple_types,
+            any(map(is_generator, live.values.values())),
         )
-        kernel = self._make_kernel(origin, self.options)
+        # A search repeats calls, which would use up draws.
+        kernel = (Kernel if origin.draws else self._make_kernel)(origin, self.options)
         shared = sharing(every.values(), live.constants or ())
         assumed = live.watches, live.constants, shared
         made = _Specialisation(kernel, patterns, lifted, fixed, live.axes, *assumed, is_framed)

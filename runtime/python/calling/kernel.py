@@ -15,9 +15,11 @@ from typing import Any
 
 import numpy as np
 
+from ndport.runtime.base.generators import blank_state, is_generator
 from ndport.runtime.python.calling.argument_layout import MISS, ArgumentLayout
 from ndport.runtime.python.calling.disk_cache import DiskCache, Presets, Translated
 from ndport.runtime.python.calling.error_state import acting_settings
+from ndport.runtime.python.calling.lending import Loan, lent
 from ndport.runtime.python.calling.plans.arguments import Intake
 from ndport.runtime.python.calling.plans.planner import Outcomes, Plan
 from ndport.runtime.python.calling.return_values import NoRoom, TupleTypes, rebuild
@@ -52,6 +54,7 @@ class Origin:
     explain: Callable[[tuple[Diagnostic, ...]], Any] = lambda diagnostics: diagnostics
     exceptions: Mapping[str, type[BaseException]] = field(default_factory=dict)
     tuple_types: TupleTypes = field(default_factory=dict)
+    draws: bool = False  # a call gives a random generator for an array of state
 
 
 class Kernel:
@@ -127,6 +130,7 @@ class Kernel:
 
     def _guides(self, values: Sequence[Any]) -> list[Presets]:
         layout = self.variants[0].layout
+        values = [blank_state(each) if is_generator(each) else each for each in values]
         guide: dict[str, Any] = layout.sizes(layout.key(self._with_capacity(layout, values)))
         for argument, value in zip(layout.given, values, strict=False):
             if not argument.is_pointer and argument.dtype.kind != "c":
@@ -152,14 +156,21 @@ class Kernel:
         return [*values, self._capacity] if layout.returns.capacity else list(values)
 
     def _run(self, variant: Variant, values: Sequence[Any]) -> Any:
+        if not self.origin.draws:
+            return self._run_lent(variant, values, Loan(values, {}))
+        with lent(values, variant.translated.has_host) as loan:
+            return self._run_lent(variant, values, loan)
+
+    def _run_lent(self, variant: Variant, values: Sequence[Any], loan: Loan) -> Any:
         layout, returns = variant.layout, variant.layout.returns
-        with Staged(layout, values, variant.translated.layout_use) as passed:
+        with Staged(layout, loan.values, variant.translated.layout_use) as passed:
             before = []
             if returns.capacity:
                 # Untouched pages cost nothing, so the first guess is generous.
                 self._capacity = max(self._capacity, sum(map(np.size, passed)))
                 pairs = zip(layout.given, passed, strict=False)
                 before = [(array, array.copy()) for each, array in pairs if each.written]
+                loan.save()
             while True:
                 outputs = variant.run(*self._with_capacity(layout, passed))
                 if not isinstance(outputs, tuple):
@@ -172,6 +183,7 @@ class Kernel:
                     self._capacity = max(self._capacity, 2 * short.needed)
                 for array, saved in before:
                     array[...] = saved
+                loan.restore()
 
     def _fail(self, variant: Variant, code: int) -> Any:
         error = variant.errors[str(code)]

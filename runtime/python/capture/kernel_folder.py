@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ndport.runtime.base.generators import is_generator, state_of
 from ndport.runtime.python.capture.data_classes import as_records
 from ndport.runtime.python.capture.methods import plain_call
 from ndport.runtime.python.capture.sparse_wrapper import with_buffers
@@ -37,9 +38,14 @@ class NoKernel(Exception):
 class KernelArguments:
     """What the kernel is passed: the program's own objects, and the transposes that it needs."""
 
-    values: Mapping[str, Any]
+    objects: Mapping[str, Any]
     axes: Mapping[str, tuple[int, ...]]
     result: Callable[[Any], Any]  # what the kernel returns, from what the function has returned
+
+    @property
+    def values(self) -> Mapping[str, Any]:
+        """With each random generator's present state in its place."""
+        return {name: state_of(x) if is_generator(x) else x for name, x in self.objects.items()}
 
 
 @dataclass(frozen=True)

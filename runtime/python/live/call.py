@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from ndport.runtime.base.generators import LENGTHS, blank_state, is_generator, is_legacy
 from ndport.runtime.python.live.assumptions import Watches
 from ndport.runtime.python.live.definitions import find_definition
 from ndport.runtime.python.live.literals import NoSource
@@ -21,6 +22,7 @@ from ndport.runtime.python.live.patterns import (
     PYTHON_NUMBERS,
     ArrayPattern,
     Framed,
+    GeneratorPattern,
     Group,
     NumberPattern,
     Pattern,
@@ -30,7 +32,7 @@ from ndport.runtime.python.live.patterns import (
     flatten,
 )
 from ndport.runtime.python.live.rewriting import Line
-from ndport.runtime.python.live.standalone import Block, Collector, Reference
+from ndport.runtime.python.live.standalone import INTRINSICS, Block, Collector, Reference
 from ndport.translator.diagnostics import Diagnostic, Place
 from ndport.translator.result_forms import Quirk
 from ndport.translator.signature import RESERVED_NAMES, Argument, Signature, abi_order
@@ -97,7 +99,7 @@ def holds_array(value: Any, larger_than: int = -1) -> bool:
     if isinstance(value, tuple | list | dict) and len(value) <= _LARGEST_TABLE:
         items = value.values() if isinstance(value, dict) else value
         return any(holds_array(item, larger_than) for item in items if item is not value)
-    return isinstance(value, np.ndarray) and value.size > larger_than
+    return is_generator(value) or (isinstance(value, np.ndarray) and value.size > larger_than)
 
 
 def describe_call(
@@ -152,8 +154,9 @@ def describe_call(
         blocks = [*(each for each in blocks if each not in inner), Block(entry, lines, set(), True)]
 
     lines = _module(collector.imports, blocks)
-    sizes = _size_symbols(inputs.values, collector.fresh, share_sizes)
-    signature = _signature(kernel, entry, inputs.values, sizes)
+    taken = {name: blank_state(x) if is_generator(x) else x for name, x in inputs.values.items()}
+    sizes = _size_symbols(taken, collector.fresh, share_sizes)
+    signature = _signature(kernel, entry, taken, sizes)
     origins = tuple(line.origin or definition.place(definition.node) for line in lines)
     constants = tuple(x for x, name in collector.containers.values() if name not in inputs.named)
     return LiveKernel(
@@ -239,7 +242,23 @@ class _Inputs:
                 self.values[name] = value
                 self.spellings.append(text)
                 return text
+            case GeneratorPattern(_, engine):
+                return self._generator(self.leaves[len(self.spellings)], engine, name)
         return self.collector.expression(pattern.value)
+
+    def _generator(self, generator: Any, engine: str, hint: str) -> str:
+        """The kernel takes its state. A source that outlives the program must run as Python."""
+        if self.collector.is_live:
+            maker = f"{self.collector.module(INTRINSICS)}.lent_generator"
+        elif engine in LENGTHS:
+            maker = f"{self.collector.module('ndport')}.generator_on"
+        else:
+            raise NoSource(f"a generator on {engine}")
+        self.values[state := self.collector.fresh(f"{hint}_state")] = generator
+        name = self.collector.fresh(hint)
+        self.named[name] = f'{maker}({state}, "{engine}", legacy={is_legacy(generator)})'
+        self.spellings.append(name)
+        return name
 
     def _shared(self, container: Any, display: str, hint: str) -> str:
         known = self.collector.containers

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ndport.runtime.base.generators import as_method, is_generator
 from ndport.runtime.python.live.assumptions import Watches
 from ndport.runtime.python.live.wrappers import is_cached, is_numbas, plain_function
 
@@ -64,7 +65,7 @@ class Literals(ABC):
 
     @abstractmethod
     def array(self, array: np.ndarray[Any, Any]) -> str:
-        """What the source calls an array that has no name, such as a default."""
+        """What the source calls an array or generator that has no name, such as a default."""
 
     @abstractmethod
     def container(self, value: Any, display: Callable[[], str]) -> str:
@@ -94,8 +95,10 @@ class Literals(ABC):
             return f"{self._dtype(value.dtype)}({inner(value.item())})"
         if isinstance(value, np.dtype):
             return f"{self.module('numpy')}.dtype({self._dtype(value)})"
-        if kind is np.ndarray:
+        if kind is np.ndarray or is_generator(value):
             return self.array(value)
+        if method := as_method(value):
+            return f"{self.array(method[0])}.{method[1]}"
         if kind in (list, dict):
             self.watches.add_contents(value)
         if kind is dict:

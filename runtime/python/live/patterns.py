@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ndport.runtime.base.generators import engine_of, is_generator
 from ndport.runtime.python.live.literals import is_named_tuple, is_supported
 
 _MOST_ITEMS = 256  # of a tuple, list or dict; each item is an argument in C
@@ -33,8 +34,15 @@ class NumberPattern(NamedTuple):
     kind: type
 
 
+class GeneratorPattern(NamedTuple):
+    """A random generator of this class on this kind of bit generator."""
+
+    kind: type
+    engine: str
+
+
 class Repeat(NamedTuple):
-    """The same array object as an earlier leaf."""
+    """The same array or generator as an earlier leaf."""
 
     leaf: int
 
@@ -75,7 +83,7 @@ class Static:
         return repr(self.value) if isinstance(self.value, _BY_VALUE) else id(self.value)
 
 
-Pattern: TypeAlias = ArrayPattern | NumberPattern | Repeat | Group | Static
+Pattern: TypeAlias = ArrayPattern | NumberPattern | GeneratorPattern | Repeat | Group | Static
 
 
 def is_bare(function: FunctionType) -> bool:
@@ -139,10 +147,13 @@ def flatten(name: str, value: Any, leaves: list[Any], fixed_integers: bool = Fal
         require_plain_array(name, value)
         if not is_supported(value.dtype):
             raise TypeError(f"`{name}` has the dtype {value.dtype}, which is not supported")
+    if isinstance(value, np.ndarray) or is_generator(value):
         for position, earlier in enumerate(leaves):
             if earlier is value:
                 return Repeat(position)
         leaves.append(value)
+        if is_generator(value):
+            return GeneratorPattern(kind, engine_of(value))
         return ArrayPattern(value.dtype, memory_order(value))
     if kind is bool or (kind is int and not -(2**63) <= value < 2**63):
         return Static(value)

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from ndport.runtime.base.generators import as_method, is_generator
 from ndport.runtime.python.live.assumptions import ABSENT, Watches
 from ndport.runtime.python.live.caches import cache_test
 from ndport.runtime.python.live.definitions import find_definition
@@ -138,7 +139,8 @@ class Collector(Literals):
     def array(self, array: np.ndarray[Any, Any]) -> str:
         """With a name, a write to it is passed on or refused, and never lost."""
         if id(array) not in self._names:
-            reference = Reference(SimpleNamespace(array=array), "array", "table")
+            label = "random" if is_generator(array) else "table"
+            reference = Reference(SimpleNamespace(array=array), "array", label)
             self._names[id(array)] = self._variable(reference, self._place)
         return self._use(self._names[id(array)])
 
@@ -257,6 +259,9 @@ class Collector(Literals):
                 following,
                 Reference(owner, following.attr, f"{reference.label}.{following.attr}"),
             )
+        if drawing := _global_draw(_read(reference), chain[chain.index(node) :]):
+            self._watch(reference, _read(reference))
+            return drawing[0], self.expression(drawing[1])
         key = id(reference.owner), reference.key
         if key not in self._names:
             self._names[key] = self._variable(reference, place)
@@ -270,7 +275,7 @@ class Collector(Literals):
     def _variable(self, reference: Reference, place: Place) -> str:
         value, label = _read(reference), reference.label
         hint = label.replace(".", "_")
-        if value is not ABSENT and self._lift(label, value):
+        if is_generator(value) or (value is not ABSENT and self._lift(label, value)):
             self.lifted[name := self.fresh(hint, label)] = reference
             return name
         self._watch(reference, value)
@@ -346,6 +351,20 @@ def _read(reference: Reference) -> Any:
         return reference.read()
     except ValueError:  # a cell that is still empty
         return ABSENT
+
+
+def _global_draw(value: Any, chain: list[py.Expr]) -> tuple[py.Expr, Any] | None:
+    """Where a dotted name that starts at this value reaches NumPy's global generator, and what."""
+    node, *rest = chain
+    names = [each.attr for each in rest if isinstance(each, py.Attribute)]
+    if value is np and names[:1] == ["random"]:
+        return _global_draw(np.random, rest)
+    if not (isinstance(value, ModuleType) and value.__name__ == "numpy.random"):
+        return None
+    if not rest:
+        return node, value.mtrand._rand
+    function = getattr(value, names[0], None)
+    return (rest[0], function) if as_method(function) else None
 
 
 def _is_namespace(owner: Any, attribute: str) -> bool:

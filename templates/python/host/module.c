@@ -16,6 +16,7 @@
     X(u8, NPY_UINT8) X(u16, NPY_UINT16) X(u32, NPY_UINT32) X(u64, NPY_UINT64)
 
 #include "ordering.c"
+#include "random.c"
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ndport_host", .m_size = -1};
 

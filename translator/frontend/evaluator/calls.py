@@ -33,8 +33,8 @@ from ndport.translator.syntax import nodes as py
 
 _IO_REWRITE = "do it outside the kernel, and pass the data as an array"
 _REWRITES = {
-    "numpy.random": "draw the numbers in `initialize`, and pass them as an array",
-    "random": "draw the numbers in `initialize`, and pass them as an array",
+    "numpy.random": "draw from np.random.default_rng(seed) or np.random.RandomState(seed)",
+    "random": "draw from np.random.default_rng(seed)",
     "builtins.open": _IO_REWRITE,
     "builtins.input": _IO_REWRITE,
     "numpy.load": _IO_REWRITE,

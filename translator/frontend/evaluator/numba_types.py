@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from ndport.translator.frontend.core.frames import ErrorModel
+from ndport.translator.frontend.core.problems import unsupported
 from ndport.translator.frontend.core.values import (
     List,
     NumberType,
@@ -81,6 +82,9 @@ def call(
 ) -> Value:
     """`apply` is the rule for `path`, and the evaluator is no longer `under_numba`."""
     package, _, name = path.rpartition(".")
+    if package == "RandomState":
+        what = "a legacy draw under Numba, which has a global state of its own,"
+        raise unsupported(what, "remove the decorator, or pass a np.random.Generator")
     if args and not keywords and all(isinstance(x, View) or is_number(x) for x in args):
         has_arrays = any(isinstance(each, View) for each in args)
         is_in_place = package == "operator" and name not in UFUNCS

@@ -158,3 +158,13 @@ def cub(routine: str, *args: Array) -> None:
 def float_bits(x: Array) -> Array:
     """The bits of NumPy floats, as signed integers of the same width."""
     return x.view(f"i{x.dtype.itemsize}")
+
+
+def in_c_order(a: Array) -> bool:
+    """As `hoped`, for the condition that the array is C-contiguous."""
+    return bool(a.flags.c_contiguous)
+
+
+def ziggurat(distribution: str, dtype: type) -> tuple[Array, Array, Array]:
+    """NumPy's tables for "normal" or "exponential": each layer's inner bound, width and height."""
+    raise NotImplementedError("the tables can be read only by translated code")

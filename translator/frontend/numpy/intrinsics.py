@@ -20,6 +20,7 @@ from ndport.translator.frontend.core.values import (
 from ndport.translator.frontend.numpy.arithmetic.elementwise import map_elements
 from ndport.translator.frontend.numpy.operands.arguments import as_axes, as_axis
 from ndport.translator.frontend.numpy.operands.assignment import masked_assign
+from ndport.translator.frontend.numpy.operands.strides import is_contiguous
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, FALSE, INT, DType, Expr
@@ -79,6 +80,11 @@ def hoped(b: Builder, condition: Value) -> bool:
 @rule("intrinsics.guarded")
 def guarded(b: Builder, condition: Value) -> bool:
     return (b.hope if b.options.hosted else b.facts.prove)(_condition(b, condition))
+
+
+@rule("intrinsics.in_c_order")
+def in_c_order(b: Builder, a: View) -> bool:
+    return b.hope(is_contiguous(a))
 
 
 @rule("intrinsics.assign_where")

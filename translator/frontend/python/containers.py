@@ -432,8 +432,16 @@ def code_point(b: Builder, character: Value, /) -> Value:
     return ord(character)
 
 
+def generator_class(value: Value) -> type | None:
+    """If the value is one of `library/random`'s generators."""
+    is_one = isinstance(value, Record) and value.kind in ("Generator", "RandomState")
+    return getattr(np.random, value.kind) if is_one and "_engine" in value.names else None
+
+
 def type_of(value: Value) -> type:
     """The class that Python would give the value."""
+    if kind := generator_class(value):
+        return kind
     if isinstance(value, Scalar):
         example = value.dtype.type(0)
         return type(example.item() if value.weak else example)

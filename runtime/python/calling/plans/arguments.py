@@ -15,6 +15,7 @@ from ndport.runtime.python.calling.plans.tables import NULL, Row, Tables
 from ndport.runtime.python.live.assumptions import Watches
 from ndport.runtime.python.live.patterns import (
     ArrayPattern,
+    GeneratorPattern,
     Group,
     NumberPattern,
     Pattern,
@@ -89,6 +90,7 @@ class ArgumentRows:
             case Static(value):
                 is_compared = isinstance(value, _COMPARED) and not _is_users(type(value))
                 return self._row(_EQUAL if is_compared else _SAME, wanted=value)
+        assert not isinstance(pattern, GeneratorPattern)
         self.inputs.append(self._input(self._layout.given[len(self.inputs)], pattern))
         return self._row(_INPUT, len(self.inputs) - 1)
 
