@@ -44,8 +44,9 @@ EAGER = {
     "search_block": 2,
     "count_block": 3,
     "mask_block": 2,
-    "blend_block": 8,  # GCC 12 warns of flags that are fewer than a vector's lanes
 }
+# Only for the interpreter: GCC 12 wrongly warns of flags that are fewer than a vector has bytes.
+_INTERPRETED = {"blend_block": 3}
 _PATIENCE = 20  # CPU seconds for one translation, or for interpreting it
 
 
@@ -112,7 +113,8 @@ def translated(kernel, name, folder, variant):
     printed = tuple(target for target in targets if target != IR)
     options = replace(variant.options, targets=printed, keep_programs=IR in targets)
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))  # for the interpreter too
-    thresholds = mock.patch.dict(vars(machine.CPU), EAGER if variant.eager else {})
+    eager = EAGER if printed else EAGER | _INTERPRETED
+    thresholds = mock.patch.dict(vars(machine.CPU), eager if variant.eager else {})
     with thresholds, _patience("the translation"):
         translation = translate(signature, options) if printed else None
         if IR not in targets:
