@@ -42,7 +42,6 @@ _CLOSED_ALGORITHMS = frozenset(
         "small",
         "triangular",
         "tridiagonal",
-        "sorting",
         "stockham",
     )
 )
@@ -105,7 +104,8 @@ class State(Builder):
     @property
     def proves_its_indices(self) -> bool:
         source = self.frame.source
-        return source.is_library and source.path.stem in _CLOSED_ALGORITHMS
+        is_ordering = source.path.parent.name == "ordering" and source.path.stem != "searching"
+        return source.is_library and (is_ordering or source.path.stem in _CLOSED_ALGORITHMS)
 
     def keeps(self, distinction: Distinction) -> bool:
         return self.session.exactness.keeps(distinction, self.place)

@@ -1,4 +1,4 @@
-"""Differences, integrals, interpolation, convolution and polynomials."""
+"""Differences, integrals, convolution and polynomials."""
 
 import numpy as np
 
@@ -6,7 +6,6 @@ from ndport.translator.frontend.library.intrinsics import (
     Array,
     hoped,
     implements,
-    numpy_from,
     refuse,
     require,
     static_axes,
@@ -17,7 +16,6 @@ from ndport.translator.frontend.library.lanes import (
     along,
     is_sequence,
 )
-from ndport.translator.frontend.library.ordering.searching import bisect
 
 _BLOCK = 1024  # elements of a convolution
 _GROUP = (0, 1, 2, 3, 4, 5, 6, 7)  # taps
@@ -125,53 +123,6 @@ def trapezoid(y: Array, x: Array = None, dx: Array = 1.0, axis: int = -1) -> Arr
     elif x is not None:
         dx = np.diff(x, axis=axis - y.ndim)
     return np.sum(dx * (_cut(y, axis, 1, None) + _cut(y, axis, None, -1)) / 2.0, axis=axis - y.ndim)
-
-
-@implements("numpy.interp")
-def interp(
-    x: Array, xp: Array, fp: Array, left: Array = None, right: Array = None, period: Array = None
-) -> Array:
-    if np.iscomplexobj(fp):
-        ends = [
-            (None, None) if end is None else (np.real(end), np.imag(end)) for end in (left, right)
-        ]
-        real = interp(x, xp, np.real(fp), ends[0][0], ends[1][0], period)
-        return real + 1j * interp(x, xp, np.imag(fp), ends[0][1], ends[1][1], period)
-    x, xp, fp = (np.asarray(each, np.float64) for each in (x, xp, fp))
-    require(len(xp) == len(fp), "ValueError", "xp and fp differ in length")
-    needs_none = numpy_from("2.5.0") and x.size == 0
-    require(needs_none or len(xp) > 0, "ValueError", "there are no points to interpolate between")
-    if period is not None:
-        require(period != 0, "ValueError", "the period is zero")
-        period, order = abs(period), np.argsort(xp % abs(period))
-        xp, fp = (xp % period)[order], fp[order]
-        xp = np.concatenate((xp[-1:] - period, xp, xp[:1] + period))
-        return interp(x % period, xp, np.concatenate((fp[-1:], fp, fp[:1])))
-    points = x.ravel()
-    result = np.empty(len(points))
-    if len(xp) > 0:
-        below = fp[0] if left is None else np.float64(left)
-        above = fp[-1] if right is None else np.float64(right)
-        for i in range(len(points)):
-            result[i] = _interpolated(points[i], xp, fp, below, above)
-    return result[0] if x.ndim == 0 else result.reshape(x.shape)
-
-
-def _interpolated(x: Array, xp: Array, fp: Array, below: Array, above: Array) -> Array:
-    if x != x and len(xp) > 1:
-        return x
-    if x < xp[0]:
-        return below
-    if x > xp[-1]:
-        return above
-    j = bisect(xp, x, True) - 1
-    if j == len(xp) - 1 or x == xp[j]:
-        return fp[j]
-    slope = (fp[j + 1] - fp[j]) / (xp[j + 1] - xp[j])
-    value = slope * (x - xp[j]) + fp[j]
-    if value != value:  # an infinity on one side: try from the other
-        value = slope * (x - xp[j + 1]) + fp[j + 1]
-    return fp[j] if value != value and fp[j] == fp[j + 1] else value
 
 
 def _convolution(a: Array, v: Array, mode: str, leans_right: Array) -> Array:

@@ -35,6 +35,11 @@ def call_shared(function: Function, *args: Array) -> Array:
     return function(*args)
 
 
+def named(number: int) -> int:
+    """The integer in a variable. Otherwise its formula is printed at each use."""
+    return number
+
+
 def unchanging(container: Array) -> Array:
     """The list or dict, which the kernel may no longer change."""
     return container
@@ -143,6 +148,16 @@ def host(routine: str, *args: Array, takes_gil: bool = False) -> None:
     does not take the GIL, and it must keep to the row of each array that it is given.
     """
     raise NotImplementedError(f"{routine} can be called only from translated code")
+
+
+def uses_threads() -> bool:
+    """Whether the output may have OpenMP's threads."""
+    return False
+
+
+def thread_count() -> int:
+    """How many threads a loop may use. Ask only where `uses_threads`."""
+    return 1
 
 
 def on_card() -> bool:

@@ -29,6 +29,18 @@ def as_lanes(a: Array, axes: tuple[int, ...]) -> tuple[Array, tuple[int, ...]]:
     return lanes, outer
 
 
+def are_last(axes: tuple[int, ...], ndim: int) -> bool:
+    return axes == tuple(range(ndim - len(axes), ndim))
+
+
+def as_rows(a: Array, axes: tuple[int, ...]) -> tuple[Array, tuple[int, ...]]:
+    """As `as_lanes`, for reading only: where the axes are the last, it need not copy."""
+    if not are_last(axes, a.ndim):
+        return as_lanes(a, axes)
+    outer = a.shape[: a.ndim - len(axes)]
+    return a.reshape((math.prod(outer), math.prod(a.shape[len(outer) :]))), outer
+
+
 def from_lanes(lanes: Array, outer: tuple[int, ...], axis: int) -> Array:
     return np.moveaxis(lanes.reshape((*outer, lanes.shape[1])), -1, axis)
 

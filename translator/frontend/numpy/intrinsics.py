@@ -24,6 +24,7 @@ from ndport.translator.frontend.numpy.operands.strides import is_contiguous
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, FALSE, INT, DType, Expr
+from ndport.translator.options import TARGETS
 
 _TYPE_LETTERS = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
 
@@ -46,6 +47,11 @@ def unchanging(b: Builder, container: Value) -> Value:
 def call_shared(b: Builder, function: Value, *args: Value) -> Value:
     hidden = (Scalar(b.let(expr_of(arg)), is_weak(arg)) if is_number(arg) else arg for arg in args)
     return b.call(function, *hidden)
+
+
+@rule("intrinsics.named")
+def named(b: Builder, number: Value) -> Value:
+    return Scalar(b.let(number.expr), number.weak) if isinstance(number, Scalar) else number
 
 
 @rule("intrinsics.require")
@@ -154,6 +160,16 @@ def host(b: Builder, routine: str, *args: Value, takes_gil: bool = False) -> Non
     dtype = next(arg.dtype for arg in args if isinstance(arg, View))
     name = f"numpy_{routine}_{dtype.kind}{8 * dtype.itemsize}"
     b.emit(ir.LibraryCall(name, _passed(args, INT), "python" if takes_gil else "host"))
+
+
+@rule("intrinsics.uses_threads")
+def uses_threads(b: Builder) -> bool:
+    return b.options.openmp and set(b.options.targets) <= set(TARGETS)
+
+
+@rule("intrinsics.thread_count")
+def thread_count(b: Builder) -> Value:
+    return scalar(ops.op("thread_count"), True)
 
 
 @rule("intrinsics.on_card")

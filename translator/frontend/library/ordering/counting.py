@@ -6,13 +6,21 @@ from ndport.translator.frontend.library.intrinsics import (
     Array,
     hoped,
     implements,
+    numpy_from,
+    on_card,
     refuse,
     require,
 )
 from ndport.translator.frontend.library.lanes import (
     is_sequence,
 )
-from ndport.translator.frontend.library.ordering.searching import bisect
+from ndport.translator.frontend.library.ordering.bisection import (
+    BLOCK,
+    bisect,
+    bucket_table,
+    search_block,
+)
+from ndport.translator.frontend.library.ordering.keys import nearest_slot
 
 
 @implements("numpy.bincount")
@@ -42,6 +50,14 @@ def bincount(x: Array, /, weights: Array = None, minlength: int = 0) -> Array:
 
 @implements("numpy.histogram_bin_edges")
 def histogram_bin_edges(a: Array, bins: Array = 10, range: Array = None) -> Array:
+    edges = _edges(a, bins, range)
+    if numpy_from("2.2.0") and not is_sequence(bins):
+        is_rising = not np.any(edges[:-1] >= edges[1:])
+        require(is_rising, "ValueError", "there are too many bins for the range")
+    return edges
+
+
+def _edges(a: Array, bins: Array, range: Array) -> Array:
     if isinstance(bins, str):
         refuse("choosing the bins by a named estimator", "pass their number")
     if is_sequence(bins):
@@ -78,6 +94,73 @@ def _bin_of(value: Array, edges: Array, is_uniform: bool) -> int:
     return guess + int(guess < last and value >= edges[guess + 1])
 
 
+def _count_points(
+    points: Array, edges: Array, uniform: tuple[bool, ...], weights: Array, counts: Array
+) -> None:
+    axes = tuple(range(len(edges)))
+    for i in range(len(points[0])):
+        if all(edges[axis][0] <= points[axis][i] <= edges[axis][-1] for axis in axes):
+            at = tuple(_bin_of(points[axis][i], edges[axis], uniform[axis]) for axis in axes)
+            counts[at] += 1 if weights is None else weights[i]
+
+
+def _count_blocks(
+    points: Array, edges: Array, uniform: tuple[bool, ...], weights: Array, counts: Array
+) -> None:
+    """Vector loops find the bins of a block. A point outside goes to a spare cell, not a branch."""
+    axes, total = tuple(range(len(edges))), len(points[0])
+    guides = [
+        _spacing(edges[axis]) if uniform[axis] else bucket_table(edges[axis], total, True)
+        for axis in axes
+    ]
+    tally = np.zeros(counts.size + 1, counts.dtype)
+    for start in range(0, total, BLOCK):
+        count = min(BLOCK, total - start)
+        bins = [np.empty(BLOCK, np.int64) for _ in axes]
+        for axis in axes:
+            block = points[axis][start : start + count].copy()
+            find = _even_bins if uniform[axis] else _uneven_bins
+            find(edges[axis], guides[axis], block, count, bins[axis])
+        for j in range(count):
+            cell = bins[0][j]
+            for axis in axes[1:]:
+                is_outside = (cell < 0) | (bins[axis][j] < 0)
+                cell = np.where(is_outside, -1, cell * counts.shape[axis] + bins[axis][j])
+            tally[cell + 1] += 1 if weights is None else weights[start + j]
+    counts[...] = tally[1:].reshape(counts.shape)
+
+
+def _spacing(edges: Array) -> tuple[Array, Array, Array]:
+    """The line from a value to its bin, and how far rounding has put any edge off that line."""
+    bins, low = len(edges) - 1, np.float64(edges[0])
+    scale = bins / (np.float64(edges[bins]) - low)
+    errors = np.abs((edges.astype(np.float64) - low) * scale - np.arange(bins + 1))
+    return low, scale, np.max(errors) + bins * 2.0**-50
+
+
+def _even_bins(edges: Array, spacing: Array, values: Array, count: int, bins: Array) -> None:
+    """-1 for a value outside. The edges are read only if some value is near one."""
+    (low, scale, slack), last = spacing, len(edges) - 2
+    least, greatest, doubts = edges[0], edges[last + 1], 0
+    for j in range(count):
+        position = (np.float64(values[j]) - low) * scale
+        guess = nearest_slot(np.trunc(position), last)
+        doubts += 1 - int(abs(position - np.rint(position)) > slack)
+        bins[j] = np.where(values[j] >= least, np.where(values[j] <= greatest, guess, -1), -1)
+    for j in range(count if doubts > 0 else 0):
+        guess = int(bins[j])
+        if guess >= 0 and not edges[guess] <= values[j] < edges[guess + 1]:
+            bins[j] = min(bisect(edges, values[j], True) - 1, last)
+
+
+def _uneven_bins(edges: Array, table: Array, values: Array, count: int, bins: Array) -> None:
+    search_block(edges, table, values, count, True, bins)
+    last = len(edges) - 2
+    greatest = edges[last + 1]
+    for j in range(count):
+        bins[j] = np.where(values[j] <= greatest, min(bins[j] - 1, last), -1)
+
+
 def _binned(
     samples: tuple[Array, ...],
     edges: tuple[Array, ...],
@@ -96,11 +179,8 @@ def _binned(
     axes = tuple(range(len(edges)))
     common = [np.result_type(samples[axis].dtype, edges[axis].dtype) for axis in axes]
     limits = [np.asarray(edges[axis], common[axis]) for axis in axes]
-    for i in range(len(samples[0])):
-        point = [common[axis].type(samples[axis][i]) for axis in axes]
-        if all(limits[axis][0] <= point[axis] <= limits[axis][-1] for axis in axes):
-            at = tuple(_bin_of(point[axis], limits[axis], uniform[axis]) for axis in axes)
-            counts[at] += 1 if weights is None else weights[i]
+    points = [np.asarray(samples[axis], common[axis]) for axis in axes]
+    (_count_points if on_card() else _count_blocks)(points, limits, uniform, weights, counts)
     if not density:
         return counts
     result = counts / np.sum(counts)
@@ -136,8 +216,8 @@ def histogram2d(
     x, y = np.asarray(x, common), np.asarray(y, common)
     # Unlike np.histogram's, edges in a given range do not take the dtype of the samples.
     edges = (
-        histogram_bin_edges(x if x_range is None else x_range, x_bins, x_range),
-        histogram_bin_edges(y if y_range is None else y_range, y_bins, y_range),
+        _edges(x if x_range is None else x_range, x_bins, x_range),
+        _edges(y if y_range is None else y_range, y_bins, y_range),
     )
     uniform = not is_sequence(x_bins), not is_sequence(y_bins)
     weights = None if weights is None else np.asarray(weights, np.float64)

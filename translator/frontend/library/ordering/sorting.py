@@ -1,121 +1,110 @@
-"""Sorting. Every sort is stable and puts NaN last."""
+"""Sorting values, with NaN last. This module chooses among the algorithms."""
 
 import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
     Array,
+    call_shared,
     cub,
     has_host,
     host,
     implements,
+    known,
     on_card,
     procedure,
     refuse,
-    require,
+    thread_count,
+    uses_threads,
 )
-from ndport.translator.frontend.library.lanes import (
-    as_lanes,
-    flattened,
-    from_lanes,
+from ndport.translator.frontend.library.lanes import as_lanes, flattened, from_lanes
+from ndport.translator.frontend.library.ordering.keys import (
+    integer_at,
+    key_range,
+    offset_of,
+    trend,
+    unsigned,
+)
+from ndport.translator.frontend.library.ordering.networks import LANES, network_sort
+from ndport.translator.frontend.library.ordering.radix import radix_sort
+from ndport.translator.frontend.library.ordering.splitting import (
+    FEWEST_THREADS,
+    SHORTEST,
+    sort_in_parts,
 )
 
-_RUN = 8  # rows start as runs of this length, sorted by insertion
+# The longest rows that a network sorts faster than the radix sort, and than NumPy's.
+_NETWORK_LENGTH = 256
+_NETWORK_LENGTH_BESIDE_HOST = 32
 
 
-def precedes(x: Array, y: Array) -> Array:
-    return (x < y) | ((y != y) & (x == x)) if x.dtype.kind == "f" else x < y
-
-
-def _sort_runs(keys: Array, order: Array) -> None:
-    for i in range(1, len(keys)):
-        key, j = keys[i], i
-        while j % _RUN != 0 and precedes(key, keys[j - 1]):
-            keys[j] = keys[j - 1]
-            if order is not None:
-                order[j], order[j - 1] = order[j - 1], order[j]
-            j -= 1
-        keys[j] = key
-
-
-def _merge_runs(keys: Array, order: Array, merged: Array, merged_order: Array, width: int) -> None:
-    count = len(keys)
-    for start in range(0, count, 2 * width):
-        middle, stop = min(start + width, count), min(start + 2 * width, count)
-        left, right = start, middle
-        for k in range(start, stop):
-            # Arithmetic rather than a branch, which random data would mispredict half the time.
-            if left < middle and right < stop:
-                takes_right = int(precedes(keys[right], keys[left]))
-            else:
-                takes_right = int(left >= middle)
-            source = left + takes_right * (right - left)
-            merged[k] = keys[source]
-            if order is not None:
-                merged_order[k] = order[source]
-            right += takes_right
-            left += 1 - takes_right
+def sort_first(values: Array, count: int) -> None:
+    """Sorts the start of an array that is no view. Threads may call it on their own arrays."""
+    if has_host():
+        host("sort", values, count)
+    else:
+        call_shared(radix_sort, values, count)
 
 
 @procedure
-def sort_rows(keys: Array, order: Array = None) -> None:
-    """Merge sort of each row in place; the rows of `order` are permuted alike."""
-    count = keys.shape[1]
+def sort_rows(rows: Array, is_stable: bool = False) -> None:
+    """In place. Stability shows only in the order of zeros, and of NaN."""
+    length = rows.shape[1]
+    # NumPy has no vector sort of bytes.
+    borrows = has_host() and not is_stable and rows.dtype.itemsize > 1
+    splits = uses_threads() and known(len(rows) == 1) and not is_stable and rows.dtype.itemsize > 2
+    longest = _NETWORK_LENGTH_BESIDE_HOST if borrows else _NETWORK_LENGTH
     if on_card():
-        if order is None:
-            cub("sort_each_row", keys, len(keys), count)
-        else:
-            cub("sort_with_order", keys, order, len(keys), count)
+        cub("sort_each_row", rows, len(rows), length)
+    elif not is_stable and len(rows) >= LANES and length <= longest:
+        network_sort(rows)
+    else:
+        for row in range(len(rows)):
+            if length > 1:
+                _sort_lane(rows[row], borrows, splits)
+
+
+def _sort_lane(lane: Array, borrows: bool, splits: bool) -> None:
+    direction = trend(lane)
+    for i in range(len(lane) // 2 if direction < 0 else 0):
+        lane[i], lane[len(lane) - 1 - i] = lane[len(lane) - 1 - i], lane[i]
+    if direction != 0 or (lane.dtype.kind != "f" and _sort_by_counting(lane)):
         return
-    if has_host() and order is None and keys.dtype.kind != "f":
-        for row in range(len(keys) if count else 0):
-            host("sort", keys[row], count)
+    if (
+        splits
+        and len(lane) >= SHORTEST
+        and thread_count() >= FEWEST_THREADS
+        and sort_in_parts(lane, sort_first)
+    ):
         return
-    spare = np.empty(count, keys.dtype)
-    spare_order = None if order is None else np.empty(count, np.int64)
-    for row in range(len(keys)):
-        row_order = None if order is None else order[row]
-        _sort_runs(keys[row], row_order)
-        width = _RUN
-        while width < count:
-            _merge_runs(keys[row], row_order, spare, spare_order, width)
-            _merge_runs(spare, spare_order, keys[row], row_order, 2 * width)
-            width *= 4
+    if borrows:
+        host("sort", lane, len(lane))
+    else:
+        values = lane.copy()
+        call_shared(radix_sort, values, len(values))
+        lane[:] = values
 
 
-@procedure
-def select_in_rows(keys: Array) -> Array:
-    """Partitions each row around the middle of its numbers, NaN last. Gives how many they are."""
-    counts = np.empty(len(keys), np.int64)
-    for row in range(len(keys)):
-        lane = keys[row]
-        count = _partition(lane, 0, len(lane), lambda x: x == x)
-        counts[row] = count
-        low, high, seed = 0, count, 1
-        while high - low > 1:
-            # A scattered pivot, so that no ordinary pattern in the data is a worst case.
-            seed = seed * 48271 % 2147483647
-            pivot = lane[low + seed % (high - low)]
-            less = _partition(lane, low, high, lambda x, pivot=pivot: x < pivot)
-            if count // 2 < less:
-                high = less
-            else:
-                low = _partition(lane, less, high, lambda x, pivot=pivot: x == pivot)
-                if count // 2 < low:
-                    break
-    return counts
+def _sort_by_counting(lane: Array) -> bool:
+    """Does nothing, and says so, unless the integers repeat often."""
+    counts = np.empty(len(lane) // 8, np.int64)
+    low, span = key_range(lane, 0, len(lane))
+    if span >= unsigned(len(counts)):
+        return False
+    used = int(np.int64(span)) + 1
+    for offset in range(used):
+        counts[offset] = 0
+    for i in range(len(lane)):
+        counts[offset_of(lane[i], low)] += 1
+    start = 0
+    for offset in range(used):
+        stop = min(start + int(counts[offset]), len(lane))
+        for i in range(start, stop):
+            lane[i] = integer_at(low, offset, lane.dtype)
+        start = stop
+    return True
 
 
-def _partition(lane: Array, start: int, stop: int, goes_first: Array) -> int:
-    boundary = start
-    for i in range(start, stop):
-        value = lane[i]
-        lane[i] = lane[boundary]
-        lane[boundary] = value
-        boundary += int(goes_first(value))
-    return boundary
-
-
-def _sortable(a: Array, axis: Array) -> tuple[Array, int]:
+def sortable(a: Array, axis: Array) -> tuple[Array, int]:
     a, axis = flattened(a, axis)
     if a.dtype.kind == "c":
         refuse("sorting complex numbers", "use np.lexsort((z.imag, z.real))")
@@ -124,54 +113,13 @@ def _sortable(a: Array, axis: Array) -> tuple[Array, int]:
 
 @implements("numpy.sort")
 def sort(a: Array, axis: Array = -1, kind: Array = None, *, stable: Array = None) -> Array:
-    a, axis = _sortable(a, axis)
+    a, axis = sortable(a, axis)
     lanes, outer = as_lanes(a, (axis,))
-    sort_rows(lanes)
+    is_asked = kind not in (None, "quicksort", "heapsort") or stable not in (None, False)
+    sort_rows(lanes, a.dtype.kind == "f" and is_asked)
     return from_lanes(lanes, outer, axis)
 
 
 @implements("ndarray.sort")
 def sort_in_place(a: Array, axis: Array = -1, kind: Array = None, *, stable: Array = None) -> None:
-    a[...] = sort(a, axis)
-
-
-@implements("numpy.argsort", "ndarray.argsort")
-def argsort(a: Array, axis: Array = -1, kind: Array = None, *, stable: Array = None) -> Array:
-    a, axis = _sortable(a, axis)
-    lanes, outer = as_lanes(a, (axis,))
-    order = np.empty(lanes.shape, np.int64)
-    order[...] = np.arange(lanes.shape[1])
-    sort_rows(lanes, order)
-    return from_lanes(order, outer, axis)
-
-
-@implements("numpy.lexsort")
-def lexsort(keys: Array, axis: Array = -1) -> Array:
-    order = argsort(keys[0], axis)
-    for number in range(1, len(keys)):
-        within = argsort(np.take_along_axis(np.asarray(keys[number]), order, axis), axis)
-        order = np.take_along_axis(order, within, axis)
-    return order
-
-
-def _require_positions(a: Array, kth: Array, axis: Array) -> None:
-    a, axis = flattened(a, axis)
-    if np.ndim(kth) == 0:
-        is_inside = -a.shape[axis] <= kth < a.shape[axis]
-    else:
-        kth = np.asarray(kth)
-        is_inside = np.all((kth >= -a.shape[axis]) & (kth < a.shape[axis]))
-    require(a.size == 0 or is_inside, "ValueError", "kth is out of bounds")
-
-
-@implements("numpy.partition")
-def partition(a: Array, kth: Array, axis: Array = -1) -> Array:
-    """NumPy leaves the order on each side open, and a sorted array is one such partition."""
-    _require_positions(a, kth, axis)
-    return sort(a, axis)
-
-
-@implements("numpy.argpartition", "ndarray.argpartition")
-def argpartition(a: Array, kth: Array, axis: Array = -1) -> Array:
-    _require_positions(a, kth, axis)
-    return argsort(a, axis)
+    a[...] = sort(a, axis, kind, stable=stable)
