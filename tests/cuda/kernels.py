@@ -129,10 +129,13 @@ PLAIN = {
                 v1 += WEIGHTS[k] * (last + len(peaks) + depth(x, 0, x.shape[0]))
     """,
     "sorts": """
-        def sorts(x, a, x1, a1):
+        def sorts(x, a, x1, x2, a1, v1):
             keys = np.where(x > 0.8, np.nan, np.round(x, 1))
             x1[:] = np.argsort(keys, kind="stable")
-            a1[:] = np.sort(a, axis=0)
+            a1[:] = np.sort(a, axis=0) - np.median(a, axis=0)
+            x2[:] = np.interp(x, np.sort(a[0]), a[1]) + np.isin(keys, keys[:9])
+            v1[:] = np.partition(a, 3)[:, 3] + np.quantile(a, 0.3, axis=1)
+            v1[:9] += np.histogram(x, 9, (-1.0, 1.0))[0]
     """,
 }
 
