@@ -1,6 +1,7 @@
 """How generators reach a kernel and come back from it, and what is raised or refused."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from numpy.random import SFC64, Generator, RandomState, default_rng, randn
 
 import ndport
 from ndport.runtime.python.calling import host_routines
+from ndport.runtime.python.calling.kernel import Kernel
 from tests.api.test_random_streams import assert_draws, assert_same, both_classes
 
 SHARED = default_rng(0)
@@ -136,6 +138,29 @@ def test_what_has_no_portable_form_is_refused_at_its_line(function, g, target, w
     with pytest.raises(ndport.Refusal, match=words) as refusal:
         ndport.jit(function).source(target, g)
     assert refusal.value.diagnostics[0].place.line == function.__code__.co_firstlineno
+
+
+@pytest.mark.parametrize("has_host", [True, False])
+def test_a_cached_helper_may_not_draw(has_host, monkeypatch):
+    monkeypatch.setattr(host_routines, "is_wanted", lambda: has_host)
+    once = cache(lambda n: n * SHARED.random())
+    with pytest.raises(ndport.Refusal, match="side effect"):
+        ndport.jit(lambda n: once(n) - once(n))(3)
+
+
+def test_later_calls_with_one_generator_are_quick_and_follow_the_generator(monkeypatch):
+    def step(x, g):
+        x += g.normal()
+
+    def given():
+        return [(np.zeros(2), kind(seed)) for seed in (1, 2) for kind in (default_rng, RandomState)]
+
+    compiled, ours, theirs = ndport.jit(step), given(), given()
+    for _ in range(3):
+        for mine, numpys in zip(ours, theirs, strict=True):
+            compiled(*mine), step(*numpys)
+        monkeypatch.setattr(Kernel, "call", None)
+    assert_same(ours, theirs)
 
 
 @pytest.mark.parametrize("kind", [default_rng, RandomState])

@@ -55,12 +55,13 @@ def reals(g, n, a):
         (g.beta(a, 0.7, n), g.chisquare(a, 99), g.standard_t(a + 2, 99), g.f(a + 2, 4, 99)),
         (g.laplace(1, a, 99), g.logistic(1, a, 99), g.gumbel(1, a, 99), g.rayleigh(a, 99)),
         (g.weibull(a, 99), g.pareto(a, 99), g.power(a, 99), g.triangular(-1, a, 5, 99)),
+        g.noncentral_f(a, 4, 1.5, 99),
         (g.standard_cauchy(99), g.wald(a, 30, 99), g.random(), g.normal(), g.normal(size=())),
     )
 
 
 def test_real_distributions(mode):
-    assert_draws(reals, *both_classes(MANY, 0.4), *both_classes(MANY, 2.5), *both_classes(0, 1.0))
+    assert_draws(reals, *both_classes(MANY, 0.4), *both_classes(MANY, 2.5), *both_classes(9, 1.0))
 
 
 def counts(g, n, mean, trials, p):
@@ -116,6 +117,7 @@ def choices(g, n, k, matrix):
     return (
         (g.choice(n), g.choice(row, (2, 3)), g.choice([-1, 1]), g.choice(6, 99, p=WEIGHTS)),
         (g.choice(n, k, replace=False), g.choice(row, 5, False, WEIGHTS), g.choice(6, p=WEIGHTS)),
+        1 if g.choice(["up", "down"]) == "up" else 2,
         (g.permutation(k), g.permutation(row), g.permutation(matrix)),
     )
 
@@ -153,11 +155,13 @@ def test_other_targets(mode, target):
 
 def test_distributions_that_only_the_host_has():
     def rare(g, a):
+        legacy, cov = RandomState(1), np.eye(3) + 0.3
         return (
-            (g.vonmises(1, 2, 99), g.zipf(2, 99), g.logseries(0.6, 99), g.noncentral_f(3, 4, 1)),
-            (g.hypergeometric(40, 30, 20, 99), g.noncentral_chisquare(3, 1, 9)),
+            (g.vonmises(1, 2, 99), g.zipf(2, 99), g.logseries(0.6, 99)),
+            g.hypergeometric(40, 30, 20, 99),
             (g.permuted(a, axis=0), g.permuted(a), g.choice(a, 2, axis=1), g.permutation(a, 1)),
-            RandomState(1).vonmises(1, 2, 99),
+            (legacy.vonmises(1, 2, 99), legacy.multivariate_normal([1, 2, 3], cov, 4)),
+            [g.multivariate_normal([1, 2, 3], cov, method=how) for how in ("svd", "eigh")],
         )
 
     assert_draws(rare, lambda: (Generator(np.random.Philox(5)), np.arange(12).reshape(3, 4)))

@@ -94,9 +94,8 @@ class _Specialisation:
 
     def make_quick(self) -> None:
         self._covered = len(self.kernel.variants), self.copies_large_views
-        # The shim swaps no bytes, finds no frames and lends no generators.
-        origin = self.kernel.origin
-        if not (origin.signature.quirks or self.is_framed or origin.draws):
+        # The shim swaps no bytes, and finds no frames.
+        if not (self.kernel.origin.signature.quirks or self.is_framed):
             lifted = list(self.lifted.values())
             intake = Intake(self.patterns, lifted, self.watches, self.constants, self.shared)
             if not self.copies_large_views:
@@ -244,10 +243,10 @@ class Dispatcher:
             live.places.in_users_files,
             live.exceptions,
             live.tuple_types,
-            any(map(is_generator, live.values.values())),
+            tuple(name for name, value in live.values.items() if is_generator(value)),
         )
         # A search repeats calls, which would use up draws.
-        kernel = (Kernel if origin.draws else self._make_kernel)(origin, self.options)
+        kernel = (Kernel if origin.generators else self._make_kernel)(origin, self.options)
         shared = sharing(every.values(), live.constants or ())
         assumed = live.watches, live.constants, shared
         made = _Specialisation(kernel, patterns, lifted, fixed, live.axes, *assumed, is_framed)

@@ -19,7 +19,7 @@ from ndport.runtime.base.generators import blank_state, is_generator
 from ndport.runtime.python.calling.argument_layout import MISS, ArgumentLayout
 from ndport.runtime.python.calling.disk_cache import DiskCache, Presets, Translated
 from ndport.runtime.python.calling.error_state import acting_settings
-from ndport.runtime.python.calling.lending import Loan, lent
+from ndport.runtime.python.calling.lending import Loan, lending_callers, lent
 from ndport.runtime.python.calling.plans.arguments import Intake
 from ndport.runtime.python.calling.plans.planner import Outcomes, Plan
 from ndport.runtime.python.calling.return_values import NoRoom, TupleTypes, rebuild
@@ -54,7 +54,7 @@ class Origin:
     explain: Callable[[tuple[Diagnostic, ...]], Any] = lambda diagnostics: diagnostics
     exceptions: Mapping[str, type[BaseException]] = field(default_factory=dict)
     tuple_types: TupleTypes = field(default_factory=dict)
-    draws: bool = False  # a call gives a random generator for an array of state
+    generators: tuple[str, ...] = ()  # the arrays of state for which a call gives a generator
 
 
 class Kernel:
@@ -117,7 +117,17 @@ class Kernel:
 
     def quick_callers(self, intake: Intake) -> list[Callable[..., Any]]:
         """For each variant that the shim can call, a function that makes a whole call or MISSes."""
-        return [each.shim.caller(plan) for each, plan in self._plans(intake)]
+
+        def make(intake: Intake) -> list[Callable[..., Any]]:
+            return [each.shim.caller(plan) for each, plan in self._plans(intake)]
+
+        if not (states := self.origin.generators):
+            return make(intake)
+        is_simple = len(states) == 1 and all(
+            x.translated.has_host and not (x.layout.returns.capacity or {*states} & x.layout.viewed)
+            for x in self.variants
+        )
+        return lending_callers(make, intake) if is_simple else []
 
     def _plans(self, intake: Intake) -> Iterator[tuple[Variant, Plan]]:
         for variant in self.variants:
@@ -156,7 +166,7 @@ class Kernel:
         return [*values, self._capacity] if layout.returns.capacity else list(values)
 
     def _run(self, variant: Variant, values: Sequence[Any]) -> Any:
-        if not self.origin.draws:
+        if not self.origin.generators:
             return self._run_lent(variant, values, Loan(values, {}))
         with lent(values, variant.translated.has_host) as loan:
             return self._run_lent(variant, values, loan)

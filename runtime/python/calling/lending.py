@@ -1,9 +1,12 @@
 """Lends the program's random generators to a call, as arrays of state."""
 
 import ctypes
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,10 @@ from ndport.runtime.base.generators import (
     state_of,
 )
 from ndport.runtime.base.results import SetupError
+from ndport.runtime.python.calling.argument_layout import MISS
+from ndport.runtime.python.calling.plans.arguments import Intake
+from ndport.runtime.python.live.patterns import ArrayPattern, GeneratorPattern
+from ndport.runtime.python.live.standalone import Reference
 
 _ADDRESS = 2  # the word of a state that points to NumPy's own bit generator
 _SEEDED = 624  # it is at most this once the kernel has seeded the generator
@@ -71,18 +78,71 @@ def _by_copy(generator: Any) -> Iterator[Any]:
 
 @contextmanager
 def _by_address(generator: Any) -> Iterator[Any]:
-    state, spare = blank_state(generator), None
-    state[_ADDRESS] = bit_generator_of(generator).ctypes.bit_generator.value
-    if is_legacy(generator):
-        spare = _SpareGaussian.from_address(id(generator) + _spare_offset())
-        state[0], state[1] = spare.is_there, spare.bits
+    state = blank_state(generator)
+    spare = _point(state.data, generator)
     try:
         yield state
     finally:
-        if state[_ADDRESS] <= _SEEDED:
-            set_state(generator, state)
-        elif spare is not None:
-            spare.is_there, spare.bits = state[:2].tolist()
+        _take_back(state.data, generator, spare)
+
+
+def _point(words: memoryview, generator: Any) -> Any:
+    """Makes a state stand for the generator. Gives its spare Gaussian, if it can have one."""
+    words[_ADDRESS] = bit_generator_of(generator).ctypes.bit_generator.value
+    if not is_legacy(generator):
+        return None
+    spare = _SpareGaussian.from_address(id(generator) + _spare_offset())
+    words[0], words[1] = spare.is_there, spare.bits
+    return spare
+
+
+def _take_back(words: memoryview, generator: Any, spare: Any) -> None:
+    if words[_ADDRESS] <= _SEEDED:
+        set_state(generator, np.asarray(words))
+    elif spare is not None:
+        spare.is_there, spare.bits = words[0], words[1]
+
+
+def lending_callers(
+    make: Callable[[Intake], list[Callable[..., Any]]], intake: Intake
+) -> list[Callable[..., Any]]:
+    """Quick callers for calls with one generator, if that is a whole argument or a variable.
+
+    `make` gives those of the shim, which must take its state by address and run only once.
+    """
+    found = [(at, x) for at, x in enumerate(intake.patterns) if isinstance(x, GeneratorPattern)]
+    if not found:
+        return []
+    ((at, pattern),) = found
+    state = np.zeros(LENGTHS.get(pattern.engine, _ADDRESS + 1), np.uint64)
+    patterns, lifted = list(intake.patterns), list(intake.lifted)
+    patterns[at], read = ArrayPattern(state.dtype, (0,)), None
+    if (variable := at - (len(patterns) - len(lifted))) >= 0:
+        read = lifted[variable].read
+        lifted[variable] = Reference(SimpleNamespace(state=state), "state", "state")
+    callers = make(replace(intake, patterns=patterns, lifted=lifted))
+    words, state_in_use = state.data, threading.Lock()
+
+    def caller(*given: Any) -> Any:
+        generator = read() if read else given[at]
+        is_served = type(generator) is pattern.kind and engine_of(generator) == pattern.engine
+        if not (is_served and state_in_use.acquire(False)):
+            return MISS
+        try:
+            passed = given if read else (*given[:at], state, *given[at + 1 :])
+            with bit_generator_of(generator).lock:
+                spare = _point(words, generator)
+                try:
+                    for quick in callers:
+                        if (result := quick(*passed)) is not MISS:
+                            return result
+                    return MISS
+                finally:
+                    _take_back(words, generator, spare)
+        finally:
+            state_in_use.release()
+
+    return [caller]
 
 
 class _SpareGaussian(ctypes.Structure):

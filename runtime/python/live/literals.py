@@ -97,6 +97,8 @@ class Literals(ABC):
             return f"{self.module('numpy')}.dtype({self._dtype(value)})"
         if kind is np.ndarray or is_generator(value):
             return self.array(value)
+        if kind is ModuleType and value.__name__ == "numpy.random":  # passed for a generator
+            return self.array(value.mtrand._rand)
         if method := as_method(value):
             return f"{self.array(method[0])}.{method[1]}"
         if kind in (list, dict):

@@ -129,7 +129,8 @@ REAL_2(laplace) REAL_2(gumbel) REAL_2(logistic) REAL_2(wald) REAL_2(vonmises)
 REAL_2(noncentral_chisquare) REAL_3(noncentral_f) REAL_3(triangular)
 COUNT_1(poisson) COUNT_1(geometric) COUNT_1(zipf) COUNT_1(logseries)
 FILL_WITH(negative_binomial, i64, int64_t, random_negative_binomial(g, A, B), Real a, Real b)
-FILL_WITH(hypergeometric, i64, int64_t, random_hypergeometric(g, A, B, C), Whole a, Whole b, Whole c)
+FILL_WITH(hypergeometric, i64, int64_t, random_hypergeometric(g, A, B, C), Whole a, Whole b,
+          Whole c)
 
 static _Thread_local binomial_t last_binomial; /* constants that depend only on n and p */
 FILL_WITH(binomial, i64, int64_t, random_binomial(g, B, A, &last_binomial), Whole a, Real b)
@@ -203,7 +204,32 @@ FILL_WITH(legacy_lognormal, f64, double, exp(A + B * polar_normal(g, state)), Re
 FILL_WITH(legacy_exponential, f64, double, A * legacy_exponential(g), Real a)
 FILL_WITH(legacy_standard_gamma, f64, double, legacy_gamma(g, state, A), Real a)
 FILL_WITH(legacy_gamma, f64, double, B * legacy_gamma(g, state, A), Real a, Real b)
+FILL_WITH(legacy_chisquare, f64, double, 2 * legacy_gamma(g, state, A / 2), Real a)
 FILL_WITH(legacy_binomial, i64, int64_t, legacy_binomial(g, A, B), Whole a, Real b)
+
+/* Replaces a covariance by its vectors, as `multivariate_normal` finds them: 0 is `svd`'s left
+ * ones, 1 is `eigh`'s and 2 is `svd`'s right ones. Other code could pick other signs. */
+void numpy_random_axes_f64_(double *matrix, double *values, Whole order, Whole which,
+                            int64_t *done) {
+    const PyGILState_STATE gil = PyGILState_Ensure();
+    const int is_eigh = *which == 1;
+    npy_intp shape[] = {*order, *order};
+    PyObject *square = PyArray_SimpleNewFromData(2, shape, NPY_FLOAT64, matrix);
+    PyObject *row = square ? PyArray_SimpleNewFromData(1, shape, NPY_FLOAT64, values) : NULL;
+    PyObject *linalg = row ? PyImport_ImportModule("numpy.linalg") : NULL;
+    PyObject *parts =
+        linalg ? PyObject_CallMethod(linalg, is_eigh ? "eigh" : "svd", "O", square) : NULL;
+    *done = parts &&
+            PyArray_CopyObject((PyArrayObject *)square, PyTuple_GET_ITEM(parts, *which)) == 0 &&
+            PyArray_CopyObject((PyArrayObject *)row, PyTuple_GET_ITEM(parts, !is_eigh)) == 0;
+    if (!*done && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
+    PyErr_Clear();
+    Py_XDECREF(parts);
+    Py_XDECREF(linalg);
+    Py_XDECREF(row);
+    Py_XDECREF(square);
+    PyGILState_Release(gil);
+}
 
 /* Four words, and whether the system gave them. */
 void numpy_random_entropy_u64_(uint64_t *words) {

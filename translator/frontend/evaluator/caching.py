@@ -1,6 +1,6 @@
 """Helpers under `functools.lru_cache`. Each call is evaluated anew, unless that could show."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from inspect import Parameter
 
 from ndport.translator.frontend.core.builder import Cache, Link
@@ -56,8 +56,7 @@ def cached_call(
     start, first = next_serial(), len(ev.body)
     result = call()
     emitted = list(walk(seal(ev.body[first:])))
-    stored = (each.target.buffer for each in emitted if isinstance(each, ir.Store | ir.Compute))
-    if any(buffer.serial < start for buffer in stored):
+    if any(buffer.serial < start for buffer in _stored(ev, emitted)):
         raise unsupported(f"a side effect in the cached `{name}`", "remove the decorator")
     # A later change to what it read or returned would not reach, or would stay in, the cache.
     read = (x.buffer for each in emitted for value in read_expressions(each) for x in loads(value))
@@ -74,6 +73,24 @@ def cached_call(
     for buffer in dict.fromkeys(held):
         ev.emit(Link(buffer, cache, ev.place))
     return result
+
+
+def _stored(
+    ev: State, statements: Iterable[ir.Statement], callers: tuple[str, ...] = ()
+) -> Iterator[Buffer]:
+    """The buffers that are written, by routines and procedures too, as a random draw's state is."""
+    for statement in statements:
+        match statement:
+            case ir.Store(target) | ir.Compute(target):
+                yield target.buffer
+            case ir.LibraryCall(_, args):
+                addresses = (each for each in args if isinstance(each, ir.Address))
+                yield from (each.start.buffer for each in addresses if each.access == "write")
+            case ir.Call(name, given) if name not in callers:
+                known = (x.procedure for x in ev.session.procedures.summaries.values() if x)
+                for callee in (each for each in known if each.name == name):
+                    own = set(_stored(ev, walk(callee.body), (*callers, name)))
+                    yield from (x for at, x in zip(callee.buffers, given, strict=True) if at in own)
 
 
 def _parts(value: Value) -> Iterator[Value]:

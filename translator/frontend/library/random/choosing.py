@@ -8,6 +8,7 @@ from ndport.translator.frontend.library.intrinsics import (
     Array,
     implements,
     in_c_order,
+    known,
     refuse,
     static_axis,
 )
@@ -101,8 +102,23 @@ def _weights(p: Array, count: int) -> Array:
 
 
 def _by_weight(g: Array, weights: Array, size: Array) -> Array:
-    edges = np.cumsum(weights)
-    return np.searchsorted(edges / edges[-1], random(g, size), side="right")
+    """For each uniform draw, how many of the running totals are at most that."""
+    totals = np.cumsum(weights)
+    edges, count = totals / totals[-1], len(totals)
+    if size is None:
+        return np.searchsorted(edges, random(g), side="right")
+    # The edges in earlier slices of [0, 1] need no look, so a search takes two steps on average.
+    slices = np.zeros(count + 2, np.int64)
+    for edge in edges:
+        slices[index_below(edge * count, count + 1) + 1] += 1
+    starts, draws = np.cumsum(slices), random(g, size)
+    chosen = np.empty(draws.shape, np.int64)
+    for at in np.ndindex(draws.shape):
+        index = int(starts[index_below(draws[at] * count, count + 1)])
+        while edges[index] <= draws[at]:
+            index += 1
+        chosen[at] = index
+    return chosen
 
 
 def _distinct_by_weight(g: Array, weights: Array, chosen: Array) -> None:
@@ -170,6 +186,10 @@ def choice(
     shuffle: bool = True,
 ) -> Array:
     require_engine(g)
+    if isinstance(a, (list, tuple)) and known(len(a) > 0) and isinstance(a[0], str):
+        if size is not None:
+            refuse("a sample of several strings", "choose their indices")
+        return a[choice(g, len(a), None, replace, p)]
     items: Array = a if isinstance(a, int) else np.asarray(a)
     if np.ndim(items) == 0:
         is_whole = np.asarray(items).dtype.kind in "biu"

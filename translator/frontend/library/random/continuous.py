@@ -3,6 +3,7 @@
 import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import Array, implements, numpy_from
+from ndport.translator.frontend.library.random.discrete import next_poisson
 from ndport.translator.frontend.library.random.engines import is_legacy, next_double, next_float
 from ndport.translator.frontend.library.random.sampling import (
     float_type,
@@ -311,13 +312,28 @@ def vonmises(g: Array, mu: Array, kappa: Array, size: Array = None) -> Array:
     return sample(g, "vonmises", sampler, size, real(mu), nonnegative(kappa, "kappa"))
 
 
-@implements("Generator.noncentral_chisquare")
+def _noncentral_chisquare(g: Array, df: Array, nonc: Array) -> Array:
+    if np.isnan(nonc) and not is_legacy(g):
+        return nonc
+    if nonc == 0.0:
+        return _chisquare(g, df)
+    if df > 1.0:
+        return _chisquare(g, df - 1.0) + (next_normal(g) + np.sqrt(nonc)) ** 2
+    drawn = _chisquare(g, df + 2 * next_poisson(g, nonc / 2.0))
+    return nonc if np.isnan(nonc) else drawn
+
+
+@implements("Generator.noncentral_chisquare", "RandomState.noncentral_chisquare")
 def noncentral_chisquare(g: Array, df: Array, nonc: Array, size: Array = None) -> Array:
     parameters = positive(df, "df"), nonnegative(nonc, "nonc")
-    return sample(g, "noncentral_chisquare", None, size, *parameters)
+    return sample(g, "noncentral_chisquare", _noncentral_chisquare, size, *parameters)
 
 
-@implements("Generator.noncentral_f")
+def _noncentral_f(g: Array, above: Array, below: Array, nonc: Array) -> Array:
+    return (_noncentral_chisquare(g, above, nonc) * below) / (_chisquare(g, below) * above)
+
+
+@implements("Generator.noncentral_f", "RandomState.noncentral_f")
 def noncentral_f(g: Array, dfnum: Array, dfden: Array, nonc: Array, size: Array = None) -> Array:
     parameters = positive(dfnum, "dfnum"), positive(dfden, "dfden"), nonnegative(nonc, "nonc")
-    return sample(g, "noncentral_f", None, size, *parameters)
+    return sample(g, "noncentral_f", _noncentral_f, size, *parameters)

@@ -6,11 +6,12 @@ import scipy.special
 from ndport.translator.frontend.library.intrinsics import (
     Array,
     call_shared,
+    has_host,
     implements,
     numpy_from,
     procedure,
 )
-from ndport.translator.frontend.library.random.engines import is_legacy, next_double
+from ndport.translator.frontend.library.random.engines import host_draw, is_legacy, next_double
 from ndport.translator.frontend.library.random.sampling import (
     forbid,
     positive,
@@ -53,7 +54,9 @@ def _as_count(x: Array) -> Array:
     return x.astype(np.int64)
 
 
-def _poisson(g: Array, mean: Array) -> Array:
+def next_poisson(g: Array, mean: Array) -> Array:
+    if has_host():
+        return host_draw(g, "poisson", np.int64, mean)
     return call_shared(poisson_count, g, mean)
 
 
@@ -61,7 +64,7 @@ def _poisson(g: Array, mean: Array) -> Array:
 def poisson(g: Array, lam: Array = 1.0, size: Array = None) -> Array:
     lam = real(lam)
     forbid(~((lam >= 0) & (lam <= _LARGEST_MEAN)), "lam < 0, lam is NaN or lam value too large")
-    return sample(g, "poisson", _poisson, size, lam, dtype=np.int64)
+    return sample(g, "poisson", next_poisson, size, lam, dtype=np.int64)
 
 
 def _binomial_by_inversion(g: Array, n: Array, p: Array) -> Array:
@@ -166,7 +169,7 @@ def any_binomial(g: Array, n: Array, p: Array, size: Array = None) -> Array:
 
 
 def _negative_binomial(g: Array, n: Array, p: Array) -> Array:
-    return _poisson(g, (1.0 - p) / p * next_gamma(g, n))
+    return next_poisson(g, (1.0 - p) / p * next_gamma(g, n))
 
 
 @implements("Generator.negative_binomial", "RandomState.negative_binomial")

@@ -25,7 +25,7 @@ from ndport.translator.frontend.library.random.engines import (
 _SHARED = ("random", "uniform", "laplace", "gumbel", "logistic", "triangular", "poisson")
 _TWINS = (
     *("standard_normal", "normal", "lognormal", "standard_exponential", "exponential"),
-    *("standard_gamma", "gamma"),
+    *("standard_gamma", "gamma", "chisquare"),
 )
 
 
@@ -103,7 +103,7 @@ def sample(
     routine = routine_for(g, name)
     if routine is None and sampler is None:
         refuse(
-            "`" + name + "` in a standalone source or of a RandomState",
+            "`" + name + "` in a standalone source",
             "draw the numbers before the call, and pass the array",
         )
     if out is not None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import Array, implements, refuse
+from ndport.translator.frontend.library.intrinsics import Array, has_host, host, implements, refuse
 from ndport.translator.frontend.library.random.continuous import next_beta, standard_normal
 from ndport.translator.frontend.library.random.discrete import any_binomial
 from ndport.translator.frontend.library.random.engines import is_legacy
@@ -70,17 +70,40 @@ def _break_sticks(g: Array, alpha: Array, shares: Array) -> None:
             row[-1] = stick
 
 
-@implements("Generator.multivariate_normal", "RandomState.multivariate_normal")
-def multivariate_normal(
-    g: Array, mean: Array, cov: Array, size: Array = None, *, method: str = "svd"
-) -> Array:
-    if method != "cholesky" or is_legacy(g):
+def _factor(cov: Array, method: str) -> Array:
+    """A matrix whose product with its own transpose is `cov`."""
+    if method == "cholesky":
+        return np.linalg.cholesky(cov)
+    if not has_host():
         refuse(
-            "`multivariate_normal` by singular vectors or eigenvectors, whose signs are arbitrary,",
+            "`multivariate_normal` by vectors whose signs only NumPy's own LAPACK can tell",
             'use a Generator with method="cholesky", or draw before the call and pass the array',
         )
+    vectors, values, done = cov.copy(), np.empty(len(cov)), np.zeros(1, np.int64)
+    if len(cov) > 0:
+        which = ("svd", "eigh", "legacy").index(method)
+        host("random_axes", vectors, values, len(cov), which, done, takes_gil=True)
+        if not done[0]:
+            raise np.linalg.LinAlgError("the decomposition of the covariance did not converge")
+    return (vectors.T if method == "legacy" else vectors) * np.sqrt(np.abs(values))
+
+
+def _multivariate_normal(g: Array, mean: Array, cov: Array, size: Array, method: str) -> Array:
     mean, cov = real(mean), real(cov)
     forbid(np.ndim(mean) != 1 or np.ndim(cov) != 2, "mean must be a vector, and cov a matrix")
     forbid(cov.shape != (len(mean), len(mean)), "cov must be square, and as long as mean")
     normals = standard_normal(g, (*_leading(size), len(mean)))
-    return mean + normals @ np.linalg.cholesky(cov).T
+    return mean + normals @ _factor(cov, method).T
+
+
+@implements("Generator.multivariate_normal")
+def multivariate_normal(
+    g: Array, mean: Array, cov: Array, size: Array = None, *, method: str = "svd"
+) -> Array:
+    forbid(method not in ("svd", "eigh", "cholesky"), "method must be svd, eigh or cholesky")
+    return _multivariate_normal(g, mean, cov, size, method)
+
+
+@implements("RandomState.multivariate_normal")
+def legacy_multivariate_normal(g: Array, mean: Array, cov: Array, size: Array = None) -> Array:
+    return _multivariate_normal(g, mean, cov, size, "legacy")
