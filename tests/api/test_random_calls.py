@@ -171,3 +171,13 @@ def test_a_generator_on_an_array_keeps_its_state_there(kind):
     assert_same(on_array.normal(size=3), original.normal(size=3))
     assert_same(on_array.choice(9, 3), original.choice(9, 3))
     assert_same(state, ndport.state_of(original))
+
+
+def test_a_kernel_draws_from_an_array_of_state_and_tests_it():
+    def draw(state):
+        return ndport.generator_on(state, "MT19937").random(700)
+
+    assert_draws(draw, lambda: (ndport.state_of(RandomState(1)),))
+    for bad in (np.zeros(8, np.uint64), np.full(627, 625, np.uint64)):
+        with pytest.raises(ValueError, match="state"):
+            ndport.jit(draw)(bad)

@@ -135,6 +135,7 @@ def seeded(seed):
     return (
         (default_rng(seed).random(3), default_rng(42).integers(9, size=3, endpoint=True)),
         (default_rng([seed, 1, seed, 3]).normal(), Generator(MT19937(seed)).random(700)),
+        (default_rng(2**100 + 7).random(), default_rng((2**63, seed)).random()),
         (legacy.randn(3), legacy.rand(2, 400), RandomState(PCG64(seed)).randn(3)),
     )
 
@@ -147,8 +148,12 @@ def test_generators_made_inside(mode):
 def test_other_targets(mode, target):
     def mixed(g, seed):
         legacy = RandomState(seed)
-        counted = g.integers(9, size=5), g.poisson(30, 99), g.permutation(9)
-        return g.normal(size=MANY), g.exponential(), legacy.randn(5), legacy.randint(5), counted
+        counted = (
+            g.integers(9, size=5),
+            g.poisson(np.arange(30.0)),
+            legacy.randint(2, size=9, dtype=bool),
+        )
+        return g.normal(size=MANY), g.exponential(), legacy.randn(5), g.permutation(9), counted
 
     assert_draws(mixed, lambda: (default_rng(4), 7), target=target)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ndport.runtime.base.generators import as_method, is_generator
+from ndport.runtime.base.generators import as_method, generator_on, is_generator
 from ndport.runtime.python.live.assumptions import Watches
 from ndport.runtime.python.live.wrappers import is_cached, is_numbas, plain_function
 
@@ -38,7 +38,9 @@ def _is_standard(module: ModuleType | None) -> bool:
 
 
 def is_users_function(value: Any) -> bool:
-    return isinstance(value, FunctionType) and not is_library(value.__globals__.get("__name__", ""))
+    if not isinstance(value, FunctionType) or value is generator_on:
+        return False
+    return not is_library(value.__globals__.get("__name__", ""))
 
 
 def is_named_tuple(kind: Any) -> bool:
@@ -99,6 +101,8 @@ class Literals(ABC):
             return self.array(value)
         if kind is ModuleType and value.__name__ == "numpy.random":  # passed for a generator
             return self.array(value.mtrand._rand)
+        if value is generator_on:
+            return f"{self.module('ndport')}.generator_on"
         if method := as_method(value):
             return f"{self.array(method[0])}.{method[1]}"
         if kind in (list, dict):

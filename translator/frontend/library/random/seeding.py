@@ -8,6 +8,7 @@ from ndport.translator.frontend.library.intrinsics import (
     host,
     implements,
     kind_of,
+    known,
     procedure,
     record,
     refuse,
@@ -42,13 +43,21 @@ def _fresh_words() -> Array:
     return words[:_POOL] & LOW_32
 
 
+def _pieces(seed: Array) -> list[Array]:
+    """An integer constant that is too large for int64, as its 32-bit words."""
+    if isinstance(seed, int) and known(seed // 2 >= 2**62):
+        return [(seed >> shift) & LOW_32 for shift in range(0, seed.bit_length(), 32)]
+    return [seed]
+
+
 def _entropy(seed: Array) -> tuple[Array, int]:
     """The seed's 32-bit words, at least a pool of them, and how many there are."""
     if seed is None:
         return _fresh_words(), _POOL
     if kind_of(seed) is not None and not isinstance(seed, list):
         refuse("this kind of seed", "pass an integer, or a sequence of them")
-    numbers = np.ravel(seed)
+    is_literal = isinstance(seed, (list, tuple)) and known(len(seed) <= 16)
+    numbers = np.ravel([x for each in seed for x in _pieces(each)] if is_literal else _pieces(seed))
     is_whole = numbers.dtype.kind in "biu"
     require(is_whole, "TypeError", "a seed must be made of integers", "convert it with int(...)")
     words, count = np.zeros(2 * numbers.size + _POOL, np.uint64), 0
