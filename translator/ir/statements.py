@@ -236,6 +236,7 @@ class Procedure:
     results: tuple[Var, ...] = ()  # mutable variables, zero at first, that the caller receives
     assumes: tuple[Expr, ...] = ()  # conditions on the scalars that every call meets
     doc: str = ""
+    is_library: bool = field(default=False, kw_only=True, compare=False, repr=False)  # of ours
 
 
 @dataclass(frozen=True)

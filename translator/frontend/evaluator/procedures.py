@@ -230,6 +230,7 @@ def _summarise(
         tuple(abstraction.scalars),
         (),
         doc=doc,
+        is_library=function.source.is_library,
     )
     earlier = dict(summaries)
     assumed: Summary | None = Summary(head, None, (), (), returns=False)

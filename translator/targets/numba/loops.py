@@ -61,7 +61,9 @@ def fit_loops(program: Program) -> Program:
     }
 
     def fit(procedure: Procedure) -> Procedure:
-        nests = [] if procedure.name in serial else list(_threaded_nests(procedure.body, 0))
+        # Our routines have many flat loops, which would take minutes to compile and gain little.
+        least = 2 if procedure.is_library else 1
+        nests = [] if procedure.name in serial else list(_threaded_nests(procedure.body, 0, least))
         deepest = sorted(nests, key=lambda nest: -nest[0])[:_MOST_PRANGES]
         body = _scheduled(procedure.body, {var for _, var in deepest})
         return replace(procedure, body=_hoisted(body))
@@ -69,15 +71,19 @@ def fit_loops(program: Program) -> Program:
     return replace(program, procedures=tuple(map(fit, program.procedures)))
 
 
-def _threaded_nests(body: Body, around: int) -> Iterator[tuple[int, Var]]:
+def _threaded_nests(body: Body, around: int, least_depth: int) -> Iterator[tuple[int, Var]]:
     """Each loop that `prange` can take, with the depth of its nest, the loops around included."""
     for statement in body:
         match statement:
             case For(var, schedule=schedule) if is_threaded(statement):
-                if all(_is_reducible(*each) for each in schedule.reductions):
+                if _depth(statement) >= least_depth and all(
+                    _is_reducible(*each) for each in schedule.reductions
+                ):
                     yield around + _depth(statement), var
         for inner in bodies(statement):
-            yield from _threaded_nests(inner, around + isinstance(statement, For | While))
+            yield from _threaded_nests(
+                inner, around + isinstance(statement, For | While), least_depth
+            )
 
 
 def _depth(statement: Statement) -> int:
