@@ -55,7 +55,7 @@ def reals(g, n, a):
         (g.beta(a, 0.7, n), g.chisquare(a, 99), g.standard_t(a + 2, 99), g.f(a + 2, 4, 99)),
         (g.laplace(1, a, 99), g.logistic(1, a, 99), g.gumbel(1, a, 99), g.rayleigh(a, 99)),
         (g.weibull(a, 99), g.pareto(a, 99), g.power(a, 99), g.triangular(-1, a, 5, 99)),
-        g.noncentral_f(a, 4, 1.5, 99),
+        (g.noncentral_f(a, 4, 1.5, 99), g.beta(a / 1000, 0.001, 99)),
         (g.standard_cauchy(99), g.wald(a, 30, 99), g.random(), g.normal(), g.normal(size=())),
     )
 

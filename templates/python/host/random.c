@@ -112,7 +112,7 @@ static void pcg64_fill(uint64_t *state, double *out, Whole count) {
 }
 
 ROUTINE(random_f64, double, if (*engine == PCG64) pcg64_fill(state, out, count);
-        else EACH(next_double(g)))
+        else random_standard_uniform_fill(g, *count, out))
 FILL(word, u64, uint64_t, g->next_uint64(g->state))
 FILL(half, u64, uint64_t, g->next_uint32(g->state))
 FILL(random, f32, float, random_standard_uniform_f(g))
@@ -197,6 +197,24 @@ static double legacy_gamma(bitgen_t *g, uint64_t *state, double shape) {
     }
 }
 
+/* As `next_beta` in the library. */
+static double legacy_beta(bitgen_t *g, uint64_t *state, double a, double b) {
+    while (a <= 1 && b <= 1) {
+        const double u = next_double(g), v = next_double(g), x = pow(u, 1 / a), y = pow(v, 1 / b);
+        if (x + y > 1) continue;
+        if (x + y > 0) return x / (x + y);
+        const double gap = log(u) / a - log(v) / b;
+        return exp(fmin(gap, 0) - log1p(exp(-fabs(gap))));
+    }
+    const double first = legacy_gamma(g, state, a);
+    return first / (first + legacy_gamma(g, state, b));
+}
+
+static double legacy_student(bitgen_t *g, uint64_t *state, double df) {
+    const double normal = polar_normal(g, state);
+    return sqrt(df / 2) * normal / sqrt(legacy_gamma(g, state, df / 2));
+}
+
 FILL(legacy_standard_normal, f64, double, polar_normal(g, state))
 FILL(legacy_standard_exponential, f64, double, legacy_exponential(g))
 FILL_WITH(legacy_normal, f64, double, A + B * polar_normal(g, state), Real a, Real b)
@@ -205,6 +223,8 @@ FILL_WITH(legacy_exponential, f64, double, A * legacy_exponential(g), Real a)
 FILL_WITH(legacy_standard_gamma, f64, double, legacy_gamma(g, state, A), Real a)
 FILL_WITH(legacy_gamma, f64, double, B * legacy_gamma(g, state, A), Real a, Real b)
 FILL_WITH(legacy_chisquare, f64, double, 2 * legacy_gamma(g, state, A / 2), Real a)
+FILL_WITH(legacy_beta, f64, double, legacy_beta(g, state, A, B), Real a, Real b)
+FILL_WITH(legacy_standard_t, f64, double, legacy_student(g, state, A), Real a)
 FILL_WITH(legacy_binomial, i64, int64_t, legacy_binomial(g, A, B), Whole a, Real b)
 
 /* Replaces a covariance by its vectors, as `multivariate_normal` finds them: 0 is `svd`'s left

@@ -25,7 +25,7 @@ from ndport.translator.frontend.library.random.engines import (
 _SHARED = ("random", "uniform", "laplace", "gumbel", "logistic", "triangular", "poisson")
 _TWINS = (
     *("standard_normal", "normal", "lognormal", "standard_exponential", "exponential"),
-    *("standard_gamma", "gamma", "chisquare"),
+    *("standard_gamma", "gamma", "chisquare", "beta", "standard_t"),
 )
 
 
