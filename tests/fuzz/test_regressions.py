@@ -324,13 +324,31 @@ def test_time_steps_over_a_triangle_are_not_skewed():
     assert_matches(source, options=TUNED, a=np.zeros((4, 5)), steps=3)
 
 
+def assert_reads_inside(source, shapes, inputs):
+    """The interpreter traps a read outside an array, which compiled code may survive."""
+    with kernel_signature(source, shapes=shapes, **inputs) as signature:
+        program, _ = evaluate_kernel(replace(signature, presets={}), PLAIN)
+    assert Interpreter(legalise(run_passes(pipeline.NATIVE, program, PLAIN))).run(inputs) is None
+
+
+def test_an_operand_is_not_packed_for_a_product_of_no_points():
+    source = """
+        def kernel(out, taps, x, N, K, width):
+            for i in range(N):
+                for j in range(width):
+                    for k in range(K):
+                        for c in range(N):
+                            out[i, j + k] += abs(x[c, j]) * taps[c, i, k]
+        """
+    shapes = {"out": "(N, M)", "taps": "(N, N, K)", "x": "(N, M)"}
+    arrays = {"out": np.ones((2, 3)), "taps": np.ones((2, 2, 0)), "x": np.ones((2, 3))}
+    assert_reads_inside(source, shapes, arrays | {"N": 2, "M": 3, "K": 0, "width": 9})
+
+
 def test_a_column_is_not_read_for_a_store_of_nothing():
     source = "def kernel(a, n):\n    for i in range(n):\n        a[:, i:] = a[:, i % 3][:, None]"
     inputs = {"a": np.eye(4, 3), "N": 4, "n": 5}
-    with kernel_signature(source, shapes={"a": "(N, 3)"}, **inputs) as signature:
-        program, _ = evaluate_kernel(replace(signature, presets={}), PLAIN)
-    program = legalise(run_passes(pipeline.NATIVE, program, PLAIN))
-    assert Interpreter(program).run(inputs) is None  # it traps such a read
+    assert_reads_inside(source, {"a": "(N, 3)"}, inputs)
     assert inputs["a"].tolist() == [[1] * 3, *[[0] * 3] * 3]
 
 

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
 from ndport.translator.analyses import costs
-from ndport.translator.analyses.context import defines_size
+from ndport.translator.analyses.context import defines_size, facts_on_axes
 from ndport.translator.analyses.effects import EffectAnalysis, Symbol, declared
 from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import Const, Expr, Load, Op, Select, Var
@@ -95,6 +95,14 @@ def reads_once(element: Load, axes: Iterable[Axis]) -> bool:
 
 def is_in_range(index: Expr, extent: Expr, facts: Facts) -> bool:
     return facts.nonnegative(index) and facts.positive(sizes.sub(extent, index))
+
+
+def is_in_range_on(element: Load, axes: Iterable[Axis], facts: Facts) -> bool:
+    """Whether it is so at every point of the axes that it uses, even if another has no point."""
+    used = traverse.variables(element)
+    inside = facts_on_axes(tuple(axis for axis in axes if axis.var in used), facts)
+    pairs = zip(element.indices, element.buffer.shape, strict=True)
+    return all(is_in_range(index, extent, inside) for index, extent in pairs)
 
 
 def can_speculate(value: Expr, facts: Facts, *computed: Expr) -> bool:

@@ -24,13 +24,12 @@ from ndport.translator.analyses import costs
 from ndport.translator.analyses.accesses import access_on_axes
 from ndport.translator.analyses.context import (
     entry_facts,
-    facts_on_axes,
     map_bodies_with_facts,
     with_facts,
 )
 from ndport.translator.analyses.dependences import has_division, may_overlap
 from ndport.translator.analyses.effects import EffectAnalysis, state
-from ndport.translator.analyses.nests import Timeline, covers, is_in_range, point_of, reads_once
+from ndport.translator.analyses.nests import Timeline, covers, is_in_range_on, point_of, reads_once
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import INT, Buffer, Cast, Expr, Load, Var
 from ndport.translator.ir.facts import Facts, compare
@@ -193,7 +192,7 @@ def _copy_first(compute: Compute, hazards: list[Load], facts: Facts) -> Body | N
         filling: Statement = Compute(target, axes, renaming.element(load))
         # An index may be in range only where the other axes have a point.
         has_points = ops.all_of(*(compare("ge", axis.extent, 1) for axis in unused))
-        if not (facts.prove(has_points) or _is_in_range(load, used, facts)):
+        if not (facts.prove(has_points) or is_in_range_on(load, used, facts)):
             filling = If(has_points, (filling,))
         before += [Alloc(copy), filling]
         copies[load] = Load(copy, tuple(axis.var for axis in used))
@@ -202,12 +201,6 @@ def _copy_first(compute: Compute, hazards: list[Load], facts: Facts) -> Body | N
         return copies.get(value) or traverse.map_operands(value, redirect)
 
     return (*before, replace(compute, value=redirect(compute.value)))
-
-
-def _is_in_range(load: Load, axes: list[Axis], facts: Facts) -> bool:
-    inside = facts_on_axes(tuple(axes), facts)
-    pairs = zip(load.indices, load.buffer.shape, strict=True)
-    return all(is_in_range(index, extent, inside) for index, extent in pairs)
 
 
 def _has_guard(value: Expr) -> bool:

@@ -27,14 +27,14 @@ from ndport.translator.analyses.context import entry_facts, map_bodies_with_fact
 from ndport.translator.analyses.contractions import Contraction, as_contraction, extent, wider_than
 from ndport.translator.analyses.effects import EffectAnalysis, calls, state
 from ndport.translator.analyses.matrices import has_window, plain_element
-from ndport.translator.analyses.nests import Timeline, covers, point_of
+from ndport.translator.analyses.nests import Timeline, covers, is_in_range_on, point_of
 from ndport.translator.choices import Choices, NestChoices
 from ndport.translator.diagnostics import Place
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.evaluate import evaluate
-from ndport.translator.ir.expressions import Buffer, Const, Expr, Load, Op
-from ndport.translator.ir.facts import Facts
-from ndport.translator.ir.statements import Body, Compute, For, Procedure, Program
+from ndport.translator.ir.expressions import TRUE, Buffer, Const, Expr, Load, Op
+from ndport.translator.ir.facts import Facts, compare
+from ndport.translator.ir.statements import Body, Compute, For, If, Procedure, Program
 from ndport.translator.passes.common.loop_tools import standing_for
 from ndport.translator.passes.common.rewriting import BodyBuilder, map_procedures
 from ndport.translator.passes.machine import CPU, Machine
@@ -175,6 +175,8 @@ class _Selector:
             return None
         if self.limits.are_exceeded(self.writer.dimensions):
             return None
+        if (condition := _may_read(product, facts)) != TRUE:
+            calls = (If(condition, calls),)
         place = (*self.body[position].origins, self.limits.place)[0]
         return (*self.limits.before(self.writer.dimensions, facts, place), *calls)
 
@@ -244,6 +246,17 @@ class _Selector:
         self.replaced[reader] = standing_for((*start, *calls), self.body[position], consumer)
         self.replaced[position] = self.replaced[timeline.declared[temporary]] = ()
         return True
+
+
+def _may_read(product: Contraction, facts: Facts) -> Expr:
+    """Packing reads a whole operand, which may be in range only if the product has a point."""
+    sides = product.batch + product.rows + product.columns
+    filled = (compare("ge", axis.extent, 1) for axis in sides)
+    has_points = ops.all_of(*(each for each in filled if not facts.prove(each)))
+    loads = (load for each in (product.left, product.right) for load in traverse.loads(each))
+    if has_points == TRUE or all(is_in_range_on(x, sides + product.inner, facts) for x in loads):
+        return TRUE
+    return has_points
 
 
 def _matrix_of(product: Contraction) -> Buffer | None:
