@@ -15,6 +15,13 @@ UNMET_GUARD = "UnmetGuard"
 GUIDE = "one call"
 # The bytes that a recursion may fill where the stack's size is unknown. Linux gives 8 MiB.
 USUAL_STACK = 6 << 20
+# Each changes what plain code means, so no class that has one is translated.
+CLASS_HOOKS = (
+    *("__new__", "__getattr__", "__getattribute__", "__setattr__", "__init_subclass__"),
+    *("__get__", "__set__", "__set_name__"),
+)
+LIVE = "__live__"  # a member of each class that stands for one of the running program's
+PARTIAL = " partial"  # an attribute of each object that stands for one with more attributes
 # An array's byte order or class, if it is not the usual one. See `frontend/quirks.py`.
 Quirk: TypeAlias = Literal["swapped", "maybe swapped", "matrix", "maybe matrix"] | None
 
@@ -84,7 +91,22 @@ class Container:
     items: tuple[Form, ...]
 
 
-Form: TypeAlias = Constant | Number | Given | Fresh | Window | Listed | Container
+@dataclass(frozen=True)
+class Made:
+    """What one of the caller's functions makes of some values.
+
+    "object", "named tuple" and "enum member" have a class's name and then attributes as `keys`,
+    "lent" has the label of one of the caller's own objects, and "outcome" those of the objects
+    that have changed: its items are their changes, and then the result.
+    """
+
+    how: Literal["object", "named tuple", "enum member", "lent", "outcome"]
+    keys: tuple[str, ...]
+    items: tuple[Form, ...] = ()
+    number: str = ""  # tells equal objects apart
+
+
+Form: TypeAlias = Constant | Number | Given | Fresh | Window | Listed | Container | Made
 
 
 @dataclass(frozen=True)
@@ -107,7 +129,7 @@ def all_forms(returns: Returns) -> Iterator[Form]:
     while waiting:
         yield (form := waiting.pop())
         match form:
-            case Container(items=items):
+            case Container(items=items) | Made(items=items):
                 waiting += items
             case Window(base=inner):
                 waiting.append(inner)

@@ -4,14 +4,14 @@ import inspect
 import os
 from collections.abc import Callable
 from functools import lru_cache, partial
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any, Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
 from ndport.api.arguments import kernel_text
 from ndport.runtime.python.calling.kernel import Kernel, MakeKernel
 from ndport.runtime.python.calling.options import call_options
 from ndport.runtime.python.calling.reloading import jitted
-from ndport.runtime.python.live.literals import is_users_function
+from ndport.runtime.python.live.origins import is_users_function
 from ndport.runtime.python.live.wrappers import is_cached, plain_function
 from ndport.translator.options import Options
 from ndport.translator.signature import Precision
@@ -87,6 +87,10 @@ def jit(
     decorate = partial(jit, target=target, residency=residency, **switches)
     if function is None:
         return decorate
+    if isinstance(function, MethodType) and is_users_function(function.__func__):
+        return MethodType(decorate(function.__func__), function.__self__)
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(decorate(function.__func__))
     function = plain_function(function)
     if is_cached(wrapper := cast(Any, function)):
         return lru_cache(**wrapper.cache_parameters())(decorate(wrapper.__wrapped__))

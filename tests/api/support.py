@@ -8,6 +8,7 @@ import numpy as np
 
 import ndport
 from ndport.runtime.python.calling import kernel
+from ndport.runtime.python.live.objects import attributes_of, is_object
 
 
 def assert_same(ours, theirs):
@@ -21,6 +22,8 @@ def assert_same(ours, theirs):
     elif isinstance(theirs, np.ndarray | np.generic | float | complex):
         is_narrow = np.asarray(theirs).dtype.char in "fF"
         np.testing.assert_allclose(ours, theirs, rtol=1e-5 if is_narrow else 1e-12, strict=True)
+    elif is_object(theirs):
+        assert_same(*(sorted(attributes_of(each).items()) for each in (ours, theirs)))
     else:
         assert ours == theirs
 

@@ -128,15 +128,6 @@ def test_strings_none_functions_and_containers():
     )
 
 
-def test_a_list_argument_cannot_be_changed():
-    @ndport.jit
-    def log(history, a):
-        history.append(a.sum())
-
-    with pytest.raises(ndport.Refusal, match="list"):
-        log([], np.ones(2))
-
-
 def test_only_an_integer_that_must_be_known_is_written_into_the_code(monkeypatch):
     @ndport.jit
     def cube(side, rank):

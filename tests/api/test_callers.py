@@ -9,7 +9,7 @@ import ndport
 from ndport.runtime.native.abi import passed_as
 from ndport.runtime.native.library_cache import build_library
 from ndport.runtime.native.toolchains import find_toolchain
-from ndport.runtime.python.calling import shim, variant
+from ndport.runtime.python.calling import host_routines, shim, variant
 from ndport.translator.options import Options
 from tests.api.support import assert_like_numpy, count_kernels
 
@@ -72,6 +72,7 @@ def cell(number):
 def test_without_pythons_headers_cffi_takes_over(monkeypatch, tmp_path):
     monkeypatch.setattr(shim.sysconfig, "get_path", lambda _: str(tmp_path))
     monkeypatch.setattr(shim, "_built_module", shim._built_module.__wrapped__)
+    monkeypatch.setattr(host_routines, "_loaded_library", host_routines._loaded_library.__wrapped__)
     monkeypatch.delenv("NDPORT_DEBUG", raising=False)
     assert shim.shim_module() is None
     pick = ndport.jit(lambda a, i: (np.sort(a)[i], a[a > 0]))

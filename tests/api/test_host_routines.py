@@ -38,6 +38,8 @@ def test_the_portable_sort_serves_where_the_module_cannot_be_built(monkeypatch, 
         return np.sort(a)[:, ::-1]
 
     ndport.jit(descending)(ROWS)  # leaves a translation in the cache that needs the module
-    monkeypatch.setattr(host_routines, "_loaded_library", lambda: None)
-    assert np.array_equal(ndport.jit(descending)(ROWS), descending(ROWS))
-    assert ["numpy_sort" in source for source, _ in builds] == [True, False]
+    with monkeypatch.context() as without:
+        without.setattr(host_routines, "_loaded_library", lambda: None)
+        assert np.array_equal(ndport.jit(descending)(ROWS), descending(ROWS))
+    ndport.jit(descending)(ROWS)
+    assert ["numpy_sort" in source for source, _ in builds] == [True, False, True]

@@ -10,7 +10,7 @@ _KINDS = {
     "Expr": "ExprStmt",
     **dict.fromkeys(("ListComp", "SetComp", "DictComp", "GeneratorExp"), "Comprehension"),
     **dict.fromkeys(("Yield", "YieldFrom", "Await"), "OtherExpr"),
-    **dict.fromkeys(("ClassDef", "Match", "TryStar", "TypeAlias"), "OtherStmt"),
+    **dict.fromkeys(("Match", "TryStar", "TypeAlias"), "OtherStmt"),
     **dict.fromkeys(("AsyncFunctionDef", "AsyncFor", "AsyncWith"), "OtherStmt"),
 }
 

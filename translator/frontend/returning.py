@@ -1,6 +1,6 @@
 """Storing a returned value so that a caller in Python can rebuild it exactly."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +25,7 @@ from ndport.translator.frontend.evaluator.quirks import require_known_order
 from ndport.translator.frontend.flow.cases import resolve
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy.operands.strides import permuted, strides
+from ndport.translator.frontend.objects.lending import LENT, NEW, OUTCOME
 from ndport.translator.frontend.python.containers import generator_class
 from ndport.translator.frontend.python.item_types import tags_of
 from ndport.translator.frontend.python.stored_lists import (
@@ -58,12 +59,13 @@ class Returning:
         self._capacity = Var(self._unused("ret_capacity"), INT)
         self._ends: list[tuple[Hole, int]] = []
         self._arrays: dict[View, forms.Form] = {}
+        self._objects: dict[str, forms.Made] = {}
         self._shared: set[Buffer] = set()
 
     def store(self, result: Value) -> None:
         result = self._resolved(result)
         buffers = [view.buffer for view in dict.fromkeys(_views(result))]
-        self._arrays = {}
+        self._arrays, self._objects = {}, {}
         self._shared = {buffer for buffer in buffers if buffers.count(buffer) > 1}
         lists = list(_listed_arrays(result))
         caches = self.ev.session.caches.kept.values()
@@ -120,12 +122,35 @@ class Returning:
         if isinstance(value, tuple | List):
             items = tuple(map(self._form, value))
             return forms.Container("tuple" if isinstance(value, tuple) else "list", (), items)
+        if isinstance(value, Record) and (made := self._made(value)):
+            return made
         if isinstance(value, Record) and value.is_tuple:
             return forms.Container("named tuple", value.names, tuple(map(self._form, value.values)))
         if generator_class(value) and value.values[0].buffer in self.given:
             return forms.Given(self.given[value.values[0].buffer])
         rewrite = "return arrays and numbers, or tuples, lists and dicts of them"
         raise unsupported(f"returning {describe(value)}", rewrite)
+
+    def _made(self, record: Record) -> forms.Made | None:
+        def each(values: Iterable[Value]) -> tuple[forms.Form, ...]:
+            return tuple(map(self._form, values))
+
+        if record.kind == LENT:
+            return forms.Made("lent", record.values)
+        if record.kind == OUTCOME:
+            result, changes = record.values[0], dict(record.values[1])
+            return forms.Made("outcome", tuple(changes), each([*changes.values(), result]))
+        if not (record.cls and forms.LIVE in record.cls.members):
+            return None
+        name, (first, *others) = record.cls.name, record.values or (None,)
+        if record.kind == NEW:
+            if first not in self._objects:
+                keys = name, *record.names[1:]
+                self._objects[first] = forms.Made("object", keys, each(others), first)
+            return self._objects[first]
+        if record.is_tuple:
+            return forms.Made("named tuple", (name,), each(record.values))
+        return forms.Made("enum member", (name, first))
 
     def _number(self, number: Scalar) -> forms.Number:
         ev = self.ev

@@ -438,8 +438,19 @@ class FunctionDef(Stmt):
 
 
 @_node
+class ClassDef(Stmt):
+    """Its span starts at `class`, below any decorators."""
+
+    name: str
+    bases: tuple[Expr, ...]
+    keywords: tuple[Keyword, ...]
+    body: Body
+    decorators: tuple[Expr, ...] = ()
+
+
+@_node
 class OtherStmt(Stmt):
-    """One that no kernel may run: `class`, `match`, `async`, `type`, or `try` with `except*`."""
+    """One that no kernel may run: `match`, `async`, `type`, or `try` with `except*`."""
 
     keyword: str
     name: str | None  # what it defines, if it opens a scope

@@ -16,7 +16,6 @@ _JUMPS: dict[type, type[py.Stmt]] = {
     cst.Continue: py.Continue,
 }
 _OTHERS: dict[type, str] = {
-    cst.ClassDef: "class",
     cst.Match: "match",
     cst.TryStar: "try",
     cst.TypeAlias: "type",
@@ -185,6 +184,8 @@ class _StatementReader(ExpressionReader):
                 handlers = tuple(map(self._handler, node.handlers))
                 clauses = self._clause(node.orelse), self._clause(node.finalbody)
                 return py.Try(body, handlers, *clauses, comments=comments, span=self._since(start))
+            case cst.ClassDef():
+                return self._class(node)
         assert isinstance(node, cst.FunctionDef)
         decorators = tuple(self.expression(each.decorator) for each in node.decorators)
         start = self.take("def")
@@ -195,6 +196,17 @@ class _StatementReader(ExpressionReader):
         comments, body = self._first_block(node.body)
         name, span = identifier(node.name), self._since(start)
         return py.FunctionDef(name, parameters, body, decorators, comments=comments, span=span)
+
+    def _class(self, node: cst.ClassDef) -> py.ClassDef:
+        decorators = tuple(self.expression(each.decorator) for each in node.decorators)
+        start = self.take("class")
+        self.take(node.name.value)
+        self.skip(node.type_parameters)
+        has_brackets = isinstance(node.lpar, cst.LeftParen)
+        given = self._arguments([*node.bases, *node.keywords]) if has_brackets else ((), ())
+        comments, body = self._first_block(node.body)
+        name, span = identifier(node.name), self._since(start)
+        return py.ClassDef(name, *given, body, decorators, comments=comments, span=span)
 
     def _if(self, node: cst.If, keyword: str) -> py.If:
         start, test = self.take(keyword), self.expression(node.test)

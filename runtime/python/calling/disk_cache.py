@@ -47,6 +47,7 @@ class DiskCache:
     def __init__(self, signature: Signature, options: Options, text: str | None = None) -> None:
         """`text` is the kernel's source, if that is in no file."""
         self.options, self.text = options, text
+        self._borrows = options.hosted and host_routines.is_wanted()
         signature = replace(signature, presets={}, returns=Returns())
         surroundings = np.__version__, installation_stamp(), host_routines.is_wanted()
         key = _digest(repr((signature, options, text, *surroundings)).encode())
@@ -63,6 +64,7 @@ class DiskCache:
                 isinstance(found, Translated)
                 and found.sources == _digests(*found.sources)
                 and host_routines.can_link(found.signature, found.files)
+                and (found.has_host or not (self._borrows and host_routines.are_available()))
             ):
                 yield found
 
@@ -89,7 +91,7 @@ class DiskCache:
 
             guided = replace(self.signature, presets=presets)
             options = replace(self.options, verify_ir=debugging())
-            borrows = options.hosted and host_routines.is_wanted()
+            borrows = self._borrows
             made = translate(guided, replace(options, host_routines=borrows))
             if not host_routines.can_link(made.signature, made.files):
                 made, borrows = translate(guided, options), False

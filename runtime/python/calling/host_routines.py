@@ -30,8 +30,10 @@ def is_wanted() -> bool:
 
 def can_link(signature: Signature, files: Mapping[str, str]) -> bool:
     """Whether a translation calls no routine of the host, or else they can be had."""
-    if HOST_LINK_FLAG not in binding_of(signature, files)["link"]:
-        return True
+    return HOST_LINK_FLAG not in binding_of(signature, files)["link"] or are_available()
+
+
+def are_available() -> bool:
     return _loaded_library() is not None
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.base.generators import is_generator
+from ndport.runtime.python.calling.argument_layout import MISS
 from ndport.runtime.python.calling.entry import make_front
 from ndport.runtime.python.calling.error_state import acting_settings
 from ndport.runtime.python.calling.frames import (
@@ -21,6 +22,7 @@ from ndport.runtime.python.calling.frames import (
     with_frames,
 )
 from ndport.runtime.python.calling.kernel import Kernel, MakeKernel, Origin, translating
+from ndport.runtime.python.calling.lent_objects import Lending
 from ndport.runtime.python.calling.options import source_target
 from ndport.runtime.python.calling.plans.arguments import Intake
 from ndport.runtime.python.calling.return_values import with_own_arrays
@@ -121,6 +123,7 @@ class Dispatcher:
         self.quick: list[Callable[..., Any]] = []
         # The first values of the numbers that are read, by name; none once one has changed.
         self._numbers: dict[str, set[str]] = {}
+        self._lending = Lending()
         self.bound = make_front(function.__name__, self._signature, self.quick, self._call)
 
     def source(self, target: str, args: Any, kwargs: Any) -> str:
@@ -128,7 +131,7 @@ class Dispatcher:
         if args or kwargs or not self._signature.parameters:
             bound = own_signature(self.function).bind(*args, **kwargs)
             bound.apply_defaults()
-            kernel = self._find(bound.arguments)[0].kernel
+            kernel = self._lending.call(lambda given: self._find(given)[0].kernel, bound.arguments)
         if kernel is None:
             name = self.function.__name__
             raise TypeError(
@@ -141,6 +144,12 @@ class Dispatcher:
         arguments = dict(zip(self._signature.parameters, given, strict=True))
         if (settings := acting_settings()) and self.options.residency == "host":
             return self._in_python(arguments, settings)
+        return self._lending.call(self._run, arguments)
+
+    def _run(self, arguments: dict[str, Any]) -> Any:
+        for caller in self.quick if self._lending.is_on else ():
+            if (result := caller(*arguments.values())) is not MISS:
+                return result
         made, values = self._find_framed(arguments) or self._find(arguments)
         if not made.copies_large_views and any(map(is_large_view, values)):
             made.copies_large_views = True
@@ -226,7 +235,14 @@ class Dispatcher:
     ) -> tuple[_Specialisation, list[Any]]:
         seen: dict[str, set[str]] = {}
         lift = partial(self._is_lifted, seen)
-        live = describe_call(self.function, arguments, lift=lift, fixed_integers=fixed)
+        live = describe_call(
+            self.function,
+            arguments,
+            lift=lift,
+            fixed_integers=fixed,
+            mentions=self._lending.mentions,
+        )
+        self._lending.learn(live)
         is_framed = any(type(value) is Framed for value in arguments.values())
         codes = (code for _, name, code in live.watches.attributes if name == "__code__")
         if is_framed and any(map(has_loop, codes)):

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from ndport.runtime.python.calling.lent_objects import maker
 from ndport.runtime.python.live.patterns import mapped
 from ndport.translator import result_forms as forms
 
-TupleTypes = Mapping[tuple[str, ...], Any]  # the classes of named tuples, by their fields
+TupleTypes = Mapping[tuple[str, ...] | str, Any]  # classes by name, plain named tuples by fields
 
 
 class NoRoom(Exception):
@@ -77,6 +78,8 @@ class _Rebuilder:
                 if kind == "dict":
                     return dict(zip(keys, values, strict=True))
                 return values if kind == "list" else tuple(values)
+            case forms.Made(items=items) if form not in self.made:
+                self.made[form] = maker(form, self.tuple_types)(*map(self.value, items))
             case forms.Fresh() if form not in self.made:
                 self.made[form] = self._fresh(form)
             case forms.Window() if form not in self.made:

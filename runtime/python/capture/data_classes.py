@@ -4,7 +4,7 @@ from collections import namedtuple
 from collections.abc import Collection
 from typing import Any
 
-from ndport.runtime.python.live.literals import is_library
+from ndport.runtime.python.live.origins import is_library
 from ndport.runtime.verify.capture_file.values import fields_of
 
 # With any of these, an object and a tuple would not behave alike.

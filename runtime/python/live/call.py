@@ -6,7 +6,7 @@ function of ours takes the leaves, builds the arguments from them, and calls it.
 
 import inspect
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import FunctionType
@@ -18,6 +18,8 @@ from ndport.runtime.base.generators import LENGTHS, blank_state, is_generator, i
 from ndport.runtime.python.live.assumptions import Watches
 from ndport.runtime.python.live.definitions import find_definition
 from ndport.runtime.python.live.literals import NoSource
+from ndport.runtime.python.live.objects import Mentions
+from ndport.runtime.python.live.opening import Again, Bound, Opened
 from ndport.runtime.python.live.patterns import (
     PYTHON_NUMBERS,
     ArrayPattern,
@@ -89,8 +91,9 @@ class LiveKernel:
     lifted: Mapping[str, Reference]  # variables of the program that are passed after the arguments
     watches: Watches
     exceptions: Mapping[str, type[BaseException]]  # the classes that the source names
-    tuple_types: Mapping[tuple[str, ...], type]  # likewise, by their fields
+    tuple_types: Mapping[tuple[str, ...] | str, type]  # likewise; plain named tuples by fields
     places: Places
+    mentions: Mentions  # what the source may reach of an object
     # If the source could tell, the program's tuples, lists and dicts that are written into it.
     constants: tuple[Any, ...] | None = None
 
@@ -111,6 +114,7 @@ def describe_call(
     fixed_integers: Collection[str] | bool = False,
     frozen_containers: bool = True,
     keeps_identity: bool = False,
+    mentions: Mentions = frozenset(),
 ) -> LiveKernel:
     """`arguments` has every parameter, in order, as `BoundArguments` has after `apply_defaults`.
 
@@ -121,32 +125,42 @@ def describe_call(
     """
     definition = find_definition(function)
     kernel = _kernel_name(function.__code__.co_name)
-    collector = Collector([*arguments, *RESERVED_NAMES], lift, frozen_containers, keeps_identity)
+    reserved = [*arguments, *RESERVED_NAMES]
+    collector = Collector(reserved, lift, frozen_containers, keeps_identity, mentions)
     entry = collector.function(function)
     inputs = _Inputs(collector, fixed_integers)
     passed = {name: inputs.add(name, value) for name, value in arguments.items()}
     lifted: dict[str, str] = {}
     while pending := [name for name in collector.lifted if name not in lifted]:
         lifted |= {name: inputs.add(name, collector.lifted[name].read()) for name in pending}
-    if collector.tests_identity and not keeps_identity and frozen_containers:
+    needs_identity = collector.tests_identity and frozen_containers
+    reaches_more = collector.has_classes and not collector.mentions <= mentions
+    if reaches_more or (needs_identity and not keeps_identity):
         return describe_call(
             function,
             arguments,
             lift=lift,
             share_sizes=share_sizes,
             fixed_integers=fixed_integers,
-            keeps_identity=True,
+            frozen_containers=frozen_containers,
+            keeps_identity=needs_identity,
+            mentions=mentions | collector.mentions,
         )
 
-    blocks, parameters = collector.blocks, own_signature(function).parameters.values()
-    is_direct = all(name == text for name, text in passed.items()) and not lifted
+    blocks, parameters = collector.ordered(), own_signature(function).parameters.values()
+    has_outcome = frozen_containers and (collector.has_classes or bool(inputs.lent))
+    is_direct = all(name == text for name, text in passed.items()) and not (lifted or has_outcome)
     if not (is_direct and isinstance(definition.node, py.FunctionDef)):
+        assigned = {**inputs.named, **{name: x for name, x in lifted.items() if name != x}}
         inner = collector.dependent([*lifted, *inputs.named])
-        body = [Line(f"{name} = {text}") for name, text in inputs.named.items()]
-        body += [Line(f"{name} = {text}") for name, text in lifted.items() if name != text]
+        body = [Line(f"{name} = {text}") for name, text in assigned.items()]
         body += [line for block in inner for line in (*block.lines, Line(""))]
-        given = ", ".join(_as_passed(each, passed[each.name]) for each in parameters)
-        body.append(Line(f"return {entry}({given})"))
+        body += [Line(f"{name} = {text}") for name, text in inputs.lent.values()]
+        call = f"{entry}({', '.join(_as_passed(x, passed[x.name]) for x in parameters)})"
+        if has_outcome:
+            body.append(Line(f"{(result := collector.fresh('result'))} = {call}"))
+            call = f"{collector.module(INTRINSICS)}.outcome({result})"
+        body.append(Line(f"return {call}"))
         doc = [Line(repr(inspect.cleandoc(function.__doc__)))] if function.__doc__ else []
         entry = collector.fresh(f"call_{kernel}")
         lines = [Line(f"def {entry}({', '.join(inputs.values)}):")]
@@ -169,6 +183,7 @@ def describe_call(
         collector.exceptions,
         collector.tuple_types,
         Places(signature.source.name, origins, collector.unavailable),
+        mentions,
         constants if keeps_identity else None,
     )
 
@@ -192,6 +207,7 @@ class _Inputs:
     def __init__(self, collector: Collector, fixed_integers: Collection[str] | bool) -> None:
         self.collector, self.fixed_integers = collector, fixed_integers
         self.named: dict[str, str] = {}  # containers that keep their identity, with their displays
+        self.lent: dict[str, tuple[str, str]] = {}  # by label: each one's name and value
         self._containers: Iterator[Any] = iter(())  # those still to be spelled, in order
         self.leaves: list[Any] = []
         self.spellings: list[str] = []
@@ -207,10 +223,7 @@ class _Inputs:
         try:
             return self._spell(pattern, name, is_whole=name not in RESERVED_NAMES)
         except NoSource as error:
-            raise TypeError(
-                f"`{name}` is or holds {error}; pass arrays, numbers, strings, functions or None, "
-                "or tuples, lists or dicts of them"
-            ) from None
+            raise _unpassable(name, error) from None
 
     def _spell(self, pattern: Pattern, name: str, is_whole: bool = False) -> str:
         match pattern:
@@ -218,20 +231,15 @@ class _Inputs:
                 return self.spellings[leaf]
             case Group(kind, _, (frame, Group(items=bounds), Static(spelling))) if kind is Framed:
                 next(self._containers), next(self._containers)  # itself and its bounds
-                parts = [self._spell(frame, f"{name}_frame")]
-                parts += (self._spell(each, f"{name}_bound") for each in bounds)
-                return str(spelling).format(*parts)
+                whole = self._spell(frame, f"{name}_frame")
+                limits = [self._spell(each, f"{name}_bound") for each in bounds]
+                return str(spelling).format(whole, *limits)
+            case Group(kind, _, items) if kind in (Opened, Again, Bound):
+                return self._opened(next(self._containers), items, name)
             case Group(kind, keys, items):
                 container = next(self._containers)
-                given = getattr(kind, "_fields", [key.value for key in keys])
-                is_named = given and all(str(key).isidentifier() for key in given)
-                pairs = zip(given, items, strict=True) if is_named else enumerate(items)
-                parts = [self._spell(item, f"{name}_{key}") for key, item in pairs]
-                text = self.collector.sequence(kind, parts) if kind is not dict else ""
-                if kind is dict:
-                    labels = (self.collector.expression(key.value) for key in keys)
-                    text = "{" + ", ".join(map("{}: {}".format, labels, parts)) + "}"
-                return self._shared(container, self.collector.frozen(kind, text), name)
+                display = self._display(kind, keys, items, name)
+                return self._shared(container, self.collector.frozen(kind, display), name)
             case ArrayPattern() | NumberPattern():
                 value, axes = self.leaves[len(self.spellings)], getattr(pattern, "axes", ())
                 is_c_order = list(axes) == sorted(axes)
@@ -260,12 +268,52 @@ class _Inputs:
         self.spellings.append(name)
         return name
 
+    def _display(
+        self, kind: type, keys: Sequence[Static], items: Sequence[Pattern], name: str
+    ) -> str:
+        given = getattr(kind, "_fields", [key.value for key in keys])
+        is_named = given and all(str(key).strip().isidentifier() for key in given)
+        pairs = zip(given, items, strict=True) if is_named else enumerate(items)
+        parts = [self._spell(item, f"{name}_{str(key).strip()}") for key, item in pairs]
+        if kind is not dict:
+            return self.collector.sequence(kind, parts)
+        labels = (self.collector.expression(key.value) for key in keys)
+        return "{" + ", ".join(map("{}: {}".format, labels, parts)) + "}"
+
+    def _opened(self, value: Opened | Again | Bound, items: Sequence[Any], hint: str) -> str:
+        collector = self.collector
+        if isinstance(value, Bound):
+            maker = f"{collector.module('functools')}.partial"
+            return f"{maker}({', '.join(self._spell(each, hint) for each in items)})"
+        if isinstance(value, Opened):
+            next(self._containers)
+            try:
+                text = self._display(items[-1].kind, items[-1].keys, items[-1].items, hint)
+            except NoSource as error:
+                raise _unpassable(value.label, error) from None
+            if value.kind not in (list, dict):
+                text = collector.made(value.kind, text)
+            text = f"{collector.module(INTRINSICS)}.lent({value.label!r}, {text})"
+            self.lent[value.label] = collector.fresh(hint), text
+        return self.lent[value.label][0]
+
     def _shared(self, container: Any, display: str, hint: str) -> str:
         known = self.collector.containers
         if self.collector.keeps_identity and id(container) not in known:
-            self.named[name := self.collector.fresh(hint)] = display
+            name = self.collector.fresh(hint)
+            if self.lent:  # it may hold one of those, which are made later
+                self.lent[f" {name}"] = name, display
+            else:
+                self.named[name] = display
             known[id(container)] = container, name
         return known[id(container)][1] if id(container) in known else display
+
+
+def _unpassable(name: str, error: NoSource) -> TypeError:
+    return TypeError(
+        f"`{name}` is or holds {error}; pass arrays, numbers, strings, functions or None, "
+        "or tuples, lists, dicts or plain objects of them"
+    )
 
 
 def _as_passed(parameter: inspect.Parameter, text: str) -> str:

@@ -1,53 +1,43 @@
 """Python source for a value of a running program."""
 
 import math
-import os
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from ndport.runtime.base.generators import as_method, generator_on, is_generator
 from ndport.runtime.python.live.assumptions import Watches
+from ndport.runtime.python.live.objects import is_object, is_plain_class, is_plain_enum
+from ndport.runtime.python.live.origins import is_library, is_users_function
 from ndport.runtime.python.live.wrappers import is_cached, is_numbas, plain_function
+from ndport.translator.result_forms import CLASS_HOOKS
 
 _MOST_ITEMS = 4096  # of an array or a container that is written out
-_STANDARD_FOLDER = os.path.dirname(os.__file__)
 
 
 class NoSource(Exception):
     """A value cannot be written as source. The text says what it is."""
 
 
-def is_library(module: str) -> bool:
-    """Whether the translator knows this module by name, rather than by reading it."""
-    package = module.partition(".")[0]
-    return package in ("numpy", "scipy") or (
-        package in sys.stdlib_module_names and _is_standard(sys.modules.get(package))
-    )
-
-
-def _is_standard(module: ModuleType | None) -> bool:
-    """A user's module may well be called `code` or `statistics`."""
-    file = getattr(module, "__file__", None)
-    return file is None or file.startswith(_STANDARD_FOLDER)
-
-
-def is_users_function(value: Any) -> bool:
-    if not isinstance(value, FunctionType) or value is generator_on:
-        return False
-    return not is_library(value.__globals__.get("__name__", ""))
-
-
 def is_named_tuple(kind: Any) -> bool:
-    """One that adds no methods, as they would be lost."""
-    if not (isinstance(kind, type) and kind.__bases__ == (tuple,) and hasattr(kind, "_fields")):
+    """One that is made as `namedtuple` makes it."""
+    if not (isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "_fields")):
         return False
-    return not any(map(is_users_function, vars(kind).values()))
+    *added, _ = (vars(each) for each in kind.__mro__[:-2])
+    hooks = {*CLASS_HOOKS, "__init__", "__iter__", "_fields"}
+    return kind.__mro__[-2] is tuple and all(hooks.isdisjoint(each) for each in added)
+
+
+def adds_members(kind: Any) -> bool:
+    """Whether a named tuple's class has more than its fields."""
+    own = {name: x for each in kind.__mro__[:-2] for name, x in vars(each).items()}
+    is_public = any(name[0] != "_" and name not in kind._fields for name in own)
+    return is_public or any(is_users_function(own[x]) for x in own if "annotate" not in x)
 
 
 class Literals(ABC):
@@ -55,7 +45,7 @@ class Literals(ABC):
 
     def __init__(self) -> None:
         self.watches = Watches()
-        self.tuple_types: dict[tuple[str, ...], type] = {}
+        self.tuple_types: dict[tuple[str, ...] | str, type] = {}
 
     @abstractmethod
     def module(self, name: str) -> str:
@@ -80,6 +70,14 @@ class Literals(ABC):
     @abstractmethod
     def under_numba(self, dispatcher: Any) -> str:
         """What the source calls a function under Numba's `jit`."""
+
+    @abstractmethod
+    def cls(self, kind: type, is_called: bool = False) -> str:
+        """What the source calls one of the user's classes."""
+
+    @abstractmethod
+    def instance(self, owner: Any, hint: str = "") -> str:
+        """What the source calls an object that is not an argument."""
 
     def expression(self, value: Any, depth: int = 0) -> str:
         """Raises `NoSource`."""
@@ -116,6 +114,13 @@ class Literals(ABC):
             return self.cached(value)
         if is_numbas(value):
             return self.under_numba(value)
+        if is_object(value):
+            return self.instance(value)
+        if is_plain_enum(kind):
+            return f"{self.cls(kind)}.{value.name}"
+        if kind is MethodType and is_users_function(plain_function(value.__func__)):
+            maker = f"{self.module('functools')}.partial"
+            return f"{maker}({inner(value.__func__)}, {inner(value.__self__)})"
         if kind is slice:
             parts = map(inner, (value.start, value.stop, value.step))
             return f"{self.builtin('slice')}({', '.join(parts)})"
@@ -127,6 +132,11 @@ class Literals(ABC):
         maker = "" if kind is tuple else self.expression(kind)
         return f"{maker}({', '.join(items)}{',' * (len(items) == 1)})"
 
+    def named_tuple(self, kind: Any) -> str:
+        defaults = self.expression(tuple(kind._field_defaults.values()))
+        maker = f"{self.module('collections')}.namedtuple"
+        return f"{maker}({kind.__name__!r}, {kind._fields!r}, defaults={defaults})"
+
     def builtin(self, name: str) -> str:
         return f"{self.module('builtins')}.{name}"
 
@@ -135,11 +145,13 @@ class Literals(ABC):
             return self.function(value)
         if isinstance(value, ModuleType) and is_library(value.__name__):
             return self.module(value.__name__)
-        if is_named_tuple(value):
+        if is_named_tuple(value) and not adds_members(value):
             self.tuple_types[value._fields] = value
-            defaults = self.expression(tuple(value._field_defaults.values()))
-            maker = f"{self.module('collections')}.namedtuple"
-            return f"{maker}({value.__name__!r}, {value._fields!r}, defaults={defaults})"
+            return self.named_tuple(value)
+        if isinstance(value, type) and (
+            is_named_tuple(value) or is_plain_class(value) or is_plain_enum(value)
+        ):
+            return self.cls(value, is_called=True)
         if value is getattr(sys.modules.get("numba"), "prange", None):
             return f"{self.module('numba')}.prange"
         if type(value) is partial:

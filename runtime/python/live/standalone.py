@@ -5,10 +5,11 @@ Names from different modules and closures are kept apart by numbering.
 """
 
 import builtins
+import dataclasses
 import itertools
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from inspect import getattr_static
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
@@ -18,14 +19,21 @@ import numpy as np
 from ndport.runtime.base.generators import as_method, is_generator
 from ndport.runtime.python.live.assumptions import ABSENT, Watches
 from ndport.runtime.python.live.caches import cache_test
+from ndport.runtime.python.live.class_source import class_lines, reached_members
 from ndport.runtime.python.live.definitions import find_definition
-from ndport.runtime.python.live.literals import (
-    Literals,
-    NoSource,
-    is_library,
-    is_named_tuple,
-    is_users_function,
+from ndport.runtime.python.live.literals import Literals, NoSource, is_named_tuple
+from ndport.runtime.python.live.objects import (
+    CALLED,
+    EVERY,
+    Mentions,
+    attributes_of,
+    declared_fields,
+    is_mentioned,
+    is_object,
+    is_plain_class,
+    mentions_in,
 )
+from ndport.runtime.python.live.origins import is_library, is_users_function
 from ndport.runtime.python.live.rewriting import Definition, Line, function_lines
 from ndport.runtime.python.live.scopes import (
     compares_objects,
@@ -35,6 +43,7 @@ from ndport.runtime.python.live.scopes import (
 )
 from ndport.runtime.python.live.wrappers import is_cached, is_numbas, numba_options, plain_function
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
+from ndport.translator.result_forms import LIVE, PARTIAL
 from ndport.translator.syntax import nodes as py
 
 _USUAL_NAMES = {"numpy": "np"}
@@ -49,7 +58,7 @@ class Block:
     lines: list[Line] = field(default_factory=list)
     uses: set[str] = field(default_factory=set)
     is_function: bool = False
-    wraps: str = ""  # the function that it decorates
+    defaults: set[str] = field(default_factory=set)  # those of `uses` that a `def` itself needs
 
 
 @dataclass(frozen=True)
@@ -79,11 +88,13 @@ class Collector(Literals):
         lift: Callable[[str, Any], bool],
         is_live: bool = False,
         keeps_identity: bool = False,
+        reached: Mentions = frozenset(),
     ) -> None:
         """`lift(label, value)` says which variables become arguments instead of constants.
 
         Code that `is_live` runs beside the program, so it may not change its lists or outlive
         its caches. With `keeps_identity`, each tuple, list and dict is written only once.
+        Of classes and objects, only the members that are `reached` are written.
         """
         super().__init__()
         self.is_live, self.keeps_identity = is_live, keeps_identity
@@ -94,6 +105,8 @@ class Collector(Literals):
         self.lifted: dict[str, Reference] = {}
         self.exceptions: dict[str, type[BaseException]] = {}
         self.unavailable: dict[Place, tuple[Diagnostic, ...]] = {}
+        self.reached, self.mentions = reached, set[str]()
+        self.has_classes = False
         self._lift = lift
         self._taken = {*reserved, *dir(builtins)}
         self._locals = set(reserved)
@@ -123,12 +136,12 @@ class Collector(Literals):
     def builtin(self, name: str) -> str:
         return super().builtin(name) if name in self._locals else name
 
-    def function(self, function: FunctionType, spelled: str = "") -> str:
+    def function(self, function: FunctionType, spelled: str = "", hint: str = "") -> str:
         if function not in self._names:
             definition = find_definition(function)
             self._place = definition.place(definition.node)
             self._locals |= local_names(definition.node)
-            hint = spelled or function.__code__.co_name.replace("<lambda>", "anonymous")
+            hint = spelled or hint or function.__code__.co_name.replace("<lambda>", "anonymous")
             self._define(
                 function,
                 self.fresh(hint, spelled),
@@ -164,7 +177,7 @@ class Collector(Literals):
 
             def lines(name: str) -> list[Line]:
                 typed = "typed=True" * wrapper.cache_parameters()["typed"]
-                inner = self._open[-1].wraps = self.expression(wrapper.__wrapped__)
+                inner = self.expression(wrapper.__wrapped__)
                 if self.is_live:
                     self.watches.tests.append(cache_test(wrapper, _variables_read))
                 maker = f"{self.module('functools')}.lru_cache({typed})"
@@ -178,12 +191,71 @@ class Collector(Literals):
 
             def lines(name: str) -> list[Line]:
                 self.watches.attributes.append((dispatcher, "py_func", dispatcher.py_func))
-                inner = self._open[-1].wraps = self.expression(dispatcher.py_func)
+                inner = self.expression(dispatcher.py_func)
                 maker = f"{self.module('numba')}.njit({', '.join(numba_options(dispatcher))})"
                 return [Line(f"{name} = {maker}({inner})", self._place)]
 
             self._define(dispatcher, self.fresh(f"jitted_{dispatcher.__name__.strip('<>')}"), lines)
         return self._use(self._names[dispatcher])
+
+    def cls(self, kind: type, is_called: bool = False) -> str:
+        self.has_classes = True
+        self.mentions.update(CALLED.format(x.__qualname__) for x in kind.__mro__ if is_called)
+        if kind not in self._names:
+            self._define(kind, self.fresh(kind.__name__), partial(self._class_lines, kind))
+            self.tuple_types[self._names[kind]] = kind
+        return self._use(self._names[kind])
+
+    def _class_lines(self, kind: type, name: str) -> list[Line]:
+        place, members = self._place, reached_members(kind, self.reached)
+        self._locals |= members.keys()
+        for key in (
+            key for each in kind.__mro__[:-1] for key in reached_members(each, self.reached)
+        ):
+            if isinstance(member := getattr_static(kind, key), classmethod):
+                self.mentions.add(CALLED.format(EVERY))
+            elif hasattr(type(member), "__get__") and hasattr(kind, key):
+                self.watches.attributes.append((kind, key, getattr(kind, key)))
+
+        def spell(key: str, function: Any) -> str:
+            label = f"{name}.{key}"
+            if function is None:
+                text = self._shared_variable(Reference(kind, key, label), place)
+            else:
+                text = self._or_unavailable(partial(self._method, function, label), label, place)
+            return self._alias(text) if text in members else text
+
+        lines = class_lines(self, kind, name, members, spell)
+        lines += [f"    {LIVE} = True"] * self.is_live
+        return [Line(text, place) for text in lines]
+
+    def _method(self, function: Any, label: str) -> str:
+        function = plain_function(function, self.watches, keep_numba=True)
+        if is_users_function(function):
+            return self.function(function, hint=label.replace("__", "").replace(".", "_"))
+        return self.expression(function)
+
+    def instance(self, owner: Any, hint: str = "") -> str:
+        if id(owner) not in self._names:
+            name = self.fresh(hint or type(owner).__name__.lower())
+            self._define(id(owner), name, partial(self._instance_lines, owner))
+        return self._use(self._names[id(owner)])
+
+    def _instance_lines(self, owner: Any, name: str) -> list[Line]:
+        place, kind, attributes = self._place, type(owner), attributes_of(owner)
+        keys = [
+            x for x in attributes if is_mentioned(x, self.reached) or x in declared_fields(kind)
+        ]
+        for key in self.reached - {*keys} if hasattr(owner, "__dict__") else ():
+            if hasattr(kind, key):  # an attribute of the object's own would hide the class's
+                self.watches.items.append((vars(owner), key, ABSENT))
+        values = (self._shared_variable(Reference(owner, x, f"{name}.{x}"), place) for x in keys)
+        pairs = [*map("{!r}: {}".format, keys, values), f"{PARTIAL!r}: True"]
+        fields = self.frozen(dict, f"{{{', '.join(pairs)}}}")
+        return [Line(f"{name} = {self.made(kind, fields)}", place)]
+
+    def made(self, kind: type, fields: str) -> str:
+        return f"{self.module(INTRINSICS)}.instance({self.cls(kind)}, {fields})"
 
     def _define(self, key: Any, name: str, lines: Callable[[str], list[Line]]) -> None:
         block = Block(name, is_function=isinstance(key, FunctionType))
@@ -196,9 +268,21 @@ class Collector(Literals):
             raise
         finally:
             self._open.pop()
-        # A wrapper that its own function calls is reached first, and must be made after it.
-        early = [x for x in self.blocks if block.is_function and x.wraps == name]
-        self.blocks = [*(x for x in self.blocks if x not in early), block, *early]
+        self.blocks.append(block)
+
+    def ordered(self) -> list[Block]:
+        """Each after those that its statement needs. A function's body needs nothing yet."""
+        waiting, done = {each.name: each for each in self.blocks}, []
+
+        def visit(name: str) -> None:
+            if block := waiting.pop(name, None):
+                for needed in sorted(block.defaults if block.is_function else block.uses):
+                    visit(needed)
+                done.append(block)
+
+        for each in self.blocks:
+            visit(each.name)
+        return done
 
     def _use(self, name: str) -> str:
         self._open[-1].uses.add(name)
@@ -206,6 +290,7 @@ class Collector(Literals):
 
     def _function_lines(self, function: FunctionType, found: Definition, name: str) -> list[Line]:
         self.watches.add_definition(function)
+        self.mentions.update(mentions_in(found.node))
         for node in py.walk(found.node):
             self.tests_identity |= compares_objects(node)
             if isinstance(node, py.Nonlocal) and {*node.names} & {*function.__code__.co_freevars}:
@@ -218,6 +303,15 @@ class Collector(Literals):
             node, text = self._resolve(function, chain, found.place(chain[0]))
             if text != node.text:
                 edits[node] = self._alias(text) if text in hidden else text
+        for node in py.walk(found.node) if "__class__" in function.__code__.co_freevars else ():
+            if isinstance(node, py.Call) and node.text == "super()" and found.node.parameters:
+                cell = (function.__closure__ or ())[
+                    function.__code__.co_freevars.index("__class__")
+                ]
+                owner = found.node.parameters[0].name
+                edits[node] = f"super({self.cls(cell.cell_contents)}, {owner})"
+        block = self._open[-1]
+        in_body, block.uses = block.uses, block.defaults
         parameters, keywords = found.node.parameters, function.__kwdefaults__ or {}
         written = [each.default for each in parameters if each.default and each.is_positional]
         if len(self._open) > 2 and len(function.__defaults__ or ()) < len(written):
@@ -231,6 +325,7 @@ class Collector(Literals):
         for node, value in defaults:
             if not (isinstance(node, py.Constant) and repr(node.value) == repr(value)):
                 edits[node] = self.expression(value)
+        block.uses = in_body | block.defaults
         return function_lines(found, name, edits)
 
     def _alias(self, name: str) -> str:
@@ -262,10 +357,13 @@ class Collector(Literals):
         if drawing := _global_draw(_read(reference), chain[chain.index(node) :]):
             self._watch(reference, _read(reference))
             return drawing[0], self.expression(drawing[1])
+        return node, self._shared_variable(reference, place)
+
+    def _shared_variable(self, reference: Reference, place: Place) -> str:
         key = id(reference.owner), reference.key
         if key not in self._names:
             self._names[key] = self._variable(reference, place)
-        return node, self._use(self._names[key])
+        return self._use(self._names[key])
 
     def _watch(self, reference: Reference, value: Any) -> None:
         watches = self.watches.items if reference.is_item else self.watches.attributes
@@ -291,6 +389,12 @@ class Collector(Literals):
         if is_users_function(value):
             spelled = label if label == hint else ""
             return self._or_unavailable(partial(self.function, value, spelled), label, place)
+        if is_object(value):
+            return self._or_unavailable(partial(self.instance, value, hint), label, place)
+        if isinstance(value, type) and is_plain_class(value):
+            return self._or_unavailable(partial(self.cls, value, is_called=True), label, place)
+        if value is dataclasses.replace:
+            self.mentions.add(CALLED.format(EVERY))
         name = self.fresh(hint, label)
         define = partial(self._define, name, name, partial(self._constant, value, place))
         return self._or_unavailable(define, label, place, name)
@@ -324,7 +428,7 @@ class Collector(Literals):
         reached = set(names)
         while more := {each.name for each in self.blocks if each.uses & reached} - reached:
             reached |= more
-        return [each for each in self.blocks if each.name in reached]
+        return [each for each in self.ordered() if each.name in reached]
 
 
 def _variables_read(function: Any) -> tuple[Watches, bool]:
@@ -372,7 +476,8 @@ def _is_namespace(owner: Any, attribute: str) -> bool:
     if isinstance(owner, ModuleType):
         return not is_library(owner.__name__)
     kind = owner if isinstance(owner, type) else type(owner)
-    computed = property if owner is kind else property | FunctionType
+    computed: Any = property | classmethod | cached_property
+    computed = computed if owner is kind else computed | FunctionType
     if is_named_tuple(kind) or isinstance(getattr_static(kind, attribute, None), computed):
         return False
     is_settings = kind.__name__ in ("SimpleNamespace", "Namespace")

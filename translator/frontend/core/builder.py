@@ -440,9 +440,14 @@ class Builder(ABC):
     def replace_item(self, container: List | Dict, key: Value, value: Value) -> None:
         """Change an item that a list or a dict already has."""
 
-    def will_change(self, container: List | Dict, examples: Sequence[Value] = (None,)) -> None:
-        """Call before changing a list or a dict, with items for memory to hold if that helps."""
-        if container.region != self.known.region or container.slots:
+    def will_change(
+        self, container: List | Dict, examples: Sequence[Value] = (None,), moves: bool = True
+    ) -> None:
+        """Call before changing a list or a dict, with items for memory to hold if that helps.
+
+        Unless the change `moves` or removes items, it leaves those that have hidden names alone.
+        """
+        if container.region != self.known.region or (moves and container.slots):
             kind = type(container).__name__.lower()
             raise NeedMemory(
                 f"this {kind} changes in a loop or branch that is decided at run time, where only"

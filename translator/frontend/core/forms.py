@@ -13,6 +13,7 @@ from ndport.translator.frontend.core.problems import Distinction
 from ndport.translator.frontend.core.values import (
     Choice,
     Dict,
+    Instance,
     List,
     ListStorage,
     NumberType,
@@ -54,8 +55,10 @@ def parts_of(value: Value) -> tuple[Hashable, Sequence[Value], Rebuild] | None:
         case Range():
             return "range", (value.start, value.stop, value.step), lambda new: Range(*new)
         case Record():
-            kind = value.kind, value.names
+            kind = value.kind, value.names, value.cls
             return kind, value.values, lambda new: replace(value, values=tuple(new))
+        case Instance(cls, fields):
+            return cls, (fields,), lambda new: Instance(cls, *new)
     return None
 
 

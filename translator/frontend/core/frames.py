@@ -47,6 +47,7 @@ class Function:
     cache: Literal["typed", "untyped"] | None = None  # if it is under `lru_cache`
     numba: ErrorModel | None = None  # if it is under Numba's decorator
     signatures: tuple[str, ...] = ()  # those given to Numba's decorator
+    is_abstract: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ class Frame:
     liveness: Liveness
     parent: Frame | None = None
     is_module: bool = False
+    is_class: bool = False  # a class's body, whose names its functions do not see
     names: dict[str, Binding] = field(default_factory=dict)
     on_return: Target | None = None
     on_break: Target | None = None

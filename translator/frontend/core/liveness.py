@@ -15,7 +15,9 @@ def bound_names(*nodes: py.Node) -> list[str]:
     while pending:
         node = pending.pop()
         match node:
-            case py.Name(name, is_target=True) | py.FunctionDef(name) | py.OtherStmt(_, str(name)):
+            case py.Name(name, is_target=True) | py.OtherStmt(_, str(name)):
+                found[name] = None
+            case py.FunctionDef(name) | py.ClassDef(name):
                 found[name] = None
             case py.Alias():
                 found[node.asname or node.name.partition(".")[0]] = None

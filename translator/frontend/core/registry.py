@@ -18,7 +18,7 @@ _FRONTEND = "ndport.translator.frontend"
 _FOLDER = Path(__file__).parents[1]
 LIBRARY_PACKAGE = f"{_FRONTEND}.library"
 LIBRARY_FOLDER = _FOLDER / "library"
-_RULE_PACKAGES = ("python", "numpy")
+_RULE_PACKAGES = ("objects", "python", "numpy")
 _IMPLEMENTS = re.compile(r"^@implements\(([^)]*)\)\n(?:@.*\n)*def (\w+)", re.MULTILINE)
 
 RuleFunction = TypeVar("RuleFunction", bound=Callable[..., Any])

@@ -7,7 +7,7 @@ a string, None, a dtype or a type. Tuples and slices hold other values. The rest
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -159,6 +159,21 @@ class Range:
     step: Value
 
 
+@dataclass(eq=False)
+class Class:
+    """One of the user's classes. See the folder `objects`."""
+
+    name: str
+    members: dict[str, Value]
+    annotations: Mapping[str, str]  # the text of each, in order
+    kind: Literal["plain", "named tuple", "enum"] = "plain"
+    ancestors: tuple[Class, ...] = field(default=(), repr=False)  # in the order of resolution
+
+    @property
+    def mro(self) -> tuple[Class, ...]:
+        return self, *self.ancestors
+
+
 @dataclass(frozen=True)
 class Record:
     """An object with fixed fields. Its other attributes are the rules named `<kind>.<name>`."""
@@ -167,6 +182,7 @@ class Record:
     names: tuple[str, ...]
     values: tuple[Value, ...]
     is_tuple: bool = False  # a named tuple
+    cls: Class | None = None  # of a named tuple or an enum's member, if the user wrote one
 
 
 @dataclass(frozen=True)
@@ -228,6 +244,18 @@ class List(list[Value], _Container):
 
 class Dict(dict[Value, Value], _Container):
     pass
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """An object of the user's. Its dict is its identity, and changes as any dict does."""
+
+    cls: Class
+    fields: Dict
+
+
+def class_of(value: Value) -> Class | None:
+    return value.cls if isinstance(value, Instance | Record) else None
 
 
 def checked_rank(shape: Iterable[Expr]) -> Shape:
@@ -348,6 +376,10 @@ def describe(value: Value) -> str:
         name = type(value.dtype.type(0).item()).__name__
     elif isinstance(value, External):
         return value.path
+    elif isinstance(value, Class):
+        return f"the class `{value.name}`"
+    elif cls := class_of(value):
+        return f"an object of the class `{cls.name}`"
     else:
         name = value.kind if isinstance(value, Record) else type(value).__name__.lower()
     return f"an {name}" if name[0] in "aeiou" else f"a {name}"

@@ -13,6 +13,7 @@ from ndport.translator.frontend.core.values import (
     Scalar,
     Value,
     View,
+    class_of,
     expr_of,
     is_number,
     is_weak,
@@ -61,6 +62,8 @@ class Abstraction:
             self.key += traits
             self.containers.append(replace(value, values=(self._view(items, name), *traits)))
             return self.containers[-1]
+        if class_of(value):
+            raise CannotOutline  # a procedure evaluates the modules anew, with other classes
         if found := parts_of(value):
             self.key.append(found[0])
             self.containers.append(found[2]([self.value(part, name) for part in found[1]]))

@@ -9,7 +9,7 @@ import numpy as np
 from ndport.translator.frontend.core import registry
 from ndport.translator.frontend.core.frames import Function
 from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
-from ndport.translator.frontend.core.values import External, List, Partial, Value, describe
+from ndport.translator.frontend.core.values import Class, External, List, Partial, Value, describe
 from ndport.translator.frontend.evaluator import list_operands, numba_types, procedures, quirks
 from ndport.translator.frontend.evaluator.caching import cached_call
 from ndport.translator.frontend.evaluator.layouts import as_numpy_has_it
@@ -20,6 +20,7 @@ from ndport.translator.frontend.flow import mixed_types
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy.operands.arguments import as_index
 from ndport.translator.frontend.numpy.operands.convert import as_lists
+from ndport.translator.frontend.objects import built_ins, classes, members
 from ndport.translator.frontend.python import packed_lists
 from ndport.translator.frontend.python.containers import as_operand
 from ndport.translator.frontend.python.integers import require_64_bits
@@ -53,7 +54,8 @@ _TAKE_INDICES = (
 def define(ev: State, node: py.FunctionDef) -> Value:
     decorators = [ev.evaluate(decorator) for decorator in node.decorators]
     defaults = tuple((x.name, ev.evaluate(x.default)) for x in node.parameters if x.default)
-    function = Function(node, ev.frame.source, None if ev.frame.is_module else ev.frame, defaults)
+    scope = ev.frame.parent if ev.frame.is_class else None if ev.frame.is_module else ev.frame
+    function = Function(node, ev.frame.source, scope, defaults)
     for decorator in reversed(decorators):
         function = ev.call(decorator, function)
     return function
@@ -84,6 +86,10 @@ def call(ev: State, function: Value, args: Sequence[Value], keywords: Mapping[st
         case Partial():
             every = {**dict(function.keywords), **keywords}
             return call(ev, function.function, [*function.args, *args], every)
+        case Class():
+            return classes.construct(ev, function, args, keywords)
+        case _ if (method := members.special(ev, function, "__call__")) is not None:
+            return call(ev, method, args, keywords)
         case type() if issubclass(function, np.generic):
             return call_by_name(ev, "numpy.generic", [function, *args], keywords)
         case type():
@@ -94,6 +100,8 @@ def call(ev: State, function: Value, args: Sequence[Value], keywords: Mapping[st
 def call_by_name(
     ev: State, path: str, args: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value:
+    if path in built_ins.TAKING_OBJECTS and built_ins.involves_class(args):
+        return built_ins.call(ev, path, args, keywords)
     found = registry.find(path)
     if found is None:
         rewrites = (rewrite for prefix, rewrite in _REWRITES.items() if path.startswith(prefix))

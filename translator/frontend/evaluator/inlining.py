@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping
 
-from ndport.translator.frontend.core.frames import Frame, Function, Target
+from ndport.translator.frontend.core.frames import Broken, Frame, Function, Target
 from ndport.translator.frontend.core.liveness import (
     Liveness,
     nonlocal_names,
     own_names,
 )
-from ndport.translator.frontend.core.values import Value
+from ndport.translator.frontend.core.values import Instance, Value
 from ndport.translator.frontend.evaluator import names
 from ndport.translator.frontend.evaluator.numba_types import under_numba
 from ndport.translator.frontend.evaluator.observer import watching
+from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.branches import block
 from ndport.translator.frontend.flow.joins import Join
-from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.flow.state import State, is_trusted
 from ndport.translator.ir.expressions import next_serial
 from ndport.translator.ir.statements import Label
 
@@ -22,7 +23,12 @@ from ndport.translator.ir.statements import Label
 def inline(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
     is_nested = function.parent is not None and not function.source.is_library
     with under_numba(ev, function.numba or (ev.inlining.numba if is_nested else None)):
-        return _inline(ev, function, arguments)
+        if not any(isinstance(each, Instance) for each in arguments.values()):
+            return _inline(ev, function, arguments)
+        # The caller's statement may have made the object, and may use it after the call.
+        results: list[Value] = []
+        mutation.statement(ev, lambda: results.append(_inline(ev, function, arguments)))
+        return results[0] if results else Broken()
 
 
 def _inline(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
@@ -30,6 +36,14 @@ def _inline(ev: State, function: Function, arguments: Mapping[str, Value]) -> Va
     if node not in scopes:
         scopes[node] = own_names(node) - nonlocal_names(node.body), Liveness(node.body)
     frame = Frame(function.source, *scopes[node], function.parent)
+    if ev.mutations.tracked and not is_trusted(function.source):
+        with mutation.handed_over(ev, frame):
+            return _run(ev, function, arguments, frame)
+    return _run(ev, function, arguments, frame)
+
+
+def _run(ev: State, function: Function, arguments: Mapping[str, Value], frame: Frame) -> Value:
+    node = function.node
     target = frame.on_return = Target(Label(node.name), frame)
     join = Join(ev, frame)
     frame.serial = next_serial()  # younger than the join, so that no closure of it slips through

@@ -266,7 +266,7 @@ def _run_time_loop(
         else:
             head.entry.pop(name, None)
     for name in filter(mutation.is_hidden, frame.names):
-        head.carry(name, carried=True)
+        head.carry(name)
     comments = ev.comments.take()
     entry = Path(dict(frame.names), None, ev.known, Hole())
     entries, _ = head.observe([entry])

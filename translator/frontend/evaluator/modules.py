@@ -20,9 +20,12 @@ from ndport.translator.frontend.core.knowledge import Knowledge, Sample
 from ndport.translator.frontend.core.liveness import Liveness, bound_names, mentioned_names
 from ndport.translator.frontend.core.problems import PathEnds, Problem, invalid, unsupported
 from ndport.translator.frontend.core.values import (
+    Class,
     Dict,
     External,
+    Instance,
     List,
+    Partial,
     Record,
     Value,
     View,
@@ -187,7 +190,7 @@ def module_frame(ev: State, source: SourceFile) -> Frame:
     with _apart_from_the_call(ev), ev.entering(frame), ev.scope(ev.imports.prologue.body, start):
         for statement in body:
             with ev.comments.collecting() as comments:
-                _run_module_statement(ev, statement)
+                run_deferring_problems(ev, statement)
             for name in frame.names.keys() & bound_names(statement) if comments else ():
                 frame.names[name] = replace(frame.names[name], comments=tuple(comments))
     # A change to any of these would have to last from call to call.
@@ -227,6 +230,12 @@ def _reachable(pending: list[Value]) -> Iterator[Value]:
                 pending += value
             case Record():
                 pending += value.values
+            case Instance(cls, fields):
+                pending += cls, fields
+            case Class():
+                pending += (*value.members.values(), *value.ancestors)
+            case Partial(function, args, keywords):
+                pending += function, args, keywords
             case Function(parent=parent):
                 pending += (default for _, default in value.defaults)
                 pending += (each.value for each in parent.names.values()) if parent else ()
@@ -237,10 +246,10 @@ def _without_bodies(body: Sequence[py.Stmt]) -> Sequence[py.Stmt]:
 
 
 def _is_definition(node: py.Stmt) -> bool:
-    return isinstance(node, py.FunctionDef | py.OtherStmt) and node.name is not None
+    return isinstance(node, py.FunctionDef | py.ClassDef | py.OtherStmt) and node.name is not None
 
 
-def _run_module_statement(ev: State, node: py.Stmt) -> None:
+def run_deferring_problems(ev: State, node: py.Stmt) -> None:
     """A statement that fails spoils what it binds or may change, and nothing else."""
     mark = ev.checkpoint()
     try:
@@ -254,6 +263,6 @@ def _run_module_statement(ev: State, node: py.Stmt) -> None:
     names = ev.frame.names
     if not _is_definition(node):
         for name in mentioned_names(node) & names.keys():
-            if isinstance(names[name].value, View | List | Dict):
+            if isinstance(names[name].value, View | List | Dict | Instance | Class):
                 names[name] = replace(names[name], value=Broken(cause))
     names.update(dict.fromkeys(bound_names(node), Binding(Broken(cause))))

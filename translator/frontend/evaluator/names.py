@@ -2,6 +2,7 @@
 
 import builtins
 import difflib
+from collections.abc import Container
 from dataclasses import replace
 
 from ndport.translator.frontend.core import limits
@@ -21,7 +22,7 @@ _POLYNOMIAL_NODE_LIMIT = 80
 
 def read(ev: State, name: str) -> Value:
     frame: Frame | None = ev.frame
-    while frame and not frame.is_module and name not in frame.local_names:
+    while frame and not frame.is_module and name not in _scope(frame):
         frame = frame.parent
     frame = frame or module_frame(ev, ev.frame.source)
     binding = frame.names.get(name)
@@ -37,6 +38,11 @@ def read(ev: State, name: str) -> Value:
     if binding.comments:
         note_use(ev, binding)
     return usable(ev, binding.value)
+
+
+def _scope(frame: Frame) -> Container[str]:
+    """A class's body looks further for a name that it has not bound yet."""
+    return frame.names if frame.is_class else frame.local_names
 
 
 def usable(ev: State, value: Value) -> Value:

@@ -21,6 +21,7 @@ from ndport.translator.frontend.core.values import (
     Scalar,
     Value,
     View,
+    class_of,
     is_number,
     python_int,
     scalar,
@@ -338,7 +339,7 @@ class _Returned:
             number = self._result("result", value.expr)
             flags = ((kind, self._result("result_type", flag)) for kind, flag in value.other_types)
             return Scalar(number, value.weak, tuple(flags))
-        if found := parts_of(value):
+        if (found := parts_of(value)) and not class_of(value):
             return found[2]([self.value(part) for part in found[1]])
         if value is None or is_number(value) or isinstance(value, str):
             return value

@@ -11,6 +11,7 @@ from ndport.translator.frontend.core.problems import Problem, invalid, unsupport
 from ndport.translator.frontend.core.values import (
     Dict,
     External,
+    Instance,
     List,
     Partial,
     Range,
@@ -18,6 +19,7 @@ from ndport.translator.frontend.core.values import (
     Scalar,
     Value,
     View,
+    class_of,
     describe,
     expr_of,
     is_number,
@@ -33,6 +35,7 @@ from ndport.translator.frontend.flow.cases import resolve
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy.operands.arguments import as_index
 from ndport.translator.frontend.numpy.operands.convert import as_lists, require_items_fit
+from ndport.translator.frontend.objects import members, operators
 from ndport.translator.frontend.python import containers, stored_lists
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import BOOL, FALSE, Expr
@@ -71,6 +74,11 @@ def is_numeric(value: Value) -> bool:
 
 def truth(ev: State, value: Value) -> Expr:
     if not is_numeric(value):
+        for name in ("__bool__", "__len__"):
+            if (method := members.special(ev, value, name)) is not None:
+                return truth(ev, ev.call(method))
+        if isinstance(value, Record) and value.is_tuple:
+            return expr_of(bool(value.values))
         if isinstance(value, Range) or stored_lists.is_run_time_list(value):
             return truth(ev, ev.call("builtins.len", value))
         # A dtype has a length of zero, and is true all the same.
@@ -81,12 +89,21 @@ def truth(ev: State, value: Value) -> Expr:
 def unary(ev: State, name: str, operand: Value) -> Value:
     if is_numeric(operand):
         return ev.call(f"operator.{name}", operand)
+    if (method := members.special(ev, operand, f"__{name}__")) is not None:
+        return ev.call(method)
     if isinstance(operand, Record) and registry.find(f"{operand.kind}.__{name}__"):
         return ev.call(f"{operand.kind}.__{name}__", operand)
     raise _bad_operands(name, operand)
 
 
 def binary(ev: State, name: str, left: Value, right: Value, in_place: bool = False) -> Value:
+    if class_of(left) or class_of(right):
+        result = operators.binary(ev, name, left, right, in_place)
+        if result is not NotImplemented:
+            return result
+        if name == "ne":
+            return scalar(ops.negate(truth(ev, binary(ev, "eq", left, right))), weak=True)
+    left, right = (x.values if isinstance(x, Record) and x.is_tuple else x for x in (left, right))
     methods = [(left, right, "i")] * in_place + [(left, right, ""), (right, left, "r")]
     for value, other, prefix in methods:
         if isinstance(value, Record):
@@ -144,6 +161,12 @@ def _equal(ev: State, left: Value, right: Value) -> Expr:
         return expr_of(True)
     if is_numeric(left) and is_numeric(right):
         return truth(ev, binary(ev, "eq", left, right))
+    if class_of(left) or class_of(right):
+        if (result := operators.binary(ev, "eq", left, right, False)) is not NotImplemented:
+            return truth(ev, result)
+        if isinstance(left, Instance) or isinstance(right, Instance):
+            return _identical(ev, left, right)
+    left, right = (x.values if isinstance(x, Record) and x.is_tuple else x for x in (left, right))
     if isinstance(left, tuple | List) and type(left) is type(right):
         if len(left) != len(right):
             return expr_of(False)
@@ -174,6 +197,10 @@ def compare(ev: State, how: str, left: Value, right: Value) -> Value:
 
 
 def _identical(ev: State, left: Value, right: Value) -> Expr:
+    if isinstance(left, Instance) and isinstance(right, Instance):
+        left, right = left.fields, right.fields
+    if (cls := class_of(left)) and cls.kind == "enum":
+        return expr_of(class_of(right) is cls and left.values[0] == right.values[0])
     for flag, other in ((left, right), (right, left)):
         if isinstance(flag, bool) and is_number(other):
             is_bool = types_of(other).get(type_of_number(flag), FALSE)
@@ -196,6 +223,8 @@ def _identical(ev: State, left: Value, right: Value) -> Expr:
 
 
 def _contains(ev: State, container: Value, item: Value) -> Expr:
+    if (method := members.special(ev, container, "__contains__")) is not None:
+        return truth(ev, ev.call(method, item))
     if isinstance(container, str) and isinstance(item, str):
         return expr_of(item in container)
     if isinstance(container, Range):
@@ -214,6 +243,8 @@ def _kind(value: Value) -> str:
 
 
 def get_attribute(ev: State, owner: Value, name: str) -> Value:
+    if (found := members.attribute(ev, owner, name)) is not NotImplemented:
+        return usable(ev, found)
     match owner:
         case Module():
             return usable(ev, member(ev, owner, name))
@@ -233,8 +264,8 @@ def get_attribute(ev: State, owner: Value, name: str) -> Value:
     path = f"{_kind(owner)}.{name}"
     if isinstance(owner, Record) and owner.is_tuple and name == "_replace":
         path = "namedtuple._replace"
-    if found := registry.find(path):
-        return ev.call(path, owner) if found.is_attribute else Partial(External(path), (owner,))
+    if rule := registry.find(path):
+        return ev.call(path, owner) if rule.is_attribute else Partial(External(path), (owner,))
     if owner is None or (is_numeric(owner) and not hasattr(np.ndarray, name)):
         text = f"{describe(owner)} has no attribute `{name}`"
         raise invalid("AttributeError", text, "correct the name")
@@ -244,9 +275,12 @@ def get_attribute(ev: State, owner: Value, name: str) -> Value:
 
 
 def set_attribute(ev: State, owner: Value, name: str, value: Value) -> None:
-    if not isinstance(owner, View):
+    if isinstance(owner, Instance):
+        members.set_attribute(ev, owner, name, value)
+    elif isinstance(owner, View):
+        ev.call("ndarray.__setattr__", owner, name, value)
+    else:
         raise unsupported(f"assigning to `.{name}` of {describe(owner)}", "use a variable")
-    ev.call("ndarray.__setattr__", owner, name, value)
 
 
 def get_item(ev: State, owner: Value, key: Value) -> Value:
@@ -254,6 +288,8 @@ def get_item(ev: State, owner: Value, key: Value) -> Value:
         array = owner if isinstance(owner, View) else ev.call("numpy.asarray", owner)
         found = ev.call("operator.getitem", array, containers.as_operand(key))
         return replace(found) if found is owner else found  # `a[...] is not a`
+    if (method := members.special(ev, owner, "__getitem__")) is not None:
+        return ev.call(method, key)
     if isinstance(owner, External) and registry.find(f"{owner.path}.__getitem__"):
         return ev.call(f"{owner.path}.__getitem__", key)
     if isinstance(owner, Record) and registry.find(f"{owner.kind}.__getitem__"):
@@ -272,6 +308,8 @@ def set_item(ev: State, owner: Value, key: Value, value: Value) -> None:
             with as_lists(ev, {items.buffer: value.values[1]}):
                 require_items_fit(ev, items, owner.dtype)
         ev.call("operator.setitem", owner, containers.as_operand(key), items)
+    elif (method := members.special(ev, owner, "__setitem__")) is not None:
+        ev.call(method, key, value)
     elif isinstance(owner, Record) and registry.find(f"{owner.kind}.__setitem__"):
         ev.call(f"{owner.kind}.__setitem__", owner, key, value)
     elif isinstance(owner, List | Dict):

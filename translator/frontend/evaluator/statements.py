@@ -10,6 +10,7 @@ from ndport.translator.frontend.core.problems import NeedCases, Problem, invalid
 from ndport.translator.frontend.core.values import Dict, List, Record, Value, View, describe
 from ndport.translator.frontend.evaluator import loops, names, protocols
 from ndport.translator.frontend.evaluator.calls import define
+from ndport.translator.frontend.evaluator.class_statement import define_class
 from ndport.translator.frontend.evaluator.comprehensions import evaluate_iterable
 from ndport.translator.frontend.evaluator.exceptions import run_assert, run_raise, run_try
 from ndport.translator.frontend.evaluator.expressions import owner_and_key
@@ -24,10 +25,6 @@ from ndport.translator.frontend.python.iteration import items_of
 from ndport.translator.syntax import nodes as py
 
 _NO_STATE = "pass the value as an argument, and return it or keep it in a one-element array"
-_REWRITES = {
-    "class": ("a class", "use functions, and pass the fields as arguments or in a tuple"),
-    "match": ("`match`", "use `if` and `elif`"),
-}
 
 
 def run(ev: State, statements: Sequence[py.Stmt]) -> None:
@@ -112,6 +109,8 @@ def _execute(ev: State, node: py.Stmt) -> None:
             ev.leave(frame.on_return, ev.evaluate(source, keep_choice=True) if source else None)
         case py.FunctionDef():
             names.bind(ev, node.name, define(ev, node))
+        case py.ClassDef():
+            names.bind(ev, node.name, define_class(ev, node))
         case py.Import() | py.ImportFrom():
             run_import(ev, node)
         case py.Raise():
@@ -128,8 +127,8 @@ def _execute(ev: State, node: py.Stmt) -> None:
             raise unsupported("`global`", _NO_STATE)
         case py.Nonlocal(declared) if not frame.local_names.isdisjoint(declared):
             raise unsupported("`nonlocal` inside a block", "move it to the top of the function")
-        case py.OtherStmt(keyword) if keyword in _REWRITES:
-            raise unsupported(*_REWRITES[keyword])
+        case py.OtherStmt("match"):
+            raise unsupported("`match`", "use `if` and `elif`")
         case py.Pass() | py.Global() | py.Nonlocal():
             pass
         case _:

@@ -2,14 +2,17 @@
 
 The first such change takes back the outermost statement that began after the container was made.
 Ahead of that statement, a list that grows moves into memory. A container that only has its items
-replaced gets a hidden name for each, which joins carry as they do any other name.
+replaced gets a hidden name for each, which joins carry as they do any other name. A helper that is
+called takes over the hidden names until it returns.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 
-from ndport.translator.frontend.core.forms import parts_of
-from ndport.translator.frontend.core.frames import Binding, Path
+from ndport.translator.frontend.core.forms import parts_of, same
+from ndport.translator.frontend.core.frames import Binding, Frame, Path
 from ndport.translator.frontend.core.problems import NeedMemory
 from ndport.translator.frontend.core.values import Dict, List, ListStorage, Value, View
 from ndport.translator.frontend.flow.state import State
@@ -19,6 +22,13 @@ from ndport.translator.ir.expressions import next_serial
 
 Container = List | Dict
 _RETRY_LIMIT = 4
+
+
+@dataclass(frozen=True)
+class Unset:
+    """What an attribute holds from the start of a statement that may create it."""
+
+    key: str
 
 
 def is_hidden(name: str) -> bool:
@@ -37,6 +47,29 @@ def _refresh(container: Container, names: Mapping[str, Binding]) -> None:
     for key, name in container.slots.items():
         if name in names:
             container[key] = names[name].value
+
+
+@contextmanager
+def handed_over(ev: State, callee: Frame) -> Iterator[None]:
+    """The callee's joins carry the hidden names, and the caller then gets their new values."""
+    homes = {id(x): (x, x.home) for x in ev.mutations.tracked if ev.can_rebind(x.home)}
+    before = {
+        name: (home, home.names[name].value)
+        for container, home in homes.values()
+        for name in container.slots.values()
+        if name in home.names
+    }
+    callee.names.update((name, Binding(value)) for name, (_, value) in before.items())
+    try:
+        for container, _ in homes.values():
+            container.home = callee
+        yield
+    finally:
+        for container, home in homes.values():
+            container.home = home
+    for name, (home, old) in before.items():
+        if not same(new := callee.names[name].value, old):
+            ev.rebind(home, name, new)
 
 
 def on_leaving(ev: State, value: Value, path: Path, start: int) -> Value:
@@ -85,8 +118,11 @@ def statement(ev: State, action: Callable[[], Value]) -> None:
                     return
                 is_new = id(container) not in plans
                 examples = plans.setdefault(id(container), (container, []))[1]
-                examples += need.examples
-                if len(examples) > _RETRY_LIMIT or not (is_new or need.examples):
+                unset = [each for each in examples if isinstance(each, Unset)]
+                more = [x for x in need.examples if not (isinstance(x, Unset) and x in unset)]
+                examples += more
+                is_item = (not isinstance(each, Unset) for each in examples)
+                if sum(is_item) > _RETRY_LIMIT or not (is_new or more):
                     examples.append(None)  # which nothing can hold
     finally:
         ev.mutations.statement_start = outer
@@ -98,7 +134,10 @@ def _place(
     ev: State, container: Container, examples: list[Value], start: int
 ) -> ListStorage | None:
     current(ev, None)
-    if not examples:
+    if all(isinstance(each, Unset) for each in examples):
+        for each in (each for each in examples if each.key not in container):
+            container[each.key] = each
+            ev.undo.append(partial(container.__delitem__, each.key))
         _track(ev, container)
         return None
     extents = [extent for each in examples if isinstance(each, View) for extent in each.shape]
@@ -125,13 +164,14 @@ def _place(
 
 
 def _track(ev: State, container: Container) -> None:
-    holders = (name for name, each in ev.frame.names.items() if each.value is container)
+    held = {name: getattr(x.value, "fields", x.value) for name, x in ev.frame.names.items()}
+    holders = (name for name, value in held.items() if value is container)
     stem, serial = next(holders, "item"), next_serial()
     keys = list(container) if isinstance(container, Dict) else range(len(container))
     taken = {name for each in ev.mutations.tracked for name in each.slots.values()}
     slots: dict[Value, str] = {}
     for key in keys:
-        name = f" {stem} {key if str(key).isalnum() else len(slots)}"
+        name = f" {stem} {key if str(key).replace('_', '').isalnum() else len(slots)}"
         while name in taken:
             name += " "
         taken.add(name)

@@ -62,6 +62,8 @@ class Mutations:
     statement_start: int = 0  # the serial at which the current statement began
     are_present: bool = False
     tracked: list[List | Dict] = field(default_factory=list)  # those whose items have hidden names
+    # The caller's own objects, lists and dicts by label, each with its first items.
+    lent: dict[str, tuple[Value, Value]] = field(default_factory=dict)
 
 
 @dataclass

@@ -30,6 +30,7 @@ from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import FALSE, Buffer, Expr, Var, next_serial
 from ndport.translator.signature import Number
 from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
 
 # The library's modules that compute with the user's own Python numbers.
 _PYTHON_LIBRARY = ("integers", "iterables")
@@ -45,6 +46,10 @@ _CLOSED_ALGORITHMS = frozenset(
         "stockham",
     )
 )
+
+
+def is_trusted(source: SourceFile) -> bool:
+    return source.is_library and source.path.stem not in _PYTHON_LIBRARY
 
 
 @dataclass(frozen=True)
@@ -98,8 +103,7 @@ class State(Builder):
 
     @property
     def is_trusted(self) -> bool:
-        source = self.frame.source
-        return source.is_library and source.path.stem not in _PYTHON_LIBRARY
+        return is_trusted(self.frame.source)
 
     @property
     def proves_its_indices(self) -> bool:
@@ -122,9 +126,12 @@ class State(Builder):
         finally:
             self.frame, outer.left_in = outer, 0
 
+    def can_rebind(self, frame: Frame) -> bool:
+        """The names of this frame can change, and a caller's unless a join would miss that."""
+        return frame is self.frame or frame.left_in == self.known.region
+
     def rebind(self, frame: Frame, name: str, value: Value) -> bool:
-        """Change a name of this frame or of a caller, unless a join in between would miss it."""
-        if frame is not self.frame and frame.left_in != self.known.region:
+        if not self.can_rebind(frame):
             return False
         old = frame.names.get(name)
         if frame is not self.frame:
@@ -133,8 +140,9 @@ class State(Builder):
         return True
 
     def replace_item(self, container: List | Dict, key: Value, value: Value) -> None:
-        if not (container.slots and self.rebind(container.home, container.slots[key], value)):
-            self.will_change(container, ())
+        name = container.slots.get(key)
+        if not (name and self.rebind(container.home, name, value)):
+            self.will_change(container, (), moves=bool(name))
         container[key] = value
 
     @contextmanager
@@ -159,7 +167,11 @@ class State(Builder):
     def path(self, frame: Frame, value: Value = None) -> Path:
         hole = Hole()
         self.emit(hole)
-        return Path(dict(frame.names), value, self.known, hole)
+        names = dict(frame.names)
+        for container in self.mutations.tracked if frame is not self.frame else ():
+            for name in names.keys() & container.slots.values() & container.home.names.keys():
+                names[name] = Binding(container.home.names[name].value)  # a helper may have it
+        return Path(names, value, self.known, hole)
 
     def leave(self, target: Target, value: Value = None) -> None:
         target.paths.append(self.path(target.frame, value))

@@ -40,6 +40,23 @@ def named(number: int) -> int:
     return number
 
 
+def instance(cls: type, fields: dict[str, Any]) -> Any:
+    """An object with these attributes, made without `__init__`."""
+    made: Any = object.__new__(cls)
+    vars(made).update(fields)
+    return made
+
+
+def lent(label: str, value: Any) -> Any:
+    """Marks what stands for an object, a list or a dict of the caller's."""
+    return value
+
+
+def outcome(result: Any) -> Any:
+    """The result, with which the caller also gets the changes to what it has lent."""
+    return result
+
+
 def unchanging(container: Array) -> Array:
     """The list or dict, which the kernel may no longer change."""
     return container

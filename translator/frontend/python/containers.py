@@ -13,6 +13,7 @@ from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import (
     Dict,
     External,
+    Instance,
     List,
     Range,
     Record,
@@ -50,14 +51,18 @@ def as_operand(value: Value) -> Value:
 
 
 def is_static(value: Value) -> bool:
+    if isinstance(value, Scalar | View | Instance):
+        return False
     found = parts_of(value)
-    return all(map(is_static, found[1])) if found else not isinstance(value, Scalar | View)
+    return not found or all(map(is_static, found[1]))
 
 
 def static(b: Builder, value: Value, what: str) -> Value:
     """A value that is wholly known at translation time, as a plain Python object."""
     if isinstance(value, Scalar) and value.dtype.kind in "iu":
         return b.static_int(value, what)
+    if isinstance(value, Instance):
+        raise unsupported(f"{describe(value)} as {what}", "use one of its attributes")
     if isinstance(value, Scalar | View):
         raise NeedStatic(
             f"{what} must be known at translation time",
@@ -203,7 +208,7 @@ def set_item(b: Builder, owner: List | Dict, key: Value, value: Value) -> None:
             b.will_change(owner, [value])
         key = _position(b, owner, key) % len(owner)
     if isinstance(key, slice) or (isinstance(owner, Dict) and key not in owner):
-        b.will_change(owner)
+        b.will_change(owner, moves=isinstance(key, slice))
         owner[key] = value
     elif not same(owner[key], value):  # as after `arrays[i] += x`
         b.replace_item(owner, key, value)

@@ -61,6 +61,7 @@ class ResultPrinter:
             case forms.Listed(rows, weak, nesting):
                 kinds = text.tuple_of(list(map(text.string, ("list", *nesting))))
                 return called(self._use("_listed"), self._value(rows), str(weak), kinds)
+        assert isinstance(form, forms.Container), "only `jit` lends objects"
         values = list(map(self._value, form.items))
         if form.kind == "tuple":
             return text.tuple_of(values)

@@ -85,7 +85,9 @@ def _may_be_renamed(file: File, use: py.Name) -> bool:
 def _is_seen_by_name(function: py.FunctionDef, name: str) -> bool:
     """Whether an inner scope uses it, or something other than an assignment binds it."""
     for part in py.walk(*function.body):
-        if isinstance(part, py.FunctionDef | py.Lambda | py.OtherStmt | py.Global | py.Nonlocal):
+        if isinstance(part, py.FunctionDef | py.Lambda | py.ClassDef | py.OtherStmt):
+            return True
+        if isinstance(part, py.Global | py.Nonlocal):
             return True
         if isinstance(part, py.Alias) and name in bound_names(part):
             return True

@@ -12,6 +12,7 @@ import numpy as np
 
 from ndport.runtime.python.calling import return_values
 from ndport.runtime.python.calling.argument_layout import ArgumentLayout
+from ndport.runtime.python.calling.lent_objects import maker
 from ndport.runtime.python.calling.plans.sizes import SizeSteps
 from ndport.runtime.python.calling.plans.tables import NO_INDEX, NULL, Row, Tables
 from ndport.translator import result_forms as forms
@@ -37,8 +38,8 @@ class ResultRows:
         self._tables, self._layout, self._sizes = tables, layout, sizes
         self._tuple_types = tuple_types
         self._outputs = {each.name: index for index, each in enumerate(layout.outputs)}
-        arrays = forms.Fresh | forms.Window | forms.Given
-        uses = Counter(each for each in forms.all_forms(returns) if isinstance(each, arrays))
+        objects = forms.Fresh | forms.Window | forms.Given | forms.Made
+        uses = Counter(each for each in forms.all_forms(returns) if isinstance(each, objects))
         self._fresh = {each.output: each for each in uses if isinstance(each, forms.Fresh)}
         self.memos = {form: n for n, form in enumerate(each for each in uses if uses[each] > 1)}
         self.outputs = list(map(self._output, layout.outputs))
@@ -70,7 +71,11 @@ class ResultRows:
             case forms.Container(kind, keys, items):
                 container = {"tuple": _TUPLE, "list": _LIST, "dict": _KEYED}[kind]
                 return self._row(container, value=keys, items=map(self._form, items))
-        how, index, value, _, *parts = self._array(form)
+        if isinstance(form, forms.Made):
+            row = self._apply(maker(form, self._tuple_types), *form.items)
+        else:
+            row = self._array(form)
+        how, index, value, _, *parts = row
         return how, index, value, self.memos.get(form, NO_INDEX), *parts
 
     def _array(self, form: forms.Given | forms.Fresh | forms.Window) -> Row:

@@ -1,0 +1,113 @@
+"""Lends the caller's objects, lists and dicts to a kernel, and gives them their new contents."""
+
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
+
+from ndport.runtime.python.live.call import LiveKernel
+from ndport.runtime.python.live.objects import Mentions, set_attributes
+from ndport.runtime.python.live.opening import Opener, Tail, holds_object
+from ndport.runtime.python.live.patterns import containers_in
+from ndport.translator import result_forms as forms
+from ndport.translator.diagnostics import Refusal
+
+_current: ContextVar[tuple[Opener, set[int]]] = ContextVar("lent")
+
+
+class _StartAgain(Exception):
+    """The call's objects were opened before enough was known of the code."""
+
+
+class Lending:
+    """What one function has shown that it needs of the objects that it is passed."""
+
+    def __init__(self) -> None:
+        self.is_on = False  # some call has had objects, or has changed a list or dict
+        self.mentions: Mentions = frozenset()
+        self._globals: set[int] = set()  # the ids of what the code also reaches without a call
+        self._compares = False  # it has an `is`, which would not recognise those
+
+    def call(self, action: Callable[[dict[str, Any]], Any], arguments: dict[str, Any]) -> Any:
+        """Lists and dicts are lent only if they must be, since that makes a call cost more."""
+        if not (self.is_on or any(map(holds_object, arguments.values()))):
+            try:
+                return action(arguments)
+            except Refusal:
+                if not any(type(x) in (list, dict) for x in containers_in(arguments.values())):
+                    raise
+        self.is_on = True
+        while True:
+            opener = Opener(self.mentions)
+            opened = {name: opener.open(value, name) for name, value in arguments.items()}
+            token = _current.set((opener, self._globals))
+            try:
+                for label in opener.originals if self._compares else ():
+                    _require_not_global(label, "uses `is`")
+                return action(opened)
+            except _StartAgain:
+                continue
+            finally:
+                _current.reset(token)
+
+    def learn(self, live: LiveKernel) -> None:
+        """From a new specialisation's source, before it is translated."""
+        watches = live.watches
+        variables = (*watches.items, *watches.attributes)
+        self._globals.update(id(x) for owner, _, value in variables for x in (owner, value))
+        self._globals.update(id(container) for container, _ in watches.contents)
+        self._globals.update(
+            id(x) for each in live.lifted.values() for x in (each.owner, each.read())
+        )
+        if self.is_on:
+            compares = self._compares or live.constants is not None
+            known = _current.get()[0].mentions, self._compares
+            self.mentions, self._compares = self.mentions | live.mentions, compares
+            if known != (self.mentions, compares):
+                raise _StartAgain
+
+
+def _require_not_global(label: str, deed: str) -> None:
+    if id(_original(label)) in _current.get()[1]:
+        raise TypeError(f"`{label}` is both passed and read as a global, and the function {deed}")
+
+
+def maker(form: forms.Made, classes: Mapping[Any, Any]) -> Callable[..., Any]:
+    """It takes the values of the form's items."""
+    if form.how == "outcome":
+        return partial(_give_back, form.keys)
+    first, *names = form.keys
+    if form.how == "lent":
+        return lambda: _original(first)
+    if form.how == "enum member":
+        return lambda: classes[first][names[0]]
+    return partial(_new_object if form.how == "object" else _new_tuple, classes[first], names)
+
+
+def _original(label: str) -> Any:
+    found = _current.get()[0].originals[label]
+    return found.whole if type(found) is Tail else found
+
+
+def _new_object(kind: type, names: list[str], *values: Any) -> Any:
+    made = kind.__new__(kind)  # type: ignore[call-overload]
+    set_attributes(made, dict(zip(names, values, strict=True)))
+    return made
+
+
+def _new_tuple(kind: type, _: list[str], *values: Any) -> Any:
+    return kind(*values)
+
+
+def _give_back(labels: tuple[str, ...], *values: Any) -> Any:
+    for label, new in zip(labels, values, strict=False):
+        _require_not_global(label, "changes it")
+        if type(original := _current.get()[0].originals[label]) is Tail:
+            original.whole.extend(new)
+        elif type(original) is list:
+            original[:] = new
+        elif type(original) is dict:
+            original.update(new)
+        else:
+            set_attributes(original, new)
+    return values[-1]

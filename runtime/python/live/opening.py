@@ -1,0 +1,105 @@
+"""Puts plain containers in the place of a call's objects, so that patterns can describe them."""
+
+from operator import is_
+from types import MethodType
+from typing import Any, NamedTuple
+
+from ndport.runtime.python.live.literals import is_named_tuple
+from ndport.runtime.python.live.objects import (
+    APPENDED,
+    CALLED,
+    EVERY,
+    Mentions,
+    attributes_of,
+    declared_fields,
+    is_object,
+    is_read,
+)
+from ndport.translator.result_forms import PARTIAL
+
+
+class Opened(NamedTuple):
+    """An object, a list or a dict that the kernel may change."""
+
+    label: str  # its path from a parameter
+    kind: type
+    contents: dict[Any, Any] | list[Any]
+
+
+class Again(NamedTuple):
+    """The same object as an earlier one."""
+
+    label: str
+
+
+class Bound(NamedTuple):
+    """A bound method."""
+
+    function: Any
+    owner: Any
+
+
+class Tail(NamedTuple):
+    """A list to which the code only appends. The kernel gets an empty one, whatever its length."""
+
+    whole: list[Any]
+
+
+class Opener:
+    """Serves one call."""
+
+    def __init__(self, mentions: Mentions) -> None:
+        self.mentions = mentions
+        self.originals: dict[str, Any] = {}  # by label
+        self._labels: dict[int, str] = {}
+        self._unfinished: set[int] = set()
+
+    def open(self, value: Any, label: str) -> Any:
+        """Raises `TypeError` for an object that holds itself."""
+        kind = type(value)
+        if kind is list or kind is dict or is_object(value):
+            return self._lend(value, label, value)
+        if kind is MethodType and is_object(value.__self__):
+            return Bound(value.__func__, self.open(value.__self__, label))
+        if kind is tuple or (isinstance(value, tuple) and is_named_tuple(kind)):
+            items = [self.open(item, f"{label}[{at}]") for at, item in enumerate(value)]
+            return value if all(map(is_, items, value)) else tuple.__new__(kind, items)
+        return value
+
+    def _lend(self, value: Any, label: str, original: Any) -> Opened | Again:
+        if earlier := self._labels.get(id(value)):
+            if id(value) in self._unfinished:
+                raise TypeError(f"`{label}` is `{earlier}` again; objects must not form a cycle")
+            if type(self.originals[earlier]) is not type(original):
+                raise TypeError(f"`{label}` grows, and is also `{earlier}`; pass two lists")
+            return Again(earlier)
+        self._labels[id(value)], self.originals[label] = label, original
+        self._unfinished.add(id(value))
+        contents = [] if type(original) is Tail else self._contents(value, label)
+        self._unfinished.remove(id(value))
+        return Opened(label, type(value), contents)
+
+    def _contents(self, value: Any, label: str) -> dict[Any, Any] | list[Any]:
+        if type(value) is list:
+            return [self.open(item, f"{label}[{at}]") for at, item in enumerate(value)]
+        if type(value) is dict:
+            return {key: self.open(item, f"{label}[{key!r}]") for key, item in value.items()}
+        fields: dict[str, Any] = {}
+        declared = declared_fields(type(value))
+        for name, item in attributes_of(value).items():
+            is_needed, grows = is_read(name, self.mentions), APPENDED.format(name) in self.mentions
+            is_copied = name in declared and CALLED.format(EVERY) in self.mentions  # by `replace`
+            if grows and type(item) is list and not (is_needed or is_copied):
+                fields[name] = self._lend(item, f"{label}.{name}", Tail(item))
+            elif is_needed or grows or name in declared:
+                fields[name] = self.open(item, f"{label}.{name}")
+            else:
+                fields[PARTIAL] = True
+        return fields
+
+
+def holds_object(value: Any) -> bool:
+    if isinstance(value, tuple | list | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return any(holds_object(item) for item in items if item is not value)
+    return is_object(value.__self__ if type(value) is MethodType else value)

@@ -1,0 +1,1 @@
+"""The user's classes and their objects, which exist only at translation time."""
