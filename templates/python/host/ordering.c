@@ -23,14 +23,24 @@ static int find_sorts(void) {
     }
 FOR_REAL_TYPES(SORT)
 
-/* Partitions each row in place. NumPy offers this only on array objects, which need the GIL. */
-static int partition(int type, void *keys, npy_intp rows, npy_intp length, npy_intp kth) {
+/* Partitions each row in place or, given `order`, fills that with the indices that would.
+ * NumPy offers this only on array objects, which need the GIL.
+ */
+static int partition(int type, void *keys, int64_t *order, npy_intp rows, npy_intp length, npy_intp kth) {
     const PyGILState_STATE state = PyGILState_Ensure();
     npy_intp shape[] = {rows, length};
-    PyObject *matrix = PyArray_SimpleNewFromData(2, shape, type, keys);
-    PyObject *place = matrix ? PyArray_SimpleNewFromData(0, NULL, NPY_INTP, &kth) : NULL;
-    const int done = place && PyArray_Partition((PyArrayObject *)matrix, (PyArrayObject *)place, 1,
-                                                NPY_INTROSELECT) == 0;
+    PyArrayObject *matrix = (PyArrayObject *)PyArray_SimpleNewFromData(2, shape, type, keys);
+    PyArrayObject *place = matrix ? (PyArrayObject *)PyArray_SimpleNewFromData(0, NULL, NPY_INTP, &kth) : NULL;
+    int done = 0;
+    if (place && order) {
+        PyArrayObject *indices = (PyArrayObject *)PyArray_ArgPartition(matrix, place, 1, NPY_INTROSELECT);
+        PyArrayObject *target = indices ? (PyArrayObject *)PyArray_SimpleNewFromData(2, shape, NPY_INT64, order) : NULL;
+        done = target && PyArray_CopyInto(target, indices) == 0;
+        Py_XDECREF(target);
+        Py_XDECREF(indices);
+    } else if (place) {
+        done = PyArray_Partition(matrix, place, 1, NPY_INTROSELECT) == 0;
+    }
     if (!done) PyErr_Clear();
     Py_XDECREF(place);
     Py_XDECREF(matrix);
@@ -38,9 +48,13 @@ static int partition(int type, void *keys, npy_intp rows, npy_intp length, npy_i
     return done;
 }
 
-#define PARTITION(suffix, type)                                                              \
-    void numpy_partition_##suffix##_(void *keys, const int64_t *rows, const int64_t *length, \
-                                     const int64_t *kth, int64_t *done) {                    \
-        *done = partition(type, keys, *rows, *length, *kth);                                 \
+#define PARTITION(suffix, type)                                                                     \
+    void numpy_partition_##suffix##_(void *keys, const int64_t *rows, const int64_t *length,        \
+                                     const int64_t *kth, int64_t *done) {                           \
+        *done = partition(type, keys, NULL, *rows, *length, *kth);                                  \
+    }                                                                                               \
+    void numpy_argpartition_##suffix##_(void *keys, int64_t *order, const int64_t *rows,            \
+                                        const int64_t *length, const int64_t *kth, int64_t *done) { \
+        *done = partition(type, keys, order, *rows, *length, *kth);                                 \
     }
 FOR_REAL_TYPES(PARTITION)

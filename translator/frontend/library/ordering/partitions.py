@@ -73,14 +73,22 @@ def _partition_rows(rows: Array, place: int, gives_indices: bool, result: Array)
             sort_rows(result)
     elif wanted * _NEAR_END <= length:
         partition_near_end(rows, wanted, wanted <= place, gives_indices, result)
-    elif has_host() and not gives_indices:
-        result[...] = rows
-        is_done = np.zeros(1, np.int64)
-        host("partition", result, len(rows), length, place, is_done, takes_gil=True)
-        require(is_done[0] != 0, "MemoryError", "there is no memory to partition an array")
+    elif has_host() and rows.dtype.itemsize > (2 if gives_indices else 1):  # NumPy's vector code
+        _borrow(rows, place, gives_indices, result)
     else:
         pivots, _ = ranked_values(rows, np.full((len(rows), 1), place), False)
         split_rows(rows, pivots, gives_indices, result)
+
+
+def _borrow(rows: Array, place: int, gives_indices: bool, result: Array) -> None:
+    is_done = np.zeros(1, np.int64)
+    if gives_indices:
+        read_only = np.broadcast_to(np.ascontiguousarray(rows), rows.shape)
+        host("argpartition", read_only, result, *rows.shape, place, is_done, takes_gil=True)
+    else:
+        result[...] = rows
+        host("partition", result, *rows.shape, place, is_done, takes_gil=True)
+    require(is_done[0] != 0, "MemoryError", "there is no memory to partition an array")
 
 
 def _item(lane: Array, i: int, gives_indices: bool) -> Array:
@@ -96,13 +104,16 @@ def split_rows(rows: Array, pivots: Array, gives_indices: bool, result: Array) -
             pivot = np.fmin(pivot, np.inf)
         front, back, tied = 0, length - 1, 0
         for i in range(length):
-            # Both ends get the item and at most one keeps it, which needs no branch.
             x, item = lane[i], _item(lane, i, gives_indices)
-            result[row, front], result[row, back], ties[tied] = item, item, item
-            is_before, is_after = int(x < pivot), 1 - int(x <= pivot)
-            front += is_before
-            back -= is_after
-            tied += 1 - is_before - is_after
+            if x == pivot:
+                ties[tied] = item
+                tied += 1
+            else:
+                # Arithmetic rather than a branch, which would be mispredicted half the time.
+                is_before = named(int(x < pivot))
+                result[row, back + (-is_before & (front - back))] = item
+                front += is_before
+                back += is_before - 1
         for i in range(tied):
             result[row, front + i] = ties[i]
 
