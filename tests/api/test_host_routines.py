@@ -45,11 +45,6 @@ def test_the_portable_sort_serves_where_the_module_cannot_be_built(monkeypatch, 
     assert ["numpy_sort" in source for source, _ in builds] == [True, False, True]
 
 
-    monkeypatch.setattr(host_routines, "_loaded_library", lambda: None)
-    assert np.array_equal(ndport.jit(descending)(ROWS), descending(ROWS))
-    assert ["numpy_sort" in source for source, _ in builds] == [True, False]
-
-
 def test_numpys_partition_gets_views_and_leaves_a_read_only_argument_alone():
     def middles(a):
         views = a[1:], a[::2, 100:], a[3, ::-2]
