@@ -398,3 +398,15 @@ def test_a_result_is_not_stored_over_the_argument_that_the_presets_return():
     assert_matches(source, also=[{"a": np.ones(4), "step": -1}], a=a, step=1)
     with pytest.raises(AssertionError, match="is not `a`"):
         assert_matches(source, also=[{"step": -1}], a=a, step=1)
+
+
+def test_a_shifted_sum_fits_although_its_shifted_terms_are_vast():
+    source = """
+        def kernel(out, k, n, count):
+            out[0] = (n * k - n) << 63
+            out[1] = (n * k - n - 1) << count
+        """
+    inputs = {"out": np.ones(2, np.int64), "n": 1 - 2**63, "count": 63}
+    assert_matches(source, k=1, **inputs)
+    assert_fails(source, "outgrows 64 bits", k=2, **inputs)
+    assert_fails(source, "outgrows 64 bits", **inputs | {"k": 1, "count": 64})

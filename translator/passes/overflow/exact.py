@@ -5,9 +5,12 @@ which is exact if the true result fits, whatever its terms do. Whether it fits s
 an estimate of it lies near the wrapped result, or else 2**64 away.
 """
 
+import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from operator import and_
 from typing import NamedTuple
 
 from ndport.translator.ir import ops, sizes
@@ -189,7 +192,12 @@ class Speller:
             case _:
                 fits = _is_near(_sum(rough, FLOAT), wrapped)
                 is_vast = powers or self.magnitudes.of(value).limit > _LARGEST_ESTIMATE
-                if len(terms) > 1 and is_vast:
+                if len(terms) > 1 and is_vast and (shift := _shift_of(value)):
+                    (common, factor), unshifted = shift
+                    low, low_fits = replace(self, may_limit=False).exact(unshifted)
+                    estimate = _term((low, *(estimates[atom] for atom in common)), factor, FLOAT)
+                    fits = ops.all_of(low_fits, _is_near(estimate, wrapped))
+                elif len(terms) > 1 and is_vast:
                     spread = (ops.op("abs", _term(*term, FLOAT)) for term in rough)
                     total = reduce(partial(ops.op, "add"), spread)
                     fits = ops.all_of(fits, ops.op("lt", total, Const(_LARGEST_ESTIMATE, FLOAT)))
@@ -387,6 +395,17 @@ def _is_power(value: Expr) -> bool:
 
 def _is_power_of_two(value: Expr) -> bool:
     return _is_power(value) and sizes.literal(operands(value)[0]) == 2
+
+
+def _shift_of(value: Size) -> tuple[tuple[Monomial, int], Expr] | None:
+    """A term that all terms share, as after `<<`, and what is left. That must fit by itself."""
+    factor = math.gcd(*(k for _, k in value.terms))
+    counts = (Counter(filter(_is_power_of_two, part)) for part, _ in value.terms)
+    common = reduce(and_, counts)
+    if factor == 1 and not common:
+        return None
+    rest = (sizes.mul(k // factor, *(Counter(part) - common).elements()) for part, k in value.terms)
+    return (tuple(common.elements()), factor), sizes.add(*rest)
 
 
 def _sum(terms: Sequence[tuple[Monomial, int]], dtype: DType) -> Expr:
