@@ -167,6 +167,12 @@ def test_special_functions(dtype):
     assert_expressions([*calls, "scipy.special.xlogy(x, x)", "scipy.special.xlog1py(x, 2)"], x=x)
 
 
+def test_special_functions_of_narrow_integers_have_the_installed_scipys_dtype():
+    calls = ["erf(n)", "expit(n > 0)", "xlogy(n, n)", "xlogy(x, n)", "xlogy(2.0, x)"]
+    inputs = {"n": np.int16([0, 1, 5]), "x": np.float32([0.5, 1, 2])}
+    assert_expressions([f"scipy.special.{call}" for call in calls], **inputs)
+
+
 def test_vectorize():
     assert_expressions(
         """

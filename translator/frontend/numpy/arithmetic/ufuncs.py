@@ -91,13 +91,27 @@ def resolve(
 def _resolve_special(
     name: str, types: Sequence[OperandType], dtype: DType | None, out: DType | None, casting: str
 ) -> tuple[DType, ...]:
-    if dtype is None:
-        single = all(isinstance(t, np.dtype) and t == np.float32 for t in types)
-        dtype = np.dtype(np.float32) if single else FLOAT
-    if dtype.kind != "f" or any((t[0] if isinstance(t, tuple) else t.kind) == "c" for t in types):
+    is_complex = any((t[0] if isinstance(t, tuple) else t.kind) == "c" for t in types)
+    if is_complex or (dtype is not None and dtype.kind != "f"):
         raise unsupported(f"scipy.special.{name} of other than real numbers", "pass real numbers")
+    if dtype is None:
+        dtype = _special_dtype(name, types)
     require_castable(name, dtype, out, casting)
     return (dtype,) * (len(types) + 1)
+
+
+def _special_dtype(name: str, types: Sequence[OperandType]) -> DType:
+    dtypes = [each for each in types if not isinstance(each, tuple)]
+    if not dtypes or not all(np.can_cast(each, np.float32) for each in dtypes):
+        return FLOAT
+    if dtypes == [np.float32] * len(types):
+        return dtypes[0]
+    # Its versions differ on narrow integers and on Python's numbers. The import is slow.
+    import scipy.special
+
+    samples = (_PYTHON_TYPES[t[0]](1) if isinstance(t, tuple) else np.ones(1, t) for t in types)
+    dtype: DType = getattr(scipy.special, name)(*samples).dtype
+    return dtype
 
 
 def require_castable(name: str, result: DType, out: DType | None, casting: Any) -> None:
