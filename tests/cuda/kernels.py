@@ -35,6 +35,12 @@ PLAIN = {
             v1[0], v1[1], v1[2] = np.abs(a).sum(), (-a).sum(), (a // -1).sum()
             x1[:] = (a * -1 >> 1) + (a.astype(np.uint16) * 65535 - 7) // 3
     """,
+    "lengths": """
+        def lengths(x, x1, x2):
+            greatest = np.where(x < 0, -1.7976931348623157e308, x)
+            x1[:] = np.hypot(greatest, x) / np.abs(greatest)
+            x2[:] = np.abs(x + 1j * greatest) / np.abs(greatest)
+    """,
     "collisions": """
         def collisions(x, a, v1, v2, v3, q1):
             m = v1.shape[0]

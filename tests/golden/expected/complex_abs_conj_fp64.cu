@@ -27,6 +27,19 @@ __host__ __device__ inline cuda::std::complex<double> cmul_c128(cuda::std::compl
                                       fma(a.real(), b.imag(), a.imag() * b.real()));
 }
 
+// The card's hypot may round up to infinity, even for the greatest number and 1.
+__host__ __device__ inline double finite_hypot_f64(double x, double y) {
+    const double length = hypot(x, y);
+    if (!isinf(length) || isinf(x) || isinf(y)) return length;
+    const double major = fmax(fabs(x), fabs(y));
+    const double ratio = fmin(fabs(x), fabs(y)) / major;
+    return sqrt(fma(ratio, ratio, 1.0)) * major;
+}
+
+__host__ __device__ inline double cabs_c128(cuda::std::complex<double> z) {
+    return finite_hypot_f64(z.real(), z.imag());
+}
+
 struct add_c128_op {
     __host__ __device__ cuda::std::complex<double> operator()(cuda::std::complex<double> a,
         cuda::std::complex<double> b) const {
@@ -196,7 +209,7 @@ void complex_abs_conj_line_9(cuda::std::complex<double> *__restrict__ back,
     cuda::std::complex<double> t = cuda::std::complex<double>(0.0, 0.0);
     cuda::std::complex<double> t2 = cuda::std::complex<double>(0.0, 0.0);
     for (int64_t i = thread_x(); i < N; i += threads_x()) {
-        size[i] = cuda::std::abs(cmul_c128(z[i], cuda::std::complex<double>(1e+200, 0.0)));
+        size[i] = cabs_c128(cmul_c128(z[i], cuda::std::complex<double>(1e+200, 0.0)));
         const cuda::std::complex<double> t3 = cuda::std::conj(z[i]);
         back[i] = cmul_c128(t3, cuda::std::complex<double>(0.0, 1.0))
             + cuda::std::complex<double>(cuda::std::imag(w[i]), 0.0);

@@ -17,6 +17,7 @@ from ndport.translator.targets.common.support import Support, suffix
 from ndport.translator.targets.common.survey import Survey
 
 RUNTIME = "cuda/support.cu.j2"
+_OWN = ("cmul", "finite_hypot", "cabs")
 _MAY_NEGATE = ("narrow", "add", "sub", "mul", "neg", "abs", "floordiv")
 _BLAS_LETTERS = {"float32": "S", "float64": "D", "complex64": "C", "complex128": "Z"}
 _BLAS_TYPES = {"complex64": "cuComplex", "complex128": "cuDoubleComplex"}
@@ -32,7 +33,7 @@ def _is_short(dtype: DType) -> bool:
 
 
 class _Arithmetic(Support):
-    """The routines of C, but for 16-bit arithmetic and the complex product.
+    """The routines of C, but for 16-bit arithmetic, `hypot` and the complex product.
 
     C's product asks about the processor.
     """
@@ -43,7 +44,7 @@ class _Arithmetic(Support):
         self._own.texts = self.texts
 
     def use(self, section: str, dtype: DType | str | None = None) -> str:
-        is_own = section == "cmul" or (section in _MAY_NEGATE and _is_short(np.dtype(dtype)))
+        is_own = section in _OWN or (section in _MAY_NEGATE and _is_short(np.dtype(dtype)))
         return self._own.use(section, dtype) if is_own else super().use(section, dtype)
 
 
@@ -117,6 +118,10 @@ class CudaExpressions(CppExpressions):
         return self.sum(self.arranger.offset(element)).text
 
     def operation(self, value: Op) -> Code:
+        if value.name == "hypot":
+            return self.call(self.support.use("finite_hypot", value.dtype), *value.args)
+        if value.name == "abs" and value.args[0].dtype.kind == "c":
+            return self.call(self.support.use("cabs", value.args[0].dtype), *value.args)
         if value.args:
             return super().operation(value)
         if value.name == POINTS:
