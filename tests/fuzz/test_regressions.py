@@ -410,3 +410,13 @@ def test_a_shifted_sum_fits_although_its_shifted_terms_are_vast():
     assert_matches(source, k=1, **inputs)
     assert_fails(source, "outgrows 64 bits", k=2, **inputs)
     assert_fails(source, "outgrows 64 bits", **inputs | {"k": 1, "count": 64})
+
+
+def test_a_level_is_tested_before_an_empty_array():
+    source = "def kernel(a, level):\n    return np.quantile(a, level)"
+    with kernel_signature(source, a=np.ones(3), level=0.5, shapes={"a": "(N,)"}, N=3) as signature:
+        program, _ = evaluate_kernel(signature, PLAIN)
+    program = legalise(run_passes(pipeline.NATIVE, program, PLAIN))
+    outputs = {each.name: np.ones(1) for each in program.signature.arguments if each.output}
+    failure = Interpreter(program).run({"a": np.ones(0), "N": 0, "level": -1.5} | outputs)
+    assert failure.exception == "ValueError"

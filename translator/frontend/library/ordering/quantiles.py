@@ -15,6 +15,7 @@ from ndport.translator.frontend.library.intrinsics import (
 from ndport.translator.frontend.library.lanes import are_last, as_rows, deliver
 from ndport.translator.frontend.library.ordering.selection import ranked_values
 
+_OUT_OF_RANGE = "quantiles must be from 0 to 1"
 _ROUNDINGS = {"linear": np.floor, "lower": np.floor, "higher": np.ceil, "nearest": np.rint}
 
 
@@ -76,11 +77,15 @@ def _quantile(
     if method not in _ROUNDINGS:
         refuse("this `method` of quantile", "use 'linear', 'lower', 'higher' or 'nearest'")
     a = np.asarray(a)
+    is_tested = np.isscalar(q) and numpy_from("2.4.0")
+    if is_tested:  # as a number, or the test for an empty array would move ahead of it
+        require((q >= 0) & (q <= 1), "ValueError", _OUT_OF_RANGE)
     # A Python number takes the data's precision, though since NumPy 2.4 not for finding its rank.
     given, q = np.asarray(q), np.asarray(q, _float_type(a) if type(q) in (int, float) else None)
     levels = given if numpy_from("2.4.0") else q
     levels = levels if levels.dtype.kind == "f" else levels.astype(np.float64)
-    require(np.all((levels >= 0) & (levels <= 1)), "ValueError", "quantiles must be from 0 to 1")
+    if not is_tested:
+        require(np.all((levels >= 0) & (levels <= 1)), "ValueError", _OUT_OF_RANGE)
     axes = static_axes(axis, a.ndim)
     rows, outer, is_copy = _rows(a, axes)
     # NumPy gives the mean of nothing, which has no axis for the levels.
