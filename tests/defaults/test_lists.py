@@ -57,6 +57,25 @@ def test_items_keep_their_types_when_sorted_or_joined():
     assert_like_python(arrange, [(SOME,), (NONE,)])
 
 
+def test_the_items_of_inner_lists_keep_their_types():
+    def tabulate(x):
+        table = [[0.0] * len(x) for _ in x]
+        for i in range(len(x)):
+            if x[i] > 0:
+                table[i][i] = x[i]
+        pairs = [(value, 0.5) for value in x], [[np.float32(value), 0.5] for value in x]
+        return table, SINGLE * table[0][0], table[1:], pairs
+
+    def convert(x):
+        rows = [[1, value] for value in x]
+        for row in rows:
+            row[1] = 2
+        return np.array(rows), np.array([[max(value, 0) for value in x] for _ in x])
+
+    for function in (tabulate, convert):
+        assert_like_python(function, [(SOME,), (NONE,)])
+
+
 def clipped(items, x, n):
     if n == 0:
         return [max(value, 1.0) for value in items]
@@ -117,8 +136,11 @@ def beside_a_number(x):
     return sum(picked)
 
 
-def nested(x):
-    return [[value, 0.5] for value in x]
+def tables(x):
+    found = []
+    for _ in x:
+        found.append(np.array([[max(value, 0) for value in x] for _ in x]))
+    return found[0].sum() + 0.0
 
 
 @pytest.mark.parametrize(
@@ -127,7 +149,7 @@ def nested(x):
         (repeated, "memory of its own"),
         (levels, "an empty list keeps"),
         (beside_a_number, "0-D array"),
-        (nested, "several types"),
+        (tables, "several types"),
     ],
 )
 def test_what_cannot_be_kept_draws_a_warning(function, text):

@@ -67,8 +67,8 @@ class _Rebuilder:
                 return value
             case forms.Given(name):
                 return self.arrays[name]
-            case forms.Listed(rows, types=types, tags=forms.Fresh() as tags):
-                return tagged_list(types, self.value(rows), self.value(tags))
+            case forms.Listed(rows, _, nesting, types, forms.Fresh() as tags):
+                return tagged_list(types, ("list", *nesting), self.value(rows), self.value(tags))
             case forms.Listed(rows, weak, nesting):
                 return listed(weak, ("list", *nesting), self.value(rows))
             case forms.Container(kind, keys, items):
@@ -142,8 +142,15 @@ def as_type(kind: tuple[Any, bool], number: Any) -> Any:
     return number.item() if weak else number
 
 
-def tagged_list(types: Sequence[tuple[Any, bool]], numbers: Any, tags: Any) -> list[Any]:
-    return [as_type(types[tag], number) for number, tag in zip(numbers, tags, strict=True)]
+def tagged_list(
+    types: Sequence[tuple[Any, bool]], nesting: tuple[str, ...], rows: Any, tags: Any
+) -> Any:
+    pairs = zip(rows, tags, strict=True)
+    if len(nesting) > 1:
+        items = [tagged_list(types, nesting[1:], *pair) for pair in pairs]
+    else:
+        items = [as_type(types[tag], number) for number, tag in pairs]
+    return items if nesting[0] == "list" else tuple(items)
 
 
 def listed(weak: bool, nesting: tuple[str, ...], rows: Any) -> Any:

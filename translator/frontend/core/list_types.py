@@ -8,16 +8,20 @@ from ndport.translator.ir.expressions import Buffer, DType
 
 @dataclass
 class ListTypes:
-    """`python/item_types.py` owns the first three, which tell the Python type of each item."""
+    """`python/item_types.py` owns the first five, which tell the Python type of each item."""
 
     # For the whole kernel: the types that lists of each dtype hold, if they hold several,
     mixed: dict[DType, tuple[NumberType, ...]] = field(default_factory=dict)
     # and the dtypes whose lists cannot keep a tag for each item.
     untagged: set[DType] = field(default_factory=set)
     tags: dict[Buffer, Buffer] = field(default_factory=dict)  # for the buffer of a list's items
+    # The buffers in which every row has a number of their own dtype, so that NumPy's is that too,
+    settled: set[Buffer] = field(default_factory=set)
+    # and for the whole kernel, the dtypes in whose lists a store may replace that number.
+    unsettled: set[DType] = field(default_factory=set)
     # The arrays that stand for a list in the current call, and whether it holds Python's numbers.
     converted: dict[Buffer, bool] = field(default_factory=dict)
     streamed: list[ListStorage] = field(default_factory=list)  # each time that one was iterated
 
     def for_procedure(self) -> "ListTypes":
-        return ListTypes(self.mixed, self.untagged)
+        return ListTypes(self.mixed, self.untagged, unsettled=self.unsettled)

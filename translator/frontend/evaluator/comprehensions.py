@@ -10,7 +10,7 @@ from ndport.translator.frontend.core.builder import Hole
 from ndport.translator.frontend.core.frames import Frame, Function
 from ndport.translator.frontend.core.liveness import bound_names
 from ndport.translator.frontend.core.problems import NeedCases, NeedMemory, NeedStatic, unsupported
-from ndport.translator.frontend.core.values import AXES, External, List, Scalar, Value, is_number
+from ndport.translator.frontend.core.values import AXES, External, List, Scalar, Value
 from ndport.translator.frontend.evaluator import protocols
 from ndport.translator.frontend.evaluator.calls import call
 from ndport.translator.frontend.flow.cases import resolve, unit
@@ -142,11 +142,10 @@ def _as_array(ev: State, node: py.Comprehension, stream: iteration.Stream) -> Va
             raise NeedStatic("the shapes of these arrays differ", "pad them to one shape")
         with ev.scope(ahead.body, outer):
             rows = ev.empty((stream.length, *row.shape), row.dtype)
-            if is_number(item):
+            if stored_lists.has_types(ev, item, row.dtype):
                 item_types.allocate_tags(ev, rows.buffer)
-        if tags := item_types.tags_of(ev, rows):
-            ev.store(tags, [position], item_types.tag(ev, item, rows.dtype))
         target = rows.remap(row.shape, (position, *AXES[: row.ndim]))
+        stored_lists.store_types(ev, target, item)
         with ev.arranging(rows.buffer):
             ev.fill(target, row.read)
         ev.stands_for(target, row)

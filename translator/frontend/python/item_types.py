@@ -1,8 +1,8 @@
 """The types of the numbers in a list of run-time length, such as `[0.0] * n` after stores.
 
 All items are kept in one dtype. If the kernel's lists of that dtype hold several types, each list
-has a second array of tags, indexed alike, which is dead code unless a type shows. A list inside
-another has none, and can only say which types are possible.
+has a second array of tags, indexed alike, which is dead code unless a type shows. A list that has
+none can only say which types are possible.
 """
 
 from collections.abc import Iterable, Sequence
@@ -131,7 +131,7 @@ def array_dtypes(b: Builder, items: View) -> dict[DType, Expr]:
     """The dtypes that NumPy may give the list, each with its condition. Empty if just one."""
     kinds, tags = b.lists.mixed.get(items.dtype, ()), tags_of(b, items)
     dtypes = list(dict.fromkeys((items.dtype, *(kind.dtype for kind in kinds))))
-    if tags is None or len(dtypes) == 1:
+    if tags is None or len(dtypes) == 1 or items.buffer in b.lists.settled:
         return {}
 
     def has(dtype: DType) -> Expr:

@@ -5,9 +5,11 @@ One that grows or shrinks has a `ListStorage`, and each read of it gives its row
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.forms import Number, Summariser, same
-from ndport.translator.frontend.core.problems import NeedMemory, Problem, unsupported
+from ndport.translator.frontend.core.problems import NeedMemory, Problem, StartOver, unsupported
 from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import (
     AXES,
@@ -24,11 +26,12 @@ from ndport.translator.frontend.core.values import (
     is_weak,
     scalar,
     size_of,
+    types_of,
 )
 from ndport.translator.frontend.python import item_types
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import Buffer, Expr, Var
+from ndport.translator.ir.expressions import Buffer, DType, Expr, Var
 from ndport.translator.ir.facts import compare
 
 ARRAY_LIST = "array list"
@@ -59,7 +62,7 @@ def nesting_of(b: Builder, item: Value) -> tuple[Nesting, bool]:
         return () if is_plain else (WITHOUT_AXES,), is_weak(item)
     kind = "tuple" if isinstance(item, tuple) else "list" if isinstance(item, List) else ""
     if kind and item and all(map(is_number, item)) and (form := _common_number(b, item)):
-        item_types.note(b, item, form.dtype, form.weak)
+        item_types.note(b, item, _row_dtype(item), form.weak)
         is_exact = kind == "list" or all(dtype_of(each) == form.dtype for each in item)
         return (kind if is_exact else _MIXED,), form.weak
     if (
@@ -69,6 +72,43 @@ def nesting_of(b: Builder, item: Value) -> tuple[Nesting, bool]:
     ):
         return (kind,), False
     return (_MIXED,), False
+
+
+def _row_dtype(numbers: Sequence[Value]) -> DType:
+    return np.result_type(*map(dtype_of, numbers))
+
+
+def has_types(b: Builder, item: Value, dtype: DType) -> bool:
+    """Whether a list that keeps its numbers as `dtype` can tag those of this item."""
+    if is_number(item) or dtype not in b.lists.mixed:
+        return is_number(item)
+    if is_array_list(item):
+        is_known = item.values[0].dtype == dtype and item_types.tags_of(b, item.values[0])
+    else:
+        is_flat = isinstance(item, tuple | List) and item and all(map(is_number, item))
+        is_known = is_flat and _common_number(b, item) and _row_dtype(item) == dtype
+    return bool(is_known) and b.keeps("item types")
+
+
+def store_types(b: Builder, row: View, item: Value) -> None:
+    tags, dtype = item_types.tags_of(b, row), row.dtype
+    if tags is None:
+        return
+    if is_array_list(item):
+        given = item_types.tags_of(b, item.values[0])
+        assert given
+        b.fill(tags, given.read)
+    elif is_number(item):
+        b.store(tags, [], item_types.tag(b, item, dtype))
+    else:
+        for position, number in enumerate(item):
+            b.store(tags, [sizes.size(position)], item_types.tag(b, number, dtype))
+        if dtype not in b.lists.unsettled and any(_is_always(each, dtype) for each in item):
+            b.lists.settled.add(row.buffer)
+
+
+def _is_always(number: Value, dtype: DType) -> bool:
+    return all(kind.dtype == dtype for kind in types_of(number))
 
 
 def as_item(b: Builder, row: Value, weak: bool, nesting: Nesting, tag: Value = None) -> Value:
@@ -345,6 +385,9 @@ def set_item(b: Builder, owner: Record, key: Value, item: Value) -> None:
             text = f"{describe(item)} cannot be stored in a run-time list of {items.dtype}"
             raise Problem("type", text, USE_AN_ARRAY)
     item_types.note(b, [item], items.dtype, weak)
+    if items.buffer in b.lists.settled and not _is_always(item, items.dtype):
+        b.lists.unsettled.add(items.dtype)
+        raise StartOver
     b.call("operator.setitem", items, key, item)
     if tags := item_types.tags_of(b, items):
         b.call("operator.setitem", tags, key, scalar(item_types.tag(b, item, items.dtype)))

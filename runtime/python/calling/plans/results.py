@@ -62,8 +62,9 @@ class ResultRows:
                 return self._row(_CONSTANT, value=value)
             case forms.Number():
                 return self._number(form)
-            case forms.Listed(rows, types=types, tags=forms.Fresh() as tags):
-                return self._apply(partial(return_values.tagged_list, types), rows, tags)
+            case forms.Listed(rows, _, nesting, types, forms.Fresh() as tags):
+                rebuild = partial(return_values.tagged_list, types, ("list", *nesting))
+                return self._apply(rebuild, rows, tags)
             case forms.Listed(rows, weak, nesting):
                 return self._apply(partial(return_values.listed, weak, ("list", *nesting)), rows)
             case forms.Container("named tuple", keys, items):
