@@ -21,6 +21,7 @@ class Machine:
     recompute_cost: int = 64  # added to one nest, for each point, to save temporaries
     largest_nest: int = 400  # statements
     fusion_window: int = 24  # how many loops back to look for a partner
+    longest_unrolled: int = 16  # trips that GCC may ever unroll whole
     short_loop: int = 9  # literal trips that a compiler unrolls; no use as a vector loop
 
     # Inner loops.

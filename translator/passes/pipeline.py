@@ -8,6 +8,7 @@ from ndport.translator.passes.arithmetic.block_sums import block_sums
 from ndport.translator.passes.arithmetic.cheapen_divisions import cheapen_divisions
 from ndport.translator.passes.arithmetic.expand_complex import expand_complex
 from ndport.translator.passes.arithmetic.expand_powers import expand_powers
+from ndport.translator.passes.arithmetic.gather_terms import gather_terms
 from ndport.translator.passes.arithmetic.hoist_invariants import hoist_invariants
 from ndport.translator.passes.arithmetic.narrow_counts import narrow_counts
 from ndport.translator.passes.arithmetic.share_subexpressions import share_subexpressions
@@ -105,6 +106,7 @@ NATIVE: Pipeline = (
     *when("optimise", remove_dead_code, simplify, expand_powers, merge_branches),
     *when("optimise", blend_masked_stores, expand_complex, merge_stores, hoist_invariants),
     *when("optimise", share_subexpressions, narrow_counts, skip_decided_blocks),
+    *always(gather_terms),
     # Spelling. Sizes leave their normal form here, so little can be proved from now on.
     *always(shift_ranges, restore_names, block_sums),
     *when("optimise", cheapen_divisions, respell_bounds),
@@ -121,6 +123,7 @@ NUMBA: Pipeline = tuple(
     not in (
         place_memory,
         unsign_zeros,
+        gather_terms,
         chain_sweeps,
         blend_masked_stores,
         narrow_counts,
