@@ -1,12 +1,14 @@
 """Check many expressions against NumPy in one compiled kernel."""
 
 import cmath
+import importlib.util
 import math
 import warnings
 
 import numpy as np
 import scipy.special
 
+import ndport
 from tests.support import assert_matches
 
 HEADER = "import cmath\nimport math\nimport numpy as np\nimport scipy.special\n"
@@ -52,3 +54,12 @@ def assert_expressions(expressions, /, *, targets=("c",), exact=False, **inputs)
     except AssertionError as error:
         listing = "\n".join(f"out{number}: {each}" for number, each in enumerate(expressions))
         raise AssertionError(f"{listing}\n{error}") from None
+
+
+def jitted(expressions, folder, /, **inputs):
+    """The value of each under `jit`, for results whose form the data decides."""
+    path = folder / "expressions.py"
+    path.write_text(kernel_of([f"return {', '.join(expressions)},"], inputs))
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return ndport.jit(module.kernel, openmp=False)(**inputs)

@@ -22,16 +22,20 @@ from ndport.translator.frontend.library.linalg.matrices import (
     conjugate,
     real_dtype,
     unit_columns,
+    working_dtype,
 )
 from ndport.translator.frontend.library.linalg.triangular import (
     factor_cholesky,
+    factor_lu,
     solve_adjoint_of_lower,
+    solve_cholesky,
     solve_lower,
+    solve_lu,
     solve_upper,
 )
 
 
-def _checked(a: Array, check_finite: bool) -> Array:
+def checked(a: Array, check_finite: bool) -> Array:
     a = np.asarray(a)
     if a.dtype.kind not in "fc" and a.dtype.itemsize < 4:
         refuse("a matrix of small integers in scipy.linalg", "convert it with .astype(float)")
@@ -40,20 +44,23 @@ def _checked(a: Array, check_finite: bool) -> Array:
     return a if a.dtype.kind in "fc" else a.astype(np.float64)
 
 
-def _matrix(a: Array, check_finite: bool) -> Array:
-    a = _checked(a, check_finite)
+def checked_matrix(a: Array, check_finite: bool) -> Array:
+    a = checked(a, check_finite)
     if a.ndim > 2:
         refuse("a stack of matrices in scipy.linalg", "use numpy.linalg, or loop over the stack")
     return as_square(a, "ValueError")
 
 
-def _solve_with(solver: Function, a: Array, b: Array, check_finite: bool) -> Array:
-    """Lets `solver` overwrite the columns of b, and returns them in the shape of b."""
-    b = _checked(b, check_finite)
+def solve_with(solver: Function, a: Array, b: Array, check_finite: bool) -> Array:
+    """Lets `solver` overwrite the columns of b, and returns them in the shape of b.
+
+    `a` is the matrix or its bands.
+    """
+    b = checked(b, check_finite)
     if b.ndim not in (1, 2):
         refuse("a right-hand side that is no vector or matrix", "use numpy.linalg.solve")
     require(
-        b.shape[0] == a.shape[0],
+        b.shape[0] == a.shape[-1],
         "ValueError",
         "the right-hand side must have as many rows as the matrix",
         "transpose it, or correct its shape",
@@ -62,6 +69,11 @@ def _solve_with(solver: Function, a: Array, b: Array, check_finite: bool) -> Arr
     columns = columns_of(b[:, None] if b.ndim == 1 else b, dtype)
     solver(columns)
     return (columns[0] if b.ndim == 1 else columns.T).astype(dtype)
+
+
+def _readable_columns(a: Array, dtype: DType) -> Array:
+    """Factors are reused many times, and a copy would cost more than the solve."""
+    return np.ascontiguousarray(a.T, dtype)
 
 
 def _mirrored(a: Array, lower: bool, reflect: Function) -> Array:
@@ -78,11 +90,6 @@ def _cholesky_columns(a: Array, lower: bool, dtype: DType) -> Array:
     return factor_cholesky(adjoint(a), dtype)
 
 
-def _solve_cholesky(factor: Array, columns: Array) -> None:
-    solve_lower(factor, columns, False)
-    solve_adjoint_of_lower(factor, columns)
-
-
 @implements("scipy.linalg.solve")
 def solve(
     a: Array,
@@ -94,7 +101,7 @@ def solve(
     assume_a: str | None = None,
     transposed: bool = False,
 ) -> Array:
-    a = _matrix(a, check_finite)
+    a = checked_matrix(a, check_finite)
     if assume_a in ("sym", "symmetric"):
         a = _mirrored(a, lower, np.transpose)
     elif assume_a in ("her", "hermitian"):
@@ -106,16 +113,16 @@ def solve(
 
     def solver(columns: Array) -> None:
         if assume_a in ("pos", "positive definite"):
-            _solve_cholesky(_cholesky_columns(a, lower, columns.dtype), columns)
+            solve_cholesky(_cholesky_columns(a, lower, columns.dtype), True, columns)
         else:
             solve_columns(a.T if transposed else a, columns)
 
-    return _solve_with(solver, a, b, check_finite)
+    return solve_with(solver, a, b, check_finite)
 
 
 @implements("scipy.linalg.inv")
 def inv(a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Array:
-    a = _matrix(a, check_finite)
+    a = checked_matrix(a, check_finite)
     columns = unit_columns(a.shape[0], a.shape[0], a.dtype)
     solve_columns(a, columns)
     return columns.T.astype(a.dtype)
@@ -131,7 +138,7 @@ def solve_triangular(
     overwrite_b: bool = False,
     check_finite: bool = True,
 ) -> Array:
-    a = _matrix(a, check_finite)
+    a = checked_matrix(a, check_finite)
     require(trans in (0, 1, 2, "N", "T", "C"), "ValueError", "invalid `trans`", "pass 0, 1 or 2")
     if not unit_diagonal and np.any(np.diagonal(a) == 0):
         raise np.linalg.LinAlgError("singular matrix")
@@ -144,14 +151,14 @@ def solve_triangular(
         else:
             solve_upper(columns_of(a, columns.dtype), columns, unit_diagonal)
 
-    return _solve_with(solver, a, b, check_finite)
+    return solve_with(solver, a, b, check_finite)
 
 
 @implements("scipy.linalg.cholesky")
 def cholesky(
     a: Array, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
 ) -> Array:
-    a = _matrix(a, check_finite)
+    a = checked_matrix(a, check_finite)
     return np.linalg.cholesky(a, upper=not lower)
 
 
@@ -169,15 +176,150 @@ def cho_solve(
     c_and_lower: Array, b: Array, overwrite_b: bool = False, check_finite: bool = True
 ) -> Array:
     c, lower = c_and_lower
-    c = _matrix(c, check_finite)
+    c = checked_matrix(c, check_finite)
 
     def solver(columns: Array) -> None:
-        factor = columns_of(c, columns.dtype)
-        if not lower:
-            factor[:] = conjugate(c)
-        _solve_cholesky(factor, columns)
+        solve_cholesky(_readable_columns(c, columns.dtype), lower, columns)
 
-    return _solve_with(solver, c, b, check_finite)
+    return solve_with(solver, c, b, check_finite)
+
+
+def _lu_columns(a: Array, check_finite: bool) -> tuple[Array, Array]:
+    """L and U in the dtype of SciPy's results, and the row that each step swaps in."""
+    a = checked(a, check_finite)
+    if a.ndim != 2:
+        refuse("LU factors of other than one matrix", "loop over the stack")
+    columns, pivots = columns_of(a, a.dtype), np.empty(min(a.shape), np.int32)
+    factor_lu(columns, pivots)
+    return columns.astype(a.dtype), pivots - 1
+
+
+@implements("scipy.linalg.lu_factor")
+def lu_factor(a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Array:
+    columns, pivots = _lu_columns(a, check_finite)
+    return columns.T, pivots
+
+
+@implements("scipy.linalg.lu_solve")
+def lu_solve(
+    lu_and_piv: Array,
+    b: Array,
+    trans: int = 0,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+) -> Array:
+    lu, pivots = checked_matrix(lu_and_piv[0], False), np.asarray(lu_and_piv[1])
+    n = len(lu)
+    require(trans in (0, 1, 2), "ValueError", "invalid `trans`", "pass 0, 1 or 2")
+    fits = pivots.shape == (n,) and np.all((pivots >= 0) & (pivots < n))
+    require(fits, "ValueError", "the pivots do not fit the matrix", "pass those of lu_factor")
+
+    def solver(columns: Array) -> None:
+        if trans == 0:
+            solve_lu(_readable_columns(lu, columns.dtype), pivots + 1, columns)
+            return
+        factors = columns_of(lu.T if trans == 1 else adjoint(lu), columns.dtype)
+        solve_lower(factors, columns, False)
+        solve_upper(factors, columns, True)
+        for j in range(len(columns)):
+            for k in range(n - 1, -1, -1):
+                row = int(pivots[k])
+                columns[j, k], columns[j, row] = columns[j, row], columns[j, k]
+
+    return solve_with(solver, lu, b, check_finite)
+
+
+@implements("scipy.linalg.lu")
+def lu(
+    a: Array,
+    permute_l: bool = False,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    p_indices: bool = False,
+) -> Array:
+    columns, pivots = _lu_columns(a, check_finite)
+    m, k = columns.shape[1], len(pivots)
+    rows = np.arange(m).astype(np.int32)
+    for i in range(k - 1, -1, -1):
+        other = int(pivots[i])
+        rows[i], rows[other] = rows[other], rows[i]
+    lower = np.tril(columns.T[:, :k], -1).copy() + np.eye(m, k, dtype=columns.dtype)
+    upper = np.triu(columns.T[:k]).copy()
+    if permute_l:
+        return lower[rows], upper
+    return rows if p_indices else np.eye(m, dtype=real_dtype(lower.dtype))[rows], lower, upper
+
+
+@implements("scipy.linalg.det")
+def det(a: Array, overwrite_a: bool = False, check_finite: bool = True) -> Array:
+    columns, pivots = _lu_columns(checked_matrix(a, check_finite), False)
+    swaps = np.count_nonzero(pivots != np.arange(len(pivots)))
+    return np.prod(np.diagonal(columns).astype(working_dtype(columns.dtype))) * (-1.0) ** swaps
+
+
+@implements("scipy.linalg.norm")
+def norm(
+    a: Array,
+    ord: Array = None,
+    axis: Array = None,
+    keepdims: bool = False,
+    check_finite: bool = True,
+) -> Array:
+    a = checked(a, check_finite)
+    if a.ndim != 1 or axis is not None or keepdims or ord not in (None, 2):
+        return np.linalg.norm(a, ord, axis, keepdims)
+    length = np.linalg.norm(a.astype(working_dtype(a.dtype)))
+    if not 1e-140 < length < 1e140:  # unlike NumPy, SciPy lets no square overflow
+        largest = np.float64(np.max(np.abs(a), initial=0.0))
+        if 0.0 < largest < np.inf:
+            length = largest * np.linalg.norm(a / largest)
+    return float(length)
+
+
+@implements("scipy.linalg.qr")
+def qr(
+    a: Array, overwrite_a: bool = False, *, mode: str = "full", check_finite: bool = True
+) -> Array:
+    if mode not in ("full", "economic", "r"):
+        refuse("this mode of qr", 'use mode="full", "economic" or "r"')
+    q, r = np.linalg.qr(checked(a, check_finite), "reduced" if mode == "economic" else "complete")
+    return (r,) if mode == "r" else (np.asfortranarray(q), r)
+
+
+@implements("scipy.linalg.svd")
+def svd(
+    a: Array,
+    full_matrices: bool = True,
+    compute_uv: bool = True,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+) -> Array:
+    if not compute_uv:
+        return np.linalg.svdvals(checked(a, check_finite))
+    u, s, vh = np.linalg.svd(checked(a, check_finite), full_matrices)
+    return np.asfortranarray(u), s, np.asfortranarray(vh)
+
+
+@implements("scipy.linalg.pinv")
+def pinv(a: Array, *, rtol: Array = None, check_finite: bool = True) -> Array:
+    a = checked(a, check_finite)
+    limit = max(a.shape[-2:]) * np.finfo(a.dtype).eps if rtol is None else rtol
+    return np.linalg.pinv(a.mT, limit).mT
+
+
+@implements("scipy.linalg.lstsq")
+def lstsq(
+    a: Array,
+    b: Array,
+    cond: Array = None,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+) -> Array:
+    a, b = checked(a, check_finite), checked(b, check_finite)
+    limit = np.finfo(np.result_type(a, b)).eps if cond is None else cond
+    x, residues, rank, values = np.linalg.lstsq(a, b, limit)
+    return x, residues[0] if b.ndim == 1 and len(residues) > 0 else residues, int(rank), values
 
 
 @implements("scipy.linalg.eigh")
@@ -192,7 +334,7 @@ def eigh(
     check_finite: bool = True,
     subset_by_index: Array = None,
 ) -> Array:
-    a = _matrix(a, check_finite)
+    a = checked_matrix(a, check_finite)
     n, dtype = a.shape[0], a.dtype
     first, last = (0, n - 1) if subset_by_index is None else [int(i) for i in subset_by_index]
     require(
@@ -202,7 +344,7 @@ def eigh(
         "pass subset_by_index=[first, last] with 0 <= first <= last < n",
     )
     if b is not None:
-        b = _matrix(b, check_finite)
+        b = checked_matrix(b, check_finite)
         require(b.shape[0] == n, "ValueError", "a and b differ in shape", "correct their shapes")
         dtype = np.result_type(dtype, b.dtype)
         factor = _cholesky_columns(b, lower, dtype)

@@ -15,12 +15,12 @@ from ndport.translator.frontend.library.linalg.matrices import (
 
 def factor_lu(a: Array, pivots: Array) -> Array:
     """Overwrites `a` with L and U, and says whether it is singular. Pivots count from 1."""
-    n = a.shape[0]
+    n, m = a.shape
     if not wants_lapack(n):
         return lu_factor(a, pivots)
     info = np.zeros(1, np.int32)
-    if n > 0:
-        lapack("?getrf", n, n, a, n, pivots, info)
+    if n > 0 and m > 0:
+        lapack("?getrf", m, n, a, m, pivots, info)
     return info[0] != 0
 
 
@@ -70,14 +70,27 @@ def solve_adjoint_of_lower(a: Array, b: Array) -> None:
     solve_upper(columns_of(conjugate(a), a.dtype), b, False)
 
 
-def _solve_with_blas(a: Array, b: Array, triangle: str, unit: bool) -> None:
+def solve_cholesky(a: Array, lower: bool, b: Array) -> None:
+    """Solves with L L^H or U^H U, from that triangle of a."""
+    if wants_lapack(a.shape[0]):
+        _solve_with_blas(a, b, "L" if lower else "U", False, "N" if lower else "C")
+        _solve_with_blas(a, b, "L" if lower else "U", False, "C" if lower else "N")
+    elif lower:
+        forward_substitute(a, b, False)
+        substitute_adjoint(a, b, True)
+    else:
+        substitute_adjoint(a, b, False)
+        back_substitute(a, b, False)
+
+
+def _solve_with_blas(a: Array, b: Array, triangle: str, unit: bool, form: str = "N") -> None:
     count, n = b.shape
     diagonal = "U" if unit else "N"
     if n > 0 and count == 1:
-        lapack("?trsv", triangle, "N", diagonal, n, a, n, b, 1)
+        lapack("?trsv", triangle, form, diagonal, n, a, n, b, 1)
     elif n > 0 and count > 0:
         require_lapack_sizes(count)
-        lapack("?trsm", "L", triangle, "N", diagonal, n, count, a.dtype.type(1), a, n, b, n)
+        lapack("?trsm", "L", triangle, form, diagonal, n, count, a.dtype.type(1), a, n, b, n)
 
 
 def _subtract_column(
@@ -87,21 +100,21 @@ def _subtract_column(
         target[j, i] -= factor * source[k, i]
 
 
-def _pivot_size(x: Array) -> Array:
+def pivot_size(x: Array) -> Array:
     return abs(x.real) + abs(x.imag) if is_complex(x) else abs(x)
 
 
 @procedure
 def lu_factor(a: Array, pivots: Array) -> Array:
     """Gaussian elimination with partial pivoting, a panel of columns at a time."""
-    n = a.shape[0]
+    n, m = a.shape
     singular = False
-    for start in range(0, n, PANEL):
-        stop = min(start + PANEL, n)
+    for start in range(0, min(m, n), PANEL):
+        stop = min(start + PANEL, m, n)
         for k in range(start, stop):
             row = k
-            for i in range(k + 1, n):
-                if _pivot_size(a[k, i]) > _pivot_size(a[k, row]):
+            for i in range(k + 1, m):
+                if pivot_size(a[k, i]) > pivot_size(a[k, row]):
                     row = i
             pivots[k] = np.int64(row + 1).astype(np.int32)  # a cast, which cannot fail
             for j in range(n):
@@ -110,13 +123,13 @@ def lu_factor(a: Array, pivots: Array) -> Array:
                 singular = True
             else:
                 inverse = 1.0 / a[k, k]
-                for i in range(k + 1, n):
+                for i in range(k + 1, m):
                     a[k, i] *= inverse
             for j in range(k + 1, stop):
-                _subtract_column(a, j, a[j, k], a, k, k + 1, n)
+                _subtract_column(a, j, a[j, k], a, k, k + 1, m)
         for j in range(stop, n):
             for k in range(start, stop):
-                _subtract_column(a, j, a[j, k], a, k, k + 1, n)
+                _subtract_column(a, j, a[j, k], a, k, k + 1, m)
     return singular
 
 
@@ -161,3 +174,16 @@ def back_substitute(a: Array, b: Array, unit: bool) -> None:
                 if not unit:
                     b[j, k] /= a[k, k]
                 _subtract_column(b, j, b[j, k], a, k, 0, k)
+
+
+@procedure
+def substitute_adjoint(a: Array, b: Array, lower: bool) -> None:
+    """Solves with the conjugate transpose of a triangle of a, for each column of b."""
+    count, n = b.shape
+    for j in range(count):
+        for step in range(n):
+            k = n - 1 - step if lower else step
+            total = b.dtype.type(0)
+            for i in range(k + 1 if lower else 0, n if lower else k):
+                total += conjugate(a[k, i]) * b[j, i]
+            b[j, k] = (b[j, k] - total) / conjugate(a[k, k])
