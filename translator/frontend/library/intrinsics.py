@@ -200,3 +200,8 @@ def in_c_order(a: Array) -> bool:
 def ziggurat(distribution: str, dtype: type) -> tuple[Array, Array, Array]:
     """NumPy's tables for "normal" or "exponential": each layer's inner bound, width and height."""
     raise NotImplementedError("the tables can be read only by translated code")
+
+
+def special_function(name: str, *arrays: Array) -> Array:
+    """Maps the function "special.<name>" of float64 numbers over arrays, which it broadcasts."""
+    raise NotImplementedError(f"{name} can be called only from translated code")

@@ -1,0 +1,1 @@
+"""`scipy.special`, as functions of float64 numbers. `numpy/arithmetic/special.py` maps them."""

@@ -1,0 +1,77 @@
+"""The ufuncs of `scipy.special` that `library/special/` computes, one float64 at a time."""
+
+import importlib
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from ndport.translator.frontend.core.builder import Builder, Indices
+from ndport.translator.frontend.core.problems import invalid, unsupported
+from ndport.translator.frontend.core.registry import library_functions, rule
+from ndport.translator.frontend.core.values import Scalar, Value, View, dtype_of, expr_of, scalar
+from ndport.translator.frontend.numpy.arithmetic.elementwise import (
+    as_operand,
+    as_source,
+    deliver,
+    read,
+)
+from ndport.translator.frontend.numpy.arithmetic.ufuncs import operand_type, require_castable
+from ndport.translator.frontend.numpy.operands.broadcast import (
+    broadcast,
+    broadcast_to,
+    result_order,
+)
+from ndport.translator.ir import ops
+from ndport.translator.ir.expressions import FLOAT, DType, Expr
+
+
+def _mapped(b: Builder, name: str, operands: Sequence[Value], dtype: DType) -> Value:
+    if any(dtype_of(x).kind == "c" for x in operands):
+        raise unsupported(f"scipy.special.{name} of other than real numbers", "pass real numbers")
+    sources = [as_source(b, x, dtype) for x in operands]
+    views = [source for source in sources if isinstance(source, View)]
+
+    def element(at: Indices) -> Expr:
+        numbers = (Scalar(b.let(ops.cast(read(x, at), FLOAT)), False) for x in sources)
+        return ops.cast(expr_of(b.call(f"special.{name}", *numbers)), dtype)
+
+    if not views:
+        return scalar(element(()))
+    shape, views = broadcast(b, *views)
+    sources = [broadcast_to(b, x, shape) if isinstance(x, View) else x for x in sources]
+    result = b.empty(shape, dtype, result_order(views))
+    with b.loops(shape) as at:
+        b.store(result, at, element(at))
+    return result
+
+
+@rule("intrinsics.special_function")
+def special_function(b: Builder, name: str, *arrays: Value) -> Value:
+    return _mapped(b, name, [as_operand(b, x) for x in arrays], FLOAT)
+
+
+def _call(name: str, b: Builder, /, *x: Value, out: Value = None) -> Value:
+    ufunc = getattr(importlib.import_module("scipy.special"), name)
+    if len(x) == ufunc.nin + 1 and out is None:
+        x, out = x[:-1], x[-1]
+    if len(x) != ufunc.nin:
+        raise invalid("TypeError", f"{name} takes {ufunc.nin} operands", "correct the call")
+    operands = [as_operand(b, each) for each in x]
+    if name.startswith("eval_") and dtype_of(operands[0]).kind not in "biu":
+        raise unsupported(f"{name} of a degree that is no integer", "convert it with int(...)")
+    given = tuple(
+        {"i": int, "f": float, "c": complex}[each[0]] if isinstance(each, tuple) else each
+        for each in map(operand_type, operands)
+    )
+    is_real = all(dtype_of(each).kind != "c" for each in operands)
+    dtype: DType = ufunc.resolve_dtypes((*given, None))[-1] if is_real else FLOAT
+    if dtype not in (np.float32, FLOAT):
+        raise unsupported(f"scipy.special.{name} of these dtypes", "convert them to float64")
+    require_castable(name, dtype, out.dtype if isinstance(out, View) else None, "same_kind")
+    return deliver(b, _mapped(b, name, operands, dtype), out)
+
+
+for _path in library_functions():
+    if _path.startswith("special.") and not _path.startswith("special._"):
+        rule(f"scipy.{_path}")(partial(_call, _path.removeprefix("special.")))
