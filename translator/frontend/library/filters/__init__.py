@@ -1,0 +1,1 @@
+"""`scipy.ndimage` and `scipy.signal`."""
