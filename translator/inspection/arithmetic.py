@@ -13,7 +13,18 @@ from ndport.translator.targets.common.library import Parameter, note_call
 
 Values: TypeAlias = Mapping[Var, Number]
 
-_FREE = {"neg", "abs", "wrapping_abs", "copysign", "real", "imag", "conj", "complex", "float_bits"}
+_FREE = {
+    "neg",
+    "abs",
+    "wrapping_abs",
+    "copysign",
+    "real",
+    "imag",
+    "conj",
+    "complex",
+    "float_bits",
+    "bits_float",
+}
 _COMPLEX_FLOPS = {"add": 2, "sub": 2}  # and 6, as for a product, for any other
 # The leading term for real data, from the routine's dimensions.
 _ROUTINE_FLOPS: dict[str, Callable[..., float]] = {

@@ -25,7 +25,7 @@ from ndport.translator.ir.expressions import (
     Select,
 )
 
-_Result: TypeAlias = Literal["same", "bool", "real", "complex", "int", "float", "bits"]
+_Result: TypeAlias = Literal["same", "bool", "real", "complex", "int", "float", "bits", "unbits"]
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,8 @@ PRIMITIVES: dict[str, Primitive] = {
     **_family(1, "f", "bool", isnan=np.isnan, isinf=np.isinf, isfinite=np.isfinite),
     **_family(1, "f", "bool", signbit=np.signbit),
     **_family(1, "f", "bits", float_bits=lambda x: x.view(f"i{x.dtype.itemsize}")),
+    # Its inverse, for integers of 32 and 64 bits.
+    **_family(1, "i", "unbits", bits_float=lambda x: x.view(f"f{x.dtype.itemsize}")),
     **_family(1, "c", "real", real=np.real, imag=np.imag),
     **_family(1, "c", conj=np.conj),
     **_family(2, "f", "complex", complex=complex),
@@ -141,6 +143,8 @@ def result_dtype(name: str, *args: Expr) -> DType:
             return FLOAT
         case "bits":
             return np.dtype(f"i{args[0].dtype.itemsize}")
+        case "unbits":
+            return np.dtype(f"f{args[0].dtype.itemsize}")
 
 
 def op(name: str, *args: Expr) -> Expr:

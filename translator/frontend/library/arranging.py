@@ -1,5 +1,7 @@
 """Joining, splitting, repeating and rotating arrays."""
 
+import operator
+
 import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
@@ -96,15 +98,45 @@ def delete(arr: Array, obj: Array, axis: Array = None) -> Array:
 
 @implements("numpy.insert")
 def insert(arr: Array, obj: Array, values: Array, axis: Array = None) -> Array:
-    if not isinstance(obj, (int, np.integer)):
-        refuse(
-            "inserting at several positions", "use np.concatenate, or store through an index array"
-        )
     arr, axis = flattened(arr, axis)
+    values = np.asarray(values, arr.dtype)
+    widened = values[(None,) * (arr.ndim - values.ndim) + (...,)]
+    if isinstance(obj, slice):
+        obj = np.arange(arr.shape[axis])[obj]
+    if np.ndim(obj) == 0:
+        return _insert_at(arr, operator.index(obj), np.moveaxis(widened, 0, axis), axis)
+    places = np.asarray(obj)
+    if places.dtype.kind not in "iu" or places.ndim != 1:
+        refuse("inserting at other than a vector of integers", "pass one, as np.flatnonzero gives")
+    if values.ndim > 0 and len(places) == 1:  # any number of values may go to one place
+        return _insert_at(arr, int(places[0]), widened, axis)
+    return _insert_each(arr, places.astype(np.int64), values, axis)
+
+
+def _insert_each(arr: Array, places: Array, values: Array, axis: int) -> Array:
+    length, count = arr.shape[axis], len(places)
+    is_inside = np.all((places >= -length) & (places <= length))
+    require(is_inside, "IndexError", "a position to insert at is out of range")
+    places += length * (places < 0)
+    before, after = arr.shape[:axis], arr.shape[axis + 1 :]
+    values = np.broadcast_to(values, (*before, count, *after))
+    result = np.empty((*before, length + count, *after), arr.dtype)
+    order, done = np.arange(count), 0
+    if np.any(places[1:] < places[:-1]):
+        order[:] = np.argsort(places)
+    for number in range(count + 1):
+        stop = int(places[order[number]]) if number < count else length
+        for i in range(done, stop):
+            result[along(axis, i + number)] = arr[along(axis, i)]
+        if number < count:
+            result[along(axis, stop + number)] = values[along(axis, int(order[number]))]
+        done = stop
+    return result
+
+
+def _insert_at(arr: Array, obj: int, values: Array, axis: int) -> Array:
     length = arr.shape[axis]
     require(-length <= obj <= length, "IndexError", "the position to insert at is out of range")
-    values = np.asarray(values, arr.dtype)
-    values = np.moveaxis(values[(None,) * (arr.ndim - values.ndim) + (...,)], 0, axis)
     shape = (*arr.shape[:axis], values.shape[axis], *arr.shape[axis + 1 :])
     before, after = arr[along(axis, slice(obj))], arr[along(axis, slice(obj, None))]
     return np.concatenate((before, np.broadcast_to(values, shape), after), axis=axis)

@@ -1,22 +1,25 @@
 """Differences, integrals, convolution and polynomials."""
 
+import operator
+
 import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
     Array,
     hoped,
     implements,
+    known,
     refuse,
     require,
     static_axes,
     static_axis,
-    static_int,
 )
 from ndport.translator.frontend.library.lanes import (
     along,
     is_sequence,
 )
 
+_UNROLLED_ORDERS = (0, 1, 2, 3, 4)  # of differences
 _BLOCK = 1024  # elements of a convolution
 _GROUP = (0, 1, 2, 3, 4, 5, 6, 7)  # taps
 
@@ -35,12 +38,23 @@ def diff(
     a: Array, n: int = 1, axis: int = -1, prepend: Array = None, append: Array = None
 ) -> Array:
     a = np.asarray(a)
-    axis, order = static_axis(axis, a.ndim), static_int(n, "the order of np.diff")
+    axis, order = static_axis(axis, a.ndim), operator.index(n)
     require(order >= 0, "ValueError", "the order of np.diff is negative")
-    if order > 0 and not (prepend is None and append is None):
+    if not (prepend is None and append is None) and order > 0:
         parts = [_as_border(part, a, axis) for part in (prepend, a, append) if part is not None]
         a = np.concatenate(parts, axis=axis)
-    return _differences(a, axis, order)
+    for usual in _UNROLLED_ORDERS:
+        if known(order == usual):
+            return _differences(a, axis, usual)
+    if order == 0:
+        return a
+    work, length = _differences(a, axis, 1), a.shape[axis]
+    lanes = np.moveaxis(work, axis, 0)
+    for done in range(2, min(order, length) + 1):
+        for i in range(length - done):
+            is_flags = a.dtype.kind == "b"
+            lanes[i] = lanes[i + 1] != lanes[i] if is_flags else lanes[i + 1] - lanes[i]
+    return _cut(work, axis, 0, max(length - order, 0)).copy("K")
 
 
 def _differences(a: Array, axis: int, order: int) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import Array, implements, known
+from ndport.translator.frontend.library.intrinsics import Array, implements, known, require
 
 
 def _aligned(first: Array, second: Array) -> tuple[Array, Array]:
@@ -36,6 +36,24 @@ def _without_leading_zeros(p: Array) -> Array:
 @implements("numpy.polymul")
 def polymul(a1: Array, a2: Array) -> Array:
     return np.convolve(_without_leading_zeros(a1), _without_leading_zeros(a2))
+
+
+@implements("numpy.poly")
+def poly(seq_of_zeros: Array) -> Array:
+    zeros = np.atleast_1d(seq_of_zeros)
+    if zeros.ndim == 2:
+        zeros = np.linalg.eigvals(zeros)
+    require(zeros.ndim == 1, "ValueError", "the input must be a vector or a square matrix")
+    if len(zeros) == 0:
+        return 1.0
+    p = np.zeros(len(zeros) + 1, zeros.dtype if zeros.dtype.kind in "fc" else np.float64)
+    p[0] = 1
+    for k in range(len(zeros)):
+        for i in range(k + 1, 0, -1):
+            p[i] -= zeros[k] * p[i - 1]
+    if p.dtype.kind == "c" and np.all(np.sort(zeros) == np.sort(np.conj(zeros))):
+        return p.real.copy()
+    return p
 
 
 def _derivative(p: Array) -> Array:

@@ -185,6 +185,9 @@ class FortranExpressions(ExpressionPrinter):
                 return self.call(f"b{name}", *args)
             left, right = (self.operand(unwidened(arg), Binding.SUM) for arg in args)
             return joined(f" {_COMPARISONS[name]} ", Binding.COMPARISON, left, right)
+        if name in ("float_bits", "bits_float"):
+            mold = f"{value.dtype.type(0)}_{self.kind(value.dtype)}"
+            return Code(called("transfer", self.text(args[0]), mold))
         return self._integer(value) if dtype.kind in "iu" else self._floating(value, dtype)
 
     def _logic(self, value: Op) -> Code:
@@ -242,8 +245,6 @@ class FortranExpressions(ExpressionPrinter):
             return joined("**", Binding.PREFIX, *texts)
         if name == "complex":
             return Code(called("cmplx", *map(self.text, args), self.kind(dtype)))
-        if name == "float_bits":
-            return Code(called("transfer", self.text(args[0]), f"0_{self.kind(value.dtype)}"))
         if name in _INTRINSICS:
             return self.call(_INTRINSICS[name], *args)
         routine = f"c_{name}" if name in _FROM_C else {"fmod": "remainder"}.get(name, name)

@@ -120,6 +120,9 @@ class NumbaExpressions(ExpressionPrinter):
             codes = map(self.code, args)
             texts = (c.text if c.binding == binding else c.at(Binding.NOT) for c in codes)
             return joined(f" {name} ", binding, *texts)
+        if name in ("float_bits", "bits_float"):
+            number = self._converted(self.code(args[0]), args[0].dtype).text
+            return Code(f"{number}.view({type_name(value.dtype)})")
         if name == "modulus":
             return self.call("np.hypot", *args)
         if name == "ratio":
@@ -132,9 +135,6 @@ class NumbaExpressions(ExpressionPrinter):
             return self.arithmetic(value)
         if name in ("floordiv", "mod", "min", "max", "fmin", "fmax"):
             return self._routine(name, value)
-        if name == "float_bits":
-            number = self._converted(self.code(args[0]), args[0].dtype).text
-            return Code(f"{number}.view({type_name(value.dtype)})")
         if name in ("real", "imag"):
             return Code(f"{self.operand(args[0], Binding.ATOM)}.{name}")
         if name == "pow":
