@@ -13,7 +13,7 @@ _COSTS = {
     for names, cost in (
         ("add sub mul neg min max fmin fmax copysign abs eq ne lt le gt ge and or not", 1),
         ("bitand bitor bitxor shl shr invert floor ceil trunc rint wrap", 1),
-        ("float_bits bits_float", 1),
+        ("float_bits bits_float opaque", 1),
         ("isnan isinf isfinite signbit real imag conj complex thread_id thread_count", 1),
         ("div ratio sqrt floordiv mod quot rem", thresholds.DIVISION_COST),
     )

@@ -100,6 +100,8 @@ PRIMITIVES: dict[str, Primitive] = {
     **_family(2, "f", "complex", complex=complex),
     # Python's negative indices: `index + extent` if the index is negative, else the index.
     **_family(2, "i", wrap=lambda index, extent: index + extent if index < 0 else index),
+    # The number itself, but a compiler learns nothing about it.
+    **_family(1, "iu", opaque=np.positive),
     # Which thread runs this trip of a parallel loop, and how many a parallel loop may use.
     **_family(0, "", "int", thread_id=None, thread_count=None),
 }

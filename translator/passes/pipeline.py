@@ -9,6 +9,7 @@ from ndport.translator.passes.arithmetic.cheapen_divisions import cheapen_divisi
 from ndport.translator.passes.arithmetic.expand_complex import expand_complex
 from ndport.translator.passes.arithmetic.expand_powers import expand_powers
 from ndport.translator.passes.arithmetic.gather_terms import gather_terms
+from ndport.translator.passes.arithmetic.hide_integer_sums import hide_integer_sums
 from ndport.translator.passes.arithmetic.hoist_invariants import hoist_invariants
 from ndport.translator.passes.arithmetic.narrow_counts import narrow_counts
 from ndport.translator.passes.arithmetic.share_subexpressions import share_subexpressions
@@ -111,7 +112,8 @@ NATIVE: Pipeline = (
     *always(shift_ranges, restore_names, block_sums),
     *when("optimise", cheapen_divisions, respell_bounds),
     *_TIDY,
-    *always(unsign_zeros, _PLACE_MEMORY, unthread_allocations, remove_all_dead_code),
+    *always(unsign_zeros, hide_integer_sums),
+    *always(_PLACE_MEMORY, unthread_allocations, remove_all_dead_code),
 )
 
 _NUMBA_PRODUCTS = Step(select_products, arguments={"machine": NUMBA_CPU})
@@ -124,6 +126,7 @@ NUMBA: Pipeline = tuple(
         place_memory,
         unsign_zeros,
         gather_terms,
+        hide_integer_sums,
         chain_sweeps,
         blend_masked_stores,
         narrow_counts,

@@ -228,7 +228,7 @@ class FortranExpressions(ExpressionPrinter):
                 return self.call("mod", *args)
             case "floordiv" | "mod" | "fmod" | "quot" | "rem", _ if dtype != signed:
                 name = "floordiv" if name in ("floordiv", "quot") else "mod"
-            case "add" | "sub" | "mul" | "neg" | "shl" | "pow", _:
+            case "add" | "sub" | "mul" | "neg" | "shl" | "pow" | "opaque", _:
                 dtype = signed  # the bits are the same
         routine = {"pow": "power", "fmod": "remainder"}.get(name, name)
         return self.call(self.support.use(routine, dtype), *args)

@@ -123,6 +123,8 @@ class NumbaExpressions(ExpressionPrinter):
         if name in ("float_bits", "bits_float"):
             number = self._converted(self.code(args[0]), args[0].dtype).text
             return Code(f"{number}.view({type_name(value.dtype)})")
+        if name == "opaque":
+            return self.code(args[0])
         if name == "modulus":
             return self.call("np.hypot", *args)
         if name == "ratio":

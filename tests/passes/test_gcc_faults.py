@@ -1,4 +1,4 @@
-"""GCC 12 counts a term twice in a chain of updates whose loads it must permute."""
+"""Sums that GCC 12 vectorises wrongly, unless `gather_terms` or `hide_integer_sums` prevents it."""
 
 import numpy as np
 import pytest
@@ -62,3 +62,26 @@ def test_a_sum_in_order_and_one_that_is_read_stay_as_written():
         """
     assert "part" not in generated(source, **inputs())
     assert_matches(source, exact=True, **inputs())
+
+
+@pytest.mark.parametrize(("target", "dtype"), [("c", np.int64), ("fortran", np.int16)])
+def test_integer_sums_of_neighbouring_columns_stay_whole(target, dtype):
+    source = """
+        def kernel(a, w, out, N):
+            out[0] = 1 - a.sum(axis=0, dtype=a.dtype)
+            s, t = a[0, 0], a[0, 1]
+            for i in range(N):
+                w[i + 1] = w[i] + 1
+                s += a[i, 0]
+                t += a[i, 1]
+            out[1, 0], out[1, 1] = s - t, t * 3
+            for i in range(N):
+                w[i + 1] = w[i] + 2
+                for k in range(2):
+                    out[2, k] -= a[i, k]
+            out[2] *= 3
+        """
+    shapes = {"a": "(N, 2)", "w": "(N + 1,)", "out": "(3, 2)"}
+    a = np.arange(128, dtype=dtype).reshape(64, 2)
+    arrays = {"a": a, "w": np.zeros(65, dtype), "out": np.ones((3, 2), dtype)}
+    assert_matches(source, targets=(target,), shapes=shapes, N=64, **arrays)
