@@ -1,6 +1,6 @@
 """Times each supported function alone under `jit`, beside NumPy, at a small and a large size.
 
-python benchmarks/functions.py [-t TARGET] [PATTERN]
+python benchmarks/functions.py [-t TARGET] [--family PATTERN] [PATTERN]
 
 Set OMP_NUM_THREADS=1 and OPENBLAS_NUM_THREADS=1: the times are the calling thread's.
 """
@@ -22,7 +22,7 @@ import ndport
 
 CALLS = Path(__file__).with_name("function_calls.txt")
 SIZES = 1024, 1_000_000
-IMPORTS = "import numpy as np\nimport scipy.fft, scipy.linalg, scipy.special\n"
+IMPORTS = "import numpy as np\nfrom scipy import fft, linalg, ndimage, signal, sparse, special\n"
 
 
 def operands(count: int) -> dict[str, np.ndarray[Any, Any]]:
@@ -55,10 +55,12 @@ def operands(count: int) -> dict[str, np.ndarray[Any, Any]]:
     }
 
 
-def calls(pattern: str) -> Iterator[str]:
-    lines = (line.partition("#")[0] for line in CALLS.read_text().splitlines())
-    every = (call.strip() for line in lines for call in line.split(";"))
-    return (call for call in every if call and re.search(pattern, call))
+def calls(family: str, pattern: str) -> Iterator[str]:
+    for paragraph in CALLS.read_text().split("\n\n")[1:]:
+        heading, *lines = paragraph.splitlines()
+        if re.search(family, heading):
+            every = (call.strip() for line in lines for call in line.split(";"))
+            yield from (call for call in every if re.search(pattern, call))
 
 
 def defined(call: str, names: list[str], path: Path) -> Callable[..., Any]:
@@ -90,18 +92,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="only the calls that match it")
     parser.add_argument("-t", "--target", default="c")
+    parser.add_argument("--family", default="", help="only under the headings that match it")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     data, rows = [operands(count) for count in SIZES], []
     print(f"{SIZES[0]:>7} {SIZES[1]:>8}  elements: times NumPy's speed")
     with tempfile.TemporaryDirectory() as folder:
-        for number, call in enumerate(calls(options.pattern)):
+        for number, call in enumerate(calls(options.family, options.pattern)):
             names = [
                 name for name in data[0] if re.search(rf"(?<![\w.'\"]){name}\b(?![='\"])", call)
             ]
             plain = defined(call, names, Path(folder, f"call_{number}.py"))
             fast = ndport.jit(plain, target=options.target)
-            rows.append([speed_up(plain, fast, [each[x] for x in names]) for each in data])
+            try:
+                rows.append([speed_up(plain, fast, [each[x] for x in names]) for each in data])
+            except ndport.Refusal:
+                print(f"{'refused':>16}  {call}", flush=True)
+                continue
             print(f"{rows[-1][0]:7.2f} {rows[-1][1]:8.2f}  {call}", flush=True)
     small, large = map(statistics.geometric_mean, zip(*rows, strict=True))
     slow = [sum(row[at] < 0.8 for row in rows) for at in (0, 1)]

@@ -53,3 +53,17 @@ def test_numpys_partition_gets_views_and_leaves_a_read_only_argument_alone():
     frozen = np.broadcast_to(ROWS, ROWS.shape)
     for ours, theirs in zip(ndport.jit(middles)(frozen), middles(ROWS), strict=True):
         assert np.array_equal(ours, theirs)
+
+
+def test_pocketfft_takes_the_lengths_that_our_transform_leaves():
+    def spectra(x):
+        half = np.fft.ihfft(x)
+        return np.fft.ifft(half, axis=0, norm="ortho"), np.fft.irfft(
+            half, x.shape[1], norm="forward"
+        )
+
+    compiled = ndport.jit(spectra)
+    for shape in (67, 134), (20, 45), (12, 20), (9, 8400):
+        x = np.random.default_rng(0).normal(size=shape)
+        for ours, theirs in zip(compiled(x), spectra(x), strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=1e-12)

@@ -14,7 +14,7 @@ def test_every_kind_of_length():
             z = x + 1j * x[::-1]
             return np.fft.fft(z), np.fft.ifft(z), np.fft.rfft(x), np.fft.irfft(z, x.size)
         """
-    lengths = [*range(1, 18), 49, 61, 67, 134, 1024, 2310, 10007]
+    lengths = [*range(1, 18), 49, 61, 64, 67, 134, 244, 1024, 2310, 10007]
     also = [{"x": RNG.normal(size=n)} for n in lengths]
     assert_matches(source, targets=ALL_TARGETS, x=RNG.normal(size=60), also=also)
 
@@ -24,7 +24,16 @@ def test_many_lines():
         def kernel(x):
             return np.fft.fftn(x), np.fft.irfftn(np.fft.rfftn(x) * 1j, x.shape, (0, 1, 2))
         """
-    also = [{"x": RNG.normal(size=shape)} for shape in [(1, 1, 1), (67, 2, 11), (3, 9, 134)]]
+    shapes = [
+        (1, 1, 1),
+        (67, 2, 11),
+        (3, 9, 134),
+        (9, 1, 8400),
+        (4200, 1, 9),
+        (1, 122, 3),
+        (15, 1, 4),
+    ]
+    also = [{"x": RNG.normal(size=shape)} for shape in shapes]
     assert_matches(source, options=TUNED, x=RNG.normal(size=(4, 5, 6)), also=also)
 
 

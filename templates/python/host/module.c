@@ -15,6 +15,7 @@
     X(i8, NPY_INT8) X(i16, NPY_INT16) X(i32, NPY_INT32) X(i64, NPY_INT64)                   \
     X(u8, NPY_UINT8) X(u16, NPY_UINT16) X(u32, NPY_UINT32) X(u64, NPY_UINT64)
 
+#include "fourier.c"
 #include "ordering.c"
 #include "random.c"
 

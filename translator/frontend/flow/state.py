@@ -34,6 +34,7 @@ from ndport.translator.syntax.files import SourceFile
 
 # The library's modules that compute with the user's own Python numbers.
 _PYTHON_LIBRARY = ("integers", "iterables")
+_CLOSED_FOLDERS = ("fft", "ordering")
 _CLOSED_ALGORITHMS = frozenset(
     (
         "eigen",
@@ -43,7 +44,6 @@ _CLOSED_ALGORITHMS = frozenset(
         "small",
         "triangular",
         "tridiagonal",
-        "stockham",
     )
 )
 
@@ -108,8 +108,8 @@ class State(Builder):
     @property
     def proves_its_indices(self) -> bool:
         source = self.frame.source
-        is_ordering = source.path.parent.name == "ordering" and source.path.stem != "searching"
-        return source.is_library and (is_ordering or source.path.stem in _CLOSED_ALGORITHMS)
+        is_closed = source.path.parent.name in _CLOSED_FOLDERS and source.path.stem != "searching"
+        return source.is_library and (is_closed or source.path.stem in _CLOSED_ALGORITHMS)
 
     def keeps(self, distinction: Distinction) -> bool:
         return self.session.exactness.keeps(distinction, self.place)

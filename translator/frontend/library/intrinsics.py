@@ -197,6 +197,14 @@ def in_c_order(a: Array) -> bool:
     return bool(a.flags.c_contiguous)
 
 
+def fills_buffer(a: Array) -> bool:
+    """Whether the array is known to be all of its memory, axis for axis.
+
+    A procedure can then flatten it without a copy.
+    """
+    return bool(a.flags.c_contiguous)
+
+
 def ziggurat(distribution: str, dtype: type) -> tuple[Array, Array, Array]:
     """NumPy's tables for "normal" or "exponential": each layer's inner bound, width and height."""
     raise NotImplementedError("the tables can be read only by translated code")

@@ -93,6 +93,12 @@ def in_c_order(b: Builder, a: View) -> bool:
     return b.hope(is_contiguous(a))
 
 
+@rule("intrinsics.fills_buffer")
+def fills_buffer(b: Builder, a: View) -> bool:
+    whole = View.whole(a.buffer)
+    return (a.shape, a.indices, a.dtype) == (whole.shape, whole.indices, whole.dtype)
+
+
 @rule("intrinsics.assign_where")
 def assign_where(b: Builder, target: View, source: View, mask: View) -> None:
     masked_assign(b, target, source, mask)

@@ -5,17 +5,15 @@ SciPy's `overwrite_x` and `workers` cannot change a result.
 
 import numpy as np
 
-from ndport.translator.frontend.library.fft.stockham import (
-    fft_lines,
-    irfft_rows,
-    rfft_rows,
-    scratch_for,
-)
+from ndport.translator.frontend.library.fft.lines import fft_lines, suits_pocketfft
+from ndport.translator.frontend.library.fft.real_rows import irfft_rows, rfft_rows
 from ndport.translator.frontend.library.intrinsics import (
     Array,
     DType,
-    Function,
     call_shared,
+    fills_buffer,
+    has_host,
+    host,
     implements,
     known,
     require,
@@ -25,6 +23,7 @@ from ndport.translator.frontend.library.intrinsics import (
 from ndport.translator.frontend.library.linalg.matrices import product
 
 _FORWARD, _INVERSE = 1, -1
+_NORMS = ("backward", "ortho", "forward")
 
 
 @implements("numpy.fft.fft", "scipy.fft.fft")
@@ -271,7 +270,7 @@ def _length(n: int | None, default: Array) -> Array:
 
 def _scale(n: int, norm: str | None, direction: int) -> Array:
     require(
-        norm in (None, "backward", "ortho", "forward"),
+        norm in (None, *_NORMS),
         "ValueError",
         "invalid value of `norm`",
         'pass "backward", "ortho" or "forward"',
@@ -285,18 +284,11 @@ def _complex_dtype(a: Array) -> DType:
     return np.result_type(a.dtype, np.complex64 if a.dtype.kind in "fc" else np.complex128)
 
 
-def _empty(shape: Array, dtype: DType) -> Array:
-    """An array whose memory has one axis, so that one procedure serves every rank."""
-    return np.empty(product(shape), dtype).reshape(shape)
-
-
-def _flat(a: Array) -> Array:
-    return a.reshape(a.size)
-
-
 def _resized(a: Array, axis: int, n: int, dtype: DType) -> Array:
-    """A copy that is cut, or padded with zeros, to n points on the axis."""
-    result = _empty((*a.shape[:axis], n, *a.shape[axis + 1 :]), dtype)
+    """An array that fills its buffer, cut or padded with zeros to n points on the axis."""
+    if a.dtype == dtype and known(n == a.shape[axis]) and fills_buffer(a):
+        return a
+    result = np.empty((*a.shape[:axis], n, *a.shape[axis + 1 :]), dtype)
     if not known(n <= a.shape[axis]):
         result[...] = 0
     shared = (*[slice(None)] * axis, slice(min(n, a.shape[axis])))
@@ -304,31 +296,42 @@ def _resized(a: Array, axis: int, n: int, dtype: DType) -> Array:
     return result
 
 
-def _complex(
-    a: Array, lengths: Array, axes: Array, norm: str | None, direction: int, is_ours: bool = False
-) -> Array:
-    """Complex transforms along several axes. `is_ours` lets them work in `a`, an `_empty` one."""
+def _complex(a: Array, lengths: Array, axes: Array, norm: str | None, direction: int) -> Array:
+    """Complex transforms along several axes."""
     a = np.asarray(a)
-    if len(axes) == 0:
-        return a
     lengths = [_length(n, a.shape[axis]) for n, axis in zip(lengths, axes, strict=True)]
-    scratch = scratch_for(sum(lengths), _complex_dtype(a))
     for n, axis in zip(lengths[::-1], axes[::-1], strict=True):
-        if not (is_ours and known(n == a.shape[axis])):
-            a, is_ours = _resized(a, axis, n, _complex_dtype(a)), True
-        extents = (product(a.shape[:axis]), n, product(a.shape[axis + 1 :]))
-        part = a.real.dtype.type
-        scale = part(_scale(n, norm, direction))
-        call_shared(fft_lines, _flat(a), *scratch, *extents, part(direction), scale)
+        source = _resized(a, axis, n, _complex_dtype(a))
+        a, inner = np.empty(source.shape, source.dtype), product(source.shape[axis + 1 :])
+        count = product(a.shape[:axis]) * inner
+        scale = a.real.dtype.type(_scale(n, norm, direction))
+        if has_host() and suits_pocketfft(count, n, inner):
+            _borrow("fft" if direction == _FORWARD else "ifft", source, a, axis, n, norm)
+        else:
+            fft_lines(source, a, count, n, inner, int(direction == _INVERSE), scale)
     return a
 
 
-def _along_rows(transform: Function, source: Array, target: Array, n: int, scale: Array) -> None:
+def _along_rows(source: Array, target: Array, n: int, norm: str | None, direction: int) -> None:
     """Runs a transform between rows of n real points and their half spectra."""
-    count, dtype = product(source.shape[:-1]), _complex_dtype(source)
-    scratch = (np.empty(count * n, dtype), *scratch_for(n, dtype))
-    scale = source.real.dtype.type(scale)
-    call_shared(transform, _flat(source), _flat(target), *scratch, count, n, scale)
+    count, is_from_real = product(source.shape[:-1]), target.dtype.kind == "c"
+    scale = source.real.dtype.type(_scale(n, norm, direction))
+    if has_host() and (n % 2 == 1 or suits_pocketfft(count, n // 2, 1)):
+        if is_from_real != (direction == _FORWARD):  # the Hermitian transforms scale the other way
+            norm = _NORMS[2 - _NORMS.index(norm or "backward")]
+        _borrow("rfft" if is_from_real else "irfft", source, target, source.ndim - 1, n, norm)
+    else:
+        call_shared(rfft_rows if is_from_real else irfft_rows, source, target, count, n, scale)
+
+
+def _borrow(name: str, source: Array, target: Array, axis: int, n: int, norm: str | None) -> None:
+    """Has NumPy's function of this name fill the target."""
+    outer, inner = product(source.shape[:axis]), product(source.shape[axis + 1 :])
+    if outer > 0 and inner > 0:
+        read_only, is_done = np.broadcast_to(source, source.shape), np.zeros(1, np.int64)
+        norm_number = _NORMS.index(norm or "backward")
+        host(name, read_only, target, outer, n, inner, norm_number, is_done, takes_gil=True)
+        require(is_done[0] != 0, "MemoryError", "there is no memory for a Fourier transform")
 
 
 def _from_real(a: Array, lengths: Array, axes: Array, norm: str | None, direction: int) -> Array:
@@ -336,23 +339,21 @@ def _from_real(a: Array, lengths: Array, axes: Array, norm: str | None, directio
     require(a.dtype.kind != "c", "TypeError", "a real FFT needs real input", "pass `a.real`")
     n = _length(lengths[-1], a.shape[axis])
     lines = np.moveaxis(a, axis, -1)
-    spectrum = _empty((*lines.shape[:-1], n // 2 + 1), _complex_dtype(a))
+    spectrum = np.empty((*lines.shape[:-1], n // 2 + 1), _complex_dtype(a))
     x = _resized(lines, a.ndim - 1, n, spectrum.real.dtype)
-    _along_rows(rfft_rows, x, spectrum, n, _scale(n, norm, direction))
+    _along_rows(x, spectrum, n, norm, direction)
     spectrum = np.moveaxis(spectrum, -1, axis)
-    return _complex(spectrum, lengths[:-1], axes[:-1], norm, direction, axis == a.ndim - 1)
+    return _complex(spectrum, lengths[:-1], axes[:-1], norm, direction)
 
 
 def _to_real(a: Array, lengths: Array, axes: Array, norm: str | None, direction: int) -> Array:
     axis = axes[-1]
     n = _length(lengths[-1], 2 * (np.shape(a)[axis] - 1))
     spectrum = _complex(a, lengths[:-1][::-1], axes[:-1][::-1], norm, direction)
-    last = spectrum.ndim - 1
-    if len(axes) == 1 or axis != last or not known(spectrum.shape[last] == n // 2 + 1):
-        lines = np.moveaxis(spectrum, axis, -1)
-        spectrum = _resized(lines, last, n // 2 + 1, _complex_dtype(lines))
-    x = _empty((*spectrum.shape[:-1], n), spectrum.real.dtype)
-    _along_rows(irfft_rows, spectrum, x, n, _scale(n, norm, direction))
+    lines = np.moveaxis(spectrum, axis, -1)
+    spectrum = _resized(lines, lines.ndim - 1, n // 2 + 1, _complex_dtype(lines))
+    x = np.empty((*spectrum.shape[:-1], n), spectrum.real.dtype)
+    _along_rows(spectrum, x, n, norm, direction)
     return np.moveaxis(x, -1, axis)
 
 
