@@ -420,3 +420,8 @@ def test_a_level_is_tested_before_an_empty_array():
     outputs = {each.name: np.ones(1) for each in program.signature.arguments if each.output}
     failure = Interpreter(program).run({"a": np.ones(0), "N": 0, "level": -1.5} | outputs)
     assert failure.exception == "ValueError"
+
+
+def test_angles_in_single_precision_are_scaled_as_in_numpy():
+    source = "def kernel(x):\n    return np.rad2deg(x), np.deg2rad(x)"
+    assert_matches(source, exact=True, x=np.arange(1, 9, dtype=np.float32))

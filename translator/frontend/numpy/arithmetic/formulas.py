@@ -261,8 +261,9 @@ def _times_log(log: str, x: Expr, y: Expr) -> Expr:
     return select(all_of(op("eq", x, 0), op("eq", y, y)), 0, op("mul", x, op(log, y)))
 
 
-def _scaled(factor: float) -> Formula:
-    return lambda x: op("mul", x, factor)
+def _scaled(above: float, below: float) -> Formula:
+    """NumPy computes the factor in the operand's precision."""
+    return lambda x: op("mul", x, float(x.dtype.type(above) / x.dtype.type(below)))
 
 
 def _same_names(names: str) -> dict[str, str]:
@@ -306,8 +307,8 @@ NUMPY: dict[str, Formula] = {
     **{ufunc: partial(_logical, name) for ufunc, name in LOGICAL.items()},
     **{name: partial(classify, name) for name in ("isnan", "isinf", "isfinite")},
     **{name: partial(_rounding, name) for name in ("floor", "ceil", "trunc", "rint")},
-    **dict.fromkeys(("deg2rad", "radians"), _scaled(math.pi / 180)),
-    **dict.fromkeys(("rad2deg", "degrees"), _scaled(180 / math.pi)),
+    **dict.fromkeys(("deg2rad", "radians"), _scaled(math.pi, 180)),
+    **dict.fromkeys(("rad2deg", "degrees"), _scaled(180, math.pi)),
     **dict.fromkeys(("power", "float_power"), power),
     "positive": lambda x: x,
     "square": lambda x: op("mul", x, x),
