@@ -22,6 +22,7 @@ _OTHER_SHAPE = "a returned array has another shape than the presets give it"
 _TOO_LARGE = "the arguments are too large"
 _BRANCHES = re.compile(r"\b(if|for|and|or)\b|(?<!\.)\b(min|max)\(|\*\* small")
 _NO_FIT = "the integer does not fit the output"
+_TOO_NARROW = "the returned value does not fit the output"
 _ULPS = 16  # NumPy's vector functions are within 4 of the truth, and so are CUDA's
 
 
@@ -73,6 +74,10 @@ def compare(kernel, setting, expected, signature, call, capacity=256):
         _accept_limit(kernel, values, failure)
         if _NO_FIT in failure[2] and any(map(_is_no_float, expected.returned)):
             raise Unsuited(_NO_FIT)
+        if _TOO_NARROW in failure[2] and setting is not kernel.settings[0]:
+            pairs = zip(signature.results, expected.returned, strict=False)
+            if any(name in outputs and _is_rounded(x, outputs[name].dtype) for name, x in pairs):
+                raise Unsuited(_TOO_NARROW)
         if failure[0] != UNMET_GUARD:
             _compare_errors(kernel, setting, expected, *failure)
         return
@@ -107,6 +112,11 @@ def compare_in_python(kernel, setting, expected, function):
 def _is_no_float(value):
     """Whether it holds an integer that a float64 output would round."""
     return not isinstance(value, tuple | list) and not _survives(np.asarray(value), np.float64)
+
+
+def _is_rounded(value, dtype):
+    with np.errstate(all="ignore"):
+        return not np.array_equal(np.asarray(value).astype(dtype), value, equal_nan=True)
 
 
 def _accept_limit(kernel, values, failure):

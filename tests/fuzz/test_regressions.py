@@ -425,3 +425,19 @@ def test_a_level_is_tested_before_an_empty_array():
 def test_angles_in_single_precision_are_scaled_as_in_numpy():
     source = "def kernel(x):\n    return np.rad2deg(x), np.deg2rad(x)"
     assert_matches(source, exact=True, x=np.arange(1, 9, dtype=np.float32))
+
+
+def test_a_call_unlike_the_presets_rounds_no_wider_float_into_an_output():
+    source = """
+        def kernel(a, k):
+            total = 1
+            for _ in range(k % 2):
+                total = total + a[0]
+            return np.sqrt(total + k + 3)
+        """
+    with kernel_signature(source, a=np.int16([3]), k=1) as signature:
+        program, warnings = evaluate_kernel(signature, PLAIN)
+    run = Interpreter(legalise(run_passes(pipeline.NATIVE, program, PLAIN))).run
+    values = {"a": np.int16([3]), "ret_arr0": np.zeros(1, np.float32)}
+    assert run(values | {"k": 0}) is None and values["ret_arr0"] == 2 and not warnings
+    assert "does not fit the output" in run(values | {"k": 2}).text

@@ -133,6 +133,7 @@ def _evaluate(
     """Evaluate until no helper asks to be outlined and every copy passes for its alias."""
     summaries, result_dtypes = dict(session.procedures.summaries), dict(session.result_dtypes)
     again = partial(_evaluate, session, source, signature, place, is_general)
+    session.has_fixed_outputs = is_general
     while True:
         session.procedures.summaries, session.budget = dict(summaries), Budget()
         session.caches.keys.clear()
@@ -140,6 +141,7 @@ def _evaluate(
             version = evaluate_version(session, source, signature, place, is_general)
         except StartOver:
             if is_general and session.result_dtypes != result_dtypes:
+                session.result_dtypes = result_dtypes
                 raise Refusal from None  # the usual version has fixed the outputs
             continue
         if any(diagnostic.severity == "error" for diagnostic in version.diagnostics):

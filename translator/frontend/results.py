@@ -87,14 +87,21 @@ def new_output(
     return Argument(name, dtype, shape if isinstance(value, View) else (1,), output=True)
 
 
-def _widen(ev: State, name: str, dtype: DType) -> None:
+def _widen(ev: State, name: str, value: Value) -> None:
     """An output of our own making must hold what each path returns."""
+    dtype = np.asarray(value).dtype if type(value) is int else dtype_of(value)
     dtypes = ev.session.result_dtypes
     held = dtypes.get(name, dtype)
     is_rounding = ev.session.signature.precision == "fp32" and held.kind == dtype.kind in "fc"
-    if not (is_rounding or np.can_cast(dtype, held)):
+    if is_rounding or np.can_cast(dtype, held):
+        return
+    if not (ev.session.has_fixed_outputs and held.kind == dtype.kind in "fc"):
         dtypes[name] = np.result_type(held, dtype)
         raise StartOver
+    whole = ev.call("numpy.asarray", value)
+    fits = ev.call("numpy.array_equal", ev.call("numpy.astype", whole, held), whole, equal_nan=True)
+    text = f"the returned value does not fit the output `{name}`, which the presets make {held}"
+    ev.require(expr_of(fits), "ValueError", text, "return one type on every path")
 
 
 def as_extent(size: Expr, symbols: Mapping[Var, str]) -> Extent:
@@ -125,7 +132,7 @@ def store_result(ev: State, value: Value, output: Buffer) -> None:
     if isinstance(value, View) and value.shape == (sizes.ZERO,) and target.ndim > 1:
         value = ev.empty((sizes.ZERO, *target.shape[1:]), target.dtype)  # a list of no rows
     if isinstance(value, View) or is_number(value):
-        _widen(ev, output.name, np.asarray(value).dtype if type(value) is int else dtype_of(value))
+        _widen(ev, output.name, value)
     if isinstance(value, View) and value.ndim == target.ndim:
         for ours, theirs in zip(value.shape, target.shape, strict=True):
             text = f"the returned array does not have the shape of the output `{output.name}`"

@@ -100,6 +100,7 @@ class Session:
     exact_loops: set[py.Stmt] = field(default_factory=set)  # whose sums may not round their starts
     stand_ins: dict[str, str | int] = field(default_factory=dict)  # what a guard equates sizes to
     result_dtypes: dict[str, DType] = field(default_factory=dict)  # of outputs that we make
+    has_fixed_outputs: bool = False  # as the general version has those of the usual one
     exactness: Exactness = field(default_factory=Exactness)
 
     budget: Budget = field(default_factory=Budget)
