@@ -30,3 +30,14 @@ def test_no_integer_result_is_left_to_rounding(tmp_path):
     assert "integer result" in problem.text
     with pytest.raises(ValueError, match="sum exactly"):
         jitted(["scipy.ndimage.convolve(g, w)"], tmp_path, g=GREY, w=W)
+
+
+def test_convolutions_and_recursive_filters():
+    expressions = """
+        sg.convolve(x, w[0], 'same'); sg.correlate2d(a, w, 'same', 'wrap'); sg.fftconvolve(x, w[0])
+        sg.lfilter(w[0], [2, s, 0.1], x, zi=w[1, 1:])[1]; sg.filtfilt(*sg.butter(2, s), x)
+        sg.sosfiltfilt(sg.cheby1(3, 1, [s, 0.6], 'band', output='sos'), x)
+        sg.firwin(11, s, window=('kaiser', 5)); sg.savgol_filter(x, 7, 2, 1); sg.detrend(a, 0)
+        sg.welch(x, nperseg=16)[1]; sg.hilbert(x); sg.find_peaks(x, 0, distance=3, prominence=s)[0]
+        """
+    assert_expressions(expressions.replace("sg.", "scipy.signal."), a=A, w=W, x=X, s=0.3)

@@ -1,0 +1,44 @@
+"""Distances, quadrature, cosine transforms and statistics."""
+
+import numpy as np
+
+from tests.rules.batch import assert_expressions
+
+RNG = np.random.default_rng(3)
+A, X = RNG.normal(size=(6, 9)), RNG.normal(size=8)
+
+
+def test_distances_integrals_and_transforms():
+    expressions = """
+        sd.cdist(a, a[:2] + 1); sd.cdist(a, a[:2] + 1, 'correlation'); sd.pdist(a, 'minkowski', p=3)
+        sd.squareform(sd.pdist(a, 'chebyshev'))
+        si.cumulative_trapezoid(a, dx=0.3, axis=0, initial=0)
+        si.simpson(x, x=np.cumsum(x * x)); si.simpson(a, dx=0.3); si.romb(a)
+        scipy.fft.dct(x); scipy.fft.idst(x, norm='ortho')
+        scipy.fft.dct(x[:5], 1); scipy.fft.dst(x, 4, 4)
+        """
+    expressions = expressions.replace("sd.", "scipy.spatial.distance.")
+    assert_expressions(expressions.replace("si.", "scipy.integrate."), a=A, x=X)
+
+
+def test_distributions():
+    shapes = {
+        "norm": "",
+        "t": "4,",
+        "gamma": "2.5,",
+        "chi2": "3,",
+        "lognorm": "s,",
+        "beta": "2, 3,",
+    }
+    expressions = [
+        f"scipy.stats.{name}.{method}(x, {shape} s, 2)"
+        for name, shape in shapes.items()
+        for method in ("pdf", "cdf", "sf")
+    ]
+    others = (
+        "norm.ppf(x)",
+        "norm(1, s).cdf(s)",
+        "poisson.pmf(x // s, 2)",
+        "binom.pmf(x // s, 3, s)",
+    )
+    assert_expressions(expressions + [f"scipy.stats.{each}" for each in others], x=X, s=0.3)

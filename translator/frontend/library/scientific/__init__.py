@@ -1,0 +1,1 @@
+"""The smaller packages of SciPy: distances, quadrature, cosine transforms and statistics."""
