@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,10 @@ CLASS_HOOKS = (
     *("__new__", "__getattr__", "__getattribute__", "__setattr__", "__init_subclass__"),
     *("__get__", "__set__", "__set_name__"),
 )
+# The containers that the library implements as records, by their field `_class`.
+COLLECTIONS: dict[str, type] = {
+    kind.__name__: kind for kind in (dict, defaultdict, Counter, OrderedDict, set, frozenset, deque)
+}
 LIVE = "__live__"  # a member of each class that stands for one of the running program's
 PARTIAL = " partial"  # an attribute of each object that stands for one with more attributes
 # An array's byte order or class, if it is not the usual one. See `frontend/quirks.py`.
@@ -97,16 +102,52 @@ class Made:
 
     "object", "named tuple" and "enum member" have a class's name and then attributes as `keys`,
     "lent" has the label of one of the caller's own objects, and "outcome" those of the objects
-    that have changed: its items are their changes, and then the result.
+    that have changed: its items are their changes, and then the result. A "collection" has the
+    fields of one of the library's dicts, sets and deques.
     """
 
-    how: Literal["object", "named tuple", "enum member", "lent", "outcome"]
+    how: Literal["object", "named tuple", "enum member", "lent", "outcome", "collection"]
     keys: tuple[str, ...]
     items: tuple[Form, ...] = ()
     number: str = ""  # tells equal objects apart
 
 
-Form: TypeAlias = Constant | Number | Given | Fresh | Window | Listed | Container | Made
+@dataclass(frozen=True)
+class Item:
+    """How a value is made from one row of a table. `at` holds positions among the table's `items`.
+
+    A "column" is that row of a list, and a "constant" is the same for all rows. A "group" is its
+    `template` with its parts as items. An "either" is the part that a column names. An "array" has
+    its pool, and the columns of its offset and extents. A "box" has the column of its row, and
+    then the number of its arena.
+    """
+
+    how: Literal["column", "constant", "group", "either", "array", "box"]
+    at: tuple[int, ...] = ()
+    parts: tuple[Item, ...] = ()
+    template: Container | Made | None = None
+
+
+@dataclass(frozen=True)
+class Arena:
+    """Lists, whose `columns` are their first rows and counts. Or objects, with flags there."""
+
+    cls: str | None
+    columns: tuple[int, ...]
+    stores: tuple[tuple[str, Item], ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A list of run-time length, kept in columns. The first of the `items` has its length."""
+
+    item: Item
+    items: tuple[Form, ...]
+    arenas: tuple[Arena, ...]
+    is_single: bool = False  # it stands for its one item
+
+
+Form: TypeAlias = Constant | Number | Given | Fresh | Window | Listed | Container | Made | Table
 
 
 @dataclass(frozen=True)
@@ -129,7 +170,7 @@ def all_forms(returns: Returns) -> Iterator[Form]:
     while waiting:
         yield (form := waiting.pop())
         match form:
-            case Container(items=items) | Made(items=items):
+            case Container(items=items) | Made(items=items) | Table(items=items):
                 waiting += items
             case Window(base=inner):
                 waiting.append(inner)

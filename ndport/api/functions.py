@@ -8,9 +8,10 @@ from types import FunctionType, MethodType
 from typing import Any, Literal, ParamSpec, Protocol, TypeVar, cast, overload
 
 from ndport.api.arguments import kernel_text
+from ndport.api.pickling import Finder
 from ndport.runtime.python.calling.kernel import Kernel, MakeKernel
 from ndport.runtime.python.calling.options import call_options
-from ndport.runtime.python.calling.reloading import jitted
+from ndport.runtime.python.calling.reloading import jitted as jitted_function
 from ndport.runtime.python.live.origins import is_users_function
 from ndport.runtime.python.live.wrappers import is_cached, plain_function
 from ndport.translator.options import Options
@@ -104,7 +105,12 @@ def jit(
 
         kind = TunedKernel
     plain = cast(FunctionType, function)
-    return _with_residency(lambda chosen: jitted(plain, chosen, kind), options, residency)
+    front = _with_residency(partial(jitted_function, plain, kind=kind), options, residency)
+    jitted.name(front, plain, decorate.keywords)
+    return front
+
+
+jitted = Finder(jit)
 
 
 def load(

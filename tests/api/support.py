@@ -2,6 +2,7 @@ import copy
 import os
 import subprocess
 import sys
+from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +17,13 @@ def assert_same(ours, theirs):
     assert type(ours) is type(theirs)
     if isinstance(theirs, dict):
         assert_same(list(ours.items()), list(theirs.items()))
-    elif isinstance(theirs, tuple | list):
+    elif isinstance(theirs, tuple | list | deque):
         for pair in zip(ours, theirs, strict=True):
             assert_same(*pair)
+    elif isinstance(theirs, np.ndarray) and theirs.dtype.names:
+        assert_same(*({name: each[name] for name in each.dtype.names} for each in (ours, theirs)))
+    elif hasattr(theirs, "toarray"):
+        assert_same(ours.toarray(), theirs.toarray())
     elif isinstance(theirs, np.ndarray | np.generic | float | complex):
         is_narrow = np.asarray(theirs).dtype.char in "fF"
         np.testing.assert_allclose(ours, theirs, rtol=1e-5 if is_narrow else 1e-12, strict=True)

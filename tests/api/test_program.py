@@ -209,6 +209,43 @@ def test_processes_share_the_cache_and_may_fork_after_openmp(tmp_path):
     assert output_of(start_python(script, env)) == "250000.0 0 True\n"
 
 
+SENDER = """
+import multiprocessing, os, pickle, subprocess, sys
+from concurrent.futures import ProcessPoolExecutor
+import cloudpickle
+import numpy as np
+import ndport
+import helpers
+
+@ndport.jit
+def decorated(a):
+    return helpers.damp(a)
+
+def plain(a):
+    return helpers.damp(a)
+
+renamed = ndport.jit(plain)
+
+if __name__ == "__main__":
+    every = decorated, renamed, ndport.jit(helpers.damp)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        print([float(pool.submit(each, np.ones(1)).result()[0]) for each in every])
+    assert pickle.loads(pickle.dumps(every)) == every and decorated(np.ones(1))
+    sent = cloudpickle.dumps(every)
+    os.remove(__file__)  # a worker elsewhere does not have it
+    load = "import pickle, sys, numpy; every = pickle.load(sys.stdin.buffer)"
+    call = "print([float(each(numpy.ones(1))[0]) for each in every])"
+    sys.stdout.flush()
+    subprocess.run([sys.executable, "-c", f"{load}; {call}"], input=sent, check=True)
+"""
+
+
+def test_every_form_of_jit_reaches_other_processes(tmp_path):
+    (tmp_path / "helpers.py").write_text("def damp(a):\n    return a * 0.5\n")
+    (script := tmp_path / "sender.py").write_text(SENDER)
+    assert output_of(start_python(script, {})) == "[0.5, 0.5, 0.5]\n" * 2
+
+
 def test_importing_ndport_imports_nothing_else(tmp_path):
     script = tmp_path / "importing.py"
     script.write_text(

@@ -130,6 +130,26 @@ def test_a_method_replays_with_the_attributes_that_it_assigns(tmp_path):
     assert outcome("replay", tmp_path, "-t", "c")[0] == "mismatch"
 
 
+class Cooling(Solver):
+    def cool(self, by):
+        self.u *= 1 - by * super().rate
+        return energy_of(self)
+
+    def tick(self):
+        self.time += energy_of(self)
+
+
+def energy_of(solver):
+    return solver.rate * (solver.u**2).sum()
+
+
+def test_an_object_keeps_its_properties_and_may_be_passed_on(tmp_path):
+    assert outcome("replay", recorded(tmp_path / "a", Cooling().cool, 0.5), "-t", "c") == ("ok", "")
+    with pytest.warns(RuntimeWarning, match="gives `self` new attributes"):
+        recorded(tmp_path / "b", Cooling().tick)
+    assert not list(tmp_path.glob("b/*.py"))
+
+
 def test_a_sparse_matrix_replays_and_serves_a_sparse_layout(tmp_path):
     matrix = scipy.sparse.csr_array(np.triu(np.arange(12.0).reshape(3, 4)))
     folder = recorded(tmp_path / "out", produit_é, matrix, np.arange(4.0))

@@ -160,7 +160,6 @@ REFUSED = {
     "Settings(1.0, [], 2.0)": "not the fields of `Settings`",
     "x * Mean()": "`mul` of a 1-D float64 array and an object",
     "np.sin(Mean())": "an object of the class `Mean`",
-    "sorted([Mean(), Mean()])": "sorting these",
     "for v in Mean(): pass": "iterating over an object",
     "return Mean()": "returning an object of the class `Mean`",
 }

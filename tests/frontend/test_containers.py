@@ -159,16 +159,8 @@ def test_identity_nonlocal_and_tuples():
 @pytest.mark.parametrize(
     "body",
     [
-        "p = [1.0]; q = p if n > 1 else [a[1]]; p[0] = 9.0; a[0] = q[0]",
-        "p = [1.0]; q = [p for _ in range(n)]; q[0][0] = 9.0; a[0] = q[1][0]",
         "p = []\n    for i in range(n): p.append(a); a += 1\n    a[:] = p[0]",
-        "p = []\n    for i in range(n): p.append([i])",
         "p, x = [], a * 2\n    for i in range(n): p.append(x)\n    p[0] += 1; a[:] = p[1]",
-        "p = [n]\n    for x in p:\n        if x > 0: p.append(x - 1)",
-        "p = [0] * n\n    p[0] = a[0]",
-        "p = []\n    for i in range(n): p.append(i)\n    p.append(a)",
-        "p = {}\n    for i in range(n): p['new'] = i",
-        "p = {'old': 1}\n    if n > 1: del p['old']\n    a[0] = len(p)",
         "del a[0]",
         "a[:] = halves(a)",
     ],
@@ -183,6 +175,31 @@ def kernel(a, n):
     {body}
 """
     assert all(problem.rewrite for problem in refusal(source, a=A, n=2))
+
+
+def test_every_holder_of_a_container_sees_its_changes():
+    source = """
+        def kernel(a, out, n):
+            p = [1.0]
+            q = p if n > 1 else [a[1]]
+            p[0] = 9.0
+            r = [1.0]
+            s = [r for _ in range(n + 2)]
+            s[0][0] = a[2]
+            todo = [n]
+            for x in todo:
+                if x > 0:
+                    todo.append(x - 1)
+            zeros = [0] * (n + 1)
+            zeros[0] = a[0]
+            d = {"old": 1}
+            for i in range(n):
+                d["new"] = i
+            if n > 1:
+                del d["old"]
+            out[:] = q[0], s[1][0], r[0], sum(todo), sum(zeros), len(d), d.get("new", -1)
+        """
+    assert_matches(source, a=A, out=np.zeros(7), n=2, also=OTHERS)
 
 
 def test_pop_from_an_empty_list_fails():

@@ -161,9 +161,7 @@ def test_all_problems_are_reported_in_one_run():
             a[:] = y
             for i in range(n):
                 a[i] = missing
-            found = []
-            for i in range(n):
-                found.append([i])
+            a[0] = sum(tuple(range(n)))
         """
     problems = refusal(source, a=A, n=2)
     assert [problem.code for problem in problems] == ["name", "name", "not-static"]

@@ -9,8 +9,9 @@ from ndport.translator.syntax import nodes as py
 _KINDS = {
     "Expr": "ExprStmt",
     **dict.fromkeys(("ListComp", "SetComp", "DictComp", "GeneratorExp"), "Comprehension"),
-    **dict.fromkeys(("Yield", "YieldFrom", "Await"), "OtherExpr"),
-    **dict.fromkeys(("Match", "TryStar", "TypeAlias"), "OtherStmt"),
+    "YieldFrom": "Yield",
+    "Await": "OtherExpr",
+    **dict.fromkeys(("TryStar", "TypeAlias"), "OtherStmt"),
     **dict.fromkeys(("AsyncFunctionDef", "AsyncFor", "AsyncWith"), "OtherStmt"),
 }
 

@@ -10,6 +10,7 @@ from collections import defaultdict
 from ndport.translator.frontend.core import registry
 from ndport.translator.frontend.evaluator.modules import library_source
 
+_CONTAINERS = ("list", "tuple", "dict", "set", "deque")
 _SECTIONS = {
     "numpy": "NumPy",
     "ndarray": "Methods and attributes of arrays",
@@ -19,9 +20,9 @@ _SECTIONS = {
     "scipy": "SciPy",
     "sparse": "Methods and attributes of sparse matrices",
     "builtins": "Built-in functions",
-    **dict.fromkeys(("list", "tuple", "dict"), "Methods of lists, tuples and dicts"),
+    **dict.fromkeys(_CONTAINERS, "Methods of containers"),
     **dict.fromkeys(("math", "cmath", "operator", "functools", "itertools"), "Standard library"),
-    "collections": "Standard library",
+    **dict.fromkeys(("collections", "heapq", "bisect", "dataclasses"), "Standard library"),
     "numba": "Numba",
 }
 _PREFIXES = {"numpy": "np.", "ndarray": ".", "ufunc": ".", "sparse": ".", "builtins": ""}
@@ -52,7 +53,7 @@ def page() -> str:
         package, _, rest = name.removesuffix(".__getitem__").partition(".")
         rest = re.sub(r"^random\.\w+\.", "random.", rest)  # a class goes by its private module
         if package in _SECTIONS and "__" not in rest and name != "numpy.generic":
-            is_method = _PREFIXES.get(package) == "." or package in ("list", "tuple", "dict")
+            is_method = _PREFIXES.get(package) == "." or package in _CONTAINERS
             parameters = ", ".join(_parameters(name)[is_method:])
             spelled = _PREFIXES.get(package, f"{package}.") + rest
             rows[_SECTIONS[package]][parameters].append(f"`{spelled}`")

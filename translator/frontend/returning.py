@@ -11,8 +11,8 @@ from ndport.translator.frontend.core.forms import parts_of
 from ndport.translator.frontend.core.problems import Problem, unsupported
 from ndport.translator.frontend.core.values import (
     AXES,
-    Dict,
-    List,
+    Box,
+    Instance,
     Record,
     Scalar,
     Value,
@@ -27,13 +27,16 @@ from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy.operands.strides import permuted, strides
 from ndport.translator.frontend.objects.lending import LENT, NEW, OUTCOME
 from ndport.translator.frontend.python.containers import generator_class
+from ndport.translator.frontend.python.item_layouts import Boxed
 from ndport.translator.frontend.python.item_types import tags_of
 from ndport.translator.frontend.python.stored_lists import (
     WITHOUT_AXES,
+    array_list,
     is_array_list,
     is_packed_list,
 )
 from ndport.translator.frontend.results import as_extent
+from ndport.translator.frontend.returning_tables import Tabulation, template_of
 from ndport.translator.ir import sizes
 from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import FALSE, INT, Buffer, DType, Expr, Var
@@ -117,15 +120,18 @@ class Returning:
             if holds_numbers and rows.dtype in self.ev.lists.mixed:
                 self.ev.lose("item types")
             return forms.Listed(self._fresh(rows), weak, nesting)
-        if isinstance(value, Dict):
-            return forms.Container("dict", tuple(value), tuple(map(self._form, value.values())))
-        if isinstance(value, tuple | List):
-            items = tuple(map(self._form, value))
-            return forms.Container("tuple" if isinstance(value, tuple) else "list", (), items)
+        if is_packed_list(value):
+            return Tabulation(self.ev, self._form).table(*value.values[:2])
+        if isinstance(value, Instance) and isinstance(box := value.fields, Box):
+            row = array_list(self.ev.tabulate([sizes.ONE], lambda _: box.row.expr), True)
+            table = Tabulation(self.ev, self._form).table([row], Boxed(box.arena))
+            return replace(table, is_single=True)
         if isinstance(value, Record) and (made := self._made(value)):
             return made
-        if isinstance(value, Record) and value.is_tuple:
-            return forms.Container("named tuple", value.names, tuple(map(self._form, value.values)))
+        if getattr(value, "kind", None) == "structured" and value.values[2][0].buffer in self.given:
+            self.ev.lose("identity")
+        if (template := template_of(value)) and (found := parts_of(value)):
+            return replace(template, items=tuple(map(self._form, found[1])))
         if generator_class(value) and value.values[0].buffer in self.given:
             return forms.Given(self.given[value.values[0].buffer])
         rewrite = "return arrays and numbers, or tuples, lists and dicts of them"
@@ -148,9 +154,7 @@ class Returning:
                 keys = name, *record.names[1:]
                 self._objects[first] = forms.Made("object", keys, each(others), first)
             return self._objects[first]
-        if record.is_tuple:
-            return forms.Made("named tuple", (name,), each(record.values))
-        return forms.Made("enum member", (name, first))
+        return None if record.is_tuple else forms.Made("enum member", (name, first))
 
     def _number(self, number: Scalar) -> forms.Number:
         ev = self.ev
@@ -261,6 +265,8 @@ def _listed_arrays(value: Value) -> Iterator[Buffer]:
     if is_array_list(value):
         rows, _, _, nesting = value.values
         yield from [rows.buffer] * (rows.ndim - 1 > len(nesting))
+    elif is_packed_list(value):
+        yield from (pool.buffer for pool in value.values[1].pools)
     elif found := parts_of(value):
         for part in found[1]:
             yield from _listed_arrays(part)

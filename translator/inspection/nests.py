@@ -171,7 +171,7 @@ class _Describer:
                 for node in py.walk(SourceFile(place.path).tree)
                 if isinstance(node, py.Stmt)
                 and not hasattr(node, "body")
-                and not isinstance(node, py.OtherStmt)
+                and not isinstance(node, py.OtherStmt | py.Match)
                 for line in range(node.line, node.end_line + 1)
             }
         return place.path, self._starts[place.path].get(place.line, place.line)

@@ -262,6 +262,12 @@ class JoinedStr(Expr):
 
 
 @_node
+class Yield(Expr):
+    value: Expr | None
+    is_from: bool = False
+
+
+@_node
 class OtherExpr(Expr):
     """One that no kernel may evaluate."""
 
@@ -395,6 +401,31 @@ class While(Stmt):
 
 
 @_node
+class Pattern(Node):
+    """`value` is what "==" and "is" compare with, or the class. An "as" may have no part."""
+
+    kind: Literal["==", "is", "as", "or", "sequence", "class", "mapping"]
+    value: Expr | None = None
+    parts: tuple[Pattern, ...] = ()
+    target: Name | None = None
+    keywords: tuple[str, ...] = ()  # the attributes that a class's last parts match
+    is_starred: bool = False
+
+
+@_node
+class Case(Node):
+    pattern: Pattern
+    guard: Expr | None
+    body: Body
+
+
+@_node
+class Match(Stmt):
+    subject: Expr
+    cases: tuple[Case, ...]
+
+
+@_node
 class WithItem(Node):
     context_expr: Expr
     target: Expr | None
@@ -436,6 +467,15 @@ class FunctionDef(Stmt):
                 return inspect.cleandoc(text)
         return None
 
+    @cached_property
+    def is_generator(self) -> bool:
+        return any(map(_yields, self.body))
+
+
+def _yields(node: Node) -> bool:
+    is_inner = isinstance(node, FunctionDef | Lambda)
+    return isinstance(node, Yield) or (not is_inner and any(map(_yields, children(node))))
+
 
 @_node
 class ClassDef(Stmt):
@@ -450,7 +490,7 @@ class ClassDef(Stmt):
 
 @_node
 class OtherStmt(Stmt):
-    """One that no kernel may run: `match`, `async`, `type`, or `try` with `except*`."""
+    """One that no kernel may run: `async`, `type`, or `try` with `except*`."""
 
     keyword: str
     name: str | None  # what it defines, if it opens a scope

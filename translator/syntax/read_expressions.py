@@ -146,9 +146,13 @@ class ExpressionReader(Cursor):
                 return py.Constant(..., span=span(self.take("...")))
             case cst.FormattedString() | cst.ConcatenatedString():
                 return self._string(node)
-            case cst.Yield() | cst.Await():
-                start = self.take(keyword := type(node).__name__.lower())
-                return py.OtherExpr(keyword, self.parts(node), span=span(start))
+            case cst.Yield(given):
+                start, is_from = self.take("yield"), isinstance(given, cst.From)
+                item = self.optional(given.item if isinstance(given, cst.From) else given)
+                return py.Yield(item, is_from, span=span(start))
+            case cst.Await():
+                start = self.take("await")
+                return py.OtherExpr("await", self.parts(node), span=span(start))
         # Syntax that is newer than this reader, such as a template string.
         start = self.take(_PRINTER.code_for_node(node.with_changes(lpar=(), rpar=())))
         return py.OtherExpr("", (), span=span(start))

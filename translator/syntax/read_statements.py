@@ -9,6 +9,7 @@ import libcst as cst
 
 from ndport.translator.syntax import nodes as py
 from ndport.translator.syntax.read_expressions import ExpressionReader, identifier, spelling
+from ndport.translator.syntax.read_patterns import read_pattern
 
 _JUMPS: dict[type, type[py.Stmt]] = {
     cst.Pass: py.Pass,
@@ -16,7 +17,6 @@ _JUMPS: dict[type, type[py.Stmt]] = {
     cst.Continue: py.Continue,
 }
 _OTHERS: dict[type, str] = {
-    cst.Match: "match",
     cst.TryStar: "try",
     cst.TypeAlias: "type",
 }
@@ -184,6 +184,12 @@ class _StatementReader(ExpressionReader):
                 handlers = tuple(map(self._handler, node.handlers))
                 clauses = self._clause(node.orelse), self._clause(node.finalbody)
                 return py.Try(body, handlers, *clauses, comments=comments, span=self._since(start))
+            case cst.Match():
+                start, subject = self.take("match"), self.expression(node.subject)
+                self.take(":")
+                self._take_comments([node.whitespace_after_colon])
+                comments, cases = self.claim_comments(), tuple(map(self._case, node.cases))
+                return py.Match(subject, cases, comments=comments, span=self._since(start))
             case cst.ClassDef():
                 return self._class(node)
         assert isinstance(node, cst.FunctionDef)
@@ -216,6 +222,11 @@ class _StatementReader(ExpressionReader):
         else:
             orelse = self._clause(node.orelse)
         return py.If(test, body, orelse, comments=comments, span=self._since(start))
+
+    def _case(self, node: cst.MatchCase) -> py.Case:
+        start, pattern = self.take("case"), read_pattern(self, node.pattern)
+        guard = self.optional(node.guard)
+        return py.Case(pattern, guard, self._block(node.body), span=self._since(start))
 
     def _with_item(self, node: cst.WithItem) -> py.WithItem:
         manager, start = self.first(node.item)

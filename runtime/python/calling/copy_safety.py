@@ -32,15 +32,21 @@ def layout_use(sources: Iterable[Path]) -> LayoutUse:
 
 
 def _words(tree: py.Module) -> Iterable[str]:
+    keys = {node.slice for node in py.walk(tree) if isinstance(node, py.Subscript)}
+    fields = {node.value for node in keys if isinstance(node, py.Constant)}
+    # A letter that names a field is an order only where it is passed as one.
+    calls = [node for node in py.walk(tree) if isinstance(node, py.Call)]
+    calls = [call for call in calls if not call.func.text.endswith("sort")]
+    orders = {x for call in calls for x in (*call.args, *(each.value for each in call.keywords))}
     for node in py.walk(tree):
         match node:
             case py.Attribute(_, "shape", is_target=True):
                 yield "reshape"
             case py.Attribute(_, word) | py.Alias(word) | py.Call(py.Name(word)):
                 yield word
-            case py.Keyword("order"):
+            case py.Keyword("order", value) if value in orders:
                 yield "order"
-            case py.Constant(str(text)):
+            case py.Constant(str(text)) if text not in fields or node in orders:
                 yield repr(text)
             case py.Compare() if compares_objects(node):
                 yield "is"

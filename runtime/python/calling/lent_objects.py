@@ -1,5 +1,6 @@
 """Lends the caller's objects, lists and dicts to a kernel, and gives them their new contents."""
 
+from collections import deque
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from functools import partial
@@ -26,6 +27,7 @@ class Lending:
         self.is_on = False  # some call has had objects, or has changed a list or dict
         self.mentions: Mentions = frozenset()
         self._globals: set[int] = set()  # the ids of what the code also reaches without a call
+        self._packs = True
         self._compares = False  # it has an `is`, which would not recognise those
 
     def call(self, action: Callable[[dict[str, Any]], Any], arguments: dict[str, Any]) -> Any:
@@ -38,7 +40,7 @@ class Lending:
                     raise
         self.is_on = True
         while True:
-            opener = Opener(self.mentions)
+            opener = Opener(self.mentions, self._packs)
             opened = {name: opener.open(value, name) for name, value in arguments.items()}
             token = _current.set((opener, self._globals))
             try:
@@ -47,6 +49,10 @@ class Lending:
                 return action(opened)
             except _StartAgain:
                 continue
+            except Refusal:
+                if not (self._packs and opener.has_packed):
+                    raise
+                self._packs = False  # the code may need to know a list's length
             finally:
                 _current.reset(token)
 
@@ -106,8 +112,13 @@ def _give_back(labels: tuple[str, ...], *values: Any) -> Any:
             original.whole.extend(new)
         elif type(original) is list:
             original[:] = new
-        elif type(original) is dict:
+        elif type(original) is dict and type(new) is dict:
             original.update(new)
+        elif type(original) in forms.COLLECTIONS.values():  # all its new contents
+            contents = list(new)
+            original.clear()
+            refill = original.extend if type(original) is deque else original.update
+            refill(dict(contents) if isinstance(original, dict) else contents)
         else:
             set_attributes(original, new)
     return values[-1]

@@ -1,5 +1,6 @@
 """The function that `jit` returns. It follows a reload in place, as a plain function does."""
 
+import linecache
 from collections.abc import Callable
 from functools import update_wrapper
 from types import FunctionType
@@ -8,7 +9,8 @@ from typing import Any
 from ndport.runtime.python.calling.jit import Dispatcher
 from ndport.runtime.python.calling.kernel import MakeKernel
 from ndport.runtime.python.calling.shim import shim_module
-from ndport.runtime.python.live.wrappers import Route
+from ndport.runtime.python.live.definitions import received_files
+from ndport.runtime.python.live.wrappers import Route, plain_function
 from ndport.translator.options import Options
 
 # The string is replaced by the route.
@@ -30,24 +32,44 @@ class _Route(Route):
         self._options, self._kind = options, kind
         self._start()
 
-    def _start(self) -> None:
-        self._dispatcher = Dispatcher(self.function, self._options, self._kind)
+    def _start(self) -> Dispatcher:
+        self._dispatcher: Dispatcher | None = Dispatcher(self.function, self._options, self._kind)
         self.enter = self._enter_slowly
         self._is_quick = False
+        return self._dispatcher
+
+    def _current(self) -> Dispatcher:
+        known = self._dispatcher
+        return known if known and known.code is self.function.__code__ else self._start()
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """For cloudpickle. The other process may lack the files, as it does a notebook's cells."""
+        functions = [self.function, *self.function.__globals__.values()]
+        codes = (plain_function(each).__code__ for each in functions if self._is_beside(each))
+        texts = {x.co_filename: "".join(linecache.getlines(x.co_filename)) for x in codes}
+        sources = received_files | {file: text for file, text in texts.items() if text}
+        return self.function, self.first_defaults, self._options, self._kind, sources
+
+    def _is_beside(self, value: Any) -> bool:
+        return isinstance(value, FunctionType) and value.__module__ == self.function.__module__
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.function, self.first_defaults, self._options, self._kind, sources = state
+        received_files.update(sources)
+        # The function may not be whole yet.
+        self._dispatcher, self.enter, self._is_quick = None, self._enter_slowly, False
 
     def _enter_slowly(
         self, front: FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
         """Python binds the arguments, by the function's present parameters and defaults."""
-        if self._dispatcher.code is not self.function.__code__:
-            self._start()
-        bound = self._dispatcher.bound
+        bound = (dispatcher := self._current()).bound
         defaults, named = self.defaults(front)
         if bound.__defaults__ is not defaults or bound.__kwdefaults__ is not named:
             bound.__defaults__, bound.__kwdefaults__ = defaults, named
         result = bound(*args, **kwargs)
-        if not self._is_quick and self._dispatcher.quick and (shim := shim_module()):
-            self._use_shim(shim, self._dispatcher)
+        if not self._is_quick and dispatcher.quick and (shim := shim_module()):
+            self._use_shim(shim, dispatcher)
         return result
 
     def _use_shim(self, shim: Any, dispatcher: Dispatcher) -> None:
@@ -58,9 +80,7 @@ class _Route(Route):
 
     def source(self, target: str = "c", /, *args: Any, **kwargs: Any) -> str:
         """The code for these arguments, or with none, for the kind of call that came last."""
-        if self._dispatcher.code is not self.function.__code__:
-            self._start()
-        return self._dispatcher.source(target, args, kwargs)
+        return self._current().source(target, args, kwargs)
 
 
 def routed(text: str, route: Route, scope: dict[str, Any]) -> FunctionType:

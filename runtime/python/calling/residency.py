@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, update_wrapper
+from functools import update_wrapper
 from typing import Any
 
 from ndport.runtime.native.cuda.arrays import CardArray, is_on_card
@@ -24,7 +24,13 @@ def by_residency(make: Callable[[Options], Any], options: Options, residency: st
     """The function that `make` gives. With no residency, that of each call follows its arrays."""
     if residency not in (None, "host", "device"):
         raise ValueError(f"the residency must be host or device, not {residency!r}")
-    front_for = cache(lambda where: make(replace(options, residency=where)))
+    fronts: dict[str, Any] = {}  # not `functools.cache`, which cloudpickle cannot send
+
+    def front_for(where: Any) -> Any:
+        if where not in fronts:
+            fronts[where] = make(replace(options, residency=where))
+        return fronts[where]
+
     latest = first = front_for(residency or "host")
 
     def through(function: str, args: Any, kwargs: Any, outer: Any = None) -> Any:

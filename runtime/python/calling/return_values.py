@@ -2,14 +2,15 @@
 
 import math
 from collections import namedtuple
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from ndport.runtime.python.calling import tables
 from ndport.runtime.python.calling.lent_objects import maker
 from ndport.runtime.python.live.patterns import mapped
 from ndport.translator import result_forms as forms
@@ -71,15 +72,10 @@ class _Rebuilder:
                 return tagged_list(types, ("list", *nesting), self.value(rows), self.value(tags))
             case forms.Listed(rows, weak, nesting):
                 return listed(weak, ("list", *nesting), self.value(rows))
-            case forms.Container(kind, keys, items):
-                values = list(map(self.value, items))
-                if kind == "named tuple":
-                    return tuple_type(self.tuple_types, keys)(*values)
-                if kind == "dict":
-                    return dict(zip(keys, values, strict=True))
-                return values if kind == "list" else tuple(values)
-            case forms.Made(items=items) if form not in self.made:
-                self.made[form] = maker(form, self.tuple_types)(*map(self.value, items))
+            case forms.Container(items=items):
+                return builder(self.tuple_types, form)(*map(self.value, items))
+            case forms.Made(items=items) | forms.Table(items=items) if form not in self.made:
+                self.made[form] = builder(self.tuple_types, form)(*map(self.value, items))
             case forms.Fresh() if form not in self.made:
                 self.made[form] = self._fresh(form)
             case forms.Window() if form not in self.made:
@@ -109,6 +105,24 @@ class _Rebuilder:
         if not form.writeable:
             view.flags.writeable = False
         return view
+
+
+def builder(
+    classes: TupleTypes, form: forms.Container | forms.Made | forms.Table
+) -> Callable[..., Any]:
+    """It takes the values of the form's items."""
+    match form:
+        case forms.Table():
+            return partial(tables.rebuild, form, partial(builder, classes), classes)
+        case forms.Made("collection", names):
+            return partial(tables.collection, names)
+        case forms.Made():
+            return maker(form, classes)
+        case forms.Container("named tuple", keys):
+            return partial(tuple_type(classes, keys))
+        case forms.Container("dict", keys):
+            return lambda *values: dict(zip(keys, values, strict=True))
+    return lambda *values: list(values) if form.kind == "list" else values
 
 
 def _same_elements(base: Any, dtype: Any, offset: int, shape: list[int], steps: list[int]) -> Any:
@@ -148,6 +162,9 @@ def tagged_list(
     pairs = zip(rows, tags, strict=True)
     if len(nesting) > 1:
         items = [tagged_list(types, nesting[1:], *pair) for pair in pairs]
+    elif len(tags) and (tags == tags[0]).all():
+        dtype, weak = types[tags[0]]
+        return listed(weak, nesting, (rows if dtype.kind == "c" else rows.real).astype(dtype))
     else:
         items = [as_type(types[tag], number) for number, tag in pairs]
     return items if nesting[0] == "list" else tuple(items)

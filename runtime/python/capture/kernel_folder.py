@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import is_
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -11,11 +12,13 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.base.generators import is_generator, state_of
-from ndport.runtime.python.capture.data_classes import as_records
-from ndport.runtime.python.capture.methods import plain_call
+from ndport.runtime.python.capture.data_classes import as_records, has_behaviour
+from ndport.runtime.python.capture.methods import PlainCall, plain_call
 from ndport.runtime.python.capture.sparse_wrapper import with_buffers
 from ndport.runtime.python.live.call import LiveKernel, describe_call
 from ndport.runtime.python.live.literals import NoSource
+from ndport.runtime.python.live.objects import Mentions, attributes_of, is_object
+from ndport.runtime.python.live.opening import Opener, holds_object
 from ndport.runtime.python.live.wrappers import with_defaults
 from ndport.runtime.verify.capture_file.folder import kernel_files
 from ndport.runtime.verify.capture_file.values import KeyPath, Node, describe, returned_values
@@ -41,6 +44,17 @@ class KernelArguments:
     objects: Mapping[str, Any]
     axes: Mapping[str, tuple[int, ...]]
     result: Callable[[Any], Any]  # what the kernel returns, from what the function has returned
+    states: Mapping[str, list[Any]]  # at the start, of each of the `opened`
+    opened: Mapping[str, Any]  # the objects that the kernel makes again from their attributes
+
+    def rebound(self) -> str | None:
+        """An object that the call has given other attributes, which the kernel would not show."""
+        now = _states(self.opened)
+        pairs = ((label, old, now[label]) for label, old in self.states.items())
+        changed = (
+            x for x, old, new in pairs if len(old) != len(new) or not all(map(is_, old, new))
+        )
+        return next(changed, None)
 
     @property
     def values(self) -> Mapping[str, Any]:
@@ -121,17 +135,30 @@ def draft_kernel(
     if function is None:
         raise NoKernel("the function no longer exists")
     try:
-        plain = plain_call(function, arguments)
+        try:
+            plain = plain_call(function, arguments)
+        except TypeError:
+            if not is_object(next(iter(arguments.values()))):
+                raise
+            plain = PlainCall(function, arguments)  # `self` stays an object
         plain = with_buffers(replace(plain, function=_without_object_defaults(plain.function)))
         as_kernel = partial(
             describe_call, plain.function, share_sizes=True, frozen_containers=False
         )
         reached = as_kernel({key: _placeholder(value) for key, value in plain.arguments.items()})
         attributes = set(re.findall(r"\.\s*(\w+)", reached.text))
-        passed = {key: as_records(value, attributes) for key, value in plain.arguments.items()}
-        live, fixed = as_kernel(passed), None
+        mentions: Mentions = frozenset()
+        while True:
+            opener = Opener(mentions)
+            passed = {
+                key: _passed(x, key, attributes, opener) for key, x in plain.arguments.items()
+            }
+            if (live := as_kernel(passed, mentions=mentions)).mentions <= mentions:
+                break
+            mentions |= live.mentions
+        fixed = None
         if any(isinstance(value, int | np.integer) for value in live.values.values()):
-            fixed = _draft(name, as_kernel(passed, fixed_integers=True), None)
+            fixed = _draft(name, as_kernel(passed, fixed_integers=True, mentions=mentions), None)
     except Refusal as refusal:
         raise NoKernel(refusal.diagnostics[0].headline) from None
     except NoSource as error:
@@ -141,8 +168,31 @@ def draft_kernel(
     untransposed = {
         key: live.values[key].transpose(np.argsort(axes)) for key, axes in live.axes.items()
     }
-    kernel_arguments = KernelArguments({**live.values, **untransposed}, live.axes, plain.result)
+    kernel_arguments = KernelArguments(
+        {**live.values, **untransposed},
+        live.axes,
+        plain.result,
+        _states(opener.originals),
+        opener.originals,
+    )
     return _draft(name, live, fixed), kernel_arguments
+
+
+def _passed(value: Any, name: str, attributes: Collection[str], opener: Opener) -> Any:
+    is_plain = type(value) in (tuple, list, dict) or is_object(value)
+    if has_behaviour(value, attributes) or (not is_plain and holds_object(value)):
+        return opener.open(value, name)
+    return as_records(value, attributes)
+
+
+def _states(objects: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """What each holds now."""
+
+    def held(owner: Any) -> list[Any]:
+        parts = attributes_of(owner) if is_object(owner) else owner
+        return [*parts, *parts.values()] if isinstance(parts, dict) else list(parts)
+
+    return {label: held(getattr(each, "whole", each)) for label, each in objects.items()}
 
 
 def _draft(name: str, live: LiveKernel, with_fixed_integers: KernelDraft | None) -> KernelDraft:

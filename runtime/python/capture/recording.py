@@ -49,6 +49,12 @@ class Recording:
                 f"no kernel was written: the call changes a list or dict in `{name}`; "
                 "return the value, or update an array in place"
             )
+        if self.kernel and (label := self.kernel[1].rebound()):
+            self.kernel = None
+            self.warnings.append(
+                f"no kernel was written: the call gives `{label}` new attributes or items; "
+                "return the values, or update arrays in place"
+            )
         with archive.finishing(self.file, exception) as writer:
             writer.write_after("", after, describe(result))
             if self.kernel:

@@ -20,6 +20,7 @@ from ndport.runtime.python.live.definitions import find_definition
 from ndport.runtime.python.live.literals import NoSource
 from ndport.runtime.python.live.objects import Mentions
 from ndport.runtime.python.live.opening import Again, Bound, Opened
+from ndport.runtime.python.live.parts import INTRINSICS, Built
 from ndport.runtime.python.live.patterns import (
     PYTHON_NUMBERS,
     ArrayPattern,
@@ -34,7 +35,7 @@ from ndport.runtime.python.live.patterns import (
     flatten,
 )
 from ndport.runtime.python.live.rewriting import Line
-from ndport.runtime.python.live.standalone import INTRINSICS, Block, Collector, Reference
+from ndport.runtime.python.live.standalone import Block, Collector, Reference
 from ndport.translator.diagnostics import Diagnostic, Place
 from ndport.translator.result_forms import Quirk
 from ndport.translator.signature import RESERVED_NAMES, Argument, Signature, abi_order
@@ -236,6 +237,12 @@ class _Inputs:
                 return str(spelling).format(whole, *limits)
             case Group(kind, _, items) if kind in (Opened, Again, Bound):
                 return self._opened(next(self._containers), items, name)
+            case Group(kind, _, (Static(module), Static(spelling), Group(items=parts))) if (
+                kind is Built
+            ):
+                next(self._containers), next(self._containers)  # itself and its parts
+                spelled = [self._spell(each, name) for each in parts]
+                return str(spelling).format(self.collector.module(module), *spelled)
             case Group(kind, keys, items):
                 container = next(self._containers)
                 display = self._display(kind, keys, items, name)
@@ -286,16 +293,21 @@ class _Inputs:
             maker = f"{collector.module('functools')}.partial"
             return f"{maker}({', '.join(self._spell(each, hint) for each in items)})"
         if isinstance(value, Opened):
-            next(self._containers)
             try:
-                text = self._display(items[-1].kind, items[-1].keys, items[-1].items, hint)
+                text = self._contents(value, items[-1], hint)
             except NoSource as error:
                 raise _unpassable(value.label, error) from None
-            if value.kind not in (list, dict):
-                text = collector.made(value.kind, text)
-            text = f"{collector.module(INTRINSICS)}.lent({value.label!r}, {text})"
+            if collector.is_live:
+                text = f"{collector.module(INTRINSICS)}.lent({value.label!r}, {text})"
             self.lent[value.label] = collector.fresh(hint), text
         return self.lent[value.label][0]
+
+    def _contents(self, value: Opened, contents: Group, hint: str) -> str:
+        if contents.kind is Built:
+            return self._spell(contents, hint)
+        next(self._containers)
+        text = self._display(contents.kind, contents.keys, contents.items, hint)
+        return text if value.kind in (list, dict) else self.collector.made(value.kind, text)
 
     def _shared(self, container: Any, display: str, hint: str) -> str:
         known = self.collector.containers

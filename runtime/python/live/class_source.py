@@ -27,6 +27,7 @@ _IMPLICIT = {
     *_OPERATORS,
     *(f"__r{name[2:]}" for name in _OPERATORS),
     *("__len__", "__bool__", "__float__", "__int__", "__complex__", "__round__"),
+    *("__iter__", "__hash__", "__match_args__"),
     *("__array__", "__array_ufunc__", "__array_priority__"),
 }
 _CONSTRUCTORS = ("__init__", "__post_init__")
@@ -83,6 +84,7 @@ def class_lines(
             raise NoSource("a dataclass with an InitVar")
         options = kind.__dataclass_params__
         given = f"frozen={is_frozen(kind)}, init={options.init}, eq={options.eq}"
+        given += ", order=True" * options.order + ", unsafe_hash=True" * options.unsafe_hash
         head.append(f"@{source.module('dataclasses')}.dataclass({given})")
         body += (f"{x.name}: object = {_field(source, x)}" for x in _own_fields(kind))
     if abstract := sorted(getattr(kind, "__abstractmethods__", ())):
@@ -98,6 +100,7 @@ def _field(source: Literals, field: dataclasses.Field[Any]) -> str:
             if (value := getattr(field, option)) is not dataclasses.MISSING:
                 yield f"{option}={source.expression(value)}"
         yield from ["init=False"] * (not field.init) + ["kw_only=True"] * (field.kw_only is True)
+        yield from ["compare=False"] * (not field.compare)
 
     return f"{source.module('dataclasses')}.field({', '.join(options())})"
 

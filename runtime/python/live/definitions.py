@@ -19,6 +19,8 @@ from ndport.translator.syntax.parsing import Unreadable, parse
 
 # These depend on the rest of the file, or on where a function starts.
 _INCIDENTAL = ("PUSH_NULL", "EXTENDED_ARG", "NOP")
+# The texts that came with pickled functions, whose code may name no file, or one that is not here.
+received_files: dict[str, str] = {}
 
 
 def find_definition(function: FunctionType) -> Definition:
@@ -26,10 +28,11 @@ def find_definition(function: FunctionType) -> Definition:
     code = function.__code__
     for is_last_try in (False, True):
         text = "".join(linecache.getlines(code.co_filename, function.__globals__))
-        named = [node for node in _functions(text, code.co_filename) if _name(node) == code.co_name]
-        for node in sorted(named, key=lambda node: abs(node.line - code.co_firstlineno)):
-            if _compiles_to(found := Definition(Path(code.co_filename), node), code):
-                return found
+        for file, each in ({code.co_filename: text} if text else received_files).items():
+            named = [node for node in _functions(each, file) if _name(node) == code.co_name]
+            for node in sorted(named, key=lambda node: abs(node.line - code.co_firstlineno)):
+                if _compiles_to(found := Definition(Path(file), node), code):
+                    return found
         if not is_last_try:
             linecache.checkcache(code.co_filename)
     cause = f"Python has not kept the source of `{code.co_name}`"

@@ -1,6 +1,7 @@
 """Python source for a value of a running program."""
 
 import math
+import operator
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from ndport.runtime.base.generators import as_method, generator_on, is_generator
 from ndport.runtime.python.live.assumptions import Watches
 from ndport.runtime.python.live.objects import is_object, is_plain_class, is_plain_enum
 from ndport.runtime.python.live.origins import is_library, is_users_function
+from ndport.runtime.python.live.parts import INTRINSICS, in_parts
 from ndport.runtime.python.live.wrappers import is_cached, is_numbas, plain_function
 from ndport.translator.result_forms import CLASS_HOOKS
 
@@ -93,6 +95,9 @@ class Literals(ABC):
             return f"{self.builtin('complex')}({inner(value.real)}, {inner(value.imag)})"
         if isinstance(value, np.number | np.bool_):
             return f"{self._dtype(value.dtype)}({inner(value.item())})"
+        if isinstance(value, np.dtype) and value.names:
+            fields = ((name, value[name].base, value[name].shape) for name in value.names)
+            return f"{self.module('numpy')}.dtype({inner(list(fields))})"
         if isinstance(value, np.dtype):
             return f"{self.module('numpy')}.dtype({self._dtype(value)})"
         if kind is np.ndarray or is_generator(value):
@@ -110,6 +115,16 @@ class Literals(ABC):
             return self.container(value, lambda: "{" + ", ".join(pairs) + "}")
         if kind in (tuple, list) or is_named_tuple(kind):
             return self.container(value, lambda: self.sequence(kind, [*map(inner, value)]))
+        if kind in (set, frozenset):
+            self.watches.tests.append(partial(operator.eq, value, kind(value)))
+            return f"{self.builtin(kind.__name__)}({inner(tuple(value))})"
+        if (built := in_parts(value)) and built.module != INTRINSICS:
+            self.watches.attributes += (
+                (value, key, x)
+                for key, x in vars(value).items()
+                if isinstance(x, np.ndarray | tuple)
+            )
+            return built.spelling.format(self.module(built.module), *map(inner, built.parts))
         if is_cached(value):
             return self.cached(value)
         if is_numbas(value):

@@ -15,7 +15,17 @@ from ndport.runtime.python.live.objects import (
     is_object,
     is_read,
 )
-from ndport.translator.result_forms import PARTIAL
+from ndport.runtime.python.live.parts import (
+    Built,
+    collection,
+    in_columns,
+    in_parts,
+    is_worth_columns,
+)
+from ndport.runtime.python.live.patterns import MOST_ITEMS
+from ndport.translator.result_forms import COLLECTIONS, PARTIAL
+
+_MUTABLE = {list, *COLLECTIONS.values()} - {frozenset}
 
 
 class Opened(NamedTuple):
@@ -23,7 +33,7 @@ class Opened(NamedTuple):
 
     label: str  # its path from a parameter
     kind: type
-    contents: dict[Any, Any] | list[Any]
+    contents: dict[Any, Any] | list[Any] | Built
 
 
 class Again(NamedTuple):
@@ -48,8 +58,9 @@ class Tail(NamedTuple):
 class Opener:
     """Serves one call."""
 
-    def __init__(self, mentions: Mentions) -> None:
-        self.mentions = mentions
+    def __init__(self, mentions: Mentions, packs: bool = True) -> None:
+        """With `packs`, a list of many tuples travels in columns, whatever its length."""
+        self.mentions, self.packs, self.has_packed = mentions, packs, False
         self.originals: dict[str, Any] = {}  # by label
         self._labels: dict[int, str] = {}
         self._unfinished: set[int] = set()
@@ -57,8 +68,10 @@ class Opener:
     def open(self, value: Any, label: str) -> Any:
         """Raises `TypeError` for an object that holds itself."""
         kind = type(value)
-        if kind is list or kind is dict or is_object(value):
+        if kind in _MUTABLE or is_object(value):
             return self._lend(value, label, value)
+        if built := in_parts(value):
+            return built
         if kind is MethodType and is_object(value.__self__):
             return Bound(value.__func__, self.open(value.__self__, label))
         if kind is tuple or (isinstance(value, tuple) and is_named_tuple(kind)):
@@ -79,9 +92,20 @@ class Opener:
         self._unfinished.remove(id(value))
         return Opened(label, type(value), contents)
 
-    def _contents(self, value: Any, label: str) -> dict[Any, Any] | list[Any]:
+    def _items(self, items: list[Any], label: str) -> list[Any] | Built:
+        if (self.packs or len(items) > MOST_ITEMS) and (packed := in_columns(items)):
+            self.has_packed = True
+            return packed
+        return [self.open(item, f"{label}[{at}]") for at, item in enumerate(items)]
+
+    def _contents(self, value: Any, label: str) -> dict[Any, Any] | list[Any] | Built:
+        if type(value) in COLLECTIONS.values() and type(value) is not dict:
+            items = list(value.items() if isinstance(value, dict) else value)
+            return collection(value, self._items(items, label))
+        if type(value) is dict and len(value) > MOST_ITEMS:
+            return collection(value, self._items(list(value.items()), label))
         if type(value) is list:
-            return [self.open(item, f"{label}[{at}]") for at, item in enumerate(value)]
+            return self._items(value, label)
         if type(value) is dict:
             return {key: self.open(item, f"{label}[{key!r}]") for key, item in value.items()}
         fields: dict[str, Any] = {}
@@ -99,7 +123,11 @@ class Opener:
 
 
 def holds_object(value: Any) -> bool:
-    if isinstance(value, tuple | list | dict):
+    """Or anything else that must be opened."""
+    if type(value) in (tuple, list, dict) or is_named_tuple(type(value)):
+        if len(value) > MOST_ITEMS or (type(value) is list and is_worth_columns(value)):
+            return True
         items = value.values() if isinstance(value, dict) else value
         return any(holds_object(item) for item in items if item is not value)
-    return is_object(value.__self__ if type(value) is MethodType else value)
+    owner = value.__self__ if type(value) is MethodType else value
+    return type(value) in _MUTABLE or is_object(owner) or in_parts(value) is not None

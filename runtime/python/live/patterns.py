@@ -15,7 +15,7 @@ import numpy as np
 from ndport.runtime.base.generators import engine_of, is_generator
 from ndport.runtime.python.live.literals import is_named_tuple, is_supported
 
-_MOST_ITEMS = 256  # of a tuple, list or dict; each item is an argument in C
+MOST_ITEMS = 256  # of a tuple, list or dict; each item is an argument in C
 _INTEGERS = (int, np.integer, np.bool_)
 _BY_VALUE = (str, int, bytes, range, slice, np.dtype, np.generic)
 PYTHON_NUMBERS = (bool, int, float, complex)
@@ -163,8 +163,8 @@ def flatten(name: str, value: Any, leaves: list[Any], fixed_integers: bool = Fal
         leaves.append(value)
         return NumberPattern(kind)
     if kind in (tuple, list, dict, Framed) or is_named_tuple(kind):
-        if len(value) > _MOST_ITEMS:
-            raise TypeError(f"`{name}` has more than {_MOST_ITEMS} items; make it a NumPy array")
+        if len(value) > MOST_ITEMS:
+            raise TypeError(f"`{name}` has more than {MOST_ITEMS} items; make it a NumPy array")
         keys, items = (tuple(map(Static, value)), value.values()) if kind is dict else ((), value)
         return Group(kind, keys, tuple(flatten(name, x, leaves, fixed_integers) for x in items))
     return Static(value)

@@ -34,6 +34,7 @@ from ndport.runtime.python.live.objects import (
     mentions_in,
 )
 from ndport.runtime.python.live.origins import is_library, is_users_function
+from ndport.runtime.python.live.parts import INTRINSICS
 from ndport.runtime.python.live.rewriting import Definition, Line, function_lines
 from ndport.runtime.python.live.scopes import (
     compares_objects,
@@ -47,7 +48,6 @@ from ndport.translator.result_forms import LIVE, PARTIAL
 from ndport.translator.syntax import nodes as py
 
 _USUAL_NAMES = {"numpy": "np"}
-INTRINSICS = "ndport.translator.frontend.library.intrinsics"
 
 
 @dataclass

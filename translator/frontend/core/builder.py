@@ -14,6 +14,7 @@ from ndport.translator.frontend.core.comments import Comments
 from ndport.translator.frontend.core.hopes import Hopes
 from ndport.translator.frontend.core.knowledge import Knowledge, Sample
 from ndport.translator.frontend.core.list_types import ListTypes
+from ndport.translator.frontend.core.plans import NO_ITEM, Plans
 from ndport.translator.frontend.core.problems import (
     Distinction,
     NeedCases,
@@ -26,6 +27,7 @@ from ndport.translator.frontend.core.problems import (
 )
 from ndport.translator.frontend.core.values import (
     AXES,
+    Choice,
     Dict,
     List,
     NumberType,
@@ -137,6 +139,7 @@ class Builder(ABC):
         self.definitions: dict[Var, Expr] = {}  # of boolean and floating snapshots
         self.copies: dict[int, Value] = {}  # see `note_copy`
         self.type_flags: dict[Var, dict[NumberType, Var]] = {}  # see `flow/cells.py`
+        self.plans = Plans()
         self.known = Knowledge(
             samples=tuple(
                 Sample(name, values, last)
@@ -159,6 +162,14 @@ class Builder(ABC):
         self, condition: Expr, then: Callable[[], Value], otherwise: Callable[[], Value]
     ) -> Value:
         """`then() if condition else otherwise()`, for any two values."""
+
+    @abstractmethod
+    def or_else(self, unrolled: Callable[[], Value], looped: Callable[[], Value]) -> Value:
+        """The first, unless it needs to know what only the run can tell."""
+
+    @abstractmethod
+    def keep_in_memory(self, items: List) -> Value:
+        """A list that was just made, as one whose length the run decides."""
 
     @property
     @abstractmethod
@@ -419,6 +430,20 @@ class Builder(ABC):
             raise invalid("ValueError", f"{what} is out of range", "correct the value")
         raise NeedCases(what, expr, [frozenset([case]) for case in cases], exhaustive=False)
 
+    def resolve(self, value: Value, what: str = "the type of this value") -> Value:
+        """The option of a `Choice` that is in use here."""
+        if not isinstance(value, Choice):
+            return value
+        possible = self.known.tags.get(value.tag)
+        options = [
+            (both, option)
+            for worlds, option in value.options
+            if (both := worlds if possible is None else worlds & possible)
+        ]
+        if len(options) > 1:
+            raise NeedCases(what, value.tag, [worlds for worlds, _ in options], exhaustive=True)
+        return options[0][1]
+
     # Containers
 
     def new_list(self, items: Iterable[Value]) -> List:
@@ -441,24 +466,27 @@ class Builder(ABC):
         """Change an item that a list or a dict already has."""
 
     def will_change(
-        self, container: List | Dict, examples: Sequence[Value] = (None,), moves: bool = True
+        self, container: List | Dict, examples: Sequence[Value] = (NO_ITEM,), moves: bool = True
     ) -> None:
         """Call before changing a list or a dict, with items for memory to hold if that helps.
 
         Unless the change `moves` or removes items, it leaves those that have hidden names alone.
         """
         if container.region != self.known.region or (moves and container.slots):
-            kind = type(container).__name__.lower()
-            raise NeedMemory(
-                f"this {kind} changes in a loop or branch that is decided at run time, where only"
-                " its items can be replaced, or numbers, tuples of numbers or arrays be appended",
-                "allocate an array before the loop, `a = np.zeros(n)`, and store into `a[i]`",
-                container,
-                examples,
-            )
+            raise self.need_memory(container, examples)
         before = container.copy()
         refill = container.extend if isinstance(container, List) else container.update
         self.undo += [lambda: refill(before), container.clear]
+
+    def need_memory(self, container: List | Dict, examples: Sequence[Value]) -> NeedMemory:
+        kind = type(container).__name__.lower()
+        text = f"this {kind} cannot change in a loop or branch that is decided at run time"
+        rewrite = "allocate an array before the loop, `a = np.zeros(n)`, and store into `a[i]`"
+        if container.is_frozen or not (container.serial or container.sites):
+            text = f"this {kind} is a global or a copy, so a change to it would be lost"
+            rewrite = f"change `{kind}(...)` of it, and return that"
+        need = NeedMemory(text, rewrite, container, examples)
+        return need.unless(lambda: self.plans.share(container))
 
 
 def _axes(shape: Shape) -> tuple[tuple[ir.Axis, ...], Indices]:

@@ -8,9 +8,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ndport.translator.frontend.core.frames import Frame, Function
+from ndport.translator.frontend.core.frames import Frame, Function, Generator
 from ndport.translator.frontend.core.problems import Distinction
 from ndport.translator.frontend.core.values import (
+    Box,
     Choice,
     Dict,
     Instance,
@@ -46,10 +47,14 @@ def parts_of(value: Value) -> tuple[Hashable, Sequence[Value], Rebuild] | None:
         case tuple():
             return ("tuple", len(value)), value, tuple
         case List():
-            return ("list", len(value)), value, List
+            return ("list", len(value)), value, lambda new: _like(value, List(new))
         case Dict():
             keys = tuple(value)
-            return keys, list(value.values()), lambda new: Dict(zip(keys, new, strict=True))
+            return (
+                keys,
+                list(value.values()),
+                lambda new: _like(value, Dict(zip(keys, new, strict=True))),
+            )
         case slice():
             return "slice", (value.start, value.stop, value.step), lambda new: slice(*new)
         case Range():
@@ -59,7 +64,14 @@ def parts_of(value: Value) -> tuple[Hashable, Sequence[Value], Rebuild] | None:
             return kind, value.values, lambda new: replace(value, values=tuple(new))
         case Instance(cls, fields):
             return cls, (fields,), lambda new: Instance(cls, *new)
+        case Box(arena, row):
+            return arena, (row,), lambda new: Box(arena, *new)
     return None
+
+
+def _like(original: List | Dict, copy: List | Dict) -> Value:
+    copy.sites, copy.is_frozen = original.sites, original.is_frozen
+    return copy
 
 
 def same(first: Value, second: Value) -> bool:
@@ -150,6 +162,10 @@ class Summariser:
                 return self.sees(value.buffer) and max(ages, default=0) < self.start
             case ListStorage():
                 return self.sees(value.buffer)
+            case Generator():
+                return value.serial < self.start
+            case _ if (pools := getattr(value, "pools", None)) is not None:  # of a list's layout
+                return all(map(self.is_visible, pools))
             case List() | Dict() if 0 < value.tracked_since < self.start:
                 return True
             case Choice():

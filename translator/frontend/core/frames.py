@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -50,6 +51,17 @@ class Function:
     is_abstract: bool = False
 
 
+@dataclass(eq=False)
+class Generator:
+    """A call of a generator function. Its body is evaluated where it is looped over."""
+
+    function: Function
+    arguments: Mapping[str, Value]
+    region: int
+    is_spent: bool = False
+    serial: int = field(default_factory=next_serial)
+
+
 @dataclass(frozen=True)
 class Module:
     source: SourceFile
@@ -88,6 +100,8 @@ class Frame:
     on_return: Target | None = None
     on_break: Target | None = None
     on_continue: Target | None = None
+    on_yield: Callable[[Value], None] | None = None
+    borrowed: frozenset[str] = frozenset()  # hidden names for those of a generator's consumer
     has_returned: bool = False
     left_in: int = 0  # the region of the call that it is waiting for
     serial: int = field(default_factory=next_serial)

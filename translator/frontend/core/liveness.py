@@ -64,7 +64,10 @@ class Liveness:
         self.changed_by_closures = frozenset().union(
             *(nonlocal_names(each.body) for each in closures if isinstance(each, py.FunctionDef))
         )
-        captured = self.changed_by_closures.union(always, *map(_free_names, closures))
+        kept = (x.value for x in py.walk(*body) if isinstance(x, py.Assign))
+        lazy = (x for x in kept if isinstance(x, py.Comprehension) and x.kind == "generator")
+        free = (*map(_free_names, closures), *map(_read_names, lazy))
+        captured = self.changed_by_closures.union(always, *free)
         self._block(body, captured, _Jumps(always=captured), record=True)
 
     def _block(self, body: Sequence[py.Stmt], live: Names, jumps: _Jumps, record: bool) -> Names:
@@ -81,6 +84,10 @@ class Liveness:
                 return _read_names(node.test).union(*arms)
             case py.For() | py.While():
                 return self._loop(node, live, jumps, record)
+            case py.Match():
+                arms = (self._block(each.body, live, jumps, record) for each in node.cases)
+                tests = (x for each in node.cases for x in (each.pattern, each.guard))
+                return live.union(_read_names(node.subject, *tests), *arms)
             case py.With():
                 return _read_names(*node.items) | self._block(node.body, live, jumps, record)
             case py.Try():

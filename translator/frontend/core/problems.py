@@ -1,7 +1,7 @@
 """How evaluation stops short: a problem to report, or a request to evaluate differently."""
 
-from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Self, TypeAlias
 
 from ndport.translator.diagnostics import Place
 from ndport.translator.ir.expressions import Expr
@@ -21,6 +21,12 @@ class Problem(Exception):
         self.code, self.text, self.rewrite, self.exception = code, text, rewrite, exception
         self.place: Place | None = None
         self.calls: tuple[Place, ...] = ()
+        # Tried in place of reporting it: changes the plans, and gives whether there was a change.
+        self.remedy: Callable[[], bool] | None = None
+
+    def unless(self, remedy: Callable[[], bool]) -> Self:
+        self.remedy = self.remedy or remedy
+        return self
 
 
 def unsupported(what: str, rewrite: str) -> Problem:
@@ -55,6 +61,10 @@ class AlreadyReported(Exception):
 
 class StartOver(Exception):
     """Asks for the kernel to be evaluated again, as the session has learnt something about it."""
+
+
+class Replan(Exception):
+    """Asks for the outermost function to be evaluated again, as its `Plans` have changed."""
 
 
 class PathEnds(Exception):

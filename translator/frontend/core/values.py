@@ -6,7 +6,7 @@ a string, None, a dtype or a type. Tuples and slices hold other values. The rest
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -33,6 +33,7 @@ from ndport.translator.result_forms import Quirk
 
 Value: TypeAlias = Any
 Shape: TypeAlias = tuple[Expr, ...]
+Site: TypeAlias = Hashable  # an expression that makes containers, with the calls that reach it
 
 MAX_RANK = 15  # Fortran's limit
 # The indices of every view, so that equal views are equal objects.
@@ -221,10 +222,36 @@ class ListStorage:
     weak: bool
     examples: tuple[Value, ...]  # of the kinds of item that it holds
     columns: tuple[ListStorage, ...] = ()  # see `packed_lists`
-    pool: ListStorage | None = None
+    layout: Any = None  # of an item in those columns
+    sites: frozenset[Site] = frozenset()  # where the list was made
+    lessons: list[Value] | None = None  # takes the items that do not fit, for the next attempt
     last_read: tuple[Value, Value] = (None, None)  # a key and its item
     serial: int = 0  # as a container's: not zero while it may be made anew for other items
     resizes: int = 0  # how many appends and pops have been evaluated
+
+
+@dataclass(eq=False)
+class Arena:
+    """Holds any number of lists, or of objects of one class. See `python/arenas.py`."""
+
+    cls: Class | None = None
+    examples: dict[str, list[Value]] = field(default_factory=dict)  # by attribute, or "" for items
+    merged: Arena | None = None
+    # The memory of this attempt: a row for each list or object, and the values by attribute.
+    rows: Any = None
+    stores: dict[str, ListStorage] = field(default_factory=dict)
+
+    @property
+    def root(self) -> Arena:
+        return self.merged.root if self.merged else self
+
+
+@dataclass(frozen=True)
+class Box:
+    """A list or the attributes of an object, known by their row in an arena."""
+
+    arena: Arena
+    row: Value
 
 
 class _Container:
@@ -236,6 +263,8 @@ class _Container:
     home: Any = None  # the frame of its hidden names
     slots: Mapping[Value, str] = MappingProxyType({})  # the hidden name of each item
     tracked_since = 0
+    sites: frozenset[Site] = frozenset()  # where it was made; for an object's attributes, the class
+    is_frozen = False  # a change would be lost, wherever it was kept
 
 
 class List(list[Value], _Container):
@@ -251,7 +280,7 @@ class Instance:
     """An object of the user's. Its dict is its identity, and changes as any dict does."""
 
     cls: Class
-    fields: Dict
+    fields: Dict | Box
 
 
 def class_of(value: Value) -> Class | None:

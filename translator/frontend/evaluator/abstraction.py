@@ -62,7 +62,7 @@ class Abstraction:
             self.key += traits
             self.containers.append(replace(value, values=(self._view(items, name), *traits)))
             return self.containers[-1]
-        if class_of(value):
+        if class_of(value) or storage_of(value):
             raise CannotOutline  # a procedure evaluates the modules anew, with other classes
         if found := parts_of(value):
             self.key.append(found[0])

@@ -7,9 +7,17 @@ from functools import cache, partial
 import numpy as np
 
 from ndport.translator.frontend.core import registry
-from ndport.translator.frontend.core.frames import Function
+from ndport.translator.frontend.core.frames import Function, Generator
 from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
-from ndport.translator.frontend.core.values import Class, External, List, Partial, Value, describe
+from ndport.translator.frontend.core.values import (
+    Class,
+    External,
+    List,
+    Partial,
+    Record,
+    Value,
+    describe,
+)
 from ndport.translator.frontend.evaluator import list_operands, numba_types, procedures, quirks
 from ndport.translator.frontend.evaluator.caching import cached_call
 from ndport.translator.frontend.evaluator.layouts import as_numpy_has_it
@@ -18,6 +26,7 @@ from ndport.translator.frontend.evaluator.names import usable
 from ndport.translator.frontend.evaluator.numba_signatures import converting_call
 from ndport.translator.frontend.flow import mixed_types
 from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.numpy import structured
 from ndport.translator.frontend.numpy.operands.arguments import as_index
 from ndport.translator.frontend.numpy.operands.convert import as_lists
 from ndport.translator.frontend.objects import built_ins, classes, members
@@ -27,6 +36,7 @@ from ndport.translator.frontend.python.integers import require_64_bits
 from ndport.translator.frontend.python.stored_lists import (
     is_array_list,
     is_packed_list,
+    is_run_time_list,
     storage_of,
 )
 from ndport.translator.ir.expressions import Buffer
@@ -41,7 +51,6 @@ _REWRITES = {
     "numpy.load": _IO_REWRITE,
     "numpy.save": _IO_REWRITE,
     "time": "time the call from outside the kernel",
-    "builtins.set": "use np.unique, or a boolean array of flags",
 }
 _CONVERTING = ("numpy.", "scipy.", "ufunc.")  # these make arrays of lists
 # These take a 0-D array for an integer, and their rules do not.
@@ -102,6 +111,9 @@ def call_by_name(
 ) -> Value:
     if path in built_ins.TAKING_OBJECTS and built_ins.involves_class(args):
         return built_ins.call(ev, path, args, keywords)
+    is_numpys = path.startswith("numpy.") and not ev.is_trusted
+    if is_numpys and (result := structured.call(ev, path, args, keywords)) is not NotImplemented:
+        return result
     found = registry.find(path)
     if found is None:
         rewrites = (rewrite for prefix, rewrite in _REWRITES.items() if path.startswith(prefix))
@@ -173,13 +185,15 @@ def _apply(
 
 def _for_numpy(ev: State, value: Value, listed: dict[Buffer, bool]) -> Value:
     """An argument with each list of run-time length as a new array, as NumPy converts it."""
+    if isinstance(value, Record) and registry.find(f"{value.kind}.__array__"):
+        value = ev.call(f"{value.kind}.__array__", value)
     if is_packed_list(value):
         return packed_lists.as_array(ev, value)
     if is_array_list(value):
         array = ev.copy(as_operand(value))
         listed[array.buffer] = value.values[1]
         return array
-    if type(value) in (tuple, List) and any(is_array_list(x) or storage_of(x) for x in value):
+    if type(value) in (tuple, List) and any(is_run_time_list(x) or storage_of(x) for x in value):
         items = [_for_numpy(ev, usable(ev, item), listed) for item in value]
         return tuple(items) if isinstance(value, tuple) else ev.new_list(items)
     return value
@@ -241,6 +255,8 @@ def _call_function(
 
 
 def _run(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
+    if function.node.is_generator:
+        return Generator(function, arguments, max((ev.known.region, *ev.known.loops)))
     if procedures.is_outlined(ev, function):
         result = procedures.call(ev, function, arguments)
         if result is not procedures.MUST_INLINE:

@@ -1,17 +1,25 @@
 """Comprehensions and generator expressions, over static and run-time lengths."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
-from functools import cache
+from functools import cache, partial
 from inspect import Parameter
 from typing import Any, TypeGuard
 
 from ndport.translator.frontend.core.builder import Hole
-from ndport.translator.frontend.core.frames import Frame, Function
+from ndport.translator.frontend.core.frames import Frame, Function, Generator
 from ndport.translator.frontend.core.liveness import bound_names
-from ndport.translator.frontend.core.problems import NeedCases, NeedMemory, NeedStatic, unsupported
-from ndport.translator.frontend.core.values import AXES, External, List, Scalar, Value
-from ndport.translator.frontend.evaluator import protocols
+from ndport.translator.frontend.core.problems import NeedCases, NeedStatic, unsupported
+from ndport.translator.frontend.core.values import (
+    AXES,
+    External,
+    List,
+    Scalar,
+    Value,
+    View,
+    is_number,
+)
+from ndport.translator.frontend.evaluator import planning, protocols
 from ndport.translator.frontend.evaluator.calls import call
 from ndport.translator.frontend.flow.cases import resolve, unit
 from ndport.translator.frontend.flow.state import State
@@ -26,6 +34,9 @@ _UNROLL_LIMIT = 256  # a longer comprehension of numbers or arrays becomes a loo
 # Each built-in that folds a generator, as the loop that it is; ITEM is the generator's element.
 _FOLDS = {
     "list": ("total = []", "total.append(ITEM)", "return total"),
+    "set": ("total = start", "total.add(ITEM)", "return total"),
+    "dict": ("total = {}", "item = ITEM\ntotal[item[0]] = item[1]", "return total"),
+    "generator": ("pass", "yield ITEM", "pass"),
     "builtins.sum": ("total = start", "total = total + ITEM", "return total"),
     "math.prod": ("total = start", "total = total * ITEM", "return total"),
     "builtins.any": ("pass", "if ITEM: return True", "return False"),
@@ -39,7 +50,12 @@ _FOLDS = {
         for name, beats in (("min", "<"), ("max", ">"))
     },
 }
-_FOLD_LOCALS = ("start", "total", "best", "item")
+_FOLD_LOCALS = ("start", "total", "best", "item", "source")
+# These may stop early, or hand each item on before the next is made.
+_LAZY = (
+    *(f"builtins.{name}" for name in ("next", "iter", "enumerate", "zip", "map", "filter")),
+    *(f"itertools.{name}" for name in ("islice", "takewhile", "dropwhile", "chain.from_iterable")),
+)
 
 
 def is_generator(node: py.Expr) -> TypeGuard[py.Comprehension]:
@@ -55,17 +71,33 @@ def evaluate_iterable(ev: State, node: py.Expr) -> Value:
     return ev.unit.finished[node]
 
 
+def is_lazy(function: Value, earlier: Sequence[Value]) -> bool:
+    """Whether the function takes a generator as such, after these arguments."""
+    if not isinstance(function, External):
+        return isinstance(function, Function)
+    return function.path in _LAZY and not any(isinstance(each, Generator) for each in earlier)
+
+
+def generator(ev: State, node: py.Comprehension) -> Value:
+    return _as_loop(ev, "generator", node)
+
+
+def _as_loop(ev: State, path: str, node: py.Comprehension, start: Value = None) -> Value:
+    """As in Python, the first iterable is evaluated at once and in the enclosing scope."""
+    source = evaluate_iterable(ev, node.clauses[0].iter)
+    loop = Function(_fold_as_function(path, node), ev.frame.source, ev.frame)
+    return call(ev, loop, [start, source], {})
+
+
 def build(ev: State, node: py.Comprehension) -> Value:
-    mark = ev.checkpoint()
-    try:
-        return _build(ev, node)
-    except NeedStatic as need:
-        is_handled = isinstance(need, NeedCases | NeedMemory) or ev.can_unroll_for(need)
-        if is_handled or node.kind == "dict":
-            raise
-        ev.rollback(mark)
-        loop = Function(_fold_as_function("list", node), ev.frame.source, ev.frame)
-    return call(ev, loop, [None], {})
+    if node.kind == "set":
+        if ev.is_importing:
+            return ev.call("builtins.set", _build(ev, node))
+        return _as_loop(ev, "set", node, ev.call("builtins.set"))
+    looped = partial(_as_loop, ev, "dict" if node.kind == "dict" else "list", node)
+    if node.kind == "list" and planning.site_of(ev, node) in ev.plans.growable:
+        return looped()
+    return ev.or_else(partial(_build, ev, node), looped)
 
 
 def _build(ev: State, node: py.Comprehension) -> Value:
@@ -81,7 +113,7 @@ def _build(ev: State, node: py.Comprehension) -> Value:
             assert isinstance(node.elt, py.Tuple)
             key, value = node.elt.elts
             pairs = [(_item(ev, key), _item(ev, value)) for _ in _trips(ev, node, first)]
-            return containers.make_dict(ev, tuple(pairs))
+            return ev.call("builtins.dict", tuple(pairs))
         if is_plain and (count is None or count > _UNROLL_LIMIT):
             return _as_array(ev, node, first)
         items = [_item(ev, node.elt) for _ in _trips(ev, node, first)]
@@ -94,8 +126,8 @@ def _item(ev: State, node: py.Expr) -> Value:
     try:
         return resolve(ev, value)
     except NeedCases:
-        what = "an item whose type is decided at run time"
-        raise unsupported(what, "convert it with float(...) or int(...)") from None
+        text = "the type of this item is decided at run time"
+        raise NeedStatic(text, "convert it with float(...) or int(...)") from None
 
 
 def _trips(
@@ -134,8 +166,12 @@ def _as_array(ev: State, node: py.Comprehension, stream: iteration.Stream) -> Va
         ev.assign(node.clauses[0].target, stream.item(position))
         item = _item(ev, node.elt)
         if isinstance(item, List) and item.serial < start:
-            raise unsupported("repeating one list a run-time number of times", "use np.tile")
+            raise NeedStatic("one list is repeated a run-time number of times", "use np.tile")
+        if not _is_rectangular(item):
+            raise NeedStatic("these items make no array", "use numbers or arrays")
         nesting, weak = stored_lists.nesting_of(ev, item)
+        if stored_lists.MIXED in nesting and ev.session.signature.returns:
+            raise NeedStatic("a caller could not get these items back", "convert them: np.array")
         plain = Scalar(item.expr, item.weak) if isinstance(item, Scalar) else item
         row = ev.call("numpy.asarray", containers.as_operand(plain))
         if any(sizes.age(extent) > start for extent in row.shape):
@@ -155,6 +191,21 @@ def _as_array(ev: State, node: py.Comprehension, stream: iteration.Stream) -> Va
     return result
 
 
+def _is_rectangular(item: Value) -> bool:
+    """Whether it is a number, an array, or a sequence of those of one kind."""
+    if stored_lists.storage_of(item):
+        return False
+    if type(item) not in (tuple, List):
+        return is_number(item) or isinstance(item, View) or stored_lists.is_array_list(item)
+    kinds = {
+        "number" if is_number(x) else x.shape if isinstance(x, View) else (type(x), len(x))
+        for x in item
+        if _is_rectangular(x) and not stored_lists.is_array_list(x)
+    }
+    is_nested = all(map(stored_lists.is_array_list, item))
+    return bool(item) and all(map(_is_rectangular, item)) and (is_nested or len(kinds) == 1)
+
+
 def is_fold(function: Value, node: py.Call) -> bool:
     if not (isinstance(function, External) and function.path in _FOLDS and node.args):
         return False
@@ -171,15 +222,14 @@ def fold(ev: State, function: External, node: py.Call) -> Value:
         mark = ev.checkpoint()
         try:
             items = _build(ev, generator)
-            if not stored_lists.is_array_list(items):
+            if not stored_lists.is_run_time_list(items):
                 return call(ev, function, [items, *map(ev.evaluate, node.args[1:])], {})
         except NeedStatic as need:
             if isinstance(need, NeedCases):
                 raise
         ev.rollback(mark)
     start = ev.evaluate(node.args[1]) if node.args[1:] else int(function.path == "math.prod")
-    loop = Function(_fold_as_function(function.path, generator), ev.frame.source, ev.frame)
-    return call(ev, loop, [start], {})
+    return _as_loop(ev, function.path, generator, start)
 
 
 @cache
@@ -201,6 +251,9 @@ def _fold_as_function(path: str, generator: py.Comprehension) -> py.FunctionDef:
     for clause in reversed(generator.clauses):
         for test in reversed(clause.ifs):
             body = (py.If(test, body, (), span=span),)
-        body = (py.For(clause.target, clause.iter, body, (), span=span),)
-    start = py.Parameter("start ", Parameter.POSITIONAL_OR_KEYWORD, span=span)
-    return py.FunctionDef(path.rpartition(".")[2], (start,), (*before, *body, *after), span=span)
+        is_first = clause is generator.clauses[0]
+        iterable = py.Name("source ", span=clause.iter.span) if is_first else clause.iter
+        body = (py.For(clause.target, iterable, body, (), span=span),)
+    kind = Parameter.POSITIONAL_OR_KEYWORD
+    parameters = tuple(py.Parameter(name, kind, span=span) for name in ("start ", "source "))
+    return py.FunctionDef(path.rpartition(".")[2], parameters, (*before, *body, *after), span=span)

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-from ndport.translator.frontend.core.values import Choice, Value
+from ndport.translator.frontend.core.problems import NeedCases, NeedMemory, NeedStatic
+from ndport.translator.frontend.core.values import Choice, List, Value
 from ndport.translator.frontend.evaluator import calls, expressions, statements
 from ndport.translator.frontend.evaluator.names import usable
 from ndport.translator.frontend.evaluator.observer import observers
+from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.branches import branch
 from ndport.translator.frontend.flow.cases import resolve, unit
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python.iteration import items_of
-from ndport.translator.ir.expressions import Expr, Var
+from ndport.translator.ir.expressions import Expr, Var, next_serial
 from ndport.translator.syntax import nodes as py
 
 
@@ -41,6 +43,20 @@ class Evaluator(State):
         self, condition: Expr, then: Callable[[], Value], otherwise: Callable[[], Value]
     ) -> Value:
         return branch(self, condition, then, otherwise)
+
+    def or_else(self, unrolled: Callable[[], Value], looped: Callable[[], Value]) -> Value:
+        mark = self.checkpoint()
+        try:
+            return unrolled()
+        except NeedStatic as need:
+            if isinstance(need, NeedCases | NeedMemory) or self.can_unroll_for(need):
+                raise
+        self.rollback(mark)
+        return looped()
+
+    def keep_in_memory(self, items: List) -> Value:
+        mutation.keep_in_memory(self, items, (), next_serial())
+        return usable(self, items)
 
     def let(self, value: Expr, name: str = "") -> Var:
         var = super().let(value, name)

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from ndport.translator.frontend.core import limits
-from ndport.translator.frontend.core.frames import Function
 from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.core.values import (
     Choice,
     Dict,
     External,
+    List,
+    Record,
     Value,
     dtype_of,
     expr_of,
@@ -16,7 +17,7 @@ from ndport.translator.frontend.core.values import (
     is_weak,
     scalar,
 )
-from ndport.translator.frontend.evaluator import comprehensions, names, protocols
+from ndport.translator.frontend.evaluator import comprehensions, names, planning, protocols
 from ndport.translator.frontend.evaluator.calls import call, define_lambda
 from ndport.translator.frontend.evaluator.loops import condition_of
 from ndport.translator.frontend.evaluator.observer import watching
@@ -25,6 +26,7 @@ from ndport.translator.frontend.flow.cases import resolve, unit
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python.containers import static
 from ndport.translator.ir import ops
+from ndport.translator.ir.expressions import next_serial
 from ndport.translator.syntax import nodes as py
 
 _CONVERSIONS = {"r": repr, "s": str, "a": ascii}
@@ -40,7 +42,10 @@ def evaluate(ev: State, node: py.Expr, keep_choice: bool = False) -> Value:
         if node in ev.unit.replayed:
             value = ev.unit.replayed[node]
         else:
-            value = ev.unit.finished[node] = names.usable(ev, _evaluate(ev, node))
+            start, value = next_serial(), _evaluate(ev, node)
+            if type(value) in (List, Dict, Record):
+                value = planning.as_planned(ev, node, value, start)
+            value = ev.unit.finished[node] = names.usable(ev, value)
         if keep_choice or not isinstance(value, Choice):
             return value
         return names.usable(ev, resolve(ev, value))
@@ -70,7 +75,7 @@ def _evaluate(ev: State, node: py.Expr) -> Value:
         case py.Tuple(parts):
             return tuple(_spread(ev, parts))
         case py.List(parts):
-            return ev.new_list(_spread(ev, parts))
+            return _list(ev, parts)
         case py.Slice(start, stop, step):
             return slice(*(part and evaluate(ev, part) for part in (start, stop, step)))
         case py.UnaryOp("not", operand):
@@ -89,22 +94,20 @@ def _evaluate(ev: State, node: py.Expr) -> Value:
             return names.read(ev, target.id)
         case py.Lambda():
             return define_lambda(ev, node)
-        case py.Comprehension("list" | "dict"):
+        case py.Comprehension("generator"):
+            return comprehensions.generator(ev, node)
+        case py.Comprehension():
             return comprehensions.build(ev, node)
+        case py.Set(parts):
+            return ev.call("builtins.set", tuple(_spread(ev, parts)))
         case py.Dict(keys, values):
             return _dict(ev, keys, values)
         case py.JoinedStr(parts):
             return "".join(evaluate(ev, part) for part in parts)
         case py.FormattedValue():
             return _formatted(ev, node)
-        case py.Comprehension("generator"):
-            raise unsupported("keeping a generator for later", "use a list: [... for ...]")
-        case py.Comprehension("set"):
-            raise unsupported("a set", "use np.unique, or a boolean array of flags")
-        case py.Set():
-            raise unsupported("a set", "use a tuple, or a boolean array of flags")
-        case py.OtherExpr("yield"):
-            raise unsupported("`yield`", "return an array or a list")
+        case py.Yield():
+            raise unsupported("using the value of `yield`", "write `yield` as a statement")
     raise unsupported("this expression", "use plain functions")
 
 
@@ -129,12 +132,27 @@ def _spread(ev: State, parts: Sequence[py.Expr]) -> list[Value]:
     return values
 
 
-def _dict(ev: State, keys: Sequence[py.Expr | None], values: Sequence[py.Expr]) -> Dict:
-    made = ev.new_dict(())
-    for key, value in zip(keys, values, strict=True):
-        entry = evaluate(ev, value) if key is None else ((evaluate(ev, key), evaluate(ev, value)),)
-        made.update(ev.call("builtins.dict", entry))
-    return made
+def _list(ev: State, parts: Sequence[py.Expr]) -> Value:
+    if not any(isinstance(part, py.Starred) for part in parts):
+        return ev.new_list(_spread(ev, parts))
+    groups = [
+        comprehensions.evaluate_iterable(ev, part.value)
+        if isinstance(part, py.Starred)
+        else (evaluate(ev, part),)
+        for part in parts
+    ]
+    return ev.or_else(
+        lambda: ev.new_list([item for group in groups for item in ev.items(group)]),
+        lambda: ev.call("lists.join", *groups),
+    )
+
+
+def _dict(ev: State, keys: Sequence[py.Expr | None], values: Sequence[py.Expr]) -> Value:
+    entries = [
+        evaluate(ev, value) if key is None else ((evaluate(ev, key), evaluate(ev, value)),)
+        for key, value in zip(keys, values, strict=True)
+    ]
+    return ev.call("dicts.merged", *entries)
 
 
 def _formatted(ev: State, node: py.FormattedValue) -> str:
@@ -182,9 +200,9 @@ def _call(ev: State, node: py.Call) -> Value:
         return comprehensions.fold(ev, function, node)
     if isinstance(function, External) and function.path == "builtins.print":
         return _print(ev, node)
-    args = []
+    args: list[Value] = []
     for arg in node.args:
-        if comprehensions.is_generator(arg) and not isinstance(function, Function):
+        if comprehensions.is_generator(arg) and not comprehensions.is_lazy(function, args):
             args.append(comprehensions.evaluate_iterable(ev, arg))
         else:
             args += _spread(ev, [arg])

@@ -12,6 +12,7 @@ from ndport.translator.frontend.core.values import Instance, Value
 from ndport.translator.frontend.evaluator import names
 from ndport.translator.frontend.evaluator.numba_types import under_numba
 from ndport.translator.frontend.evaluator.observer import watching
+from ndport.translator.frontend.evaluator.planning import until_planned
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.branches import block
 from ndport.translator.frontend.flow.joins import Join
@@ -21,6 +22,12 @@ from ndport.translator.ir.statements import Label
 
 
 def inline(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
+    if not (ev.inlining.active or ev.is_importing):
+        return until_planned(ev, lambda: _as_statement(ev, function, arguments))
+    return _as_statement(ev, function, arguments)
+
+
+def _as_statement(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
     is_nested = function.parent is not None and not function.source.is_library
     with under_numba(ev, function.numba or (ev.inlining.numba if is_nested else None)):
         if not any(isinstance(each, Instance) for each in arguments.values()):
@@ -32,10 +39,17 @@ def inline(ev: State, function: Function, arguments: Mapping[str, Value]) -> Val
 
 
 def _inline(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
+    return run_in(ev, new_frame(ev, function), function, arguments)
+
+
+def new_frame(ev: State, function: Function) -> Frame:
     node, scopes = function.node, ev.session.scopes
     if node not in scopes:
         scopes[node] = own_names(node) - nonlocal_names(node.body), Liveness(node.body)
-    frame = Frame(function.source, *scopes[node], function.parent)
+    return Frame(function.source, *scopes[node], function.parent)
+
+
+def run_in(ev: State, frame: Frame, function: Function, arguments: Mapping[str, Value]) -> Value:
     if ev.mutations.tracked and not is_trusted(function.source):
         with mutation.handed_over(ev, frame):
             return _run(ev, function, arguments, frame)

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 
 from ndport.translator.diagnostics import Diagnostic
 from ndport.translator.frontend.core.builder import Entered, Hole, Link
-from ndport.translator.frontend.core.frames import Broken, Path, Target
+from ndport.translator.frontend.core.frames import Broken, Generator, Path, Target
 from ndport.translator.frontend.core.knowledge import Knowledge
 from ndport.translator.frontend.core.liveness import bound_names
 from ndport.translator.frontend.core.problems import NeedStatic, PathEnds, StartOver, unsupported
 from ndport.translator.frontend.core.values import (
+    Choice,
     List,
     Range,
     Scalar,
@@ -24,6 +25,7 @@ from ndport.translator.frontend.core.values import (
     types_of,
     with_types,
 )
+from ndport.translator.frontend.evaluator.generators import run_generator
 from ndport.translator.frontend.evaluator.protocols import truth
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.branches import Action, after_exits, block, branch
@@ -32,6 +34,8 @@ from ndport.translator.frontend.flow.joins import Join
 from ndport.translator.frontend.flow.parts import Unrollable
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python import iteration
+from ndport.translator.frontend.python.containers import opened
+from ndport.translator.frontend.python.stored_lists import is_run_time_list
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, FALSE, INT, TRUE, Expr, Var, next_serial
@@ -77,17 +81,44 @@ def condition_of(ev: State, test: py.Expr) -> Expr:
 
 def run_for(ev: State, node: py.For) -> None:
     streamed = len(ev.lists.streamed)
-    iterable = ev.recovering(lambda: ev.evaluate(node.iter))
-    stream = iterable
+    iterable = stream = ev.recovering(lambda: opened(ev, ev.evaluate(node.iter)))
+    if isinstance(iterable, Generator):
+        _run_over_generator(ev, node, iterable)
+        return
+    mark = ev.checkpoint()
     if not isinstance(iterable, Broken):
         stream = ev.recovering(lambda: iteration.stream_of(ev, iterable))
     if isinstance(stream, Broken):
         stream = iteration.Stream(Var("", INT), lambda _: Broken())
     resizes = {storage: storage.resizes for storage in ev.lists.streamed[streamed:]}
     _run_over(ev, node, iterable, stream)
-    if any(storage.resizes != before for storage, before in resizes.items()):
-        what = "changing the length of a list in a loop over it"
+    if all(storage.resizes == before for storage, before in resizes.items()):
+        return
+    if not is_run_time_list(iterable):
+        what = "changing the length of a list in a loop over an iterator of it"
         raise unsupported(what, "loop with an index: `while i < len(items)`")
+    ev.rollback(mark)
+    _run_over_generator(ev, node, ev.call("lists.walk", iterable))
+
+
+def _assigned(ev: State, node: Loop) -> list[str]:
+    frame = ev.frame
+    assigned = bound_names(node.target if isinstance(node, py.For) else node.test, *node.body)
+    return assigned + sorted(frame.liveness.changed_by_closures & frame.local_names - {*assigned})
+
+
+def _run_over_generator(ev: State, node: py.For, generator: Generator) -> None:
+    def trip(item: Value) -> None:
+        _trip(ev, node, lambda: _bind_target(ev, node, item))
+
+    assigned, live = _assigned(ev, node), ev.frame.liveness.at_head[node]
+    _leavable(ev, node, lambda: run_generator(ev, generator, assigned, live, trip))
+
+
+def run_yield_from(ev: State, source: py.Expr) -> None:
+    on_yield = ev.frame.on_yield
+    assert on_yield
+    run_generator(ev, ev.call("lazy.each", ev.evaluate(source)), (), frozenset(), on_yield)
 
 
 def _run_over(ev: State, node: py.For, iterable: Value, stream: iteration.Stream) -> None:
@@ -139,7 +170,10 @@ def _inside(node: Loop) -> Iterator[py.Node]:
 
 
 def _bind_target(ev: State, node: py.For, item: Value) -> None:
-    if isinstance(ev.recovering(lambda: ev.assign(node.target, item)), Broken):
+    def bind() -> Value:
+        return ev.recovering(lambda: ev.assign(node.target, item))
+
+    if isinstance(unit(ev, bind) if isinstance(item, Choice) else bind(), Broken):
         ev.assign(node.target, Broken())
 
 
@@ -153,7 +187,7 @@ def _counted(
         ascending = ev.hope(compare("gt", step, 0))
         if ascending or (descending := ev.hope(compare("lt", step, 0))):
             bounds, item = (start, stop, step), python_int
-    leaving = py.Break | py.Return | py.Raise | py.Assert | py.Try
+    leaving = py.Break | py.Return | py.Raise | py.Assert | py.Try | py.Yield
     may_leave = any(isinstance(part, leaving) for part in _inside(node))
     return _Trips(
         lambda known: known.in_range(counter, bounds, descending, may_leave),
@@ -254,9 +288,7 @@ def _accumulators(node: Loop) -> set[str]:
 def _run_time_loop(
     ev: State, node: Loop, new_trips: Callable[[], _Trips], finished: Target | None = None
 ) -> None:
-    frame = ev.frame
-    assigned = bound_names(node.target if isinstance(node, py.For) else node.test, *node.body)
-    assigned += sorted(frame.liveness.changed_by_closures & frame.local_names - {*assigned})
+    frame, assigned = ev.frame, _assigned(ev, node)
     head, live = Join(ev, frame), frame.liveness.at_head[node]
     may_round = live.intersection(assigned) and node not in ev.session.exact_loops
     accumulators = _accumulators(node) if may_round else set()
@@ -265,7 +297,7 @@ def _run_time_loop(
             head.carry(name, carried=True, accumulates=name in accumulators)
         else:
             head.entry.pop(name, None)
-    for name in filter(mutation.is_hidden, frame.names):
+    for name in dict.fromkeys((*filter(mutation.is_hidden, frame.names), *sorted(frame.borrowed))):
         head.carry(name)
     comments = ev.comments.take()
     entry = Path(dict(frame.names), None, ev.known, Hole())

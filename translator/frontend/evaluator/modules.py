@@ -25,6 +25,7 @@ from ndport.translator.frontend.core.values import (
     External,
     Instance,
     List,
+    ListStorage,
     Partial,
     Record,
     Value,
@@ -196,8 +197,8 @@ def module_frame(ev: State, source: SourceFile) -> Frame:
     # A change to any of these would have to last from call to call.
     for value in _reachable([each.value for each in frame.names.values()]):
         if isinstance(value, List | Dict):
-            value.serial = 0
-        elif isinstance(value, View):
+            value.serial, value.is_frozen = 0, True
+        elif isinstance(value, View | ListStorage):
             ev.session.module_arrays.add(value.buffer)
     return frame
 

@@ -33,6 +33,7 @@ from ndport.translator.frontend.evaluator.modules import module_frame
 from ndport.translator.frontend.flow.session import Summary
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy.operands.arguments import as_extent
+from ndport.translator.frontend.python.stored_lists import storage_of
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import INT, Buffer, Expr, Op, Var
@@ -339,7 +340,7 @@ class _Returned:
             number = self._result("result", value.expr)
             flags = ((kind, self._result("result_type", flag)) for kind, flag in value.other_types)
             return Scalar(number, value.weak, tuple(flags))
-        if (found := parts_of(value)) and not class_of(value):
+        if (found := parts_of(value)) and not (class_of(value) or storage_of(value)):
             return found[2]([self.value(part) for part in found[1]])
         if value is None or is_number(value) or isinstance(value, str):
             return value

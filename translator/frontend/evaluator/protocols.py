@@ -1,14 +1,17 @@
 """What an operator, an attribute or a subscript means for each kind of value."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from ndport.translator.frontend.core import registry
 from ndport.translator.frontend.core.builder import Distinct
-from ndport.translator.frontend.core.frames import Function, Module
+from ndport.translator.frontend.core.frames import Function, Generator, Module
 from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.core.values import (
+    Box,
+    Choice,
     Dict,
     External,
     Instance,
@@ -31,12 +34,13 @@ from ndport.translator.frontend.core.values import (
 from ndport.translator.frontend.evaluator.modules import is_ufunc, member
 from ndport.translator.frontend.evaluator.names import usable
 from ndport.translator.frontend.evaluator.quirks import require_known_storage
-from ndport.translator.frontend.flow.cases import resolve
+from ndport.translator.frontend.flow.cases import resolve, unit
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy.operands.arguments import as_index
 from ndport.translator.frontend.numpy.operands.convert import as_lists, require_items_fit
 from ndport.translator.frontend.objects import members, operators
-from ndport.translator.frontend.python import containers, stored_lists
+from ndport.translator.frontend.python import containers, dicts, stored_lists
+from ndport.translator.frontend.python.containers import special
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import BOOL, FALSE, Expr
 
@@ -63,7 +67,7 @@ OPERATORS = {
     ">=": "ge",
 }
 UNARY_OPERATORS = {"-": "neg", "+": "pos", "~": "invert"}
-_DTYPE_ATTRIBUTES = ("type", "kind", "itemsize", "name", "char")
+_DTYPE_ATTRIBUTES = ("type", "kind", "itemsize", "name", "char", "names")
 _ORDERINGS = ("lt", "le", "gt", "ge")
 _FIELDS = ("start", "stop", "step")
 
@@ -79,7 +83,11 @@ def truth(ev: State, value: Value) -> Expr:
                 return truth(ev, ev.call(method))
         if isinstance(value, Record) and value.is_tuple:
             return expr_of(bool(value.values))
-        if isinstance(value, Range) or stored_lists.is_run_time_list(value):
+        if (
+            isinstance(value, Range)
+            or stored_lists.is_run_time_list(value)
+            or special(value, "__len__")
+        ):
             return truth(ev, ev.call("builtins.len", value))
         # A dtype has a length of zero, and is true all the same.
         return expr_of(isinstance(value, np.dtype) or bool(value))
@@ -91,8 +99,8 @@ def unary(ev: State, name: str, operand: Value) -> Value:
         return ev.call(f"operator.{name}", operand)
     if (method := members.special(ev, operand, f"__{name}__")) is not None:
         return ev.call(method)
-    if isinstance(operand, Record) and registry.find(f"{operand.kind}.__{name}__"):
-        return ev.call(f"{operand.kind}.__{name}__", operand)
+    if path := special(operand, f"__{name}__"):
+        return ev.call(path, operand)
     raise _bad_operands(name, operand)
 
 
@@ -106,10 +114,8 @@ def binary(ev: State, name: str, left: Value, right: Value, in_place: bool = Fal
     left, right = (x.values if isinstance(x, Record) and x.is_tuple else x for x in (left, right))
     methods = [(left, right, "i")] * in_place + [(left, right, ""), (right, left, "r")]
     for value, other, prefix in methods:
-        if isinstance(value, Record):
-            method = f"{value.kind}.__{prefix}{name.rstrip('_')}__"
-            if registry.find(method):
-                return ev.call(method, value, other)
+        if method := special(value, f"__{prefix}{name.rstrip('_')}__"):
+            return ev.call(method, value, other)
     if _is_arithmetic(name, left, right):
         left, right = (stored_lists.as_array(ev, each) for each in (left, right))
         return ev.call(
@@ -122,6 +128,8 @@ def binary(ev: State, name: str, left: Value, right: Value, in_place: bool = Fal
         return (*(left if isinstance(left, tuple) else [left]), right or type(None))
     if name in _ORDERINGS and isinstance(left, tuple | List) and type(left) is type(right):
         return scalar(_ordered(ev, name, left, right), weak=True)
+    if name == "or_" and isinstance(left, Dict) and not in_place:
+        return ev.call("dicts.merged", left, right)
     if (result := containers.operate(ev, name, left, right, in_place)) is not None:
         return result
     raise _bad_operands(name, left, right)
@@ -146,17 +154,54 @@ def _bad_operands(name: str, *operands: Value) -> Problem:
     return unsupported(f"`{name.rstrip('_')}` of {kinds}", rewrite)
 
 
+def _by_options(ev: State, test: Callable[[Value, Value], Expr], *pair: Value) -> Expr:
+    """For two items of containers, of which either may be a `Choice`."""
+    if not any(isinstance(each, Choice) for each in pair):
+        return test(*(usable(ev, each) for each in pair))
+
+    def in_one_case() -> Value:
+        return scalar(test(*(usable(ev, resolve(ev, each)) for each in pair)), weak=True)
+
+    return truth(ev, unit(ev, in_one_case))
+
+
 def _ordered(ev: State, name: str, left: Value, right: Value) -> Expr:
     """The first items that differ decide, and otherwise the lengths."""
-    holds = truth(ev, binary(ev, name, len(left), len(right)))
-    for pair in reversed(list(zip(left, right, strict=False))):
-        holds = ops.select(_equal(ev, *pair), holds, truth(ev, binary(ev, name, *pair)))
-    return holds
+    if not (left and right):
+        return truth(ev, binary(ev, name, len(left), len(right)))
+    ties = _equal(ev, left[0], right[0])
+
+    def later() -> Value:
+        return scalar(_ordered(ev, name, left[1:], right[1:]), weak=True)
+
+    def now() -> Value:
+        holds = _by_options(ev, lambda *x: _less(ev, name, *x), left[0], right[0])
+        return scalar(holds, weak=True)
+
+    if all(map(is_number, (*left, *right))):
+        return ops.select(ties, expr_of(later()), expr_of(now()))
+    return truth(ev, ev.choose(ties, later, now))
+
+
+def _less(ev: State, name: str, left: Value, right: Value) -> Expr:
+    return truth(ev, binary(ev, name, left, right))
 
 
 def _equal(ev: State, left: Value, right: Value) -> Expr:
+    return _by_options(ev, lambda *pair: _plainly_equal(ev, *pair), left, right)
+
+
+def _plainly_equal(ev: State, left: Value, right: Value) -> Expr:
+    are_lists = [isinstance(x, List) or stored_lists.is_run_time_list(x) for x in (left, right)]
     if stored_lists.is_run_time_list(left) or stored_lists.is_run_time_list(right):
-        raise _bad_operands("==", left, right)
+        if all(are_lists):
+            return truth(ev, ev.call("lists.equal", left, right))
+        if is_numeric(left) or is_numeric(right):
+            raise _bad_operands("==", left, right)
+        return FALSE
+    for one, other in ((left, right), (right, left)):
+        if method := special(one, "__eq__"):
+            return truth(ev, ev.call(method, one, other))
     if left is right and not is_number(left):
         return expr_of(True)
     if is_numeric(left) and is_numeric(right):
@@ -198,7 +243,12 @@ def compare(ev: State, how: str, left: Value, right: Value) -> Value:
 
 def _identical(ev: State, left: Value, right: Value) -> Expr:
     if isinstance(left, Instance) and isinstance(right, Instance):
+        if left.cls is not right.cls:
+            return FALSE
         left, right = left.fields, right.fields
+    left, right = (stored_lists.storage_of(each) or each for each in (left, right))
+    if isinstance(left, Box) and isinstance(right, Box) and left.arena is right.arena:
+        return ops.op("eq", expr_of(left.row), expr_of(right.row))
     if (cls := class_of(left)) and cls.kind == "enum":
         return expr_of(class_of(right) is cls and left.values[0] == right.values[0])
     for flag, other in ((left, right), (right, left)):
@@ -210,14 +260,14 @@ def _identical(ev: State, left: Value, right: Value) -> Expr:
         if left.buffer is not right.buffer:
             ev.emit(Distinct(left.buffer, right.buffer, ev.place))
         return expr_of(left is right)
-    if storage := stored_lists.storage_of(left):
-        return expr_of(storage is stored_lists.storage_of(right))
     if is_numeric(left) and is_numeric(right):
         raise unsupported("`is` between these values", "compare with ==, or pass a flag")
     is_alike = type(left) is type(right) and left is not right
     if is_alike and (id(left) in ev.copies or id(right) in ev.copies):
         what = f"`is` on {describe(left)} that a loop, a branch, a cache or a recursion hands on"
-        raise unsupported(what, "compare with ==, or pass a flag")
+        problem = unsupported(what, "compare with ==, or pass a flag")
+        shared = [each for each in (left, right) if isinstance(each, List | Dict)]
+        raise problem.unless(lambda: any(map(ev.plans.share, shared)))
     by_name = isinstance(left, str | External | Function | np.dtype) and type(left) is type(right)
     return expr_of(left is right or (by_name and left == right))
 
@@ -225,6 +275,12 @@ def _identical(ev: State, left: Value, right: Value) -> Expr:
 def _contains(ev: State, container: Value, item: Value) -> Expr:
     if (method := members.special(ev, container, "__contains__")) is not None:
         return truth(ev, ev.call(method, item))
+    if path := special(container, "__contains__"):
+        return truth(ev, ev.call(path, container, item))
+    is_flat = stored_lists.is_array_list(container) and not container.values[3] and is_number(item)
+    is_lazy = isinstance(container, Generator) or special(container, "__iter__")
+    if is_lazy or (stored_lists.is_run_time_list(container) and not is_flat):
+        return truth(ev, ev.call("lists.contains", container, item))
     if isinstance(container, str) and isinstance(item, str):
         return expr_of(item in container)
     if isinstance(container, Range):
@@ -259,6 +315,8 @@ def get_attribute(ev: State, owner: Value, name: str) -> Value:
             return getattr(owner, name)
         case type() if name == "__name__":
             return owner.__name__
+        case type() if registry.find(path := f"{owner.__module__}.{owner.__name__}.{name}"):
+            return External(path)
         case str() if hasattr(str, name):
             return Partial(External("str.method"), (owner, name))
     path = f"{_kind(owner)}.{name}"
@@ -283,39 +341,67 @@ def set_attribute(ev: State, owner: Value, name: str, value: Value) -> None:
         raise unsupported(f"assigning to `.{name}` of {describe(owner)}", "use a variable")
 
 
+def _as_key(ev: State, key: Value) -> Value:
+    """With the lists and the options inside a tuple as they are here."""
+    if isinstance(key, Record) and key.is_tuple:
+        key = key.values
+    if type(key) is tuple:
+        return tuple(containers.as_operand(usable(ev, resolve(ev, part))) for part in key)
+    return containers.as_operand(key)
+
+
 def get_item(ev: State, owner: Value, key: Value) -> Value:
     if isinstance(owner, View) or (is_number(owner) and not is_weak(owner)):
         array = owner if isinstance(owner, View) else ev.call("numpy.asarray", owner)
-        found = ev.call("operator.getitem", array, containers.as_operand(key))
+        found = ev.call("operator.getitem", array, _as_key(ev, key))
         return replace(found) if found is owner else found  # `a[...] is not a`
     if (method := members.special(ev, owner, "__getitem__")) is not None:
         return ev.call(method, key)
     if isinstance(owner, External) and registry.find(f"{owner.path}.__getitem__"):
         return ev.call(f"{owner.path}.__getitem__", key)
-    if isinstance(owner, Record) and registry.find(f"{owner.kind}.__getitem__"):
-        return ev.call(f"{owner.kind}.__getitem__", owner, key)
+    if path := special(owner, "__getitem__"):
+        return ev.call(path, owner, key)
+    if isinstance(owner, Dict):
+        return dicts.get_item(ev, owner, as_index(ev, key))
     if isinstance(owner, Record) and owner.is_tuple:
         owner = owner.values
-    if isinstance(owner, tuple | List | Dict | str | Range):
-        return resolve(ev, containers.get_item(ev, owner, as_index(ev, key)))
+    if isinstance(owner, tuple | List | str | Range):
+        return containers.get_item(ev, owner, as_index(ev, key))
     raise _not_subscriptable(owner)
 
 
 def set_item(ev: State, owner: Value, key: Value, value: Value) -> None:
     if isinstance(owner, View):
+        if stored_lists.is_packed_list(value) or special(value, "__array__"):
+            value = ev.call("numpy.asarray", value)
         items = containers.as_operand(value)
         if items is not value:
             with as_lists(ev, {items.buffer: value.values[1]}):
                 require_items_fit(ev, items, owner.dtype)
-        ev.call("operator.setitem", owner, containers.as_operand(key), items)
+        ev.call("operator.setitem", owner, _as_key(ev, key), items)
     elif (method := members.special(ev, owner, "__setitem__")) is not None:
         ev.call(method, key, value)
-    elif isinstance(owner, Record) and registry.find(f"{owner.kind}.__setitem__"):
-        ev.call(f"{owner.kind}.__setitem__", owner, key, value)
-    elif isinstance(owner, List | Dict):
+    elif path := special(owner, "__setitem__"):
+        ev.call(path, owner, key, value)
+    elif isinstance(owner, List):
         containers.set_item(ev, owner, as_index(ev, key), value)
+    elif isinstance(owner, Dict):
+        dicts.set_item(ev, owner, as_index(ev, key), value)
     else:
         raise _not_subscriptable(owner)
+
+
+def delete_item(ev: State, owner: Value, key: Value) -> None:
+    if (method := members.special(ev, owner, "__delitem__")) is not None:
+        ev.call(method, key)
+    elif not registry.find(path := f"{_kind(owner)}.pop") or special(owner, "add"):
+        raise unsupported(f"`del` of an item of {describe(owner)}", "use np.delete")
+    elif not isinstance(key, slice):
+        ev.call(special(owner, "__delitem__") or path, owner, key)
+    elif key.step is None:
+        set_item(ev, owner, key, ())
+    else:
+        raise unsupported("`del` of a slice with a step", "keep the others in a new list")
 
 
 def _not_subscriptable(owner: Value) -> Problem:

@@ -1,19 +1,21 @@
 """Evaluating statements."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from ndport.translator.frontend.core.comments import comments_of, module_level_comments
 from ndport.translator.frontend.core.forms import parts_of
 from ndport.translator.frontend.core.frames import Broken
 from ndport.translator.frontend.core.liveness import bound_names
 from ndport.translator.frontend.core.problems import NeedCases, Problem, invalid, unsupported
-from ndport.translator.frontend.core.values import Dict, List, Record, Value, View, describe
+from ndport.translator.frontend.core.values import Choice, Record, Value, View
 from ndport.translator.frontend.evaluator import loops, names, protocols
 from ndport.translator.frontend.evaluator.calls import define
 from ndport.translator.frontend.evaluator.class_statement import define_class
 from ndport.translator.frontend.evaluator.comprehensions import evaluate_iterable
 from ndport.translator.frontend.evaluator.exceptions import run_assert, run_raise, run_try
 from ndport.translator.frontend.evaluator.expressions import owner_and_key
+from ndport.translator.frontend.evaluator.matching import run_match
 from ndport.translator.frontend.evaluator.modules import run_import
 from ndport.translator.frontend.evaluator.observer import watching
 from ndport.translator.frontend.flow import mutation
@@ -91,6 +93,10 @@ def _execute(ev: State, node: py.Stmt) -> None:
         case py.AnnAssign(target, source):
             if source:
                 assign(ev, target, ev.evaluate(source))
+        case py.ExprStmt(py.Yield(source, is_from=True)) if source:
+            loops.run_yield_from(ev, source)
+        case py.ExprStmt(py.Yield(source)) if frame.on_yield:
+            frame.on_yield(ev.evaluate(source, keep_choice=True) if source else None)
         case py.ExprStmt(source):
             if not isinstance(source, py.Constant):
                 ev.evaluate(source, keep_choice=True)
@@ -127,8 +133,8 @@ def _execute(ev: State, node: py.Stmt) -> None:
             raise unsupported("`global`", _NO_STATE)
         case py.Nonlocal(declared) if not frame.local_names.isdisjoint(declared):
             raise unsupported("`nonlocal` inside a block", "move it to the top of the function")
-        case py.OtherStmt("match"):
-            raise unsupported("`match`", "use `if` and `elif`")
+        case py.Match():
+            run_match(ev, node)
         case py.Pass() | py.Global() | py.Nonlocal():
             pass
         case _:
@@ -144,14 +150,7 @@ def _delete(ev: State, target: py.Expr) -> None:
                 _delete(ev, part)
         case py.Subscript():
             owner, key = owner_and_key(ev, target)
-            if not isinstance(owner, List | Dict):
-                raise unsupported(f"`del` of an item of {describe(owner)}", "use np.delete")
-            if isinstance(key, slice) and key.step is not None:
-                raise unsupported("`del` of a slice with a step", "keep the others in a new list")
-            if isinstance(key, slice):
-                protocols.set_item(ev, owner, key, ())
-            else:
-                ev.call("list.pop" if isinstance(owner, List) else "dict.pop", owner, key)
+            protocols.delete_item(ev, owner, key)
         case _:
             raise unsupported("`del` of an attribute", "remove the statement")
 
@@ -221,14 +220,19 @@ def _update(ev: State, node: py.AugAssign) -> None:
         operator = protocols.OPERATORS[node.op]
         return protocols.binary(ev, operator, old, ev.evaluate(node.value), in_place=True)
 
+    def store(old: Value, put: Callable[[Value], None]) -> None:
+        if isinstance(old, Choice):
+            unit(ev, lambda: store(resolve(ev, old), put))
+        else:
+            put(resolve(ev, updated(names.usable(ev, old))))
+
     match node.target:
         case py.Name(name):
             names.bind(ev, name, updated(ev.evaluate(node.target)))
         case py.Subscript():
             owner, key = owner_and_key(ev, node.target)
-            value = resolve(ev, updated(protocols.get_item(ev, owner, key)))
-            protocols.set_item(ev, owner, key, value)
+            store(protocols.get_item(ev, owner, key), partial(protocols.set_item, ev, owner, key))
         case py.Attribute(_, attribute):
             owner = ev.evaluate(node.target.value)
-            value = resolve(ev, updated(protocols.get_attribute(ev, owner, attribute)))
-            protocols.set_attribute(ev, owner, attribute, value)
+            old = protocols.get_attribute(ev, owner, attribute)
+            store(old, partial(protocols.set_attribute, ev, owner, attribute))

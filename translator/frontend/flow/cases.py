@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ndport.translator.frontend.core.problems import NeedCases, PathEnds, Problem
-from ndport.translator.frontend.core.values import Choice, Value
+from ndport.translator.frontend.core.values import Value
 from ndport.translator.frontend.flow.branches import Action, Arm, fork
 from ndport.translator.frontend.flow.joins import tag_in
 from ndport.translator.frontend.flow.parts import Unit
@@ -26,18 +26,7 @@ Widen = Callable[[NeedCases], tuple[Action, frozenset[str]] | None]
 
 
 def resolve(ev: State, value: Value, what: str = "the type of this value") -> Value:
-    """The option of a `Choice` that is in use here."""
-    if not isinstance(value, Choice):
-        return value
-    possible = ev.known.tags.get(value.tag)
-    options = [
-        (both, option)
-        for worlds, option in value.options
-        if (both := worlds if possible is None else worlds & possible)
-    ]
-    if len(options) > 1:
-        raise NeedCases(what, value.tag, [worlds for worlds, _ in options], exhaustive=True)
-    return options[0][1]
+    return ev.resolve(value, what)
 
 
 def tried(

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ndport.translator.frontend.core.builder import Hole
-from ndport.translator.frontend.core.forms import Form, Seen, Summariser
+from ndport.translator.frontend.core.forms import Form, Seen, Summariser, parts_of
 from ndport.translator.frontend.core.frames import Binding, Broken, Frame, Path
 from ndport.translator.frontend.core.problems import NeedStatic
 from ndport.translator.frontend.core.values import Choice, Value, View, describe
@@ -46,6 +46,22 @@ def _value_on(path: Path, key: str) -> Value:
     if key.endswith(_IS_BOUND) and not (binding and isinstance(binding.value, Broken)):
         return binding.is_bound if binding else False
     return binding.value if binding else _MISSING
+
+
+def choices_in(value: Value, start: int, is_part: bool = False) -> list[Choice]:
+    """The value if it is one, and those inside it whose tags a join from `start` cannot see."""
+    if isinstance(value, Choice):
+        return [value] * (not is_part or value.tag.serial > start)
+    found = None if getattr(value, "serial", 0) else parts_of(value)
+    return [x for part in found[1] for x in choices_in(part, start, True)] if found else []
+
+
+def _chosen(value: Value, tag: Var, group: frozenset[int]) -> Value:
+    if isinstance(value, Choice) and value.tag is tag:
+        return next(option for worlds, option in value.options if group <= worlds)
+    if not any(each.tag is tag for each in choices_in(value, 0)) or not (found := parts_of(value)):
+        return value
+    return found[2]([_chosen(part, tag, group) for part in found[1]])
 
 
 @dataclass
@@ -118,7 +134,8 @@ class Join:
             if path.names.get(name) is not self.entry.get(name)
         }
         for name in changed:
-            if name in self.entry if mutation.is_hidden(name) else live is None or name in live:
+            is_held = name in self.entry or name in self.frame.borrowed
+            if is_held if mutation.is_hidden(name) else live is None or name in live:
                 self.carry(name)
             else:
                 self.entry.pop(name, None)
@@ -171,22 +188,22 @@ class Join:
     def _without_choices(self, path: Path) -> list[Path]:
         """Split a path until each carried name has one plain value on it."""
         values = {key: _value_on(path, key) for key in self.carried}
-        choices = {key: value for key, value in values.items() if isinstance(value, Choice)}
+        start = self.summariser.start
+        found = ((key, choices_in(value, start)) for key, value in values.items())
+        choices = [(key, choice) for key, some in found for choice in some]
         if not choices:
             return [path]
-        tag = next(iter(choices.values())).tag
-        choices = {key: choice for key, choice in choices.items() if choice.tag is tag}
-        groups = [
-            frozenset().union(*(worlds for worlds, _ in next(iter(choices.values())).options))
-        ]
-        groups = [path.known.tags.get(tag, groups[0])]
-        for choice in choices.values():
+        tag = choices[0][1].tag
+        choices = [(key, choice) for key, choice in choices if choice.tag is tag]
+        every = frozenset[int]().union(*(worlds for worlds, _ in choices[0][1].options))
+        groups = [path.known.tags.get(tag, every)]
+        for _, choice in choices:
             groups = [both for old in groups for new, _ in choice.options if (both := old & new)]
         split = []
         for group in groups:
             names, value = dict(path.names), path.value
-            for key, choice in choices.items():
-                option = next(option for worlds, option in choice.options if group <= worlds)
+            for key in dict(choices):
+                option = _chosen(values[key], tag, group)
                 if key == RESULT:
                     value = option
                 else:

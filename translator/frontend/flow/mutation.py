@@ -6,22 +6,23 @@ replaced gets a hidden name for each, which joins carry as they do any other nam
 called takes over the hidden names until it returns.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
 from ndport.translator.frontend.core.forms import parts_of, same
 from ndport.translator.frontend.core.frames import Binding, Frame, Path
-from ndport.translator.frontend.core.problems import NeedMemory
-from ndport.translator.frontend.core.values import Dict, List, ListStorage, Value, View
+from ndport.translator.frontend.core.plans import NO_ITEM
+from ndport.translator.frontend.core.problems import NeedMemory, Replan
+from ndport.translator.frontend.core.values import Box, Dict, List, ListStorage, Value, View
 from ndport.translator.frontend.flow.state import State
-from ndport.translator.frontend.python import packed_lists, stored_lists
+from ndport.translator.frontend.python import arenas, packed_lists, stored_lists
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import next_serial
 
 Container = List | Dict
-_RETRY_LIMIT = 4
+_RETRY_LIMIT = 12
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,13 @@ def handed_over(ev: State, callee: Frame) -> Iterator[None]:
 def on_leaving(ev: State, value: Value, path: Path, start: int) -> Value:
     """A value that can leave the construct that began at `start`, unlike memory made inside."""
     if storage := stored_lists.storage_of(value):
-        if storage.buffer.serial < start or storage.columns:
+        if isinstance(storage, Box) or storage.buffer.serial < start:
             return storage
+        if storage.columns:
+            if ev.can_replan and ev.plans.box(storage.sites):
+                raise Replan
+            return storage
+        ev.plans.escaped |= storage.sites
         with ev.scope(path.hole.body, path.known):
             items, weak, *_ = stored_lists.contents(ev, storage).values
         return stored_lists.array_list(items, weak)
@@ -112,22 +118,32 @@ def statement(ev: State, action: Callable[[], Value]) -> None:
                 container = owners[subject] if isinstance(subject, ListStorage) else subject
                 if container.serial < outer or ev.can_unroll_for(need):
                     raise
+                needed = list(map(stored_lists.example_of, need.examples))
                 ev.rollback(mark)
                 if container.serial > mark.serial:
+                    _plan_from_birth(ev, container, needed)
+                    ev.try_remedy(need)
                     ev.report(need)
                     return
                 is_new = id(container) not in plans
                 examples = plans.setdefault(id(container), (container, []))[1]
                 unset = [each for each in examples if isinstance(each, Unset)]
-                more = [x for x in need.examples if not (isinstance(x, Unset) and x in unset)]
+                more = [x for x in needed if not (isinstance(x, Unset) and x in unset)]
                 examples += more
                 is_item = (not isinstance(each, Unset) for each in examples)
                 if sum(is_item) > _RETRY_LIMIT or not (is_new or more):
-                    examples.append(None)  # which nothing can hold
+                    examples.append(NO_ITEM)
     finally:
         ev.mutations.statement_start = outer
         for storage in owners:
             storage.serial = 0
+
+
+def _plan_from_birth(ev: State, container: Container, examples: list[Value]) -> None:
+    """For one that changes in the very statement that makes it."""
+    can_grow = isinstance(container, List) and all(each is not NO_ITEM for each in examples)
+    if ev.can_replan and can_grow and ev.plans.grow(container.sites, examples):
+        raise Replan
 
 
 def _place(
@@ -140,21 +156,32 @@ def _place(
             ev.undo.append(partial(container.__delitem__, each.key))
         _track(ev, container)
         return None
-    extents = [extent for each in examples if isinstance(each, View) for extent in each.shape]
-    storage = None
-    if isinstance(container, List) and all(sizes.age(extent) < start for extent in extents):
-        storage = stored_lists.new_storage(ev, container, examples)
-    if isinstance(container, List) and storage is None:
-        storage = packed_lists.new_storage(ev, container, examples)
+    storage = keep_in_memory(ev, container, examples, start) if type(container) is List else None
     if storage is None:
         _set(ev, container, serial=0)  # so that the change is reported this time
+    return storage
+
+
+def keep_in_memory(
+    ev: State, container: List, examples: Sequence[Value], start: int
+) -> ListStorage | None:
+    """The examples have been met since `start`."""
+    lessons = next((ev.plans.examples.setdefault(site, []) for site in container.sites), [])
+    extents = [extent for each in examples if isinstance(each, View) for extent in each.shape]
+    has_shapes = not any(isinstance(each, View) for each in lessons)
+    every, storage = [*examples, *lessons], None
+    if has_shapes and all(sizes.age(extent) < start for extent in extents):
+        storage = stored_lists.new_storage(ev, container, every)
+    if storage is None and (container or every):
+        storage = packed_lists.new_storage(ev, container, every)
+    if storage is None:
         return None
+    ev.mutations.are_present = True
+    storage.sites, storage.lessons = container.sites, lessons if container.sites else None
+    if container.is_frozen:
+        ev.plans.frozen.add(storage)
     holders = (name for name, each in ev.frame.names.items() if each.value is container)
-    name = next(holders, "items").strip()
-    for part in filter(None, (storage.pool, *(storage.columns or [storage]))):
-        part.buffer.name = name
-        for var in (part.first, part.count, part.capacity):
-            var.name = f"{name}_{var.name}"
+    arenas.name_storage(storage, next(holders, "items").strip())
     items = list(container)
     ev.undo.append(lambda: container.__setitem__(slice(None), items))
     # Whatever reaches the list without reading it by name finds nothing that it can use.

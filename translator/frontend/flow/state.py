@@ -21,6 +21,7 @@ from ndport.translator.frontend.core.problems import (
     NeedStatic,
     PathEnds,
     Problem,
+    Replan,
 )
 from ndport.translator.frontend.core.values import Dict, List, Value
 from ndport.translator.frontend.flow.parts import Exits, Imports, Inlining, Loops, Mutations, Unit
@@ -32,8 +33,6 @@ from ndport.translator.signature import Number
 from ndport.translator.syntax import nodes as py
 from ndport.translator.syntax.files import SourceFile
 
-# The library's modules that compute with the user's own Python numbers.
-_PYTHON_LIBRARY = ("integers", "iterables")
 _CLOSED_FOLDERS = ("fft", "ordering")
 _CLOSED_ALGORITHMS = frozenset(
     (
@@ -49,7 +48,8 @@ _CLOSED_ALGORITHMS = frozenset(
 
 
 def is_trusted(source: SourceFile) -> bool:
-    return source.is_library and source.path.stem not in _PYTHON_LIBRARY
+    """The library's folder `python` computes with the user's own Python numbers."""
+    return source.is_library and source.path.parent.name != "python"
 
 
 @dataclass(frozen=True)
@@ -234,6 +234,14 @@ class State(Builder):
             Diagnostic(place, problem.code, problem.text, problem.rewrite, calls=problem.calls)
         )
 
+    @property
+    def can_replan(self) -> bool:
+        return self.plans.is_open and not self.is_importing
+
+    def try_remedy(self, problem: Problem) -> None:
+        if problem.remedy and self.can_replan and problem.remedy():
+            raise Replan
+
     def leave_to_the_run(self, problem: Problem) -> None:
         """End the path with Python's exception, if no call is known to come this way."""
         if problem.exception and self.known.speculative and not self.known.samples:
@@ -252,6 +260,7 @@ class State(Builder):
             if isinstance(problem, NeedMemory) and problem.container.serial:
                 self.mutations.are_present = True
                 raise
+            self.try_remedy(problem)
             self.leave_to_the_run(problem)
             if self.in_library:
                 raise

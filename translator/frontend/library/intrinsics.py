@@ -213,3 +213,51 @@ def ziggurat(distribution: str, dtype: type) -> tuple[Array, Array, Array]:
 def special_function(name: str, *arrays: Array) -> Array:
     """Maps the function "special.<name>" of float64 numbers over arrays, which it broadcasts."""
     raise NotImplementedError(f"{name} can be called only from translated code")
+
+
+def in_memory(items: list[Any], *examples: Any) -> None:
+    """The list must be one whose length the run decides, and take such items."""
+
+
+def stored(items: list[Any]) -> list[Any]:
+    """A new list, as one that a run-time index can reach."""
+    return items
+
+
+def swap(items: list[Any], first: int, second: int) -> None:
+    """Exchanges two items, whose positions are in range and not negative."""
+    items[first], items[second] = items[second], items[first]
+
+
+def truncate(items: list[Any], count: int) -> None:
+    """Keeps the first `count` items, of at least as many."""
+    del items[count:]
+
+
+def prepend(items: list[Any], item: Any) -> None:
+    """In constant time, on average."""
+    items.insert(0, item)
+
+
+def are_numbers(items: list[Any]) -> bool:
+    """Whether it is a list of run-time length that is kept as one array of numbers."""
+    return all(isinstance(item, int | float | np.number) for item in items)
+
+
+def hash_of(key: Any) -> Array:
+    return np.uint64(hash(key) % 2**64)
+
+
+def structured(names: tuple[str, ...], axes: tuple[None, ...], fields: tuple[Array, ...]) -> Array:
+    """The structured array that has these fields, and an item of `axes` for each axis."""
+    kinds = [
+        (x, each.dtype, each.shape[len(axes) :]) for x, each in zip(names, fields, strict=True)
+    ]
+    array = np.empty(fields[0].shape[: len(axes)], kinds)
+    for name, field in zip(names, fields, strict=True):
+        array[name] = field
+    return array
+
+
+def fields_of(dtype: DType) -> tuple[tuple[str, DType, Shape], ...]:
+    return tuple((name, dtype[name].base, dtype[name].shape) for name in dtype.names or ())

@@ -37,12 +37,6 @@ def _condition(b: Builder, value: Value) -> Expr:
     )
 
 
-@rule("intrinsics.unchanging")
-def unchanging(b: Builder, container: Value) -> Value:
-    container.region = container.serial = 0
-    return container
-
-
 @rule("intrinsics.call_shared")
 def call_shared(b: Builder, function: Value, *args: Value) -> Value:
     hidden = (Scalar(b.let(expr_of(arg)), is_weak(arg)) if is_number(arg) else arg for arg in args)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ndport.translator.frontend.core.problems import unsupported
 from ndport.translator.frontend.core.values import (
+    Box,
     Class,
     Instance,
     Record,
@@ -37,9 +38,14 @@ def call(ev: State, path: str, args: Sequence[Value], keywords: Mapping[str, Val
     value, *rest = args
     if name in _BY_METHOD and (method := members.special(ev, value, f"__{name}__")) is not None:
         return ev.call(method, *rest, **keywords)
+    is_test = name == "hasattr" or (name == "getattr" and len(rest) > 1)
+    if is_test and isinstance(getattr(value, "fields", None), Box):
+        raise unsupported(f"`{name}` of an object in a run-time container", "set it to None")
     match name, rest:
         case "len", [] if isinstance(value, Record) and value.is_tuple:
             return len(value.values)
+        case "len", [] if isinstance(value, Class) and value.kind == "enum":
+            return len(ev.items(value))
         case "type", [] if cls := class_of(value):
             return cls
         case "isinstance", [classes]:

@@ -17,6 +17,7 @@ from ndport.translator.frontend.core.values import (
 )
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.objects.members import MISSING, Descriptor, find, special
+from ndport.translator.frontend.python import arenas
 from ndport.translator.frontend.python.containers import is_static
 from ndport.translator.result_forms import CLASS_HOOKS
 
@@ -95,7 +96,7 @@ def construct(ev: State, cls: Class, args: Sequence[Value], keywords: Mapping[st
     if cls.kind == "named tuple":
         return replace(ev.call(find(cls.mro, _MAKER), *args, **keywords), cls=cls)
     if cls.kind == "enum":
-        raise unsupported("finding an enum's member by its value", f"write `{cls.name}.NAME`")
+        return ev.call("iterables.member_with", tuple(ev.items(cls)), *args)
     made = new(ev, cls)
     if (initialiser := special(ev, made, "__init__")) is not None:
         if ev.call(initialiser, *args, **keywords) is not None:
@@ -112,4 +113,10 @@ def new(ev: State, cls: Value, /) -> Instance:
     if abstract := cls.members.get(_ABSTRACT):
         text = f"`{cls.name}` is abstract, since it lacks `{abstract[0]}`"
         raise invalid("TypeError", text, "use a subclass that defines it")
-    return Instance(cls, ev.new_dict(()))
+    if ev.is_importing:
+        return Instance(cls, ev.new_dict(()))
+    if arena := ev.plans.arena_at([cls]):
+        return Instance(cls, arenas.new_box(ev, arena))
+    fields = ev.new_dict(())
+    fields.sites = frozenset([cls])
+    return Instance(cls, fields)

@@ -29,6 +29,7 @@ class Field:
     factory: Value = MISSING
     init: bool = True
     kw_only: bool | None = None
+    compare: bool = True
 
 
 @rule("dataclasses.field")
@@ -43,7 +44,7 @@ def make_field(
     compare: Value = True,
     metadata: Value = None,
 ) -> Value:
-    return Field(default, default_factory, init, kw_only)
+    return Field(default, default_factory, init, kw_only, compare)
 
 
 @rule("dataclasses.dataclass")
@@ -75,8 +76,16 @@ def decorate(ev: State, cls: Value = None, /, **options: Value) -> Value:
     if options.get("init", True):
         own = Partial(External("dataclass.__init__"), (pairs, _has_post_init(cls)))
         cls.members.setdefault("__init__", Descriptor("method", own))
-    if options.get("eq", True):
-        cls.members.setdefault("__eq__", Descriptor("method", External("dataclass.__eq__")))
+    compared = tuple(name for name, field in pairs if field.compare)
+    relations = ["eq"] * bool(options.get("eq", True))
+    for name in relations + ["lt", "le", "gt", "ge"] * bool(options.get("order")):
+        method = Partial(External("dataclass.compare"), (name, compared))
+        cls.members.setdefault(f"__{name}__", Descriptor("method", method))
+    if options.get("unsafe_hash") or (relations and options.get("frozen")):
+        method = Partial(External("dataclass.values"), (compared,))
+        cls.members.setdefault("__hash__", Descriptor("method", method))
+    positional = (name for name, field in pairs if field.init and not field.kw_only)
+    cls.members.setdefault("__match_args__", tuple(positional))
     return cls
 
 
@@ -84,11 +93,17 @@ def _has_post_init(cls: Class) -> bool:
     return members.find(cls.mro, "__post_init__") is not MISSING
 
 
-@rule("dataclass.__eq__")
-def equal(ev: State, left: Value, right: Value, /) -> Value:
+@rule("dataclass.values")
+def values_of(ev: State, names: Value, owner: Value, /) -> Value:
+    return tuple(members.attribute(ev, owner, name) for name in names)
+
+
+@rule("dataclass.compare")
+def compare(ev: State, relation: str, names: Value, left: Value, right: Value, /) -> Value:
     if class_of(left) is not class_of(right):
         return External("builtins.NotImplemented")
-    raise unsupported("`==` of two dataclasses", "compare their fields")
+    pair = values_of(ev, names, left), values_of(ev, names, right)
+    return ev.call("iterables.compare", relation, *pair)
 
 
 @rule("dataclass.__init__")

@@ -3,15 +3,29 @@
 The function that `jit` writes around the user's makes each from its leaves, and returns `outcome`.
 """
 
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+
 from ndport.translator.frontend.core.forms import parts_of, same
 from ndport.translator.frontend.core.frames import Broken
 from ndport.translator.frontend.core.problems import unsupported
 from ndport.translator.frontend.core.registry import rule
-from ndport.translator.frontend.core.values import Dict, Instance, List, Record, Value, describe
+from ndport.translator.frontend.core.values import (
+    Arena,
+    Box,
+    Class,
+    Dict,
+    Instance,
+    List,
+    ListStorage,
+    Record,
+    Value,
+)
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.cases import resolve
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.objects.classes import new
+from ndport.translator.frontend.python import arenas
 from ndport.translator.frontend.python.stored_lists import is_run_time_list, storage_of
 from ndport.translator.result_forms import LIVE, PARTIAL
 
@@ -19,15 +33,54 @@ LENT, NEW, OUTCOME = "lent object", "new object", "outcome"
 
 
 @rule("intrinsics.instance")
-def instance(ev: State, cls: Value, fields: Dict, /) -> Value:
+def instance(ev: State, cls: Value, fields: Value, /) -> Value:
     made = new(ev, cls)
-    return Instance(made.cls, fields)
+    if isinstance(made.fields, Dict):
+        fields.sites = made.fields.sites
+        return Instance(made.cls, fields)
+    with _thawed(ev, made.fields.arena):
+        for name, value in fields.items():
+            arenas.set_attribute(ev, made.fields, name, value)
+    return made
+
+
+@contextmanager
+def _thawed(ev: State, arena: Arena) -> Iterator[None]:
+    frozen = ev.plans.frozen & {arena}
+    ev.plans.frozen -= frozen
+    yield
+    ev.plans.frozen |= frozen
+
+
+@rule("intrinsics.unchanging")
+def unchanging(ev: State, container: Value, /) -> Value:
+    ev.plans.frozen.update(_memories(container))
+    for each in container.values if isinstance(container, Record) else [container]:
+        if isinstance(each, List | Dict):
+            each.region, each.serial, each.is_frozen = 0, 0, True
+    return container
+
+
+def _memories(value: Value) -> list[ListStorage | Arena]:
+    """Of a list, or of the lists of a hash table."""
+    if holder := storage_of(value) or (isinstance(value, Box) and value):
+        return [holder.arena if isinstance(holder, Box) else holder]
+    is_table = isinstance(value, Record) and not is_run_time_list(value)
+    return [x for part in value.values for x in _memories(part)] if is_table else []
 
 
 @rule("intrinsics.lent")
 def lent(ev: State, label: str, value: Value, /) -> Value:
+    if is_run_time_list(value) and not storage_of(value):
+        value = ev.call("lists.listed", value)  # so that a change is seen
     contents = _contents(value)
-    ev.mutations.lent[label] = contents, contents.copy()
+    if any(isinstance(each, Arena) for each in _memories(contents)):
+        unchanging(ev, contents)
+    elif isinstance(contents, List | Dict):
+        ev.mutations.lent[label] = contents, contents.copy()
+    else:
+        ev.plans.changed.difference_update(_memories(contents))
+        ev.mutations.lent[label] = storage_of(contents) or contents, None
     return value
 
 
@@ -42,9 +95,12 @@ def outcome(ev: State, result: Value, /) -> Value:
     changes: list[tuple[str, Value]] = []
     for label, (contents, first) in ev.mutations.lent.items():
         now = mutation.current(ev, contents)
-        if isinstance(now, Dict):
-            if list(now)[: len(first)] != list(first):
-                raise unsupported("removing a key of the caller's dict", "return a new dict")
+        if first is None:
+            if not ev.plans.changed.isdisjoint(_memories(now)):
+                changes.append((label, ev.call("lists.contents", now)))
+        elif isinstance(now, Dict) and list(now)[: len(first)] != list(first):
+            changes.append((label, tuple((key, plain.value(x)) for key, x in now.items())))
+        elif isinstance(now, Dict):
             items = {key: resolve(ev, value) for key, value in now.items()}
             changed = {
                 key: plain.value(value)
@@ -73,16 +129,20 @@ class _Plain:
         if label := self.labels.get(id(storage_of(value) or _contents(value))):
             return Record(LENT, ("label",), (label,))
         value = mutation.current(self.ev, value)
-        if isinstance(value, Instance):
-            return self._new(value)
-        found = None if is_run_time_list(value) else parts_of(value)
+        if isinstance(value, Instance) and isinstance(value.fields, Dict):
+            return self._new(value.cls, value.fields)
+        found = None if is_run_time_list(value) or isinstance(value, Instance) else parts_of(value)
         return found[2]([self.value(part) for part in found[1]]) if found else value
 
-    def _new(self, made: Instance) -> Record:
-        if LIVE not in made.cls.members or PARTIAL in made.fields:
-            what = f"returning {describe(made)} that is a global, or is of a class defined inside,"
-            raise unsupported(what, "return its attributes")
-        fields = {name: self.value(value) for name, value in made.fields.items()}
+    def _new(self, cls: Class, own: Dict) -> Record:
+        require_live(cls, own)
+        fields = {name: self.value(value) for name, value in own.items()}
         fields = {name: x for name, x in fields.items() if not isinstance(x, mutation.Unset)}
-        number = self.numbers.setdefault(id(made.fields), str(len(self.numbers)))
-        return Record(NEW, ("", *fields), (number, *fields.values()), cls=made.cls)
+        number = self.numbers.setdefault(id(own), str(len(self.numbers)))
+        return Record(NEW, ("", *fields), (number, *fields.values()), cls=cls)
+
+
+def require_live(cls: Class, attributes: Container[str]) -> None:
+    if LIVE not in cls.members or PARTIAL in attributes:
+        what = f"returning a `{cls.name}` that is a global, or is of a class defined inside,"
+        raise unsupported(what, "return its attributes")

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ndport.translator.frontend.core.forms import same
 from ndport.translator.frontend.core.frames import Broken, Function
 from ndport.translator.frontend.core.problems import NeedMemory, Problem, invalid, unsupported
 from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import (
+    Box,
     Class,
+    Dict,
     External,
     Instance,
     Partial,
@@ -20,6 +23,7 @@ from ndport.translator.frontend.core.values import (
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.cases import resolve
 from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.python import arenas
 
 MISSING = object()
 FROZEN = "<frozen>"  # a member of a frozen dataclass
@@ -102,6 +106,16 @@ def lookup(ev: State, owner: Class | Instance | Record, name: str) -> Value:
 
 
 def field(ev: State, owner: Instance, name: str) -> Value:
+    if isinstance(box := owner.fields, Box):
+        if name not in box.arena.stores:
+            return MISSING
+        is_set, own = arenas.is_set(ev, box, name), partial(arenas.attribute, ev, box, name)
+        if (member := find(owner.cls.mro, name)) is not MISSING:
+            return ev.choose(is_set, own, lambda: _bound(ev, member, owner, name))
+        ev.require(
+            is_set, "AttributeError", _no_attribute(owner, name).text, "set it in `__init__`"
+        )
+        return own()
     value = resolve(ev, mutation.current(ev, owner.fields).get(name, MISSING))
     return MISSING if isinstance(value, mutation.Unset) else value
 
@@ -154,6 +168,9 @@ def set_unfrozen(ev: State, owner: Value, name: Value, value: Value, /) -> None:
 
 
 def set_field(ev: State, owner: Instance, name: str, value: Value) -> None:
+    if isinstance(owner.fields, Box):
+        arenas.set_attribute(ev, owner.fields, name, value)
+        return
     fields = mutation.current(ev, owner.fields)
     try:
         if name not in fields:
@@ -162,12 +179,35 @@ def set_field(ev: State, owner: Instance, name: str, value: Value) -> None:
         elif not same(fields[name], value):  # as after `self.u += x`
             ev.replace_item(fields, name, value)
     except NeedMemory:
-        text = (
-            f"`{name}` is assigned on {describe(owner)} that is a global, or that a run-time loop"
-            " or branch has put in the place of another"
-        )
-        rewrite = "pass the object as an argument; in a loop, either change it or replace it"
-        raise NeedMemory(text, rewrite, fields, [mutation.Unset(name)]) from None
+        text = f"`{name}` is assigned on {describe(owner)} that is a global, or a copy"
+        need = NeedMemory(text, "pass the object as an argument", fields, [mutation.Unset(name)])
+        raise need.unless(lambda: ev.plans.share(fields)) from None
+
+
+@rule("object.__iter__")
+def iterate(ev: State, owner: Value, /) -> Value:
+    if isinstance(owner, Class) and owner.kind == "enum":
+        return tuple(dict.fromkeys(x for x in owner.members.values() if class_of(x) is owner))
+    if (method := special(ev, owner, "__iter__")) is None:
+        raise unsupported(f"iterating over {describe(owner)}", "give it an `__iter__` that yields")
+    if isinstance(result := ev.call(method), Instance):
+        raise unsupported("an iterator with `__next__`", "let `__iter__` yield the items")
+    return result
+
+
+@rule("object.__hash__")
+def hash_of(ev: State, owner: Instance, /) -> Value:
+    own = next(
+        (x.members for x in owner.cls.mro if {"__hash__", "__eq__"} & x.members.keys()), None
+    )
+    if own is not None and own.get("__hash__") is None:
+        raise invalid("TypeError", f"{describe(owner)} cannot be a key", "define `__hash__`")
+    if own is not None:
+        return ev.call("intrinsics.hash_of", ev.call(special(ev, owner, "__hash__")))
+    if isinstance(fields := owner.fields, Dict):
+        problem = unsupported(f"{describe(owner)} that is a global as a key", "use a number")
+        raise problem.unless(lambda: ev.plans.share(fields))
+    return ev.call("intrinsics.hash_of", fields.row)
 
 
 @rule("object.__init__")

@@ -1,20 +1,26 @@
-"""Tuples, lists, dicts and strings, whose structure is known at translation time."""
+"""Tuples, lists and strings, whose structure is known at translation time."""
 
 import operator
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from ndport.translator.frontend.core import limits
+from ndport.translator.frontend.core import limits, registry
 from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.forms import parts_of, same
+from ndport.translator.frontend.core.frames import Generator
 from ndport.translator.frontend.core.problems import NeedStatic, invalid, unsupported
 from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import (
+    Box,
+    Choice,
+    Class,
     Dict,
     External,
     Instance,
     List,
+    ListStorage,
     Range,
     Record,
     Scalar,
@@ -32,7 +38,6 @@ from ndport.translator.frontend.core.values import (
 from ndport.translator.frontend.numpy.indexing.subscripts import progression
 from ndport.translator.frontend.python import item_types
 from ndport.translator.frontend.python.stored_lists import (
-    WITHOUT_AXES,
     array_list,
     is_array_list,
     is_packed_list,
@@ -40,8 +45,10 @@ from ndport.translator.frontend.python.stored_lists import (
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.ir.facts import compare
+from ndport.translator.result_forms import COLLECTIONS
 
 LENGTH_LIMIT = 100_000
+MOST_CASES = 8  # a longer list or dict moves into memory for a run-time index
 _COMPARISONS = ("lt", "le", "gt", "ge")
 
 
@@ -50,8 +57,29 @@ def as_operand(value: Value) -> Value:
     return value.values[0] if is_array_list(value) else value
 
 
+def opened(b: Builder, iterable: Value) -> Value:
+    """What a loop runs over: the result of `__iter__`, if the value has one."""
+    if isinstance(iterable, Instance | Class):
+        return opened(b, b.call("object.__iter__", iterable))
+    if method := special(iterable, "__iter__"):
+        return opened(b, b.call(method, iterable))
+    return iterable
+
+
+def special(value: Value, name: str) -> str | None:
+    """The name of a record's method, if it has that."""
+    path = f"{value.kind}.{name}" if isinstance(value, Record) else None
+    return path if path and registry.find(path) else None
+
+
+def holds_arrays(value: Value) -> bool:
+    """Or objects. A copy in a list's memory cannot always stand for those."""
+    found = parts_of(value)
+    return isinstance(value, View | Instance) or bool(found and any(map(holds_arrays, found[1])))
+
+
 def is_static(value: Value) -> bool:
-    if isinstance(value, Scalar | View | Instance):
+    if isinstance(value, Scalar | View | Instance | ListStorage | Box | Choice):
         return False
     found = parts_of(value)
     return not found or all(map(is_static, found[1]))
@@ -61,9 +89,7 @@ def static(b: Builder, value: Value, what: str) -> Value:
     """A value that is wholly known at translation time, as a plain Python object."""
     if isinstance(value, Scalar) and value.dtype.kind in "iu":
         return b.static_int(value, what)
-    if isinstance(value, Instance):
-        raise unsupported(f"{describe(value)} as {what}", "use one of its attributes")
-    if isinstance(value, Scalar | View):
+    if isinstance(value, Scalar | View | Instance | ListStorage | Box | Choice):
         raise NeedStatic(
             f"{what} must be known at translation time",
             "use an array, which may be indexed and filled at run time",
@@ -86,7 +112,10 @@ def operate(b: Builder, name: str, left: Value, right: Value, in_place: bool) ->
         extend(b, left, right)
         return left
     if name == "mul" and is_number(right):
-        return _repeat(b, left, right, in_place)
+        if in_place or not isinstance(left, List):
+            return _repeat(b, left, right, in_place)
+        looped = partial(b.call, "lists.repeated", left, right)
+        return b.or_else(lambda: _repeat(b, left, right, False), looped)
     if name == "add" and type(left) is type(right):
         return _like(b, left, left + right)  # type: ignore[operator]
     if name == "mod" and isinstance(left, str):
@@ -136,43 +165,34 @@ def as_view(b: Builder, numbers: Sequence[Value]) -> View:
     return view
 
 
-def _position(b: Builder, items: Sequence[Value], key: Value) -> int:
-    count = len(items)
-    position = b.static_int(key, f"an index into {describe(items)}", range(-count, count))
+def position_in(b: Builder, items: Sequence[Value], key: Value) -> int:
+    count, sites = len(items), getattr(items, "sites", ())
+    if not items:
+        raise invalid("IndexError", f"{describe(items)} is empty here", "test it first")
+    prefers_memory = count > MOST_CASES and not holds_arrays(items) and sites
+    cases = () if prefers_memory and not set(sites) <= b.plans.growable else range(-count, count)
+    try:
+        position = b.static_int(key, f"an index into {describe(items)}", cases)
+    except NeedStatic as need:
+        raise need.unless(lambda: b.plans.grow(sites)) from None
     if not -count <= position < count:
         text = f"index {position} is out of range for {describe(items)} of {count} items"
         raise invalid("IndexError", text, "correct the index")
     return position
 
 
-def _hashable(b: Builder, key: Value) -> Value:
-    if isinstance(key, List | Dict | View | slice):
-        raise invalid("TypeError", f"{describe(key)} cannot be a dict's key", "use a tuple")
-    if isinstance(key, tuple):
-        return tuple(_hashable(b, part) for part in key)
-    return static(b, key, "a dict's key")
-
-
 def _slice(b: Builder, owner: Sequence[Value], key: slice) -> slice:
-    known: slice = static(b, key, f"a slice of {describe(owner)}")
     try:
+        known: slice = static(b, key, f"a slice of {describe(owner)}")
         known.indices(len(owner))
+    except NeedStatic as need:
+        raise need.unless(lambda: b.plans.grow(getattr(owner, "sites", ()))) from None
     except (TypeError, ValueError) as error:
         raise invalid(type(error).__name__, str(error), "correct the slice") from None
     return known
 
 
-def _key(b: Builder, mapping: Dict, key: Value) -> Value:
-    if isinstance(key, Scalar) and all(type(each) is int for each in mapping):
-        return b.static_int(key, "a dict's key", mapping)
-    return _hashable(b, key)
-
-
 def get_item(b: Builder, owner: Value, key: Value) -> Value:
-    if isinstance(owner, Dict):
-        if (key := _key(b, owner, key)) not in owner:
-            raise invalid("KeyError", f"the dict has no key {key!r}", "correct the key")
-        return owner[key]
     if isinstance(owner, Range) and isinstance(key, slice):
         picked = progression(b, key, sizes.size(range_length(b, owner)), ())
         start = sizes.add(size_of(owner.start), sizes.mul(picked.start, size_of(owner.step)))
@@ -182,6 +202,8 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
     if isinstance(owner, Range):
         owner = tuple(b.items(owner))
     if isinstance(key, slice):
+        if isinstance(owner, List) and not owner:
+            return b.new_list(())
         return _like(b, owner, owner[_slice(b, owner, key)])
     index = b.facts.simplify(size_of(key, f"an index into {describe(owner)}"))
     # A shape is taken case by case instead, so that its extents stay provable.
@@ -192,26 +214,29 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
         b.require(in_range, "IndexError", "the index is out of range", "correct the index")
         wrapped = b.facts.simplify(ops.op("wrap", index, sizes.size(count)))
         return b.snapshot(as_view(b, owner).read([wrapped]), is_weak(owner[0]))
-    return owner[_position(b, owner, key)]
+    return owner[position_in(b, owner, key)]
 
 
-def set_item(b: Builder, owner: List | Dict, key: Value, value: Value) -> None:
-    if isinstance(owner, Dict):
-        key = _hashable(b, key)
-    elif isinstance(key, slice):
-        key, value = _slice(b, owner, key), b.items(value)
-        if key.step not in (None, 1) and len(value) != len(owner[key]):
-            text = f"{len(value)} items cannot fill a stepped slice of {len(owner[key])}"
-            raise invalid("ValueError", text, "give one item for each place")
-    else:
-        if isinstance(key, Scalar) and owner.serial and all(map(is_number, [*owner, value])):
-            b.will_change(owner, [value])
-        key = _position(b, owner, key) % len(owner)
-    if isinstance(key, slice) or (isinstance(owner, Dict) and key not in owner):
-        b.will_change(owner, moves=isinstance(key, slice))
-        owner[key] = value
-    elif not same(owner[key], value):  # as after `arrays[i] += x`
+def set_item(b: Builder, owner: List, key: Value, value: Value) -> None:
+    if isinstance(key, slice):
+        looped = partial(b.call, "lists.assign_slice", owner, key, value)
+        b.or_else(lambda: _set_slice(b, owner, _slice(b, owner, key), b.items(value)), looped)
+        return
+    is_plain = all(map(is_number, [*owner, value])) or len(owner) > MOST_CASES
+    if isinstance(key, Scalar) and owner.serial and is_plain and not holds_arrays((owner, value)):
+        b.will_change(owner, [value])
+    key = position_in(b, owner, key) % len(owner)
+    if not same(owner[key], value):  # as after `arrays[i] += x`
         b.replace_item(owner, key, value)
+
+
+def _set_slice(b: Builder, owner: List, key: slice, items: list[Value]) -> None:
+    if key.step not in (None, 1) and len(items) != len(owner[key]):
+        text = f"{len(items)} items cannot fill a stepped slice of {len(owner[key])}"
+        raise invalid("ValueError", text, "give one item for each place")
+    if items or owner:
+        b.will_change(owner, items or owner[:1])
+        owner[key] = items
 
 
 @rule("builtins.tuple")
@@ -219,21 +244,24 @@ def make_tuple(b: Builder, iterable: Value = (), /) -> Value:
     return tuple(b.items(iterable))
 
 
-@rule("builtins.list", "list.copy", "collections.deque")
+@rule("builtins.list", "list.copy")
 def make_list(b: Builder, iterable: Value = (), /) -> Value:
+    if isinstance(iterable := opened(b, iterable), Generator):
+        return b.call("lists.listed", iterable)
     if is_packed_list(iterable) or (
         is_array_list(iterable) and sizes.literal(iterable.values[0].shape[0]) is None
     ):
         return b.call(f"{iterable.kind}.copy", iterable)
     if isinstance(iterable, Range) and _is_for_the_run(b, sizes.size(range_length(b, iterable))):
-        return _list_of(
+        return list_of(
             b, b.call("numpy.arange", iterable.start, iterable.stop, iterable.step), True
         )
     if isinstance(iterable, View) and iterable.ndim and _is_for_the_run(b, iterable.shape[0]):
         if iterable.ndim == 1:
-            return _list_of(b, b.copy(iterable), False)
+            return list_of(b, b.copy(iterable), False)
         return make_list(b, array_list(iterable, False))
-    return b.new_list(b.items(iterable))
+    looped = partial(b.call, "lists.listed", iterable)
+    return b.or_else(lambda: b.new_list(b.items(iterable)), looped)
 
 
 @rule("ndarray.tolist")
@@ -243,68 +271,21 @@ def to_list(b: Builder, array: Value, /) -> Value:
     if sizes.literal(b.facts.simplify(array.shape[0])) is not None:
         return b.new_list(to_list(b, item) for item in b.items(array))
     if array.ndim > 1:
-        raise unsupported("a list of lists whose length is decided at run time", "keep the array")
+        return b.call("lists.of_rows", array)
     dtype = dtype_of(array.dtype.type(0).item())
     if array.dtype == np.uint64:  # the greatest fails if any does not fit
         b.call("ndarray.item", b.call("numpy.max", array, initial=0))
-    return _list_of(b, b.tabulate(array.shape, lambda at: ops.cast(array.read(at), dtype)), True)
+    return list_of(b, b.tabulate(array.shape, lambda at: ops.cast(array.read(at), dtype)), True)
 
 
-def _list_of(b: Builder, numbers: View, weak: bool) -> Value:
+def list_of(b: Builder, numbers: View, weak: bool) -> Value:
     """The list that a new 1-D array holds."""
     return array_list(item_types.tag_all(b, numbers, Scalar(Var("", numbers.dtype), weak)), weak)
-
-
-@rule("builtins.dict", "dict.copy")
-def make_dict(b: Builder, source: Value = (), /, **keywords: Value) -> Value:
-    pairs = source.items() if isinstance(source, Dict) else map(b.items, b.items(source))
-    return b.new_dict([*((_hashable(b, k), v) for k, v in pairs), *keywords.items()])
 
 
 @rule("builtins.slice")
 def make_slice(b: Builder, first: Value, /, *rest: Value) -> Value:
     return slice(first, *rest[:2])
-
-
-@rule("builtins.sorted")
-def sorted_list(b: Builder, iterable: Value, /, key: Value = None, reverse: Value = False) -> Value:
-    if key is None and not is_static(iterable) and not isinstance(iterable, Range | Dict):
-        return _sorted_numbers(b, iterable, static(b, reverse, "reverse"))
-    items = b.items(iterable)
-    ranks = [static(b, b.call(key, x) if key else x, "what `sorted` compares") for x in items]
-    order = sorted(range(len(items)), key=ranks.__getitem__, reverse=static(b, reverse, "reverse"))
-    return b.new_list(items[position] for position in order)
-
-
-def _sorted_numbers(b: Builder, iterable: Value, reverse: bool) -> Value:
-    numbers, weak = as_operand(iterable), is_array_list(iterable) and iterable.values[1]
-    if not isinstance(numbers, View):
-        items = b.items(iterable)
-        if not all(map(is_number, items)) or len(set(map(dtype_of, items))) > 1:
-            raise unsupported("sorting these at run time", "use np.sort or np.argsort")
-        weak = all(map(is_weak, items))
-        item_types.note(b, items, dtype_of(items[0]), weak)
-        item_types.tag_each(b, numbers := as_view(b, items), items)
-    if is_array_list(iterable) and iterable.values[3] == (WITHOUT_AXES,):
-        raise unsupported("sorting 0-D arrays", "use np.sort")
-    if numbers.ndim != 1 or numbers.dtype.kind == "c":
-        raise invalid("TypeError", "these items have no order", "use np.sort")
-    has_nan = expr_of(b.call("numpy.any", b.call("numpy.isnan", numbers)))
-    text = "`sorted` of a NaN, whose place depends on the comparisons that Python makes"
-    b.require(ops.negate(has_nan), "ValueError", text, "use np.sort")
-    # Equal items keep their order in either direction.
-    direction = slice(None, None, -1 if reverse else 1)
-    if not (tags := item_types.tags_of(b, numbers)):
-        ordered = b.call("numpy.sort", b.call("operator.getitem", numbers, direction))
-        listed = array_list(b.call("operator.getitem", ordered, direction), weak)
-        if is_array_list(iterable) or sizes.literal(numbers.shape[0]) is not None:
-            return make_list(b, listed)
-        return _list_of(b, b.copy(as_operand(listed)), weak)
-    given = [b.call("operator.getitem", each, direction) for each in (numbers, tags)]
-    order = b.call("operator.getitem", b.call("numpy.argsort", given[0]), direction)
-    ordered, moved = (b.call("operator.getitem", each, order) for each in given)
-    b.lists.tags[ordered.buffer] = moved.buffer
-    return make_list(b, array_list(ordered, weak))
 
 
 @rule("list.append")
@@ -315,90 +296,16 @@ def append(b: Builder, items: List, item: Value, /) -> None:
 
 @rule("list.extend")
 def extend(b: Builder, items: List, iterable: Value, /) -> None:
-    more = b.items(iterable)
-    b.will_change(items, more or [None])
-    items.extend(more)
-    limits.check_size(items)
+    def unrolled() -> None:
+        if more := b.items(iterable):
+            b.will_change(items, more)
+            items.extend(more)
+            limits.check_size(items)
 
-
-@rule("list.insert")
-def insert(b: Builder, items: List, index: Value, item: Value, /) -> None:
-    position = b.static_int(index, "a position in a list", range(-len(items), len(items) + 1))
-    b.will_change(items)
-    items.insert(position, item)
-
-
-@rule("list.pop")
-def pop(b: Builder, items: List, index: Value = -1, /) -> Value:
-    if items:
-        b.will_change(items, items[:1])
-    position = _position(b, items, index)
-    return items.pop(position)
-
-
-@rule("list.reverse")
-def reverse(b: Builder, items: List, /) -> None:
-    b.will_change(items)
-    items.reverse()
-
-
-@rule("list.index", "tuple.index")
-def index_of(b: Builder, items: Sequence[Value], item: Value, /) -> Value:
-    known, wanted = static(b, (items, item), "a sequence that is searched")
-    if wanted not in known:
-        raise invalid("ValueError", f"{wanted!r} is not in the sequence", "test with `in` first")
-    return known.index(wanted)
-
-
-@rule("list.remove")
-def remove(b: Builder, items: List, item: Value, /) -> None:
-    pop(b, items, index_of(b, items, item))
-
-
-@rule("list.count", "tuple.count")
-def count_of(b: Builder, items: Sequence[Value], item: Value, /) -> Value:
-    known, wanted = static(b, (items, item), "a sequence that is searched")
-    return known.count(wanted)
-
-
-@rule("dict.get")
-def get(b: Builder, mapping: Dict, key: Value, default: Value = None, /) -> Value:
-    return mapping.get(_hashable(b, key), default)
-
-
-@rule("dict.pop")
-def pop_key(b: Builder, mapping: Dict, key: Value, /, *default: Value) -> Value:
-    if len(default) > 1:
-        raise invalid("TypeError", "`pop` takes a key and one default", "correct the call")
-    key = _key(b, mapping, key)
-    if default and key not in mapping:
-        return default[0]
-    found = get_item(b, mapping, key)
-    b.will_change(mapping)
-    del mapping[key]
-    return found
-
-
-@rule("dict.keys")
-def keys(b: Builder, mapping: Dict, /) -> Value:
-    return tuple(mapping)
-
-
-@rule("dict.values")
-def values(b: Builder, mapping: Dict, /) -> Value:
-    return tuple(mapping.values())
-
-
-@rule("dict.items")
-def pairs_of(b: Builder, mapping: Dict, /) -> Value:
-    return tuple(mapping.items())
-
-
-@rule("dict.update")
-def update(b: Builder, mapping: Dict, source: Value = (), /, **keywords: Value) -> None:
-    more = make_dict(b, source, **keywords)
-    b.will_change(mapping)
-    mapping.update(more)
+    if isinstance(iterable := opened(b, iterable), Generator):
+        b.call("lists.extend", items, iterable)
+    else:
+        b.or_else(unrolled, lambda: b.call("lists.extend", items, iterable))
 
 
 @rule("str.method")
@@ -454,6 +361,8 @@ def type_of(value: Value) -> type:
         value.is_tuple or is_array_list(value) or is_packed_list(value)
     ):
         return tuple if value.is_tuple else list
+    if isinstance(value, Record) and "_class" in value.names:
+        return COLLECTIONS[value.values[value.names.index("_class")]]
     return {View: np.ndarray, List: list, Dict: dict, Range: range}.get(type(value), type(value))
 
 
@@ -466,6 +375,8 @@ def class_of(b: Builder, value: Value, /) -> Value:
 def is_instance(b: Builder, value: Value, classes: Value, /) -> Value:
     if isinstance(classes, tuple):
         return any(is_instance(b, value, each) for each in classes)
+    if isinstance(classes, External) and classes.path.startswith("collections."):
+        classes = COLLECTIONS.get(classes.path.rpartition(".")[2], classes)
     if not isinstance(classes, type):
         raise unsupported(f"`isinstance` with {describe(classes)}", "test for a built-in type")
     return issubclass(type_of(value), classes)
@@ -480,6 +391,8 @@ def has_attribute(b: Builder, value: Value, name: Value, /) -> Value:
 
 @rule("builtins.len")
 def length(b: Builder, value: Value, /) -> Value:
+    if method := special(value, "__len__"):
+        return b.call(method, value)
     value = as_operand(value.values[0][0] if is_packed_list(value) else value)
     if isinstance(value, View) and value.ndim:
         return python_int(value.shape[0])

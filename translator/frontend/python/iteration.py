@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.frames import Generator
 from ndport.translator.frontend.core.problems import NeedStatic, invalid, unsupported
 from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import (
@@ -27,15 +28,19 @@ from ndport.translator.frontend.python.containers import (
     LENGTH_LIMIT,
     are_alike_numbers,
     as_view,
+    opened,
     range_length,
+    special,
     static,
 )
 from ndport.translator.frontend.python.item_types import tags_of
+from ndport.translator.frontend.python.list_memory import memory_of
 from ndport.translator.frontend.python.stored_lists import (
     WITHOUT_AXES,
     as_item,
     is_array_list,
     is_packed_list,
+    storage_of,
 )
 from ndport.translator.ir import sizes
 from ndport.translator.ir.dump import show
@@ -61,16 +66,23 @@ class Iterator:
     is_spent: bool = False
 
 
+def spend(b: Builder, once: Iterator | Generator) -> None:
+    if once.is_spent or any(loop > once.region for loop in b.known.loops):
+        raise unsupported("using an iterator twice", "write the call where it is looped over")
+    once.is_spent = True
+    b.undo.append(lambda: setattr(once, "is_spent", False))
+
+
 def stream_of(b: Builder, iterable: Value) -> Stream:
+    iterable = opened(b, iterable)
+    if (holder := storage_of(iterable)) and (memory := memory_of(holder)):
+        b.lists.streamed.append(memory)
     match iterable:
         case Iterator():
-            if iterable.is_spent or any(loop > iterable.region for loop in b.known.loops):
-                raise unsupported(
-                    "using an iterator twice", "write the call where it is looped over"
-                )
-            iterable.is_spent = True
-            b.undo.append(lambda: setattr(iterable, "is_spent", False))
+            spend(b, iterable)
             return iterable.stream
+        case Generator():
+            raise NeedStatic("only the run can tell how much this yields", "make a `list` of it")
         case Range(start, _, step):
             length = sizes.size(range_length(b, iterable))
             first, stride = size_of(start), size_of(step)
@@ -78,8 +90,7 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
         case View() if iterable.ndim:
             return _rows(b, iterable)
         case Record() if is_array_list(iterable):
-            rows, weak, storage, nesting = iterable.values
-            b.lists.streamed += [storage] if storage else []
+            rows, weak, _, nesting = iterable.values
             plain = _rows(b, rows)
             tags = tags_of(b, rows)
 
@@ -89,8 +100,7 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
                 return as_item(b, plain.item(at), weak, nesting, tags and _rows(b, tags).item(at))
 
             return Stream(plain.length, item)
-        case Record(kind, _, (_, _, storage)) if is_packed_list(iterable):
-            b.lists.streamed += [storage] if storage else []
+        case Record(kind) if is_packed_list(iterable):
             return Stream(
                 size_of(b.call("builtins.len", iterable)),
                 lambda at: b.call(f"{kind}.__getitem__", iterable, python_int(at)),
@@ -135,12 +145,18 @@ def items_of(b: Builder, iterable: Value, expected: int | None = None) -> list[V
     """All items. `expected` is how many an unpacking wants, which may settle a run-time length."""
     if type(iterable) in (tuple, List):
         return list(iterable)
-    stream = stream_of(b, iterable)
+    stream = stream_of(b, _collected(b, iterable))
     if expected is not None and static_length(b, stream) is None:
         text = f"{show(stream.length)} values cannot be unpacked into {expected} names"
         b.require(compare("eq", stream.length, expected), "ValueError", text, "index it instead")
         stream = Stream(sizes.size(expected), stream.item)
     return [stream.item(sizes.size(position)) for position in range(known_length(b, stream))]
+
+
+def _collected(b: Builder, iterable: Value) -> Value:
+    """With a generator run to its end."""
+    iterable = opened(b, iterable)
+    return b.call("lists.listed", iterable) if isinstance(iterable, Generator) else iterable
 
 
 def known_length(b: Builder, stream: Stream) -> int:
@@ -170,6 +186,8 @@ def make_range(b: Builder, first: Value, stop: Value = None, step: Value = 1, /)
 
 @rule("builtins.enumerate")
 def enumerate_items(b: Builder, iterable: Value, start: Value = 0) -> Value:
+    if isinstance(iterable := opened(b, iterable), Generator):
+        return b.call("lazy.enumerate", iterable, start)
     inner, first = stream_of(b, iterable), size_of(start, "the start of enumerate")
 
     def item(at: Expr) -> Value:
@@ -180,6 +198,9 @@ def enumerate_items(b: Builder, iterable: Value, start: Value = 0) -> Value:
 
 @rule("builtins.zip")
 def zip_items(b: Builder, *iterables: Value, strict: Value = False) -> Value:
+    iterables = tuple(opened(b, each) for each in iterables)
+    if any(isinstance(each, Generator) for each in iterables):
+        return _zip_lazily(b, iterables, static(b, strict, "`strict`"))
     streams = [stream_of(b, each) for each in iterables]
     lengths = [stream.length for stream in streams] or [sizes.ZERO]
     if static(b, strict, "`strict`"):
@@ -194,12 +215,55 @@ def zip_items(b: Builder, *iterables: Value, strict: Value = False) -> Value:
     return iterator(b, zipped)
 
 
+def _zip_lazily(b: Builder, iterables: Sequence[Value], strict: bool) -> Value:
+    """One generator drives the loop. Those of dicts and sets have no effects, so may be listed."""
+    generators = [each for each in iterables if isinstance(each, Generator)]
+    active = [each for each in generators if not _is_view(each)] or generators[:1]
+    if len(active) > 1 or strict:
+        raise unsupported("`zip` of two generators, or a strict one,", "make a `list` of one")
+    at = next(n for n, each in enumerate(iterables) if each is active[0])
+    before, after = (
+        [b.call("intrinsics.stored", b.call("builtins.list", each)) for each in side]
+        for side in (iterables[:at], iterables[at + 1 :])
+    )
+    return b.call("lazy.zip", tuple(before), active[0], tuple(after))
+
+
+def _is_view(generator: Generator) -> bool:
+    source = generator.function.source
+    return source.is_library and source.path.stem in ("dicts", "sets")
+
+
+@rule("builtins.iter")
+def make_iterator(b: Builder, iterable: Value, /) -> Value:
+    if isinstance(iterable := opened(b, iterable), Generator | Iterator):
+        return iterable
+    return iterator(b, stream_of(b, iterable))
+
+
+@rule("builtins.next")
+def next_item(b: Builder, source: Value, /, *default: Value) -> Value:
+    if method := special(source, "__next__"):
+        return b.call(method, source)
+    if not isinstance(source, Generator | Iterator):
+        raise unsupported(f"`next` of {describe(source)}", "loop over it with `for`")
+    if isinstance(source, Generator) or default or source.region != b.known.region:
+        return b.call("lazy.first", source, default)
+    whole = stream_of(b, source)
+    b.require(compare("ge", whole.length, 1), "StopIteration", "there is no item", "pass a default")
+    rest = sizes.sub(whole.length, 1)
+    source.stream = Stream(rest, lambda at: whole.item(sizes.add(at, 1)), whole.any_position)
+    source.is_spent = False
+    b.undo.append(lambda: setattr(source, "stream", whole))
+    return whole.item(sizes.ZERO)
+
+
 @rule("builtins.reversed")
 def reverse_items(b: Builder, sequence: Value, /) -> Value:
     if isinstance(sequence, Range) and sequence.step == 1:
         start, stop = (sizes.sub(size_of(bound), 1) for bound in (sequence.stop, sequence.start))
         return Range(python_int(start), python_int(stop), -1)
-    inner = stream_of(b, sequence)
+    inner = stream_of(b, _collected(b, sequence))
     last = sizes.sub(inner.length, 1)
     flipped = Stream(inner.length, lambda at: inner.item(sizes.sub(last, at)), inner.any_position)
     return iterator(b, flipped)
@@ -207,14 +271,16 @@ def reverse_items(b: Builder, sequence: Value, /) -> Value:
 
 @rule("builtins.map")
 def map_items(b: Builder, function: Value, /, *iterables: Value) -> Value:
-    inner = zip_items(b, *iterables).stream
+    if isinstance(zipped := zip_items(b, *iterables), Generator):
+        return b.call("itertools.starmap", function, zipped)
+    inner = zipped.stream
     mapped = Stream(inner.length, lambda at: b.call(function, *inner.item(at)), inner.any_position)
     return iterator(b, mapped)
 
 
 @rule("itertools.product")
 def product(b: Builder, *iterables: Value, repeat: Value = 1) -> Value:
-    streams = [stream_of(b, each) for each in iterables] * b.static_int(repeat, "`repeat`")
+    streams = [stream_of(b, _collected(b, x)) for x in iterables] * b.static_int(repeat, "`repeat`")
     lengths = tuple(stream.length for stream in streams)
 
     def item(at: Expr) -> Value:
@@ -245,29 +311,46 @@ def ndenumerate(b: Builder, arr: Value) -> Value:
     return iterator(b, Stream(inner.length, item))
 
 
-@rule("itertools.combinations")
-def combinations(b: Builder, iterable: Value, r: Value) -> Value:
-    chosen = itertools.combinations(b.items(iterable), b.static_int(r, "`r`"))
-    return iterator(b, _listed(b, tuple(itertools.islice(chosen, LENGTH_LIMIT + 1))))
+def _chooser(name: str) -> Callable[..., Value]:
+    def choose(b: Builder, iterable: Value, r: Value = None) -> Value:
+        def known() -> Value:
+            every = getattr(itertools, name)(b.items(iterable), r and b.static_int(r, "`r`"))
+            return iterator(b, _listed(b, tuple(itertools.islice(every, LENGTH_LIMIT + 1))))
+
+        def looped() -> Value:
+            pool = b.call("intrinsics.stored", b.call("builtins.list", iterable))
+            count = b.static_int(b.call("builtins.len", pool) if r is None else r, "`r`")
+            return b.call("lazy.choices", pool, (), count, name)
+
+        return b.or_else(known, looped)
+
+    return choose
 
 
-@rule("itertools.permutations")
-def permutations(b: Builder, iterable: Value, r: Value = None) -> Value:
-    orders = itertools.permutations(b.items(iterable), r and b.static_int(r, "`r`"))
-    return iterator(b, _listed(b, tuple(itertools.islice(orders, LENGTH_LIMIT + 1))))
+for _name in ("combinations", "combinations_with_replacement", "permutations"):
+    rule(f"itertools.{_name}")(_chooser(_name))
 
 
 @rule("itertools.chain")
 def chain(b: Builder, *iterables: Value) -> Value:
-    return iterator(b, _listed(b, [item for each in iterables for item in b.items(each)]))
+    def known() -> Value:
+        streams = [stream_of(b, each) for each in iterables]
+        items = [x.item(sizes.size(at)) for x in streams for at in range(known_length(b, x))]
+        return iterator(b, _listed(b, items))
+
+    return b.or_else(known, lambda: b.call("itertools.chain.from_iterable", iterables))
 
 
 @rule("functools.reduce")
 def fold(b: Builder, function: Value, iterable: Value, /, *initial: Value) -> Value:
-    items = [*initial, *b.items(iterable)]
-    if not items:
-        raise invalid("TypeError", "reduce of no items has no value", "pass an initial value")
-    return functools.reduce(lambda total, item: b.call(function, total, item), items)
+    def known() -> Value:
+        stream = stream_of(b, iterable)
+        items = [*initial, *(stream.item(sizes.size(at)) for at in range(known_length(b, stream)))]
+        if not items:
+            raise invalid("TypeError", "reduce of no items has no value", "pass an initial value")
+        return functools.reduce(lambda total, item: b.call(function, total, item), items)
+
+    return b.or_else(known, lambda: b.call("iterables.reduce", function, iterable, initial))
 
 
 @rule("functools.partial")

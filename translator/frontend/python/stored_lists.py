@@ -1,18 +1,28 @@
 """Lists whose length is decided at run time. Their items are the rows of an array.
 
-One that grows or shrinks has a `ListStorage`, and each read of it gives its rows at that moment.
+One that grows or shrinks has a holder, and each read of it gives its rows at that moment.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ndport.translator.frontend.core.builder import Builder
-from ndport.translator.frontend.core.forms import Number, Summariser, same
-from ndport.translator.frontend.core.problems import NeedMemory, Problem, StartOver, unsupported
+from ndport.translator.frontend.core.forms import Number, Summariser, parts_of, same
+from ndport.translator.frontend.core.problems import (
+    NeedMemory,
+    Problem,
+    StartOver,
+    invalid,
+    unsupported,
+)
 from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import (
     AXES,
+    Box,
+    Choice,
+    Dict,
     List,
     ListStorage,
     Record,
@@ -28,23 +38,23 @@ from ndport.translator.frontend.core.values import (
     size_of,
     types_of,
 )
-from ndport.translator.frontend.python import item_types
+from ndport.translator.frontend.python import item_types, list_memory
+from ndport.translator.frontend.python.list_memory import FIRST_CAPACITY, ITEMS, Holder, memory_of
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import Buffer, DType, Expr, Var
+from ndport.translator.ir.expressions import FLOAT, INT, Buffer, DType, Expr, Var
 from ndport.translator.ir.facts import compare
 
 ARRAY_LIST = "array list"
 PACKED_LIST = "packed list"
 Nesting = tuple[str, ...]  # "list" or "tuple" for each level below the outermost
 WITHOUT_AXES = "0-D"  # for items that are arrays, although they are kept as numbers are
-_MIXED = "mixed"  # only NumPy can take such items, as it converts them too
-_FIRST_CAPACITY = 16
+MIXED = "mixed"  # only NumPy can take such items, as it converts them too
 USE_AN_ARRAY = "allocate an array first, `a = np.zeros(n)`, and store into `a[i]`"
 
 
 def array_list(
-    items: View, weak: bool, storage: ListStorage | None = None, nesting: Nesting = ()
+    items: View, weak: bool, storage: Holder | None = None, nesting: Nesting = ()
 ) -> Record:
     names = ("items", "weak", "storage", "nesting")
     return Record(ARRAY_LIST, names, (items, weak, storage, nesting))
@@ -53,7 +63,7 @@ def array_list(
 def nesting_of(b: Builder, item: Value) -> tuple[Nesting, bool]:
     """The containers that an item is made of, and whether the numbers in them are weak."""
     if is_array_list(item):
-        inner = (_MIXED,) if WITHOUT_AXES in item.values[3] else item.values[3]
+        inner = (MIXED,) if WITHOUT_AXES in item.values[3] else item.values[3]
         return ("list", *inner), item.values[1]
     if isinstance(item, View) or is_number(item):
         is_plain = is_number(item) or item.ndim
@@ -61,17 +71,17 @@ def nesting_of(b: Builder, item: Value) -> tuple[Nesting, bool]:
             item_types.note(b, [item], dtype_of(item), is_weak(item))
         return () if is_plain else (WITHOUT_AXES,), is_weak(item)
     kind = "tuple" if isinstance(item, tuple) else "list" if isinstance(item, List) else ""
-    if kind and item and all(map(is_number, item)) and (form := _common_number(b, item)):
+    if kind and item and all(map(is_number, item)) and (form := common_number(b, item)):
         item_types.note(b, item, _row_dtype(item), form.weak)
         is_exact = kind == "list" or all(dtype_of(each) == form.dtype for each in item)
-        return (kind if is_exact else _MIXED,), form.weak
+        return (kind if is_exact else MIXED,), form.weak
     if (
         kind
         and item
         and all(isinstance(each, View) and each.dtype == item[0].dtype for each in item)
     ):
         return (kind,), False
-    return (_MIXED,), False
+    return (MIXED,), False
 
 
 def _row_dtype(numbers: Sequence[Value]) -> DType:
@@ -86,7 +96,7 @@ def has_types(b: Builder, item: Value, dtype: DType) -> bool:
         is_known = item.values[0].dtype == dtype and item_types.tags_of(b, item.values[0])
     else:
         is_flat = isinstance(item, tuple | List) and item and all(map(is_number, item))
-        is_known = is_flat and _common_number(b, item) and _row_dtype(item) == dtype
+        is_known = is_flat and common_number(b, item) and _row_dtype(item) == dtype
     return bool(is_known) and b.keeps("item types")
 
 
@@ -117,8 +127,9 @@ def as_item(b: Builder, row: Value, weak: bool, nesting: Nesting, tag: Value = N
         return item_types.typed(b, expr_of(row), weak, tag) if is_number(row) else row
     if nesting[0] == WITHOUT_AXES:
         return row
-    if nesting[0] == _MIXED:
-        raise unsupported("using an item of this list of run-time length", "convert it: np.array")
+    if nesting[0] == MIXED:
+        what = "using an item of this list of run-time length"
+        raise unsupported(what, "convert it: np.array").unless(lambda: _give_memory(b, row.buffer))
     inner = array_list(row, weak, nesting=nesting[1:])
     return tuple(b.items(inner)) if nesting[0] == "tuple" else inner
 
@@ -135,33 +146,53 @@ def is_run_time_list(value: Value) -> bool:
     return is_array_list(value) or is_packed_list(value)
 
 
-def storage_of(value: Value) -> ListStorage | None:
-    if isinstance(value, ListStorage):
+def storage_of(value: Value) -> Holder | None:
+    if isinstance(value, ListStorage) or (isinstance(value, Box) and not value.arena.cls):
         return value
     return value.values[2] if is_run_time_list(value) else getattr(value, "storage", None)
 
 
-def _rows(storage: ListStorage, first: Expr, count: Expr) -> View:
-    shape = (count, *storage.shape)
-    at = (sizes.add(first, AXES[0]), *AXES[1 : len(shape)])
-    return View(storage.buffer, shape, (sizes.flat_index(shape, at),))
+def columns_of(items: Record) -> tuple[Record, ...]:
+    return items.values[0] if is_packed_list(items) else (items,)
 
 
-def contents(b: Builder, storage: ListStorage) -> Record:
-    if storage.columns:
-        columns = tuple(contents(b, column) for column in storage.columns)
-        return Record(PACKED_LIST, ("columns", "pool", "storage"), (columns, storage.pool, storage))
-    first, count = b.let(storage.first), b.let(storage.count)
-    b.assume(ops.all_of(compare("ge", first, 0), compare("ge", count, 0)))
-    nesting = (WITHOUT_AXES,) * _holds_arrays_without_axes(storage)
-    return array_list(_rows(storage, first, count), storage.weak, storage, nesting)
+def first_array(items: Record) -> View:
+    array: View = columns_of(items)[0].values[0]
+    return array
+
+
+def contents(b: Builder, holder: Holder) -> Record:
+    if (memory := memory_of(holder)) is None:
+        return array_list(b.empty([sizes.ZERO], FLOAT), False, holder)
+    return window(memory, *list_memory.extent(b, holder), holder)
+
+
+def window(memory: ListStorage, first: Expr, count: Expr, holder: Holder | None = None) -> Record:
+    if memory.columns:
+        columns = tuple(window(column, first, count) for column in memory.columns)
+        names = ("columns", "layout", "storage")
+        return Record(PACKED_LIST, names, (columns, memory.layout, holder))
+    nesting = (WITHOUT_AXES,) * _holds_arrays_without_axes(memory)
+    return array_list(list_memory.rows(memory, first, count), memory.weak, holder, nesting)
+
+
+def example_of(value: Value) -> Value:
+    """The value as it is now, which taking back an attempt will not change."""
+    if isinstance(value, Choice):
+        return replace(value, options=tuple((x, example_of(each)) for x, each in value.options))
+    if is_run_time_list(value) or storage_of(value) or not (found := parts_of(value)):
+        return storage_of(value) or value
+    copy = found[2]([example_of(part) for part in found[1]])
+    if isinstance(value, List | Dict):
+        copy.slots = value.slots
+    return copy
 
 
 def _holds_arrays_without_axes(storage: ListStorage) -> bool:
     return not storage.shape and isinstance(storage.examples[0], View)
 
 
-def _common_number(b: Builder, items: Sequence[Value]) -> Number | None:
+def common_number(b: Builder, items: Sequence[Value]) -> Number | None:
     return Summariser(0, exact=False, narrow=False).number([(item, b.facts) for item in items])
 
 
@@ -171,7 +202,7 @@ def new_storage(
     """Memory that holds the items now and can take the examples later, if they are all alike."""
     every = [*items, *examples]
     if every and all(map(is_number, every)):
-        if not (form := _common_number(b, every)):
+        if not (form := common_number(b, every)):
             return None
         dtype, shape, weak = form.dtype, (), form.weak
     elif every and all(isinstance(each, View) for each in every):
@@ -180,16 +211,11 @@ def new_storage(
             return None
     else:
         return None
-    buffer = Buffer("", dtype, (sizes.ZERO,), growable=True)
-    b.emit(ir.Alloc(buffer))
-    if is_number(every[0]):
-        item_types.allocate_tags(b, buffer)
-    first, count, capacity = (b.variable(name, sizes.ZERO) for name in ("first", "count", "room"))
-    storage = ListStorage(buffer, first, count, capacity, shape, weak, tuple(every))
-    _reserve(b, storage, sizes.size(len(items) + _FIRST_CAPACITY))
+    storage = list_memory.allocate(b, dtype, shape, weak, every)
+    list_memory.reserve(b, storage, sizes.size(len(items) + FIRST_CAPACITY))
     for position, item in enumerate(items):
-        _put(b, storage, sizes.size(position), item)
-    b.emit(ir.Assign(count, sizes.size(len(items))))
+        put(b, storage, sizes.size(position), item)
+    b.emit(ir.Assign(storage.count, sizes.size(len(items))))
     return storage
 
 
@@ -198,15 +224,8 @@ def _has_shape(b: Builder, array: View, shape: Sequence[Expr]) -> bool:
     return array.ndim == len(shape) and all(b.hope(compare("eq", *pair)) for pair in pairs)
 
 
-def _reserve(b: Builder, storage: ListStorage, capacity: Expr) -> None:
-    b.emit(ir.Resize(storage.buffer, sizes.mul(capacity, *storage.shape)))
-    if tags := b.lists.tags.get(storage.buffer):
-        b.emit(ir.Resize(tags, capacity))
-    b.emit(ir.Assign(storage.capacity, capacity))
-
-
-def _put(b: Builder, storage: ListStorage, position: Expr, item: Value) -> None:
-    rows = _rows(storage, position, sizes.ONE)
+def put(b: Builder, storage: ListStorage, position: Expr, item: Value) -> None:
+    rows = list_memory.rows(storage, position, sizes.ONE)
     if is_number(item):
         item_types.note(b, [item], rows.dtype, storage.weak)
         b.store(rows, [sizes.ZERO], ops.cast(expr_of(item), rows.dtype))
@@ -220,63 +239,122 @@ def _put(b: Builder, storage: ListStorage, position: Expr, item: Value) -> None:
 
 
 def fits(b: Builder, storage: ListStorage, item: Value) -> bool:
+    if storage.columns:
+        return bool(storage.layout.holds(b, item))
     dtype = storage.buffer.dtype
     if isinstance(storage.examples[0], View):
         return isinstance(item, View) and item.dtype == dtype and _has_shape(b, item, storage.shape)
-    form = _common_number(b, [*storage.examples, item]) if is_number(item) else None
+    form = common_number(b, [*storage.examples, item]) if is_number(item) else None
     return form is not None and (form.dtype, form.weak) == (dtype, storage.weak)
 
 
-def _require_fit(b: Builder, storage: ListStorage, item: Value) -> None:
-    if not fits(b, storage, item):
-        text = "the items of a list that changes at run time must have one dtype and one shape"
-        raise NeedMemory(text, USE_AN_ARRAY, storage, [item])
+def fitting_memory(b: Builder, holder: Holder, item: Value) -> ListStorage:
+    memory = memory_of(holder)
+    if memory is None or not fits(b, memory, item):
+        raise _misfit(b, holder, item)
+    return memory
 
 
-def make_room(b: Builder, storage: ListStorage, used: Expr, needed: Expr) -> None:
-    """Grow to `needed` items at least, and keep the first `used`."""
-    with b.when(compare("gt", needed, b.let(storage.capacity))), b.arranging(storage.buffer):
-        b.assume(compare("ge", used, 0))
-        kept = View(storage.buffer, (sizes.mul(used, *storage.shape),), AXES[:1])
-        arrays = [each for each in (kept, item_types.tags_of(b, kept)) if each]
-        saved = list(map(b.copy, arrays))
-        _reserve(b, storage, sizes.mul(needed, 2))
-        for array, old in zip(arrays, saved, strict=True):
-            b.fill(array, old.read)
+def _misfit(b: Builder, holder: Holder, item: Value) -> NeedMemory:
+    text = f"{describe(item)} cannot be kept with the other items of this list at run time"
+    if isinstance(holder, Box):
+        need = NeedMemory(text, USE_AN_ARRAY, List(), [item])
+        return need.unless(lambda: b.plans.teach(holder.arena, ITEMS, example_of(item)))
+    need, lessons = NeedMemory(text, USE_AN_ARRAY, holder, [item]), holder.lessons
+    return need.unless(lambda: b.plans.learn(lessons, [example_of(item)]))
+
+
+def require_movable(b: Builder, owner: Record) -> None:
+    """Rows are never overwritten, as a name may still hold one. A pool can lend them out."""
+    rows, holder = first_array(owner), storage_of(owner)
+    if is_array_list(owner) and (rows.ndim > 1 or owner.values[3]):
+        any_shape = replace(rows, shape=tuple(Var("", INT) for _ in rows.shape[1:]))
+        raise _misfit(b, holder, any_shape) if holder else made_whole(b, owner)
 
 
 def is_in_place(owner: Record, key: Value, item: Value) -> bool:
     """Whether an assignment only puts back the array that it read, as `items[i] += x` does."""
-    storage = storage_of(owner)
-    read_at, read = storage.last_read if storage else (None, None)
+    memory = (holder := storage_of(owner)) and memory_of(holder)
+    read_at, read = memory.last_read if memory else (None, None)
     return isinstance(item, View) and item is read and same(key, read_at)
 
 
-def resizable(owner: Record, method: str) -> ListStorage:
-    if (storage := storage_of(owner)) is None:
-        rewrite = "start from `[]` and append each item"
-        raise unsupported(f"`.{method}` of a list that was made whole at run time", rewrite)
-    storage.resizes += 1
-    return storage
+def _give_memory(b: Builder, buffer: Buffer) -> bool:
+    plans = b.plans
+    if buffer in plans.sites:
+        return plans.grow([plans.sites[buffer]])
+    return any([plans.box([site]) for site in plans.escaped])  # noqa: C419
 
 
-@rule(f"{ARRAY_LIST}.append")
-def append(b: Builder, owner: Record, item: Value, /) -> None:
-    storage = resizable(owner, "append")
-    _require_fit(b, storage, item)
-    if isinstance(item, View) and item.buffer is storage.buffer:
+def made_whole(b: Builder, owner: Record) -> Problem:
+    what = "this change to a list that was made whole at run time"
+    problem = unsupported(what, "start from `[]` and append each item")
+    return problem.unless(lambda: _give_memory(b, first_array(owner).buffer))
+
+
+def will_change(b: Builder, owner: Record) -> Holder | None:
+    if holder := storage_of(owner):
+        key = holder.arena if isinstance(holder, Box) else holder
+        if key in b.plans.frozen:
+            what = "changing a list of the caller's that is also kept in a run-time container"
+            raise unsupported(what, "change a copy, and return that")
+        b.plans.changed.add(key)
+    return holder
+
+
+def resizable(b: Builder, owner: Record) -> Holder:
+    if (holder := will_change(b, owner)) is None:
+        raise made_whole(b, owner)
+    if memory := memory_of(holder):
+        memory.resizes += 1
+    return holder
+
+
+def _encoded(b: Builder, memory: ListStorage, item: Value) -> list[tuple[ListStorage, Value]]:
+    """What each column gets of the item."""
+    if memory.columns:
+        return list(zip(memory.columns, memory.layout.numbers(b, item), strict=True))
+    if isinstance(item, View) and item.buffer is memory.buffer:
         raise unsupported("appending an item of a list to that list", "append a .copy()")
-    count = b.let(storage.count)
-    end = sizes.add(b.let(storage.first), count)
-    make_room(b, storage, end, sizes.add(end, 1))
-    _put(b, storage, end, item)
-    b.emit(ir.Assign(storage.count, sizes.add(count, 1)))
+    return [(memory, item)]
+
+
+def store(b: Builder, memory: ListStorage, row: Expr, item: Value) -> None:
+    for column, part in _encoded(b, memory, item):
+        put(b, column, row, part)
+
+
+@rule(f"{ARRAY_LIST}.append", f"{PACKED_LIST}.append")
+def append(b: Builder, owner: Record, item: Value, /) -> None:
+    holder = resizable(b, owner)
+    parts = _encoded(b, memory := fitting_memory(b, holder, item), item)
+    with list_memory.appending(b, holder, memory) as row:
+        for column, part in parts:
+            put(b, column, row, part)
+
+
+@rule("intrinsics.prepend")
+def prepend(b: Builder, owner: Value, item: Value, /) -> None:
+    if isinstance(owner, List):
+        b.will_change(owner, [item])
+        owner.insert(0, item)
+    elif isinstance(holder := resizable(b, owner), Box):
+        b.call("lists.insert", owner, 0, item)
+    else:
+        require_movable(b, owner)
+        parts = _encoded(b, fitting_memory(b, holder, item), item)
+        with list_memory.prepending(b, holder) as row:
+            for column, part in parts:
+                put(b, column, row, part)
 
 
 @rule(f"{ARRAY_LIST}.extend", f"{PACKED_LIST}.extend")
 def extend(b: Builder, owner: Record, iterable: Value, /) -> None:
-    for item in b.items(iterable):
-        b.call(f"{owner.kind}.append", owner, item)
+    def unrolled() -> None:
+        for item in b.items(iterable):
+            b.call("lists.append", owner, item)
+
+    b.or_else(unrolled, lambda: b.call("lists.extend", owner, iterable))
 
 
 @rule(f"{ARRAY_LIST}.__iadd__", f"{PACKED_LIST}.__iadd__")
@@ -285,38 +363,68 @@ def add_in_place(b: Builder, owner: Record, iterable: Value, /) -> Value:
     return owner
 
 
-@rule(f"{ARRAY_LIST}.pop")
+@rule(f"{ARRAY_LIST}.pop", f"{PACKED_LIST}.pop")
 def pop(b: Builder, owner: Record, index: Value = -1, /) -> Value:
-    storage = resizable(owner, "pop")
-    position = b.static_int(index, "the position of `pop`", (0, -1))
-    # Rows are never overwritten, as a name may still hold one.
-    if position != 0 and (position != -1 or isinstance(storage.examples[0], View)):
-        raise unsupported("this `pop` from a list that changes at run time", USE_AN_ARRAY)
-    now = contents(b, storage)
-    count = now.values[0].shape[0]
+    holder = resizable(b, owner)
+    position = sizes.literal(b.facts.simplify(size_of(index, "the position of `pop`")))
+    if position != 0:
+        require_movable(b, owner)
+    if position not in (0, -1):
+        return b.call("lists.pop", owner, index)
+    count = first_array(owner).shape[0]
     b.require(compare("ge", count, 1), "IndexError", "pop from an empty list", "test it first")
-    item = get_item(b, now, position)
-    b.emit(ir.Assign(storage.count, sizes.sub(count, 1)))
+    item = b.call(f"{owner.kind}.__getitem__", owner, position)
     if position == 0:
-        b.emit(ir.Assign(storage.first, sizes.add(b.let(storage.first), 1)))
+        list_memory.drop_first(b, holder)
+    else:
+        list_memory.set_count(b, holder, sizes.sub(count, 1))
     return item
 
 
-@rule(f"{ARRAY_LIST}.popleft", f"{PACKED_LIST}.popleft", "list.popleft")
-def pop_first(b: Builder, owner: Value, /) -> Value:
-    return b.call(f"{getattr(owner, 'kind', 'list')}.pop", owner, 0)
+@rule("intrinsics.truncate")
+def truncate(b: Builder, owner: Value, count: Value, /) -> None:
+    if isinstance(owner, List):
+        if owner:
+            b.will_change(owner, owner[:1])
+            del owner[b.static_int(count, "the length of a list") :]
+        return
+    require_movable(b, owner)
+    list_memory.set_count(b, resizable(b, owner), size_of(count))
+
+
+@rule("intrinsics.swap")
+def swap(b: Builder, owner: Value, first: Value, second: Value, /) -> None:
+    in_memory(b, owner)
+    if not isinstance(owner, List):
+        require_movable(b, owner)
+        will_change(b, owner)
+        for column in columns_of(owner):
+            list_memory.swap(b, column.values[0], size_of(first), size_of(second))
+
+
+@rule("intrinsics.in_memory")
+def in_memory(b: Builder, owner: Value, /, *items: Value) -> None:
+    if isinstance(owner, List) and (owner or items):
+        raise b.need_memory(owner, items or owner[:1])
+    if not isinstance(owner, List) and not is_run_time_list(owner):
+        raise invalid("TypeError", f"{describe(owner)} is not a list", "pass a list")
+
+
+@rule("intrinsics.stored")
+def stored(b: Builder, items: Value, /) -> Value:
+    return b.keep_in_memory(items) if isinstance(items, List) else items
 
 
 def as_array(b: Builder, operand: Value) -> Value:
     """An operand of arithmetic, as NumPy converts it. The run may decide its dtype."""
-    return b.call("numpy.asarray", operand) if is_array_list(operand) else operand
+    return b.call("numpy.asarray", operand) if is_run_time_list(operand) else operand
 
 
 def _is_numpy(value: Value) -> bool:
     return isinstance(value, View) or (is_number(value) and not is_weak(value))
 
 
-@rule(f"{ARRAY_LIST}.__add__")
+@rule(f"{ARRAY_LIST}.__add__", f"{PACKED_LIST}.__add__")
 def concatenate(b: Builder, left: Value, right: Value, /) -> Value:
     if _is_numpy(right):
         return b.call("operator.add", as_array(b, left), right)
@@ -329,16 +437,16 @@ def concatenate(b: Builder, left: Value, right: Value, /) -> Value:
             examples += side
             parts += [side] if side else []
         else:
-            raise unsupported(f"adding {describe(side)} to a list", "use np.concatenate")
-    if not (form := _common_number(b, examples)):
-        raise unsupported("a run-time list of numbers of several types", "use np.concatenate")
+            return b.call("lists.join", left, right)
+    if not (form := common_number(b, examples)):
+        return b.call("lists.join", left, right)
     item_types.note(b, examples, form.dtype, form.weak)
     joined = b.call("numpy.concatenate", tuple(parts), dtype=form.dtype)
     item_types.tag_joined(b, joined, parts)
     return array_list(joined, form.weak)
 
 
-@rule(f"{ARRAY_LIST}.__radd__")
+@rule(f"{ARRAY_LIST}.__radd__", f"{PACKED_LIST}.__radd__")
 def concatenate_after(b: Builder, right: Value, left: Value, /) -> Value:
     if _is_numpy(left):
         return b.call("operator.add", left, as_array(b, right))
@@ -363,27 +471,30 @@ def get_item(b: Builder, owner: Record, key: Value) -> Value:
             weak,
             nesting=nesting,
         )
-    if storage:
-        storage.last_read = key, found
+    if memory := storage and memory_of(storage):
+        memory.last_read = key, found
     tags = item_types.tags_of(b, items)
     return as_item(b, found, weak, nesting, tags and b.call("operator.getitem", tags, key))
 
 
 @rule(f"{ARRAY_LIST}.__setitem__")
 def set_item(b: Builder, owner: Record, key: Value, item: Value) -> None:
-    items, weak, storage, nesting = owner.values
+    items, weak, storage, _ = owner.values
     if is_in_place(owner, key, item):
         return
-    if items.ndim > 1 or nesting or isinstance(key, slice) or not is_number(item):
-        raise unsupported("this assignment into a list of run-time length", USE_AN_ARRAY)
+    if isinstance(key, slice):
+        b.call("lists.assign_slice", owner, key, item)
+        return
     size_of(key, "an index into a list")
-    if storage:
-        _require_fit(b, storage, item)
+    require_movable(b, owner)
+    if will_change(b, owner):
+        fitting_memory(b, storage, item)
+    elif not is_number(item):
+        raise made_whole(b, owner)
     elif dtype_of(item) != items.dtype:
-        form = _common_number(b, [Scalar(Var("", items.dtype), weak), item])
+        form = common_number(b, [Scalar(Var("", items.dtype), weak), item])
         if form is None or form.dtype != items.dtype:
-            text = f"{describe(item)} cannot be stored in a run-time list of {items.dtype}"
-            raise Problem("type", text, USE_AN_ARRAY)
+            raise made_whole(b, owner)
     item_types.note(b, [item], items.dtype, weak)
     if items.buffer in b.lists.settled and not _is_always(item, items.dtype):
         b.lists.unsettled.add(items.dtype)

@@ -107,6 +107,11 @@ def _with_any_result(
     program, warnings = _evaluated(replace(signature, returns=forms.Returns()), options)
     remarks += (each for each in warnings if each.code == "inexact")
     assert program.signature.returns is not None
+    if any(
+        isinstance(x, forms.Made | forms.Table) for x in forms.all_forms(program.signature.returns)
+    ):
+        text = "it cannot rebuild a dict, a set or a list of tuples whose size the run decides"
+        raise Refusal(Diagnostic(program.place, "unsupported", text, "return arrays"))
     return program, program.signature.returns
 
 

@@ -85,7 +85,7 @@ def _may_be_renamed(file: File, use: py.Name) -> bool:
 def _is_seen_by_name(function: py.FunctionDef, name: str) -> bool:
     """Whether an inner scope uses it, or something other than an assignment binds it."""
     for part in py.walk(*function.body):
-        if isinstance(part, py.FunctionDef | py.Lambda | py.ClassDef | py.OtherStmt):
+        if isinstance(part, py.FunctionDef | py.Lambda | py.ClassDef | py.OtherStmt | py.Match):
             return True
         if isinstance(part, py.Global | py.Nonlocal):
             return True

@@ -12,7 +12,6 @@ import numpy as np
 
 from ndport.runtime.python.calling import return_values
 from ndport.runtime.python.calling.argument_layout import ArgumentLayout
-from ndport.runtime.python.calling.lent_objects import maker
 from ndport.runtime.python.calling.plans.sizes import SizeSteps
 from ndport.runtime.python.calling.plans.tables import NO_INDEX, NULL, Row, Tables
 from ndport.translator import result_forms as forms
@@ -38,7 +37,7 @@ class ResultRows:
         self._tables, self._layout, self._sizes = tables, layout, sizes
         self._tuple_types = tuple_types
         self._outputs = {each.name: index for index, each in enumerate(layout.outputs)}
-        objects = forms.Fresh | forms.Window | forms.Given | forms.Made
+        objects = forms.Fresh | forms.Window | forms.Given | forms.Made | forms.Table
         uses = Counter(each for each in forms.all_forms(returns) if isinstance(each, objects))
         self._fresh = {each.output: each for each in uses if isinstance(each, forms.Fresh)}
         self.memos = {form: n for n, form in enumerate(each for each in uses if uses[each] > 1)}
@@ -72,8 +71,8 @@ class ResultRows:
             case forms.Container(kind, keys, items):
                 container = {"tuple": _TUPLE, "list": _LIST, "dict": _KEYED}[kind]
                 return self._row(container, value=keys, items=map(self._form, items))
-        if isinstance(form, forms.Made):
-            row = self._apply(maker(form, self._tuple_types), *form.items)
+        if isinstance(form, forms.Made | forms.Table):
+            row = self._apply(return_values.builder(self._tuple_types, form), *form.items)
         else:
             row = self._array(form)
         how, index, value, _, *parts = row

@@ -64,9 +64,12 @@ def extreme(
 def stack(arrays: Any) -> Any:
     if not arrays:
         raise ValueError("there are no arrays to join")
-    first = arrays[0]
+    first = np.asarray(arrays[0])
     result = np.empty((len(arrays), *first.shape), first.dtype)
-    for position, array in enumerate(arrays):
+    for position, item in enumerate(arrays):
+        array = np.asarray(item)
+        if array.dtype != first.dtype:
+            raise ValueError("the dtypes of the items to join differ")
         if array.shape != first.shape:
             raise ValueError("the shapes of the arrays to join differ")
         result[position] = array
@@ -113,3 +116,42 @@ def accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Any:
         total = item if total is None else total + item if func is None else func(total, item)
         totals.append(total)
     return totals
+
+
+@implements("iterables.reduce")
+def reduce(function: Any, iterable: Iterable[Any], initial: tuple[Any, ...]) -> Any:
+    total = initial[0] if initial else None
+    for item in iterable:
+        total = function(total, item) if initial or total is not None else item
+    if total is None and not initial:
+        raise TypeError("reduce of no items has no value")
+    return total
+
+
+@implements("iterables.compare")
+def compare(relation: str, left: tuple[Any, ...], right: tuple[Any, ...]) -> bool:
+    if relation == "eq":
+        return left == right
+    if relation in ("lt", "le"):
+        return left < right if relation == "lt" else left <= right
+    return left > right if relation == "gt" else left >= right
+
+
+@implements("iterables.member_with")
+def member_with(members: tuple[Any, ...], value: Any) -> Any:
+    for member in members:
+        if member.value == value:
+            return member
+    raise ValueError("the enum has no member of this value")
+
+
+@implements("operator.itemgetter")
+def item_getter(*keys: Any) -> Any:
+    return lambda items: items[keys[0]] if len(keys) == 1 else tuple([items[key] for key in keys])
+
+
+@implements("operator.attrgetter")
+def attribute_getter(*names: str) -> Any:
+    if len(names) == 1:
+        return lambda owner: getattr(owner, names[0])
+    return lambda owner: tuple([getattr(owner, name) for name in names])

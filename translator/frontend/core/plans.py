@@ -1,0 +1,95 @@
+"""How the containers of each site are kept, as earlier attempts have shown that they must be.
+
+A list, a dict or an object starts as a value of the translator. Where that cannot serve, the site
+that made it gets a plan and the function is evaluated again, so that it has its new form from birth
+and no alias of the old one is left.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ndport.translator.frontend.core.values import (
+    Arena,
+    Class,
+    Dict,
+    List,
+    ListStorage,
+    Site,
+    Value,
+)
+from ndport.translator.ir.expressions import Buffer
+
+NO_ITEM = object()  # an example that no memory can hold
+_MOST_LESSONS = 12  # for one list or attribute
+
+
+@dataclass
+class Plans:
+    """Each method that changes a plan gives whether it did."""
+
+    is_open: bool = False  # a function is being evaluated that can be evaluated again
+    growable: set[Site] = field(default_factory=set)  # lists that have memory from the start
+    hashed: set[Site] = field(default_factory=set)  # dicts that are hash tables
+    arenas: dict[Site, Arena] = field(default_factory=dict)  # lists and objects that are boxed
+    examples: dict[Site, list[Value]] = field(default_factory=dict)  # of items that came late
+    _taught: Counter[int] = field(default_factory=Counter)
+    # Of this attempt:
+    sites: dict[Buffer, Site] = field(default_factory=dict)  # of lists that were made whole
+    escaped: set[Site] = field(default_factory=set)  # of lists that a join has copied
+    frozen: set[ListStorage | Arena] = field(default_factory=set)
+    changed: set[ListStorage | Arena] = field(default_factory=set)
+
+    def grow(self, sites: Iterable[Site], examples: Iterable[Value] = ()) -> bool:
+        new = set(sites) - self.growable
+        self.growable |= new
+        for site in new:
+            self.examples.setdefault(site, []).extend(examples)
+        return bool(new)
+
+    def box(self, sites: Iterable[Site], arenas: Iterable[Arena] = ()) -> bool:
+        """Put all in one arena."""
+        sites = set(sites)
+        known = {x.root for x in (*arenas, *map(self.arenas.get, sites)) if x}
+        # In the order of their plans, so that the output does not depend on addresses.
+        cls = next((site for site in sites if isinstance(site, Class)), None)
+        first, *others = [x for x in self.every_arena() if x in known] or [Arena(cls)]
+        for other in others:
+            other.merged = first
+            for name, examples in other.examples.items():
+                first.examples.setdefault(name, []).extend(examples)
+        new = sites - self.arenas.keys()
+        self.arenas |= dict.fromkeys(new, first)
+        return bool(new or others)
+
+    def share(self, container: List | Dict) -> bool:
+        """Give a container the form in which all that hold it see its changes."""
+        if container.is_frozen:
+            return False
+        is_object = any(isinstance(site, Class) for site in container.sites)
+        if isinstance(container, List) or is_object:
+            return self.box(container.sites)
+        return self.hash(container)
+
+    def hash(self, mapping: Dict) -> bool:
+        new = mapping.sites - self.hashed
+        self.hashed |= new
+        return bool(new)
+
+    def learn(self, lessons: list[Value] | None, examples: Iterable[Value]) -> bool:
+        self._taught[id(lessons)] += 1
+        if lessons is None or self._taught[id(lessons)] > _MOST_LESSONS:
+            return False
+        lessons.extend(examples)
+        return True
+
+    def teach(self, arena: Arena, name: str, example: Value) -> bool:
+        lessons = arena.examples.setdefault(name, [])
+        has_no_layout = bool(lessons) and name not in arena.stores
+        return not has_no_layout and self.learn(lessons, [example])
+
+    def arena_at(self, sites: Iterable[Site]) -> Arena | None:
+        return next((self.arenas[site].root for site in sites if site in self.arenas), None)
+
+    def every_arena(self) -> list[Arena]:
+        return list(dict.fromkeys(arena.root for arena in self.arenas.values()))

@@ -1,0 +1,84 @@
+"""Gives each new container the form that its site's plan asks for. See `core/plans.py`."""
+
+from collections.abc import Callable
+
+from ndport.translator.frontend.core.problems import Replan
+from ndport.translator.frontend.core.values import Dict, List, Record, Site, Value
+from ndport.translator.frontend.flow import mutation
+from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.python import arenas, stored_lists
+from ndport.translator.ir.expressions import next_serial
+from ndport.translator.syntax import nodes as py
+
+_MOST_ATTEMPTS = 60
+
+
+def until_planned(ev: State, action: Callable[[], Value]) -> Value:
+    """Evaluate a procedure's outermost function, again and again while its plans change."""
+    plans, mark, steps = ev.plans, ev.checkpoint(), ev.session.budget.steps
+    try:
+        for _ in range(_MOST_ATTEMPTS):
+            plans.is_open = True
+            try:
+                return _attempt(ev, action)
+            except Replan:
+                ev.rollback(mark)
+                ev.session.budget.steps = steps
+    finally:
+        plans.is_open = False
+    return _attempt(ev, action)
+
+
+def _attempt(ev: State, action: Callable[[], Value]) -> Value:
+    plans = ev.plans
+    for findings in (plans.sites, plans.escaped, plans.frozen, plans.changed):
+        findings.clear()
+    ev.mutations.lent.clear()
+    for arena in plans.every_arena():
+        ev.mutations.are_present = True
+        arenas.allocate(ev, arena)
+    return action()
+
+
+def site_of(ev: State, node: py.Expr) -> Site:
+    return node, ev.place, ev.calls
+
+
+def as_planned(ev: State, node: py.Expr, value: Value, start: int) -> Value:
+    """The value of an expression whose evaluation began at `start`."""
+    plans = ev.plans
+    if not ev.can_replan or ev.is_trusted:
+        return value
+    if isinstance(value, List | Dict) and value.serial > start and not value.sites:
+        value.sites = frozenset([site := site_of(ev, node)])
+    elif stored_lists.is_run_time_list(value) and not stored_lists.storage_of(value):
+        buffer = stored_lists.first_array(value).buffer
+        if buffer.serial < start or buffer in plans.sites:
+            return value
+        site = plans.sites[buffer] = site_of(ev, node)
+    else:
+        return value
+    if isinstance(value, Dict):
+        return ev.call("hash table.of", value) if site in plans.hashed else value
+    if arena := plans.arena_at([site]):
+        return _boxed(ev, arenas.new_box(ev, arena), value)
+    if site not in plans.growable:
+        return value
+    if isinstance(value, Record):
+        return ev.call("lists.listed", value)
+    mutation.keep_in_memory(ev, value, (), next_serial())
+    return value
+
+
+def _boxed(ev: State, box: Value, items: Value) -> Value:
+    """What stands for the caller's other lists may be frozen already, and this one is new."""
+    plans, arena = ev.plans, box.arena
+    was_frozen, was_changed = arena in plans.frozen, arena in plans.changed
+    plans.frozen.discard(arena)
+    if isinstance(items, List):
+        arenas.fill(ev, box, items)
+    else:
+        ev.call("lists.extend", box, items)
+    plans.frozen |= {arena} if was_frozen else set()
+    plans.changed -= set() if was_changed else {arena}
+    return box

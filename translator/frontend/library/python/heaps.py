@@ -1,0 +1,109 @@
+"""`heapq` and `bisect`. The items move as in CPython, since that decides among equal ones."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ndport.translator.frontend.library.intrinsics import implements, in_memory, require, swap
+
+
+def _rise(heap: list[Any], top: int, position: int) -> None:
+    while position > top:
+        parent = (position - 1) >> 1
+        if not heap[position] < heap[parent]:
+            break
+        swap(heap, position, parent)
+        position = parent
+
+
+def _sink(heap: list[Any], top: int) -> None:
+    """Down to a leaf and up again, which takes fewer comparisons than stopping on the way."""
+    position, length = top, len(heap)
+    while (child := 2 * position + 1) < length:
+        if child + 1 < length and not heap[child] < heap[child + 1]:
+            child += 1
+        swap(heap, position, child)
+        position = child
+    _rise(heap, top, position)
+
+
+@implements("heapq.heappush")
+def push(heap: list[Any], item: Any, /) -> None:
+    in_memory(heap, item)
+    heap.append(item)
+    _rise(heap, 0, len(heap) - 1)
+
+
+@implements("heapq.heappop")
+def pop(heap: list[Any], /) -> Any:
+    in_memory(heap)
+    require(len(heap) > 0, "IndexError", "the heap is empty")
+    swap(heap, 0, len(heap) - 1)
+    least = heap.pop()
+    _sink(heap, 0)
+    return least
+
+
+@implements("heapq.heapify")
+def heapify(heap: list[Any], /) -> None:
+    in_memory(heap)
+    for position in range(len(heap) // 2 - 1, -1, -1):
+        _sink(heap, position)
+
+
+@implements("heapq.heapreplace")
+def replace(heap: list[Any], item: Any, /) -> Any:
+    in_memory(heap, item)
+    require(len(heap) > 0, "IndexError", "the heap is empty")
+    heap.append(item)
+    return pop(heap)
+
+
+@implements("heapq.heappushpop")
+def push_pop(heap: list[Any], item: Any, /) -> Any:
+    in_memory(heap, item)
+    return replace(heap, item) if heap and heap[0] < item else item
+
+
+@implements("heapq.nsmallest")
+def smallest(n: int, iterable: Iterable[Any], key: Any = None) -> list[Any]:
+    return sorted(iterable, key=key)[: max(n, 0)]
+
+
+@implements("heapq.nlargest")
+def largest(n: int, iterable: Iterable[Any], key: Any = None) -> list[Any]:
+    return sorted(iterable, key=key, reverse=True)[: max(n, 0)]
+
+
+def _bisect(a: Any, x: Any, lo: int, hi: Any, key: Any, goes_right: bool) -> int:
+    require(lo >= 0, "ValueError", "lo must be non-negative")
+    low, high = int(lo), len(a) if hi is None else int(hi)
+    while low < high:
+        middle = (low + high) // 2
+        item = a[middle] if key is None else key(a[middle])
+        if (not x < item) if goes_right else item < x:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@implements("bisect.bisect_left")
+def bisect_left(a: Any, x: Any, lo: int = 0, hi: Any = None, *, key: Any = None) -> int:
+    return _bisect(a, x, lo, hi, key, False)
+
+
+@implements("bisect.bisect_right", "bisect.bisect")
+def bisect_right(a: Any, x: Any, lo: int = 0, hi: Any = None, *, key: Any = None) -> int:
+    return _bisect(a, x, lo, hi, key, True)
+
+
+@implements("bisect.insort_left")
+def insort_left(a: Any, x: Any, lo: int = 0, hi: Any = None, *, key: Any = None) -> None:
+    in_memory(a, x)
+    a.insert(_bisect(a, x if key is None else key(x), lo, hi, key, False), x)
+
+
+@implements("bisect.insort_right", "bisect.insort")
+def insort_right(a: Any, x: Any, lo: int = 0, hi: Any = None, *, key: Any = None) -> None:
+    in_memory(a, x)
+    a.insert(_bisect(a, x if key is None else key(x), lo, hi, key, True), x)

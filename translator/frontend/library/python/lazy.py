@@ -1,0 +1,205 @@
+"""The iterators of `itertools` and the built-ins, as generators."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ndport.translator.frontend.library.intrinsics import (
+    implements,
+    in_c_order,
+    record,
+    refuse,
+    require,
+    stored,
+)
+
+
+@implements("lazy.each")
+def each(iterable: Iterable[Any]) -> Iterator[Any]:
+    for item in iterable:  # noqa: UP028
+        yield item
+
+
+@implements("lazy.first")
+def first(iterator: Iterator[Any], default: tuple[Any, ...]) -> Any:
+    for item in iterator:
+        return item
+    if not default:
+        raise StopIteration("there is no item")
+    return default[0]
+
+
+@implements("lazy.enumerate")
+def enumerate_(iterator: Iterator[Any], start: int) -> Iterator[Any]:
+    position = int(start)
+    for item in iterator:
+        yield position, item
+        position += 1
+
+
+@implements("lazy.zip")
+def zip_(before: Any, iterator: Iterator[Any], after: Any) -> Iterator[Any]:
+    """The others are lists. One that ends before the iterator keeps it from making an item."""
+    position = 0
+    if all(len(items) > 0 for items in before):
+        for item in iterator:
+            if any(len(items) <= position for items in after):
+                break
+            yield *[x[position] for x in before], item, *[x[position] for x in after]
+            position += 1
+            if any(len(items) <= position for items in before):
+                break
+
+
+@implements("builtins.filter")
+def filter_(function: Any, iterable: Iterable[Any], /) -> Iterator[Any]:
+    for item in iterable:
+        if item if function is None else function(item):
+            yield item
+
+
+@implements("itertools.filterfalse")
+def filter_false(function: Any, iterable: Iterable[Any], /) -> Iterator[Any]:
+    for item in iterable:
+        if not (item if function is None else function(item)):
+            yield item
+
+
+@implements("itertools.starmap")
+def starmap(function: Callable[..., Any], iterable: Iterable[Any], /) -> Iterator[Any]:
+    for arguments in iterable:
+        yield function(*arguments)
+
+
+@implements("itertools.compress")
+def compress(data: Iterable[Any], selectors: Iterable[Any]) -> Iterator[Any]:
+    for item, is_chosen in zip(data, selectors, strict=False):
+        if is_chosen:
+            yield item
+
+
+@implements("itertools.chain.from_iterable")
+def chain(iterables: Iterable[Iterable[Any]], /) -> Iterator[Any]:
+    for iterable in iterables:
+        for item in iterable:  # noqa: UP028
+            yield item
+
+
+@implements("itertools.takewhile")
+def take_while(predicate: Any, iterable: Iterable[Any], /) -> Iterator[Any]:
+    for item in iterable:
+        if not predicate(item):
+            break
+        yield item
+
+
+@implements("itertools.dropwhile")
+def drop_while(predicate: Any, iterable: Iterable[Any], /) -> Iterator[Any]:
+    is_dropping = True
+    for item in iterable:
+        is_dropping = is_dropping and bool(predicate(item))
+        if not is_dropping:
+            yield item
+
+
+@implements("itertools.islice")
+def islice(iterable: Iterable[Any], /, *bounds: Any) -> Iterator[Any]:
+    where = slice(*bounds)
+    start = 0 if where.start is None else int(where.start)
+    step = 1 if where.step is None else int(where.step)
+    is_valid = start >= 0 and step > 0 and (where.stop is None or where.stop >= 0)
+    require(is_valid, "ValueError", "the bounds of islice must not be negative")
+    return _sliced(
+        iterable, start, None if where.stop is None else max(start, int(where.stop)), step
+    )
+
+
+def _sliced(iterable: Iterable[Any], start: int, stop: int | None, step: int) -> Iterator[Any]:
+    position = 0
+    if stop is None or stop > 0:
+        for item in iterable:
+            if position >= start and (position - start) % step == 0:
+                yield item
+            position += 1
+            if stop is not None and position >= stop:
+                break
+
+
+@implements("itertools.repeat")
+def repeat(object: Any, times: int | None = None) -> Iterator[Any]:
+    count = 0
+    while times is None or count < times:
+        yield object
+        count += 1
+
+
+@implements("itertools.cycle")
+def cycle(iterable: Iterable[Any], /) -> Iterator[Any]:
+    items = stored(list(iterable))
+    while items:
+        for item in items:  # noqa: UP028
+            yield item
+
+
+@implements("itertools.count")
+def count(start: Any = 0, step: Any = 1) -> Any:
+    return record("count", _next=[start], _step=step)
+
+
+@implements("count.__next__")
+def next_number(counter: Any) -> Any:
+    number = counter._next[0]
+    counter._next[0] = number + counter._step
+    return number
+
+
+@implements("count.__iter__")
+def numbers(counter: Any) -> Iterator[Any]:
+    while True:
+        yield next_number(counter)
+
+
+@implements("lazy.choices")
+def choices(pool: list[Any], taken: tuple[int, ...], count: int, how: str) -> Iterator[Any]:
+    """Combinations or permutations of `count` items that start with these positions."""
+    if len(taken) == count:
+        yield tuple([pool[at] for at in taken])
+    else:
+        first = taken[-1] + (how == "combinations") if taken and how != "permutations" else 0
+        for at in range(first, len(pool)):
+            if how != "permutations" or at not in taken:
+                yield from choices(pool, (*taken, at), count, how)
+
+
+@implements("itertools.groupby")
+def group_by(iterable: Iterable[Any], key: Any = None) -> Iterator[Any]:
+    items = stored(list(iterable))
+    keys = items if key is None else stored([key(item) for item in items])
+    start = 0
+    for end in range(1, len(items) + 1):
+        if end == len(items) or (keys[end],) != (keys[start],):
+            yield keys[start], iter(items[start:end])
+            start = end
+
+
+@implements("numpy.nditer")
+def nditer(op: Any, flags: Any = (), op_flags: Any = ()) -> Iterator[Any]:
+    if flags:
+        refuse("`np.nditer` with flags", "loop over np.ndindex(a.shape), or np.ndenumerate(a)")
+    is_one = isinstance(op, np.ndarray)
+    arrays: Any = (op,) if is_one else np.broadcast_arrays(*op)
+    require(arrays[0].size > 0, "ValueError", "iteration of zero-sized operands is not enabled")
+    if not op_flags or "readonly" in op_flags:
+        arrays = [np.broadcast_to(array, array.shape) for array in arrays]
+    return _elements(arrays, is_one)
+
+
+def _elements(arrays: Any, is_one: bool) -> Iterator[Any]:
+    """NumPy goes in the order of memory, and so backwards through a reversed view."""
+    is_c_order = all(map(in_c_order, arrays))
+    if not (is_c_order or all(in_c_order(array.T) for array in arrays)):
+        refuse("`np.nditer` of arrays that are not contiguous alike", "loop over np.ndindex")
+    for index in np.ndindex(arrays[0].shape if is_c_order else arrays[0].shape[::-1]):
+        elements = [array[(*(index if is_c_order else index[::-1]), ...)] for array in arrays]
+        yield elements[0] if is_one else tuple(elements)
