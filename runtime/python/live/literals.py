@@ -19,6 +19,7 @@ from ndport.runtime.python.live.parts import INTRINSICS, in_parts
 from ndport.runtime.python.live.wrappers import is_cached, is_numbas, plain_function
 from ndport.translator.result_forms import CLASS_HOOKS
 
+_NAMELESS = ("scipy.stats", "scipy.linalg.lapack")  # `norm` and `dgtsv` do not know their names
 _MOST_ITEMS = 4096  # of an array or a container that is written out
 
 
@@ -183,6 +184,10 @@ class Literals(ABC):
         for module in [*public, "numpy", "scipy.special", "numpy.random"] if name else []:
             if is_library(module) and getattr(sys.modules.get(module), str(name), None) is value:
                 return f"{self.module(module)}.{name}"
+        for module in _NAMELESS if callable(value) else ():
+            for key, each in getattr(sys.modules.get(module), "__dict__", {}).items():
+                if each is value and not key.startswith("_"):
+                    return f"{self.module(module)}.{key}"
         what = type(value).__name__
         raise NoSource(f"the {what} {name}" if name else f"an object of type {what}")
 

@@ -71,7 +71,8 @@ def external(ev: State, path: str) -> Value:
         return _HARNESS_TYPES[path][ev.session.signature.precision]
     if path in _SYS_CONSTANTS:
         return _SYS_CONSTANTS[path]
-    return _trusted(path) if path.partition(".")[0] in TRUSTED else External(path)
+    is_trusted = path.partition(".")[0] in TRUSTED or path.rpartition(".")[0] == "scipy.constants"
+    return _trusted(path) if is_trusted else External(path)
 
 
 @cache

@@ -15,6 +15,7 @@ from ndport.translator.frontend.library.intrinsics import (
     require,
 )
 from ndport.translator.frontend.library.lanes import as_lanes, as_rows, from_lanes
+from ndport.translator.frontend.library.ordering.complex_order import argsort_complex
 from ndport.translator.frontend.library.ordering.keys import (
     HIGHEST_KEY,
     bit_length,
@@ -34,6 +35,8 @@ _MOVES_EACH = 4  # that insertion may spend for each element
 
 @implements("numpy.argsort", "ndarray.argsort")
 def argsort(a: Array, axis: Array = -1, kind: Array = None, *, stable: Array = None) -> Array:
+    if np.iscomplexobj(a):
+        return argsort_complex(a, axis)
     a, axis = sortable(a, axis)
     rows, outer = as_lanes(a, (axis,)) if on_card() else as_rows(a, (axis,))
     order = np.empty(rows.shape, np.int64)

@@ -17,6 +17,7 @@ from ndport.translator.frontend.library.intrinsics import (
     uses_threads,
 )
 from ndport.translator.frontend.library.lanes import as_lanes, flattened, from_lanes
+from ndport.translator.frontend.library.ordering.complex_order import sorted_complex
 from ndport.translator.frontend.library.ordering.keys import (
     integer_at,
     key_range,
@@ -107,12 +108,14 @@ def _sort_by_counting(lane: Array) -> bool:
 def sortable(a: Array, axis: Array) -> tuple[Array, int]:
     a, axis = flattened(a, axis)
     if a.dtype.kind == "c":
-        refuse("sorting complex numbers", "use np.lexsort((z.imag, z.real))")
+        refuse("this ordering of complex numbers", "use np.sort or np.argsort")
     return a, axis
 
 
 @implements("numpy.sort")
 def sort(a: Array, axis: Array = -1, kind: Array = None, *, stable: Array = None) -> Array:
+    if np.iscomplexobj(a):
+        return sorted_complex(a, axis)
     a, axis = sortable(a, axis)
     lanes, outer = as_lanes(a, (axis,))
     is_asked = kind not in (None, "quicksort", "heapsort") or stable not in (None, False)
