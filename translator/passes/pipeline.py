@@ -11,6 +11,7 @@ from ndport.translator.passes.arithmetic.expand_powers import expand_powers
 from ndport.translator.passes.arithmetic.gather_terms import gather_terms
 from ndport.translator.passes.arithmetic.hide_integer_sums import hide_integer_sums
 from ndport.translator.passes.arithmetic.hoist_invariants import hoist_invariants
+from ndport.translator.passes.arithmetic.name_conditions import name_conditions
 from ndport.translator.passes.arithmetic.narrow_counts import narrow_counts
 from ndport.translator.passes.arithmetic.share_subexpressions import share_subexpressions
 from ndport.translator.passes.arithmetic.unsign_zeros import unsign_zeros
@@ -113,6 +114,7 @@ NATIVE: Pipeline = (
     *when("optimise", cheapen_divisions, respell_bounds),
     *_TIDY,
     *always(unsign_zeros, hide_integer_sums),
+    *when("optimise", name_conditions),
     *always(_PLACE_MEMORY, unthread_allocations, remove_all_dead_code),
 )
 
@@ -129,6 +131,7 @@ NUMBA: Pipeline = tuple(
         hide_integer_sums,
         chain_sweeps,
         blend_masked_stores,
+        name_conditions,
         narrow_counts,
         skip_decided_blocks,
     )
