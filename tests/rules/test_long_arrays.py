@@ -37,12 +37,14 @@ def test_any_all_and_positions_find_an_answer_in_any_block():
 
 def test_a_long_vectors_extreme_is_found_by_blocks():
     def places(x):
-        return np.argmax(x), x.argmin(keepdims=True)
+        grid = x[1:].reshape(200, -1)
+        return np.argmax(x), x.argmin(keepdims=True), grid.argmax(), grid.T.argmin()
 
     fast = ndport.jit(places)
     for at, value in [
         (0, 0.5),
         (4096, 2),
+        (20_000, -2),
         (slice(9000, None), -1),
         ([5000, 30000], np.nan),
         (-1, 2),

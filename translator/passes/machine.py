@@ -33,7 +33,7 @@ class Machine:
     worth_splitting: int = 16  # cost of one trip
     transposed_tile: int = 32  # elements along each side
     test_block: int = 2048  # elements after which `any` and `all` look for their answer
-    search_block: int = 256  # the same, for the search of `argmax`
+    search_block: int = 64  # the same, for the search of `argmax`
     count_block: int = 8192  # flags that are counted in 16 bits
     mask_block: int = 64  # flags that a compaction skips together if all are false
     blend_block: int = 256  # the same, for masked stores of complex numbers

@@ -7,8 +7,9 @@ _LONG = 4 * _BLOCK
 
 
 @implements("positions.in_vector")
-def in_vector(vector: Array, extreme: Function, is_max: bool, position: Function) -> Array:
+def in_vector(array: Array, extreme: Function, is_max: bool, position: Function) -> Array:
     """`position` reads its array twice, so it is given only the first block with the extreme."""
+    vector = array.ravel()
     start, stop = 0, len(vector)
     if len(vector) > _LONG:
         best = vector[0]

@@ -38,7 +38,7 @@ from ndport.translator.ir.statements import (
     Program,
     Statement,
 )
-from ndport.translator.passes.common.loop_tools import in_blocks
+from ndport.translator.passes.common.loop_tools import in_blocks, skipped_unless_any
 from ndport.translator.passes.common.rewriting import map_procedures
 from ndport.translator.passes.machine import CPU
 
@@ -70,7 +70,10 @@ def _procedure(procedure: Procedure) -> Procedure:
                 return (If(var if combiner == "and" else ops.negate(var), (part,)),)
             # Compilers vectorise this by themselves, and without the setup of an OpenMP reduction.
             plain = replace(part, schedule=replace(part.schedule, simd=False))
-            return (If(ops.op("gt", var, part.start), (plain,)),)
+            offered = _offered(var, value)
+            assert isinstance(offered, Select)
+            search = skipped_unless_any(plain, tuple(before), offered.condition)
+            return (If(ops.op("gt", var, part.start), search),)
 
         return (in_blocks(loop, size, block),) if combiner in ("or", "and", "min") else (loop,)
 
@@ -86,11 +89,16 @@ def _tested(body: Body) -> set[Var]:
     return found
 
 
+def _offered(var: Var, minimum: Expr) -> Expr:
+    assert isinstance(minimum, Op)
+    return minimum.args[minimum.args[0] is var]
+
+
 def _finds_first(loop: For, var: Var, value: Expr, facts: Facts) -> bool:
     """Whether no trip offers the minimum less than its own counter."""
     if not (var.dtype == INT and isinstance(value, Op) and value.name == "min"):
         return False
-    offered = value.args[value.args[0] is var]
+    offered = _offered(var, value)
     if not (isinstance(offered, Select) and offered.then is loop.var):
         return False
     return facts_inside(loop, facts)[0].at_most(loop.var, offered.otherwise)

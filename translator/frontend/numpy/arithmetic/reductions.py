@@ -39,6 +39,7 @@ from ndport.translator.frontend.numpy.operands.convert import (
     require_cheaply,
     result_dtype,
 )
+from ndport.translator.frontend.numpy.operands.strides import is_contiguous
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import BOOL, COMPLEX, FLOAT, INT, TRUE, DType, Expr
 from ndport.translator.ir.facts import compare
@@ -381,10 +382,11 @@ def count_nonzero(b: Builder, a: Value, axis: Value = None, *, keepdims: Value =
     return result
 
 
-def _reads_in_blocks(b: Builder, array: View) -> bool:
+def _reads_in_blocks(b: Builder, array: View, is_whole: bool) -> bool:
     """The second loop would lengthen standalone code, and is of no use for a short vector."""
     is_wanted = b.options.hosted and "cuda" not in b.options.targets and not b.in_library
-    is_vector = array.ndim == 1 and sizes.literal(array.shape[0]) is None
+    is_flat = array.ndim == 1 or (is_whole and b.facts.prove(is_contiguous(array)))
+    is_vector = is_flat and sizes.literal(array.size) is None
     return is_wanted and is_vector and array.dtype.kind in "iuf" and not b.known.loops
 
 
@@ -398,7 +400,7 @@ def _position(name: str) -> Callable[..., Value]:
         split = _split(b, array, axis if whole else as_axis(b, axis, array.ndim))
         split.require_elements(b, f"arg{name[:3]}", "test the size first")
         count = sizes.mul(*split.over)
-        if _reads_in_blocks(b, array):
+        if _reads_in_blocks(b, array, whole):
             extreme, position = (External(f"numpy.{x}{name[:3]}") for x in ("", "arg"))
             found = b.call("positions.in_vector", array, extreme, name == "maximum", position)
             b.assume(
