@@ -89,6 +89,9 @@ FITS = {
             (mp.rgamma(1 - (m := mp.sqrt((t + 1) / 8))) - mp.rgamma(1 + m)) / (2 * m)
         )
     },
+    "In 2 m: (1 / gamma(1 + m) - 1) / m.": {
+        "GAMMA_SLOPE": lambda t: (mp.rgamma(1 + t / 2) - 1) / (t / 2)
+    },
 }
 
 if __name__ == "__main__":

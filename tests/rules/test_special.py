@@ -19,7 +19,9 @@ def calls(names, arguments):
 
 
 SMOOTH = [
-    *calls("erfcx dawsn erfi log_ndtr erfinv erfcinv ndtri gammasgn rgamma loggamma digamma", "x"),
+    *calls(
+        "gamma erfcx dawsn erfi log_ndtr erfinv erfcinv ndtri gammasgn rgamma loggamma digamma", "x"
+    ),
     *calls("i0 i1 k0 k1 i0e i1e k0e k1e exp1 expi ellipk ellipe exprel entr factorial", "x"),
     *calls("poch beta binom gammainc gammaincc stdtr iv ive kv kve rel_entr kl_div", "a, y"),
     *calls("kn expn polygamma", "n, y"),

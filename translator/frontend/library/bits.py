@@ -8,7 +8,7 @@ from ndport.translator.frontend.library.intrinsics import Array, implements
 def _shifts(bitorder: str) -> Array:
     if bitorder not in ("big", "little"):
         raise ValueError("bitorder must be 'big' or 'little'")
-    return np.array([7 - bit if bitorder == "big" else bit for bit in range(8)], np.uint8)
+    return [7 - bit if bitorder == "big" else bit for bit in range(8)]
 
 
 @implements("numpy.packbits")
@@ -21,10 +21,10 @@ def packbits(a: Array, /, axis: Array = None, bitorder: str = "big") -> Array:
     packed = np.zeros((*lanes.shape[:-1], (length + 7) // 8), np.uint8)
     whole = length // 8
     bits = np.asarray(lanes[..., : 8 * whole] != 0, np.uint8).reshape(*lanes.shape[:-1], whole, 8)
-    weights = [1 << (7 - bit if bitorder == "big" else bit) for bit in range(8)]
-    packed[..., :whole] = sum(bits[..., bit] * weight for bit, weight in enumerate(weights))
+    packed[..., :whole] = sum(bits[..., bit] * (1 << shift) for bit, shift in enumerate(shifts))
+    table = np.array(shifts, np.uint8)
     for bit in range(8 * whole, length):
-        packed[..., bit // 8] |= np.asarray(lanes[..., bit] != 0, np.uint8) << shifts[bit % 8]
+        packed[..., bit // 8] |= np.asarray(lanes[..., bit] != 0, np.uint8) << table[bit % 8]
     return packed if axis is None else np.moveaxis(packed, -1, axis).copy()
 
 
@@ -34,6 +34,7 @@ def unpackbits(a: Array, /, axis: Array = None, *, bitorder: str = "big") -> Arr
     if a.dtype != np.uint8:
         raise TypeError("unpackbits takes uint8")
     lanes = np.ravel(a) if axis is None else np.moveaxis(a, axis, -1)
-    bits = (lanes[..., None] >> _shifts(bitorder)) & 1
-    bits = bits.reshape(*lanes.shape[:-1], lanes.shape[-1] * 8)
+    bits = np.empty((*lanes.shape[:-1], lanes.shape[-1] * 8), np.uint8)
+    for bit, shift in enumerate(_shifts(bitorder)):
+        bits[..., bit::8] = lanes >> shift & 1
     return bits if axis is None else np.moveaxis(bits, -1, axis).copy()

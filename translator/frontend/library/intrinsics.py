@@ -133,6 +133,11 @@ def complex_of(real: Array, imag: Array) -> Array:
     return np.result_type(real, 1j).type(complex(real, imag))
 
 
+def primitive(name: str, *numbers: Array) -> Array:
+    """An operation of the IR, for one that no function of NumPy stands for."""
+    raise NotImplementedError(f"{name} can be called only from translated code")
+
+
 def numpy_from(version: str) -> bool:
     """Whether the installed NumPy is this version or a later one."""
     return np.lib.NumpyVersion(np.__version__) >= version

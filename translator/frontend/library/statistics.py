@@ -98,8 +98,8 @@ def cov(
     x = _variables(m, rowvar)
     if y is not None:
         x = np.concatenate((x, _variables(y, rowvar)))
-    x = x.astype(np.result_type(x.dtype, np.float64))
-    x -= np.mean(x, axis=1, keepdims=True)
+    x = x.astype(np.result_type(x.dtype, np.float64), copy=False)
+    x = x - np.mean(x, axis=1, keepdims=True)
     freedom = x.shape[1] - ((0 if bias else 1) if ddof is None else ddof)
     c = (x @ x.T.conj()) * (1 / np.float64(max(freedom, 0)))
     return c if hoped(len(c) != 1) or len(c) != 1 else np.asarray(c[0, 0])

@@ -133,6 +133,11 @@ def complex_of(b: Builder, real: Value, imag: Value) -> Value:
     return scalar(ops.op("complex", expr_of(real), expr_of(imag)))
 
 
+@rule("intrinsics.primitive")
+def primitive(b: Builder, name: str, *numbers: Value) -> Value:
+    return scalar(ops.op(name, *map(expr_of, numbers)))
+
+
 @rule("intrinsics.numpy_from")
 def numpy_from(b: Builder, version: str) -> bool:
     return np.lib.NumpyVersion(np.__version__) >= version

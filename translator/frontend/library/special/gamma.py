@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import special
 
-from ndport.translator.frontend.library.intrinsics import Array, implements, procedure
+from ndport.translator.frontend.library.intrinsics import Array, implements, primitive, procedure
+from ndport.translator.frontend.library.special.fits import GAMMA_SLOPE
 from ndport.translator.frontend.library.special.series import (
     INF,
     NAN,
@@ -16,14 +17,30 @@ from ndport.translator.frontend.library.special.series import (
     is_whole,
     lentz,
     parity,
+    polynomial,
 )
 
 _BERNOULLI = (-3617 / 510, 7 / 6, -691 / 2730, 5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6)  # B16 to B2
 _STIRLING = tuple(b / ((16 - 2 * k) * (15 - 2 * k)) for k, b in enumerate(_BERNOULLI))
 _DIGAMMA = tuple(b / (16 - 2 * k) for k, b in enumerate(_BERNOULLI))
 _LARGE = 10.0  # from here those series reach round-off
+_FEW_STEPS = 24.0  # factorials below it are exact
 _HALF_LOG_TAU = 0.9189385332046728
 _MOST_TERMS = 10**7  # the incomplete functions need about the root of a parameter
+
+
+@implements("special.gamma")
+@procedure
+def gamma(x: Array) -> Array:
+    """The C library's is four times as slow as a few steps of the recurrence."""
+    if not 0.0 < x < _FEW_STEPS:
+        return primitive("tgamma", x)
+    steps = np.rint(x)
+    m = x - steps
+    top = ONE
+    for step in range(1, int(steps)):
+        top *= m + step
+    return top / ((1.0 + m * polynomial(2.0 * m, GAMMA_SLOPE)) * (m if steps == 0.0 else ONE))
 
 
 @implements("special.gammasgn")

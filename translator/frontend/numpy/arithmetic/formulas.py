@@ -215,12 +215,19 @@ def _heaviside(x: Expr, at_zero: Expr) -> Expr:
     return select(op("eq", x, 0), at_zero, select(op("lt", x, 0), 0, _sign(x)))
 
 
+def _power_of_two(exponent: Expr) -> Expr:
+    """From its bits, for an exponent from -1074 to 1023."""
+    normal = op("shl", op("add", exponent, 1023), 52)
+    subnormal = op("shl", ops.const(1, INT), op("add", exponent, 1074))
+    return op("bits_float", select(op("lt", exponent, -1022), subnormal, normal))
+
+
 def _ldexp(x: Expr, exponent: Expr) -> Expr:
     """Scales by powers of two that a float64 holds, the largest last so as to round only once."""
-    rest, factors = cast(exponent, FLOAT), []
+    rest, factors = cast(exponent, INT), []
     for _ in range(3 if x.dtype == FLOAT else 1):
         step = op("min", op("max", rest, -1074), 1023)
-        factors.append(op("exp2", step))
+        factors.append(_power_of_two(step))
         rest = op("sub", rest, step)
     result = cast(x, FLOAT)
     for factor in reversed(factors):
@@ -229,6 +236,9 @@ def _ldexp(x: Expr, exponent: Expr) -> Expr:
 
 
 def _spacing(x: Expr) -> Expr:
+    if x.dtype.itemsize > 2:  # the next number away from 0 has the next bits
+        bits = op("float_bits", select(op("eq", x, 0), ops.const(0, x.dtype), x))
+        return op("sub", op("bits_float", op("add", bits, 1)), x)
     away = select(op("lt", x, 0), ops.const(-math.inf, x.dtype), math.inf)
     return op("sub", op("nextafter", x, away), x)
 
@@ -333,7 +343,6 @@ NUMPY: dict[str, Formula] = {
 SCIPY_SPECIAL: dict[str, Formula] = {
     "erf": partial(op, "erf"),
     "erfc": partial(op, "erfc"),
-    "gamma": partial(op, "tgamma"),
     "gammaln": lambda x: select(op("isinf", x), x, op("lgamma", x)),
     "ndtr": lambda x: op("mul", 0.5, op("erfc", op("mul", x, -math.sqrt(0.5)))),
     "expit": _expit,
