@@ -19,7 +19,8 @@ def test_image_filters():
         nd.maximum_filter(a, 3); nd.minimum_filter(g, footprint=w > 0)
         nd.median_filter(a, 4); nd.median_filter(x, 25)
         nd.binary_dilation(a > 1, w > 0, 2); nd.label(a > 0)[0]; nd.distance_transform_edt(a < 1)
-        nd.sum_labels(a, g % 5, [1, 3])
+        nd.sum_labels(a, g % 5, [1, 3]); nd.shift(a, (s, -2), mode='reflect')
+        nd.map_coordinates(a, 9 * w[:2], order=1)
         """
     assert_expressions(expressions.replace("nd.", "scipy.ndimage."), a=A, w=W, x=X, g=GREY, s=1.3)
 

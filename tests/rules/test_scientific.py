@@ -42,3 +42,17 @@ def test_distributions():
         "binom.pmf(x // s, 3, s)",
     )
     assert_expressions(expressions + [f"scipy.stats.{each}" for each in others], x=X, s=0.3)
+
+
+def test_splines_summaries_and_series():
+    expressions = """
+        ip.CubicSpline(t, x)(a); ip.CubicSpline(t, x, bc_type='natural').integrate(0.3, 2)
+        ip.PchipInterpolator(t, x)(a, 1); ip.interp1d(t, x, fill_value='extrapolate')(a)
+        st.zscore(a); st.skew(a, 1, False); st.kurtosis(x); st.entropy(t, x * x); st.sem(x)
+        st.spearmanr(np.rint(x), t).pvalue; st.linregress(t, x).stderr
+        np.polynomial.chebyshev.chebval(a, x); np.polynomial.legendre.legvander(x, 3)
+        np.cov(a[:, 1:], aweights=t + 2); np.average(x, 0, t, True)[1]; np.polyint(x, 2, [1, 2])
+        np.polyfit(t, x, 2, cov=True)[1]; np.kaiser(8, 3)
+        """
+    expressions = expressions.replace("ip.", "scipy.interpolate.").replace("st.", "scipy.stats.")
+    assert_expressions(expressions, a=A, x=X, t=np.cumsum(abs(X)) - 2)

@@ -41,5 +41,6 @@ def test_a_singular_band_raises():
 @pytest.mark.parametrize("a", [A, np.triu(A)], ids=["complex", "real"])
 def test_the_data_decides_the_dtype_of_eigenvalues(a, tmp_path):
     expressions = ["np.linalg.eigvals(a)", "abs(np.linalg.eig(a).eigenvectors)", "np.roots(a[4])"]
+    expressions.append("scipy.linalg.eigh_tridiagonal(a[0], a[0, 1:], False, 'i', (1, 3))[1]")
     for expression, got in zip(expressions, jitted(expressions, tmp_path, a=a), strict=True):
         np.testing.assert_allclose(got, evaluate(expression, {"a": a}), 1e-10, 1e-13, strict=True)

@@ -205,15 +205,32 @@ def polyval(p: Array, x: Array) -> Array:
 
 
 @implements("numpy.polyfit")
-def polyfit(x: Array, y: Array, deg: int, *, w: Array = None) -> Array:
+def polyfit(
+    x: Array,
+    y: Array,
+    deg: int,
+    rcond: Array = None,
+    full: bool = False,
+    w: Array = None,
+    cov: Array = False,
+) -> Array:
     x, y = np.asarray(x) + 0.0, np.asarray(y) + 0.0
     require(deg >= 0, "ValueError", "the degree is negative")
     powers = np.vander(x, deg + 1)
     if w is not None:
         powers, y = powers * np.asarray(w)[:, None], (y.T * w).T
     scale = np.sqrt(np.sum(powers * powers, axis=0))
-    solution = np.linalg.lstsq(powers / scale, y, len(x) * np.finfo(x.dtype).eps)[0]
-    return (solution.T / scale).T
+    powers, rcond = powers / scale, len(x) * np.finfo(x.dtype).eps if rcond is None else rcond
+    solution, residuals, rank, values = np.linalg.lstsq(powers, y, rcond)
+    p = (solution.T / scale).T
+    if full or not cov:
+        return (p, residuals, rank, values, rcond) if full else p
+    base = np.linalg.inv(powers.T @ powers) / np.outer(scale, scale)
+    base = base if y.ndim == 1 else base[:, :, None]
+    if isinstance(cov, str) and cov == "unscaled":
+        return p, base
+    require(len(x) > deg + 1, "ValueError", "there are too few points to scale the covariance")
+    return p, base * (residuals / (len(x) - deg - 1))
 
 
 @implements("numpy.unwrap")

@@ -153,3 +153,11 @@ def rect(r: float, phi: float, /) -> complex:
     is_defined = not math.isinf(phi) or r == 0 or math.isnan(r)
     require(is_defined, "ValueError", "the argument of cmath.rect is outside its domain")
     return complex(float(r) * math.cos(phi), float(r) * math.sin(phi))
+
+
+@implements("numpy.emath.sqrt", "numpy.lib.scimath.sqrt")
+def complex_if_negative_sqrt(x: Array) -> Array:
+    x = np.asarray(x)
+    if x.dtype.kind != "c" and np.any(x < 0):
+        return np.sqrt(x.astype(np.result_type(x.dtype, np.complex64)))
+    return np.sqrt(x)

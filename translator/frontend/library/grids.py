@@ -121,7 +121,12 @@ def unravel_index(indices: Array, shape: Array, order: str = "C") -> tuple[Array
 
 
 @implements("numpy.ravel_multi_index")
-def ravel_multi_index(multi_index: Array, dims: Array, mode: str = "raise") -> Array:
+def ravel_multi_index(
+    multi_index: Array, dims: Array, mode: str = "raise", order: str = "C"
+) -> Array:
+    require(order in ("C", "F"), "ValueError", "order must be 'C' or 'F'")
+    if order == "F":
+        return ravel_multi_index(multi_index[::-1], tuple(dims)[::-1], mode)
     require(
         mode in ("raise", "wrap", "clip"), "ValueError", "mode must be 'raise', 'wrap' or 'clip'"
     )

@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import Array, implements, known, require
+from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    implements,
+    known,
+    require,
+    static_int,
+)
 
 
 def _aligned(first: Array, second: Array) -> tuple[Array, Array]:
@@ -73,6 +79,11 @@ def polyder(p: Array, m: int = 1) -> Array:
 
 
 @implements("numpy.polyint")
-def polyint(p: Array, *, k: Array = 0.0) -> Array:
-    p = np.asarray(p)
-    return np.concatenate((p / np.arange(len(p), 0, -1), np.atleast_1d(k)[:1]))
+def polyint(p: Array, m: int = 1, k: Array = 0.0) -> Array:
+    p, constants, order = np.asarray(p), np.atleast_1d(k), static_int(m, "the order of np.polyint")
+    require(order >= 0, "ValueError", "the order of an integral cannot be negative")
+    require(len(constants) == 1 or len(constants) >= order, "ValueError", "k is too short")
+    for done in tuple(range(order)):
+        constant = constants[min(done, len(constants) - 1)]
+        p = np.append(p / np.arange(len(p), 0, -1), constant)
+    return p

@@ -34,9 +34,13 @@ def put_along_axis(arr: Array, indices: Array, values: Array, axis: int) -> None
 
 
 @implements("numpy.put", "ndarray.put")
-def put(a: Array, ind: Array, v: Array) -> None:
+def put(a: Array, ind: Array, v: Array, mode: str = "raise") -> None:
+    require(mode in ("raise", "wrap", "clip"), "ValueError", "mode must be raise, wrap or clip")
     positions = np.ravel(ind)
     require(a.size > 0 or len(positions) == 0, "IndexError", "the array is empty")
+    if mode != "raise":
+        wide = positions.astype(np.int64)
+        positions = wide % max(a.size, 1) if mode == "wrap" else np.clip(wide, 0, a.size - 1)
     if guarded(np.size(v) == len(positions)) and guarded(len(positions) > 0):
         a.flat[positions] = np.ravel(v)
     elif np.size(v) > 0:
@@ -202,3 +206,12 @@ def iscomplex(x: Array) -> Array:
 @implements("numpy.fix")
 def fix(x: Array) -> Array:
     return np.trunc(x)
+
+
+@implements("numpy.real_if_close")
+def real_if_close(a: Array, tol: Array = 100) -> Array:
+    a = np.asarray(a)
+    if a.dtype.kind != "c":
+        return a
+    limit = float(np.finfo(a.dtype).eps) * tol if tol > 1 else tol
+    return a.real if np.all(np.abs(a.imag) < limit) else a

@@ -61,13 +61,18 @@ def ptp(a: Array, axis: Array = None, out: Array = None, keepdims: bool = False)
 
 @implements("numpy.average")
 def average(
-    a: Array, axis: Array = None, weights: Array = None, *, keepdims: bool = False
+    a: Array,
+    axis: Array = None,
+    weights: Array = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
 ) -> Array:
     a = np.asarray(a)
     if weights is None:
         mean = np.mean(a, axis, keepdims=keepdims)
         require(np.size(mean) > 0, "ZeroDivisionError", "the average has no elements")
-        return mean
+        return (mean, np.full_like(mean, a.size / np.size(mean))[()]) if returned else mean
     weights = np.asarray(weights)
     if weights.ndim != a.ndim:
         require(
@@ -82,7 +87,8 @@ def average(
     dtype = np.result_type(dtype, np.float64) if a.dtype.kind in "biu" else dtype
     scale = np.sum(np.broadcast_to(weights, a.shape), axis, dtype, keepdims=keepdims)
     require(np.all(scale != 0), "ZeroDivisionError", "the weights sum to zero")
-    return np.sum(np.multiply(a, weights, dtype=dtype), axis, keepdims=keepdims) / scale
+    mean = np.sum(np.multiply(a, weights, dtype=dtype), axis, keepdims=keepdims) / scale
+    return (mean, scale) if returned else mean
 
 
 def _variables(m: Array, rowvar: bool) -> Array:
@@ -91,17 +97,40 @@ def _variables(m: Array, rowvar: bool) -> Array:
     return np.atleast_2d(m.T if m.ndim == 2 and not rowvar else m)
 
 
+def _weights(given: Array, count: int) -> Array:
+    if given is None:
+        return np.ones(count)
+    w = np.asarray(given, np.float64)
+    require(w.ndim == 1 and len(w) == count, "RuntimeError", "give one weight for each sample")
+    require(not np.any(w < 0), "ValueError", "a weight is negative")
+    return w
+
+
 @implements("numpy.cov")
 def cov(
-    m: Array, y: Array = None, rowvar: bool = True, bias: bool = False, ddof: Array = None
+    m: Array,
+    y: Array = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: Array = None,
+    fweights: Array = None,
+    aweights: Array = None,
 ) -> Array:
     x = _variables(m, rowvar)
     if y is not None:
         x = np.concatenate((x, _variables(y, rowvar)))
     x = x.astype(np.result_type(x.dtype, np.float64), copy=False)
-    x = x - np.mean(x, axis=1, keepdims=True)
-    freedom = x.shape[1] - ((0 if bias else 1) if ddof is None else ddof)
-    c = (x @ x.T.conj()) * (1 / np.float64(max(freedom, 0)))
+    ddof = (0 if bias else 1) if ddof is None else ddof
+    if fweights is None and aweights is None:
+        x = x - np.mean(x, axis=1, keepdims=True)
+        c = (x @ x.T.conj()) * (1 / np.float64(max(x.shape[1] - ddof, 0)))
+    else:
+        counts, shares = _weights(fweights, x.shape[1]), _weights(aweights, x.shape[1])
+        require(np.all(counts == np.rint(counts)), "TypeError", "fweights must be integers")
+        w = counts * shares
+        x = x - average(x, 1, w, keepdims=True)
+        freedom = np.sum(w) - ddof * np.sum(w * shares) / np.sum(w)
+        c = (x @ (x * w).T.conj()) * (1 / np.maximum(freedom, 0.0))
     return c if hoped(len(c) != 1) or len(c) != 1 else np.asarray(c[0, 0])
 
 

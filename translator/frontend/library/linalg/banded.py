@@ -18,6 +18,10 @@ from ndport.translator.frontend.library.linalg.matrices import (
 )
 from ndport.translator.frontend.library.linalg.scipy_linalg import checked, solve_with
 from ndport.translator.frontend.library.linalg.triangular import pivot_size
+from ndport.translator.frontend.library.linalg.tridiagonal import (
+    tridiagonal_eigenvalues,
+    tridiagonal_eigenvectors,
+)
 
 _WIDE = 24  # from this many bands, LAPACK's blocks pay
 
@@ -290,3 +294,60 @@ def cho_solve_banded(
         solve_positive_bands(_lower_columns(factor, lower, columns.dtype), columns)
 
     return solve_with(solver, factor, b, check_finite)
+
+
+@implements("scipy.linalg.eigh_tridiagonal")
+def eigh_tridiagonal(
+    d: Array,
+    e: Array,
+    eigvals_only: bool = False,
+    select: str = "a",
+    select_range: Array = None,
+    check_finite: bool = True,
+) -> Array:
+    d, e = checked(d, check_finite), checked(e, check_finite)
+    dtype, n = np.result_type(d.dtype, e.dtype), len(d)
+    if select not in ("a", "i") or dtype.kind == "c":
+        refuse("this `select`, or complex diagonals,", 'pass real ones, and select="a" or "i"')
+    require(d.ndim == e.ndim == 1 and len(e) == n - 1, "ValueError", "d must be one longer than e")
+    first, last = (0, n - 1) if select == "a" else (int(select_range[0]), int(select_range[1]))
+    require(0 <= first <= last < n, "ValueError", "select_range is out of bounds")
+    values, beside = d.astype(np.float64), np.append(e, 0.0).astype(np.float64)
+    if select == "i" and wants_lapack(n):
+        values, rows = _selected(values, beside, first, last, eigvals_only)
+    elif eigvals_only:
+        tridiagonal_eigenvalues(values, beside)
+        values = values[first : last + 1]
+    else:
+        rows, values = (
+            tridiagonal_eigenvectors(values, beside)[first : last + 1],
+            values[first : last + 1],
+        )
+        for j in range(len(rows) if select == "i" else 0):  # the signs of inverse iteration
+            rows[j] *= np.copysign(1.0, rows[j, np.argmax(np.abs(rows[j]))])
+    return values.astype(dtype) if eigvals_only else (values.astype(dtype), rows.astype(dtype).T)
+
+
+def _selected(d: Array, e: Array, first: int, last: int, eigvals_only: bool) -> tuple[Array, Array]:
+    """By LAPACK's bisection and inverse iteration."""
+    n, count, zero = len(d), last - first + 1, np.float64(0.0)
+    require_lapack_sizes(5 * n)
+    found, parts, info = [np.zeros(1, np.int32) for _ in range(3)]
+    blocks, splits, failures = [np.zeros(n, np.int32) for _ in range(3)]
+    values, work, indices = np.empty(n), np.empty(5 * n), np.empty(3 * n, np.int32)
+    wanted, results = (zero, zero, first + 1, last + 1, zero), (values, blocks, splits)
+    lapack("dstebz", "I", "B", n, *wanted, d, e, found, parts, *results, work, indices, info)
+    rows = np.empty((count, 0 if eigvals_only else n))
+    if not eigvals_only and info[0] == 0 and found[0] == count:
+        lapack("dstein", n, d, e, count, *results, rows, n, work, indices, failures, info)
+    if info[0] != 0 or found[0] != count:
+        raise np.linalg.LinAlgError("Eigenvalues did not converge")
+    order = np.argsort(values[:count])
+    return values[order], rows[order]
+
+
+@implements("scipy.linalg.eigvalsh_tridiagonal")
+def eigvalsh_tridiagonal(
+    d: Array, e: Array, select: str = "a", select_range: Array = None, check_finite: bool = True
+) -> Array:
+    return eigh_tridiagonal(d, e, True, select, select_range, check_finite)

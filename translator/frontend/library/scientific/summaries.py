@@ -1,0 +1,131 @@
+"""Summaries of samples in `scipy.stats`."""
+
+import numpy as np
+from scipy import special
+
+from ndport.translator.frontend.library.intrinsics import Array, implements, record, refuse, require
+from ndport.translator.frontend.library.lanes import as_lanes, flattened, from_lanes
+
+
+def _sample(a: Array, axis: Array) -> tuple[Array, int]:
+    a, axis = flattened(a, axis)
+    if a.dtype.kind == "c":
+        refuse("statistics of complex numbers", "pass .real, .imag or np.abs(z)")
+    return a if a.dtype.kind == "f" else a.astype(np.float64), axis
+
+
+@implements("scipy.stats.zscore")
+def zscore(a: Array, axis: Array = 0, ddof: int = 0) -> Array:
+    x, axis = _sample(a, axis)
+    mean, spread = np.mean(x, axis, keepdims=True), np.std(x, axis, ddof=ddof, keepdims=True)
+    is_constant = spread <= np.abs(np.finfo(x.dtype).eps * mean)
+    return np.where(is_constant, np.nan, (x - mean) / spread).reshape(np.shape(a))
+
+
+@implements("scipy.stats.sem")
+def sem(a: Array, axis: Array = 0, ddof: int = 1) -> Array:
+    a, axis = _sample(a, axis)
+    return np.std(a, axis, ddof=ddof) / a.shape[axis] ** 0.5
+
+
+def _standard_moment(a: Array, axis: Array, order: int) -> tuple[Array, Array]:
+    a, axis = _sample(a, axis)
+    mean = np.mean(a, axis, keepdims=True)
+    squares = (a - mean) ** 2
+    variance = np.mean(squares, axis)
+    moment = np.mean(squares * (squares if order == 4 else a - mean), axis)
+    is_constant = variance <= (np.finfo(a.dtype).eps * np.squeeze(mean, axis)) ** 2
+    ratio = np.where(is_constant, np.nan, moment / variance ** (order / 2))
+    return ratio[()], a.dtype.type(a.shape[axis])
+
+
+@implements("scipy.stats.skew")
+def skew(a: Array, axis: Array = 0, bias: bool = True) -> Array:
+    ratio, n = _standard_moment(a, axis, 3)
+    return ratio if bias or n <= 2 else ratio * (np.sqrt((n - 1) * n) / (n - 2))
+
+
+@implements("scipy.stats.kurtosis")
+def kurtosis(a: Array, axis: Array = 0, fisher: bool = True, bias: bool = True) -> Array:
+    ratio, n = _standard_moment(a, axis, 4)
+    if not bias and n > 3:
+        ratio = ((n * n - 1) * ratio - 3 * (n - 1) ** 2) / ((n - 2) * (n - 3)) + 3
+    return ratio - 3 if fisher else ratio
+
+
+@implements("scipy.stats.entropy")
+def entropy(pk: Array, qk: Array = None, base: Array = None, axis: Array = 0) -> Array:
+    require(base is None or base > 0, "ValueError", "`base` must be positive")
+    if qk is not None:
+        pk, qk = np.broadcast_arrays(pk, qk)
+    p, along = _sample(pk, axis)
+    p = p / np.sum(p, along, keepdims=True)
+    if qk is None:
+        total = np.sum(special.entr(p), along)
+    else:
+        q, _ = _sample(qk, axis)
+        total = np.sum(special.rel_entr(p, q / np.sum(q, along, keepdims=True)), along)
+    return total if base is None else total / float(np.log(base))
+
+
+@implements("scipy.stats.rankdata")
+def rankdata(a: Array, method: str = "average", *, axis: Array = None) -> Array:
+    if method != "average":
+        refuse("this `method` of rankdata", "rank with np.argsort or np.searchsorted")
+    a, axis = flattened(a, axis)
+    lanes, outer = as_lanes(a, (axis,))
+    order, ranks, length = np.argsort(lanes), np.empty(lanes.shape), lanes.shape[1]
+    for row in range(len(lanes)):
+        start = 0
+        for stop in range(1, length + 1):
+            if stop == length or lanes[row, order[row, stop]] != lanes[row, order[row, start]]:
+                for i in range(start, stop):
+                    ranks[row, order[row, i]] = 0.5 * (start + stop + 1)
+                start = stop
+        if np.any(np.isnan(lanes[row])):
+            ranks[row] = np.nan
+    return from_lanes(ranks, outer, axis)
+
+
+def _paired(x: Array, y: Array) -> tuple[Array, Array]:
+    x, y = np.asarray(x), np.asarray(y)
+    if x.ndim != 1 or y.ndim != 1:
+        refuse("a correlation of other than two vectors", "loop over them, or use np.corrcoef")
+    require(len(x) == len(y) >= 2, "ValueError", "the samples must have one length of at least 2")
+    return x.astype(np.float64), y.astype(np.float64)
+
+
+def _correlation(x: Array, y: Array) -> tuple[Array, Array]:
+    """With its two-sided p-value."""
+    u, v, freedom = x - np.mean(x), y - np.mean(y), len(x) - 2.0
+    r = np.clip(np.dot(u, v) / (np.linalg.norm(u) * np.linalg.norm(v)), -1.0, 1.0)
+    r = np.float64(np.nan) if np.all(x == x[0]) or np.all(y == y[0]) else r
+    return r, special.betainc(freedom / 2, 0.5, (1 - r) * (1 + r))
+
+
+@implements("scipy.stats.pearsonr")
+def pearsonr(x: Array, y: Array) -> Array:
+    r, p = _correlation(*_paired(x, y))
+    if len(x) == 2:
+        r, p = np.rint(r), 1.0 + 0.0 * r
+    return record("PearsonRResult", True, statistic=r, pvalue=p)
+
+
+@implements("scipy.stats.spearmanr")
+def spearmanr(a: Array, b: Array) -> Array:
+    r, p = _correlation(*[rankdata(each) for each in _paired(a, b)])
+    p = p if len(a) > 2 else np.float64(np.nan)
+    return record("SignificanceResult", True, statistic=r, pvalue=p)
+
+
+@implements("scipy.stats.linregress")
+def linregress(x: Array, y: Array) -> Array:
+    x, y = _paired(x, y)
+    require(not np.all(x == x[0]), "ValueError", "all values of x are identical")
+    (r, p), u = _correlation(x, y), x - np.mean(x)
+    slope = np.dot(u, y - np.mean(y)) / np.dot(u, u)
+    error = np.sqrt((1 - r * r) * np.var(y) / np.var(x) / (len(x) - 2))
+    if len(x) == 2:
+        p, error = np.float64(y[0] == y[1]), np.float64(0.0)
+    fields = {"intercept": np.mean(y) - slope * np.mean(x), "rvalue": r, "pvalue": p}
+    return record("LinregressResult", True, slope=slope, **fields, stderr=error)

@@ -1,0 +1,133 @@
+"""The functions of `numpy.polynomial`, whose coefficients start with the lowest degree."""
+
+import numpy as np
+
+from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    Function,
+    implements,
+    refuse,
+    require,
+)
+
+
+# For each basis, (a, b) of its recurrence P[k + 1] = a x P[k] - b P[k - 1].
+def _powers(k: int) -> tuple[float, float]:
+    return 1, 0
+
+
+def _chebyshev(k: int) -> tuple[float, float]:
+    return 1 + int(k > 0), 1
+
+
+def _legendre(k: int) -> tuple[float, float]:
+    return (2 * k + 1) / (k + 1), k / (k + 1)
+
+
+def _hermite(k: int) -> tuple[float, float]:
+    return 2, 2 * k
+
+
+def _clenshaw(x: Array, c: Array, recurrence: Function) -> Array:
+    c = np.atleast_1d(c)
+    c = c if c.dtype.kind in "fc" else c.astype(np.float64)
+    require(len(c) > 0, "IndexError", "there are no coefficients")
+    c, dtype = c[(..., *(None,) * np.ndim(x))], np.result_type(c.dtype, x)
+    shape = (*c.shape[1 : c.ndim - np.ndim(x)], *np.shape(x))
+    near, far = np.zeros(shape, dtype), np.zeros(shape, dtype)
+    for k in range(len(c) - 1, -1, -1):
+        value = c[k] + recurrence(k)[0] * x * near
+        if recurrence is not _powers:
+            value = value - recurrence(k + 1)[1] * far
+            far[...] = near
+        near[...] = value
+    return near[()]
+
+
+def _vander(x: Array, deg: int, recurrence: Function) -> Array:
+    require(deg >= 0, "ValueError", "the degree is negative")
+    x = np.atleast_1d(x) + 0.0
+    values = np.ones((deg + 1, *x.shape), x.dtype)
+    for k in range(deg):
+        a, b = recurrence(k)
+        values[k + 1] = a * x * values[k]
+        if recurrence is not _powers and k > 0:
+            values[k + 1] -= b * values[k - 1]
+    return np.moveaxis(values, 0, -1)
+
+
+def _fit(x: Array, y: Array, deg: int, w: Array, recurrence: Function) -> Array:
+    if np.ndim(deg) > 0:
+        refuse("a list of degrees", "solve for those columns with np.linalg.lstsq")
+    x, y = np.asarray(x) + 0.0, np.asarray(y) + 0.0
+    require(x.ndim == 1 and len(x) == len(y) > 0, "TypeError", "x and y must have one length")
+    basis = _vander(x, deg, recurrence)
+    if w is not None:
+        basis, y = basis * np.asarray(w)[:, None], (y.T * w).T
+    scale = np.linalg.norm(basis, axis=0)
+    scale[scale == 0] = 1
+    return (np.linalg.lstsq(basis / scale, y, len(x) * np.finfo(x.dtype).eps)[0].T / scale).T
+
+
+def _points(x: Array) -> Array:
+    return np.asarray(x) if isinstance(x, (tuple, list)) else x
+
+
+@implements("numpy.polynomial.polynomial.polyval")
+def polyval(x: Array, c: Array) -> Array:
+    return _clenshaw(_points(x), c, _powers)
+
+
+@implements("numpy.polynomial.polynomial.polyvander")
+def polyvander(x: Array, deg: int) -> Array:
+    return _vander(x, deg, _powers)
+
+
+@implements("numpy.polynomial.polynomial.polyfit")
+def polyfit(x: Array, y: Array, deg: int, *, w: Array = None) -> Array:
+    return _fit(x, y, deg, w, _powers)
+
+
+@implements("numpy.polynomial.chebyshev.chebval")
+def chebval(x: Array, c: Array) -> Array:
+    return _clenshaw(_points(x), c, _chebyshev)
+
+
+@implements("numpy.polynomial.chebyshev.chebvander")
+def chebvander(x: Array, deg: int) -> Array:
+    return _vander(x, deg, _chebyshev)
+
+
+@implements("numpy.polynomial.chebyshev.chebfit")
+def chebfit(x: Array, y: Array, deg: int, *, w: Array = None) -> Array:
+    return _fit(x, y, deg, w, _chebyshev)
+
+
+@implements("numpy.polynomial.legendre.legval")
+def legval(x: Array, c: Array) -> Array:
+    return _clenshaw(_points(x), c, _legendre)
+
+
+@implements("numpy.polynomial.legendre.legvander")
+def legvander(x: Array, deg: int) -> Array:
+    return _vander(x, deg, _legendre)
+
+
+@implements("numpy.polynomial.legendre.legfit")
+def legfit(x: Array, y: Array, deg: int, *, w: Array = None) -> Array:
+    return _fit(x, y, deg, w, _legendre)
+
+
+@implements("numpy.polynomial.hermite.hermval")
+def hermval(x: Array, c: Array) -> Array:
+    return _clenshaw(_points(x), c, _hermite)
+
+
+@implements("numpy.polynomial.hermite.hermvander")
+def hermvander(x: Array, deg: int) -> Array:
+    return _vander(x, deg, _hermite)
+
+
+@implements("numpy.polynomial.hermite.hermfit")
+def hermfit(x: Array, y: Array, deg: int, *, w: Array = None) -> Array:
+    return _fit(x, y, deg, w, _hermite)
