@@ -64,7 +64,7 @@ forms(2, BITS, "biuf", "inputs", "np.copysign(X, Y)", "np.signbit(X)", chains=Tr
 forms(
     3, BITS, "biu", "any",
     "X <&|^|OR> Y", "~X", "np.<left|right>_shift(X, Y)", "X <SHL|SHR> <small|1|7|31|63>",
-    "X * Y <+|-> Z", "np.<gcd|lcm>(X, Y)", "np.bitwise_count(X)", "X <//|%> <2|-1|3|8|-8|10>",
+    "np.<gcd|lcm>(X, Y)", "np.bitwise_count(X)", "X <//|%> <2|-1|3|8|-8|10>",
 )
 forms(2, NEAR, "biu", "any", "np.power(X, Y)", "X ** <3|small>")
 forms(
@@ -81,6 +81,7 @@ forms(1, NEAR, "c", "any", "np.abs(X)", "np.angle(X)")
 forms(1, ROUGH, "f", "any", "np.logaddexp<|2>(X, Y)", "scipy.special.<erf|erfc|expit|ndtr>(X)")
 for kinds in "bi", "bu":  # uint64 and a signed type would give a sum of floats
     forms(2, BITS, kinds, "arrays", "np.sum(<np.abs(X)|-X|X * Y|X - Y>)", "X @ Y")
+    forms(2, BITS, kinds, "any", "X * Y <+|-> Z")
 forms(
     3, BITS, "biu", "arrays",
     "np.<sum|prod|cumsum|cumprod|ptp|diff>(X)",
