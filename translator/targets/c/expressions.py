@@ -1,6 +1,7 @@
 """Expressions in C."""
 
 import math
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import (
     BOOL,
     FLOAT,
+    Cast,
     Const,
     DType,
     Expr,
@@ -184,7 +186,7 @@ class CExpressions(ExpressionPrinter):
         if name in _COMPARISONS:
             # Compilers suspect a mistake in `!a == b`.
             binding = Binding.ATOM if dtype == BOOL else Binding.SUM
-            left, right = (self.operand(unwidened(arg), binding) for arg in args)
+            left, right = (self._compared(unwidened(arg), binding) for arg in args)
             return joined(f" {_COMPARISONS[name]} ", Binding.COMPARISON, left, right)
         if name == "bits_float":
             return self.call(self.support.use(name, value.dtype), *args)
@@ -211,6 +213,19 @@ class CExpressions(ExpressionPrinter):
         code = self.call(self.function(name, dtype), *args)
         # This one answers with any non-zero number.
         return self.converted(code, BOOL) if name == "isinf" else code
+
+    def _compared(self, value: Expr, binding: int) -> str:
+        """GCC warns of a widened unsigned complement in a comparison, unless a call hides it."""
+        inner = value
+        casts: list[DType] = []
+        while isinstance(inner, Cast) and inner.value.dtype.kind in "iu":
+            inner, casts = inner.value, [inner.dtype, *casts]
+        is_unsigned = inner.dtype.kind == "u"
+        flipped = _complemented(inner) if is_unsigned and isinstance(inner, Op) else None
+        if flipped is None or not (casts or isinstance(flipped, Cast)):
+            return self.operand(value, binding)
+        code = self.call(self.support.use("flip_bits", inner.dtype), flipped)
+        return reduce(self.converted, casts, code).at(binding)
 
     def _logic(self, value: Op) -> Code:
         if value.name == "not":
