@@ -441,15 +441,3 @@ def test_a_call_unlike_the_presets_rounds_no_wider_float_into_an_output():
     values = {"a": np.int16([3]), "ret_arr0": np.zeros(1, np.float32)}
     assert run(values | {"k": 0}) is None and values["ret_arr0"] == 2 and not warnings
     assert "does not fit the output" in run(values | {"k": 2}).text
-
-
-def test_a_comparison_with_a_widened_complement_builds_without_a_warning():
-    source = """
-        def kernel(a, b, out):
-            out[0] = a[0] >= ~a[1]
-            out[1] = np.int64(a[0]) >= np.int64(4294967295 - a[1])
-            out[2] = np.int64(~b[0]) == np.int64(b[1])
-            out[3] = np.uint64(a[0]) >= ~np.uint64(b[0])
-        """
-    inputs = {"a": np.uint32([5, 2**32 - 3]), "b": np.uint8([5, 250]), "out": np.zeros(4)}
-    assert_matches(source, targets=("c", "cpp"), **inputs)

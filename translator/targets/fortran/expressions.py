@@ -11,6 +11,7 @@ from ndport.translator.ir.expressions import (
     BOOL,
     INT,
     Buffer,
+    Cast,
     Const,
     DType,
     Expr,
@@ -20,7 +21,7 @@ from ndport.translator.ir.expressions import (
     Var,
 )
 from ndport.translator.ir.statements import Slot
-from ndport.translator.ir.traverse import variables
+from ndport.translator.ir.traverse import subexpressions, variables
 from ndport.translator.targets.common.arithmetic import plus
 from ndport.translator.targets.common.breaks import called, enclosed, listed
 from ndport.translator.targets.common.expressions import (
@@ -142,7 +143,14 @@ class FortranExpressions(ExpressionPrinter):
     def select(self, value: Select) -> Code:
         if logic := as_logic(value):  # `legalise` has left no select that must stop early
             return self.operation(logic)
-        arms = self.argument(value.then), self.argument(value.otherwise)
+        tested = {_mask_of_literals(part) for part in subexpressions(value.condition)} - {None}
+
+        def arm(part: Expr) -> str:
+            if _mask_of_literals(part) in tested:
+                return self.call(self.support.use("as_is", part.dtype), part).text
+            return self.argument(part)
+
+        arms = arm(value.then), arm(value.otherwise)
         return Code(called("merge", *arms, self.text(value.condition)))
 
     def cast(self, value: Expr, dtype: DType) -> Code:
@@ -249,6 +257,19 @@ class FortranExpressions(ExpressionPrinter):
             return self.call(_INTRINSICS[name], *args)
         routine = f"c_{name}" if name in _FROM_C else {"fmod": "remainder"}.get(name, name)
         return self.call(self.support.use(routine, dtype), *args)
+
+
+def _mask_of_literals(value: Expr) -> Expr | None:
+    """The condition by which a number is one of some literals, if it is."""
+    match value:
+        case _ if value.dtype == BOOL:
+            return None
+        case Cast(inner):
+            return inner if inner.dtype == BOOL else _mask_of_literals(inner)
+        case Select(condition, then, otherwise):
+            are_literal = (isinstance(x, Const) or _mask_of_literals(x) for x in (then, otherwise))
+            return condition if all(are_literal) else None
+    return None
 
 
 def _flattened(name: str, value: Expr) -> list[Expr]:

@@ -1,9 +1,9 @@
-"""Sums that GCC 12 vectorises wrongly, unless `gather_terms` or `hide_integer_sums` prevents it."""
+"""Right sources that GCC 12 compiled wrongly or warned of, until they were spelled otherwise."""
 
 import numpy as np
 import pytest
 
-from tests.support import PLAIN, UNOPTIMISED, assert_matches, generated
+from tests.support import ALL_TARGETS, PLAIN, UNOPTIMISED, assert_matches, generated
 
 # `w` keeps each loop from being a simd loop.
 CHAINS = """
@@ -85,3 +85,36 @@ def test_integer_sums_of_neighbouring_columns_stay_whole(target, dtype):
     a = np.arange(128, dtype=dtype).reshape(64, 2)
     arrays = {"a": a, "w": np.zeros(65, dtype), "out": np.ones((3, 2), dtype)}
     assert_matches(source, targets=(target,), shapes=shapes, N=64, **arrays)
+
+
+def test_a_comparison_with_a_widened_complement_builds_without_a_warning():
+    source = """
+        def kernel(a, b, out):
+            out[0] = a[0] >= ~a[1]
+            out[1] = np.int64(a[0]) >= np.int64(4294967295 - a[1])
+            out[2] = np.int64(~b[0]) == np.int64(b[1])
+            out[3] = np.uint64(a[0]) >= ~np.uint64(b[0])
+        """
+    inputs = {"a": np.uint32([5, 2**32 - 3]), "b": np.uint8([5, 250]), "out": np.zeros(4)}
+    assert_matches(source, targets=("c", "cpp"), **inputs)
+
+
+@pytest.mark.parametrize("options", [UNOPTIMISED, PLAIN])
+def test_two_choices_of_equal_literals_keep_their_widths(options):
+    source = """
+        def kernel(m, short, single, wide, fine, out, real):
+            out[0] = np.where(m > short, m, wide)
+            out[1] = np.where(m <= short, wide, m)
+            out[2] = np.where(np.where(m, np.int16(3), 5) > short, np.where(m, 3, 5), wide)
+            out[3] = np.where(np.where(m, np.int32(3), 5) > short, np.where(m, 3, 5), wide)
+            real[0] = np.where(m > single, m, fine)
+            narrow = np.where(m, np.float32(1), np.float32(0.5))
+            real[1] = np.where(narrow > single, np.where(m, 1.0, 0.5), fine)
+            for i in range(3):
+                low, high = np.int32(3) if m[i] else np.int32(5), 3 if m[i] else 5
+                out[4, i] = high if low > short[i] else wide[i]
+        """
+    inputs = {"m": np.array([True, False, True]), "short": np.int16([7, 7, -1])}
+    inputs |= {"single": np.float32([7, 7, -1]), "wide": np.full(3, 2**40 + 1)}
+    inputs |= {"fine": np.full(3, 0.1), "out": np.zeros((5, 3), int), "real": np.zeros((2, 3))}
+    assert_matches(source, targets=ALL_TARGETS, options=options, exact=True, **inputs)
