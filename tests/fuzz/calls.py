@@ -192,6 +192,32 @@ calls(
     "S.<diagonal|trace>(L)",
     "scipy.sparse.<csr|csc|coo>_array((U, (I, J)), shape=(M, K))<.toarray()| @ C[0].T>",
 )
+calls(
+    "biuf",
+    "np.insert(U, I, <V|E>)", "np.insert(A, I, E, axis=0)", "np.diff(X, k, axis=AXIS)",
+    "X.copy().view(np.<uint8|int16|int32|uint64>)", "scipy.linalg.<toeplitz|hankel>(U, W)",
+    "scipy.linalg.<circulant(U)|block_diag(A, Q)>",
+    weight=4,
+)
+_MODE = "mode='<reflect|mirror|nearest|wrap|constant>'"
+_IMAGE = "np.pad(A, (0, 1))"  # never empty
+calls(
+    "f",
+    f"scipy.ndimage.<convolve|correlate>({_IMAGE}, np.pad(Q, (1, 0)), {_MODE})",
+    f"scipy.ndimage.<gaussian_filter|uniform_filter>({_IMAGE}, <1|2|3>, {_MODE})",
+    f"scipy.ndimage.<sobel|prewitt|laplace>({_IMAGE}, {_MODE})",
+    f"scipy.ndimage.<minimum|maximum|median>_filter({_IMAGE}, <2|3|(1, 4)>, {_MODE})",
+    f"scipy.ndimage.<binary_erosion(MASK)|binary_dilation(MASK)|label({_IMAGE} != 0)[0]>",
+    f"scipy.signal.<convolve|correlate><|2d>({_IMAGE}, np.pad(Q, (1, 0)), '<full|same|valid>')",
+    "scipy.signal.lfilter(np.append(W, 1), [2, <0.5|0.5, 0.25, 0.25>], U)",
+    "scipy.spatial.distance.<cdist(A, B, |pdist(A, >'<euclidean|cityblock|chebyshev>')",
+    "scipy.integrate.<simpson|cumulative_trapezoid>(np.pad(X, (0, 1)), dx=0.5, axis=AXIS)",
+    "scipy.fft.<|i><dct|dst>(X, <2|3|4>, axis=AXIS<|, norm='ortho'>)",
+    "scipy.linalg.<expm(Q / 8)|lu_solve(scipy.linalg.lu_factor(REGULAR), <U|A>)>",
+    "scipy.linalg.solve_banded((1, 1), np.stack((U / 64, V / 64 + 1, V / 64)), <U|A>)",
+    "scipy.linalg.solve_banded((2, 0), np.stack((U / 64 + 1, V / 64, U / 64)), <U|A>)",
+    rounds=True, weight=1,
+)
 # fmt: on
 
 _SHAPES = {"U": "N", "V": "N", "W": "M", "A": "NM", "B": "NM", "Q": "NN", "C": "NMK", "E": ""}

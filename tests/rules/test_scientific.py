@@ -56,3 +56,8 @@ def test_splines_summaries_and_series():
         """
     expressions = expressions.replace("ip.", "scipy.interpolate.").replace("st.", "scipy.stats.")
     assert_expressions(expressions, a=A, x=X, t=np.cumsum(abs(X)) - 2)
+
+
+def test_roots_are_found_in_scipys_steps():
+    loose = "lambda x, k: math.cos(x) - k * x, -1, 4, (s,), 1e-3"  # any other step would show
+    assert_expressions([f"scipy.optimize.{name}({loose})" for name in ("brentq", "bisect")], s=0.3)

@@ -24,11 +24,15 @@ SMOOTH = [
     ),
     *calls("i0 i1 k0 k1 i0e i1e k0e k1e exp1 expi ellipk ellipe exprel entr factorial", "x"),
     *calls("poch beta binom gammainc gammaincc stdtr iv ive kv kve rel_entr kl_div", "a, y"),
+    *calls("wofz", "y + 1j * a"),
+    *calls("voigt_profile", "y, a, 0.3"),
     *calls("kn expn polygamma", "n, y"),
     *calls("betainc betaincc", "a[..., None] + 0.1, a + 0.1, u"),
 ]
 OSCILLATING = [
     *calls("j0 j1 y0 y1", "x"),
+    *calls("sici fresnel airy", "y"),
+    *calls("sph_harm_y", "n, n[..., None] - 3, 3 * u, 0.3"),
     *calls("jv yv", "a - 3, y + 0.01"),
     *calls("spherical_jn spherical_yn eval_legendre eval_hermite eval_laguerre", "n + 1, y"),
     *calls("eval_chebyt eval_chebyu", "n, u"),

@@ -1,1 +1,1 @@
-"""The smaller packages of SciPy: distances, quadrature, cosine transforms and statistics."""
+"""The smaller packages of SciPy: distances, quadrature, splines, roots and statistics."""

@@ -61,9 +61,12 @@ def simpson(y: Array, x: Array = None, *, dx: Array = 1.0, axis: int = -1) -> Ar
         total += 0.5 * gaps[..., -1] * (y[..., -1] + y[..., -2])
     elif n % 2 == 0:  # the last interval lies under the parabola through the last three points
         h, k = gaps[..., -2], gaps[..., -1]
-        total += _ratio(2 * k * k + 3 * h * k, 6 * (h + k)) * y[..., -1]
-        total += _ratio(k * k + 3 * h * k, 6 * h) * y[..., -2]
-        total -= _ratio(k * k * k, 6 * h * (h + k)) * y[..., -3]
+        last = _ratio(2 * k * k + 3 * h * k, 6 * (h + k)) * y[..., -1]
+        last += _ratio(k * k + 3 * h * k, 6 * h) * y[..., -2]
+        last -= _ratio(k * k * k, 6 * h * (h + k)) * y[..., -3]
+        if total.ndim == 0:
+            return total + last  # in double precision
+        total += last
     return total[()]
 
 

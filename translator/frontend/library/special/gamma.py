@@ -261,10 +261,15 @@ def incomplete_beta(a: Array, b: Array, x: Array, y: Array) -> tuple[Array, Arra
     if is_mirrored:
         a, b, x, y = b, a, y, x
     both = a + b
-    exponent = _deviance(a, x * both) + _deviance(b, y * both) - _HALF_LOG_TAU
-    exponent += _stirling_error(both) - _stirling_error(a) - _stirling_error(b)
+    if both < 4 * _LARGE:
+        exponent = special.gammaln(both) - special.gammaln(a + 1.0) - special.gammaln(b)
+        value = np.exp(exponent + a * np.log(x) + b * np.log(y))
+    else:
+        exponent = _deviance(a, x * both) + _deviance(b, y * both) - _HALF_LOG_TAU
+        exponent += _stirling_error(both) - _stirling_error(a) - _stirling_error(b)
+        value = np.sqrt(b / both) / np.sqrt(a) * np.exp(exponent)
     c, d = lentz(-both * x / (a + 1.0), ONE, INF, ONE)
-    value = d * np.sqrt(b / both) / np.sqrt(a) * np.exp(exponent)
+    value *= d
     for k in range(1, _MOST_TERMS):
         at = a + 2 * k
         c, d = lentz(k * (b - k) * x / ((at - 1.0) * at), ONE, c, d)

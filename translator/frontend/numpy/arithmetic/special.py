@@ -23,7 +23,15 @@ from ndport.translator.frontend.numpy.operands.broadcast import (
     result_order,
 )
 from ndport.translator.ir import ops
-from ndport.translator.ir.expressions import FLOAT, DType, Expr
+from ndport.translator.ir.expressions import COMPLEX, FLOAT, DType, Expr
+
+# Of the functions that give other than one real number.
+_RESULTS = {
+    "_wofz": (COMPLEX,),
+    "_sici": (FLOAT, FLOAT),
+    "_fresnel": (FLOAT, FLOAT),
+    "_airy": (FLOAT,) * 4,
+}
 
 
 def _mapped(b: Builder, name: str, operands: Sequence[Value], dtype: DType) -> Value:
@@ -32,18 +40,24 @@ def _mapped(b: Builder, name: str, operands: Sequence[Value], dtype: DType) -> V
     sources = [as_source(b, x, dtype) for x in operands]
     views = [source for source in sources if isinstance(source, View)]
 
-    def element(at: Indices) -> Expr:
+    def computed(at: Indices) -> Value:
         numbers = (Scalar(b.let(ops.cast(read(x, at), FLOAT)), False) for x in sources)
-        return ops.cast(expr_of(b.call(f"special.{name}", *numbers)), dtype)
+        return b.call(f"special.{name}", *numbers)
+
+    def narrowed(number: Value) -> Expr:
+        return expr_of(number) if dtype_of(number).kind == "c" else ops.cast(expr_of(number), dtype)
 
     if not views:
-        return scalar(element(()))
+        value = computed(())
+        return value if isinstance(value, tuple) else scalar(narrowed(value))
     shape, views = broadcast(b, *views)
     sources = [broadcast_to(b, x, shape) if isinstance(x, View) else x for x in sources]
-    result = b.empty(shape, dtype, result_order(views))
+    results = [b.empty(shape, each, result_order(views)) for each in _RESULTS.get(name, (dtype,))]
     with b.loops(shape) as at:
-        b.store(result, at, element(at))
-    return result
+        value = computed(at)
+        for result, number in zip(results, value if len(results) > 1 else [value], strict=True):
+            b.store(result, at, narrowed(number))
+    return tuple(results) if len(results) > 1 else results[0]
 
 
 @rule("intrinsics.special_function")
