@@ -23,7 +23,8 @@ CLASS_HOOKS = (
 )
 # The containers that the library implements as records, by their field `_class`.
 COLLECTIONS: dict[str, type] = {
-    kind.__name__: kind for kind in (dict, defaultdict, Counter, OrderedDict, set, frozenset, deque)
+    kind.__name__: kind
+    for kind in (dict, defaultdict, Counter, OrderedDict, set, frozenset, deque, tuple)
 }
 LIVE = "__live__"  # a member of each class that stands for one of the running program's
 PARTIAL = " partial"  # an attribute of each object that stands for one with more attributes

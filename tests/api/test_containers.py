@@ -1,12 +1,15 @@
 """Generators, sets, dicts, heaps and lists of anything, where the run decides their contents."""
 
 import bisect
+import copy
+import enum
 import functools
 import heapq
 import itertools
+import math
 import operator
 from collections import Counter, defaultdict, deque
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 import pytest
@@ -136,9 +139,51 @@ def list_methods(i, x):
     return items, ordered.pop(len(i) // 2), ordered, items.index(items[-1]), window, np.mean(window)
 
 
+class Parity(enum.IntEnum):
+    EVEN = 0
+    ODD = 1
+
+
+def small_means(i, x):
+    chosen, odd, table = (), 0, {0: 0.5}
+    for number in i[:30]:
+        match Parity.ODD if bin(number).count("1") % 2 else Parity.EVEN:
+            case Parity.ODD as parity:
+                odd += parity
+            case _:
+                chosen = chosen + (int(number),)  # noqa: RUF005
+    try:
+        large = next(v for v in x if v > 9)
+    except StopIteration:
+        large = table[0]
+    job = copy.copy(first := Job(3, 1.0))
+    job.due = range(3, 99, 2)[i[0]]
+    return chosen, odd, large, asdict(job), first.due, math.hypot(*x[:2])
+
+
+class Forest:
+    def __init__(self, count):
+        self.parent = list(range(count))
+
+    def root(self, node):
+        if self.parent[node] != node:
+            self.parent[node] = self.root(self.parent[node])
+        return self.parent[node]
+
+
+def recursive_method(i, x):
+    forest = Forest(70)
+    for a, b in itertools.pairwise(i[:40].tolist()):
+        forest.parent[forest.root(a + 20)] = forest.root(b + 20)
+    return forest.parent
+
+
 @pytest.mark.parametrize(
     "function",
-    [generators, iterators, order_of_a_set, tallies, events, objects_in_two_lists, list_methods],
+    [
+        *(generators, iterators, order_of_a_set, tallies, events, objects_in_two_lists),
+        *(list_methods, small_means, recursive_method),
+    ],
 )
 def test_pythons_answer(function):
     fast = ndport.jit(function, target="fortran" if function is events else "c")
@@ -161,6 +206,23 @@ def test_lists_of_lists_and_of_none():
         return found, neighbours
 
     assert_like_numpy(distances, [*map(tuple, EDGES.tolist())], 40)
+
+
+def test_an_endless_loop_around_a_growing_list_stays_a_loop():
+    @ndport.jit
+    def reach(graph, start):
+        parent = np.full(len(graph), -1)
+        while True:
+            todo = [start]
+            while todo:
+                node = todo.pop(0)
+                new = np.array([v for v in graph[node] if parent[v] < 0], int)
+                parent[new] = node
+                todo += new.tolist()
+            if parent.min() >= 0 or (start := start + 1) == len(graph):
+                return parent
+
+    assert_like_numpy(reach, {u: EDGES[EDGES[:, 0] == u, 1].tolist() for u in range(40)}, 0)
 
 
 def test_the_callers_containers_change():

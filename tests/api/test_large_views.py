@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import ndport
-from ndport.runtime.python.calling import frames, jit, staging
+from ndport.runtime.python.calling import frames, jit
+from ndport.runtime.python.calling.marshalling import staging
 from tests.api.support import assert_same, count_kernels
 
 

@@ -126,36 +126,40 @@ def levels(x):
     found = []
     for limit in x:
         found.append(np.array([i for i in range(len(x)) if x[i] > limit]))
-    return len(found[0])
+    return found
 
 
 def beside_a_number(x):
     picked = [0.0]
     for value in x:
         picked.append(np.where(value > 0, value, 0.0))
-    return sum(picked)
+    return picked
 
 
 def tables(x):
+    return np.stack([np.array([[max(value, 0) for value in x] for _ in x]) for _ in x])
+
+
+def rows(x):
     found = []
-    for _ in x:
-        found.append(np.array([[max(value, 0) for value in x] for _ in x]))
-    return found[0].sum() + 0.0
+    for limit in x:
+        found.append(np.array([i for i in range(len(x)) if x[i] > limit - 9]))
+    return np.array(found)
+
+
+@pytest.mark.parametrize("function", [levels, beside_a_number])
+def test_a_list_keeps_the_kind_of_each_array(function):
+    assert_like_python(function, [(SOME,)])
 
 
 @pytest.mark.parametrize(
     ("function", "text"),
-    [
-        (repeated, "memory of its own"),
-        (levels, "an empty list keeps"),
-        (beside_a_number, "0-D array"),
-        (tables, "several types"),
-    ],
+    [(repeated, "memory of its own"), (rows, "an empty list keeps"), (tables, "several types")],
 )
 def test_what_cannot_be_kept_draws_a_warning(function, text):
     with warnings.catch_warnings(record=True, action="always") as caught:
         np.testing.assert_array_equal(ndport.jit(function)(SOME), function(SOME))
-    assert [text in str(each.message) for each in caught] == [True]
+    assert {text in str(each.message) for each in caught} == {True}
 
 
 def test_a_list_is_converted_alike_as_an_operand_and_among_arrays():

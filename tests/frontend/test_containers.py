@@ -162,15 +162,10 @@ def test_identity_nonlocal_and_tuples():
         "p = []\n    for i in range(n): p.append(a); a += 1\n    a[:] = p[0]",
         "p, x = [], a * 2\n    for i in range(n): p.append(x)\n    p[0] += 1; a[:] = p[1]",
         "del a[0]",
-        "a[:] = halves(a)",
     ],
 )
 def test_what_memory_cannot_hold_is_refused(body):
     source = f"""
-def halves(x):
-    if len(x) == 1: return x
-    return np.concatenate([halves(x[::2]), halves(x[1::2])[:-1]])
-
 def kernel(a, n):
     {body}
 """

@@ -21,9 +21,9 @@ from ndport.translator.ir.dump import dump
 from ndport.translator.options import TARGETS
 from tests.cuda.emulation import NVCC
 from tests.fuzz import campaign
-from tests.fuzz.generate import FAMILIES
 from tests.fuzz.harness import IR, translated
 from tests.fuzz.shrink import cpu_seconds, shrink
+from tests.fuzz.writing.generate import FAMILIES
 
 _TARGETS = (IR, *TARGETS, "cuda", "numba")
 _PROGRESS_SECONDS = 10

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from tests.fuzz.generate import generate
 from tests.fuzz.harness import examine, variants
+from tests.fuzz.writing.generate import generate
 
 BATCH = 40  # a kernel's number decides its batch, and the batch how it is built
 

@@ -11,7 +11,7 @@ import re
 
 import numpy as np
 
-from ndport.runtime.python.calling.return_values import NoRoom, rebuild
+from ndport.runtime.python.calling.marshalling.return_values import NoRoom, rebuild
 from ndport.translator.result_forms import UNMET_GUARD
 from ndport.translator.signature import evaluate_extent
 from tests.fuzz.errors import could_raise, is_instance

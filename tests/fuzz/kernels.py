@@ -10,7 +10,7 @@ import numpy as np
 
 from ndport.translator.result_forms import GUIDE, Returns
 from ndport.translator.signature import Argument, Signature, SparseOperand, abi_order
-from tests.fuzz.data import fill
+from tests.fuzz.writing.data import fill
 
 SYMBOLS = ("N", "M", "K")
 SCALARS = {

@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from tests.fuzz import reference
-from tests.fuzz.data import fill
 from tests.fuzz.harness import IR, examine
 from tests.fuzz.kernels import SYMBOLS
+from tests.fuzz.writing.data import fill
 
 _BATCH = 8  # candidates for one compiler run
 

@@ -12,10 +12,10 @@ from ndport.translator.passes import pipeline
 from ndport.translator.passes.common.rewriting import map_procedures
 from ndport.translator.passes.driver import Step
 from tests.fuzz import campaign, harness, reference
-from tests.fuzz.generate import FAMILIES, generate
 from tests.fuzz.harness import IR
 from tests.fuzz.kernels import Array, Kernel
 from tests.fuzz.shrink import shrink
+from tests.fuzz.writing.generate import FAMILIES, generate
 
 SETTINGS = ({"N": 5, "k": 1, "big": 1}, {"N": 0, "k": 0, "big": 2**62})
 ARRAYS = {name: Array(np.dtype("f8"), ("N",)) for name in "ab"}

@@ -22,7 +22,7 @@ _SECTIONS = {
     "builtins": "Built-in functions",
     **dict.fromkeys(_CONTAINERS, "Methods of containers"),
     **dict.fromkeys(("math", "cmath", "operator", "functools", "itertools"), "Standard library"),
-    **dict.fromkeys(("collections", "heapq", "bisect", "dataclasses"), "Standard library"),
+    **dict.fromkeys(("collections", "heapq", "bisect", "dataclasses", "copy"), "Standard library"),
     "numba": "Numba",
 }
 _PREFIXES = {"numpy": "np.", "ndarray": ".", "ufunc": ".", "sparse": ".", "builtins": ""}

@@ -13,8 +13,8 @@ from ndport.translator.frontend.core.problems import PathEnds, unsupported
 from ndport.translator.frontend.core.values import Record, Scalar, Value, View, python_int
 from ndport.translator.frontend.evaluator import calls, names
 from ndport.translator.frontend.evaluator.evaluator import Evaluator
+from ndport.translator.frontend.evaluator.functions.procedures import seal
 from ndport.translator.frontend.evaluator.modules import module_frame
-from ndport.translator.frontend.evaluator.procedures import seal
 from ndport.translator.frontend.flow.cases import unit
 from ndport.translator.frontend.flow.session import Session
 from ndport.translator.frontend.returning import Returning

@@ -15,7 +15,7 @@ from ndport.runtime.base.results import debugging
 from ndport.runtime.base.version import installation_stamp
 from ndport.runtime.native.library_cache import cache_folder, unwritable
 from ndport.runtime.python.calling import host_routines
-from ndport.runtime.python.calling.copy_safety import LayoutUse, layout_use
+from ndport.runtime.python.calling.marshalling.copy_safety import LayoutUse, layout_use
 from ndport.runtime.python.calling.shim import building_meanwhile, shim_module
 from ndport.translator.diagnostics import Diagnostic, Refusal
 from ndport.translator.options import Options

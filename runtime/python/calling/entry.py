@@ -9,7 +9,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from ndport.runtime.python.calling.argument_layout import MISS
+from ndport.runtime.python.calling.marshalling.argument_layout import MISS
 
 _FRONT = """
 def front{parameters}:

@@ -17,9 +17,9 @@ import numpy as np
 from ndport.runtime.native.cuda.arrays import CardArray, is_on_card
 from ndport.runtime.native.cuda.driver import Context
 from ndport.runtime.native.loader import Interface, NativeKernel
-from ndport.runtime.python.calling.argument_layout import MISS, ArgumentLayout
 from ndport.runtime.python.calling.disk_cache import Translated
 from ndport.runtime.python.calling.interrupts import host_values, interruptibly
+from ndport.runtime.python.calling.marshalling.argument_layout import MISS, ArgumentLayout
 from ndport.translator import result_forms as forms
 
 _BYTE = np.dtype(np.uint8)

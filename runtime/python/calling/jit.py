@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.base.generators import is_generator
-from ndport.runtime.python.calling.argument_layout import MISS
 from ndport.runtime.python.calling.entry import make_front
 from ndport.runtime.python.calling.error_state import acting_settings
 from ndport.runtime.python.calling.frames import (
@@ -22,10 +21,11 @@ from ndport.runtime.python.calling.frames import (
     with_frames,
 )
 from ndport.runtime.python.calling.kernel import Kernel, MakeKernel, Origin, translating
-from ndport.runtime.python.calling.lent_objects import Lending
+from ndport.runtime.python.calling.marshalling.argument_layout import MISS
+from ndport.runtime.python.calling.marshalling.lent_objects import Lending
+from ndport.runtime.python.calling.marshalling.return_values import with_own_arrays
 from ndport.runtime.python.calling.options import source_target
 from ndport.runtime.python.calling.plans.arguments import Intake
-from ndport.runtime.python.calling.return_values import with_own_arrays
 from ndport.runtime.python.live.assumptions import Watches
 from ndport.runtime.python.live.call import describe_call, holds_array, own_signature
 from ndport.runtime.python.live.patterns import (

@@ -16,14 +16,14 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.base.generators import blank_state, is_generator
-from ndport.runtime.python.calling.argument_layout import MISS, ArgumentLayout
 from ndport.runtime.python.calling.disk_cache import DiskCache, Presets, Translated
 from ndport.runtime.python.calling.error_state import acting_settings
 from ndport.runtime.python.calling.lending import Loan, lending_callers, lent
+from ndport.runtime.python.calling.marshalling.argument_layout import MISS, ArgumentLayout
+from ndport.runtime.python.calling.marshalling.return_values import NoRoom, TupleTypes, rebuild
+from ndport.runtime.python.calling.marshalling.staging import Staged
 from ndport.runtime.python.calling.plans.arguments import Intake
 from ndport.runtime.python.calling.plans.planner import Outcomes, Plan
-from ndport.runtime.python.calling.return_values import NoRoom, TupleTypes, rebuild
-from ndport.runtime.python.calling.staging import Staged
 from ndport.runtime.python.calling.variant import Variant
 from ndport.translator import result_forms as forms
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal

@@ -22,7 +22,7 @@ from ndport.runtime.base.generators import (
     state_of,
 )
 from ndport.runtime.base.results import SetupError
-from ndport.runtime.python.calling.argument_layout import MISS
+from ndport.runtime.python.calling.marshalling.argument_layout import MISS
 from ndport.runtime.python.calling.plans.arguments import Intake
 from ndport.runtime.python.live.patterns import ArrayPattern, GeneratorPattern
 from ndport.runtime.python.live.standalone import Reference

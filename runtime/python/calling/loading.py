@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.native.builds import no_such
-from ndport.runtime.python.calling.argument_layout import number_type
 from ndport.runtime.python.calling.entry import make_front
 from ndport.runtime.python.calling.kernel import Kernel, MakeKernel, Origin, translating
+from ndport.runtime.python.calling.marshalling.argument_layout import number_type
+from ndport.runtime.python.calling.marshalling.sparse_arguments import is_spmatrix, matrix_parts
 from ndport.runtime.python.calling.options import source_target
 from ndport.runtime.python.calling.plans.arguments import Conversions, Intake
-from ndport.runtime.python.calling.sparse_arguments import is_spmatrix, matrix_parts
 from ndport.runtime.python.live.patterns import PYTHON_NUMBERS, Static, require_plain_array
 from ndport.runtime.python.live.syntax_cache import cached_syntax
 from ndport.translator.diagnostics import Place

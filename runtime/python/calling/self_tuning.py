@@ -16,8 +16,8 @@ from ndport.runtime.measure.tuning.online import OnlineSearch
 from ndport.runtime.native.library_cache import cache_folder
 from ndport.runtime.native.tuned.keys import content_digest, is_near, key_for
 from ndport.runtime.native.tuned.store import Entry, read_entries, tuning_file
-from ndport.runtime.python.calling.argument_layout import MISS
 from ndport.runtime.python.calling.kernel import Kernel, Origin, translating
+from ndport.runtime.python.calling.marshalling.argument_layout import MISS
 from ndport.runtime.python.calling.plans.arguments import Intake
 from ndport.translator.choices import Parameter
 from ndport.translator.diagnostics import Refusal

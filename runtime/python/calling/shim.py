@@ -23,8 +23,8 @@ from ndport.runtime.base.results import Failure, SetupError, debugging
 from ndport.runtime.native.abi import passed_as
 from ndport.runtime.native.library_cache import build_library
 from ndport.runtime.native.toolchains import find_toolchain
-from ndport.runtime.python.calling.argument_layout import MISS
 from ndport.runtime.python.calling.error_state import ERROR_VARIABLE, acting_settings
+from ndport.runtime.python.calling.marshalling.argument_layout import MISS
 from ndport.runtime.python.live.assumptions import ABSENT
 from ndport.translator.signature import Argument, Signature
 

@@ -14,10 +14,10 @@ from ndport.runtime.base.results import Failure, SetupError
 from ndport.runtime.native.abi import binding_of
 from ndport.runtime.native.library_cache import build_library
 from ndport.runtime.native.toolchains import Toolchain, find_toolchain
-from ndport.runtime.python.calling.argument_layout import MISS, ArgumentLayout
 from ndport.runtime.python.calling.disk_cache import Translated
 from ndport.runtime.python.calling.host_routines import with_host_library
 from ndport.runtime.python.calling.interrupts import host_values, interruptibly
+from ndport.runtime.python.calling.marshalling.argument_layout import MISS, ArgumentLayout
 from ndport.runtime.python.calling.plans.planner import Planner
 from ndport.runtime.python.calling.shim import (
     SOURCES,

@@ -149,7 +149,7 @@ def draft_kernel(
         attributes = set(re.findall(r"\.\s*(\w+)", reached.text))
         mentions: Mentions = frozenset()
         while True:
-            opener = Opener(mentions)
+            opener = Opener(mentions, is_live=False)
             passed = {
                 key: _passed(x, key, attributes, opener) for key, x in plain.arguments.items()
             }

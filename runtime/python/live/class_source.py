@@ -3,6 +3,7 @@
 import dataclasses
 import operator
 from collections.abc import Callable, Iterator
+from enum import Enum
 from functools import cached_property
 from types import FunctionType, MemberDescriptorType
 from typing import Any
@@ -27,7 +28,7 @@ _IMPLICIT = {
     *_OPERATORS,
     *(f"__r{name[2:]}" for name in _OPERATORS),
     *("__len__", "__bool__", "__float__", "__int__", "__complex__", "__round__"),
-    *("__iter__", "__hash__", "__match_args__"),
+    *("__iter__", "__hash__", "__match_args__", "__copy__", "__deepcopy__"),
     *("__array__", "__array_ufunc__", "__array_priority__"),
 }
 _CONSTRUCTORS = ("__init__", "__post_init__")
@@ -48,7 +49,8 @@ def reached_members(kind: type, mentions: Mentions) -> dict[str, Any]:
         if name.startswith("__"):
             return name in _IMPLICIT
         is_internal = name in ("_abc_impl", "_replace", "_fields", "_make", "_asdict")
-        return is_mentioned(name, mentions) and not is_internal
+        is_enums_own = issubclass(kind, Enum) and name.startswith("_") and name.endswith("_")
+        return is_mentioned(name, mentions) and not (is_internal or is_enums_own)
 
     owners = kind.__mro__[-3::-1] if is_named_tuple(kind) else () if is_namespace(kind) else [kind]
     return {name: x for each in owners for name, x in vars(each).items() if is_reached(name, x)}
@@ -75,7 +77,7 @@ def class_lines(
     if is_named_tuple(kind):
         bases = [source.named_tuple(kind)]
     elif is_plain_enum(kind):
-        bases = [f"{source.module('enum')}.Enum"]
+        bases = [source.expression(each) for each in kind.__bases__]
         body += (f"{key} = {source.expression(x.value)}" for key, x in kind.__members__.items())
     else:
         bases = [source.cls(each) for each in users_bases(kind)]

@@ -4,12 +4,12 @@ import dataclasses
 from abc import ABC, ABCMeta
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from enum import Enum
+from enum import Enum, IntEnum, StrEnum
 from functools import lru_cache
 from types import MemberDescriptorType
 from typing import Any, Generic, TypeVar
 
-from ndport.runtime.python.live.origins import is_library
+from ndport.runtime.python.live.origins import is_library, is_users_function
 from ndport.translator.result_forms import CLASS_HOOKS
 from ndport.translator.syntax import nodes as py
 
@@ -21,6 +21,7 @@ CALLED = "{}()"  # with the qualified name of a class, or with EVERY
 
 _Answer = TypeVar("_Answer")
 _NEUTRAL: tuple[Any, ...] = (object, ABC, Generic)
+ENUM_BASES = ((Enum,), (IntEnum,), (StrEnum,), (int, Enum), (str, Enum))
 _NAMESPACES = ("SimpleNamespace", "Namespace")
 _IMMUTABLE = 1 << 8  # the flag of a type that is written in C
 
@@ -38,7 +39,9 @@ def mentions_in(function: py.Node) -> Iterator[str]:
                 appended.add(owner)
             case py.AugAssign(target):
                 updated.add(target)
-            case py.Name("getattr" | "hasattr" | "setattr"):
+            case py.Name("getattr" | "hasattr" | "setattr" | "deepcopy" | "attrgetter"):
+                yield EVERY
+            case py.Attribute(py.Name("copy" | "operator"), "copy" | "deepcopy" | "attrgetter"):
                 yield EVERY
             case py.Name("type") | py.Attribute(_, "__class__" | "replace"):
                 yield CALLED.format(EVERY)
@@ -89,11 +92,11 @@ def is_frozen(kind: type) -> bool:
 
 
 def is_plain_enum(kind: Any) -> bool:
-    if not (isinstance(kind, type) and kind.__bases__ == (Enum,)):
+    if not (isinstance(kind, type) and kind.__bases__ in ENUM_BASES):
         return False
-    return not is_library(kind.__module__) and not {"__init__", "__new_member__", "_missing_"} & {
-        *vars(kind)
-    }
+    hooks = (vars(kind).get(name) for name in ("__init__", "__new_member__", "_missing_"))
+    is_own = any(is_users_function(getattr(each, "__func__", each)) for each in hooks)
+    return not (is_own or is_library(kind.__module__))
 
 
 def is_object(value: Any) -> bool:

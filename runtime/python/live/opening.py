@@ -25,7 +25,7 @@ from ndport.runtime.python.live.parts import (
 from ndport.runtime.python.live.patterns import MOST_ITEMS
 from ndport.translator.result_forms import COLLECTIONS, PARTIAL
 
-_MUTABLE = {list, *COLLECTIONS.values()} - {frozenset}
+_MUTABLE = {list, *COLLECTIONS.values()} - {frozenset, tuple}
 
 
 class Opened(NamedTuple):
@@ -58,9 +58,10 @@ class Tail(NamedTuple):
 class Opener:
     """Serves one call."""
 
-    def __init__(self, mentions: Mentions, packs: bool = True) -> None:
-        """With `packs`, a list of many tuples travels in columns, whatever its length."""
+    def __init__(self, mentions: Mentions, packs: bool = True, is_live: bool = True) -> None:
+        """With `packs`, a container of many rows travels in columns, whatever its length."""
         self.mentions, self.packs, self.has_packed = mentions, packs, False
+        self._is_live = is_live
         self.originals: dict[str, Any] = {}  # by label
         self._labels: dict[int, str] = {}
         self._unfinished: set[int] = set()
@@ -92,21 +93,22 @@ class Opener:
         self._unfinished.remove(id(value))
         return Opened(label, type(value), contents)
 
-    def _items(self, items: list[Any], label: str) -> list[Any] | Built:
-        if (self.packs or len(items) > MOST_ITEMS) and (packed := in_columns(items)):
-            self.has_packed = True
-            return packed
+    def _in_columns(self, value: Any, items: list[Any]) -> Built | None:
+        is_tried = (self.packs and is_worth_columns(value)) or len(value) > MOST_ITEMS
+        packed = in_columns(items, self._is_live) if is_tried else None
+        self.has_packed |= packed is not None
+        return packed
+
+    def _each(self, items: list[Any], label: str) -> list[Any]:
         return [self.open(item, f"{label}[{at}]") for at, item in enumerate(items)]
 
     def _contents(self, value: Any, label: str) -> dict[Any, Any] | list[Any] | Built:
-        if type(value) in COLLECTIONS.values() and type(value) is not dict:
-            items = list(value.items() if isinstance(value, dict) else value)
-            return collection(value, self._items(items, label))
-        if type(value) is dict and len(value) > MOST_ITEMS:
-            return collection(value, self._items(list(value.items()), label))
         if type(value) is list:
-            return self._items(value, label)
-        if type(value) is dict:
+            return self._in_columns(value, value) or self._each(value, label)
+        if type(value) in COLLECTIONS.values():
+            items = list(value.items() if isinstance(value, dict) else value)
+            if (packed := self._in_columns(value, items)) or type(value) is not dict:
+                return collection(value, packed or self._each(items, label))
             return {key: self.open(item, f"{label}[{key!r}]") for key, item in value.items()}
         fields: dict[str, Any] = {}
         declared = declared_fields(type(value))
@@ -125,9 +127,15 @@ class Opener:
 def holds_object(value: Any) -> bool:
     """Or anything else that must be opened."""
     if type(value) in (tuple, list, dict) or is_named_tuple(type(value)):
-        if len(value) > MOST_ITEMS or (type(value) is list and is_worth_columns(value)):
+        if len(value) > MOST_ITEMS or _is_packed(value):
             return True
         items = value.values() if isinstance(value, dict) else value
         return any(holds_object(item) for item in items if item is not value)
     owner = value.__self__ if type(value) is MethodType else value
     return type(value) in _MUTABLE or is_object(owner) or in_parts(value) is not None
+
+
+def _is_packed(value: Any) -> bool:
+    if type(value) not in (list, dict) or not is_worth_columns(value):
+        return False
+    return in_columns(list(value.items() if type(value) is dict else value), True) is not None

@@ -31,6 +31,7 @@ from ndport.runtime.python.live.objects import (
     is_mentioned,
     is_object,
     is_plain_class,
+    is_plain_enum,
     mentions_in,
 )
 from ndport.runtime.python.live.origins import is_library, is_users_function
@@ -299,9 +300,13 @@ class Collector(Literals):
                 raise Refusal(Diagnostic(found.place(node), "global-state", text, rewrite))
         edits: dict[py.Expr, str] = {}
         hidden = local_names(found.node)
+        patterns = (each for each in py.walk(found.node) if isinstance(each, py.Pattern))
+        compared = {each.value for each in patterns if each.kind == "=="}
         for chain in outside_names(found.node):
             node, text = self._resolve(function, chain, found.place(chain[0]))
-            if text != node.text:
+            if node in compared and "." not in text:  # a bare name would capture instead
+                edits[node] = f"{self._holder(text)}.value"
+            elif text != node.text:
                 edits[node] = self._alias(text) if text in hidden else text
         for node in py.walk(found.node) if "__class__" in function.__code__.co_freevars else ():
             if isinstance(node, py.Call) and node.text == "super()" and found.node.parameters:
@@ -335,6 +340,16 @@ class Collector(Literals):
                 ("alias", name), self.fresh(name), lambda new: [Line(f"{new} = {self._use(name)}")]
             )
         return self._use(self._names["alias", name])
+
+    def _holder(self, name: str) -> str:
+        """A class whose attribute `value` is that variable."""
+
+        def lines(new: str) -> list[Line]:
+            return [Line(f"class {new}:"), Line(f"    value = {self._use(name)}")]
+
+        if ("holder", name) not in self._names:
+            self._define(("holder", name), self.fresh(f"{name}_case"), lines)
+        return self._use(self._names["holder", name])
 
     def _resolve(
         self, function: FunctionType, chain: list[py.Expr], place: Place
@@ -478,7 +493,11 @@ def _is_namespace(owner: Any, attribute: str) -> bool:
     kind = owner if isinstance(owner, type) else type(owner)
     computed: Any = property | classmethod | cached_property
     computed = computed if owner is kind else computed | FunctionType
-    if is_named_tuple(kind) or isinstance(getattr_static(kind, attribute, None), computed):
+    if (
+        is_named_tuple(kind)
+        or is_plain_enum(owner)
+        or isinstance(getattr_static(kind, attribute, None), computed)
+    ):
         return False
     is_settings = kind.__name__ in ("SimpleNamespace", "Namespace")
     return is_settings or not is_library(kind.__module__)

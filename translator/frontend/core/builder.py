@@ -168,6 +168,10 @@ class Builder(ABC):
         """The first, unless it needs to know what only the run can tell."""
 
     @abstractmethod
+    def write_in(self, size: Expr) -> None:
+        """Under `jit`, start over with the short axes in this size as the call has them."""
+
+    @abstractmethod
     def keep_in_memory(self, items: List) -> Value:
         """A list that was just made, as one whose length the run decides."""
 

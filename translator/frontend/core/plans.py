@@ -19,8 +19,10 @@ from ndport.translator.frontend.core.values import (
     Value,
 )
 from ndport.translator.ir.expressions import Buffer
+from ndport.translator.syntax import nodes as py
 
 NO_ITEM = object()  # an example that no memory can hold
+_MOST_LENGTHS = 2
 _MOST_LESSONS = 12  # for one list or attribute
 
 
@@ -33,6 +35,13 @@ class Plans:
     hashed: set[Site] = field(default_factory=set)  # dicts that are hash tables
     arenas: dict[Site, Arena] = field(default_factory=dict)  # lists and objects that are boxed
     examples: dict[Site, list[Value]] = field(default_factory=dict)  # of items that came late
+    # Recursive functions that become loops: their names for themselves, and the varying parameters.
+    stacked: dict[py.FunctionDef, tuple[set[str], set[str]]] = field(default_factory=dict)
+    stacks_early: bool = True  # rather than only when inlining has failed
+    tuple_sums: set[Site] = field(default_factory=set)  # in run-time loops
+    long_tuples: set[Site] = field(default_factory=set)  # those that have no fixed length
+    unrolled: set[Site] = field(default_factory=set)  # that have had the loops around them unrolled
+    looped: set[Site] = field(default_factory=set)  # those for which that was in vain
     _taught: Counter[int] = field(default_factory=Counter)
     # Of this attempt:
     sites: dict[Buffer, Site] = field(default_factory=dict)  # of lists that were made whole
@@ -75,6 +84,23 @@ class Plans:
         new = mapping.sites - self.hashed
         self.hashed |= new
         return bool(new)
+
+    def stop_unrolling(self, site: Site) -> bool:
+        """Loops were unrolled for this site's sake, in vain."""
+        was_unrolled = site in self.unrolled - self.looped
+        self.looped |= self.unrolled & {site}
+        return was_unrolled
+
+    def lengthen_tuples(self, values: Iterable[Value]) -> bool:
+        """If these are tuples of many lengths, some sum of tuples keeps growing."""
+        lengths = {len(each) for each in values if type(each) is tuple}
+        if len(lengths) <= _MOST_LENGTHS or self.tuple_sums <= self.long_tuples:
+            return False
+        self.long_tuples |= self.tuple_sums
+        self.examples.clear()
+        for arena in self.every_arena():
+            arena.examples.clear()
+        return True
 
     def learn(self, lessons: list[Value] | None, examples: Iterable[Value]) -> bool:
         self._taught[id(lessons)] += 1

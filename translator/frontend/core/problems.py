@@ -8,6 +8,7 @@ from ndport.translator.ir.expressions import Expr
 
 # See `flow/exactness.py`.
 Distinction: TypeAlias = Literal["no axes", "no items", "widths", "item types", "identity"]
+UNDECIDED = "a value whose kind the run decides"  # how a `Choice` is described
 
 
 class Problem(Exception):
@@ -36,7 +37,8 @@ def unsupported(what: str, rewrite: str) -> Problem:
 
 def invalid(exception: str, text: str, rewrite: str) -> Problem:
     """Code for which Python or NumPy raises `exception`."""
-    return Problem(code_for(exception), text, rewrite, exception)
+    # Python has one of that value's options, and may well accept it.
+    return Problem(code_for(exception), text, rewrite, None if UNDECIDED in text else exception)
 
 
 def code_for(exception: str) -> str:

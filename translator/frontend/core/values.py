@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
+from ndport.translator.frontend.core.problems import UNDECIDED, Problem, invalid, unsupported
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import (
     BOOL,
@@ -287,6 +287,15 @@ def class_of(value: Value) -> Class | None:
     return value.cls if isinstance(value, Instance | Record) else None
 
 
+MIXED_IN = "<mixed in>"  # a member of an enum whose members are also integers or strings
+
+
+def plain_member(value: Value) -> Value:
+    """A member of such an enum as its value. Anything else stays as it is."""
+    is_mixed = isinstance(value, Record) and value.cls and MIXED_IN in value.cls.members
+    return value.values[1] if is_mixed else value
+
+
 def checked_rank(shape: Iterable[Expr]) -> Shape:
     shape = tuple(shape)
     if len(shape) > MAX_RANK:
@@ -399,6 +408,8 @@ def describe(value: Value) -> str:
         return f"a {value.ndim}-D {value.dtype} array"
     if value is None:
         return "None"
+    if isinstance(value, Choice):
+        return UNDECIDED
     if is_number(value) and not is_weak(value):
         return f"a NumPy {dtype_of(value)}"
     if isinstance(value, Scalar):

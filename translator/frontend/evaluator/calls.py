@@ -17,13 +17,15 @@ from ndport.translator.frontend.core.values import (
     Record,
     Value,
     describe,
+    plain_member,
 )
-from ndport.translator.frontend.evaluator import list_operands, numba_types, procedures, quirks
-from ndport.translator.frontend.evaluator.caching import cached_call
+from ndport.translator.frontend.evaluator import list_operands, quirks
+from ndport.translator.frontend.evaluator.functions import numba_types, procedures, stacked_calls
+from ndport.translator.frontend.evaluator.functions.caching import cached_call
+from ndport.translator.frontend.evaluator.functions.numba_signatures import converting_call
 from ndport.translator.frontend.evaluator.layouts import as_numpy_has_it
 from ndport.translator.frontend.evaluator.modules import library_source, module_frame
 from ndport.translator.frontend.evaluator.names import usable
-from ndport.translator.frontend.evaluator.numba_signatures import converting_call
 from ndport.translator.frontend.flow import mixed_types
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy import structured
@@ -53,6 +55,10 @@ _REWRITES = {
     "time": "time the call from outside the kernel",
 }
 _CONVERTING = ("numpy.", "scipy.", "ufunc.")  # these make arrays of lists
+_TAKE_NUMBERS = (
+    *(*_CONVERTING, "ndarray.", "operator.", "math.", "intrinsics.hash_of"),
+    *(f"builtins.{name}" for name in ("int", "float", "abs", "range", "bool")),
+)
 # These take a 0-D array for an integer, and their rules do not.
 _TAKE_INDICES = (
     *("builtins.range", "builtins.enumerate", "list.pop", "numpy.fft.", "scipy.fft."),
@@ -109,6 +115,8 @@ def call(ev: State, function: Value, args: Sequence[Value], keywords: Mapping[st
 def call_by_name(
     ev: State, path: str, args: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value:
+    if path.startswith(_TAKE_NUMBERS):
+        args = list(map(plain_member, args))
     if path in built_ins.TAKING_OBJECTS and built_ins.involves_class(args):
         return built_ins.call(ev, path, args, keywords)
     is_numpys = path.startswith("numpy.") and not ev.is_trusted
@@ -257,11 +265,31 @@ def _call_function(
 def _run(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
     if function.node.is_generator:
         return Generator(function, arguments, max((ev.known.region, *ev.known.loops)))
+    if function.node in ev.plans.stacked:
+        return stacked_calls.call(ev, function, arguments)
     if procedures.is_outlined(ev, function):
         result = procedures.call(ev, function, arguments)
         if result is not procedures.MUST_INLINE:
             return result
     return procedures.inline_or_recurse(ev, function, arguments)
+
+
+@registry.rule("stacked.pack")
+def _pack(ev: State, function: Value, /, *args: Value, **keywords: Value) -> Value:
+    while isinstance(function, Partial):
+        args, keywords = (*function.args, *args), {**dict(function.keywords), **keywords}
+        function = function.function
+    return Partial(function, args, tuple(keywords.items()))
+
+
+@registry.rule("stacked.arguments")
+def _arguments(ev: State, plan: Value, old: Value, packed: Partial, /) -> Value:
+    (node, varying), function = plan, packed.function
+    if not (isinstance(function, Function) and function.node is node):
+        what = f"a recursion of `{node.name}` that calls another function of that name"
+        raise unsupported(what, "rename one of them")
+    new = _bind(ev, function, packed.args, dict(packed.keywords), f"`{node.name}`")
+    return stacked_calls.changed_arguments(ev, node, varying, old, new)
 
 
 def _bind(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from ndport.translator.frontend.core.problems import NeedCases, NeedMemory, NeedStatic
+from ndport.translator.frontend.core.problems import NeedCases, NeedMemory, NeedStatic, Replan
 from ndport.translator.frontend.core.values import Choice, List, Value
 from ndport.translator.frontend.evaluator import calls, expressions, statements
 from ndport.translator.frontend.evaluator.names import usable
@@ -45,12 +45,17 @@ class Evaluator(State):
         return branch(self, condition, then, otherwise)
 
     def or_else(self, unrolled: Callable[[], Value], looped: Callable[[], Value]) -> Value:
-        mark = self.checkpoint()
+        mark, site = self.checkpoint(), (self.place, frozenset(self.calls))
         try:
             return unrolled()
         except NeedStatic as need:
-            if isinstance(need, NeedCases | NeedMemory) or self.can_unroll_for(need):
+            if isinstance(need, NeedCases | NeedMemory):
                 raise
+            if self.can_unroll_for(need) and site not in self.plans.looped:
+                self.plans.unrolled.add(site)
+                raise need.unless(lambda: self.plans.stop_unrolling(site)) from None
+        if self.can_replan and self.plans.stop_unrolling(site):
+            raise Replan
         self.rollback(mark)
         return looped()
 

@@ -16,6 +16,8 @@ _CATCHABLE = {
     "AssertionError": {"AssertionError"},
     "RuntimeError": {"RuntimeError", "NotImplementedError"},
     "NotImplementedError": {"NotImplementedError"},
+    "KeyError": {"KeyError"},
+    "StopIteration": {"StopIteration"},
     "ImportError": set(),
     "ModuleNotFoundError": set(),
 }

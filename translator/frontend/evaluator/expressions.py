@@ -1,6 +1,7 @@
 """Evaluating expressions."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from ndport.translator.frontend.core import limits
 from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
@@ -43,7 +44,7 @@ def evaluate(ev: State, node: py.Expr, keep_choice: bool = False) -> Value:
             value = ev.unit.replayed[node]
         else:
             start, value = next_serial(), _evaluate(ev, node)
-            if type(value) in (List, Dict, Record):
+            if type(value) in (List, Dict, Record, tuple):
                 value = planning.as_planned(ev, node, value, start)
             value = ev.unit.finished[node] = names.usable(ev, value)
         if keep_choice or not isinstance(value, Choice):
@@ -200,6 +201,15 @@ def _call(ev: State, node: py.Call) -> Value:
         return comprehensions.fold(ev, function, node)
     if isinstance(function, External) and function.path == "builtins.print":
         return _print(ev, node)
+    if (
+        function is zip
+        and len(node.args) == 1
+        and isinstance(node.args[0], py.Starred)
+        and not node.keywords
+    ):
+        rows = comprehensions.evaluate_iterable(ev, node.args[0].value)
+        transposed = partial(ev.call, "tuples.transposed", rows)
+        return ev.or_else(lambda: call(ev, zip, ev.items(rows), {}), transposed)
     args: list[Value] = []
     for arg in node.args:
         if comprehensions.is_generator(arg) and not comprehensions.is_lazy(function, args):
@@ -215,6 +225,7 @@ def _call(ev: State, node: py.Call) -> Value:
         keywords.update(given)
     for observer in watching(ev):
         observer.calls(ev, node, function, args, keywords)
+    ev.inlining.call = node
     return call(ev, function, args, keywords)
 
 

@@ -12,8 +12,8 @@ from ndport.translator.frontend.core.frames import Binding, Broken, Frame, Gener
 from ndport.translator.frontend.core.liveness import nonlocal_names
 from ndport.translator.frontend.core.problems import unsupported
 from ndport.translator.frontend.core.values import Value
-from ndport.translator.frontend.evaluator.inlining import new_frame, run_in
-from ndport.translator.frontend.evaluator.numba_types import under_numba
+from ndport.translator.frontend.evaluator.functions.inlining import new_frame, run_in
+from ndport.translator.frontend.evaluator.functions.numba_types import under_numba
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python.iteration import spend

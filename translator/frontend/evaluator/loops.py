@@ -10,7 +10,13 @@ from ndport.translator.frontend.core.builder import Entered, Hole, Link
 from ndport.translator.frontend.core.frames import Broken, Generator, Path, Target
 from ndport.translator.frontend.core.knowledge import Knowledge
 from ndport.translator.frontend.core.liveness import bound_names
-from ndport.translator.frontend.core.problems import NeedStatic, PathEnds, StartOver, unsupported
+from ndport.translator.frontend.core.problems import (
+    NeedMemory,
+    NeedStatic,
+    PathEnds,
+    StartOver,
+    unsupported,
+)
 from ndport.translator.frontend.core.values import (
     Choice,
     List,
@@ -44,6 +50,7 @@ from ndport.translator.syntax import nodes as py
 
 UNROLL_LIMIT = 1024
 _SHORT_SEQUENCE = 8  # a simple loop over this many numbers is clearer unrolled
+_MOST_OPEN_TRIPS = 64  # of a `while` that the run may have left, which then seldom has an end
 _TRIAL_LIMIT = 24
 Loop = py.For | py.While
 
@@ -205,9 +212,13 @@ def run_while(ev: State, node: py.While) -> None:
         branch(ev, condition_of(ev, node.test), lambda: None, lambda: ev.leave(target))
 
     def unrolled() -> None:
-        for _ in range(UNROLL_LIMIT):
+        exits = ev.exits.open
+        for trip in range(UNROLL_LIMIT):
             holds = ev.facts.decide(condition_of(ev, node.test))
-            if holds is None:
+            may_have_left = ev.exits.open != exits
+            if (holds is None or may_have_left) and not isinstance(need, NeedMemory):
+                ev.try_remedy(need)  # before the loops around this one are unrolled too
+            if holds is None or (may_have_left and trip > _MOST_OPEN_TRIPS):
                 raise need
             if not holds:
                 return

@@ -1,5 +1,6 @@
 """Gives each new container the form that its site's plan asks for. See `core/plans.py`."""
 
+import sys
 from collections.abc import Callable
 
 from ndport.translator.frontend.core.problems import Replan
@@ -20,13 +21,32 @@ def until_planned(ev: State, action: Callable[[], Value]) -> Value:
         for _ in range(_MOST_ATTEMPTS):
             plans.is_open = True
             try:
-                return _attempt(ev, action)
+                return _attempt_with_stacks(ev, action)
             except Replan:
                 ev.rollback(mark)
-                ev.session.budget.steps = steps
+                # Most of its steps are given back, but not all, so that attempts have an end.
+                steps = ev.session.budget.steps = steps + (ev.session.budget.steps - steps) // 3
     finally:
         plans.is_open = False
     return _attempt(ev, action)
+
+
+def _attempt_with_stacks(ev: State, action: Callable[[], Value]) -> Value:
+    """A recursion that fails as a loop may yet be shallow enough to inline."""
+    plans, diagnosed = ev.plans, len(ev.diagnostics)
+    try:
+        return _attempt(ev, action)
+    finally:
+        has_failed = any(each.severity == "error" for each in ev.diagnostics[diagnosed:])
+        if (
+            has_failed
+            and plans.stacked
+            and plans.stacks_early
+            and not isinstance(sys.exception(), Replan)
+        ):
+            plans.stacks_early = False
+            plans.stacked.clear()
+            raise Replan
 
 
 def _attempt(ev: State, action: Callable[[], Value]) -> Value:
@@ -41,13 +61,18 @@ def _attempt(ev: State, action: Callable[[], Value]) -> Value:
 
 
 def site_of(ev: State, node: py.Expr) -> Site:
-    return node, ev.place, ev.calls
+    return node, ev.place, frozenset(ev.calls)  # a set, so that a recursion has few
 
 
 def as_planned(ev: State, node: py.Expr, value: Value, start: int) -> Value:
     """The value of an expression whose evaluation began at `start`."""
     plans = ev.plans
     if not ev.can_replan or ev.is_trusted:
+        return value
+    if type(value) is tuple:
+        if isinstance(node, py.BinOp) and ev.known.loops:
+            plans.tuple_sums.add(site := site_of(ev, node))
+            return ev.call("tuples.long", value) if site in plans.long_tuples else value
         return value
     if isinstance(value, List | Dict) and value.serial > start and not value.sites:
         value.sites = frozenset([site := site_of(ev, node)])

@@ -27,6 +27,7 @@ from ndport.translator.frontend.core.values import (
     expr_of,
     is_number,
     is_weak,
+    plain_member,
     scalar,
     type_of_number,
     types_of,
@@ -77,7 +78,7 @@ def is_numeric(value: Value) -> bool:
 
 
 def truth(ev: State, value: Value) -> Expr:
-    if not is_numeric(value):
+    if not is_numeric(value := plain_member(value)):
         for name in ("__bool__", "__len__"):
             if (method := members.special(ev, value, name)) is not None:
                 return truth(ev, ev.call(method))
@@ -95,7 +96,7 @@ def truth(ev: State, value: Value) -> Expr:
 
 
 def unary(ev: State, name: str, operand: Value) -> Value:
-    if is_numeric(operand):
+    if is_numeric(operand := plain_member(operand)):
         return ev.call(f"operator.{name}", operand)
     if (method := members.special(ev, operand, f"__{name}__")) is not None:
         return ev.call(method)
@@ -105,6 +106,7 @@ def unary(ev: State, name: str, operand: Value) -> Value:
 
 
 def binary(ev: State, name: str, left: Value, right: Value, in_place: bool = False) -> Value:
+    left, right = plain_member(left), plain_member(right)
     if class_of(left) or class_of(right):
         result = operators.binary(ev, name, left, right, in_place)
         if result is not NotImplemented:
@@ -192,6 +194,7 @@ def _equal(ev: State, left: Value, right: Value) -> Expr:
 
 
 def _plainly_equal(ev: State, left: Value, right: Value) -> Expr:
+    left, right = plain_member(left), plain_member(right)
     are_lists = [isinstance(x, List) or stored_lists.is_run_time_list(x) for x in (left, right)]
     if stored_lists.is_run_time_list(left) or stored_lists.is_run_time_list(right):
         if all(are_lists):
@@ -320,8 +323,8 @@ def get_attribute(ev: State, owner: Value, name: str) -> Value:
         case str() if hasattr(str, name):
             return Partial(External("str.method"), (owner, name))
     path = f"{_kind(owner)}.{name}"
-    if isinstance(owner, Record) and owner.is_tuple and name == "_replace":
-        path = "namedtuple._replace"
+    if isinstance(owner, Record) and owner.is_tuple and name.startswith("_"):
+        path = f"namedtuple.{name}"
     if rule := registry.find(path):
         return ev.call(path, owner) if rule.is_attribute else Partial(External(path), (owner,))
     if owner is None or (is_numeric(owner) and not hasattr(np.ndarray, name)):
@@ -346,8 +349,8 @@ def _as_key(ev: State, key: Value) -> Value:
     if isinstance(key, Record) and key.is_tuple:
         key = key.values
     if type(key) is tuple:
-        return tuple(containers.as_operand(usable(ev, resolve(ev, part))) for part in key)
-    return containers.as_operand(key)
+        return tuple(_as_key(ev, usable(ev, resolve(ev, part))) for part in key)
+    return containers.as_operand(plain_member(key))
 
 
 def get_item(ev: State, owner: Value, key: Value) -> Value:
@@ -359,6 +362,8 @@ def get_item(ev: State, owner: Value, key: Value) -> Value:
         return ev.call(method, key)
     if isinstance(owner, External) and registry.find(f"{owner.path}.__getitem__"):
         return ev.call(f"{owner.path}.__getitem__", key)
+    if stored_lists.is_run_time_list(owner):
+        key = plain_member(key)
     if path := special(owner, "__getitem__"):
         return ev.call(path, owner, key)
     if isinstance(owner, Dict):
@@ -366,7 +371,7 @@ def get_item(ev: State, owner: Value, key: Value) -> Value:
     if isinstance(owner, Record) and owner.is_tuple:
         owner = owner.values
     if isinstance(owner, tuple | List | str | Range):
-        return containers.get_item(ev, owner, as_index(ev, key))
+        return containers.get_item(ev, owner, as_index(ev, plain_member(key)))
     raise _not_subscriptable(owner)
 
 
@@ -382,9 +387,11 @@ def set_item(ev: State, owner: Value, key: Value, value: Value) -> None:
     elif (method := members.special(ev, owner, "__setitem__")) is not None:
         ev.call(method, key, value)
     elif path := special(owner, "__setitem__"):
-        ev.call(path, owner, key, value)
+        ev.call(
+            path, owner, plain_member(key) if stored_lists.is_run_time_list(owner) else key, value
+        )
     elif isinstance(owner, List):
-        containers.set_item(ev, owner, as_index(ev, key), value)
+        containers.set_item(ev, owner, as_index(ev, plain_member(key)), value)
     elif isinstance(owner, Dict):
         dicts.set_item(ev, owner, as_index(ev, key), value)
     else:

@@ -7,12 +7,14 @@ all such names of the join which of their forms is in use.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ndport.translator.frontend.core.builder import Hole
 from ndport.translator.frontend.core.forms import Form, Seen, Summariser, parts_of
 from ndport.translator.frontend.core.frames import Binding, Broken, Frame, Path
-from ndport.translator.frontend.core.problems import NeedStatic
-from ndport.translator.frontend.core.values import Choice, Value, View, describe
+from ndport.translator.frontend.core.plans import Plans
+from ndport.translator.frontend.core.problems import NeedStatic, Replan
+from ndport.translator.frontend.core.values import Choice, Dict, List, Value, View, describe
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.cells import Cell, copy_all
 from ndport.translator.frontend.flow.state import State
@@ -56,6 +58,19 @@ def choices_in(value: Value, start: int, is_part: bool = False) -> list[Choice]:
     return [x for part in found[1] for x in choices_in(part, start, True)] if found else []
 
 
+def share_all(plans: Plans, values: Iterable[Value]) -> bool:
+    """Plan for the containers in these values to be rows of arenas, which any join can carry."""
+    has_changed = False
+    for value in values:
+        if isinstance(value, Choice):
+            has_changed |= share_all(plans, (option for _, option in value.options))
+        elif isinstance(value, List | Dict) and value.sites:
+            has_changed |= plans.share(value)
+        elif found := parts_of(value):
+            has_changed |= share_all(plans, found[1])
+    return has_changed
+
+
 def _chosen(value: Value, tag: Var, group: frozenset[int]) -> Value:
     if isinstance(value, Choice) and value.tag is tag:
         return next(option for worlds, option in value.options if group <= worlds)
@@ -74,7 +89,7 @@ class _Carried:
     form_on: dict[Hole, int] = field(default_factory=dict)
     cells: list[Cell] = field(default_factory=list)
 
-    def classify(self, name: str) -> None:
+    def classify(self, name: str, plans: Plans) -> None:
         def joins_others(hole: Hole) -> bool:
             value = self.seen[hole][0]
             return not isinstance(value, View) or self.summariser.sees(value.buffer)
@@ -93,7 +108,7 @@ class _Carried:
                     " loop or branch in which it was made",
                     "define it before the loop or branch, and pass what varies as an argument",
                     region=1,
-                )
+                ).unless(partial(share_all, plans, [self.seen[hole][0]]))
         position = {hole: number for number, hole in enumerate(self.seen)}
         classes.sort(key=lambda found: min(position[hole] for hole in found[0]))
         self.forms = [form for _, form in classes]
@@ -154,7 +169,10 @@ class Join:
             for path in plain:
                 if not isinstance(value := _value_on(path, key), Broken):
                     carried.seen[path.hole] = value, path.known.facts
-            carried.classify("the result" if key == RESULT else f"`{key}`")
+            carried.classify("the result" if key == RESULT else f"`{key.strip()}`", self.ev.plans)
+            values = (value for value, _ in carried.seen.values())
+            if self.ev.can_replan and self.ev.plans.lengthen_tuples(values):
+                raise Replan
         self.worlds = list(dict.fromkeys(map(self._world, self.holes)))
         if len(self.worlds) > WORLD_LIMIT:
             raise self.unsettled()
@@ -175,11 +193,12 @@ class Join:
     def unsettled(self) -> NeedStatic:
         names = [key for key, each in self.carried.items() if len(each.forms) > 1] or self.carried
         listed = ", ".join(f"`{name}`" for name in names if name.isidentifier()) or "the result"
+        values = [value for name in names for value, _ in self.carried[name].seen.values()]
         return NeedStatic(
             f"the type, rank or length of {listed} keeps changing here",
             "give each name one dtype and one rank, and use a new name for any other kind of value",
             region=1,
-        )
+        ).unless(partial(share_all, self.ev.plans, values))
 
     def _world(self, hole: Hole) -> tuple[int, ...]:
         several = (each for each in self.carried.values() if len(each.forms) > 1)

@@ -33,9 +33,9 @@ from ndport.translator.frontend.flow.cases import tried
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir import ops
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import BOOL, FALSE, INT, DType, Expr, Var
+from ndport.translator.ir.expressions import BOOL, FALSE, INT, Buffer, DType, Expr, Var
 from ndport.translator.ir.facts import compare
-from ndport.translator.ir.traverse import bodies, walk
+from ndport.translator.ir.traverse import loads, read_expressions, variables, walk
 
 Rule = Callable[[Sequence[Value], Mapping[str, Value]], Value]
 Types = Mapping[Scalar, NumberType]
@@ -214,7 +214,7 @@ def _checks(path: str, given: Value, types: Types, body: ir.Body) -> ir.Body:
     is_large = _is_large(given, types)
     kept = tuple(
         each
-        for each in body
+        for each in _without_own_arrays(body)
         if isinstance(each, ir.Check)
         or (isinstance(each, ir.Let) and (is_large or path not in _SUMS or not each.var.mutable))
     )
@@ -222,11 +222,29 @@ def _checks(path: str, given: Value, types: Types, body: ir.Body) -> ir.Body:
     return kept if any(tests) else ()
 
 
+def _without_own_arrays(body: ir.Body) -> Iterator[ir.Statement]:
+    """The statements that depend on no array that the body makes."""
+    lost: set[Var | Buffer] = set()
+    for each in body:
+        read = (
+            symbol
+            for value in read_expressions(each)
+            for symbol in (*variables(value), *(load.buffer for load in loads(value)))
+        )
+        if isinstance(each, ir.Alloc):
+            lost.add(each.buffer)
+        elif lost.isdisjoint(read):
+            yield each
+        elif isinstance(each, ir.Let):
+            lost.add(each.var)
+
+
 def _has_hidden_check(given: Value, body: ir.Body) -> bool:
-    """Whether a case may raise inside a branch or a loop, which `_checks` cannot take along."""
-    nested = (each for statement in body for inner in bodies(statement) for each in walk(inner))
-    takes_arrays = any(isinstance(each, View) for each in _operands(given))
-    return not takes_arrays and any(isinstance(each, ir.Check) for each in nested)
+    """Whether a case may raise at a test that `_checks` cannot take along."""
+    if any(isinstance(each, View) for each in _operands(given)):
+        return False
+    plain = sum(isinstance(each, ir.Check) for each in _without_own_arrays(body))
+    return plain < sum(isinstance(each, ir.Check) for each in walk(body))
 
 
 def _is_large(given: Value, types: Types) -> bool:

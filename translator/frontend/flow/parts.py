@@ -77,11 +77,13 @@ class Imports:
 
 @dataclass
 class Inlining:
-    """The calls that are evaluated in place. Owned by `evaluator/inlining.py`."""
+    """The calls that are evaluated in place. Owned by `evaluator/functions/inlining.py`."""
 
     active: list[tuple[Function, int]] = field(default_factory=list)  # each with its region
+    call: py.Call | None = None  # the user's that was made last
+    recursions: dict[py.FunctionDef, int] = field(default_factory=dict)
     heavy_calls: dict[py.FunctionDef, int] = field(default_factory=dict)  # counted for outlining
-    # See `evaluator/numba_types.py`: whether the code at hand is Numba's, and for each narrow
-    # array of an expression, its values before they wrapped around.
+    # See `evaluator/functions/numba_types.py`: whether the code at hand is Numba's, and for each
+    # narrow array of an expression, its values before they wrapped around.
     numba: ErrorModel | None = None
     unwrapped: dict[View, View] = field(default_factory=dict)

@@ -57,7 +57,7 @@ class Summary:
 
 @dataclass
 class Procedures:
-    """Which helpers become procedures. Owned by `evaluator/procedures.py`."""
+    """Which helpers become procedures. Owned by `evaluator/functions/procedures.py`."""
 
     summaries: dict[tuple[Hashable, ...], Summary | None] = field(default_factory=dict)
     outlined: set[py.FunctionDef] = field(default_factory=set)
@@ -71,7 +71,7 @@ class Procedures:
 
 @dataclass
 class Caches:
-    """The functions under `lru_cache`. Owned by `evaluator/caching.py`."""
+    """The functions under `lru_cache`. Owned by `evaluator/functions/caching.py`."""
 
     kept: dict[py.FunctionDef, Cache] = field(default_factory=dict)
     keys: dict[py.FunctionDef, list[list[Value]]] = field(default_factory=dict)  # of their calls

@@ -22,6 +22,7 @@ from ndport.translator.frontend.core.problems import (
     PathEnds,
     Problem,
     Replan,
+    StartOver,
 )
 from ndport.translator.frontend.core.values import Dict, List, Value
 from ndport.translator.frontend.flow.parts import Exits, Imports, Inlining, Loops, Mutations, Unit
@@ -29,10 +30,13 @@ from ndport.translator.frontend.flow.session import Session
 from ndport.translator.ir import sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import FALSE, Buffer, Expr, Var, next_serial
+from ndport.translator.ir.traverse import variables
+from ndport.translator.result_forms import GUIDE
 from ndport.translator.signature import Number
 from ndport.translator.syntax import nodes as py
 from ndport.translator.syntax.files import SourceFile
 
+_LONGEST_WRITTEN_IN = 16
 _CLOSED_FOLDERS = ("fft", "ordering")
 _CLOSED_ALGORITHMS = frozenset(
     (
@@ -43,6 +47,7 @@ _CLOSED_ALGORITHMS = frozenset(
         "small",
         "triangular",
         "tridiagonal",
+        *("dicts", "heaps", "sets"),
     )
 )
 
@@ -241,10 +246,25 @@ class State(Builder):
     def try_remedy(self, problem: Problem) -> None:
         if problem.remedy and self.can_replan and problem.remedy():
             raise Replan
+        if isinstance(problem, NeedStatic) and problem.value is not None:
+            self.write_in(problem.value)
+
+    def write_in(self, size: Expr) -> None:
+        guide = self.session.signature.presets.get(GUIDE) if self.hopes.presets else None
+        lengths = {each.name for each in self.session.signature.arguments if each.symbol}
+        names = {var.name for var in variables(size) if var in self.hopes.presets.get(GUIDE, ())}
+        is_of_lengths = len(names) == len(variables(size)) and names <= lengths
+        if guide and self.options.hosted and is_of_lengths and names - {*self.session.stand_ins}:
+            values = {name: int(guide[name]) for name in names}
+            if max(values.values()) <= _LONGEST_WRITTEN_IN:
+                self.session.stand_ins |= values
+                raise StartOver
 
     def leave_to_the_run(self, problem: Problem) -> None:
         """End the path with Python's exception, if no call is known to come this way."""
-        if problem.exception and self.known.speculative and not self.known.samples:
+        is_caught = any(problem.exception in caught for caught, _ in self.exits.handlers)
+        is_unlikely = self.known.speculative and not self.known.samples
+        if problem.exception and (is_caught or is_unlikely):
             self.fail(problem.exception, problem.text)
 
     def recovering(self, action: Callable[[], Value]) -> Value:

@@ -7,6 +7,7 @@ from ndport.translator.frontend.core.frames import Function
 from ndport.translator.frontend.core.problems import invalid, unsupported
 from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import (
+    MIXED_IN,
     Class,
     External,
     Instance,
@@ -45,6 +46,10 @@ def complete(ev: State, cls: Class, bases: Sequence[Value]) -> None:
                 cls.kind, cls.members[_MAKER] = "named tuple", base
             case External("enum.Enum"):
                 cls.kind = "enum"
+            case External("enum.IntEnum" | "enum.StrEnum" as path):
+                cls.kind, cls.members[MIXED_IN] = "enum", int if "Int" in path else str
+            case type() if base in (int, str) and External("enum.Enum") in bases:
+                cls.members[MIXED_IN] = base
             case External("abc.ABC"):
                 cls.members.setdefault(_ABSTRACT, None)
             case _ if base is not object and not isinstance(base, Class):
@@ -82,8 +87,10 @@ def automatic(ev: State) -> Value:
 def _make_members(cls: Class) -> None:
     made: dict[Value, Record] = {}
     for name, value in cls.members.items():
-        if name.startswith("_") or isinstance(value, Descriptor | Function):
+        if name.startswith(("_", "<")) or isinstance(value, Descriptor | Function):
             continue
+        if value == External("enum.auto") and cls.members.get(MIXED_IN) is str:
+            raise unsupported("`auto()` in an enum of strings", "write the string")
         if value == External("enum.auto"):
             value = 1 + max((each for each in made if isinstance(each, int)), default=0)
         if not (isinstance(value, str | int | float | tuple) and is_static(value)):

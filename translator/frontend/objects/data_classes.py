@@ -18,6 +18,7 @@ from ndport.translator.frontend.core.values import (
 )
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.objects import members
+from ndport.translator.frontend.objects.copies import copied
 from ndport.translator.frontend.objects.members import FROZEN, MISSING, Descriptor
 
 FIELDS = "__dataclass_fields__"
@@ -141,3 +142,23 @@ def with_changes(ev: State, owner: Value, /, **changes: Value) -> Value:
         raise invalid("ValueError", f"`{fixed}` is declared with init=False", "leave it out")
     kept = (name for name, field in pairs if field.init and name not in changes)
     return ev.call(owner.cls, **{x: members.attribute(ev, owner, x) for x in kept}, **changes)
+
+
+def _converted(ev: State, value: Value, as_dict: bool) -> Value:
+    if (
+        isinstance(value, Instance)
+        and (pairs := members.find(value.cls.mro, FIELDS)) is not MISSING
+    ):
+        fields = {x: _converted(ev, members.attribute(ev, value, x), as_dict) for x, _ in pairs}
+        return ev.new_dict(fields.items()) if as_dict else tuple(fields.values())
+    return copied(ev, value, lambda part: _converted(ev, part, as_dict))
+
+
+@rule("dataclasses.asdict")
+def as_dict(ev: State, owner: Instance, /) -> Value:
+    return _converted(ev, owner, True)
+
+
+@rule("dataclasses.astuple")
+def as_tuple(ev: State, owner: Instance, /) -> Value:
+    return _converted(ev, owner, False)

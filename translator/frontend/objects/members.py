@@ -79,7 +79,7 @@ def attribute(ev: State, owner: Value, name: str) -> Value:
         return NotImplemented
     if (found := lookup(ev, owner, name)) is not MISSING:
         return found
-    if isinstance(owner, Record) and name == "_replace":
+    if isinstance(owner, Record) and name in ("_replace", "_asdict", "_fields"):
         return NotImplemented
     raise _no_attribute(owner, name)
 

@@ -200,7 +200,11 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
         stop = sizes.add(start, sizes.mul(picked.length, step))
         return Range(*(python_int(b.facts.simplify(each)) for each in (start, stop, step)))
     if isinstance(owner, Range):
-        owner = tuple(b.items(owner))
+        index, length = size_of(key, "an index into a range"), sizes.size(range_length(b, owner))
+        in_range = ops.all_of(compare("ge", index, sizes.neg(length)), compare("lt", index, length))
+        b.require(in_range, "IndexError", "the index is out of range", "correct the index")
+        position = b.facts.simplify(ops.op("wrap", index, length))
+        return python_int(sizes.add(size_of(owner.start), sizes.mul(position, size_of(owner.step))))
     if isinstance(key, slice):
         if isinstance(owner, List) and not owner:
             return b.new_list(())
@@ -241,7 +245,11 @@ def _set_slice(b: Builder, owner: List, key: slice, items: list[Value]) -> None:
 
 @rule("builtins.tuple")
 def make_tuple(b: Builder, iterable: Value = (), /) -> Value:
-    return tuple(b.items(iterable))
+    if getattr(iterable, "kind", None) == "long tuple":
+        return iterable
+    if isinstance(iterable, View) and iterable.ndim:
+        b.write_in(b.facts.simplify(iterable.shape[0]))  # coordinates, as a rule
+    return b.or_else(lambda: tuple(b.items(iterable)), partial(b.call, "tuples.long", iterable))
 
 
 @rule("builtins.list", "list.copy")
@@ -334,7 +342,14 @@ def to_string(b: Builder, value: Value = "", /) -> Value:
 @rule("builtins.bin")
 def binary_digits(b: Builder, number: Value, /) -> Value:
     size_of(number, "the argument of `bin`")
-    return bin(static(b, number, "the argument of `bin`"))
+    return Record("bin", ("_number",), (number,)) if isinstance(number, Scalar) else bin(number)
+
+
+@rule("bin.count")
+def count_ones(b: Builder, digits: Record, wanted: Value, /) -> Value:
+    if wanted != "1":
+        raise unsupported("this use of the digits of a run-time number", "use shifts and masks")
+    return b.call("builtins.int", b.call("numpy.bitwise_count", *digits.values))
 
 
 @rule("builtins.ord")

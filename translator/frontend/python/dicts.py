@@ -7,7 +7,16 @@ from ndport.translator.frontend.core.forms import same
 from ndport.translator.frontend.core.frames import Generator
 from ndport.translator.frontend.core.problems import NeedStatic, invalid
 from ndport.translator.frontend.core.registry import rule
-from ndport.translator.frontend.core.values import Dict, List, Scalar, Value, View, describe
+from ndport.translator.frontend.core.values import (
+    Dict,
+    List,
+    Scalar,
+    Value,
+    View,
+    class_of,
+    describe,
+    plain_member,
+)
 from ndport.translator.frontend.python.containers import MOST_CASES, holds_arrays, opened, static
 from ndport.translator.frontend.python.stored_lists import is_run_time_list
 
@@ -28,7 +37,11 @@ def _known(b: Builder, key: Value) -> Value:
 
 def _key_in(b: Builder, mapping: Dict, key: Value) -> Value:
     try:
-        return _known(b, key)
+        known = _known(b, key)
+        if known in mapping or not (class_of(known) or class_of(next(iter(mapping), None))):
+            return known
+        alike = (each for each in mapping if plain_member(each) == plain_member(known))
+        return next(alike, known)  # an integer equals the member of an `IntEnum`
     except NeedStatic as need:
         raise need.unless(lambda: b.plans.hash(mapping)) from None
 

@@ -32,6 +32,8 @@ def hash_of(b: Builder, key: Value, /) -> Value:
         return b.call("hashes.real" if key.dtype.kind == "f" else "hashes.integer", key)
     if is_number(key) and not isinstance(key, Scalar):
         return np.uint64(hash(key) % 2**64) if key == key else b.call("hashes.real", key)
+    if isinstance(key, Record) and key.kind == "long tuple":
+        return b.call("hashes.combined", b.call("tuples.hashes", key))
     if isinstance(key, tuple) or (isinstance(key, Record) and key.is_tuple):
         hashes = (b.call("intrinsics.hash_of", part) for part in b.items(key))
         return b.call("hashes.combined", tuple(hashes))

@@ -297,6 +297,8 @@ class _Planner:
                 # Such a dict is from an earlier attempt. It is a hash table now.
                 if not (isinstance(option, Dict) and option.sites & self.b.plans.hashed):
                     kinds.setdefault(self._kind(option), []).append(option)
+        if self.b.plans.is_open and self.b.plans.lengthen_tuples(x[0] for x in kinds.values()):
+            raise Replan
         options = [
             layout for alike in kinds.values() for layout in self._options(alike, will_change)
         ]

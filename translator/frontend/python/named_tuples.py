@@ -29,3 +29,13 @@ def with_fields(b: Builder, owner: Record, /, **fields: Value) -> Value:
     if unknown := fields.keys() - owner.names:
         raise invalid("ValueError", f"the tuple has no field `{min(unknown)}`", "correct the name")
     return replace(owner, values=tuple(map(fields.get, owner.names, owner.values)))
+
+
+@rule("namedtuple._asdict")
+def as_dict(b: Builder, owner: Record, /) -> Value:
+    return b.new_dict(zip(owner.names, owner.values, strict=True))
+
+
+@rule("namedtuple._fields", attribute=True)
+def field_names(b: Builder, owner: Record, /) -> Value:
+    return owner.names

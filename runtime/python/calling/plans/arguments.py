@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ndport.runtime.python.calling.argument_layout import ArgumentLayout, number_type
-from ndport.runtime.python.calling.copy_safety import LayoutUse
+from ndport.runtime.python.calling.marshalling.argument_layout import ArgumentLayout, number_type
+from ndport.runtime.python.calling.marshalling.copy_safety import LayoutUse
 from ndport.runtime.python.calling.plans.tables import NULL, Row, Tables
 from ndport.runtime.python.live.assumptions import Watches
 from ndport.runtime.python.live.patterns import (

@@ -7,14 +7,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ndport.runtime.python.calling.argument_layout import ArgumentLayout
-from ndport.runtime.python.calling.copy_safety import LayoutUse
+from ndport.runtime.python.calling.marshalling.argument_layout import ArgumentLayout
+from ndport.runtime.python.calling.marshalling.copy_safety import LayoutUse
+from ndport.runtime.python.calling.marshalling.return_values import TupleTypes
 from ndport.runtime.python.calling.plans.arguments import ArgumentRows, Conversions, Intake
 from ndport.runtime.python.calling.plans.results import ResultRows
 from ndport.runtime.python.calling.plans.sizes import SizeSteps
 from ndport.runtime.python.calling.plans.tables import NO_INDEX, Tables
 from ndport.runtime.python.calling.plans.variables import lifted_row, watch_rows
-from ndport.runtime.python.calling.return_values import TupleTypes
 from ndport.translator import result_forms as forms
 
 Plan: TypeAlias = tuple[bytes, list[Any]]  # the struct, and all that it points to

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ndport.runtime.python.calling import return_values
-from ndport.runtime.python.calling.argument_layout import ArgumentLayout
+from ndport.runtime.python.calling.marshalling import return_values
+from ndport.runtime.python.calling.marshalling.argument_layout import ArgumentLayout
 from ndport.runtime.python.calling.plans.sizes import SizeSteps
 from ndport.runtime.python.calling.plans.tables import NO_INDEX, NULL, Row, Tables
 from ndport.translator import result_forms as forms

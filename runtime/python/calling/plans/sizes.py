@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from ndport.runtime.python.calling.argument_layout import ArgumentLayout
+from ndport.runtime.python.calling.marshalling.argument_layout import ArgumentLayout
 from ndport.runtime.python.calling.plans.tables import Row
 from ndport.translator.signature import Extent
 

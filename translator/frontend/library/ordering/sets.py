@@ -232,6 +232,6 @@ def intersect1d(ar1: Array, ar2: Array) -> Array:
 
 
 @implements("numpy.setdiff1d")
-def setdiff1d(ar1: Array, ar2: Array) -> Array:
-    distinct = unique(ar1)
+def setdiff1d(ar1: Array, ar2: Array, assume_unique: bool = False) -> Array:
+    distinct = np.ravel(ar1) if assume_unique else unique(ar1)
     return distinct[isin(distinct, ar2, invert=True)]

@@ -208,3 +208,19 @@ def _permute(items: list[Any], order: Array) -> None:
 def contents(container: Any) -> Any:
     """What a caller's container is filled with again."""
     return list(container.items() if isinstance(container, dict) else container)
+
+
+@implements("stacked.sequence")
+def sequence(iterable: Any) -> Any:
+    """What a loop around a recursive call can index, and keep on a stack."""
+    return iterable if isinstance(iterable, (range, list, tuple, np.ndarray)) else list(iterable)
+
+
+@implements("stacked.length")
+def length(items: Any) -> int:
+    return len(items)
+
+
+@implements("stacked.too_deep")
+def too_deep() -> None:
+    raise RecursionError("the recursion is too deep")

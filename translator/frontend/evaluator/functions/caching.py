@@ -19,7 +19,7 @@ from ndport.translator.frontend.core.values import (
     is_number,
     is_weak,
 )
-from ndport.translator.frontend.evaluator.procedures import seal
+from ndport.translator.frontend.evaluator.functions.procedures import seal
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, Buffer, next_serial

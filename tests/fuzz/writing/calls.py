@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 
-from tests.fuzz import programs
-from tests.fuzz.expressions import Expressions
 from tests.fuzz.kernels import Kernel
 from tests.fuzz.reference import ROUGH
-from tests.fuzz.scope import BOOL, I64, Dim, spelled
-from tests.fuzz.statements import indented
-from tests.fuzz.templates import choose
+from tests.fuzz.writing import programs
+from tests.fuzz.writing.expressions import Expressions
+from tests.fuzz.writing.scope import BOOL, I64, Dim, spelled
+from tests.fuzz.writing.statements import indented
+from tests.fuzz.writing.templates import choose
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 import re
 from contextlib import contextmanager
 
-from tests.fuzz.expressions import Expressions
 from tests.fuzz.kernels import SCALARS
 from tests.fuzz.reference import ROUGH
-from tests.fuzz.scope import BOOL, F32, F64, I64, Dim, Variable
+from tests.fuzz.writing.expressions import Expressions
+from tests.fuzz.writing.scope import BOOL, F32, F64, I64, Dim, Variable
 
 _SMOOTH = ["np.exp({} / 8)", "np.tanh({})", "np.sin({})", "np.cos({})", "({} / 3)"]
 _SMOOTH_REAL = [

@@ -13,6 +13,7 @@ from ndport.translator.frontend.core.problems import (
     NeedCases,
     PathEnds,
     Problem,
+    Replan,
     StartOver,
     unsupported,
 )
@@ -27,8 +28,9 @@ from ndport.translator.frontend.core.values import (
     scalar,
     with_types,
 )
-from ndport.translator.frontend.evaluator.abstraction import Abstraction, CannotOutline
-from ndport.translator.frontend.evaluator.inlining import inline
+from ndport.translator.frontend.evaluator.functions import stacked_calls
+from ndport.translator.frontend.evaluator.functions.abstraction import Abstraction, CannotOutline
+from ndport.translator.frontend.evaluator.functions.inlining import inline
 from ndport.translator.frontend.evaluator.modules import module_frame
 from ndport.translator.frontend.flow.session import Summary
 from ndport.translator.frontend.flow.state import State
@@ -45,6 +47,8 @@ _HEAVY_STATEMENTS = 8
 _LARGE_STATEMENTS = 120  # so much is outlined from the third call
 _STATIC_DEPTH_LIMIT = 64
 _BRANCHING_DEPTH_LIMIT = 12
+_BRANCHES_BEFORE_STACKING = 3
+_RECURSIONS_BEFORE_STACKING = 32  # of a cached function, inlined for one outermost call
 _ROUND_LIMIT = 6
 
 
@@ -104,8 +108,14 @@ def inline_or_recurse(ev: State, function: Function, arguments: Mapping[str, Val
         ev.diagnostics += session.procedures.inline_only.get(node, ())
         raise unsupported(
             f"the depth to which `{node.name}` recurses",
-            "make it a top-level function of arrays and numbers, or write it as a loop",
-        )
+            "let it call itself directly, or write it as a loop",
+        ).unless(lambda: stacked_calls.plan(ev, function))
+    ev.inlining.recursions[node] = ev.inlining.recursions.get(node, 0) + 1 if regions else 0
+    is_wide = function.cache and ev.inlining.recursions[node] > _RECURSIONS_BEFORE_STACKING
+    is_deep = branches > _BRANCHES_BEFORE_STACKING
+    may_stack = ev.can_replan and ev.plans.stacks_early
+    if (is_wide or is_deep) and may_stack and stacked_calls.plan(ev, function):
+        raise Replan
     mark = ev.checkpoint()
     try:
         result = inline(ev, function, arguments)

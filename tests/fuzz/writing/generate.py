@@ -2,7 +2,8 @@
 
 from random import Random
 
-from tests.fuzz import calls, edges, programs, reference
+from tests.fuzz import reference
+from tests.fuzz.writing import calls, edges, programs
 
 FAMILIES = {"programs": programs.draft, "edges": edges.draft, "calls": calls.draft}
 _TURNS = ("programs", "edges", "calls", "edges", "programs", "edges", "calls", "edges")

@@ -10,7 +10,7 @@ from ndport.translator.frontend.core.liveness import (
 )
 from ndport.translator.frontend.core.values import Instance, Value
 from ndport.translator.frontend.evaluator import names
-from ndport.translator.frontend.evaluator.numba_types import under_numba
+from ndport.translator.frontend.evaluator.functions.numba_types import under_numba
 from ndport.translator.frontend.evaluator.observer import watching
 from ndport.translator.frontend.evaluator.planning import until_planned
 from ndport.translator.frontend.flow import mutation

@@ -4,7 +4,19 @@ from functools import cache
 
 import numpy as np
 
-from tests.fuzz.scope import BOOL, C64, C128, DTYPES, F32, F64, I64, U64, Dim, Scope, spelled
+from tests.fuzz.writing.scope import (
+    BOOL,
+    C64,
+    C128,
+    DTYPES,
+    F32,
+    F64,
+    I64,
+    U64,
+    Dim,
+    Scope,
+    spelled,
+)
 
 RULES = []
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ndport.runtime.python.calling import tables
-from ndport.runtime.python.calling.lent_objects import maker
+from ndport.runtime.python.calling.marshalling import tables
+from ndport.runtime.python.calling.marshalling.lent_objects import maker
 from ndport.runtime.python.live.patterns import mapped
 from ndport.translator import result_forms as forms
 

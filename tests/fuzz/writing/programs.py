@@ -4,10 +4,10 @@ Each statement is tried at every setting, and kept if it has one right answer at
 """
 
 from tests.fuzz import reference
-from tests.fuzz.data import extremes, fill
 from tests.fuzz.kernels import SCALARS, SYMBOLS, Kernel, scalar
-from tests.fuzz.scope import I64
-from tests.fuzz.statements import Statements, indented
+from tests.fuzz.writing.data import extremes, fill
+from tests.fuzz.writing.scope import I64
+from tests.fuzz.writing.statements import Statements, indented
 
 _LINES = 14  # longer kernels cost more than they find
 _LENGTHS = [1] * 22 + [2] * 6 + [3, 3, 4, 6]  # in statements

@@ -22,6 +22,8 @@ def collection(names: Sequence[str], *values: Any) -> Any:
     kind = forms.COLLECTIONS[fields["_class"]]
     if kind is deque:
         return deque(fields["_items"], fields["maxlen"])
+    if kind is tuple:
+        return tuple(fields["_items"])
     if kind in (set, frozenset):
         slots = fields.get("_slots", ())
         return kind(fields.get("_items") or [fields["_keys"][at] for at in slots if at >= 0])

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.base.overlap import may_overlap
-from ndport.runtime.python.calling.argument_layout import ArgumentLayout
-from ndport.runtime.python.calling.copy_safety import LayoutUse
+from ndport.runtime.python.calling.marshalling.argument_layout import ArgumentLayout
+from ndport.runtime.python.calling.marshalling.copy_safety import LayoutUse
 from ndport.runtime.python.live.patterns import memory_order
 from ndport.translator.signature import Argument
 

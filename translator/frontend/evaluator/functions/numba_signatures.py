@@ -7,8 +7,8 @@ import numpy as np
 from ndport.translator.frontend.core.frames import Function
 from ndport.translator.frontend.core.problems import invalid, unsupported
 from ndport.translator.frontend.core.values import Value, dtype_of, is_number
+from ndport.translator.frontend.evaluator.functions.numba_types import as_dtype
 from ndport.translator.frontend.evaluator.names import usable
-from ndport.translator.frontend.evaluator.numba_types import as_dtype
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir.expressions import DType
 from ndport.translator.syntax import nodes as py

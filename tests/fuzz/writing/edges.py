@@ -11,12 +11,12 @@ import numpy as np
 
 from tests.fuzz import reference
 from tests.fuzz.comparing import BITS, NEAR
-from tests.fuzz.data import extremes
 from tests.fuzz.kernels import Array, Kernel
 from tests.fuzz.reference import ROUGH
-from tests.fuzz.scope import DTYPES, F64, I64, spelled
-from tests.fuzz.statements import indented
-from tests.fuzz.templates import choose
+from tests.fuzz.writing.data import extremes
+from tests.fuzz.writing.scope import DTYPES, F64, I64, spelled
+from tests.fuzz.writing.statements import indented
+from tests.fuzz.writing.templates import choose
 
 EQUAL = "result"
 

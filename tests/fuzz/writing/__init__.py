@@ -1,0 +1,1 @@
+"""Writes the random kernels, and the data that they are called with."""

@@ -1,0 +1,1 @@
+"""Rewrites a recursive function as a loop over a stack, where no procedure can stand for it."""
