@@ -16,8 +16,6 @@ to the texts of modules beside the kernel.
 import ast
 import json
 import os
-import subprocess
-import sys
 import tempfile
 import textwrap
 from contextlib import contextmanager
@@ -42,6 +40,7 @@ from ndport.translator.manifest.model import narrowed
 from ndport.translator.manifest.shapes import names_in, parse_shape
 from ndport.translator.options import TARGETS, Options
 from ndport.translator.signature import Argument, Signature, SparseOperand, abi_order
+from tests import command
 from tests.flags import STRICT_FLAGS
 
 ROOT = Path(__file__).parents[1]
@@ -137,13 +136,8 @@ def kernel_signature(source, /, function=None, **inputs):
 
 def ndport(*arguments, cwd=None, env=None):
     """Run the real command line. No command may ever show a traceback."""
-    done = subprocess.run(
-        [sys.executable, "-m", "ndport", *map(str, arguments)],
-        cwd=cwd,
-        env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
-        capture_output=True,
-        text=True,
-    )
+    environment = os.environ | {name: str(value) for name, value in (env or {}).items()}
+    done = command.run([*map(str, arguments)], cwd, environment)
     assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
     return done
 

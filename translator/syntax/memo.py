@@ -15,7 +15,7 @@ _STORE: ContextVar[Store | None] = ContextVar("store", default=None)
 def memoised(function: _Function) -> _Function:
     """For a pure function of a text and of further arguments that their `repr` tells apart."""
 
-    @lru_cache(maxsize=64)
+    @lru_cache(maxsize=256)
     @wraps(function)
     def cached(text: str, *args: Any) -> Any:
         if store := _STORE.get():
