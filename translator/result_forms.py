@@ -104,10 +104,11 @@ class Made:
     "object", "named tuple" and "enum member" have a class's name and then attributes as `keys`,
     "lent" has the label of one of the caller's own objects, and "outcome" those of the objects
     that have changed: its items are their changes, and then the result. A "collection" has the
-    fields of one of the library's dicts, sets and deques.
+    fields of one of the library's dicts, sets and deques. A "sparse" matrix has the name of SciPy's
+    class, and as items its extents, its data and its indices.
     """
 
-    how: Literal["object", "named tuple", "enum member", "lent", "outcome", "collection"]
+    how: Literal["object", "named tuple", "enum member", "lent", "outcome", "collection", "sparse"]
     keys: tuple[str, ...]
     items: tuple[Form, ...] = ()
     number: str = ""  # tells equal objects apart

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import scipy.sparse
 
+import ndport
+from tests.api.support import assert_same
 from tests.support import ALL_TARGETS, TUNED, assert_matches, refusal
 
 RNG = np.random.default_rng(7)
@@ -62,3 +64,28 @@ def test_an_ambiguous_product_is_refused():
     source = "def kernel(A, x):\n    return A * x"
     (problem,) = refusal(source, A=scipy.sparse.csr_array(DENSE), x=np.ones(4))
     assert "depends on its class" in problem.text
+
+
+def graph_methods(A, x, chosen):
+    degrees = np.asarray(A.sum(axis=1)).ravel()
+    walks = (A.T * scipy.sparse.diags(degrees)) * A + scipy.sparse.identity(x.size)
+    parts = A[chosen][:, 1:], A.multiply(x), A[-1, 2], A.mean(0), A.sum(0).A1, A.getnnz(1)
+    return walks, *parts, A * x
+
+
+def test_the_matrix_classes_keep_scipys_storage():
+    given = scipy.sparse.csr_matrix(DENSE), RNG.normal(size=4), np.array([4, -1, 0])
+    ours, theirs = ndport.jit(graph_methods, openmp=False)(*given), graph_methods(*given)
+    assert_same(ours, theirs)
+    assert_same(*([x[0].indices, x[1].indptr, x[2].row] for x in (ours, theirs)))
+
+
+def test_a_solve_orders_and_pivots():
+    source = """
+        from scipy.sparse.linalg import spsolve
+
+        def kernel(A, b):
+            return spsolve(A, b)
+        """
+    shuffled = np.eye(40)[RNG.permutation(40)] + RNG.random((40, 40)) * (RNG.random((40, 40)) < 0.1)
+    assert_matches(source, A=scipy.sparse.csc_array(shuffled), b=RNG.normal(size=40))

@@ -44,6 +44,12 @@ from ndport.translator.ir.facts import Facts, compare
 from ndport.translator.ir.ops import any_of, negate
 from ndport.translator.signature import Argument, Extent
 
+_SPARSE_ARRAYS = {
+    **dict.fromkeys(("csr", "csc"), ("indices", "indptr")),
+    "coo": ("row", "col"),
+    "dia": ("offsets",),
+}
+
 
 class Returning:
     """`store` is called once for each case in which the function ends."""
@@ -141,6 +147,8 @@ class Returning:
         def each(values: Iterable[Value]) -> tuple[forms.Form, ...]:
             return tuple(map(self._form, values))
 
+        if record.kind == "sparse":
+            return self._sparse(dict(zip(record.names, record.values, strict=True)))
         if record.kind == LENT:
             return forms.Made("lent", record.values)
         if record.kind == OUTCOME:
@@ -155,6 +163,13 @@ class Returning:
                 self._objects[first] = forms.Made("object", keys, each(others), first)
             return self._objects[first]
         return None if record.is_tuple else forms.Made("enum member", (name, first))
+
+    def _sparse(self, fields: dict[str, Value]) -> forms.Made:
+        layout, family = fields["format"], fields["_family"]
+        if layout not in _SPARSE_ARRAYS or fields["_hidden"] not in ("", "zeros"):
+            raise unsupported("returning this sparse matrix", "convert it with .tocsr() first")
+        parts = (*fields["shape"], fields["data"], *map(fields.get, _SPARSE_ARRAYS[layout]))
+        return forms.Made("sparse", (f"{layout}_{family}",), tuple(map(self._form, parts)))
 
     def _number(self, number: Scalar) -> forms.Number:
         ev = self.ev

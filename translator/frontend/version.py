@@ -77,7 +77,7 @@ class Parameters:
     def sorted_buffers(self) -> tuple[Buffer, ...]:
         return tuple(self.buffers[name] for name in sorted(self.buffers))
 
-    def values(self) -> dict[str, Value]:
+    def values(self, is_hosted: bool) -> dict[str, Value]:
         """What the Python function sees."""
         values: dict[str, Value] = dict(self.signature.constants)
         for name, buffer in self.buffers.items():
@@ -90,7 +90,10 @@ class Parameters:
                 values[argument.name] = Scalar(ops.cast(var, dtype), weak=not argument.typed)
         for operand in self.signature.sparse:
             shape = tuple(python_int(self.size(extent)) for extent in operand.shape)
-            fields = {"format": operand.format, "shape": shape}
+            # A manifest does not name its matrices' classes, but a caller in Python does.
+            unsaid = "array" if is_hosted else "either"
+            family = self.signature.quirks.get(operand.name, unsaid)
+            fields = {"format": operand.format, "shape": shape, "_family": family, "_hidden": ""}
             fields |= {role: values[name] for role, name in operand.buffers.items()}
             values[operand.name] = Record("sparse", tuple(fields), tuple(fields.values()))
         return values
@@ -166,7 +169,7 @@ class _Run:
         function = names.read(ev, signature.function)
         if not isinstance(function, Function):
             raise unsupported("a kernel that is not a plain function", "remove its decorator")
-        values = self.parameters.values()
+        values = self.parameters.values(self.ev.options.hosted)
         only_positional = [
             x.name for x in function.node.parameters if x.kind == Parameter.POSITIONAL_ONLY
         ]

@@ -40,6 +40,8 @@ def in_parts(value: Any) -> Built | None:
     spelling, roles = _SPARSE[value.format]
     shape = f"shape=({{{len(roles) + 1}}}, {{{len(roles) + 2}}})"
     parts = (*(getattr(value, role) for role in roles), *map(int, value.shape))
+    if sparse.isspmatrix(value) and np.asarray(parts[1]).itemsize == 8:  # so that they stay wide
+        spelling, shape = f"{{0}}.{value.format}_array(({spelling}), {shape})", ""
     return Built("scipy.sparse", f"{{0}}.{type(value).__name__}(({spelling}), {shape})", parts)
 
 

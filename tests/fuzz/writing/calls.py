@@ -190,11 +190,15 @@ calls(
     "S.<sum()|toarray()|nnz>",
     "(<S + P|S - P|S * 2|-S|S.T|S.tocsc()|S.tocsr()|S.conj()>).toarray()",
     "S.<diagonal|trace>(L)",
+    "(<S.multiply(P)|S @ P.T + S @ S.T|abs(S)>).toarray()",
+    "scipy.sparse.<triu(S, L)|kron(S, P, 'csr')|vstack((S, P))>.toarray()",
+    "scipy.sparse.<csr|csc>_array(S)<.sum(<0|1>)|[I % N].toarray()|[1:, :k].toarray()>",
     "scipy.sparse.<csr|csc|coo>_array((U, (I, J)), shape=(M, K))<.toarray()| @ C[0].T>",
 )
 calls(
     "biuf",
-    "np.insert(U, I, <V|E>)", "np.insert(A, I, E, axis=0)", "np.diff(X, k, axis=AXIS)",
+    "np.insert(U, I % (N + 1), <V|E>)", "np.insert(A, I % (N + 1) - N, E, axis=0)",
+    "np.diff(X, k, axis=AXIS)",
     "X.copy().view(np.<uint8|int16|int32|uint64>)", "scipy.linalg.<toeplitz|hankel>(U, W)",
     "scipy.linalg.<circulant(U)|block_diag(A, Q)>",
     weight=4,

@@ -325,6 +325,8 @@ def get_attribute(ev: State, owner: Value, name: str) -> Value:
     path = f"{_kind(owner)}.{name}"
     if isinstance(owner, Record) and owner.is_tuple and name.startswith("_"):
         path = f"namedtuple.{name}"
+    if getattr(owner, "quirk", None) == "matrix" and registry.find(f"matrix.{name}"):
+        path = f"matrix.{name}"
     if rule := registry.find(path):
         return ev.call(path, owner) if rule.is_attribute else Partial(External(path), (owner,))
     if owner is None or (is_numeric(owner) and not hasattr(np.ndarray, name)):

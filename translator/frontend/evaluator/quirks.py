@@ -45,6 +45,7 @@ _KEEPS_MATRIX = {
 _DROPS_MATRIX = {
     *("array", "asarray", "ascontiguousarray", "shape", "ndim", "size", "dtype", "where", "diag"),
     *("allclose", "det", "slogdet", "norm", "eigvalsh", "copyto", "fill_diagonal"),
+    *("ravel", "multiply", "__truediv__", "csr_matrix", "csc_matrix", "coo_matrix", "csr_array"),
 }
 _TOTALS = ("sum", "prod", "mean", "std", "var", "min", "max", "any", "all", "count_nonzero")
 _SPARSE_SUMS = ("sparse.__add__", "sparse.__radd__", "sparse.__sub__", "sparse.__rsub__")
@@ -194,6 +195,7 @@ def _of_matrix(
 
 def _noting_sparse(ev: State, path: str, apply: Apply) -> Apply:
     session = ev.session
+    session.quirks.are_present = True
     if path.endswith(("_matrix", "_array")):
         session.quirks.sparse_classes.add(path.rpartition("_")[2])
 
@@ -247,8 +249,7 @@ def _field(matrix: Record, name: str) -> Value:
 
 def require_known_storage(ev: State, matrix: Record, attribute: str) -> None:
     """SciPy keeps sums and products of block and diagonal matrices in those formats. We do not."""
-    since = ev.session.quirks.foreign_formats_since
     is_asked = matrix.kind == "sparse" and attribute in _SPARSE_STORAGE and not ev.in_library
-    if since and is_asked and _field(matrix, "data").buffer.serial > since:
+    if is_asked and _field(matrix, "_hidden"):
         what = f"`.{attribute}` after a sum or product of BSR or DIA matrices"
         raise unsupported(what, "convert the operands with .tocsr() first")

@@ -128,6 +128,11 @@ def kind_of(value: object) -> str | None:
     return type(value).__name__ if hasattr(value, "_fields") else None
 
 
+def as_matrix(a: Array, family: str) -> Array:
+    """A dense result of a sparse matrix of this family: "matrix", "array" or "either"."""
+    return np.asmatrix(a) if family == "matrix" else a
+
+
 def complex_of(real: Array, imag: Array) -> Array:
     """The complex number with these parts, which are NumPy floats of one dtype."""
     return np.result_type(real, 1j).type(complex(real, imag))

@@ -1,5 +1,6 @@
 """The rules behind `library/intrinsics.py`, which documents them."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -126,6 +127,13 @@ def record(b: Builder, kind: str, is_tuple: bool = False, **fields: Value) -> Re
 @rule("intrinsics.kind_of")
 def kind_of(b: Builder, value: Value) -> str | None:
     return value.kind if isinstance(value, Record) else None
+
+
+@rule("intrinsics.as_matrix")
+def as_matrix(b: Builder, a: View, family: str) -> View:
+    if family == "array":
+        return a
+    return replace(a, quirk="matrix" if family == "matrix" else "maybe matrix")
 
 
 @rule("intrinsics.complex_of")

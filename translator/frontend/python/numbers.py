@@ -98,6 +98,8 @@ def complex_(b: Builder, real: Value = 0, imag: Value = None) -> Value:
 
 @rule("builtins.abs", "operator.abs")
 def abs_(b: Builder, x: Value, /) -> Value:
+    if getattr(x, "kind", None) == "sparse":
+        return b.call("sparse.__abs__", x)
     if not is_weak(x):
         return apply(b, "absolute", x if isinstance(x, View) else as_number(b, x, "abs"))
     if is_constant(x):

@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from ndport.runtime.python.calling.marshalling import tables
 from ndport.runtime.python.calling.marshalling.lent_objects import maker
+from ndport.runtime.python.calling.marshalling.sparse_arguments import sparse_matrix
 from ndport.runtime.python.live.patterns import mapped
 from ndport.translator import result_forms as forms
 
@@ -116,6 +117,8 @@ def builder(
             return partial(tables.rebuild, form, partial(builder, classes), classes)
         case forms.Made("collection", names):
             return partial(tables.collection, names)
+        case forms.Made("sparse", (name,)):
+            return partial(sparse_matrix, name)
         case forms.Made():
             return maker(form, classes)
         case forms.Container("named tuple", keys):

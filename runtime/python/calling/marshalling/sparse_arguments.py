@@ -1,5 +1,6 @@
-"""A SciPy matrix as the arguments of a loaded kernel."""
+"""A SciPy matrix as the arguments of a loaded kernel, or as a result."""
 
+import importlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,6 +35,12 @@ def matrix_parts(operand: SparseOperand, matrix: Any, given: Sequence[Argument])
             )
         parts[buffer] = array
     return parts
+
+
+def sparse_matrix(name: str, rows: int, columns: int, data: Any, *positions: Any) -> Any:
+    """A result, of SciPy's class of this name."""
+    parts = (data, positions) if name.startswith("coo") else (data, *positions)
+    return getattr(importlib.import_module("scipy.sparse"), name)(parts, shape=(rows, columns))
 
 
 def is_spmatrix(matrix: Any) -> bool:

@@ -1,7 +1,13 @@
-"""The storage of SciPy's sparse matrices: walking each format, and converting to CSR.
+"""The storage of SciPy's sparse matrices: walking each format, and converting between them.
 
 A matrix is a record of kind "sparse" with a `format`, a `shape`, `data` and index arrays. Where no
 format describes a transpose, the original's arrays are kept and ".T" is added to its format.
+`_family` is "matrix" or "array" for SciPy's two sets of classes, or "either". `_hidden` says how
+SciPy's storage may differ, and a kernel may read the storage only if it is empty:
+
+    "dia"     SciPy has diagonals, which convert to the same CSR arrays
+    "blocks"  SciPy may have blocks, with their zeros
+    "zeros"   SciPy has this format, but may store more zeros
 """
 
 import numpy as np
@@ -11,11 +17,15 @@ from ndport.translator.frontend.library.intrinsics import (
     DType,
     Function,
     assume,
+    kind_of,
     record,
     refuse,
+    require,
 )
+from ndport.translator.frontend.library.sparse.rows import group_by_row, sum_duplicates
 
 _FORMATS = ("csr", "csc", "bsr", "bcsr", "coo", "bcoo", "dia", "ell")
+INT32 = np.dtype(np.int32)
 
 
 def _storage(a: Array) -> Array:
@@ -25,34 +35,86 @@ def _storage(a: Array) -> Array:
     return name
 
 
-def _rebuilt(a: Array, layout: str, shape: Array, data: Array) -> Array:
+def is_sparse(x: Array) -> bool:
+    return kind_of(x) == "sparse"
+
+
+def is_matrix(a: Array, what: str) -> bool:
+    if a._family == "either":
+        rewrite = "convert it with scipy.sparse.csr_array(...) or csr_matrix(...) first"
+        refuse(f"{what}, whose meaning depends on its class,", rewrite)
+    return bool(a._family == "matrix")
+
+
+def is_diagonal(a: Array) -> bool:
+    return bool(a.format == "dia" or a._hidden == "dia")
+
+
+def stored(layout: str, shape: Array, family: str, hidden: str = "", **arrays: Array) -> Array:
+    shape = (int(shape[0]), int(shape[1]))
+    return record("sparse", format=layout, shape=shape, _family=family, _hidden=hidden, **arrays)
+
+
+def _positions(a: Array) -> dict[str, Array]:
     storage = _storage(a)
     if storage in ("coo", "bcoo"):
-        arrays = {"row": a.row, "col": a.col}
-    elif storage == "dia":
-        arrays = {"offsets": a.offsets}
-    elif storage == "ell":
-        arrays = {"indices": a.indices}
-    else:
-        arrays = {"indptr": a.indptr, "indices": a.indices}
-    return record("sparse", format=layout, shape=shape, **arrays, data=data)
+        return {"row": a.row, "col": a.col}
+    if storage == "dia":
+        return {"offsets": a.offsets}
+    return (
+        {"indices": a.indices} if storage == "ell" else {"indptr": a.indptr, "indices": a.indices}
+    )
+
+
+def relabelled(a: Array, family: str, hidden: str, dtype: DType | None = None) -> Array:
+    data = np.asarray(a.data, dtype)
+    return stored(a.format, a.shape, family, hidden, **_positions(a), data=data)
 
 
 def with_data(a: Array, data: Array) -> Array:
-    return _rebuilt(a, a.format, a.shape, data)
+    positions = {name: each.copy() for name, each in _positions(a).items()}
+    return stored(a.format, a.shape, a._family, a._hidden, **positions, data=data)
 
 
-def compressed(shape: Array, indptr: Array, indices: Array, data: Array) -> Array:
-    return record("sparse", format="csr", shape=shape, data=data, indptr=indptr, indices=indices)
+def _converted(a: Array) -> str:
+    """What is still hidden in a format that the kernel has asked for."""
+    return "zeros" if a._hidden in ("blocks", "zeros") else ""
+
+
+def compressed(like: Array, shape: Array, indptr: Array, indices: Array, data: Array) -> Array:
+    count = int(indptr[-1])
+    assume(0 <= count <= indices.size and count <= data.size)
+    arrays = {"indptr": indptr, "indices": indices[:count], "data": data[:count]}
+    return stored("csr", shape, like._family, _converted(like), **arrays)
+
+
+def coordinates(like: Array, shape: Array, row: Array, col: Array, data: Array) -> Array:
+    return stored("coo", shape, like._family, _converted(like), row=row, col=col, data=data)
 
 
 def transposed(a: Array) -> Array:
-    shape = (a.shape[1], a.shape[0])
+    positions, hidden = _positions(a), a._hidden
     if a.format == "coo":
-        return record("sparse", format="coo", shape=shape, data=a.data, row=a.col, col=a.row)
-    if a.format in ("csr", "csc"):
-        return _rebuilt(a, "csc" if a.format == "csr" else "csr", shape, a.data)
-    return _rebuilt(a, _storage(a) if a.format.endswith(".T") else a.format + ".T", shape, a.data)
+        layout, positions = "coo", {"row": a.col, "col": a.row}
+    elif a.format in ("csr", "csc"):
+        layout = "csc" if a.format == "csr" else "csr"
+    else:
+        layout = _storage(a) if a.format.endswith(".T") else a.format + ".T"
+        hidden = "dia" if _storage(a) == "dia" else "blocks"
+    return stored(layout, a.shape[::-1], a._family, hidden, **positions, data=a.data)
+
+
+def index_dtype(*matrices: Array) -> DType:
+    """Of a result. Only the array classes keep wide indices that they do not need."""
+    kept = [a for a in matrices if a._family != "matrix" and _storage(a) != "dia"]
+    dtypes = [each.dtype for a in kept for each in _positions(a).values()]
+    return INT32 if all(np.can_cast(each, INT32) for each in dtypes) else np.dtype(np.int64)
+
+
+def require_indices_fit(dtype: DType, *counts: int) -> None:
+    if dtype == INT32:
+        text = "this sparse matrix is too large for indices of int32"
+        require(max(counts) < 2**31, "OverflowError", text, "use csr_array, with indices of int64")
 
 
 def for_entries(a: Array, visit: Function) -> None:
@@ -99,104 +161,82 @@ def for_entries(a: Array, visit: Function) -> None:
                     entry(i, int(a.indices[i, k]), data[i, k])
 
 
-def _first(array: Array, count: int) -> Array:
-    count = int(count)
-    assume(0 <= count <= array.size)
-    return array[:count]
+def entries(a: Array) -> tuple[Array, Array, Array]:
+    """Rows, columns and values in the order of storage, but for the zeros of diagonals."""
+    if a.format == "coo":
+        return a.row, a.col, a.data
+    dtype, count = index_dtype(a), np.zeros(1, np.int64)
+    require_indices_fit(dtype, *a.shape)
+    row, col = np.empty(a.data.size, dtype), np.empty(a.data.size, dtype)
+    data = np.empty(a.data.size, a.data.dtype)
+
+    def add(i: int, j: int, value: Array) -> None:
+        if _storage(a) != "dia" or value != 0:
+            row[count[0]], col[count[0]], data[count[0]] = i, j, value
+            count[0] += 1
+
+    for_entries(a, add)
+    found = int(count[0])
+    assume(0 <= found <= data.size)
+    return row[:found], col[:found], data[:found]
 
 
-def _grouped_by_row(parts: Array, dtype: DType) -> Array:
-    """A counting sort of the entries of several matrices, which keeps their order in each row."""
-    rows = parts[0].shape[0]
-    indptr = np.zeros(rows + 1, np.int64)
-    capacity = sum(part.data.size for part in parts)
-    indices, data = np.empty(capacity, np.int64), np.empty(capacity, dtype)
-
-    def count(i: int, j: int, value: Array) -> None:
-        indptr[i + 1] += 1
-
-    for part in parts:
-        for_entries(part, count)
-    for i in range(rows):
-        indptr[i + 1] += indptr[i]
-    free = indptr.copy()
-
-    def place(i: int, j: int, value: Array) -> None:
-        indices[free[i]], data[free[i]] = j, value
-        free[i] += 1
-
-    for part in parts:
-        for_entries(part, place)
-    return compressed(parts[0].shape, indptr, indices, data)
+def grouped(a: Array, is_summed: bool) -> Array:
+    """In CSR. Unless it is summed, each row keeps its order and its duplicates."""
+    (row, col, values), dtype = entries(a), index_dtype(a)
+    require_indices_fit(dtype, values.size, *a.shape)
+    indptr, indices = np.empty(a.shape[0] + 1, dtype), np.empty(values.size, dtype)
+    data = np.empty(values.size, values.dtype)
+    group_by_row(row, col, values, indptr, indices, data)
+    if is_summed:
+        sum_duplicates(a.shape[1], indptr, indices, data)
+    return compressed(a, a.shape, indptr, indices, data)
 
 
 def by_rows(a: Array) -> Array:
-    """The matrix in CSR for walking: it may hold duplicates, and its arrays may be too long."""
-    return a if a.format == "csr" else _grouped_by_row([a], a.data.dtype)
+    """In CSR, with SciPy's order of entries. It may share the arrays."""
+    if a.format != "csr":
+        return grouped(a, _storage(a) in ("coo", "bcoo", "dia", "ell"))
+    return relabelled(a, a._family, _converted(a)) if a._hidden else a
 
 
-def summed(parts: Array, drop_zeros: bool) -> Array:
-    """The sum of matrices of one shape, in CSR with sorted indices and no duplicates."""
-    dtype = np.result_type(*[part.data.dtype for part in parts])
-    by_column = _grouped_by_row([transposed(part) for part in parts], dtype)
-    a = _grouped_by_row([transposed(by_column)], dtype)
-    indptr, indices, data = a.indptr, a.indices, a.data
-    k, count = 0, 0
-    for i in range(a.shape[0]):
-        while k < indptr[i + 1]:
-            j, total = indices[k], dtype.type(0)
-            while k < indptr[i + 1] and indices[k] == j:
-                total += data[k]
-                k += 1
-            if not drop_zeros or total != 0:
-                indices[count], data[count] = j, total
-                count += 1
-        indptr[i + 1] = count
-    return compressed(a.shape, indptr, _first(indices, count), _first(data, count))
+def by_columns(a: Array) -> Array:
+    return transposed(by_rows(transposed(a if a.format in ("csc", "coo") else by_rows(a))))
 
 
-def multiplied(a: Array, b: Array) -> Array:
-    """Gustavson's product, row by row. Like SciPy's, it drops zeros and leaves rows unsorted."""
-    a, b = by_rows(a), by_rows(b)
-    rows, columns = a.shape[0], b.shape[1]
-    dtype = np.result_type(a.data.dtype, b.data.dtype)
-    last_row = np.full(columns, -1, np.int64)  # in which each column has been seen
-    capacity = 0
-    for i in range(rows):
-        for k in range(a.indptr[i], a.indptr[i + 1]):
-            for n in range(b.indptr[a.indices[k]], b.indptr[a.indices[k] + 1]):
-                if last_row[b.indices[n]] != i:
-                    last_row[b.indices[n]] = i
-                    capacity += 1
-    assume(capacity >= 0)
-    indptr = np.zeros(rows + 1, np.int64)
-    indices, data = np.empty(capacity, np.int64), np.empty(capacity, dtype)
-    totals, seen = np.zeros(columns, dtype), np.empty(columns, np.int64)
-    last_row[:] = -1
-    count = 0
-    for i in range(rows):
-        width = 0
-        for k in range(a.indptr[i], a.indptr[i + 1]):
-            factor = a.data[k]
-            for n in range(b.indptr[a.indices[k]], b.indptr[a.indices[k] + 1]):
-                j = b.indices[n]
-                totals[j] += factor * b.data[n]
-                if last_row[j] != i:
-                    last_row[j], seen[width] = i, j
-                    width += 1
-        for position in range(width - 1, -1, -1):
-            j = seen[position]
-            if totals[j] != 0:
-                indices[count], data[count] = j, totals[j]
-                count += 1
-            totals[j] = 0
-        indptr[i + 1] = count
-    return compressed((rows, columns), indptr, _first(indices, count), _first(data, count))
+def by_entries(a: Array) -> Array:
+    return coordinates(a, a.shape, *entries(by_rows(a) if is_diagonal(a) else a))
 
 
-def from_dense(matrix: Array) -> Array:
+def as_format(a: Array, layout: str | None) -> Array:
+    if layout is None or (layout == a.format and not a._hidden):
+        return a
+    if layout not in ("csr", "csc", "coo"):
+        refuse(f"conversion to the sparse format {layout}", "use csr, csc or coo")
+    return by_rows(a) if layout == "csr" else by_columns(a) if layout == "csc" else by_entries(a)
+
+
+def canonical(a: Array) -> Array:
+    """A copy in the same format, sorted and without duplicates."""
+    if a.format == "csc":
+        return transposed(canonical(transposed(a)))
+    if _storage(a) == "dia":
+        return with_data(a, a.data.copy())
+    if a.format == "csr":
+        result, hidden = with_data(a, a.data.copy()), a._hidden
+        sum_duplicates(a.shape[1], result.indptr, result.indices, result.data)
+        result = compressed(a, a.shape, result.indptr, result.indices, result.data)
+    elif a.format == "coo":
+        result, hidden = by_entries(by_rows(a)), a._hidden
+    else:
+        result, hidden = grouped(a, True), "blocks"
+    return relabelled(result, a._family, hidden)
+
+
+def from_dense(matrix: Array, family: str) -> Array:
+    if matrix.ndim != 2:
+        refuse("a sparse array that is not 2-D", "add an axis with [None, :]")
+    require_indices_fit(INT32, *matrix.shape)
     row, col = np.nonzero(matrix)
-    entries = record(
-        "sparse", format="coo", shape=matrix.shape, data=matrix[row, col], row=row, col=col
-    )
-    return _grouped_by_row([entries], matrix.dtype)
+    positions = {"row": row.astype(INT32), "col": col.astype(INT32)}
+    return stored("coo", matrix.shape, family, "", **positions, data=matrix[row, col])
