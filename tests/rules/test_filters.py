@@ -20,7 +20,8 @@ def test_image_filters():
         nd.median_filter(a, 4); nd.median_filter(x, 25)
         nd.binary_dilation(a > 1, w > 0, 2); nd.label(a > 0)[0]; nd.distance_transform_edt(a < 1)
         nd.sum_labels(a, g % 5, [1, 3]); nd.shift(a, (s, -2), mode='reflect')
-        nd.map_coordinates(a, 9 * w[:2], order=1)
+        nd.map_coordinates(a, 9 * w[:2], order=1); nd.maximum(a, g % 5, [1, 7])
+        nd.variance(a, g % 5); len([box for box in nd.find_objects(g) if box is not None])
         """
     assert_expressions(expressions.replace("nd.", "scipy.ndimage."), a=A, w=W, x=X, g=GREY, s=1.3)
 
@@ -40,5 +41,6 @@ def test_convolutions_and_recursive_filters():
         sg.sosfiltfilt(sg.cheby1(3, 1, [s, 0.6], 'band', output='sos'), x)
         sg.firwin(11, s, window=('kaiser', 5)); sg.savgol_filter(x, 7, 2, 1); sg.detrend(a, 0)
         sg.welch(x, nperseg=16)[1]; sg.hilbert(x); sg.find_peaks(x, 0, distance=3, prominence=s)[0]
+        sg.peak_widths(x, sg.argrelmax(x)[0])[0]
         """
     assert_expressions(expressions.replace("sg.", "scipy.signal."), a=A, w=W, x=X, s=0.3)

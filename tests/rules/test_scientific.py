@@ -37,6 +37,7 @@ def test_distributions():
     ]
     others = (
         "norm.ppf(x)",
+        "t.ppf(x, 4)",
         "norm(1, s).cdf(s)",
         "poisson.pmf(x // s, 2)",
         "binom.pmf(x // s, 3, s)",
@@ -61,3 +62,13 @@ def test_splines_summaries_and_series():
 def test_roots_are_found_in_scipys_steps():
     loose = "lambda x, k: math.cos(x) - k * x, -1, 4, (s,), 1e-3"  # any other step would show
     assert_expressions([f"scipy.optimize.{name}({loose})" for name in ("brentq", "bisect")], s=0.3)
+
+
+def test_adaptive_methods_take_scipys_steps():
+    expressions = """
+        scipy.integrate.quad(lambda x: math.exp(-x) * x**-s, 0, np.inf, epsabs=1e-4)[0]
+        scipy.integrate.solve_ivp(lambda t, y: [y[1], -s * y[0]], (0, 9), [1, 0], t_eval=[1, 8]).y
+        scipy.optimize.minimize_scalar(lambda x: math.cos(x) + s * x, bounds=(0, 5)).x
+        scipy.spatial.cKDTree(a.reshape(-1, 2)).query(a[:, :2], 3)[1]
+        """
+    assert_expressions(expressions, a=A, s=0.3)

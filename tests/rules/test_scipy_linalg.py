@@ -31,6 +31,10 @@ def test_solvers_and_structures():
     assert_expressions(spelled(expressions), a=A, b=B, h=BANDS, k=1)
 
 
+def test_a_riccati_equation():
+    assert_expressions(spelled("la.solve_discrete_are(a / 3, b, a @ a.T, np.eye(2))"), a=A, b=B)
+
+
 def test_a_singular_band_raises():
     source = (
         "import scipy.linalg as la\ndef kernel(a, b):\n    b[:] = la.solve_banded((1, 1), a, b)"

@@ -278,3 +278,15 @@ def blackman(M: int) -> Array:
 @implements("numpy.bartlett")
 def bartlett(M: int) -> Array:
     return _window(M, lambda x: 1 - np.abs(x))
+
+
+@implements("numpy.cumulative_sum")
+def cumulative_sum(
+    x: Array, *, axis: int | None = None, dtype: Array = None, include_initial: bool = False
+) -> Array:
+    x = np.atleast_1d(x)
+    require(axis is not None or x.ndim == 1, "ValueError", "an array of several axes needs `axis`")
+    axis = static_axis(0 if axis is None else axis, x.ndim)
+    sums = np.cumsum(x, axis, dtype)
+    widths = [(int(each == axis), 0) for each in tuple(range(x.ndim))]
+    return np.pad(sums, widths) if include_initial else sums

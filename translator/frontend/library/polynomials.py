@@ -87,3 +87,24 @@ def polyint(p: Array, m: int = 1, k: Array = 0.0) -> Array:
         constant = constants[min(done, len(constants) - 1)]
         p = np.append(p / np.arange(len(p), 0, -1), constant)
     return p
+
+
+class Poly1d:
+    def __init__(self, coefficients: Array) -> None:
+        require(np.ndim(coefficients) <= 1, "ValueError", "a polynomial has one axis")
+        self.c = self.coef = self.coeffs = _without_leading_zeros(coefficients)
+        self.order = len(self.c) - 1
+
+    def __call__(self, val: Array) -> Array:
+        return np.polyval(self.c, val)
+
+    def deriv(self, m: int = 1) -> "Poly1d":
+        return Poly1d(polyder(self.c, m))
+
+    def integ(self, m: int = 1, k: Array = 0) -> "Poly1d":
+        return Poly1d(polyint(self.c, m, k))
+
+
+@implements("numpy.poly1d")
+def poly1d(c_or_r: Array) -> Poly1d:
+    return Poly1d(c_or_r)

@@ -28,6 +28,10 @@ def _hermite(k: int) -> tuple[float, float]:
     return 2, 2 * k
 
 
+def _hermite_e(k: int) -> tuple[float, float]:
+    return 1, k
+
+
 def _clenshaw(x: Array, c: Array, recurrence: Function) -> Array:
     c = np.atleast_1d(c)
     c = c if c.dtype.kind in "fc" else c.astype(np.float64)
@@ -131,3 +135,26 @@ def hermvander(x: Array, deg: int) -> Array:
 @implements("numpy.polynomial.hermite.hermfit")
 def hermfit(x: Array, y: Array, deg: int, *, w: Array = None) -> Array:
     return _fit(x, y, deg, w, _hermite)
+
+
+@implements("numpy.polynomial.polynomial.polyder")
+def polyder(c: Array, m: int = 1) -> Array:
+    c = np.atleast_1d(c) + 0.0
+    if c.ndim > 1:
+        refuse("the derivative of several polynomials", "loop over them")
+    require(m >= 0, "ValueError", "the order of a derivative cannot be negative")
+    if m >= len(c):
+        return c[:1] * 0
+    for done in range(m):
+        c[done + 1 :] *= np.arange(1, len(c) - done)
+    return c[m:].copy()
+
+
+@implements("numpy.polynomial.hermite_e.hermeval")
+def hermeval(x: Array, c: Array) -> Array:
+    return _clenshaw(_points(x), c, _hermite_e)
+
+
+@implements("numpy.polynomial.hermite_e.hermevander")
+def hermevander(x: Array, deg: int) -> Array:
+    return _vander(x, deg, _hermite_e)

@@ -149,3 +149,13 @@ def correlation_lags(in1_len: int, in2_len: int, mode: str = "full") -> Array:
     if mode == "same":
         start = (in1_len + in2_len - 1) // 2 - in1_len // 2
     return np.arange(length) + (start + 1 - in2_len)
+
+
+@implements("scipy.signal.wiener")
+def wiener(im: Array, mysize: Array = None, noise: Array = None) -> Array:
+    im, mysize = np.asarray(im), 3 if mysize is None else mysize
+    box = np.ones((mysize,) * im.ndim if np.ndim(mysize) == 0 else tuple(mysize))
+    mean = correlate(im, box, "same") / box.size
+    variance = correlate(im**2, box, "same") / box.size - mean**2
+    noise = np.mean(variance) if noise is None else noise
+    return np.where(variance < noise, mean, (im - mean) * (1 - noise / variance) + mean)

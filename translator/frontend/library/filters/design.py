@@ -242,3 +242,14 @@ def savgol_filter(
         target[..., :half] = source[..., :window_length] @ fits[1 : half + 1].T
         target[..., n - half :] = source[..., n - window_length :] @ fits[half + 1 :].T
     return y
+
+
+@implements("scipy.signal.freqz_sos", "scipy.signal.sosfreqz")
+def freqz_sos(sos: Array, worN: Array = 512, whole: bool = False, fs: Array = math.tau) -> Array:
+    sos = np.atleast_2d(sos)
+    is_valid = sos.ndim == 2 and sos.shape[1] == 6 and len(sos) > 0 and np.all(sos[:, 3] == 1)
+    require(is_valid, "ValueError", "sos must have rows of six, whose fourth is 1")
+    frequencies, response = freqz(sos[0, :3], sos[0, 3:], worN, whole, fs=fs)
+    for k in range(1, len(sos)):
+        response *= freqz(sos[k, :3], sos[k, 3:], worN, whole, fs=fs)[1]
+    return frequencies, response

@@ -19,7 +19,6 @@ from ndport.translator.frontend.library.intrinsics import (
     Array,
     implements,
     procedure,
-    refuse,
     require,
     static_int,
 )
@@ -186,44 +185,6 @@ def binary_fill_holes(input: Array, structure: Array = None) -> Array:
     for axis in tuple(range(a.ndim)):
         border[np.moveaxis(regions, axis, 0)[0]] = border[np.moveaxis(regions, axis, 0)[-1]] = True
     return ~border[regions[(slice(1, -1),) * a.ndim]]
-
-
-def _totals(values: Array, labels: Array, index: Array) -> Array:
-    """Over all labelled elements, those of one label, or those of each of several."""
-    if labels is None:
-        return np.sum(values)
-    values, labels = np.broadcast_arrays(values, labels)
-    if np.ndim(index) == 0:
-        return np.sum(values, where=labels > 0 if index is None else labels == index)
-    index = np.asarray(index)
-    if labels.dtype.kind not in "biu" or index.dtype.kind not in "iu":
-        refuse("labels that are no integers", "convert them with .astype(int)")
-    low, high = np.min(index, initial=0), np.max(index, initial=0)
-    slots = np.where((labels >= low) & (labels <= high), labels.astype(np.int64) - low + 1, 0)
-    sums = np.bincount(slots.ravel(), values.ravel(), int(high) - int(low) + 2)
-    return sums[index.astype(np.int64) - low + 1]
-
-
-@implements("scipy.ndimage.sum_labels", "scipy.ndimage.sum")
-def sum_labels(input: Array, labels: Array = None, index: Array = None) -> Array:
-    return _totals(as_image(input), labels, index)
-
-
-@implements("scipy.ndimage.mean")
-def mean(input: Array, labels: Array = None, index: Array = None) -> Array:
-    a = as_image(input)
-    return _totals(a, labels, index) / _totals(np.ones(a.shape), labels, index)
-
-
-@implements("scipy.ndimage.center_of_mass")
-def center_of_mass(input: Array, labels: Array = None, index: Array = None) -> Array:
-    a = as_image(input)
-    mass = _totals(a, labels, index)
-    grids = np.indices(a.shape, np.float64, sparse=True)
-    centre = tuple([_totals(a * grid, labels, index) / mass for grid in grids])
-    if np.ndim(mass) == 0:
-        return centre
-    return [tuple([each[k] for each in centre]) for k in range(len(mass))]
 
 
 @procedure

@@ -239,3 +239,72 @@ def medfilt(volume: Array, kernel_size: Array = None) -> Array:
     for size in sizes:
         require(size % 2 == 1, "ValueError", "each kernel size must be odd")
     return median_filter(a, sizes, mode="constant")
+
+
+def _less(a: Array, b: Array) -> Array:
+    return np.not_equal(a, b) if np.result_type(a, b).kind == "b" else np.subtract(a, b)
+
+
+@implements("scipy.ndimage.grey_opening")
+def grey_opening(
+    input: Array,
+    size: Array = None,
+    footprint: Array = None,
+    *,
+    mode: str = "reflect",
+    cval: Array = 0.0,
+) -> Array:
+    border = {"mode": mode, "cval": cval}
+    return grey_dilation(grey_erosion(input, size, footprint, **border), size, footprint, **border)
+
+
+@implements("scipy.ndimage.grey_closing")
+def grey_closing(
+    input: Array,
+    size: Array = None,
+    footprint: Array = None,
+    *,
+    mode: str = "reflect",
+    cval: Array = 0.0,
+) -> Array:
+    border = {"mode": mode, "cval": cval}
+    return grey_erosion(grey_dilation(input, size, footprint, **border), size, footprint, **border)
+
+
+@implements("scipy.ndimage.morphological_gradient")
+def morphological_gradient(
+    input: Array,
+    size: Array = None,
+    footprint: Array = None,
+    *,
+    mode: str = "reflect",
+    cval: Array = 0.0,
+) -> Array:
+    border = {"mode": mode, "cval": cval}
+    return grey_dilation(input, size, footprint, **border) - grey_erosion(
+        input, size, footprint, **border
+    )
+
+
+@implements("scipy.ndimage.white_tophat")
+def white_tophat(
+    input: Array,
+    size: Array = None,
+    footprint: Array = None,
+    *,
+    mode: str = "reflect",
+    cval: Array = 0.0,
+) -> Array:
+    return _less(input, grey_opening(input, size, footprint, mode=mode, cval=cval))
+
+
+@implements("scipy.ndimage.black_tophat")
+def black_tophat(
+    input: Array,
+    size: Array = None,
+    footprint: Array = None,
+    *,
+    mode: str = "reflect",
+    cval: Array = 0.0,
+) -> Array:
+    return _less(grey_closing(input, size, footprint, mode=mode, cval=cval), input)

@@ -164,3 +164,69 @@ def zoom(
     grids = np.indices(shape, np.float64, sparse=True)
     points = [grid * ((a.shape[k] - 1) / max(shape[k] - 1, 1)) for k, grid in enumerate(grids)]
     return _sampled(a, points, output, order, mode, cval, prefilter)
+
+
+@implements("scipy.ndimage.affine_transform")
+def affine_transform(
+    input: Array,
+    matrix: Array,
+    offset: Array = 0.0,
+    output_shape: Array = None,
+    output: Array = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: Array = 0.0,
+    prefilter: bool = True,
+) -> Array:
+    a, m = as_image(input), np.asarray(matrix, np.float64)
+    if m.ndim != 2:
+        refuse("a transform that is no matrix", "pass np.diag(factors)")
+    n, like = a.ndim, output if isinstance(output, np.ndarray) else a
+    shape, shifts = tuple(like.shape if output_shape is None else output_shape), np.empty(n)
+    shifts[:] = m[:n, n] if m.shape[1] == n + 1 else np.array(each_axis(offset, n), np.float64)
+    if m.shape == (n + 1, n + 1):
+        is_affine = np.all(m[n, :n] == 0) and m[n, n] == 1
+        require(is_affine, "ValueError", "the last row of the matrix must be 0, ..., 0, 1")
+    else:
+        fits = len(m) == n and n <= m.shape[1] <= n + 1 and len(shape) == n
+        require(fits, "RuntimeError", "the affine matrix has the wrong shape")
+    grids = np.indices(shape, np.float64, sparse=True)
+    points = [sum([m[i, j] * x for j, x in enumerate(grids)], shifts[i]) for i in tuple(range(n))]
+    return _sampled(a, points, output, order, mode, cval, prefilter)
+
+
+def _sine_of_degrees(angle: Array) -> Array:
+    """Exact at right angles."""
+    turns = np.rint(angle / 180)
+    return np.sin(np.deg2rad(angle - 180 * turns)) * (1 - 2 * (turns % 2))
+
+
+@implements("scipy.ndimage.rotate")
+def rotate(
+    input: Array,
+    angle: Array,
+    *,
+    reshape: bool = True,
+    output: Array = None,
+    order: int = 3,
+    mode: str = "constant",
+    cval: Array = 0.0,
+    prefilter: bool = True,
+) -> Array:
+    a, angle = as_image(input), np.float64(angle)
+    if a.ndim != 2 or order == 0:  # whose choice of a pixel hangs on the last bit of a sine
+        refuse("rotating with order 0, or an image that is not 2-D", "rotate planes with order 1")
+    require(np.isfinite(angle), "ValueError", "the angle must be finite")
+    c, s, (m, n) = _sine_of_degrees(90 - abs(angle)), _sine_of_degrees(angle), a.shape
+    rows = int(abs(c) * m + abs(s) * n + 0.5) if reshape else m
+    columns = int(abs(s) * m + abs(c) * n + 0.5) if reshape else n
+    y, x = (rows - 1) / 2, (columns - 1) / 2
+    offset = (m - 1) / 2 - (c * y + s * x), (n - 1) / 2 - (c * x - s * y)
+    if mode == "constant" and angle % 90 != 0:
+        i, j = np.indices((rows, columns), np.float64, sparse=True)
+        down, across = abs(c * (i - y) + s * (j - x)), abs(c * (j - x) - s * (i - y))
+        excess = np.maximum(down - (m - 1) / 2, across - (n - 1) / 2)
+        text = "rounding decides whether a rotated pixel is inside the image"
+        require(np.all(abs(excess) > 1e-14 * (m + n)), "ValueError", text, "pass another `mode`")
+    options = (output, order, mode, cval, prefilter)
+    return affine_transform(a, np.array([[c, s], [-s, c]]), offset, (rows, columns), *options)

@@ -1,6 +1,4 @@
-"""Trends, analytic signals, spectral densities and peaks."""
-
-import math
+"""Trends, analytic signals, spectral densities and spectrograms."""
 
 import numpy as np
 
@@ -8,12 +6,10 @@ from ndport.translator.frontend.library.filters.windows import get_window
 from ndport.translator.frontend.library.intrinsics import (
     Array,
     implements,
-    procedure,
     refuse,
     require,
     static_axis,
 )
-from ndport.translator.frontend.library.lanes import is_sequence
 
 
 def _inexact(x: Array) -> Array:
@@ -47,41 +43,60 @@ def hilbert(x: Array, N: Array = None, axis: int = -1) -> Array:
     return np.fft.ifft(spectrum, n, axis)
 
 
+class _Segments:
+    """How a signal of n samples is cut, tapered and transformed."""
+
+    def __init__(
+        self, n: int, window: Array, lengths: Array, share: int, is_onesided: bool
+    ) -> None:
+        length, overlap, padded = lengths
+        require(n > 0, "ValueError", "spectra are compiled for signals that are not empty")
+        if isinstance(window, (str, tuple)):
+            self.taper = get_window(window, min(256 if length is None else int(length), n))
+        else:
+            self.taper = np.asarray(window)
+            fits = len(self.taper) <= n and (length is None or length == len(self.taper))
+            require(fits, "ValueError", "the window does not fit nperseg or the signal")
+        self.length = length = len(self.taper)
+        self.step = length - (length // share if overlap is None else int(overlap))
+        self.padded, self.is_onesided = length if padded is None else int(padded), is_onesided
+        is_ordered = self.step > 0 and self.padded >= length
+        require(is_ordered, "ValueError", "noverlap < nperseg <= nfft does not hold")
+
+    def transformed(self, lanes: Array, trend: Array) -> Array:
+        parts = np.lib.stride_tricks.sliding_window_view(lanes, self.length, -1)
+        parts = parts[..., :: self.step, :]
+        parts = (parts if trend is False else detrend(parts, type=trend)) * self.taper
+        return (np.fft.rfft if self.is_onesided else np.fft.fft)(parts, self.padded)
+
+    def divisor(self, fs: Array, scaling: str) -> Array:
+        require(scaling in ("density", "spectrum"), "ValueError", "unknown scaling")
+        return fs * np.sum(self.taper**2) if scaling == "density" else np.sum(self.taper) ** 2
+
+    def scale(self, power: Array, fs: Array, scaling: str) -> None:
+        power /= self.divisor(fs, scaling)
+        if self.is_onesided:
+            power[..., 1 : (self.padded + 1) // 2] *= 2
+
+    def frequencies(self, fs: Array) -> Array:
+        return (np.fft.rfftfreq if self.is_onesided else np.fft.fftfreq)(self.padded, 1 / fs)
+
+
 def _density(
     x: Array, y: Array, fs: Array, window: Array, lengths: Array, *options: Array
 ) -> Array:
     """The mean cross-spectrum of segments along an axis. `y` is None for x itself."""
-    (length, overlap, padded), (trend, is_onesided, scaling, axis) = lengths, options
-    require(scaling in ("density", "spectrum"), "ValueError", "unknown scaling")
-    n = x.shape[axis]
-    require(n > 0, "ValueError", "spectra are compiled for signals that are not empty")
-    if isinstance(window, (str, tuple)):
-        taper = get_window(window, min(256 if length is None else int(length), n))
-    else:
-        taper = np.asarray(window)
-        fits = len(taper) <= n and (length is None or length == len(taper))
-        require(fits, "ValueError", "the window does not fit nperseg or the signal")
-    length = len(taper)
-    step = length - (length // 2 if overlap is None else int(overlap))
-    padded = length if padded is None else int(padded)
-    require(step > 0 and padded >= length, "ValueError", "noverlap < nperseg <= nfft does not hold")
+    trend, is_onesided, scaling, axis = options
     is_onesided = x.dtype.kind != "c" and (y is None or y.dtype.kind != "c") and is_onesided
-
-    def transformed(signal: Array) -> Array:
-        lanes = np.moveaxis(signal, axis, -1)
-        parts = np.lib.stride_tricks.sliding_window_view(lanes, length, -1)[..., ::step, :]
-        parts = (parts if trend is False else detrend(parts, type=trend)) * taper
-        return np.fft.rfft(parts, padded) if is_onesided else np.fft.fft(parts, padded)
-
-    first = transformed(x)
-    products = first.real**2 + first.imag**2 if y is None else np.conj(first) * transformed(y)
-    power = np.mean(products, -2)
-    power /= fs * np.sum(taper * taper) if scaling == "density" else np.sum(taper) ** 2
-    if is_onesided:
-        power[..., 1 : (padded + 1) // 2] *= 2
+    cut = _Segments(x.shape[axis], window, lengths, 2, is_onesided)
+    first = cut.transformed(np.moveaxis(x, axis, -1), trend)
+    if y is None:
+        power = np.mean(first.real**2 + first.imag**2, -2)
+    else:
+        power = np.mean(np.conj(first) * cut.transformed(np.moveaxis(y, axis, -1), trend), -2)
+    cut.scale(power, fs, scaling)
     dtype = np.finfo(x.dtype).dtype if y is None else np.result_type(x, y, np.complex64)
-    frequencies = np.fft.rfftfreq(padded, 1 / fs) if is_onesided else np.fft.fftfreq(padded, 1 / fs)
-    return frequencies, np.moveaxis(power.astype(dtype, copy=False), -1, axis)
+    return cut.frequencies(fs), np.moveaxis(power.astype(dtype, copy=False), -1, axis)
 
 
 def _signal(x: Array) -> Array:
@@ -141,75 +156,81 @@ def periodogram(
     return _density(x, None, fs, window, lengths, detrend, return_onesided, scaling, axis)
 
 
-@procedure
-def local_maxima(x: Array, peaks: Array) -> int:
-    """Stores the middle of each plateau above its neighbours, and counts them."""
-    count, start = 0, 0
-    for i in range(1, len(x)):
-        if x[i] != x[i - 1]:
-            peaks[count] = (start + i - 1) // 2
-            count += int((start > 0) & (x[i] < x[i - 1]))
-            start = i if x[i] > x[i - 1] else 0
-    return count
+@implements("scipy.signal.coherence")
+def coherence(
+    x: Array,
+    y: Array,
+    fs: Array = 1.0,
+    window: Array = "hann",
+    nperseg: Array = None,
+    noverlap: Array = None,
+    nfft: Array = None,
+    detrend: Array = "constant",
+    axis: int = -1,
+) -> Array:
+    options = (fs, window, nperseg, noverlap, nfft, detrend)
+    frequencies, cross = csd(x, y, *options, axis=axis)
+    first, second = [welch(each, *options, axis=axis)[1] for each in (x, y)]
+    return frequencies, np.abs(cross) ** 2 / first / second
 
 
-def _base(x: Array, peak: int, step: int, end: int) -> int:
-    """The lowest point before the signal passes the peak's height."""
-    lowest = peak
-    for i in range(peak, end, step):
-        if not x[i] <= x[peak]:
-            break
-        if x[i] < x[lowest]:
-            lowest = i
-    return lowest
+@implements("scipy.signal.spectrogram")
+def spectrogram(
+    x: Array,
+    fs: Array = 1.0,
+    window: Array = ("tukey", 0.25),
+    nperseg: Array = None,
+    noverlap: Array = None,
+    nfft: Array = None,
+    detrend: Array = "constant",
+    return_onesided: bool = True,
+    scaling: str = "density",
+    axis: int = -1,
+    mode: str = "psd",
+) -> Array:
+    if mode not in ("psd", "complex", "magnitude"):
+        refuse("this `mode` of spectrogram", 'take np.angle of mode="complex"')
+    x, axis = _signal(x), static_axis(axis, np.ndim(x))
+    is_onesided = x.dtype.kind != "c" and return_onesided
+    cut = _Segments(x.shape[axis], window, (nperseg, noverlap, nfft), 8, is_onesided)
+    values = cut.transformed(np.moveaxis(x, axis, -1), detrend)
+    if mode == "psd":
+        values = values.real**2 + values.imag**2
+        cut.scale(values, fs, scaling)
+    else:
+        values /= np.sqrt(cut.divisor(fs, scaling))
+        values = np.abs(values) if mode == "magnitude" else values
+    dtype = np.result_type(x, np.complex64) if mode == "complex" else np.finfo(x.dtype).dtype
+    times = (cut.length / 2 + cut.step * np.arange(values.shape[-2])) / fs
+    return cut.frequencies(fs), times, np.moveaxis(values.astype(dtype, copy=False), -1, axis)
 
 
-def _within(values: Array, limits: Array) -> Array:
-    low, high = limits if is_sequence(limits) else (limits, None)
-    if (
-        isinstance(limits, np.ndarray)
-        or np.ndim(low) > 0
-        or (high is not None and np.ndim(high) > 0)
-    ):
-        refuse(
-            "an array as a limit of find_peaks", "pass a number or a pair, and filter afterwards"
-        )
-    inside = np.ones(len(values), bool) if low is None else values >= low
-    return inside if high is None else inside & (values <= high)
-
-
-def _spaced(x: Array, peaks: Array, distance: Array) -> Array:
-    require(distance >= 1, "ValueError", "`distance` must be at least 1")
-    kept, order, least = np.ones(len(peaks), bool), np.argsort(x[peaks]), math.ceil(distance)
-    for turn in range(len(peaks) - 1, -1, -1):
-        own = int(order[turn])
-        for step, end in ((-1, -1), (1, len(peaks))):
-            for other in range(own + step, end, step):
-                if not kept[own] or abs(peaks[other] - peaks[own]) >= least:
-                    break
-                kept[other] = False
-    return kept
-
-
-@implements("scipy.signal.find_peaks")
-def find_peaks(
-    x: Array, height: Array = None, *, distance: Array = None, prominence: Array = None
-) -> tuple[Array, dict[str, Array]]:
-    x = np.asarray(x, np.float64)
-    require(x.ndim == 1, "ValueError", "`x` must have one axis")
-    found = np.empty(len(x) // 2 + 1, np.int64)
-    peaks = found[: local_maxima(x, found)].copy()
-    if height is not None:
-        peaks = peaks[_within(x[peaks], height)]
-    if distance is not None:
-        peaks = peaks[_spaced(x, peaks, distance)]
-    more = {}
-    if prominence is not None:
-        left, right = np.empty_like(peaks), np.empty_like(peaks)
-        for k in range(len(peaks)):
-            left[k], right[k] = _base(x, int(peaks[k]), -1, -1), _base(x, int(peaks[k]), 1, len(x))
-        rise = x[peaks] - np.maximum(x[left], x[right])
-        kept = _within(rise, prominence)
-        more = {"prominences": rise[kept], "left_bases": left[kept], "right_bases": right[kept]}
-        peaks = peaks[kept]
-    return peaks, more if height is None else {"peak_heights": x[peaks], **more}
+@implements("scipy.signal.stft")
+def stft(
+    x: Array,
+    fs: Array = 1.0,
+    window: Array = "hann",
+    nperseg: Array = 256,
+    noverlap: Array = None,
+    nfft: Array = None,
+    detrend: Array = False,
+    return_onesided: bool = True,
+    boundary: str | None = "zeros",
+    padded: bool = True,
+    axis: int = -1,
+    scaling: str = "spectrum",
+) -> Array:
+    if boundary not in (None, "zeros"):
+        refuse("this `boundary` of stft", "extend the signal with np.pad, and pass None")
+    require(scaling in ("psd", "spectrum"), "ValueError", "unknown scaling")
+    x, axis = _signal(x), static_axis(axis, np.ndim(x))
+    n, is_onesided = x.shape[axis], x.dtype.kind != "c" and return_onesided
+    cut = _Segments(n, window, (nperseg, noverlap, nfft), 2, is_onesided)
+    margin = 0 if boundary is None else cut.length // 2
+    more = (cut.length - n - 2 * margin) % cut.step % cut.length if padded else 0
+    widths = ((0, 0),) * (x.ndim - 1) + ((margin, margin + more),)
+    values = cut.transformed(np.pad(np.moveaxis(x, axis, -1), widths), detrend)
+    values /= np.sqrt(cut.divisor(fs, "density" if scaling == "psd" else scaling))
+    times = cut.step * np.arange(values.shape[-2]) + (cut.length / 2 if boundary is None else 0.0)
+    values = values.astype(np.result_type(x, np.complex64), copy=False)
+    return cut.frequencies(fs), times / fs, np.moveaxis(values, -1, axis)

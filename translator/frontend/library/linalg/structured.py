@@ -163,3 +163,18 @@ def _exponential(a: Array) -> Array:
     for _ in range(halvings):
         result[...] = result @ result
     return result
+
+
+@implements("scipy.linalg.polar")
+def polar(a: Array, side: str = "right") -> tuple[Array, Array]:
+    require(side in ("right", "left"), "ValueError", "side must be 'right' or 'left'")
+    u, s, vh = np.linalg.svd(checked(a, True), full_matrices=False)
+    return u @ vh, (vh.conj().T * s) @ vh if side == "right" else (u * s) @ u.conj().T
+
+
+@implements("scipy.linalg.orthogonal_procrustes")
+def orthogonal_procrustes(A: Array, B: Array, check_finite: bool = True) -> tuple[Array, Array]:
+    a, b = checked(A, check_finite), checked(B, check_finite)
+    require(a.ndim == 2 and a.shape == b.shape, "ValueError", "A and B must have one shape")
+    u, s, vh = np.linalg.svd(a.conj().T @ b)
+    return u @ vh, np.sum(s)

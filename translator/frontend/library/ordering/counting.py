@@ -10,6 +10,7 @@ from ndport.translator.frontend.library.intrinsics import (
     on_card,
     refuse,
     require,
+    static_int,
 )
 from ndport.translator.frontend.library.lanes import (
     is_sequence,
@@ -223,3 +224,30 @@ def histogram2d(
     weights = None if weights is None else np.asarray(weights, np.float64)
     counts = _binned((x, y), edges, uniform, weights, density)
     return counts.astype(np.float64), edges[0], edges[1]
+
+
+@implements("numpy.histogramdd")
+def histogramdd(
+    sample: Array,
+    bins: Array = 10,
+    range: Array = None,
+    density: Array = None,
+    weights: Array = None,
+) -> tuple[Array, list[Array]]:
+    if not isinstance(sample, (tuple, list)):
+        sample = np.asarray(sample)
+        count = 1 if sample.ndim == 1 else static_int(sample.shape[1], "the number of coordinates")
+        sample = [sample] if sample.ndim == 1 else [sample[:, k] for k in _first(count)]
+    common = np.result_type(*[np.asarray(x).dtype for x in sample])
+    points, axes = tuple([np.asarray(x, common) for x in sample]), _first(len(sample))
+    bins = bins if is_sequence(bins) else [bins] * len(axes)
+    spans = [None] * len(axes) if range is None else range
+    require(len(bins) == len(spans) == len(axes), "ValueError", "give bins for each coordinate")
+    edges = [_edges(points[k] if spans[k] is None else spans[k], bins[k], spans[k]) for k in axes]
+    uniform = tuple([not is_sequence(bins[k]) for k in axes])
+    weights = None if weights is None else np.asarray(weights, np.float64)
+    return _binned(points, tuple(edges), uniform, weights, density).astype(np.float64), edges
+
+
+def _first(count: int) -> tuple[int, ...]:
+    return tuple(range(count))

@@ -224,7 +224,10 @@ def union1d(ar1: Array, ar2: Array) -> Array:
 
 
 @implements("numpy.intersect1d")
-def intersect1d(ar1: Array, ar2: Array) -> Array:
+def intersect1d(ar1: Array, ar2: Array, *, return_indices: bool = False) -> Array:
+    if return_indices:
+        (first, at), (second, other_at) = unique(ar1, True), unique(ar2, True)
+        return intersect1d(first, second), at[isin(first, second)], other_at[isin(second, first)]
     distinct = unique(ar1)
     return distinct[isin(distinct, ar2)].astype(
         np.result_type(distinct.dtype, np.asarray(ar2).dtype)
@@ -235,3 +238,8 @@ def intersect1d(ar1: Array, ar2: Array) -> Array:
 def setdiff1d(ar1: Array, ar2: Array, assume_unique: bool = False) -> Array:
     distinct = np.ravel(ar1) if assume_unique else unique(ar1)
     return distinct[isin(distinct, ar2, invert=True)]
+
+
+@implements("numpy.setxor1d")
+def setxor1d(ar1: Array, ar2: Array) -> Array:
+    return np.sort(np.concatenate((setdiff1d(ar1, ar2), setdiff1d(ar2, ar1))))

@@ -5,7 +5,14 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from ndport.translator.frontend.library.intrinsics import Array, Function, implements, record
+from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    Function,
+    implements,
+    record,
+    refuse,
+    require,
+)
 
 _HALF_LOG_TAU = 0.9189385332046728
 
@@ -266,3 +273,52 @@ def binom_logpmf(k: Array, n: Array, p: Array) -> Array:
 @implements("scipy.stats.binom.pmf")
 def binom_pmf(k: Array, n: Array, p: Array) -> Array:
     return np.exp(binom_logpmf(k, n, p))
+
+
+@implements("scipy.stats.binom.cdf")
+def binom_cdf(k: Array, n: Array, p: Array) -> Array:
+    k, n, p = _doubles(np.floor(k), n, p)
+    inside = np.where(k < 0, 0.0, np.where(k >= n, 1.0, special.betaincc(k + 1, n - k, p)))
+    return np.where((n >= 0) & (n == np.floor(n)) & (p >= 0) & (p <= 1), inside, np.nan)[()]
+
+
+@implements("scipy.stats.uniform.pdf")
+def uniform_pdf(x: Array, loc: Array = 0, scale: Array = 1) -> Array:
+    inside = _at(lambda z: np.where(z == z, (z >= 0) & (z <= 1), np.nan), x, loc, scale)
+    return inside / _doubles(scale)[0]
+
+
+@implements("scipy.stats.uniform.cdf")
+def uniform_cdf(x: Array, loc: Array = 0, scale: Array = 1) -> Array:
+    return _at(lambda z: np.clip(z, 0, 1), x, loc, scale)
+
+
+@implements("scipy.stats.multivariate_normal.logpdf")
+def multivariate_logpdf(x: Array, mean: Array, cov: Array = 1) -> Array:
+    x, mean, cov = _doubles(x, mean, cov)
+    if mean.ndim != 1 or x.ndim not in (1, 2) or cov.ndim > 2:
+        refuse("a multivariate normal of these ranks", "pass a vector as the mean, and rows as x")
+    n = len(mean)
+    cov = cov if cov.ndim == 2 else np.diag(cov) if cov.ndim else cov * np.eye(n)
+    require(cov.shape == (n, n), "ValueError", "the mean and the covariance do not fit")
+    require(np.all(np.isfinite(cov)), "ValueError", "array must not contain infs or NaNs")
+    values, vectors = np.linalg.eigh(cov)
+    margin = 1e6 * 2.0**-52 * np.max(np.abs(values))
+    require(values[0] >= -margin, "ValueError", "the covariance is not positive semidefinite")
+    require(values[0] > margin, "LinAlgError", "the covariance is singular")
+    points = x[:, None] if x.ndim == 1 and n == 1 else np.atleast_2d(x)
+    squares = np.sum(((points - mean) @ (vectors / np.sqrt(values))) ** 2, 1)
+    result = -0.5 * (squares + np.sum(np.log(values))) - n * _HALF_LOG_TAU
+    return result[0] if len(result) == 1 else result
+
+
+@implements("scipy.stats.multivariate_normal.pdf")
+def multivariate_pdf(x: Array, mean: Array, cov: Array = 1) -> Array:
+    return np.exp(multivariate_logpdf(x, mean, cov))
+
+
+@implements("scipy.stats.multivariate_normal")
+def frozen_multivariate(mean: Array, cov: Array = 1) -> Array:
+    given = {"mean": np.array(mean, np.float64), "cov": np.array(cov, np.float64)}
+    functions = partial(multivariate_pdf, **given), partial(multivariate_logpdf, **given)
+    return record("multivariate_normal", pdf=functions[0], logpdf=functions[1])

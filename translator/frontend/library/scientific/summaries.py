@@ -70,21 +70,27 @@ def entropy(pk: Array, qk: Array = None, base: Array = None, axis: Array = 0) ->
 
 @implements("scipy.stats.rankdata")
 def rankdata(a: Array, method: str = "average", *, axis: Array = None) -> Array:
-    if method != "average":
-        refuse("this `method` of rankdata", "rank with np.argsort or np.searchsorted")
+    require(method in ("average", "min", "max", "dense", "ordinal"), "ValueError", "unknown method")
     a, axis = flattened(a, axis)
     lanes, outer = as_lanes(a, (axis,))
-    order, ranks, length = np.argsort(lanes), np.empty(lanes.shape), lanes.shape[1]
+    order, ranks, length = np.argsort(lanes, stable=True), np.empty(lanes.shape), lanes.shape[1]
     for row in range(len(lanes)):
-        start = 0
+        start, groups = 0, 1
         for stop in range(1, length + 1):
             if stop == length or lanes[row, order[row, stop]] != lanes[row, order[row, start]]:
                 for i in range(start, stop):
-                    ranks[row, order[row, i]] = 0.5 * (start + stop + 1)
-                start = stop
+                    ranks[row, order[row, i]] = {
+                        "average": 0.5 * (start + stop + 1),
+                        "min": start + 1,
+                        "max": stop,
+                        "dense": groups,
+                        "ordinal": i + 1,
+                    }[method]
+                start, groups = stop, groups + 1
         if np.any(np.isnan(lanes[row])):
+            require(method == "average", "ValueError", "this ranking is compiled without NaN")
             ranks[row] = np.nan
-    return from_lanes(ranks, outer, axis)
+    return from_lanes(ranks if method == "average" else ranks.astype(np.int64), outer, axis)
 
 
 def _paired(x: Array, y: Array) -> tuple[Array, Array]:
@@ -129,3 +135,82 @@ def linregress(x: Array, y: Array) -> Array:
         p, error = np.float64(y[0] == y[1]), np.float64(0.0)
     fields = {"intercept": np.mean(y) - slope * np.mean(x), "rvalue": r, "pvalue": p}
     return record("LinregressResult", True, slope=slope, **fields, stderr=error)
+
+
+@implements("scipy.stats.gmean")
+def gmean(a: Array, axis: Array = 0) -> Array:
+    a, axis = _sample(a, axis)
+    return np.exp(np.mean(np.log(a), axis))
+
+
+@implements("scipy.stats.iqr")
+def iqr(x: Array, axis: Array = None, rng: Array = (25, 75)) -> Array:
+    x, axis = _sample(x, axis)
+    ends = np.percentile(x, np.array([min(rng), max(rng)], np.float64), axis)
+    return (ends[1] - ends[0]).astype(x.dtype)
+
+
+@implements("scipy.stats.median_abs_deviation")
+def median_abs_deviation(x: Array, axis: Array = 0, *, scale: Array = 1.0) -> Array:
+    x, axis = _sample(x, axis)
+    if isinstance(scale, str):
+        require(scale == "normal", "ValueError", "unknown scale")
+        scale = 0.6744897501960817
+    return np.median(np.abs(x - np.median(x, axis, keepdims=True)), axis) / scale
+
+
+@implements("scipy.stats.trim_mean")
+def trim_mean(a: Array, proportiontocut: Array, axis: Array = 0) -> Array:
+    a, axis = _sample(a, axis)
+    n = a.shape[axis]
+    cut = int(proportiontocut * n)
+    require(0 <= cut <= n - cut, "ValueError", "the proportion is too big, or negative")
+    means = np.mean(np.moveaxis(np.sort(a, axis), axis, 0)[cut : n - cut], 0)
+    return np.where(np.any(np.isnan(a), axis), np.nan, means)[()]
+
+
+def _moments(a: Array, axis: Array) -> tuple[Array, Array, int]:
+    a, axis = _sample(a, axis)
+    if a.dtype != np.float64:
+        refuse("a t-test in single precision", "convert the samples with .astype(float)")
+    require(a.shape[axis] > 1, "ValueError", "t-tests are compiled for samples of two or more")
+    return np.mean(a, axis), np.var(a, axis, ddof=1), a.shape[axis]
+
+
+def _t_test(t: Array, freedom: Array, alternative: str) -> Array:
+    require(alternative in ("two-sided", "less", "greater"), "ValueError", "unknown alternative")
+    edge = t if alternative == "less" else -t if alternative == "greater" else -np.abs(t)
+    p = special.stdtr(np.float64(freedom), edge) * (2 if alternative == "two-sided" else 1)
+    return record("TtestResult", True, statistic=t, pvalue=p)
+
+
+@implements("scipy.stats.ttest_1samp")
+def ttest_1samp(
+    a: Array, popmean: Array, axis: Array = 0, *, alternative: str = "two-sided"
+) -> Array:
+    if np.ndim(popmean) > 0:
+        refuse("an array as `popmean`", "subtract it from the sample, and pass 0")
+    mean, variance, n = _moments(a, axis)
+    return _t_test((mean - popmean) / np.sqrt(variance / n), n - 1, alternative)
+
+
+@implements("scipy.stats.ttest_rel")
+def ttest_rel(a: Array, b: Array, axis: Array = 0, *, alternative: str = "two-sided") -> Array:
+    return ttest_1samp(_sample(a, axis)[0] - _sample(b, axis)[0], 0, axis, alternative=alternative)
+
+
+@implements("scipy.stats.ttest_ind")
+def ttest_ind(
+    a: Array, b: Array, *, axis: Array = 0, equal_var: bool = True, alternative: str = "two-sided"
+) -> Array:
+    if np.ndim(a) != np.ndim(b):
+        refuse("a t-test of samples of two ranks", "give them one rank")
+    (first, u, m), (second, v, n) = _moments(a, axis), _moments(b, axis)
+    if equal_var:
+        freedom: Array = m + n - 2.0
+        variance = ((m - 1) * u + (n - 1) * v) / freedom * (1 / m + 1 / n)
+    else:
+        variance = u / m + v / n
+        freedom = variance**2 / ((u / m) ** 2 / (m - 1) + (v / n) ** 2 / (n - 1))
+        freedom = np.where(np.isnan(freedom), 1.0, freedom)
+    return _t_test((first - second) / np.sqrt(variance), freedom, alternative)

@@ -42,7 +42,7 @@ def shape(b: Builder, a: Value) -> tuple[Value, ...]:
 @rule("numpy.ndim")
 @rule("ndarray.ndim", attribute=True)
 def ndim(b: Builder, a: Value) -> int:
-    return len(_shape(b, a))
+    return 0 if a is None else len(_shape(b, a))
 
 
 @rule("numpy.size")
