@@ -225,6 +225,33 @@ def test_an_endless_loop_around_a_growing_list_stays_a_loop():
     assert_like_numpy(reach, {u: EDGES[EDGES[:, 0] == u, 1].tolist() for u in range(40)}, 0)
 
 
+def test_arrays_are_split_and_joined_in_numbers_that_the_run_decides():
+    @ndport.jit
+    def regroup(i, x):
+        runs = np.split(x, np.flatnonzero(i > 40))
+        lagged = np.column_stack([np.ones(9)] + [x[k : k + 9] for k in range(len(x) % 7)])
+        order = sorted([len(run), k] for k, run in enumerate(runs))
+        return np.concatenate([i[: len(runs)], *runs[::2]]), lagged, order
+
+    assert_like_numpy(regroup, INTEGERS, FLOATS)
+
+
+def test_many_objects_travel_in_columns_unless_that_would_show():
+    @ndport.jit
+    def total(jobs, rows, written):
+        written[0] = 9.0
+        return sum(job.size * row[0] for job, row in zip(jobs, rows, strict=True))
+
+    @ndport.jit
+    def largest(jobs):
+        return max(jobs, key=lambda job: job.size)
+
+    jobs, rows = [Job(k, FLOATS[k]) for k in range(17)], [np.ones(2) for _ in range(17)]
+    assert_like_numpy(total, jobs, rows, np.ones(1))
+    assert_like_numpy(total, jobs, rows, rows[3])
+    assert largest(jobs) is largest.py_func(jobs)
+
+
 def test_the_callers_containers_change():
     @ndport.jit
     def work(queue, readings, seen):

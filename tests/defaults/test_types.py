@@ -217,3 +217,13 @@ def test_an_integer_zero_has_no_sign():
             out[0], out[1] = -total, total * k
         """
     assert_matches(source, exact=True, also=[{"n": 0}], a=np.zeros(3), out=np.ones(2), n=2, k=-3)
+
+
+def test_a_constant_result_has_the_type_of_its_path():
+    def imaginary(counts, n):
+        total = 1
+        for _ in range(n):
+            total = total - counts[0]
+        return np.imag(total)
+
+    assert_like_python(imaginary, [(np.ones(1, np.int16), n) for n in (2, 0)])

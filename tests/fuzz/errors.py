@@ -86,11 +86,14 @@ class _Survivor(ast.NodeTransformer):
             arrays = {n: v for n, v in names.items() if isinstance(v, np.ndarray)}
             harmless = np.zeros_like if isinstance(error, IndexError) else np.ones_like
             plain = {name: harmless(array) for name, array in arrays.items()}
-            indexed = store.partition("[")[0]
-            if isinstance(error, IndexError) and indexed in plain:  # no index suits an empty axis
-                shape = [max(length, 1) for length in plain[indexed].shape]
-                plain[indexed] = harmless(plain[indexed], shape=shape)
             attempts.append((store, names | plain))
+            for least in (1, 8) if isinstance(error, IndexError) else ():  # axes too short to index
+                longer = {
+                    name: harmless(array, shape=np.maximum(array.shape, least).astype(int))
+                    for name, array in arrays.items()
+                    if store.startswith(f"{name}[") or (least > 1 and f"{name}[" in store)
+                }
+                attempts.append((store, names | plain | longer))
         for code, values in attempts:
             try:
                 exec(code, values)

@@ -42,6 +42,14 @@ class Facts:
         known = Search().assuming(self._known, condition, lasting=True)
         return self if known is self._known else Facts(known)
 
+    def counting(self, *counts: Var) -> Facts:
+        """With new variables that are not negative, which needs no search for consequences."""
+        known = Knowledge(self._known)
+        for count in counts:
+            known.bounds[count] = (count,)
+            known.note_change(count)
+        return Facts(known)
+
     def in_range(
         self, var: Var, start: Int, stop: Int, step: Int = ONE, descending: bool = False
     ) -> Facts:

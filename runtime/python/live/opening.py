@@ -4,6 +4,9 @@ from operator import is_
 from types import MethodType
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from ndport.runtime.python.live.columns import Columns, is_worth_columns, memory_of
 from ndport.runtime.python.live.literals import is_named_tuple
 from ndport.runtime.python.live.objects import (
     APPENDED,
@@ -15,13 +18,7 @@ from ndport.runtime.python.live.objects import (
     is_object,
     is_read,
 )
-from ndport.runtime.python.live.parts import (
-    Built,
-    collection,
-    in_columns,
-    in_parts,
-    is_worth_columns,
-)
+from ndport.runtime.python.live.parts import Built, collection, in_parts
 from ndport.runtime.python.live.patterns import MOST_ITEMS
 from ndport.translator.result_forms import COLLECTIONS, PARTIAL
 
@@ -65,12 +62,16 @@ class Opener:
         self.originals: dict[str, Any] = {}  # by label
         self._labels: dict[int, str] = {}
         self._unfinished: set[int] = set()
+        self._copied: set[int] = set()
+        self._memory: set[int] = set()
 
     def open(self, value: Any, label: str) -> Any:
         """Raises `TypeError` for an object that holds itself."""
         kind = type(value)
         if kind in _MUTABLE or is_object(value):
             return self._lend(value, label, value)
+        if kind is np.ndarray:
+            self._memory.add(memory_of(value))
         if built := in_parts(value):
             return built
         if kind is MethodType and is_object(value.__self__):
@@ -95,9 +96,15 @@ class Opener:
 
     def _in_columns(self, value: Any, items: list[Any]) -> Built | None:
         is_tried = (self.packs and is_worth_columns(value)) or len(value) > MOST_ITEMS
-        packed = in_columns(items, self._is_live) if is_tried else None
-        self.has_packed |= packed is not None
+        columns = Columns(self.mentions, self._is_live)
+        if packed := columns.of(items) if is_tried else None:
+            self.has_packed = True
+            self._copied |= columns.copied
         return packed
+
+    def has_split_an_alias(self) -> bool:
+        """Whether something went into columns that the kernel also gets as itself."""
+        return not (self._copied.isdisjoint(self._labels) and self._copied.isdisjoint(self._memory))
 
     def _each(self, items: list[Any], label: str) -> list[Any]:
         return [self.open(item, f"{label}[{at}]") for at, item in enumerate(items)]
@@ -138,4 +145,5 @@ def holds_object(value: Any) -> bool:
 def _is_packed(value: Any) -> bool:
     if type(value) not in (list, dict) or not is_worth_columns(value):
         return False
-    return in_columns(list(value.items() if type(value) is dict else value), True) is not None
+    items = list(value.items() if type(value) is dict else value)
+    return Columns(frozenset(), is_live=True).of(items) is not None

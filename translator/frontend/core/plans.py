@@ -32,6 +32,7 @@ class Plans:
 
     is_open: bool = False  # a function is being evaluated that can be evaluated again
     growable: set[Site] = field(default_factory=set)  # lists that have memory from the start
+    inner: set[Site] = field(default_factory=set)  # lists inside a hash table or a set
     hashed: set[Site] = field(default_factory=set)  # dicts that are hash tables
     arenas: dict[Site, Arena] = field(default_factory=dict)  # lists and objects that are boxed
     examples: dict[Site, list[Value]] = field(default_factory=dict)  # of items that came late

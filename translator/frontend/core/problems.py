@@ -65,6 +65,10 @@ class StartOver(Exception):
     """Asks for the kernel to be evaluated again, as the session has learnt something about it."""
 
 
+class NewItemTypes(StartOver):
+    """Lists of some dtype hold more types of number than the code so far has allowed for."""
+
+
 class Replan(Exception):
     """Asks for the outermost function to be evaluated again, as its `Plans` have changed."""
 

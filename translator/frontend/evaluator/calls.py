@@ -54,6 +54,7 @@ _REWRITES = {
     "numpy.save": _IO_REWRITE,
     "time": "time the call from outside the kernel",
 }
+_JOINS = [f"numpy.{x}" for x in ("concatenate", "hstack", "vstack", "dstack", "column_stack")]
 _CONVERTING = ("numpy.", "scipy.", "ufunc.")  # these make arrays of lists
 _TAKE_NUMBERS = (
     *(*_CONVERTING, "ndarray.", "operator.", "math.", "intrinsics.hash_of"),
@@ -143,12 +144,8 @@ def _call_found(
 ) -> Value:
     listed: dict[Buffer, bool] = {}
     if path.startswith(_CONVERTING):
-        if (
-            len(args) == 1
-            and keywords in ({}, {"axis": 0})
-            and packed_lists.joins_rows(path, *args)
-        ):
-            return ev.call("iterables.concatenate", *args)
+        if path in _JOINS and args and is_packed_list(args[0]) and keywords.keys() <= {"axis"}:
+            return ev.call("joining.concatenate", args[0], path, *args[1:], **keywords)
         args = [_for_numpy(ev, arg, listed) for arg in args]
     apply = partial(_apply if ev.in_library else _apply_for_user, ev, path, found)
     if ev.inlining.numba and not ev.is_importing:

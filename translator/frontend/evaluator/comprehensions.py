@@ -14,6 +14,7 @@ from ndport.translator.frontend.core.values import (
     AXES,
     External,
     List,
+    Record,
     Scalar,
     Value,
     View,
@@ -36,6 +37,7 @@ _FOLDS = {
     "list": ("total = []", "total.append(ITEM)", "return total"),
     "set": ("total = start", "total.add(ITEM)", "return total"),
     "dict": ("total = {}", "item = ITEM\ntotal[item[0]] = item[1]", "return total"),
+    "table": ("total = start", "item = ITEM\ntotal[item[0]] = item[1]", "return total"),
     "generator": ("pass", "yield ITEM", "pass"),
     "builtins.sum": ("total = start", "total = total + ITEM", "return total"),
     "math.prod": ("total = start", "total = total * ITEM", "return total"),
@@ -67,7 +69,8 @@ def evaluate_iterable(ev: State, node: py.Expr) -> Value:
     if not is_generator(node):
         return ev.evaluate(node)
     if node not in ev.unit.replayed:
-        ev.unit.finished[node] = build(ev, node)
+        start = next_serial()
+        ev.unit.finished[node] = planning.as_planned(ev, node, build(ev, node), start)
     return ev.unit.finished[node]
 
 
@@ -85,6 +88,8 @@ def generator(ev: State, node: py.Comprehension) -> Value:
 def _as_loop(ev: State, path: str, node: py.Comprehension, start: Value = None) -> Value:
     """As in Python, the first iterable is evaluated at once and in the enclosing scope."""
     source = evaluate_iterable(ev, node.clauses[0].iter)
+    if path == "dict" and isinstance(source, Record | Generator):  # which saves an attempt
+        path, start = "table", ev.call("dicts.hashed", ())
     loop = Function(_fold_as_function(path, node), ev.frame.source, ev.frame)
     return call(ev, loop, [start, source], {})
 
@@ -95,7 +100,7 @@ def build(ev: State, node: py.Comprehension) -> Value:
             return ev.call("builtins.set", _build(ev, node))
         return _as_loop(ev, "set", node, ev.call("builtins.set"))
     looped = partial(_as_loop, ev, "dict" if node.kind == "dict" else "list", node)
-    if node.kind == "list" and planning.site_of(ev, node) in ev.plans.growable:
+    if node.kind != "dict" and planning.site_of(ev, node) in ev.plans.growable:
         return looped()
     return ev.or_else(partial(_build, ev, node), looped)
 

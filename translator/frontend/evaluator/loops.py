@@ -209,7 +209,10 @@ def run_while(ev: State, node: py.While) -> None:
     def test() -> None:
         assert ev.frame.on_break
         target = finished if node.orelse else ev.frame.on_break
-        branch(ev, condition_of(ev, node.test), lambda: None, lambda: ev.leave(target))
+        condition = condition_of(ev, node.test)
+        if loop.knows_first_trip is None:
+            loop.knows_first_trip = ev.facts.decide(condition) is not None
+        branch(ev, condition, lambda: None, lambda: ev.leave(target))
 
     def unrolled() -> None:
         exits = ev.exits.open
@@ -228,11 +231,16 @@ def run_while(ev: State, node: py.While) -> None:
     trips = _Trips(
         lambda known: replace(known, samples=()), test, lambda body: ir.While(TRUE, body)
     )
-    loop = Unrollable(next_serial())
+    loop = Unrollable(next_serial(), knows_first_trip=False if _is_of_containers(ev) else None)
     found = _needs_unrolling(ev, loop, lambda: _run_time_loop(ev, node, lambda: trips, finished))
     if found:
         need: NeedStatic = found
         _leavable(ev, node, unrolled)
+
+
+def _is_of_containers(ev: State) -> bool:
+    """Whether this is our own code for hash tables, heaps and the like."""
+    return ev.in_library and not ev.is_trusted
 
 
 def _needs_unrolling(ev: State, loop: Unrollable, action: Action) -> NeedStatic | None:
@@ -306,6 +314,8 @@ def _run_time_loop(
     for name in assigned:
         if name in live:
             head.carry(name, carried=True, accumulates=name in accumulators)
+            if _is_of_containers(ev):
+                head.expect_change(name)
         else:
             head.entry.pop(name, None)
     for name in dict.fromkeys((*filter(mutation.is_hidden, frame.names), *sorted(frame.borrowed))):

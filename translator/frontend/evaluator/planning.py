@@ -3,12 +3,14 @@
 import sys
 from collections.abc import Callable
 
-from ndport.translator.frontend.core.problems import Replan
+from ndport.translator.frontend.core.problems import NeedStatic, NewItemTypes, Replan
+from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import Dict, List, Record, Site, Value
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python import arenas, stored_lists
 from ndport.translator.ir.expressions import next_serial
+from ndport.translator.ir.traverse import variables
 from ndport.translator.syntax import nodes as py
 
 _MOST_ATTEMPTS = 60
@@ -22,7 +24,10 @@ def until_planned(ev: State, action: Callable[[], Value]) -> Value:
             plans.is_open = True
             try:
                 return _attempt_with_stacks(ev, action)
-            except Replan:
+            except (Replan, NewItemTypes) as change:
+                # Starting over would lose the plans, but a procedure may rely on the old types.
+                if isinstance(change, NewItemTypes) and ev.session.procedures.summaries:
+                    raise
                 ev.rollback(mark)
                 # Most of its steps are given back, but not all, so that attempts have an end.
                 steps = ev.session.budget.steps = steps + (ev.session.budget.steps - steps) // 3
@@ -42,7 +47,7 @@ def _attempt_with_stacks(ev: State, action: Callable[[], Value]) -> Value:
             has_failed
             and plans.stacked
             and plans.stacks_early
-            and not isinstance(sys.exception(), Replan)
+            and not isinstance(sys.exception(), Replan | NewItemTypes)
         ):
             plans.stacks_early = False
             plans.stacked.clear()
@@ -76,6 +81,8 @@ def as_planned(ev: State, node: py.Expr, value: Value, start: int) -> Value:
         return value
     if isinstance(value, List | Dict) and value.serial > start and not value.sites:
         value.sites = frozenset([site := site_of(ev, node)])
+        if ev.in_library and ev.frame.source.path.stem in ("dicts", "sets"):
+            plans.inner.add(site)
     elif stored_lists.is_run_time_list(value) and not stored_lists.storage_of(value):
         buffer = stored_lists.first_array(value).buffer
         if buffer.serial < start or buffer in plans.sites:
@@ -107,3 +114,26 @@ def _boxed(ev: State, box: Value, items: Value) -> Value:
     plans.frozen |= {arena} if was_frozen else set()
     plans.changed -= set() if was_changed else {arena}
     return box
+
+
+@rule("intrinsics.or_else")
+def or_else(ev: State, unrolled: Value, looped: Value, /) -> Value:
+    """If only an integer argument is missing, `jit` writes that in, and the first will serve."""
+    numbers = {each.name for each in ev.session.signature.arguments if not each.symbol}
+    unmet: list[NeedStatic] = []
+
+    def first() -> Value:
+        try:
+            return ev.call(unrolled)
+        except NeedStatic as need:
+            needed = variables(need.value) if need.value is not None else ()
+            if ev.options.hosted and needed and all(each.name in numbers for each in needed):
+                unmet.append(need)
+            raise
+
+    def second() -> Value:
+        if unmet:
+            raise unmet[0]
+        return ev.call(looped)
+
+    return ev.or_else(first, second)

@@ -130,11 +130,18 @@ def binary(ev: State, name: str, left: Value, right: Value, in_place: bool = Fal
         return (*(left if isinstance(left, tuple) else [left]), right or type(None))
     if name in _ORDERINGS and isinstance(left, tuple | List) and type(left) is type(right):
         return scalar(_ordered(ev, name, left, right), weak=True)
+    if name in _ORDERINGS and _is_list(left) and _is_list(right):
+        pair = (left, right) if name[0] == "l" else (right, left)
+        return ev.call("lists.precedes", *pair, name[1] == "e")
     if name == "or_" and isinstance(left, Dict) and not in_place:
         return ev.call("dicts.merged", left, right)
     if (result := containers.operate(ev, name, left, right, in_place)) is not None:
         return result
     raise _bad_operands(name, left, right)
+
+
+def _is_list(value: Value) -> bool:
+    return isinstance(value, List) or stored_lists.is_run_time_list(value)
 
 
 def _is_arithmetic(name: str, left: Value, right: Value) -> bool:
@@ -195,9 +202,8 @@ def _equal(ev: State, left: Value, right: Value) -> Expr:
 
 def _plainly_equal(ev: State, left: Value, right: Value) -> Expr:
     left, right = plain_member(left), plain_member(right)
-    are_lists = [isinstance(x, List) or stored_lists.is_run_time_list(x) for x in (left, right)]
     if stored_lists.is_run_time_list(left) or stored_lists.is_run_time_list(right):
-        if all(are_lists):
+        if _is_list(left) and _is_list(right):
             return truth(ev, ev.call("lists.equal", left, right))
         if is_numeric(left) or is_numeric(right):
             raise _bad_operands("==", left, right)

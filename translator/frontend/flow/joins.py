@@ -14,7 +14,7 @@ from ndport.translator.frontend.core.forms import Form, Seen, Summariser, parts_
 from ndport.translator.frontend.core.frames import Binding, Broken, Frame, Path
 from ndport.translator.frontend.core.plans import Plans
 from ndport.translator.frontend.core.problems import NeedStatic, Replan
-from ndport.translator.frontend.core.values import Choice, Dict, List, Value, View, describe
+from ndport.translator.frontend.core.values import Choice, Dict, List, Scalar, Value, View, describe
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.cells import Cell, copy_all
 from ndport.translator.frontend.flow.state import State
@@ -139,6 +139,13 @@ class Join:
         self.carried[name] = _Carried(summariser)
         if name != RESULT:
             self.carried[name + _IS_BOUND] = _Carried(self.summariser)
+
+    def expect_change(self, name: str) -> None:
+        """Start with a variable for an unsigned word, which spares a hash table's loop a trial."""
+        value = self.entry[name].value if name in self.entry else None
+        if isinstance(value, Scalar) and value.dtype.kind == "u":
+            later = replace(value, expr=Var("", value.dtype))
+            self.carried[name].seen[Hole()] = later, self.ev.facts
 
     def carry_changed(self, paths: Sequence[Path], live: frozenset[str] | None) -> None:
         """Carry the result, and the live names whose bindings differ from those at the entry."""

@@ -337,6 +337,10 @@ def _merged(
             _merged(path, part, [(c, t, other[at]) for c, t, other in cases if other], given)
             for at, part in enumerate(result)
         )
+    if is_number(result) and not isinstance(result, Scalar):
+        kinds = {type_of_number(other)[:2] for _, _, other in cases if is_number(other)}
+        if kinds - {type_of_number(result)[:2]}:
+            result = Scalar(expr_of(result), is_weak(result))
     if not isinstance(result, Scalar):
         return result
     found: dict[NumberType, Expr] = {}

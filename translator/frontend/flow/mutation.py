@@ -18,6 +18,7 @@ from ndport.translator.frontend.core.problems import NeedMemory, Replan
 from ndport.translator.frontend.core.values import Box, Dict, List, ListStorage, Value, View
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python import arenas, packed_lists, stored_lists
+from ndport.translator.frontend.python.containers import holds_arrays
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import next_serial
 
@@ -110,6 +111,8 @@ def statement(ev: State, action: Callable[[], Value]) -> None:
                     owners[storage], storage.serial = container, container.serial
             try:
                 action()
+                for container, examples in plans.values():
+                    _remember(ev, container, examples)
                 return
             except NeedMemory as need:
                 subject = need.container
@@ -137,6 +140,13 @@ def statement(ev: State, action: Callable[[], Value]) -> None:
         ev.mutations.statement_start = outer
         for storage in owners:
             storage.serial = 0
+
+
+def _remember(ev: State, container: Container, examples: list[Value]) -> None:
+    """So that a later trial need not find out again what a hash table holds."""
+    is_inner = container.sites and container.sites <= ev.plans.inner
+    if is_inner and stored_lists.storage_of(container) and not any(map(holds_arrays, examples)):
+        ev.plans.grow(container.sites, examples)
 
 
 def _plan_from_birth(ev: State, container: Container, examples: list[Value]) -> None:

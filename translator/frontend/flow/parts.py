@@ -15,14 +15,17 @@ from ndport.translator.syntax import nodes as py
 from ndport.translator.syntax.files import SourceFile
 
 
-@dataclass(frozen=True)
+@dataclass
 class Unrollable:
     """An enclosing loop that could be unrolled instead."""
 
     serial: int
     counters: set[Var] = field(default_factory=set)  # one for each trial
+    knows_first_trip: bool | None = None  # whether the test of a `while` is decided at its entry
 
     def solves(self, need: NeedStatic) -> bool:
+        if self.knows_first_trip is False:
+            return False
         if need.value is None:
             return 0 < need.region < self.serial
         if isinstance(need, NeedCases):

@@ -8,6 +8,7 @@ from ndport.translator.frontend.library.intrinsics import (
     Array,
     implements,
     known,
+    or_else,
     refuse,
     require,
     static_axis,
@@ -18,6 +19,7 @@ from ndport.translator.frontend.library.lanes import (
     flattened,
     is_sequence,
 )
+from ndport.translator.frontend.library.python.joining import pieces
 
 
 @implements("numpy.vstack")
@@ -144,31 +146,41 @@ def _insert_at(arr: Array, obj: int, values: Array, axis: int) -> Array:
 
 @implements("numpy.array_split")
 def array_split(ary: Array, indices_or_sections: Array, axis: int = 0) -> list[Array]:
-    axis = static_axis(axis, ary.ndim)
-    if is_sequence(indices_or_sections):
-        cuts = [None, *indices_or_sections, None]
-    else:
-        count = static_int(indices_or_sections, "the number of sections")
-        require(count > 0, "ValueError", "the number of sections must be positive")
-        each, extra = divmod(ary.shape[axis], count)
-        cuts = [section * each + min(section, extra) for section in range(count + 1)]
-    return [ary[along(axis, slice(cuts[n], cuts[n + 1]))] for n in range(len(cuts) - 1)]
+    return _split(ary, indices_or_sections, static_axis(axis, ary.ndim), is_even=False)
 
 
 @implements("numpy.split")
 def split(ary: Array, indices_or_sections: Array, axis: int = 0) -> list[Array]:
-    if is_sequence(indices_or_sections):
-        return array_split(ary, indices_or_sections, axis)
-    axis = static_axis(axis, ary.ndim)
-    count = static_int(indices_or_sections, "the number of sections")
-    require(
-        ary.shape[axis] % count == 0,
-        "ValueError",
-        "the array does not split into equal sections",
-        "use np.array_split",
-    )
-    each = ary.shape[axis] // count
-    return [ary[along(axis, slice(n * each, (n + 1) * each))] for n in range(count)]
+    return _split(ary, indices_or_sections, static_axis(axis, ary.ndim), is_even=True)
+
+
+def _split(ary: Array, where: Array, axis: int, is_even: bool) -> list[Array]:
+    length = ary.shape[axis]
+
+    def sections(count: Array) -> tuple[Array, Array]:
+        require(count > 0, "ValueError", "the number of sections must be positive")
+        if not is_even:
+            return length // count, length % count
+        text = "the array does not split into equal sections"
+        require(length % count == 0, "ValueError", text, "use np.array_split")
+        return length // count, 0
+
+    def unrolled() -> list[Array]:
+        if is_sequence(where):
+            cuts = [None, *(where[n] for n in range(static_int(len(where), "the cuts"))), None]
+        else:
+            each, extra = sections(count := static_int(where, "the number of sections"))
+            cuts = [section * each + min(section, extra) for section in range(count + 1)]
+        return [ary[along(axis, slice(cuts[n], cuts[n + 1]))] for n in range(len(cuts) - 1)]
+
+    def looped() -> list[Array]:
+        if is_sequence(where):
+            return pieces(ary, np.concatenate(([0], where, [length]), dtype=np.int64), axis)
+        each, extra = sections(count := operator.index(where))
+        numbers = np.arange(count + 1)
+        return pieces(ary, numbers * each + np.minimum(numbers, extra), axis)
+
+    return or_else(unrolled, looped)  # type: ignore[no-any-return]
 
 
 @implements("numpy.hsplit")

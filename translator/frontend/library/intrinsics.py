@@ -58,7 +58,7 @@ def outcome(result: Any) -> Any:
 
 
 def unchanging(container: Array) -> Array:
-    """The list or dict, which the kernel may no longer change."""
+    """The container, object or array, which the kernel may no longer change."""
     return container
 
 
@@ -271,3 +271,8 @@ def structured(names: tuple[str, ...], axes: tuple[None, ...], fields: tuple[Arr
 
 def fields_of(dtype: DType) -> tuple[tuple[str, DType, Shape], ...]:
     return tuple((name, dtype[name].base, dtype[name].shape) for name in dtype.names or ())
+
+
+def or_else(unrolled: Callable[[], Any], looped: Callable[[], Any]) -> Any:
+    """The first, unless it needs to know what only the run can tell."""
+    return unrolled()

@@ -20,6 +20,7 @@ from ndport.translator.frontend.core.values import (
     ListStorage,
     Record,
     Value,
+    View,
 )
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.cases import resolve
@@ -54,8 +55,11 @@ def _thawed(ev: State, arena: Arena) -> Iterator[None]:
 
 @rule("intrinsics.unchanging")
 def unchanging(ev: State, container: Value, /) -> Value:
-    ev.plans.frozen.update(_memories(container))
-    for each in container.values if isinstance(container, Record) else [container]:
+    if isinstance(container, View):
+        ev.session.module_arrays.add(container.buffer)
+    contents = _contents(container)
+    ev.plans.frozen.update(_memories(contents))
+    for each in contents.values if isinstance(contents, Record) else [contents]:
         if isinstance(each, List | Dict):
             each.region, each.serial, each.is_frozen = 0, 0, True
     return container

@@ -12,7 +12,7 @@ from itertools import compress, product
 import numpy as np
 
 from ndport.translator.frontend.core.builder import Builder
-from ndport.translator.frontend.core.problems import StartOver
+from ndport.translator.frontend.core.problems import NewItemTypes
 from ndport.translator.frontend.core.values import (
     NumberType,
     Value,
@@ -42,13 +42,13 @@ def note(b: Builder, items: Iterable[Value], dtype: DType, weak: bool) -> None:
         kinds = {kind._replace(is_guess=False, is_zero=False) for kind in kinds}
         if not kinds <= set(known):
             b.lists.mixed[dtype] = tuple(sorted(kinds.union(known), key=str))
-            raise StartOver
+            raise NewItemTypes
 
 
 def _do_without_tags(b: Builder, dtype: DType) -> None:
     if dtype not in b.lists.untagged:
         b.lists.untagged.add(dtype)
-        raise StartOver
+        raise NewItemTypes
 
 
 def allocate_tags(b: Builder, buffer: Buffer) -> None:

@@ -132,6 +132,8 @@ def _listed(b: Builder, items: Sequence[Value]) -> Stream:
     def item(at: Expr) -> Value:
         if (position := sizes.literal(at)) is not None:
             return items[position]
+        if not are_alike_numbers(items):
+            raise NeedStatic("a position among these items is decided at run time", "use an array")
         return b.snapshot(as_view(b, items).read([at]), is_weak(items[0]))
 
     return Stream(sizes.size(len(items)), item, are_alike_numbers(items))
@@ -202,6 +204,17 @@ def zip_items(b: Builder, *iterables: Value, strict: Value = False) -> Value:
     if any(isinstance(each, Generator) for each in iterables):
         return _zip_lazily(b, iterables, static(b, strict, "`strict`"))
     streams = [stream_of(b, each) for each in iterables]
+    if all(static_length(b, stream) is not None for stream in streams):
+        return _zipped(b, streams, strict)
+    return _zipped(b, [each if each.any_position else _stored(b, each) for each in streams], strict)
+
+
+def _stored(b: Builder, stream: Stream) -> Stream:
+    items = (stream.item(sizes.size(at)) for at in range(known_length(b, stream)))
+    return stream_of(b, b.keep_in_memory(b.new_list(items)))
+
+
+def _zipped(b: Builder, streams: Sequence[Stream], strict: Value) -> Value:
     lengths = [stream.length for stream in streams] or [sizes.ZERO]
     if static(b, strict, "`strict`"):
         for length in lengths[1:]:

@@ -6,6 +6,7 @@ and an arena keeps them in a table, since all its lists share one storage.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.values import AXES, Box, ListStorage, Shape, Value, View
@@ -123,7 +124,7 @@ def extent(b: Builder, holder: Holder) -> tuple[Expr, Expr]:
         first, count = b.let(_entry(holder, _FIRST)), b.let(_entry(holder, _COUNT))
     else:
         first, count = b.let(holder.first), b.let(holder.count)
-    b.assume(ops.all_of(compare("ge", first, 0), compare("ge", count, 0)))
+    b.known = replace(b.known, facts=b.facts.counting(first, count))
     return first, count
 
 

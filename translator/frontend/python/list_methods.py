@@ -8,7 +8,7 @@ from functools import partial
 
 from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.frames import Generator
-from ndport.translator.frontend.core.problems import NeedStatic, invalid, unsupported
+from ndport.translator.frontend.core.problems import NeedStatic, Replan, invalid, unsupported
 from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import (
     Dict,
@@ -30,7 +30,13 @@ from ndport.translator.frontend.python.containers import (
     make_list,
     static,
 )
-from ndport.translator.frontend.python.stored_lists import WITHOUT_AXES, array_list, is_array_list
+from ndport.translator.frontend.python.stored_lists import (
+    WITHOUT_AXES,
+    array_list,
+    give_memory,
+    is_array_list,
+    storage_of,
+)
 from ndport.translator.ir import ops, sizes
 
 
@@ -109,6 +115,9 @@ def sort(b: Builder, items: List, /, *, key: Value = None, reverse: Value = Fals
 def sorted_list(b: Builder, iterable: Value, /, key: Value = None, reverse: Value = False) -> Value:
     if isinstance(iterable := containers.opened(b, iterable), Generator):
         iterable = make_list(b, iterable)
+    is_of_rows = is_array_list(iterable) and not (are_numbers(b, iterable) or storage_of(iterable))
+    if is_of_rows and b.plans.is_open and give_memory(b, iterable.values[0].buffer):
+        raise Replan  # the rows of an array cannot change places
     known = partial(_sorted, b, iterable, key, reverse)
     return _or_library(b, known, "sorted", iterable, key, reverse)
 

@@ -10,7 +10,7 @@ from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import ListStorage, Record, Value, size_of
 from ndport.translator.frontend.python import item_layouts, list_memory, stored_lists
-from ndport.translator.frontend.python.item_layouts import Group, Numbers, Pooled
+from ndport.translator.frontend.python.item_layouts import Group, Numbers
 from ndport.translator.frontend.python.stored_lists import PACKED_LIST, get_item
 from ndport.translator.ir import sizes
 from ndport.translator.ir import statements as ir
@@ -74,12 +74,4 @@ def as_array(b: Builder, items: Record) -> Value:
     is_sequence = isinstance(example, tuple | list) or getattr(example, "is_tuple", False)
     if is_sequence and all(isinstance(part, Numbers) for part in layout.parts):
         return b.call("numpy.stack", tuple(column.values[0] for column in columns), axis=1)
-    return b.call("iterables.stack", items)
-
-
-def joins_rows(path: str, items: Value) -> bool:
-    """Whether a call of this function on the list alone joins its arrays along their first axis."""
-    if not (stored_lists.is_packed_list(items) and isinstance(items.values[1], Pooled)):
-        return False
-    is_flat = items.values[1].ndim == 1
-    return path in ("numpy.concatenate", "numpy.hstack" if is_flat else "numpy.vstack")
+    return b.call("joining.stack", items)

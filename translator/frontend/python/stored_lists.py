@@ -12,8 +12,8 @@ from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.forms import Number, Summariser, parts_of, same
 from ndport.translator.frontend.core.problems import (
     NeedMemory,
+    NewItemTypes,
     Problem,
-    StartOver,
     invalid,
     unsupported,
 )
@@ -129,7 +129,7 @@ def as_item(b: Builder, row: Value, weak: bool, nesting: Nesting, tag: Value = N
         return row
     if nesting[0] == MIXED:
         what = "using an item of this list of run-time length"
-        raise unsupported(what, "convert it: np.array").unless(lambda: _give_memory(b, row.buffer))
+        raise unsupported(what, "convert it: np.array").unless(lambda: give_memory(b, row.buffer))
     inner = array_list(row, weak, nesting=nesting[1:])
     return tuple(b.items(inner)) if nesting[0] == "tuple" else inner
 
@@ -279,7 +279,7 @@ def is_in_place(owner: Record, key: Value, item: Value) -> bool:
     return isinstance(item, View) and item is read and same(key, read_at)
 
 
-def _give_memory(b: Builder, buffer: Buffer) -> bool:
+def give_memory(b: Builder, buffer: Buffer) -> bool:
     plans = b.plans
     if buffer in plans.sites:
         return plans.grow([plans.sites[buffer]])
@@ -289,7 +289,7 @@ def _give_memory(b: Builder, buffer: Buffer) -> bool:
 def made_whole(b: Builder, owner: Record) -> Problem:
     what = "this change to a list that was made whole at run time"
     problem = unsupported(what, "start from `[]` and append each item")
-    return problem.unless(lambda: _give_memory(b, first_array(owner).buffer))
+    return problem.unless(lambda: give_memory(b, first_array(owner).buffer))
 
 
 def will_change(b: Builder, owner: Record) -> Holder | None:
@@ -498,7 +498,7 @@ def set_item(b: Builder, owner: Record, key: Value, item: Value) -> None:
     item_types.note(b, [item], items.dtype, weak)
     if items.buffer in b.lists.settled and not _is_always(item, items.dtype):
         b.lists.unsettled.add(items.dtype)
-        raise StartOver
+        raise NewItemTypes
     b.call("operator.setitem", items, key, item)
     if tags := item_types.tags_of(b, items):
         b.call("operator.setitem", tags, key, scalar(item_types.tag(b, item, items.dtype)))

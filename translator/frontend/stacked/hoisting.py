@@ -28,10 +28,10 @@ class Hoisting:
         self,
         is_recursive: Callable[[py.Node], bool],
         local_names: frozenset[str],
-        shared: frozenset[str],
+        unsteady: frozenset[str],
     ) -> None:
-        """`shared` are those of our names that all calls have in common."""
-        self.is_recursive, self.local_names, self.shared = is_recursive, local_names, shared
+        """`unsteady` are the names that an expression can change: by a call, or with `:=`."""
+        self.is_recursive, self.local_names, self.unsteady = is_recursive, local_names, unsteady
         self.names = Temporaries()
 
     def _recurses(self, *nodes: py.Node) -> bool:
@@ -92,7 +92,8 @@ class Hoisting:
     def _kept(self, node: py.Expr, out: list[py.Stmt]) -> py.Expr:
         """Its value now, which a recursive call cannot change."""
         is_own = isinstance(node, py.Name) and (node.id in self.local_names or node.id[-1] == " ")
-        if (is_own and getattr(node, "id", "") not in self.shared) or isinstance(node, py.Constant):
+        is_steady = is_own and getattr(node, "id", "") not in self.unsteady
+        if is_steady or isinstance(node, py.Constant):
             return node
         out += snippet("name = value", node, name=(name := self.names.fresh("term")), value=node)
         return py.Name(name, span=node.span)
@@ -132,7 +133,10 @@ class Hoisting:
                 out += self.body(snippet(text, node, result=name, first=first_operand, rest=rest))
             case py.Call() if self.is_recursive(node):
                 out += snippet("result = call", node, result=name, call=self._operands(node, out))
-            case py.Compare(_, (_, _, *_)) | py.Lambda() | py.Comprehension() | py.NamedExpr():
+            case py.NamedExpr(target, value):
+                out += self.body((py.Assign((target,), value, span=node.span),))
+                out += snippet("result = value", node, result=name, value=_as_read(target))
+            case py.Compare(_, (_, _, *_)) | py.Lambda() | py.Comprehension():
                 raise cannot(node)
             case _:
                 return self._operands(node, out)

@@ -43,6 +43,11 @@ def as_loop(
     shared = sorted(nonlocal_names(node.body))
 
     def own(part: py.Node) -> py.Node | None:
+        match part:
+            case py.Call(py.Name("map"), [py.Name(name) as function, source]) if name in callees:
+                given = {"function": function, "source": rebuilt(source, own)}
+                (made,) = snippet("(function(each) for each in source)", part, **given)
+                return next(iter(py.children(made)))
         is_shared = isinstance(part, py.Name) and part.id in shared
         return replace(part, id=f"{part.id} ") if isinstance(part, py.Name) and is_shared else None
 
@@ -95,7 +100,8 @@ class _Machine:
 
     def loop(self, body: py.Body) -> py.Body:
         node, names = self.node, own_names(self.node) - nonlocal_names(self.node.body)
-        body = Hoisting(self._is_recursive, names, self.shared).body(body)
+        named = {each.target.id for each in py.walk(*body) if isinstance(each, py.NamedExpr)}
+        body = Hoisting(self._is_recursive, names, self.shared | named).body(body)
         self.liveness = Liveness(body)
         self.own = {*self.varying, *bound_names(*body)} - self.shared
         self.states[_START] = self._lowered(body, (), None)

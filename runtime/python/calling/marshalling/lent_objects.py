@@ -42,6 +42,11 @@ class Lending:
         while True:
             opener = Opener(self.mentions, self._packs)
             opened = {name: opener.open(value, name) for name, value in arguments.items()}
+            if opener.has_split_an_alias():
+                if not self._packs:
+                    raise TypeError("an item of a long container is also passed; pass a copy of it")
+                self._packs = False
+                continue
             token = _current.set((opener, self._globals))
             try:
                 for label in opener.originals if self._compares else ():

@@ -19,12 +19,20 @@ def plan(ev: State, function: Function) -> bool:
     """For the call at hand, if it is one of the function by itself."""
     node, call = function.node, ev.inlining.call
     is_inside = call and any(each.span == call.span for each in py.walk(*node.body))
-    if not (is_inside and (name := callee_name(call))) or _shares_a_nonlocal(function):
+    name = node.name if _maps_itself(node) else is_inside and callee_name(call)
+    if not name or _shares_a_nonlocal(function):
         return False
     callees, _ = ev.plans.stacked.setdefault(node, (set(), set()))
     is_new = name not in callees
     callees.add(name)
     return is_new
+
+
+def _maps_itself(node: py.FunctionDef) -> bool:
+    maps = (x for x in py.walk(*node.body) if isinstance(x, py.Call) and callee_name(x) == "map")
+    return any(
+        len(each.args) == 2 and getattr(each.args[0], "id", "") == node.name for each in maps
+    )
 
 
 def _shares_a_nonlocal(function: Function) -> bool:

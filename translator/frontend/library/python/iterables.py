@@ -60,40 +60,6 @@ def extreme(
     return fallback[0]
 
 
-@implements("iterables.stack")
-def stack(arrays: Any) -> Any:
-    if not arrays:
-        raise ValueError("there are no arrays to join")
-    first = np.asarray(arrays[0])
-    result = np.empty((len(arrays), *first.shape), first.dtype)
-    for position, item in enumerate(arrays):
-        array = np.asarray(item)
-        if array.dtype != first.dtype:
-            raise ValueError("the dtypes of the items to join differ")
-        if array.shape != first.shape:
-            raise ValueError("the shapes of the arrays to join differ")
-        result[position] = array
-    return result
-
-
-@implements("iterables.concatenate")
-def concatenate(arrays: Any) -> Any:
-    if not arrays:
-        raise ValueError("there are no arrays to join")
-    first = arrays[0]
-    end = 0
-    for array in arrays:
-        end += len(array)
-    result = np.empty((end, *first.shape[1:]), first.dtype)
-    end = 0
-    for array in arrays:
-        if array.shape[1:] != first.shape[1:]:
-            raise ValueError("the shapes of the arrays to join differ")
-        result[end : end + len(array)] = array
-        end += len(array)
-    return result
-
-
 @implements("numpy.fromiter")
 def fromiter(iter: Any, dtype: Any, count: Any = -1) -> Any:
     values = np.array([item for item in iter], dtype)  # noqa: C416

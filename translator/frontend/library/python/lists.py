@@ -70,6 +70,15 @@ def contains(items: Iterable[Any], wanted: Any) -> bool:
     return any((item,) == (wanted,) for item in items)  # the tuples test for identity first
 
 
+@implements("lists.precedes")
+def precedes(left: Any, right: Any, or_ties: bool) -> bool:
+    """The first items that differ decide, and otherwise the lengths."""
+    for x, y in zip(left, right, strict=False):
+        if (x,) != (y,):
+            return bool(x < y)
+    return len(left) < len(right) + or_ties
+
+
 @implements("lists.equal")
 def equal(left: list[Any], right: list[Any]) -> bool:
     if len(left) != len(right):

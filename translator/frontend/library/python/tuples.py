@@ -10,6 +10,7 @@ from ndport.translator.frontend.library.intrinsics import (
     require,
     stored,
 )
+from ndport.translator.frontend.library.python.lists import precedes
 
 
 @implements("tuples.long")
@@ -83,10 +84,7 @@ def equal(left: Any, right: Any) -> bool:
 def _precedes(left: Any, right: Any, or_ties: bool) -> bool:
     _require_tuple(left)
     _require_tuple(right)
-    for x, y in zip(left, right, strict=False):
-        if (x,) != (y,):
-            return bool(x < y)
-    return len(left) < len(right) + or_ties
+    return precedes(left, right, or_ties)
 
 
 @implements("long tuple.__lt__", "long tuple.__rgt__")

@@ -1,0 +1,150 @@
+"""Passes a long container as a few arrays, from which the kernel makes it again in a loop."""
+
+from typing import Any
+
+import numpy as np
+
+from ndport.runtime.python.live.literals import is_named_tuple
+from ndport.runtime.python.live.objects import (
+    Mentions,
+    attributes_of,
+    declared_fields,
+    is_object,
+    is_read,
+)
+from ndport.runtime.python.live.parts import INTRINSICS, Built
+from ndport.translator.result_forms import PARTIAL
+
+# Of a container that is passed item by item.
+_MOST_NUMBERS, _MOST_WORDS, _MOST_ARRAYS, _MOST_ROWS = 256, 32, 16, 8
+
+
+def is_worth_columns(value: list[Any] | dict[Any, Any]) -> bool:
+    """A dict of names is a record, whose few values are best known one by one."""
+    if len(value) <= _MOST_ROWS:
+        return False
+    first = next(iter(value))
+    if isinstance(value, dict):
+        return type(first) is not str or len(value) > _MOST_WORDS
+    if type(first) is np.ndarray or is_object(first):
+        return len(value) > _MOST_ARRAYS
+    return isinstance(first, tuple | list | dict) or len(value) > (
+        _MOST_WORDS if type(first) is str else _MOST_NUMBERS
+    )
+
+
+def memory_of(array: Any) -> int:
+    """Equal for arrays that may overlap."""
+    while (base := getattr(array, "base", None)) is not None:
+        array = base
+    return id(array)
+
+
+class _Irregular(Exception):
+    pass
+
+
+class Columns:
+    """Serves one container. What is inside it is copied, so the kernel may not change that."""
+
+    def __init__(self, mentions: Mentions, is_live: bool) -> None:
+        self.copied: set[int] = set()  # the ids of the containers, objects and memory inside
+        self._parts: list[Any] = []
+        self._mentions, self._is_live = mentions, is_live
+
+    def of(self, items: list[Any]) -> Built | None:
+        """Numbers of one type, or arrays, containers or objects of those, in any nesting."""
+        try:
+            spelling = self._spelled(items)
+        except _Irregular:
+            return None
+        return Built(INTRINSICS if self._is_live else "builtins", spelling, tuple(self._parts))
+
+    def _part(self, value: Any) -> str:
+        self._parts.append(value)
+        return f"{{{len(self._parts)}}}"
+
+    def _unchanging(self, spelling: str) -> str:
+        return f"{{0}}.unchanging({spelling})" if self._is_live else spelling
+
+    def _spelled(self, items: list[Any]) -> str:
+        """An expression for a list of these items."""
+        kind, *others = {*map(type, items)} or {int}
+        if others:
+            raise _Irregular
+        if kind is tuple and len({*map(len, items)}) == 1 and items[0]:
+            return f"list({self._zipped(items)})"
+        if kind is dict and {*map(type, items[0])} == {str} and len({*map(tuple, items)}) == 1:
+            return self._records(items, [each.values() for each in items], [*items[0]], "%s")
+        if kind in (list, dict):
+            return self._ragged(items, kind)
+        if kind is str:
+            return self._words(items)
+        if kind in (bool, int, float, complex) or issubclass(kind, np.number | np.bool_):
+            return self._numbers(items, kind)
+        if is_named_tuple(kind) and items[0] and self._is_live:
+            return f"[{self._part(kind)}._make(row) for row in {self._zipped(items)}]"
+        if kind is np.ndarray and self._is_live:
+            return self._arrays(items)
+        if is_object(items[0]) and self._is_live:
+            return self._objects(items, kind)
+        raise _Irregular
+
+    def _zipped(self, rows: list[Any]) -> str:
+        columns = (self._spelled(list(each)) for each in zip(*rows, strict=True))
+        return f"zip({', '.join(columns)})"
+
+    def _numbers(self, items: list[Any], kind: type) -> str:
+        if (array := np.array(items, None if items else int)).dtype != kind:  # beyond 64 bits
+            raise _Irregular
+        part = self._part(array)
+        return f"list({part})" if issubclass(kind, np.generic) else f"{part}.tolist()"
+
+    def _words(self, items: list[str]) -> str:
+        words, codes = np.unique(np.array(items, object), return_inverse=True)
+        if len(words) > _MOST_WORDS:
+            raise _Irregular
+        return f"[{self._part(tuple(words))}[code] for code in {self._part(codes)}]"
+
+    def _require_distinct(self, items: list[Any]) -> None:
+        known = len(self.copied)
+        self.copied.update(map(id, items))
+        if len(self.copied) < known + len(items):
+            raise _Irregular
+
+    def _pieces(self, items: list[Any], flat: str, piece: str) -> str:
+        ends = self._part(np.cumsum([0, *map(len, items)]))
+        return f"[{piece} for flat in [{flat}] for a, b in zip({ends}[:-1], {ends}[1:])]"
+
+    def _ragged(self, items: list[Any], kind: type) -> str:
+        self._require_distinct(items)
+        inside = [x for each in items for x in (each.items() if kind is dict else each)]
+        piece = self._unchanging("dict(flat[a:b])" if kind is dict else "flat[a:b]")
+        return self._pieces(items, self._spelled(inside), piece)
+
+    def _arrays(self, items: list[Any]) -> str:
+        first = items[0]
+        forms = {(x.dtype, x.ndim, x.shape[1:], x.ndim < 2 or x.flags.c_contiguous) for x in items}
+        is_plain = first.ndim and first.dtype.kind in "biufc" and first.dtype.isnative
+        if not is_plain or forms != {(first.dtype, first.ndim, first.shape[1:], True)}:
+            raise _Irregular
+        self._require_distinct(items)
+        self.copied.update(map(memory_of, items))
+        if len({*map(len, items)}) == 1:
+            return f"list({self._unchanging(self._part(np.array(items)))})"
+        return self._pieces(items, self._unchanging(self._part(np.concatenate(items))), "flat[a:b]")
+
+    def _objects(self, items: list[Any], kind: type) -> str:
+        every = [attributes_of(each) for each in items]
+        names = [x for x in every[0] if is_read(x, self._mentions) or x in declared_fields(kind)]
+        if not names or any(each.keys() != every[0].keys() for each in every):
+            raise _Irregular
+        # Marked as partial, so that no copy is returned in place of the caller's object.
+        made = f"{{0}}.instance({self._part(kind)}, %s | {{{{{PARTIAL!r}: True}}}})"
+        return self._records(items, [[each[name] for name in names] for each in every], names, made)
+
+    def _records(self, items: list[Any], rows: list[Any], names: list[str], made: str) -> str:
+        """`made` spells an item, with `%s` for the dict of its values."""
+        self._require_distinct(items)
+        values = f"dict(zip({self._part(tuple(names))}, row))"
+        return f"[{self._unchanging(made % values)} for row in {self._zipped(rows)}]"
