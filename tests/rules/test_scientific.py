@@ -53,7 +53,7 @@ def test_splines_summaries_and_series():
         st.spearmanr(np.rint(x), t).pvalue; st.linregress(t, x).stderr
         np.polynomial.chebyshev.chebval(a, x); np.polynomial.legendre.legvander(x, 3)
         np.cov(a[:, 1:], aweights=t + 2); np.average(x, 0, t, True)[1]; np.polyint(x, 2, [1, 2])
-        np.polyfit(t, x, 2, cov=True)[1]; np.kaiser(8, 3)
+        np.polyfit(t, x, 2, cov=True)[1]; np.kaiser(8, 3); np.polynomial.Polynomial(x)(t)
         """
     expressions = expressions.replace("ip.", "scipy.interpolate.").replace("st.", "scipy.stats.")
     assert_expressions(expressions, a=A, x=X, t=np.cumsum(abs(X)) - 2)

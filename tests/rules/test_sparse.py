@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse
+from scipy.sparse.csgraph import connected_components
 
 import ndport
 from tests.api.support import assert_same
@@ -70,7 +71,7 @@ def graph_methods(A, x, chosen):
     degrees = np.asarray(A.sum(axis=1)).ravel()
     walks = (A.T * scipy.sparse.diags(degrees)) * A + scipy.sparse.identity(x.size)
     parts = A[chosen][:, 1:], A.multiply(x), A[-1, 2], A.mean(0), A.sum(0).A1, A.getnnz(1)
-    return walks, *parts, A * x
+    return walks, *parts, A * x, connected_components(walks)
 
 
 def test_the_matrix_classes_keep_scipys_storage():
@@ -89,3 +90,9 @@ def test_a_solve_orders_and_pivots():
         """
     shuffled = np.eye(40)[RNG.permutation(40)] + RNG.random((40, 40)) * (RNG.random((40, 40)) < 0.1)
     assert_matches(source, A=scipy.sparse.csc_array(shuffled), b=RNG.normal(size=40))
+
+
+def test_the_rows_of_an_np_matrix_are_not_taken_for_vectors():
+    source = "def kernel(A):\n    return sum(A.todense())"
+    (problem,) = refusal(source, A=scipy.sparse.csr_matrix(DENSE))
+    assert "np.matrix" in problem.text

@@ -190,6 +190,7 @@ calls(
     "S.<sum()|toarray()|nnz>",
     "(<S + P|S - P|S * 2|-S|S.T|S.tocsc()|S.tocsr()|S.conj()>).toarray()",
     "S.<diagonal|trace>(L)",
+    "scipy.sparse.csgraph.dijkstra(scipy.sparse.csr_array(Q != 0) * 0.5, <True|False>)",
     "(<S.multiply(P)|S @ P.T + S @ S.T|abs(S)>).toarray()",
     "scipy.sparse.<triu(S, L)|kron(S, P, 'csr')|vstack((S, P))>.toarray()",
     "scipy.sparse.<csr|csc>_array(S)<.sum(<0|1>)|[I % N].toarray()|[1:, :k].toarray()>",

@@ -179,6 +179,8 @@ def _of_matrix(
     is_product = name in ("matmul", "dot", "__matmul__", "__rmatmul__")
     is_total = name in _TOTALS and len(args) == 1 and not keywords
     is_store = name == "setitem" and (is_block or not _quirk(args[0]))
+    if path.startswith("sparse.") and _field(args[0], "_family") == "array" and name != "__mul__":
+        return None
     if all(x.ndim == 2 for x in args if isinstance(x, View) and x.quirk):
         if is_product or name in ("mul", "imul"):
             if {*ranks} == {2} and (is_product or len(ranks) == 1):

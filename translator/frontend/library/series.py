@@ -158,3 +158,34 @@ def hermeval(x: Array, c: Array) -> Array:
 @implements("numpy.polynomial.hermite_e.hermevander")
 def hermevander(x: Array, deg: int) -> Array:
     return _vander(x, deg, _hermite_e)
+
+
+class Polynomial:
+    """Its variable is `offset + scale * x`."""
+
+    def __init__(self, coef: Array, offset: Array, scale: Array) -> None:
+        self.coef, self._offset, self._scale = coef, offset, scale
+
+    def __call__(self, arg: Array) -> Array:
+        return polyval(self._offset + self._scale * _points(arg), self.coef)
+
+    def deriv(self, m: int = 1) -> "Polynomial":
+        return Polynomial(polyder(self.coef, m) * self._scale**m, self._offset, self._scale)
+
+
+@implements("numpy.polynomial.polynomial.Polynomial")
+def polynomial(coef: Array) -> Polynomial:
+    c = np.atleast_1d(coef) + 0.0
+    require(c.ndim == 1 and c.size > 0, "ValueError", "the coefficients must be a vector")
+    return Polynomial(c, np.float64(0), np.float64(1))
+
+
+@implements("numpy.polynomial.polynomial.Polynomial.fit")
+def fitted_polynomial(x: Array, y: Array, deg: int, *, w: Array = None) -> Polynomial:
+    points = np.asarray(x) + 0.0
+    if points.dtype != np.float64:
+        refuse("Polynomial.fit at such points", "convert them with .astype(float)")
+    low, high = np.min(points), np.max(points)
+    low, high = (low - 1, high + 1) if low == high else (low, high)
+    offset, scale = -(high + low) / (high - low), 2 / (high - low)
+    return Polynomial(polyfit(offset + scale * points, y, deg, w=w), offset, scale)

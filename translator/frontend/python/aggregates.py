@@ -101,7 +101,7 @@ rule("builtins.max")(_extreme("max"))
 
 @rule("builtins.sum")
 def sum_(b: Builder, iterable: Value, /, start: Value = 0) -> Value:
-    if not (isinstance(iterable, View) and iterable.ndim and is_number(start)):
+    if not (isinstance(iterable, View) and iterable.ndim and is_number(start)) or iterable.quirk:
         return b.call("iterables.sum", iterable, start)
     # Unlike np.sum, it does not widen narrow integers.
     array, dtype = iterable, common_dtype(start, iterable)

@@ -87,6 +87,8 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
             length = sizes.size(range_length(b, iterable))
             first, stride = size_of(start), size_of(step)
             return Stream(length, lambda at: python_int(sizes.add(first, sizes.mul(at, stride))))
+        case View() if "matrix" in str(iterable.quirk):
+            raise unsupported("iterating over an np.matrix", "convert it with np.asarray(...)")
         case View() if iterable.ndim:
             return _rows(b, iterable)
         case Record() if is_array_list(iterable):

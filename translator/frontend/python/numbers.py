@@ -100,6 +100,8 @@ def complex_(b: Builder, real: Value = 0, imag: Value = None) -> Value:
 def abs_(b: Builder, x: Value, /) -> Value:
     if getattr(x, "kind", None) == "sparse":
         return b.call("sparse.__abs__", x)
+    if getattr(x, "quirk", None):
+        return b.call("numpy.absolute", x)
     if not is_weak(x):
         return apply(b, "absolute", x if isinstance(x, View) else as_number(b, x, "abs"))
     if is_constant(x):

@@ -234,3 +234,32 @@ def stft(
     times = cut.step * np.arange(values.shape[-2]) + (cut.length / 2 if boundary is None else 0.0)
     values = values.astype(np.result_type(x, np.complex64), copy=False)
     return cut.frequencies(fs), times / fs, np.moveaxis(values, -1, axis)
+
+
+@implements("scipy.signal.istft")
+def istft(
+    Zxx: Array,
+    fs: Array = 1.0,
+    window: Array = "hann",
+    nperseg: Array = None,
+    noverlap: Array = None,
+    nfft: Array = None,
+    *,
+    boundary: bool = True,
+) -> tuple[Array, Array]:
+    z = np.asarray(Zxx) + 0j
+    if z.ndim != 2:
+        refuse("istft of other than one 2-D array", "loop over the signals")
+    usual, count = 2 * (len(z) - 1), z.shape[1]
+    length = usual if nperseg is None else int(nperseg)
+    padded = (length if length == usual + 1 else usual) if nfft is None else int(nfft)
+    cut = _Segments(length, window, (length, noverlap, padded), 2, True)
+    parts = np.fft.irfft(z.T, padded)[:, :length]
+    taper = cut.taper.astype(parts.dtype)
+    x, weights = np.zeros((2, length + (count - 1) * cut.step), parts.dtype)
+    for k in range(count):
+        x[k * cut.step : k * cut.step + length] += parts[k] * taper
+        weights[k * cut.step : k * cut.step + length] += taper * taper
+    x = x * np.sum(taper) / np.where(weights > 1e-10, weights, 1.0)
+    x = x[length // 2 : -(length // 2)] if boundary else x
+    return np.arange(len(x)) / float(fs), x

@@ -36,6 +36,13 @@ from ndport.translator.frontend.library.sparse.rows import (
     size_of_product,
 )
 
+_COMPARISONS: dict[str, Array] = {
+    "greater": np.greater,
+    "greater_equal": np.greater_equal,
+    "less": np.less,
+    "not_equal": np.not_equal,
+}
+
 
 def _of_rows(how: str, a: Array, b: Array) -> Array:
     left, right = [(each.indptr, each.indices, each.data) for each in (a, b)]
@@ -275,11 +282,15 @@ def minimum(a: Array, other: Array) -> Array:
     return _extremes("minimum", a, other)
 
 
-def _compared(a: Array, ufunc: Array, other: Array) -> Array:
+def _compared(a: Array, how: str, other: Array) -> Array:
+    if is_sparse(other) and how != "greater_equal":
+        truths = _extremes(how, a, other)
+        return with_data(truths, truths.data != 0)
     if not _is_scalar(other) or a._hidden == "blocks" or a.format in ("bsr", "bcsr"):
         refuse("this comparison of a sparse matrix", "compare A.tocsr() with a number")
     if a.format == "csc" and not is_diagonal(a):
-        return transposed(_compared(transposed(a), ufunc, other))
+        return transposed(_compared(transposed(a), how, other))
+    ufunc = _COMPARISONS[how]
     text = "a sparse comparison is compiled where it is false for the zeros"
     require(other == other and not ufunc(0, other), "ValueError", text, "compare A.toarray()")
     a = canonical(by_rows(a))
@@ -290,19 +301,19 @@ def _compared(a: Array, ufunc: Array, other: Array) -> Array:
 
 @implements("sparse.__gt__")
 def greater(a: Array, other: Array) -> Array:
-    return _compared(a, np.greater, other)
+    return _compared(a, "greater", other)
 
 
 @implements("sparse.__ge__")
 def greater_equal(a: Array, other: Array) -> Array:
-    return _compared(a, np.greater_equal, other)
+    return _compared(a, "greater_equal", other)
 
 
 @implements("sparse.__lt__")
 def less(a: Array, other: Array) -> Array:
-    return _compared(a, np.less, other)
+    return _compared(a, "less", other)
 
 
 @implements("sparse.__ne__")
 def not_equal(a: Array, other: Array) -> Array:
-    return _compared(a, np.not_equal, other)
+    return _compared(a, "not_equal", other)

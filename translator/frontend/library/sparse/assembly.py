@@ -30,6 +30,7 @@ def _diagonals(family: str, given: Array, offsets: Array, shape: Array, dtype: A
     if shape is None:
         shape = (len(diagonals[0]) + abs(int(offsets[0])),) * 2
     if isinstance(dtype, str) and dtype == _INEXACT:
+        require(all(x.dtype.kind != "b" for x in diagonals), "TypeError", "booleans need a `dtype`")
         dtype = np.result_type(*[x.dtype if x.dtype.kind in "fc" else float for x in diagonals])
     (m, n), width = (int(shape[0]), int(shape[1])), 0
     for k in range(len(diagonals)):

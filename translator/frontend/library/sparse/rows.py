@@ -105,6 +105,10 @@ def combine_rows(
             value = x + y if how == "add" else x - y
         elif how == "multiply":
             value = x * y
+        elif how in ("greater", "less", "not_equal"):
+            value = data.dtype.type(
+                x > y if how == "greater" else x < y if how == "less" else x != y
+            )
         else:
             value = y if (x < y if how == "maximum" else y < x) else x
         indices[at], data[at] = j, value
