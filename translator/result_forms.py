@@ -24,7 +24,7 @@ CLASS_HOOKS = (
 # The containers that the library implements as records, by their field `_class`.
 COLLECTIONS: dict[str, type] = {
     kind.__name__: kind
-    for kind in (dict, defaultdict, Counter, OrderedDict, set, frozenset, deque, tuple)
+    for kind in (dict, defaultdict, Counter, OrderedDict, set, frozenset, deque, tuple, str)
 }
 LIVE = "__live__"  # a member of each class that stands for one of the running program's
 PARTIAL = " partial"  # an attribute of each object that stands for one with more attributes

@@ -118,7 +118,6 @@ def evaluate_version(
     }
     ev = Evaluator(session, place, {} if is_general else presets)
     session.quirks.are_present |= bool(signature.quirks)
-    session.quirks.foreign_formats_since = 0
     ev.hopes.unvalued = frozenset(parameters.scalars.values()).difference(*presets.values())
     if is_general:
         ev.comments.leave_out_reached()

@@ -17,6 +17,8 @@ from ndport.translator.result_forms import PARTIAL
 
 # Of a container that is passed item by item.
 _MOST_NUMBERS, _MOST_WORDS, _MOST_ARRAYS, _MOST_ROWS = 256, 32, 16, 8
+LONGEST_WORD = 32  # a longer string is data, rather than an option to compile for
+_MOST_CHOICES = 4  # of the strings in a column, beyond which they travel as code points
 
 
 def is_worth_columns(value: list[Any] | dict[Any, Any]) -> bool:
@@ -25,12 +27,15 @@ def is_worth_columns(value: list[Any] | dict[Any, Any]) -> bool:
         return False
     first = next(iter(value))
     if isinstance(value, dict):
-        return type(first) is not str or len(value) > _MOST_WORDS
+        holds_rows = isinstance(value[first], tuple | list | dict)
+        return type(first) is not str or holds_rows or len(value) > _MOST_WORDS
     if type(first) is np.ndarray or is_object(first):
         return len(value) > _MOST_ARRAYS
-    return isinstance(first, tuple | list | dict) or len(value) > (
-        _MOST_WORDS if type(first) is str else _MOST_NUMBERS
-    )
+    return isinstance(first, tuple | list | dict | str) or len(value) > _MOST_NUMBERS
+
+
+def code_points(text: str) -> Any:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<i4").astype(np.int32)
 
 
 def memory_of(array: Any) -> int:
@@ -102,6 +107,9 @@ class Columns:
 
     def _words(self, items: list[str]) -> str:
         words, codes = np.unique(np.array(items, object), return_inverse=True)
+        if self._is_live and (len(words) > _MOST_CHOICES or max(map(len, words)) > LONGEST_WORD):
+            flat = self._part(code_points("".join(items)))
+            return self._pieces(items, flat, "{0}.string(flat[a:b])")
         if len(words) > _MOST_WORDS:
             raise _Irregular
         return f"[{self._part(tuple(words))}[code] for code in {self._part(codes)}]"

@@ -6,7 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ndport.runtime.python.live.columns import Columns, is_worth_columns, memory_of
+from ndport.runtime.python.live.columns import (
+    LONGEST_WORD,
+    Columns,
+    code_points,
+    is_worth_columns,
+    memory_of,
+)
 from ndport.runtime.python.live.literals import is_named_tuple
 from ndport.runtime.python.live.objects import (
     APPENDED,
@@ -18,11 +24,11 @@ from ndport.runtime.python.live.objects import (
     is_object,
     is_read,
 )
-from ndport.runtime.python.live.parts import Built, collection, in_parts
+from ndport.runtime.python.live.parts import INTRINSICS, Built, collection, in_parts
 from ndport.runtime.python.live.patterns import MOST_ITEMS
 from ndport.translator.result_forms import COLLECTIONS, PARTIAL
 
-_MUTABLE = {list, *COLLECTIONS.values()} - {frozenset, tuple}
+_MUTABLE = {list, *COLLECTIONS.values()} - {frozenset, tuple, str}
 
 
 class Opened(NamedTuple):
@@ -70,6 +76,9 @@ class Opener:
         kind = type(value)
         if kind in _MUTABLE or is_object(value):
             return self._lend(value, label, value)
+        if kind is str and len(value) > LONGEST_WORD and self.packs and self._is_live:
+            self.has_packed = True
+            return Built(INTRINSICS, "{0}.string({1})", (code_points(value),))
         if kind is np.ndarray:
             self._memory.add(memory_of(value))
         if built := in_parts(value):
@@ -138,6 +147,8 @@ def holds_object(value: Any) -> bool:
             return True
         items = value.values() if isinstance(value, dict) else value
         return any(holds_object(item) for item in items if item is not value)
+    if type(value) is str:
+        return len(value) > LONGEST_WORD
     owner = value.__self__ if type(value) is MethodType else value
     return type(value) in _MUTABLE or is_object(owner) or in_parts(value) is not None
 

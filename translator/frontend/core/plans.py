@@ -39,6 +39,7 @@ class Plans:
     # Recursive functions that become loops: their names for themselves, and the varying parameters.
     stacked: dict[py.FunctionDef, tuple[set[str], set[str]]] = field(default_factory=dict)
     stacks_early: bool = True  # rather than only when inlining has failed
+    makes_strings: bool = True  # of the run's own, rather than a case for each known one
     tuple_sums: set[Site] = field(default_factory=set)  # in run-time loops
     long_tuples: set[Site] = field(default_factory=set)  # those that have no fixed length
     unrolled: set[Site] = field(default_factory=set)  # that have had the loops around them unrolled
@@ -48,6 +49,7 @@ class Plans:
     sites: dict[Buffer, Site] = field(default_factory=dict)  # of lists that were made whole
     escaped: set[Site] = field(default_factory=set)  # of lists that a join has copied
     frozen: set[ListStorage | Arena] = field(default_factory=set)
+    freezing: set[ListStorage | Arena] = field(default_factory=set)  # once their holder is built
     changed: set[ListStorage | Arena] = field(default_factory=set)
 
     def grow(self, sites: Iterable[Site], examples: Iterable[Value] = ()) -> bool:
@@ -98,10 +100,13 @@ class Plans:
         if len(lengths) <= _MOST_LENGTHS or self.tuple_sums <= self.long_tuples:
             return False
         self.long_tuples |= self.tuple_sums
+        self.forget_examples()
+        return True
+
+    def forget_examples(self) -> None:
         self.examples.clear()
         for arena in self.every_arena():
             arena.examples.clear()
-        return True
 
     def learn(self, lessons: list[Value] | None, examples: Iterable[Value]) -> bool:
         self._taught[id(lessons)] += 1

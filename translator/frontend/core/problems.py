@@ -9,6 +9,7 @@ from ndport.translator.ir.expressions import Expr
 # See `flow/exactness.py`.
 Distinction: TypeAlias = Literal["no axes", "no items", "widths", "item types", "identity"]
 UNDECIDED = "a value whose kind the run decides"  # how a `Choice` is described
+RUN_TIME_STRING = "run-time string"  # the kind of a record
 
 
 class Problem(Exception):
@@ -37,8 +38,8 @@ def unsupported(what: str, rewrite: str) -> Problem:
 
 def invalid(exception: str, text: str, rewrite: str) -> Problem:
     """Code for which Python or NumPy raises `exception`."""
-    # Python has one of that value's options, and may well accept it.
-    return Problem(code_for(exception), text, rewrite, None if UNDECIDED in text else exception)
+    is_ours = UNDECIDED in text or RUN_TIME_STRING in text  # Python may well accept such a value
+    return Problem(code_for(exception), text, rewrite, None if is_ours else exception)
 
 
 def code_for(exception: str) -> str:

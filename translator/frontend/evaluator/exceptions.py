@@ -24,6 +24,8 @@ _CATCHABLE = {
 
 
 def _class_name(node: py.Expr | None) -> str:
+    if isinstance(node, py.Name):
+        return node.id
     return node.text.rpartition(".")[2] if node else "BaseException"
 
 
@@ -36,6 +38,7 @@ def _message(ev: State, node: py.Expr) -> str:
             return "".join(_message(ev, part) for part in parts)
         case py.FormattedValue(py.Name(name)) | py.Name(name) if name in ev.frame.names:
             value = ev.frame.names[name].value
+            value = value.values[0] if getattr(value, "kind", None) == "message" else value
             return str(value) if isinstance(value, str | int | float) else f"{{{name}}}"
         case py.FormattedValue(inner):
             return f"{{{inner.text}}}"

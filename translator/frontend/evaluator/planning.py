@@ -56,7 +56,7 @@ def _attempt_with_stacks(ev: State, action: Callable[[], Value]) -> Value:
 
 def _attempt(ev: State, action: Callable[[], Value]) -> Value:
     plans = ev.plans
-    for findings in (plans.sites, plans.escaped, plans.frozen, plans.changed):
+    for findings in (plans.sites, plans.escaped, plans.frozen, plans.freezing, plans.changed):
         findings.clear()
     ev.mutations.lent.clear()
     for arena in plans.every_arena():

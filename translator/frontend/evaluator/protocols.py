@@ -290,8 +290,8 @@ def _contains(ev: State, container: Value, item: Value) -> Expr:
     is_lazy = isinstance(container, Generator) or special(container, "__iter__")
     if is_lazy or (stored_lists.is_run_time_list(container) and not is_flat):
         return truth(ev, ev.call("lists.contains", container, item))
-    if isinstance(container, str) and isinstance(item, str):
-        return expr_of(item in container)
+    if isinstance(container, str):
+        return truth(ev, ev.call("str.method", container, "__contains__", item))
     if isinstance(container, Range):
         container = ev.call("numpy.arange", container.start, container.stop, container.step)
     if isinstance(container := containers.as_operand(container), View):
@@ -348,7 +348,7 @@ def set_attribute(ev: State, owner: Value, name: str, value: Value) -> None:
         members.set_attribute(ev, owner, name, value)
     elif isinstance(owner, View):
         ev.call("ndarray.__setattr__", owner, name, value)
-    else:
+    elif not (isinstance(value, View) and get_attribute(ev, owner, name) is value):  # as after `*=`
         raise unsupported(f"assigning to `.{name}` of {describe(owner)}", "use a variable")
 
 

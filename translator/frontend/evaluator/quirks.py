@@ -13,7 +13,6 @@ from ndport.translator.frontend.core.problems import unsupported
 from ndport.translator.frontend.core.values import List, Record, Value, View, is_number
 from ndport.translator.frontend.evaluator.modules import is_ufunc
 from ndport.translator.frontend.flow.state import State
-from ndport.translator.ir.expressions import next_serial
 from ndport.translator.ir.facts import compare
 from ndport.translator.result_forms import Quirk
 
@@ -204,12 +203,7 @@ def _noting_sparse(ev: State, path: str, apply: Apply) -> Apply:
     def noting(args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
         if path.startswith("sparse."):
             require_known_storage(ev, args[0], path.rpartition(".")[2])
-        start, result = next_serial(), apply(args, keywords)
-        is_pair = len(args) == 2 and all(getattr(x, "kind", "") == "sparse" for x in args)
-        if is_pair and _field(args[0], "format").startswith(("bsr", "bcsr", "dia")):
-            session.quirks.foreign_formats_since = min(
-                session.quirks.foreign_formats_since or start, start
-            )
+        result = apply(args, keywords)
         if path in _SPARSE_PRODUCTS and _field(args[0], "format") == "coo":
             return _of_coo_product(ev, result)
         if path not in _SPARSE_SUMS or not isinstance(result, View):

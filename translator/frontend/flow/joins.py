@@ -18,6 +18,7 @@ from ndport.translator.frontend.core.values import Choice, Dict, List, Scalar, V
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.cells import Cell, copy_all
 from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.python.stored_lists import first_array, is_packed_list
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import INT, Expr, Var, next_serial
@@ -66,6 +67,8 @@ def share_all(plans: Plans, values: Iterable[Value]) -> bool:
             has_changed |= share_all(plans, (option for _, option in value.options))
         elif isinstance(value, List | Dict) and value.sites:
             has_changed |= plans.share(value)
+        elif is_packed_list(value) and (site := plans.sites.get(first_array(value).buffer)):
+            has_changed |= plans.box([site])
         elif found := parts_of(value):
             has_changed |= share_all(plans, found[1])
     return has_changed

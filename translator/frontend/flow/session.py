@@ -83,8 +83,6 @@ class Quirks:
 
     are_present: bool = False
     sparse_classes: set[str] = field(default_factory=set)  # "matrix" or "array"
-    # The serial from which on a sparse matrix may be in another format than SciPy's.
-    foreign_formats_since: int = 0
 
 
 @dataclass

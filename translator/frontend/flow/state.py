@@ -14,6 +14,7 @@ from ndport.translator.frontend.core.frames import Binding, Broken, Frame, Path,
 from ndport.translator.frontend.core.hopes import Hopes
 from ndport.translator.frontend.core.knowledge import Knowledge
 from ndport.translator.frontend.core.problems import (
+    RUN_TIME_STRING,
     AlreadyReported,
     Distinction,
     NeedCases,
@@ -245,6 +246,10 @@ class State(Builder):
 
     def try_remedy(self, problem: Problem) -> None:
         if problem.remedy and self.can_replan and problem.remedy():
+            raise Replan
+        if RUN_TIME_STRING in problem.text and self.can_replan and self.plans.makes_strings:
+            self.plans.makes_strings = False
+            self.plans.forget_examples()
             raise Replan
         if isinstance(problem, NeedStatic) and problem.value is not None:
             self.write_in(problem.value)

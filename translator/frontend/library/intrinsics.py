@@ -276,3 +276,11 @@ def fields_of(dtype: DType) -> tuple[tuple[str, DType, Shape], ...]:
 def or_else(unrolled: Callable[[], Any], looped: Callable[[], Any]) -> Any:
     """The first, unless it needs to know what only the run can tell."""
     return unrolled()
+
+
+def string(codes: Array) -> Any:
+    return "".join(map(chr, codes))
+
+
+def code_points(text: str) -> Array:
+    return np.array([ord(each) for each in text], np.int32)

@@ -58,7 +58,7 @@ def unchanging(ev: State, container: Value, /) -> Value:
     if isinstance(container, View):
         ev.session.module_arrays.add(container.buffer)
     contents = _contents(container)
-    ev.plans.frozen.update(_memories(contents))
+    ev.plans.freezing.update(_memories(contents))
     for each in contents.values if isinstance(contents, Record) else [contents]:
         if isinstance(each, List | Dict):
             each.region, each.serial, each.is_frozen = 0, 0, True
@@ -85,6 +85,7 @@ def lent(ev: State, label: str, value: Value, /) -> Value:
     else:
         ev.plans.changed.difference_update(_memories(contents))
         ev.mutations.lent[label] = storage_of(contents) or contents, None
+    ev.plans.frozen |= ev.plans.freezing
     return value
 
 

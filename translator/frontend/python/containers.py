@@ -10,7 +10,12 @@ from ndport.translator.frontend.core import limits, registry
 from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.forms import parts_of, same
 from ndport.translator.frontend.core.frames import Generator
-from ndport.translator.frontend.core.problems import NeedStatic, invalid, unsupported
+from ndport.translator.frontend.core.problems import (
+    RUN_TIME_STRING,
+    NeedStatic,
+    invalid,
+    unsupported,
+)
 from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import (
     Box,
@@ -42,6 +47,7 @@ from ndport.translator.frontend.python.stored_lists import (
     is_array_list,
     is_packed_list,
 )
+from ndport.translator.frontend.python.string_values import for_the_run, is_long, is_run_time_string
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import Expr, Var
 from ndport.translator.ir.facts import compare
@@ -89,6 +95,8 @@ def static(b: Builder, value: Value, what: str) -> Value:
     """A value that is wholly known at translation time, as a plain Python object."""
     if isinstance(value, Scalar) and value.dtype.kind in "iu":
         return b.static_int(value, what)
+    if is_run_time_string(value):
+        raise NeedStatic(f"{what} must be known, but is a {RUN_TIME_STRING}", "use a literal")
     if isinstance(value, Scalar | View | Instance | ListStorage | Box | Choice):
         raise NeedStatic(
             f"{what} must be known at translation time",
@@ -119,7 +127,7 @@ def operate(b: Builder, name: str, left: Value, right: Value, in_place: bool) ->
     if name == "add" and type(left) is type(right):
         return _like(b, left, left + right)  # type: ignore[operator]
     if name == "mod" and isinstance(left, str):
-        return string_method(b, left, "__mod__", right) if is_static(right) else left
+        return b.call("str.method", left, "__mod__", right)
     if name in _COMPARISONS and isinstance(left, str) and isinstance(right, str):
         return getattr(operator, name)(left, right)
     return None
@@ -205,6 +213,8 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
         b.require(in_range, "IndexError", "the index is out of range", "correct the index")
         position = b.facts.simplify(ops.op("wrap", index, length))
         return python_int(sizes.add(size_of(owner.start), sizes.mul(position, size_of(owner.step))))
+    if is_long(b, owner) and not is_static(key):
+        return b.call(f"{RUN_TIME_STRING}.__getitem__", for_the_run(b, owner), key)
     if isinstance(key, slice):
         if isinstance(owner, List) and not owner:
             return b.new_list(())
@@ -316,49 +326,6 @@ def extend(b: Builder, items: List, iterable: Value, /) -> None:
         b.or_else(unrolled, lambda: b.call("lists.extend", items, iterable))
 
 
-@rule("str.method")
-def string_method(b: Builder, text: str, name: str, /, *args: Value, **keywords: Value) -> Value:
-    if name == "format" and not is_static((*args, *keywords.values())):
-        return text
-    if name == "join":
-        args = tuple(tuple(b.items(arg)) for arg in args)
-    args = static(b, args, "a string")
-    if name in ("format", "__mod__"):
-        limits.check_format(text)
-    elif any(type(arg) is int and arg > limits.MOST_ITEMS for arg in args):
-        raise limits.too_many_items()
-    try:
-        result = getattr(text, name)(*args, **keywords)
-    except (TypeError, ValueError, LookupError, OverflowError) as error:
-        raise invalid(type(error).__name__, str(error), "correct the call") from None
-    return b.new_list(result) if isinstance(result, list) else result
-
-
-@rule("builtins.str", "builtins.repr")
-def to_string(b: Builder, value: Value = "", /) -> Value:
-    return str(static(b, value, "the text of a value"))
-
-
-@rule("builtins.bin")
-def binary_digits(b: Builder, number: Value, /) -> Value:
-    size_of(number, "the argument of `bin`")
-    return Record("bin", ("_number",), (number,)) if isinstance(number, Scalar) else bin(number)
-
-
-@rule("bin.count")
-def count_ones(b: Builder, digits: Record, wanted: Value, /) -> Value:
-    if wanted != "1":
-        raise unsupported("this use of the digits of a run-time number", "use shifts and masks")
-    return b.call("builtins.int", b.call("numpy.bitwise_count", *digits.values))
-
-
-@rule("builtins.ord")
-def code_point(b: Builder, character: Value, /) -> Value:
-    if not isinstance(character, str) or len(character) != 1:
-        raise invalid("TypeError", "`ord` takes one character", "pass a string such as 'A'")
-    return ord(character)
-
-
 def generator_class(value: Value) -> type | None:
     """If the value is one of `library/random`'s generators."""
     is_one = isinstance(value, Record) and value.kind in ("Generator", "RandomState")
@@ -376,6 +343,8 @@ def type_of(value: Value) -> type:
         value.is_tuple or is_array_list(value) or is_packed_list(value)
     ):
         return tuple if value.is_tuple else list
+    if isinstance(value, Record) and value.kind in ("message", "bin"):
+        return str
     if isinstance(value, Record) and "_class" in value.names:
         return COLLECTIONS[value.values[value.names.index("_class")]]
     return {View: np.ndarray, List: list, Dict: dict, Range: range}.get(type(value), type(value))

@@ -3,8 +3,6 @@
 A string's hash changes from one Python process to the next, so any will do for it.
 """
 
-import zlib
-
 import numpy as np
 
 from ndport.translator.frontend.core.builder import Builder
@@ -21,6 +19,8 @@ from ndport.translator.frontend.core.values import (
 )
 from ndport.translator.frontend.python.containers import static
 from ndport.translator.frontend.python.dicts import require_hashable
+from ndport.translator.frontend.python.string_values import is_run_time_string
+from ndport.translator.frontend.python.strings import hash_of_string
 
 
 @rule("intrinsics.hash_of")
@@ -37,8 +37,10 @@ def hash_of(b: Builder, key: Value, /) -> Value:
     if isinstance(key, tuple) or (isinstance(key, Record) and key.is_tuple):
         hashes = (b.call("intrinsics.hash_of", part) for part in b.items(key))
         return b.call("hashes.combined", tuple(hashes))
+    if is_run_time_string(key):
+        return b.call("strings.hash", key)
     if key is None or isinstance(key, str) or class_of(key):
-        return np.uint64(zlib.crc32(str(key.values[0] if class_of(key) else key).encode()))
+        return hash_of_string(str(key.values[0] if class_of(key) else key))
     raise unsupported(f"{describe(key)} as a run-time key", "use numbers, strings or tuples")
 
 

@@ -43,6 +43,12 @@ from ndport.translator.frontend.core.values import (
 )
 from ndport.translator.frontend.python import list_memory, stored_lists
 from ndport.translator.frontend.python.stored_lists import common_number, storage_of
+from ndport.translator.frontend.python.string_values import (
+    CODE,
+    MOST_STRINGS,
+    for_the_run,
+    is_run_time_string,
+)
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import INT, Var
 from ndport.translator.ir.facts import compare
@@ -116,6 +122,7 @@ class Constant(Layout):
 class Pooled(Layout):
     pool: ListStorage
     ndim: int
+    may_change: bool = True  # so that a copy could be told from its array
     _lent: dict[View, list[Value]] = field(default_factory=dict)  # those that are in the pool
 
     def __post_init__(self) -> None:
@@ -137,7 +144,8 @@ class Pooled(Layout):
         target = self.decode(b, map(python_int, (offset, *item.shape)))
         with b.arranging(self.pool.buffer):
             b.fill(target, source.read)
-        b.stands_for(target, item)
+        if self.may_change:
+            b.stands_for(target, item)
         return self._lent[target]
 
     def decode(self, b: Builder, numbers: Iterator[Value]) -> Value:
@@ -198,6 +206,16 @@ class Group(Layout):
         if isinstance(made, List | Dict):
             made.sites = self.sites
         return Instance(self.example.cls, made) if isinstance(self.example, Instance) else made
+
+
+class Strings(Group):
+    """Any strings, as their code points."""
+
+    def holds(self, b: Builder, item: Value) -> bool:
+        return isinstance(item, str) or is_run_time_string(item)
+
+    def encode(self, b: Builder, item: Value) -> list[Value]:
+        return super().encode(b, for_the_run(b, item))
 
 
 @dataclass(eq=False)
@@ -299,9 +317,16 @@ class _Planner:
                     kinds.setdefault(self._kind(option), []).append(option)
         if self.b.plans.is_open and self.b.plans.lengthen_tuples(x[0] for x in kinds.values()):
             raise Replan
-        options = [
-            layout for alike in kinds.values() for layout in self._options(alike, will_change)
-        ]
+        strings = [key for key, (x, *_) in kinds.items() if type(x) is str]
+        texts = [key for key, (x, *_) in kinds.items() if is_run_time_string(x)]
+        options: list[Layout] = []
+        if texts or (len(strings) > MOST_STRINGS and self.b.plans.makes_strings):
+            kinds = {key: alike for key, alike in kinds.items() if key not in (*strings, *texts)}
+            pool = stored_lists.new_storage(self.b, [], [CODE.type(0)])
+            assert pool
+            fields = Constant("str"), Pooled(pool, 1, may_change=False)
+            options.append(Strings(for_the_run(self.b, " "), fields))
+        options += (x for alike in kinds.values() for x in self._options(alike, will_change))
         return options[0] if len(options) == 1 else Either(options) if options else Constant(None)
 
     def _kind(self, value: Value) -> Value:

@@ -42,6 +42,13 @@ from ndport.translator.frontend.python.stored_lists import (
     is_packed_list,
     storage_of,
 )
+from ndport.translator.frontend.python.string_values import (
+    code_points,
+    for_the_run,
+    is_long,
+    is_run_time_string,
+    string,
+)
 from ndport.translator.ir import sizes
 from ndport.translator.ir.dump import show
 from ndport.translator.ir.expressions import Expr
@@ -107,6 +114,16 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
                 size_of(b.call("builtins.len", iterable)),
                 lambda at: b.call(f"{kind}.__getitem__", iterable, python_int(at)),
             )
+        case Record() if is_run_time_string(iterable):
+            codes = code_points(b, iterable)
+            return Stream(codes.shape[0], lambda at: string(b, codes.remap((sizes.ONE,), (at,))))
+        case str() if is_long(b, iterable):
+            known, run = _listed(b, tuple(iterable)), stream_of(b, for_the_run(b, iterable))
+
+            def character(at: Expr) -> Value:
+                return (run if sizes.literal(at) is None else known).item(at)
+
+            return Stream(run.length, character)
         case Record("flatiter", _, (elements,)):
             return stream_of(b, elements)
         case Record() if iterable.is_tuple:

@@ -66,7 +66,7 @@ def reserve(b: Builder, storage: ListStorage, capacity: Expr) -> None:
     b.emit(ir.Assign(storage.capacity, capacity))
 
 
-def _buffers(b: Builder, storage: ListStorage) -> list[Buffer]:
+def buffers_of(b: Builder, storage: ListStorage) -> list[Buffer]:
     own = [column.buffer for column in columns_of(storage)]
     return [x for buffer in own for x in (buffer, b.lists.tags.get(buffer)) if x]
 
@@ -76,7 +76,7 @@ def make_room(b: Builder, storage: ListStorage, used: Expr, needed: Expr) -> Non
     with b.when(compare("gt", needed, b.let(storage.capacity))), b.arranging(storage.buffer):
         b.assume(compare("ge", used, 0))
         length = sizes.mul(used, *storage.shape)
-        arrays = [View(buffer, (length,), AXES[:1]) for buffer in _buffers(b, storage)]
+        arrays = [View(buffer, (length,), AXES[:1]) for buffer in buffers_of(b, storage)]
         saved = list(map(b.copy, arrays))
         reserve(b, storage, sizes.mul(needed, 2))
         for array, old in zip(arrays, saved, strict=True):
@@ -95,7 +95,7 @@ def take_rows(b: Builder, storage: ListStorage, count: Expr) -> Expr:
 def move(b: Builder, storage: ListStorage, target: Expr, source: Expr, count: Expr) -> None:
     """Copy rows of numbers to a place that they do not overlap."""
     with b.loops([count]) as (at,):
-        for buffer in _buffers(b, storage):
+        for buffer in buffers_of(b, storage):
             moved = Load(buffer, (sizes.add(source, at),))
             b.emit(ir.Store(Load(buffer, (sizes.add(target, at),)), moved))
 
@@ -103,7 +103,7 @@ def move(b: Builder, storage: ListStorage, target: Expr, source: Expr, count: Ex
 def clear(b: Builder, storage: ListStorage, first: Expr, count: Expr) -> None:
     """For rows of an arena that hold nothing yet. A result takes its columns whole."""
     with b.loops([count]) as (at,):
-        for buffer in _buffers(b, storage):
+        for buffer in buffers_of(b, storage):
             b.emit(ir.Store(Load(buffer, (sizes.add(first, at),)), ops.const(0, buffer.dtype)))
 
 

@@ -22,6 +22,8 @@ def collection(names: Sequence[str], *values: Any) -> Any:
     kind = forms.COLLECTIONS[fields["_class"]]
     if kind is deque:
         return deque(fields["_items"], fields["maxlen"])
+    if kind is str:
+        return "".join(map(chr, fields["_codes"].tolist()))
     if kind is tuple:
         return tuple(fields["_items"])
     if kind in (set, frozenset):

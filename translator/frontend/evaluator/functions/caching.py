@@ -12,6 +12,7 @@ from ndport.translator.frontend.core.values import (
     Dict,
     List,
     Scalar,
+    Site,
     Value,
     View,
     describe,
@@ -21,6 +22,8 @@ from ndport.translator.frontend.core.values import (
 )
 from ndport.translator.frontend.evaluator.functions.procedures import seal
 from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.python.list_memory import buffers_of
+from ndport.translator.frontend.python.string_values import is_run_time_string
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, Buffer, next_serial
 from ndport.translator.ir.traverse import loads, read_expressions, walk
@@ -56,11 +59,12 @@ def cached_call(
     start, first = next_serial(), len(ev.body)
     result = call()
     emitted = list(walk(seal(ev.body[first:])))
-    if any(buffer.serial < start for buffer in _stored(ev, emitted)):
+    own = set(_own_memory(ev, function))
+    if any(buffer.serial < start and buffer not in own for buffer in _stored(ev, emitted)):
         raise unsupported(f"a side effect in the cached `{name}`", "remove the decorator")
     # A later change to what it read or returned would not reach, or would stay in, the cache.
     read = (x.buffer for each in emitted for value in read_expressions(each) for x in loads(value))
-    held: list[Buffer] = [buffer for buffer in read if buffer.serial < start]
+    held: list[Buffer] = [x for x in read if x.serial < start and x not in own]
     for value in _parts(result):
         ev.note_copy(value)
         if isinstance(value, List | Dict):
@@ -73,6 +77,21 @@ def cached_call(
     for buffer in dict.fromkeys(held):
         ev.emit(Link(buffer, cache, ev.place))
     return result
+
+
+def _own_memory(ev: State, function: Function) -> Iterator[Buffer]:
+    """That of the arenas which hold only containers that the function makes."""
+    node, path = function.node, function.source.path
+
+    def is_inside(site: Site) -> bool:
+        places = (site[1], *site[2]) if isinstance(site, tuple) else ()
+        return any(x.path == path and node.line <= x.line <= node.end_line for x in places)
+
+    foreign = {arena.root for site, arena in ev.plans.arenas.items() if not is_inside(site)}
+    for arena in (each for each in ev.plans.every_arena() if each not in foreign):
+        for storage in (arena.rows, *arena.stores.values()):
+            for part in (storage, *(storage.layout.pools if storage.layout else ())):
+                yield from buffers_of(ev, part)
 
 
 def _stored(
@@ -95,7 +114,8 @@ def _stored(
 
 def _parts(value: Value) -> Iterator[Value]:
     yield value
-    found = parts_of(value)
+    is_immutable = is_run_time_string(value) or getattr(value, "kind", None) == "long tuple"
+    found = None if is_immutable else parts_of(value)
     inner = [option for _, option in value.options] if isinstance(value, Choice) else ()
     for part in found[1] if found else inner:
         yield from _parts(part)

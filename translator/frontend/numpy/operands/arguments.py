@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ndport.translator.frontend.core.builder import Builder
-from ndport.translator.frontend.core.problems import Problem, invalid
+from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.core.values import (
     AXES,
     Range,
@@ -72,6 +72,8 @@ def _resolved(b: Builder, value: Value) -> Value:
         return b.call("numpy.ravel", *value.values)
     if isinstance(value, list | tuple) or (isinstance(value, Record) and value.is_tuple):
         return tuple(_resolved(b, item) for item in b.items(value))
+    if isinstance(value, str):
+        raise unsupported("an array of strings", "keep them in a list, or use their positions")
     raise invalid(
         "TypeError",
         f"expected an array or numbers, not {describe(value)}",
