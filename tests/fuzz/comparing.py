@@ -124,6 +124,8 @@ def _accept_limit(kernel, values, failure):
     is_large = any(type(value) is int and abs(value) >= 2**28 for value in values.values())
     if kernel.caller == "manifest" and is_large and name == "OverflowError" and _TOO_LARGE in text:
         raise Unsuited(_TOO_LARGE)
+    if name == "NotImplementedError":
+        raise Unsuited(text)
 
 
 def _compare_arrays(expected, values):

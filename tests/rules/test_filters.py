@@ -30,7 +30,7 @@ def test_no_integer_result_is_left_to_rounding(tmp_path):
     source = "from scipy import ndimage\ndef kernel(g, w):\n    g[:] = ndimage."
     (problem,) = refusal(source + "gaussian_filter(g, 2)", g=GREY, w=W)
     assert "integer result" in problem.text
-    with pytest.raises(ValueError, match="sum exactly"):
+    with pytest.raises(NotImplementedError, match="sum exactly"):
         jitted(["scipy.ndimage.convolve(g, w)"], tmp_path, g=GREY, w=W)
 
 

@@ -118,6 +118,10 @@ class Speller:
                         fits = ops.op("lt", ops.op("abs", estimate), Const(9e18, FLOAT))
                         estimate = ops.select(fits, ops.cast(low, FLOAT), estimate)
                     return Spelled(estimate, _all_right(factors))
+            case Op("mod" | "fmod", (Cast(Size() as product, dtype), _)) if dtype == FLOAT:
+                # A remainder would make much of the estimate's last digit.
+                rough = _with_operands(value, self.exact)
+                return Spelled(rough.value, _all_right([rough, self.exact(product)]))
             case Op("ratio", (dividend, divisor)):
                 return self._ratio(dividend, divisor)
             case Op(_, (first, *_)) if first.dtype == INT:

@@ -59,7 +59,9 @@ def extended(a: Array, box: Shape, origin: Array, mode: str, cval: Array, dtype:
         widths.append((before, size - 1 - before))
     shape = [n + size - 1 for n, size in zip(a.shape, box, strict=True)]
     if _PADDINGS[mode] != "constant":
-        require(a.size > 0, "ValueError", "filters are compiled for arrays that are not empty")
+        require(
+            a.size > 0, "NotImplementedError", "filters are compiled for arrays that are not empty"
+        )
         return np.pad(a.astype(dtype, order="C"), widths, _PADDINGS[mode]).reshape(shape)
     return np.pad(a.astype(dtype, order="C"), widths, constant_values=cval).reshape(shape)
 

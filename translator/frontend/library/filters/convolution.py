@@ -34,7 +34,11 @@ def _operands(in1: Array, in2: Array, mode: str, axes: Array = None) -> tuple[Ar
     require(a.ndim == b.ndim, "ValueError", "both inputs must have one rank")
     if a.ndim == 0 or a.dtype.kind == b.dtype.kind == "b":
         refuse("a convolution of numbers, or of two boolean arrays", "pass arrays of numbers")
-    require(a.size > 0 and b.size > 0, "ValueError", "convolutions are compiled for no empty array")
+    require(
+        a.size > 0 and b.size > 0,
+        "NotImplementedError",
+        "convolutions are compiled for no empty array",
+    )
     if mode == "valid":
         gaps = [a.shape[axis] - b.shape[axis] for axis in static_axes(axes, a.ndim)]
         is_nested = min(gaps) >= 0 or max(gaps) <= 0
@@ -87,7 +91,9 @@ def fftconvolve(in1: Array, in2: Array, mode: str = "full", axes: Array = None) 
         if mode == "same" and axis not in chosen:
             fits = result.shape[axis] == a.shape[axis]
             require(
-                fits, "ValueError", "'same' is compiled for a first input that is not stretched"
+                fits,
+                "NotImplementedError",
+                "'same' is compiled for a first input that is not stretched",
             )
     return result
 

@@ -102,7 +102,7 @@ def _as_sections(zeros: Array, poles: Array, gain: Array) -> Array:
 
 
 def _angles(order: int) -> Array:
-    require(order > 0, "ValueError", "filters are compiled for an order of at least 1")
+    require(order > 0, "NotImplementedError", "filters are compiled for an order of at least 1")
     return np.pi * np.arange(1 - order, order, 2) / (2 * order)
 
 

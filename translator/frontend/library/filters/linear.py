@@ -42,7 +42,7 @@ def _correlated(
     if dtype.kind != "f":  # the last bit of an inexact sum would decide what it is truncated to
         is_exact = np.all(weights * 2.0**24 == np.floor(weights * 2.0**24))
         text = "a filter with an integer result is compiled only for weights that sum exactly"
-        require(is_exact, "ValueError", text, _AS_FLOATS)
+        require(is_exact, "NotImplementedError", text, _AS_FLOATS)
     padded = extended(a, weights.shape, origin, mode, cval, np.dtype(np.float64))
     sums = slide(weighted_sums, padded, used, np.float64, weights.ravel()[used.ravel()])
     return converted(sums.reshape(a.shape), dtype)

@@ -53,7 +53,11 @@ def _morphed(
 ) -> Array:
     a = as_image(input) != 0
     structure, result = _structure(a, structure), a.astype(_BYTE, order="C")
-    require(np.any(structure), "ValueError", "morphology is compiled for structures not all zero")
+    require(
+        np.any(structure),
+        "NotImplementedError",
+        "morphology is compiled for structures not all zero",
+    )
     if grows:
         structure, origin = np.flip(structure), mirrored_origin(origin, structure.shape)
     if mask is not None:
@@ -216,7 +220,9 @@ def lower_envelope(lines: Array, step: Array) -> None:
 def distance_transform_edt(input: Array, sampling: Array = None) -> Array:
     a = as_image(input)
     has_background = a.size == 0 or np.any(a == 0)
-    require(has_background, "ValueError", "distances are compiled for an image that has a zero")
+    require(
+        has_background, "NotImplementedError", "distances are compiled for an image that has a zero"
+    )
     squares = np.where(a == 0, 0.0, np.inf)
     for axis, step in by_axis(a, None, 1.0 if sampling is None else sampling):
         lines, outer = as_lanes(squares, (axis,))

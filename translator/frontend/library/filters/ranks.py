@@ -66,7 +66,7 @@ def _extreme(
 ) -> Array:
     a = result = as_image(input)
     if size is None or footprint is not None:
-        require(axes is None, "ValueError", "`axes` is compiled only with a `size`")
+        require(axes is None, "NotImplementedError", "`axes` is compiled only with a `size`")
         result = _picked(loop, a, _footprint(a, size, footprint), origin, mode, cval)
         return delivered(result, a, output)
     for axis, length, border, shift in by_axis(a, axes, size, mode, origin):

@@ -71,7 +71,11 @@ def upfirdn(h: Array, x: Array, up: int = 1, down: int = 1, axis: int = -1) -> A
     h, x, up, down = np.asarray(h), np.asarray(x), int(up), int(down)
     require(h.ndim == 1 and h.size > 0, "ValueError", "h must be a vector that is not empty")
     require(up >= 1 and down >= 1, "ValueError", "up and down must be at least 1")
-    require(x.shape[axis] > 0, "ValueError", "upfirdn is compiled for signals that are not empty")
+    require(
+        x.shape[axis] > 0,
+        "NotImplementedError",
+        "upfirdn is compiled for signals that are not empty",
+    )
     return _polyphase(h, x, up, down, axis, 0, ((x.shape[axis] - 1) * up + len(h) - 1) // down + 1)
 
 

@@ -94,7 +94,9 @@ def _sampled(a: Array, points: list[Array], output: Array, *options: Array) -> A
         refuse("this `order` or `mode`", "use order 0, 1 or 3, and a mode without `grid-`")
     if order > 0 and output_dtype(a, output).kind != "f":
         refuse("interpolation with an integer result", "pass output=float, and round that")
-    require(a.size > 0, "ValueError", "interpolation is compiled for images that are not empty")
+    require(
+        a.size > 0, "NotImplementedError", "interpolation is compiled for images that are not empty"
+    )
     is_filtered = order == 3 and prefilter
     margin = _MARGIN if is_filtered and mode == "nearest" else 0
     c = np.pad(a, margin, "edge") if margin else a

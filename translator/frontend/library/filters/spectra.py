@@ -50,7 +50,7 @@ class _Segments:
         self, n: int, window: Array, lengths: Array, share: int, is_onesided: bool
     ) -> None:
         length, overlap, padded = lengths
-        require(n > 0, "ValueError", "spectra are compiled for signals that are not empty")
+        require(n > 0, "NotImplementedError", "spectra are compiled for signals that are not empty")
         if isinstance(window, (str, tuple)):
             self.taper = get_window(window, min(256 if length is None else int(length), n))
         else:
@@ -136,7 +136,7 @@ def csd(
     axis: int = -1,
 ) -> Array:
     x, y, options = _signal(x), _signal(y), (detrend, return_onesided, scaling, axis)
-    require(x.shape == y.shape, "ValueError", "csd is compiled for signals of one shape")
+    require(x.shape == y.shape, "NotImplementedError", "csd is compiled for signals of one shape")
     return _density(x, y, fs, window, (nperseg, noverlap, nfft), *options)
 
 

@@ -32,7 +32,7 @@ def chirp(
     t: Array, f0: Array, t1: Array, f1: Array, method: str = "linear", phi: Array = 0
 ) -> Array:
     t, f0, t1, f1 = _times(t), float(f0), float(t1), float(f1)
-    require(t1 != 0, "ValueError", "chirp is compiled for a t1 other than 0")
+    require(t1 != 0, "NotImplementedError", "chirp is compiled for a t1 other than 0")
     if method in ("linear", "lin", "li"):
         turns = f0 * t + 0.5 * ((f1 - f0) / t1) * t * t
     elif method in ("logarithmic", "log", "lo"):

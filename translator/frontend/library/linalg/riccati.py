@@ -63,7 +63,11 @@ def _solved(given: Array, s: Array, is_discrete: bool) -> Array:
     for each in (q, r):
         is_symmetric = _size(each - each.T) <= 100 * np.spacing(_size(each))
         require(is_symmetric, "ValueError", "q and r must be symmetric")
-    require(np.linalg.slogdet(r)[0] != 0, "ValueError", "the equation is compiled for a regular r")
+    require(
+        np.linalg.slogdet(r)[0] != 0,
+        "NotImplementedError",
+        "the equation is compiled for a regular r",
+    )
     inverse, x = np.linalg.inv(r), np.zeros((n, n))
     if s is not None:
         s = np.atleast_2d(checked(s, True))

@@ -142,7 +142,11 @@ def sqrtm(A: Array) -> Array:
     values, n = np.diagonal(t), len(a)
     margin = 1e-12 * np.max(abs(values), initial=0.0)
     is_clear = np.all((values.real > margin) | (abs(values.imag) > 1e4 * margin))
-    require(is_clear, "ValueError", "sqrtm is compiled for eigenvalues off 0 and the negative axis")
+    require(
+        is_clear,
+        "NotImplementedError",
+        "sqrtm is compiled for eigenvalues off 0 and the negative axis",
+    )
     for j in range(n):
         t[j, j] = np.sqrt(t[j, j])
         for i in range(j - 1, -1, -1):

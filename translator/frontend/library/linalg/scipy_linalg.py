@@ -22,16 +22,20 @@ from ndport.translator.frontend.library.linalg.matrices import (
     conjugate,
     real_dtype,
     unit_columns,
+    wants_lapack,
     working_dtype,
 )
 from ndport.translator.frontend.library.linalg.triangular import (
+    back_substitute,
     factor_cholesky,
     factor_lu,
+    forward_substitute,
     solve_adjoint_of_lower,
     solve_cholesky,
     solve_lower,
     solve_lu,
     solve_upper,
+    solve_with_blas,
 )
 
 
@@ -146,10 +150,13 @@ def solve_triangular(
         a, lower = a.T if trans in (1, "T") else adjoint(a), not lower
 
     def solver(columns: Array) -> None:
-        if lower:
-            solve_lower(columns_of(a, columns.dtype), columns, unit_diagonal)
+        if wants_lapack(a.shape[0]):  # its rows are the columns of the transpose, with no copy
+            rows = np.ascontiguousarray(a, columns.dtype)
+            solve_with_blas(rows, columns, "U" if lower else "L", unit_diagonal, "T")
+        elif lower:
+            forward_substitute(columns_of(a, columns.dtype), columns, unit_diagonal)
         else:
-            solve_upper(columns_of(a, columns.dtype), columns, unit_diagonal)
+            back_substitute(columns_of(a, columns.dtype), columns, unit_diagonal)
 
     return solve_with(solver, a, b, check_finite)
 

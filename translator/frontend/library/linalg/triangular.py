@@ -54,14 +54,14 @@ def factor_cholesky(matrix: Array, dtype: DType) -> Array:
 
 def solve_lower(a: Array, b: Array, unit: bool) -> None:
     if wants_lapack(a.shape[0]):
-        _solve_with_blas(a, b, "L", unit)
+        solve_with_blas(a, b, "L", unit)
     else:
         forward_substitute(a, b, unit)
 
 
 def solve_upper(a: Array, b: Array, unit: bool) -> None:
     if wants_lapack(a.shape[0]):
-        _solve_with_blas(a, b, "U", unit)
+        solve_with_blas(a, b, "U", unit)
     else:
         back_substitute(a, b, unit)
 
@@ -73,8 +73,8 @@ def solve_adjoint_of_lower(a: Array, b: Array) -> None:
 def solve_cholesky(a: Array, lower: bool, b: Array) -> None:
     """Solves with L L^H or U^H U, from that triangle of a."""
     if wants_lapack(a.shape[0]):
-        _solve_with_blas(a, b, "L" if lower else "U", False, "N" if lower else "C")
-        _solve_with_blas(a, b, "L" if lower else "U", False, "C" if lower else "N")
+        solve_with_blas(a, b, "L" if lower else "U", False, "N" if lower else "C")
+        solve_with_blas(a, b, "L" if lower else "U", False, "C" if lower else "N")
     elif lower:
         forward_substitute(a, b, False)
         substitute_adjoint(a, b, True)
@@ -83,7 +83,7 @@ def solve_cholesky(a: Array, lower: bool, b: Array) -> None:
         back_substitute(a, b, False)
 
 
-def _solve_with_blas(a: Array, b: Array, triangle: str, unit: bool, form: str = "N") -> None:
+def solve_with_blas(a: Array, b: Array, triangle: str, unit: bool, form: str = "N") -> None:
     count, n = b.shape
     diagonal = "U" if unit else "N"
     if n > 0 and count == 1:

@@ -61,7 +61,11 @@ def _wanted(t_eval: Array, start: float, end: float) -> Array:
     is_inside = np.all((times >= min(start, end)) & (times <= max(start, end)))
     is_sorted = np.all(times[1:] > times[:-1] if end > start else times[1:] < times[:-1])
     require(is_inside and is_sorted, "ValueError", "t_eval must run in order within t_span")
-    require(times.size > 0, "ValueError", "solve_ivp is compiled for a t_eval that is not empty")
+    require(
+        times.size > 0,
+        "NotImplementedError",
+        "solve_ivp is compiled for a t_eval that is not empty",
+    )
     return times
 
 
@@ -84,7 +88,11 @@ def solve_ivp(
     (start, end), y = [float(each) for each in t_span], np.asarray(y0)
     y = y.astype(np.result_type(y, np.float64), copy=False)
     require(y.ndim == 1 and np.all(np.isfinite(y)), "ValueError", "y0 must be a finite vector")
-    require(y.size > 0 and start != end, "ValueError", "solve_ivp is compiled for some work to do")
+    require(
+        y.size > 0 and start != end,
+        "NotImplementedError",
+        "solve_ivp is compiled for some work to do",
+    )
     rtol, atol = np.maximum(rtol, 100 * 2.0**-52), np.asarray(atol)
     require(max_step > 0 and np.all(atol >= 0), "ValueError", "max_step or atol is too small")
 

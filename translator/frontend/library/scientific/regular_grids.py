@@ -63,7 +63,11 @@ def regular_grid(
     )
     for x in axes:
         is_rising = len(x) > 1 and np.all(x[1:] > x[:-1])
-        require(is_rising, "ValueError", "grids are compiled for rising axes of two or more points")
+        require(
+            is_rising,
+            "NotImplementedError",
+            "grids are compiled for rising axes of two or more points",
+        )
     return Grid(axes, values, method, bounds_error, fill_value)
 
 

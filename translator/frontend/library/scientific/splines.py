@@ -184,7 +184,7 @@ class Table:
             return self.spline(points)
         if self.kind == "nearest":
             return y[np.searchsorted(x[1:] / 2.0 + x[:-1] / 2.0, points)]
-        require(len(x) >= 2, "ValueError", "interp1d is compiled for at least 2 points")
+        require(len(x) >= 2, "NotImplementedError", "interp1d is compiled for at least 2 points")
         low = np.clip(np.searchsorted(x, points, "right") - 1, 0, len(x) - 2)
         slope = (y[low + 1] - y[low]) / _spread(x[low + 1] - x[low], y)
         line = slope * _spread(points - x[low], y) + y[low]

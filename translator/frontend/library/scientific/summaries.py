@@ -88,7 +88,9 @@ def rankdata(a: Array, method: str = "average", *, axis: Array = None) -> Array:
                     }[method]
                 start, groups = stop, groups + 1
         if np.any(np.isnan(lanes[row])):
-            require(method == "average", "ValueError", "this ranking is compiled without NaN")
+            require(
+                method == "average", "NotImplementedError", "this ranking is compiled without NaN"
+            )
             ranks[row] = np.nan
     return from_lanes(ranks if method == "average" else ranks.astype(np.int64), outer, axis)
 
@@ -173,7 +175,9 @@ def _moments(a: Array, axis: Array) -> tuple[Array, Array, int]:
     a, axis = _sample(a, axis)
     if a.dtype != np.float64:
         refuse("a t-test in single precision", "convert the samples with .astype(float)")
-    require(a.shape[axis] > 1, "ValueError", "t-tests are compiled for samples of two or more")
+    require(
+        a.shape[axis] > 1, "NotImplementedError", "t-tests are compiled for samples of two or more"
+    )
     return np.mean(a, axis), np.var(a, axis, ddof=1), a.shape[axis]
 
 

@@ -68,7 +68,7 @@ def _of_pair(how: str, a: Array, b: Array) -> Array:
         _require_inner(a.shape[1], b.shape[0])
     elif how == "multiply":
         text = "`multiply` is compiled for sparse matrices of one shape"
-        require(a.shape == b.shape, "ValueError", text, "make the smaller one dense")
+        require(a.shape == b.shape, "NotImplementedError", text, "make the smaller one dense")
     else:
         require(a.shape == b.shape, "ValueError", "the sparse shapes differ", "make them equal")
     if how == "add" and is_diagonal(a) and not is_diagonal(b):
@@ -150,7 +150,7 @@ def multiply(a: Array, other: Array) -> Array:
     # With a single element on either side, SciPy gives another format or a dense array.
     require(
         other.size != 1 and other.shape[0] in (1, a.shape[0]) and other.shape[1] in (1, a.shape[1]),
-        "ValueError",
+        "NotImplementedError",
         "`multiply` is compiled for several factors that broadcast to the sparse matrix's shape",
     )
     is_blocked = a._hidden == "blocks" or a.format not in ("csr", "csc", "coo")
@@ -292,7 +292,9 @@ def _compared(a: Array, how: str, other: Array) -> Array:
         return transposed(_compared(transposed(a), how, other))
     ufunc = _COMPARISONS[how]
     text = "a sparse comparison is compiled where it is false for the zeros"
-    require(other == other and not ufunc(0, other), "ValueError", text, "compare A.toarray()")
+    require(
+        other == other and not ufunc(0, other), "NotImplementedError", text, "compare A.toarray()"
+    )
     a = canonical(by_rows(a))
     data = ufunc(a.data, other)
     drop_zeros(a.indptr, a.indices, data)

@@ -120,7 +120,7 @@ def kron(A: Array, B: Array, format: str | None = None) -> Array:
     data = (a.data[:, None] * b.data).ravel()
     if data.dtype != np.float64:
         text = "kron of a matrix without entries is compiled for float64"
-        require(data.size > 0, "ValueError", text)
+        require(data.size > 0, "NotImplementedError", text)
     hidden = "zeros" if a._hidden or b._hidden else ""
     product = stored("coo", shape, _family((A, B)), hidden, row=row, col=col, data=data)
     if format is None:  # SciPy chooses by the density of B

@@ -93,7 +93,7 @@ def _editable(family: str, arg1: Array, dtype: DType | None) -> Editable:
         result[i, j] += value.astype(result.dtype)
 
     text = "LIL is compiled for a matrix that stores no zero"
-    require(np.all(a.data.astype(result.dtype) != 0), "ValueError", text)
+    require(np.all(a.data.astype(result.dtype) != 0), "NotImplementedError", text)
     for_entries(a, add)
     return result
 

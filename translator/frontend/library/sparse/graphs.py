@@ -91,7 +91,9 @@ def dijkstra(
     limit: Array = np.inf,
 ) -> Array:
     a, n = _graph(csgraph), csgraph.shape[0]
-    require(np.all(a.data >= 0), "ValueError", "paths are compiled for weights of at least 0")
+    require(
+        np.all(a.data >= 0), "NotImplementedError", "paths are compiled for weights of at least 0"
+    )
     require(limit >= 0, "ValueError", "the limit must not be negative")
     sources = np.arange(n) if indices is None else np.asarray(indices, np.int64)
     require(np.all((sources >= -n) & (sources < n)), "ValueError", "an index is out of range")
@@ -115,5 +117,9 @@ def shortest_path(
 ) -> Array:
     if method not in ("auto", "D"):
         refuse("this `method` of shortest_path", 'pass method="D"')
-    require(np.all(_graph(csgraph).data != 0), "ValueError", "it is compiled for weights above 0")
+    require(
+        np.all(_graph(csgraph).data != 0),
+        "NotImplementedError",
+        "it is compiled for weights above 0",
+    )
     return dijkstra(csgraph, directed, indices, unweighted=unweighted)

@@ -105,7 +105,9 @@ def _samples(a: Array, row: Array, col: Array) -> Array:
         "the indices differ in number",
     )
     row, col = np.broadcast_arrays(row, col)
-    require(row.size > 0, "ValueError", "pairs of sparse indices are compiled for one or more")
+    require(
+        row.size > 0, "NotImplementedError", "pairs of sparse indices are compiled for one or more"
+    )
     values = np.empty(row.size, a.data.dtype)
     for k in range(row.size):
         values[k] = _element_at(a, row[k], col[k])
@@ -131,7 +133,9 @@ def getitem(a: Array, key: Array) -> Array:
         return _samples(a, row, col)
     if ranks in ([2, 1], [2, 2]):
         is_outer = row.shape[1] == 1 and (col.ndim == 1 or col.shape[0] == 1)
-        require(is_outer, "ValueError", "2-D sparse indices are compiled as np.ix_ makes them")
+        require(
+            is_outer, "NotImplementedError", "2-D sparse indices are compiled as np.ix_ makes them"
+        )
         return _block(a, row[:, 0], col.ravel())
     is_strided = any(isinstance(x, slice) and x.step is not None for x in (row, col))
     if ranks not in ([], [1]) or (is_strided and not isinstance(row, type(col))):

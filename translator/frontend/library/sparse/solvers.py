@@ -91,7 +91,7 @@ def spsolve_triangular(
                 x[i] -= a.data[k] * x[j]
             elif j != i:
                 text = "spsolve_triangular is compiled for a triangular matrix"
-                require(a.data[k] == 0, "ValueError", text)
+                require(a.data[k] == 0, "NotImplementedError", text)
         if not unit_diagonal:
             x[i] /= diagonal[i]
     return x

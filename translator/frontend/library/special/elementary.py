@@ -183,7 +183,11 @@ def factorial(n: Array, exact: bool = False) -> Array:
 @implements("scipy.special.zeta")
 def zeta(x: Array, q: Array = None) -> Array:
     if q is None:
-        require(not np.any(np.less(x, 1)), "ValueError", "Riemann's zeta is compiled for x >= 1")
+        require(
+            not np.any(np.less(x, 1)),
+            "NotImplementedError",
+            "Riemann's zeta is compiled for x >= 1",
+        )
     result = special_function("_zeta", x, 1 if q is None else q)
     return result.astype(np.result_type(x, 1.0 if q is None else q, 1.0))
 

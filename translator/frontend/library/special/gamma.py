@@ -68,10 +68,13 @@ def digamma(x: Array) -> Array:
     total = ZERO
     if x < 0.0:
         total, x = -np.pi / np.tan(np.pi * (x - np.rint(x))), 1.0 - x
+    above, below = ZERO, ONE  # the sum of reciprocals as one fraction, which spares divisions
     while x < _LARGE:
-        total, x = total - (2.0 * x + 1.0) / (x * (x + 1.0)), x + 2.0
-    step = 1.0 / (x * x)
-    return total + np.log(x) - 0.5 / x - step * horner(step, _DIGAMMA)
+        pair = x * (x + 1.0)
+        above, below, x = above * pair + (2.0 * x + 1.0) * below, below * pair, x + 2.0
+    inverse = 1.0 / x
+    series = inverse * (0.5 + inverse * polynomial(inverse * inverse, _DIGAMMA))
+    return total - above / below + (np.log(x) - series)
 
 
 @implements("special._zeta")

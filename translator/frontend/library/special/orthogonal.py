@@ -72,7 +72,11 @@ def gegenbauer(n: Array, alpha: Array, x: Array) -> Array:
 @implements("special.eval_jacobi")
 def jacobi(n: Array, alpha: Array, beta: Array, x: Array) -> Array:
     is_classical = n >= 0.0 and not (alpha <= -1.0 or beta <= -1.0)
-    require(is_classical, "ValueError", "eval_jacobi is compiled for n >= 0 and alpha, beta > -1")
+    require(
+        is_classical,
+        "NotImplementedError",
+        "eval_jacobi is compiled for n >= 0 and alpha, beta > -1",
+    )
 
     def step(k: Array, q: Array, p: Array) -> Array:
         s = 2 * k + alpha + beta
@@ -88,7 +92,7 @@ def jacobi(n: Array, alpha: Array, beta: Array, x: Array) -> Array:
 @implements("special.lpmv")
 @procedure
 def associated_legendre(m: Array, v: Array, x: Array) -> Array:
-    require(is_whole(v), "ValueError", "lpmv is compiled for whole degrees only")
+    require(is_whole(v), "NotImplementedError", "lpmv is compiled for whole degrees only")
     degree, order = -v - 1.0 if v < 0.0 else v, abs(m)
     if not is_whole(m) or m < -degree or x != x or (m != 0.0 and abs(x) > 1.0):
         return NAN

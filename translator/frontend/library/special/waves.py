@@ -211,5 +211,9 @@ def hankel2(v: Array, z: Array) -> Array:
 
 def _hankel(v: Array, x: Array, unit: complex) -> Array:
     first, second = special.jv(v, x), special.yv(v, x)
-    require(not np.any(np.less(x, 0)), "ValueError", "Hankel's functions are compiled for x >= 0")
+    require(
+        not np.any(np.less(x, 0)),
+        "NotImplementedError",
+        "Hankel's functions are compiled for x >= 0",
+    )
     return np.where(np.isfinite(second), first + unit * second, complex(np.nan, np.nan))[()]
