@@ -70,6 +70,7 @@ def iterators(i, x):
         sum(a * b for a, b in itertools.combinations(x[:9], 2)),
         [(key, len(list(run))) for key, run in itertools.groupby(i > 0)],
         sorted(zip(i, x, strict=True), reverse=True),
+        [len(row) * v for row, v in zip(([1], [1, 2]), x, strict=False)],
         [float(v) for v in np.nditer(np.outer(x[:2], x[:3]).T)],
     )
 
@@ -250,6 +251,27 @@ def test_many_objects_travel_in_columns_unless_that_would_show():
     assert_like_numpy(total, jobs, rows, np.ones(1))
     assert_like_numpy(total, jobs, rows, rows[3])
     assert largest(jobs) is largest.py_func(jobs)
+
+
+@dataclass
+class Link:
+    value: float
+    before: "Link | None" = None
+
+
+def test_objects_that_hold_each_other():
+    @ndport.jit
+    def chain(x):
+        links, found = [Link(0.0)], []
+        for value in x:
+            links.append(Link(float(value), links[len(links) // 2]))
+        link = links[-1]
+        while link is not None:
+            found.append(link.value)
+            link = link.before
+        return found
+
+    assert_like_numpy(chain, FLOATS)
 
 
 def test_the_callers_containers_change():

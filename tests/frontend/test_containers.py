@@ -223,3 +223,15 @@ def test_ranges_are_sliced_and_items_are_deleted():
             return order, scale, np.array(sizes), ones, 1 / sys.float_info.epsilon
     """
     assert_matches(source, a=A, n=17, also=OTHERS)
+
+
+def test_a_kernel_that_unrolls_too_far_keeps_its_loops(monkeypatch):
+    source = """
+        def kernel(a, out):
+            halves = [a[0]]
+            for _ in range(300):
+                halves.append(halves[-1] / 2 + 1)
+            out[0] = halves[-1]
+        """
+    monkeypatch.setattr("ndport.translator.frontend.flow.session.STEP_LIMIT", 100)
+    assert_matches(source, a=A, out=np.zeros(1))

@@ -144,6 +144,11 @@ def _evaluate(
                 session.result_dtypes = result_dtypes
                 raise Refusal from None  # the usual version has fixed the outputs
             continue
+        except TooLarge:
+            if session.keeps_loops:
+                raise
+            session.keeps_loops = True
+            continue
         if any(diagnostic.severity == "error" for diagnostic in version.diagnostics):
             raise _refusal(version.diagnostics)
         procedures = _reachable(session, [version])

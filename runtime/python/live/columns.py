@@ -10,6 +10,7 @@ from ndport.runtime.python.live.objects import (
     attributes_of,
     declared_fields,
     is_object,
+    is_plain_enum,
     is_read,
 )
 from ndport.runtime.python.live.parts import INTRINSICS, Built
@@ -23,15 +24,15 @@ _MOST_CHOICES = 4  # of the strings in a column, beyond which they travel as cod
 
 def is_worth_columns(value: list[Any] | dict[Any, Any]) -> bool:
     """A dict of names is a record, whose few values are best known one by one."""
+    first = next(iter(value), None)
     if len(value) <= _MOST_ROWS:
-        return False
-    first = next(iter(value))
+        return len(value) > 2 and type(first) is str and len(first) > LONGEST_WORD
     if isinstance(value, dict):
-        holds_rows = isinstance(value[first], tuple | list | dict)
+        holds_rows = isinstance(value[first], tuple | list | dict | set)
         return type(first) is not str or holds_rows or len(value) > _MOST_WORDS
     if type(first) is np.ndarray or is_object(first):
         return len(value) > _MOST_ARRAYS
-    return isinstance(first, tuple | list | dict | str) or len(value) > _MOST_NUMBERS
+    return isinstance(first, tuple | list | dict | set | str) or len(value) > _MOST_NUMBERS
 
 
 def code_points(text: str) -> Any:
@@ -81,14 +82,17 @@ class Columns:
             return f"list({self._zipped(items)})"
         if kind is dict and {*map(type, items[0])} == {str} and len({*map(tuple, items)}) == 1:
             return self._records(items, [each.values() for each in items], [*items[0]], "%s")
-        if kind in (list, dict):
+        if kind in (list, dict) or (kind in (set, frozenset, tuple) and self._is_live):
             return self._ragged(items, kind)
+        if is_plain_enum(kind) and self._is_live:
+            members = {member: code for code, member in enumerate(dict.fromkeys(items))}
+            return self._chosen(tuple(members), np.array([*map(members.get, items)]))
         if kind is str:
             return self._words(items)
         if kind in (bool, int, float, complex) or issubclass(kind, np.number | np.bool_):
             return self._numbers(items, kind)
         if is_named_tuple(kind) and items[0] and self._is_live:
-            return f"[{self._part(kind)}._make(row) for row in {self._zipped(items)}]"
+            return f"[{self._part(kind)}(*row) for row in {self._zipped(items)}]"
         if kind is np.ndarray and self._is_live:
             return self._arrays(items)
         if is_object(items[0]) and self._is_live:
@@ -112,7 +116,10 @@ class Columns:
             return self._pieces(items, flat, "{0}.string(flat[a:b])")
         if len(words) > _MOST_WORDS:
             raise _Irregular
-        return f"[{self._part(tuple(words))}[code] for code in {self._part(codes)}]"
+        return self._chosen(tuple(words), codes)
+
+    def _chosen(self, options: tuple[Any, ...], codes: Any) -> str:
+        return f"[{self._part(options)}[code] for code in {self._part(codes)}]"
 
     def _require_distinct(self, items: list[Any]) -> None:
         known = len(self.copied)
@@ -125,9 +132,10 @@ class Columns:
         return f"[{piece} for flat in [{flat}] for a, b in zip({ends}[:-1], {ends}[1:])]"
 
     def _ragged(self, items: list[Any], kind: type) -> str:
-        self._require_distinct(items)
+        if kind not in (frozenset, tuple):
+            self._require_distinct(items)
         inside = [x for each in items for x in (each.items() if kind is dict else each)]
-        piece = self._unchanging("dict(flat[a:b])" if kind is dict else "flat[a:b]")
+        piece = self._unchanging("flat[a:b]" if kind is list else f"{kind.__name__}(flat[a:b])")
         return self._pieces(items, self._spelled(inside), piece)
 
     def _arrays(self, items: list[Any]) -> str:

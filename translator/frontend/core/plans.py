@@ -32,7 +32,7 @@ class Plans:
 
     is_open: bool = False  # a function is being evaluated that can be evaluated again
     growable: set[Site] = field(default_factory=set)  # lists that have memory from the start
-    inner: set[Site] = field(default_factory=set)  # lists inside a hash table or a set
+    inner: set[Site] = field(default_factory=set)  # lists of a hash table, a set or a recursion
     hashed: set[Site] = field(default_factory=set)  # dicts that are hash tables
     arenas: dict[Site, Arena] = field(default_factory=dict)  # lists and objects that are boxed
     examples: dict[Site, list[Value]] = field(default_factory=dict)  # of items that came late
@@ -46,6 +46,7 @@ class Plans:
     looped: set[Site] = field(default_factory=set)  # those for which that was in vain
     _taught: Counter[int] = field(default_factory=Counter)
     # Of this attempt:
+    owner: tuple[Site, ...] = ()  # the site of the `defaultdict` whose factory is running
     sites: dict[Buffer, Site] = field(default_factory=dict)  # of lists that were made whole
     escaped: set[Site] = field(default_factory=set)  # of lists that a join has copied
     frozen: set[ListStorage | Arena] = field(default_factory=set)

@@ -100,7 +100,8 @@ def build(ev: State, node: py.Comprehension) -> Value:
             return ev.call("builtins.set", _build(ev, node))
         return _as_loop(ev, "set", node, ev.call("builtins.set"))
     looped = partial(_as_loop, ev, "dict" if node.kind == "dict" else "list", node)
-    if node.kind != "dict" and planning.site_of(ev, node) in ev.plans.growable:
+    is_kept = ev.session.keeps_loops and not ev.in_library and not ev.is_importing
+    if node.kind != "dict" and (is_kept or planning.site_of(ev, node) in ev.plans.growable):
         return looped()
     return ev.or_else(partial(_build, ev, node), looped)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from ndport.translator.frontend.core import limits
+from ndport.translator.frontend.core.frames import Generator
 from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.core.values import (
     Choice,
@@ -205,11 +206,13 @@ def _call(ev: State, node: py.Call) -> Value:
         function is zip
         and len(node.args) == 1
         and isinstance(node.args[0], py.Starred)
-        and not node.keywords
+        and all(each.arg == "strict" for each in node.keywords)
     ):
         rows = comprehensions.evaluate_iterable(ev, node.args[0].value)
+        rows = ev.call("builtins.list", rows) if isinstance(rows, Generator) else rows
+        options = {str(each.arg): evaluate(ev, each.value) for each in node.keywords}
         transposed = partial(ev.call, "tuples.transposed", rows)
-        return ev.or_else(lambda: call(ev, zip, ev.items(rows), {}), transposed)
+        return ev.or_else(lambda: call(ev, zip, ev.items(rows), options), transposed)
     args: list[Value] = []
     for arg in node.args:
         if comprehensions.is_generator(arg) and not comprehensions.is_lazy(function, args):

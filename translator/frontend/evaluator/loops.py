@@ -51,6 +51,7 @@ from ndport.translator.syntax import nodes as py
 UNROLL_LIMIT = 1024
 _SHORT_SEQUENCE = 8  # a simple loop over this many numbers is clearer unrolled
 _MOST_OPEN_TRIPS = 64  # of a `while` that the run may have left, which then seldom has an end
+_FEW_TRIPS = 2  # which are unrolled even in a kernel that has grown too large
 _TRIAL_LIMIT = 24
 Loop = py.For | py.While
 
@@ -130,6 +131,9 @@ def run_yield_from(ev: State, source: py.Expr) -> None:
 
 def _run_over(ev: State, node: py.For, iterable: Value, stream: iteration.Stream) -> None:
     count = iteration.static_length(ev, stream)
+    is_kept = ev.session.keeps_loops and not ev.in_library and (count or 0) > _FEW_TRIPS
+    if is_kept and not stream.any_position:
+        stream = iteration.in_memory(ev, stream)
 
     def unrolled() -> None:
         position = 0
@@ -143,10 +147,14 @@ def _run_over(ev: State, node: py.For, iterable: Value, stream: iteration.Stream
             if position > UNROLL_LIMIT:
                 raise _too_long()
 
-    if count is not None and _prefers_unrolling(node, iterable, stream, count):
+    if (
+        count is not None
+        and not (is_kept and stream.any_position)
+        and _prefers_unrolling(node, iterable, stream, count)
+    ):
         _leavable(ev, node, unrolled)
         return
-    loop = Unrollable(next_serial())
+    loop = Unrollable(next_serial(), spares_memory=not is_kept)
 
     def trips() -> _Trips:
         loop.counters.add(counter := Var("", INT))

@@ -18,7 +18,7 @@ _MOST_ATTEMPTS = 60
 
 def until_planned(ev: State, action: Callable[[], Value]) -> Value:
     """Evaluate a procedure's outermost function, again and again while its plans change."""
-    plans, mark, steps = ev.plans, ev.checkpoint(), ev.session.budget.steps
+    plans, mark = ev.plans, ev.checkpoint()
     try:
         for _ in range(_MOST_ATTEMPTS):
             plans.is_open = True
@@ -29,8 +29,6 @@ def until_planned(ev: State, action: Callable[[], Value]) -> Value:
                 if isinstance(change, NewItemTypes) and ev.session.procedures.summaries:
                     raise
                 ev.rollback(mark)
-                # Most of its steps are given back, but not all, so that attempts have an end.
-                steps = ev.session.budget.steps = steps + (ev.session.budget.steps - steps) // 3
     finally:
         plans.is_open = False
     return _attempt(ev, action)
@@ -66,6 +64,8 @@ def _attempt(ev: State, action: Callable[[], Value]) -> Value:
 
 
 def site_of(ev: State, node: py.Expr) -> Site:
+    if owner := ev.plans.owner:
+        return node, *owner[1:], owner[0]
     return node, ev.place, frozenset(ev.calls)  # a set, so that a recursion has few
 
 
@@ -81,7 +81,8 @@ def as_planned(ev: State, node: py.Expr, value: Value, start: int) -> Value:
         return value
     if isinstance(value, List | Dict) and value.serial > start and not value.sites:
         value.sites = frozenset([site := site_of(ev, node)])
-        if ev.in_library and ev.frame.source.path.stem in ("dicts", "sets"):
+        is_stack = isinstance(node, py.List) and not node.text.startswith("[")  # one of ours
+        if is_stack or (ev.in_library and ev.frame.source.path.stem in ("dicts", "sets")):
             plans.inner.add(site)
     elif stored_lists.is_run_time_list(value) and not stored_lists.storage_of(value):
         buffer = stored_lists.first_array(value).buffer
@@ -137,3 +138,16 @@ def or_else(ev: State, unrolled: Value, looped: Value, /) -> Value:
         return ev.call(looped)
 
     return ev.or_else(first, second)
+
+
+@rule("intrinsics.made_for")
+def made_for(ev: State, items: Value, make: Value, /) -> Value:
+    """All that is made for one list has the same sites, so that one plan serves every caller."""
+    holder, plans = stored_lists.storage_of(items) or items, ev.plans
+    boxed = (x for x, arena in plans.arenas.items() if arena.root is getattr(holder, "arena", None))
+    sites = [each for each in getattr(holder, "sites", boxed) if isinstance(each, tuple)]
+    outer, plans.owner = plans.owner, sites[0] if sites else ()
+    try:
+        return ev.call(make)
+    finally:
+        plans.owner = outer

@@ -182,6 +182,8 @@ def assign(ev: State, target: py.Expr, value: Value) -> None:
             protocols.set_item(ev, *owner_and_key(ev, target), value)
         case py.Attribute(py.Name(name), "shape") if isinstance(names.read(ev, name), View):
             _reshape_in_place(ev, name, value)
+        case py.Attribute(py.Name(name), "data") if _is_own_sparse(ev, name, value):
+            names.bind(ev, name, ev.call("sparse.with_entries", names.read(ev, name), value))
         case py.Attribute(owner, attribute):
             protocols.set_attribute(ev, ev.evaluate(owner), attribute, value)
         case py.Tuple(parts) | py.List(parts):
@@ -198,7 +200,20 @@ def _reshape_in_place(ev: State, name: str, shape: Value) -> None:
     names.bind(ev, name, ev.call("numpy.reshape", array, shape))
 
 
+def _is_own_sparse(ev: State, name: str, data: Value) -> bool:
+    """`A.data = ...` passes for a rebinding too, if nothing else holds the matrix."""
+    matrix = names.read(ev, name)
+    if getattr(matrix, "kind", None) != "sparse" or name not in ev.frame.local_names:
+        return False
+    old = matrix.values[matrix.names.index("data")]
+    holders = sum(_holds(each.value, old) for each in ev.frame.names.values())
+    is_new = old.buffer.serial > max(ev.frame.serial, ev.known.region)
+    return is_new and holders == 1 and data is not old
+
+
 def _holds(value: Value, array: View) -> bool:
+    if isinstance(value, Choice):
+        return any(_holds(option, array) for _, option in value.options)
     found = parts_of(value)
     return any(_holds(part, array) for part in found[1]) if found else value is array
 

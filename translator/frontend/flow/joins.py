@@ -9,12 +9,23 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+import numpy as np
+
 from ndport.translator.frontend.core.builder import Hole
 from ndport.translator.frontend.core.forms import Form, Seen, Summariser, parts_of
 from ndport.translator.frontend.core.frames import Binding, Broken, Frame, Path
 from ndport.translator.frontend.core.plans import Plans
 from ndport.translator.frontend.core.problems import NeedStatic, Replan
-from ndport.translator.frontend.core.values import Choice, Dict, List, Scalar, Value, View, describe
+from ndport.translator.frontend.core.values import (
+    Choice,
+    Dict,
+    List,
+    Scalar,
+    Value,
+    View,
+    describe,
+    python_int,
+)
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.cells import Cell, copy_all
 from ndport.translator.frontend.flow.state import State
@@ -144,11 +155,14 @@ class Join:
             self.carried[name + _IS_BOUND] = _Carried(self.summariser)
 
     def expect_change(self, name: str) -> None:
-        """Start with a variable for an unsigned word, which spares a hash table's loop a trial."""
-        value = self.entry[name].value if name in self.entry else None
-        if isinstance(value, Scalar) and value.dtype.kind == "u":
-            later = replace(value, expr=Var("", value.dtype))
-            self.carried[name].seen[Hole()] = later, self.ev.facts
+        """Start with a variable for a counter or a hash, which spares the loop a trial."""
+        value, facts = self.entry[name].value if name in self.entry else None, self.ev.facts
+        if type(value) is int and value >= 0:
+            later = python_int(count := Var("", INT))
+            facts = facts.assume(compare("ge", count, min(value, 1)))
+            self.carried[name].seen[Hole()] = later, facts
+        elif type(value) is np.uint64:
+            self.carried[name].seen[Hole()] = Scalar(Var("", value.dtype), weak=False), facts
 
     def carry_changed(self, paths: Sequence[Path], live: frozenset[str] | None) -> None:
         """Carry the result, and the live names whose bindings differ from those at the entry."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ndport.translator.diagnostics import Diagnostic
 from ndport.translator.frontend.core.builder import Hole
 from ndport.translator.frontend.core.frames import ErrorModel, Frame, Function, Target
-from ndport.translator.frontend.core.problems import NeedCases, NeedStatic
+from ndport.translator.frontend.core.problems import NeedCases, NeedMemory, NeedStatic
 from ndport.translator.frontend.core.values import Dict, List, Value, View
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import Var
@@ -21,10 +21,13 @@ class Unrollable:
 
     serial: int
     counters: set[Var] = field(default_factory=set)  # one for each trial
+    spares_memory: bool = True  # it is unrolled to keep a container a value of the translator
     knows_first_trip: bool | None = None  # whether the test of a `while` is decided at its entry
 
     def solves(self, need: NeedStatic) -> bool:
-        if self.knows_first_trip is False:
+        if self.knows_first_trip is False or (
+            isinstance(need, NeedMemory) and not self.spares_memory
+        ):
             return False
         if need.value is None:
             return 0 < need.region < self.serial

@@ -18,9 +18,10 @@ from ndport.translator.signature import Signature
 from ndport.translator.syntax import nodes as py
 from ndport.translator.syntax.files import SourceFile
 
-# Statements evaluated in one translation, trials included. It bounds unrolling and inlining, and
-# not the length of the source, so each statement's first few evaluations are free.
+# Statements evaluated in one translation. It bounds unrolling and inlining, and not the length of
+# the source, so each statement's first few evaluations are free.
 STEP_LIMIT = 30_000
+_TRIAL_STEP_LIMIT = 100_000  # with the trials that were taken back
 _FREE_STEPS = 8
 
 
@@ -34,12 +35,14 @@ class Budget:
     """The statements that have been evaluated. Owned by `evaluator/statements.py`."""
 
     steps: int = 0
+    all_steps: int = 0
     evaluations: Counter[py.Stmt] = field(default_factory=Counter)
 
     def spend(self, node: py.Stmt, place: Place) -> None:
         self.evaluations[node] += 1
-        self.steps += self.evaluations[node] > _FREE_STEPS
-        if self.steps > STEP_LIMIT:
+        cost = self.evaluations[node] > _FREE_STEPS
+        self.steps, self.all_steps = self.steps + cost, self.all_steps + cost
+        if self.steps > STEP_LIMIT or self.all_steps > _TRIAL_STEP_LIMIT:
             raise TooLarge(place)
 
 
@@ -95,6 +98,7 @@ class Session:
     module_arrays: set[Buffer] = field(default_factory=set)
     # What an earlier trial has shown, for the next one to heed. See `kernel.py`.
     exact_sites: frozenset[Place] = frozenset()  # where a copy does not pass for an alias
+    keeps_loops: bool = False  # rather than unroll them to spare a container its memory
     exact_loops: set[py.Stmt] = field(default_factory=set)  # whose sums may not round their starts
     stand_ins: dict[str, str | int] = field(default_factory=dict)  # what a guard equates sizes to
     result_dtypes: dict[str, DType] = field(default_factory=dict)  # of outputs that we make

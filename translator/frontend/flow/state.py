@@ -69,6 +69,7 @@ class Checkpoint:
     granted: int
     open_exits: int
     comments: tuple[ir.Comment, ...]
+    steps: int
 
 
 class State(Builder):
@@ -216,6 +217,7 @@ class State(Builder):
             len(self.hopes.guards),
             self.exits.open,
             self.comments.pending,
+            self.session.budget.steps,
         )
 
     def rollback(self, mark: Checkpoint) -> None:
@@ -226,6 +228,7 @@ class State(Builder):
         del self.hopes.guards[mark.granted :]
         self.known, self.frame.names = mark.known, dict(mark.names)
         self.exits.open, self.comments.pending = mark.open_exits, mark.comments
+        self.session.budget.steps = mark.steps
 
     # Problems
 

@@ -284,3 +284,8 @@ def string(codes: Array) -> Any:
 
 def code_points(text: str) -> Array:
     return np.array([ord(each) for each in text], np.int32)
+
+
+def made_for(items: list[Any], make: Callable[[], Any]) -> Any:
+    """What `make` gives, which is about to join the list."""
+    return make()

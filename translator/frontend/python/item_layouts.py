@@ -291,8 +291,18 @@ def _must_be_shared(b: Builder, value: Value) -> bool:
     """Whether a copy cannot stand for it."""
     container = _container_of(value)
     if isinstance(container, List | Dict) and not storage_of(value):
-        return bool(container.slots or b.plans.arena_at(container.sites))
+        is_linked = isinstance(value, Instance) and _holds_object(value, value.cls)
+        return bool(container.slots or is_linked or b.plans.arena_at(container.sites))
     return isinstance(container, Box) or _is_list(value)
+
+
+def _holds_object(value: Value, cls: Class) -> bool:
+    inside = (x for each in parts(value) for x in _options_of(each))
+    return any(class_of(each) is cls or _holds_object(each, cls) for each in inside)
+
+
+def _options_of(value: Value) -> list[Value]:
+    return [x for _, x in value.options] if isinstance(value, Choice) else [value]
 
 
 def layout_for(b: Builder, examples: Iterable[Value]) -> Layout:
@@ -311,7 +321,7 @@ class _Planner:
     def layout(self, examples: Iterable[Value], will_change: bool = False) -> Layout:
         kinds: dict[Hashable, list[Value]] = {}
         for each in examples:
-            for option in [x for _, x in each.options] if isinstance(each, Choice) else [each]:
+            for option in _options_of(each):
                 # Such a dict is from an earlier attempt. It is a hash table now.
                 if not (isinstance(option, Dict) and option.sites & self.b.plans.hashed):
                     kinds.setdefault(self._kind(option), []).append(option)

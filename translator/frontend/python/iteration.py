@@ -62,6 +62,7 @@ class Stream:
     length: Expr
     item: Callable[[Expr], Value]
     any_position: bool = True  # else `item` takes only literal positions
+    source: Sequence[Value] | None = None  # if the items are just those of a sequence
 
 
 @dataclass(eq=False)
@@ -155,7 +156,7 @@ def _listed(b: Builder, items: Sequence[Value]) -> Stream:
             raise NeedStatic("a position among these items is decided at run time", "use an array")
         return b.snapshot(as_view(b, items).read([at]), is_weak(items[0]))
 
-    return Stream(sizes.size(len(items)), item, are_alike_numbers(items))
+    return Stream(sizes.size(len(items)), item, are_alike_numbers(items), items)
 
 
 def static_length(b: Builder, stream: Stream) -> int | None:
@@ -225,11 +226,15 @@ def zip_items(b: Builder, *iterables: Value, strict: Value = False) -> Value:
     streams = [stream_of(b, each) for each in iterables]
     if all(static_length(b, stream) is not None for stream in streams):
         return _zipped(b, streams, strict)
-    return _zipped(b, [each if each.any_position else _stored(b, each) for each in streams], strict)
+    return _zipped(b, [x if x.any_position else in_memory(b, x) for x in streams], strict)
 
 
-def _stored(b: Builder, stream: Stream) -> Stream:
-    items = (stream.item(sizes.size(at)) for at in range(known_length(b, stream)))
+def in_memory(b: Builder, stream: Stream) -> Stream:
+    """With its items where a run-time position reaches them, if it is a plain sequence."""
+    if (items := stream.source) is None:
+        return stream
+    if isinstance(items, List):
+        items.region = items.serial = 0  # the copy would miss a change
     return stream_of(b, b.keep_in_memory(b.new_list(items)))
 
 

@@ -63,7 +63,7 @@ def as_loop(
     # A closure's joins cannot carry the names around it, so it works on copies.
     before = snippet("copies = shared", node, copies=[f"{x} " for x in shared], shared=shared)
     after = snippet("shared = copies", node, copies=[f"{x} " for x in shared], shared=shared)
-    loop = machine.loop(body)
+    loop = snippet("memo = TABLE()", node) * is_cached + machine.loop(body)
     return replace(
         node, body=(*declarations, *before, *loop, *after, *snippet("return value", node))
     )
@@ -112,7 +112,7 @@ class _Machine:
             arm = self.states[number]
             chain = (replace(test, body=arm, orelse=chain),) if chain else arm  # type: ignore[call-arg]
         start = [x for name in self.stacks for x in snippet("saved = []", node, saved=name)]
-        *first, loop = snippet("state = 0; returns = []; memo = {}\nwhile True: pass", node)
+        *first, loop = snippet("state = 0; returns = []\nwhile True: pass", node)
         return *start, *first, replace(loop, body=chain)  # type: ignore[call-arg]
 
     def _reached(self) -> set[int]:

@@ -1,6 +1,6 @@
 """Evaluates a recursive function as the loop that `stacked/` makes of it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from ndport.translator.frontend.core.forms import same
@@ -22,10 +22,22 @@ def plan(ev: State, function: Function) -> bool:
     name = node.name if _maps_itself(node) else is_inside and callee_name(call)
     if not name or _shares_a_nonlocal(function):
         return False
-    callees, _ = ev.plans.stacked.setdefault(node, (set(), set()))
+    callees, varying = ev.plans.stacked.setdefault(node, (set(), set()))
     is_new = name not in callees
     callees.add(name)
+    varying.update(_computed_parameters(node, name))
     return is_new
+
+
+def _computed_parameters(node: py.FunctionDef, name: str) -> Iterator[str]:
+    """Those for which a plain call passes a sum or the like. Evaluation finds any others."""
+    for call in py.walk(*node.body):
+        if isinstance(call, py.Call) and getattr(call.func, "id", None) == name:
+            for parameter, given in zip(node.parameters, call.args, strict=False):
+                if isinstance(given, py.Starred) or parameter.is_variadic:
+                    break
+                if isinstance(given, py.BinOp):
+                    yield parameter.name
 
 
 def _maps_itself(node: py.FunctionDef) -> bool:

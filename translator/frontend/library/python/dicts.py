@@ -15,6 +15,7 @@ from ndport.translator.frontend.library.intrinsics import (
     hash_of,
     implements,
     in_memory,
+    made_for,
     record,
     refuse,
     require,
@@ -59,12 +60,12 @@ def _probe(table: Any, key: Any, code: Array) -> tuple[Array, int]:
     """The slot of the key and its entry, or else an empty slot."""
     mask = np.uint64(len(table._slots) - 1)
     slot, perturbation = code & mask, code
-    while (entry := table._slots[slot]) != _EMPTY:
-        if is_key(table, entry, key, code):
-            break
+    while True:
+        entry = table._slots[slot]
+        if entry == _EMPTY or is_key(table, entry, key, code):
+            return slot, entry
         perturbation >>= np.uint64(5)
         slot = next_slot(slot, perturbation, mask)
-    return slot, entry
 
 
 def _find(table: Any, key: Any) -> int:
@@ -137,6 +138,11 @@ def hashed(sources: tuple[Any, ...]) -> Any:
     return table
 
 
+@implements("stacked.table")
+def empty() -> Any:
+    return _new("dict")
+
+
 @implements("builtins.dict.fromkeys")
 def from_keys(iterable: Iterable[Any], value: Any = None, /) -> Any:
     return {key: value for key in iterable}  # noqa: C420
@@ -188,7 +194,8 @@ def get_item(table: Any, key: Any) -> Any:
     if table.default_factory is not None:
         slot, entry = _probe(table, key, code := hash_of(key))
         if not _has(table, entry):
-            entry = _add(table, slot, code, key, table.default_factory())
+            value = made_for(table._values, lambda: table.default_factory())
+            entry = _add(table, slot, code, key, value)
     else:
         require(_has(table, entry := _find(table, key)), "KeyError", "the dict has no such key")
     return table._values[entry]

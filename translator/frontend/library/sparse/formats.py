@@ -17,6 +17,7 @@ from ndport.translator.frontend.library.intrinsics import (
     DType,
     Function,
     assume,
+    implements,
     kind_of,
     record,
     refuse,
@@ -74,6 +75,13 @@ def relabelled(a: Array, family: str, hidden: str, dtype: DType | None = None) -
 def with_data(a: Array, data: Array) -> Array:
     positions = {name: each.copy() for name, each in _positions(a).items()}
     return stored(a.format, a.shape, a._family, a._hidden, **positions, data=data)
+
+
+@implements("sparse.with_entries")
+def with_entries(a: Array, data: Array) -> Array:
+    text = "assigning to `.data` is compiled for an array of its shape"
+    require(a._hidden == "" and data.shape == a.data.shape, "NotImplementedError", text)
+    return stored(a.format, a.shape, a._family, **_positions(a), data=data)
 
 
 def _converted(a: Array) -> str:
