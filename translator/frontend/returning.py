@@ -27,9 +27,9 @@ from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy.operands.strides import permuted, strides
 from ndport.translator.frontend.objects.lending import LENT, NEW, OUTCOME
 from ndport.translator.frontend.python.containers import generator_class
-from ndport.translator.frontend.python.item_layouts import Boxed
-from ndport.translator.frontend.python.item_types import tags_of
-from ndport.translator.frontend.python.stored_lists import (
+from ndport.translator.frontend.python.storage.item_layouts import Boxed
+from ndport.translator.frontend.python.storage.item_types import tags_of
+from ndport.translator.frontend.python.storage.stored_lists import (
     WITHOUT_AXES,
     array_list,
     is_array_list,

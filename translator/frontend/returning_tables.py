@@ -16,8 +16,8 @@ from ndport.translator.frontend.core.values import (
 )
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.objects.lending import require_live
-from ndport.translator.frontend.python import item_layouts as layouts
-from ndport.translator.frontend.python import stored_lists
+from ndport.translator.frontend.python.storage import item_layouts as layouts
+from ndport.translator.frontend.python.storage import stored_lists
 
 
 def template_of(value: Value) -> forms.Container | forms.Made | None:

@@ -8,7 +8,7 @@ from ndport.translator.ir.expressions import Buffer, DType
 
 @dataclass
 class ListTypes:
-    """`python/item_types.py` owns the first five, which tell the Python type of each item."""
+    """`storage/item_types.py` owns the first five, which tell the Python type of each item."""
 
     # For the whole kernel: the types that lists of each dtype hold, if they hold several,
     mixed: dict[DType, tuple[NumberType, ...]] = field(default_factory=dict)

@@ -232,7 +232,7 @@ class ListStorage:
 
 @dataclass(eq=False)
 class Arena:
-    """Holds any number of lists, or of objects of one class. See `python/arenas.py`."""
+    """Holds any number of lists, or of objects of one class. See `python/storage/arenas.py`."""
 
     cls: Class | None = None
     examples: dict[str, list[Value]] = field(default_factory=dict)  # by attribute, or "" for items

@@ -32,10 +32,10 @@ from ndport.translator.frontend.numpy import structured
 from ndport.translator.frontend.numpy.operands.arguments import as_index
 from ndport.translator.frontend.numpy.operands.convert import as_lists
 from ndport.translator.frontend.objects import built_ins, classes, members
-from ndport.translator.frontend.python import packed_lists
 from ndport.translator.frontend.python.containers import as_operand
 from ndport.translator.frontend.python.integers import require_64_bits
-from ndport.translator.frontend.python.stored_lists import (
+from ndport.translator.frontend.python.storage import packed_lists
+from ndport.translator.frontend.python.storage.stored_lists import (
     is_array_list,
     is_packed_list,
     is_run_time_list,

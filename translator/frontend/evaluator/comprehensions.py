@@ -24,7 +24,8 @@ from ndport.translator.frontend.evaluator import planning, protocols
 from ndport.translator.frontend.evaluator.calls import call
 from ndport.translator.frontend.flow.cases import resolve, unit
 from ndport.translator.frontend.flow.state import State
-from ndport.translator.frontend.python import containers, item_types, iteration, stored_lists
+from ndport.translator.frontend.python import containers, iteration
+from ndport.translator.frontend.python.storage import item_types, stored_lists
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import next_serial
 from ndport.translator.syntax import nodes as py

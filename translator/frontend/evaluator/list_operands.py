@@ -12,8 +12,8 @@ from ndport.translator.frontend.core.values import List, Value, View, dtype_of, 
 from ndport.translator.frontend.evaluator.names import usable
 from ndport.translator.frontend.flow.cases import tried
 from ndport.translator.frontend.flow.state import State
-from ndport.translator.frontend.python import item_types
-from ndport.translator.frontend.python.stored_lists import (
+from ndport.translator.frontend.python.storage import item_types
+from ndport.translator.frontend.python.storage.stored_lists import (
     array_list,
     is_array_list,
     is_run_time_list,

@@ -41,7 +41,7 @@ from ndport.translator.frontend.flow.parts import Unrollable
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python import iteration
 from ndport.translator.frontend.python.containers import opened
-from ndport.translator.frontend.python.stored_lists import is_run_time_list
+from ndport.translator.frontend.python.storage.stored_lists import is_run_time_list
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, FALSE, INT, TRUE, Expr, Var, next_serial

@@ -10,7 +10,7 @@ from ndport.translator.frontend.flow.branches import branch
 from ndport.translator.frontend.flow.cases import resolve
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.objects.members import find
-from ndport.translator.frontend.python.stored_lists import is_run_time_list
+from ndport.translator.frontend.python.storage.stored_lists import is_run_time_list
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import FALSE, TRUE, Expr
 from ndport.translator.syntax import nodes as py

@@ -8,7 +8,7 @@ from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import Dict, List, Record, Site, Value
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.state import State
-from ndport.translator.frontend.python import arenas, stored_lists
+from ndport.translator.frontend.python.storage import arenas, stored_lists
 from ndport.translator.ir.expressions import next_serial
 from ndport.translator.ir.traverse import variables
 from ndport.translator.syntax import nodes as py

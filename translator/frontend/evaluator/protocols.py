@@ -40,8 +40,9 @@ from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy.operands.arguments import as_index
 from ndport.translator.frontend.numpy.operands.convert import as_lists, require_items_fit
 from ndport.translator.frontend.objects import members, operators
-from ndport.translator.frontend.python import containers, dicts, stored_lists
+from ndport.translator.frontend.python import containers, dicts
 from ndport.translator.frontend.python.containers import special
+from ndport.translator.frontend.python.storage import stored_lists
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import BOOL, FALSE, Expr
 

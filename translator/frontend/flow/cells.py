@@ -31,7 +31,7 @@ from ndport.translator.frontend.core.values import (
     types_of,
 )
 from ndport.translator.frontend.numpy.operands.strides import keeps_strides
-from ndport.translator.frontend.python import item_types
+from ndport.translator.frontend.python.storage import item_types
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, Buffer, Expr, Var

@@ -29,7 +29,7 @@ from ndport.translator.frontend.core.values import (
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.cells import Cell, copy_all
 from ndport.translator.frontend.flow.state import State
-from ndport.translator.frontend.python.stored_lists import first_array, is_packed_list
+from ndport.translator.frontend.python.storage.stored_lists import first_array, is_packed_list
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import INT, Expr, Var, next_serial

@@ -17,8 +17,8 @@ from ndport.translator.frontend.core.plans import NO_ITEM
 from ndport.translator.frontend.core.problems import NeedMemory, Replan
 from ndport.translator.frontend.core.values import Box, Dict, List, ListStorage, Value, View
 from ndport.translator.frontend.flow.state import State
-from ndport.translator.frontend.python import arenas, packed_lists, stored_lists
 from ndport.translator.frontend.python.containers import holds_arrays
+from ndport.translator.frontend.python.storage import arenas, packed_lists, stored_lists
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import next_serial
 

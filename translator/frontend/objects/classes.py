@@ -18,8 +18,8 @@ from ndport.translator.frontend.core.values import (
 )
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.objects.members import MISSING, Descriptor, find, special
-from ndport.translator.frontend.python import arenas
 from ndport.translator.frontend.python.containers import is_static
+from ndport.translator.frontend.python.storage import arenas
 from ndport.translator.result_forms import CLASS_HOOKS
 
 _NEW_TUPLE = External("namedtuple.new")

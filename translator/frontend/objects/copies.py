@@ -18,7 +18,7 @@ from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.objects import classes, members
 from ndport.translator.frontend.python.containers import special
-from ndport.translator.frontend.python.stored_lists import is_array_list, is_run_time_list
+from ndport.translator.frontend.python.storage.stored_lists import is_array_list, is_run_time_list
 from ndport.translator.result_forms import PARTIAL
 
 

@@ -26,8 +26,8 @@ from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.cases import resolve
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.objects.classes import new
-from ndport.translator.frontend.python import arenas
-from ndport.translator.frontend.python.stored_lists import is_run_time_list, storage_of
+from ndport.translator.frontend.python.storage import arenas
+from ndport.translator.frontend.python.storage.stored_lists import is_run_time_list, storage_of
 from ndport.translator.result_forms import LIVE, PARTIAL
 
 LENT, NEW, OUTCOME = "lent object", "new object", "outcome"

@@ -23,7 +23,7 @@ from ndport.translator.frontend.core.values import (
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.cases import resolve
 from ndport.translator.frontend.flow.state import State
-from ndport.translator.frontend.python import arenas
+from ndport.translator.frontend.python.storage import arenas
 
 MISSING = object()
 FROZEN = "<frozen>"  # a member of a frozen dataclass

@@ -41,8 +41,8 @@ from ndport.translator.frontend.core.values import (
     types_of,
 )
 from ndport.translator.frontend.numpy.indexing.subscripts import progression
-from ndport.translator.frontend.python import item_types
-from ndport.translator.frontend.python.stored_lists import (
+from ndport.translator.frontend.python.storage import item_types
+from ndport.translator.frontend.python.storage.stored_lists import (
     array_list,
     is_array_list,
     is_packed_list,

@@ -18,7 +18,7 @@ from ndport.translator.frontend.core.values import (
     plain_member,
 )
 from ndport.translator.frontend.python.containers import MOST_CASES, holds_arrays, opened, static
-from ndport.translator.frontend.python.stored_lists import is_run_time_list
+from ndport.translator.frontend.python.storage.stored_lists import is_run_time_list
 
 _MOST_SEARCHED = 32
 

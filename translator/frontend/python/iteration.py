@@ -33,9 +33,9 @@ from ndport.translator.frontend.python.containers import (
     special,
     static,
 )
-from ndport.translator.frontend.python.item_types import tags_of
-from ndport.translator.frontend.python.list_memory import memory_of
-from ndport.translator.frontend.python.stored_lists import (
+from ndport.translator.frontend.python.storage.item_types import tags_of
+from ndport.translator.frontend.python.storage.list_memory import memory_of
+from ndport.translator.frontend.python.storage.stored_lists import (
     WITHOUT_AXES,
     as_item,
     is_array_list,

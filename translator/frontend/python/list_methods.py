@@ -21,7 +21,7 @@ from ndport.translator.frontend.core.values import (
     is_number,
     is_weak,
 )
-from ndport.translator.frontend.python import containers, item_types
+from ndport.translator.frontend.python import containers
 from ndport.translator.frontend.python.containers import (
     as_operand,
     as_view,
@@ -30,7 +30,8 @@ from ndport.translator.frontend.python.containers import (
     make_list,
     static,
 )
-from ndport.translator.frontend.python.stored_lists import (
+from ndport.translator.frontend.python.storage import item_types
+from ndport.translator.frontend.python.storage.stored_lists import (
     WITHOUT_AXES,
     array_list,
     give_memory,

@@ -18,7 +18,7 @@ from ndport.translator.frontend.core.values import (
     is_number,
     is_weak,
 )
-from ndport.translator.frontend.python.stored_lists import is_array_list, storage_of
+from ndport.translator.frontend.python.storage.stored_lists import is_array_list, storage_of
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import INT, Buffer, Expr, Var
 from ndport.translator.ir.facts import Facts, compare

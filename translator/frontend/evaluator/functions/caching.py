@@ -22,7 +22,7 @@ from ndport.translator.frontend.core.values import (
 )
 from ndport.translator.frontend.evaluator.functions.procedures import seal
 from ndport.translator.frontend.flow.state import State
-from ndport.translator.frontend.python.list_memory import buffers_of
+from ndport.translator.frontend.python.storage.list_memory import buffers_of
 from ndport.translator.frontend.python.string_values import is_run_time_string
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, Buffer, next_serial

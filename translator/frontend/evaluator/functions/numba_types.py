@@ -29,7 +29,7 @@ from ndport.translator.frontend.evaluator.names import usable
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python.float_errors import is_zero
 from ndport.translator.frontend.python.operators import UFUNCS
-from ndport.translator.frontend.python.stored_lists import is_array_list
+from ndport.translator.frontend.python.storage.stored_lists import is_array_list
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import BOOL, FLOAT, INT, DType
 

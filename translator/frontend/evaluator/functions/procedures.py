@@ -35,7 +35,7 @@ from ndport.translator.frontend.evaluator.modules import module_frame
 from ndport.translator.frontend.flow.session import Summary
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy.operands.arguments import as_extent
-from ndport.translator.frontend.python.stored_lists import storage_of
+from ndport.translator.frontend.python.storage.stored_lists import storage_of
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import INT, Buffer, Expr, Op, Var

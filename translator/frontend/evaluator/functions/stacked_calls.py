@@ -10,7 +10,7 @@ from ndport.translator.frontend.core.problems import Replan, unsupported
 from ndport.translator.frontend.core.values import Value
 from ndport.translator.frontend.evaluator.functions.inlining import inline
 from ndport.translator.frontend.flow.state import State
-from ndport.translator.frontend.python.stored_lists import storage_of
+from ndport.translator.frontend.python.storage.stored_lists import storage_of
 from ndport.translator.frontend.stacked.machine import as_loop, callee_name
 from ndport.translator.syntax import nodes as py
 

@@ -38,8 +38,13 @@ from ndport.translator.frontend.core.values import (
     size_of,
     types_of,
 )
-from ndport.translator.frontend.python import item_types, list_memory
-from ndport.translator.frontend.python.list_memory import FIRST_CAPACITY, ITEMS, Holder, memory_of
+from ndport.translator.frontend.python.storage import item_types, list_memory
+from ndport.translator.frontend.python.storage.list_memory import (
+    FIRST_CAPACITY,
+    ITEMS,
+    Holder,
+    memory_of,
+)
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import FLOAT, INT, Buffer, DType, Expr, Var

@@ -41,8 +41,8 @@ from ndport.translator.frontend.core.values import (
     size_of,
     types_of,
 )
-from ndport.translator.frontend.python import list_memory, stored_lists
-from ndport.translator.frontend.python.stored_lists import common_number, storage_of
+from ndport.translator.frontend.python.storage import list_memory, stored_lists
+from ndport.translator.frontend.python.storage.stored_lists import common_number, storage_of
 from ndport.translator.frontend.python.string_values import (
     CODE,
     MOST_STRINGS,

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.values import AXES, Box, ListStorage, Shape, Value, View
-from ndport.translator.frontend.python import item_types
+from ndport.translator.frontend.python.storage import item_types
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import Buffer, DType, Expr, Load

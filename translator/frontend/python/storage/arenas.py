@@ -19,9 +19,9 @@ from ndport.translator.frontend.core.values import (
     is_number,
     size_of,
 )
-from ndport.translator.frontend.python import list_memory, packed_lists, stored_lists
-from ndport.translator.frontend.python.item_layouts import ANY_INT
-from ndport.translator.frontend.python.list_memory import ITEMS
+from ndport.translator.frontend.python.storage import list_memory, packed_lists, stored_lists
+from ndport.translator.frontend.python.storage.item_layouts import ANY_INT
+from ndport.translator.frontend.python.storage.list_memory import ITEMS
 from ndport.translator.ir import sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import FALSE, TRUE, Expr, Load

@@ -9,9 +9,9 @@ from dataclasses import replace
 from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import ListStorage, Record, Value, size_of
-from ndport.translator.frontend.python import item_layouts, list_memory, stored_lists
-from ndport.translator.frontend.python.item_layouts import Group, Numbers
-from ndport.translator.frontend.python.stored_lists import PACKED_LIST, get_item
+from ndport.translator.frontend.python.storage import item_layouts, list_memory, stored_lists
+from ndport.translator.frontend.python.storage.item_layouts import Group, Numbers
+from ndport.translator.frontend.python.storage.stored_lists import PACKED_LIST, get_item
 from ndport.translator.ir import sizes
 from ndport.translator.ir import statements as ir
 

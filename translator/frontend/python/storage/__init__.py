@@ -1,0 +1,1 @@
+"""The memory of lists and objects whose contents the run decides."""
