@@ -265,13 +265,30 @@ def test_objects_that_hold_each_other():
         links, found = [Link(0.0)], []
         for value in x:
             links.append(Link(float(value), links[len(links) // 2]))
-        link = links[-1]
+        link, loop = links[-1], Link(1.0)
+        loop.before = Link(2.0, loop)
         while link is not None:
             found.append(link.value)
             link = link.before
-        return found
+        return found, max(0.5, *found), loop.before.before.value
 
     assert_like_numpy(chain, FLOATS)
+
+
+def test_a_list_grows_while_its_neighbour_is_looped_over():
+    @ndport.jit
+    def copy_row(count, source, target):
+        rows = [[] for _ in range(count)]
+        for k in range(count):
+            rows[k % 2].append(k)
+        for position, item in enumerate(rows[source]):
+            if position < 3:
+                rows[target].append(item + position)
+        return rows
+
+    assert_like_numpy(copy_row, 9, 0, 1)
+    with pytest.raises(NotImplementedError):
+        copy_row(9, 0, 0)
 
 
 def test_the_callers_containers_change():

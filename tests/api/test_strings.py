@@ -35,12 +35,13 @@ def test_long_strings_are_data(monkeypatch):
     assert len(loaded) == 1
 
 
-def test_a_method_that_needs_the_string_gets_it():
-    @ndport.jit
-    def lengths(text):
-        return [len(word) for word in text.split()]
-
-    assert_like_numpy(lengths, "the quick brown fox jumps over the lazy dog")
+@pytest.mark.parametrize(
+    "function",
+    [lambda text: (text.split(), text.strip().split("o")), lambda text: text.title()],
+    ids=["at run time", "for the very string"],
+)
+def test_words(function):
+    assert_like_numpy(ndport.jit(function), " the quick  brown\tfox jumps\xa0over the lazy dog\n")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ndport.translator.frontend.core.values import ListStorage, NumberType
+from ndport.translator.frontend.core.values import Box, ListStorage, NumberType
 from ndport.translator.ir.expressions import Buffer, DType
 
 
@@ -21,7 +21,7 @@ class ListTypes:
     unsettled: set[DType] = field(default_factory=set)
     # The arrays that stand for a list in the current call, and whether it holds Python's numbers.
     converted: dict[Buffer, bool] = field(default_factory=dict)
-    streamed: list[ListStorage] = field(default_factory=list)  # each time that one was iterated
+    streamed: list[ListStorage | Box] = field(default_factory=list)  # each time one was iterated
 
     def for_procedure(self) -> "ListTypes":
         return ListTypes(self.mixed, self.untagged, unsettled=self.unsettled)

@@ -1,7 +1,6 @@
 """Evaluating expressions."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from ndport.translator.frontend.core import limits
 from ndport.translator.frontend.core.frames import Generator
@@ -11,6 +10,7 @@ from ndport.translator.frontend.core.values import (
     Dict,
     External,
     List,
+    Partial,
     Record,
     Value,
     dtype_of,
@@ -18,6 +18,7 @@ from ndport.translator.frontend.core.values import (
     is_number,
     is_weak,
     scalar,
+    size_of,
 )
 from ndport.translator.frontend.evaluator import comprehensions, names, planning, protocols
 from ndport.translator.frontend.evaluator.calls import call, define_lambda
@@ -26,11 +27,14 @@ from ndport.translator.frontend.evaluator.observer import watching
 from ndport.translator.frontend.flow.branches import Action, branch
 from ndport.translator.frontend.flow.cases import resolve, unit
 from ndport.translator.frontend.flow.state import State
-from ndport.translator.frontend.python.containers import static
+from ndport.translator.frontend.python.containers import opened, static
+from ndport.translator.frontend.python.iteration import Iterator
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import next_serial
+from ndport.translator.ir.facts import compare
 from ndport.translator.syntax import nodes as py
 
+_EXTREMES = ("builtins.min", "builtins.max")
 _CONVERSIONS = {"r": repr, "s": str, "a": ascii}
 
 
@@ -202,23 +206,17 @@ def _call(ev: State, node: py.Call) -> Value:
         return comprehensions.fold(ev, function, node)
     if isinstance(function, External) and function.path == "builtins.print":
         return _print(ev, node)
-    if (
-        function is zip
-        and len(node.args) == 1
-        and isinstance(node.args[0], py.Starred)
-        and all(each.arg == "strict" for each in node.keywords)
-    ):
-        rows = comprehensions.evaluate_iterable(ev, node.args[0].value)
-        rows = ev.call("builtins.list", rows) if isinstance(rows, Generator) else rows
-        options = {str(each.arg): evaluate(ev, each.value) for each in node.keywords}
-        transposed = partial(ev.call, "tuples.transposed", rows)
-        return ev.or_else(lambda: call(ev, zip, ev.items(rows), options), transposed)
-    args: list[Value] = []
-    for arg in node.args:
-        if comprehensions.is_generator(arg) and not comprehensions.is_lazy(function, args):
-            args.append(comprehensions.evaluate_iterable(ev, arg))
-        else:
-            args += _spread(ev, [arg])
+    match node.args:
+        case [py.Starred(source)] if looped := _for_any_number(function, node):
+            rows = comprehensions.evaluate_iterable(ev, source)
+            if isinstance(rows := opened(ev, rows), Generator | Iterator):
+                rows = ev.call("builtins.list", rows)
+            options = {str(each.arg): evaluate(ev, each.value) for each in node.keywords}
+            return ev.or_else(
+                lambda: call(ev, function, ev.items(rows), options),
+                lambda: call(ev, looped, [rows], {}),
+            )
+    args = _arguments(ev, function, node.args)
     keywords: dict[str, Value] = {}
     for keyword in node.keywords:
         value = evaluate(ev, keyword.value)
@@ -230,6 +228,35 @@ def _call(ev: State, node: py.Call) -> Value:
         observer.calls(ev, node, function, args, keywords)
     ev.inlining.call = node
     return call(ev, function, args, keywords)
+
+
+def _arguments(ev: State, function: Value, nodes: Sequence[py.Expr]) -> list[Value]:
+    is_extreme = isinstance(function, External) and function.path in _EXTREMES
+    if is_extreme and any(isinstance(each, py.Starred) for each in nodes):
+        if isinstance(items := _list(ev, nodes), List):
+            return list(items)
+        is_several = compare("ge", size_of(ev.call("builtins.len", items)), 2)
+        ev.require(is_several, "NotImplementedError", "`*` gave too few items", "pass a list")
+        return [items]
+    args: list[Value] = []
+    for node in nodes:
+        if comprehensions.is_generator(node) and not comprehensions.is_lazy(function, args):
+            args.append(comprehensions.evaluate_iterable(ev, node))
+        else:
+            args += _spread(ev, [node])
+    return args
+
+
+def _for_any_number(function: Value, node: py.Call) -> Value:
+    """What stands for `function(*items)` where the run decides how many they are, if anything."""
+    if function is zip and all(each.arg == "strict" for each in node.keywords):
+        return External("tuples.transposed")
+    match None if node.keywords else function:
+        case External("itertools.chain"):
+            return External("itertools.chain.from_iterable")
+        case Partial(External("set.union")):
+            return Partial(External("sets.union_of"), function.args)
+    return None
 
 
 def _print(ev: State, node: py.Call) -> Value:

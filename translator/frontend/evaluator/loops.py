@@ -18,6 +18,7 @@ from ndport.translator.frontend.core.problems import (
     unsupported,
 )
 from ndport.translator.frontend.core.values import (
+    Box,
     Choice,
     List,
     Range,
@@ -41,6 +42,7 @@ from ndport.translator.frontend.flow.parts import Unrollable
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python import iteration
 from ndport.translator.frontend.python.containers import opened
+from ndport.translator.frontend.python.storage.list_memory import Holder, extent, memory_of
 from ndport.translator.frontend.python.storage.stored_lists import is_run_time_list
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
@@ -53,6 +55,7 @@ _SHORT_SEQUENCE = 8  # a simple loop over this many numbers is clearer unrolled
 _MOST_OPEN_TRIPS = 64  # of a `while` that the run may have left, which then seldom has an end
 _FEW_TRIPS = 2  # which are unrolled even in a kernel that has grown too large
 _TRIAL_LIMIT = 24
+_RESIZING = "changing the length of a list in a loop over an iterator of it"
 Loop = py.For | py.While
 
 
@@ -98,15 +101,38 @@ def run_for(ev: State, node: py.For) -> None:
         stream = ev.recovering(lambda: iteration.stream_of(ev, iterable))
     if isinstance(stream, Broken):
         stream = iteration.Stream(Var("", INT), lambda _: Broken())
-    resizes = {storage: storage.resizes for storage in ev.lists.streamed[streamed:]}
+    memories = {
+        each: memory for each in ev.lists.streamed[streamed:] if (memory := memory_of(each))
+    }
+    before = {each: memory.resizes for each, memory in memories.items()}
     _run_over(ev, node, iterable, stream)
-    if all(storage.resizes == before for storage, before in resizes.items()):
+    if not (resized := [each for each in memories if memories[each].resizes != before[each]]):
         return
-    if not is_run_time_list(iterable):
-        what = "changing the length of a list in a loop over an iterator of it"
-        raise unsupported(what, "loop with an index: `while i < len(items)`")
-    ev.rollback(mark)
-    _run_over_generator(ev, node, ev.call("lists.walk", iterable))
+    if is_run_time_list(iterable):
+        ev.rollback(mark)
+        _run_over_generator(ev, node, ev.call("lists.walk", iterable))
+    elif all(isinstance(each, Box) for each in resized):
+        ev.rollback(mark)
+        _run_over_unchanged(ev, node, iterable, resized)
+    else:
+        raise unsupported(_RESIZING, "loop with an index: `while i < len(items)`")
+
+
+def _run_over_unchanged(ev: State, node: py.For, iterable: Value, lists: list[Holder]) -> None:
+    """Some list of their arena changes its length, and only the run can tell that it is another."""
+    stream, extents = iteration.stream_of(ev, iterable), [extent(ev, each) for each in lists]
+
+    def require_unchanged() -> None:
+        for each, old in zip(lists, extents, strict=True):
+            is_same = (compare("eq", *pair) for pair in zip(old, extent(ev, each), strict=True))
+            ev.require(ops.all_of(*is_same), "NotImplementedError", _RESIZING, "loop over a copy")
+
+    def item(at: Expr) -> Value:
+        require_unchanged()
+        return stream.item(at)
+
+    _run_over(ev, node, iterable, replace(stream, item=item, source=None))
+    require_unchanged()
 
 
 def _assigned(ev: State, node: Loop) -> list[str]:

@@ -83,8 +83,8 @@ def spend(b: Builder, once: Iterator | Generator) -> None:
 
 def stream_of(b: Builder, iterable: Value) -> Stream:
     iterable = opened(b, iterable)
-    if (holder := storage_of(iterable)) and (memory := memory_of(holder)):
-        b.lists.streamed.append(memory)
+    if (holder := storage_of(iterable)) and memory_of(holder):
+        b.lists.streamed.append(holder)
     match iterable:
         case Iterator():
             spend(b, iterable)

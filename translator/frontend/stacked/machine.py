@@ -57,7 +57,7 @@ def as_loop(
     changing = [
         x.name for x in node.parameters if x.name in varying or x.name in bound_names(*body)
     ]
-    if is_cached:
+    if is_cached := is_cached and _may_branch(body, callees):
         body = _remembering(node, body, changing)
     machine = _Machine(node, callees, changing, frozenset(f"{name} " for name in shared))
     # A closure's joins cannot carry the names around it, so it works on copies.
@@ -67,6 +67,13 @@ def as_loop(
     return replace(
         node, body=(*declarations, *before, *loop, *after, *snippet("return value", node))
     )
+
+
+def _may_branch(body: py.Body, callees: frozenset[str]) -> bool:
+    """A chain of calls meets no argument twice, and so needs no memory of its results."""
+    calls = [each for each in py.walk(*body) if callee_name(each) in callees]
+    loops = (x for x in py.walk(*body) if isinstance(x, py.For | py.While | py.Comprehension))
+    return len(calls) > 1 or any(call in py.walk(loop) for loop in loops for call in calls)
 
 
 def _remembering(node: py.FunctionDef, body: py.Body, key: list[str]) -> py.Body:

@@ -229,6 +229,11 @@ def is_constant(items: Any, key: Any) -> bool:
 
 @implements("set.union", "constant set.union", "set.__or__", "constant set.__or__")
 def union(items: Any, /, *others: Iterable[Any]) -> Any:
+    return union_of(items, others)
+
+
+@implements("sets.union_of")
+def union_of(items: Any, others: Iterable[Iterable[Any]]) -> Any:
     made = copy(items)
     for other in others:
         _update(made, other)

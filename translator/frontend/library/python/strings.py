@@ -16,6 +16,7 @@ from ndport.translator.frontend.library.intrinsics import (
 )
 
 _CASE_DISTANCE = ord("a") - ord("A")
+_OTHER_SPACES = (133, 160, 5760, 8232, 8233, 8239, 8287, 12288)
 
 
 @implements("run-time string.__len__")
@@ -133,6 +134,42 @@ def contains(text: Any, part: Any) -> bool:
 @implements("run-time string.count")
 def count(text: Any, part: Any, /) -> int:
     return sum(1 for _ in _occurrences(text, part, 0))
+
+
+def _is_space(code: Array) -> Any:
+    is_ascii = 9 <= code <= 13 or 28 <= code <= 32
+    return is_ascii or (code > 127 and (8192 <= code <= 8202 or code in _OTHER_SPACES))
+
+
+@implements("run-time string.split")
+def split(text: Any, sep: Any = None) -> list[Any]:
+    codes, words, start = text._codes, [], 0
+    if sep is None:
+        for at in range(len(codes) + 1):
+            if at == len(codes) or _is_space(codes[at]):
+                if at > start:
+                    words.append(text[start:at])
+                start = at + 1
+        return words
+    require(len(sep) > 0, "ValueError", "the separator is empty")
+    for at in _occurrences(text, sep, 0):
+        words.append(text[start:at])
+        start = at + len(sep)
+    words.append(text[start:])
+    return words
+
+
+@implements("run-time string.strip")
+def strip(text: Any, chars: Any = None, /) -> Any:
+    def is_dropped(at: int) -> Any:
+        return _is_space(text._codes[at]) if chars is None else text[at] in chars
+
+    start, stop = 0, len(text)
+    while start < stop and is_dropped(start):
+        start += 1
+    while start < stop and is_dropped(stop - 1):
+        stop -= 1
+    return text[start:stop]
 
 
 def _with_case(text: Any, first: str, change: int) -> Any:
