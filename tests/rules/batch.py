@@ -3,6 +3,7 @@
 import cmath
 import importlib.util
 import math
+import statistics
 import warnings
 
 import numpy as np
@@ -11,8 +12,8 @@ import scipy.special
 import ndport
 from tests.support import assert_matches
 
-HEADER = "import cmath\nimport math\nimport numpy as np\nimport scipy.special\n"
-MODULES = {"np": np, "math": math, "cmath": cmath, "scipy": scipy}
+HEADER = "import cmath\nimport math\nimport statistics\nimport numpy as np\nimport scipy.special\n"
+MODULES = {"np": np, "math": math, "cmath": cmath, "scipy": scipy, "statistics": statistics}
 
 
 def evaluate(expression, inputs):

@@ -16,9 +16,15 @@ def _replaced(a: Array, value: float) -> Array:
 
 @implements("numpy.nansum")
 def nansum(
-    a: Array, axis: Array = None, dtype: Array = None, out: Array = None, keepdims: bool = False
+    a: Array,
+    axis: Array = None,
+    dtype: Array = None,
+    out: Array = None,
+    keepdims: bool = False,
+    *,
+    where: Array = True,
 ) -> Array:
-    return np.sum(_replaced(a, 0), axis, dtype, out, keepdims)
+    return np.sum(_replaced(a, 0), axis, dtype, out, keepdims, where=where)
 
 
 @implements("numpy.nanprod")
@@ -66,12 +72,21 @@ def nanargmax(a: Array, axis: Array = None, *, keepdims: bool = False) -> Array:
 
 
 @implements("numpy.nanmean")
-def nanmean(a: Array, axis: Array = None, *, keepdims: bool = False) -> Array:
+def nanmean(
+    a: Array,
+    axis: Array = None,
+    dtype: Array = None,
+    *,
+    keepdims: bool = False,
+    where: Array = True,
+) -> Array:
     a = np.asarray(a)
     if a.dtype.kind not in "fc":
-        return np.mean(a, axis, keepdims=keepdims)
-    count = np.sum(~np.isnan(a), axis, keepdims=keepdims)
-    return (nansum(a, axis, keepdims=keepdims) / count).astype(a.dtype)
+        return np.mean(a, axis, dtype, keepdims=keepdims, where=where)
+    require(dtype is None or np.dtype(dtype).kind in "fc", "TypeError", "the dtype must be inexact")
+    count = np.sum(~np.isnan(a), axis, keepdims=keepdims, where=where)
+    total = nansum(a, axis, dtype, keepdims=keepdims, where=where)
+    return (total / count).astype(total.dtype)
 
 
 @implements("numpy.nanvar")

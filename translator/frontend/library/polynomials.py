@@ -108,3 +108,18 @@ class Poly1d:
 @implements("numpy.poly1d")
 def poly1d(c_or_r: Array) -> Poly1d:
     return Poly1d(c_or_r)
+
+
+@implements("numpy.polydiv")
+def polydiv(u: Array, v: Array) -> tuple[Array, Array]:
+    u, v = np.atleast_1d(u) + 0.0, np.atleast_1d(v) + 0.0
+    require(len(u) > 0 and len(v) > 0, "IndexError", "there are no coefficients")
+    rest = u.astype(np.result_type(u, v))
+    quotient = np.zeros(max(len(u) - len(v) + 1, 1), rest.dtype)
+    for k in range(len(u) - len(v) + 1):
+        quotient[k] = 1.0 / v[0] * rest[k]
+        rest[k : k + len(v)] -= quotient[k] * v
+    first = 0
+    while first < len(rest) - 1 and abs(rest[first]) <= 1e-8:
+        first += 1
+    return quotient, rest[first:]

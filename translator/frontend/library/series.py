@@ -189,3 +189,81 @@ def fitted_polynomial(x: Array, y: Array, deg: int, *, w: Array = None) -> Polyn
     low, high = (low - 1, high + 1) if low == high else (low, high)
     offset, scale = -(high + low) / (high - low), 2 / (high - low)
     return Polynomial(polyfit(offset + scale * points, y, deg, w=w), offset, scale)
+
+
+def _trimmed(c: Array) -> Array:
+    c = np.atleast_1d(c)
+    require(c.ndim == 1 and c.size > 0, "ValueError", "the coefficients must be a vector")
+    count = len(c)
+    while count > 1 and c[count - 1] == 0:
+        count -= 1
+    return c[:count].astype(c.dtype if c.dtype.kind in "fc" else np.float64)
+
+
+@implements("numpy.polynomial.polynomial.polyadd")
+def polyadd(c1: Array, c2: Array) -> Array:
+    return _trimmed(np.polyadd(_trimmed(c1)[::-1], _trimmed(c2)[::-1])[::-1])
+
+
+@implements("numpy.polynomial.polynomial.polysub")
+def polysub(c1: Array, c2: Array) -> Array:
+    return polyadd(c1, -_trimmed(c2))
+
+
+@implements("numpy.polynomial.polynomial.polymul")
+def polymul(c1: Array, c2: Array) -> Array:
+    return _trimmed(np.convolve(_trimmed(c1), _trimmed(c2)))
+
+
+@implements("numpy.polynomial.polynomial.polyval2d")
+def polyval2d(x: Array, y: Array, c: Array) -> Array:
+    x, y, c = np.asarray(x), np.asarray(y), np.asarray(c)
+    if c.ndim != 2:
+        refuse("polyval2d of other than one matrix", "loop over the polynomials")
+    require(x.shape == y.shape, "ValueError", "x and y differ in shape")
+    rows = polyval(x, c)
+    require(len(rows) > 0, "IndexError", "there are no coefficients")
+    total = np.zeros(x.shape, np.result_type(rows, y))
+    for k in range(len(rows) - 1, -1, -1):
+        total[...] = rows[k] + total * y
+    return total[()]
+
+
+def _differentiated(c: Array, m: int, scl: Array, carry: Function, factor: Function) -> Array:
+    """P[k]' is `factor(k)` P[k - 1] plus `carry(k)` P[k - 2]'."""
+    c = np.atleast_1d(c) + 0.0
+    if c.ndim > 1:
+        refuse("the derivative of several polynomials", "loop over them")
+    require(m >= 0, "ValueError", "the order of a derivative cannot be negative")
+    if m >= len(c):
+        return c[:1] * 0
+    for done in range(m):
+        rest = c[done:]
+        rest *= scl
+        for k in range(len(rest) - 1, 0, -1):
+            if k > 2:
+                rest[k - 2] += carry(k) * rest[k]
+            rest[k] *= factor(k)
+    return c[m:].copy()
+
+
+@implements("numpy.polynomial.chebyshev.chebder")
+def chebder(c: Array, m: int = 1, scl: Array = 1) -> Array:
+    return _differentiated(c, m, scl, lambda k: k / (k - 2), lambda k: 2 * k - int(k == 1))
+
+
+@implements("numpy.polynomial.legendre.legder")
+def legder(c: Array, m: int = 1, scl: Array = 1) -> Array:
+    return _differentiated(c, m, scl, lambda k: 1, lambda k: 2 * k - 1)
+
+
+@implements("numpy.polynomial.chebyshev.chebpts1")
+def chebpts1(npts: int) -> Array:
+    require(npts >= 1 and npts == int(npts), "ValueError", "give a whole number of at least 1")
+    return np.sin(np.pi / 2 / npts * (2 * np.arange(npts) + 1 - npts))
+
+
+@implements("numpy.polynomial.chebyshev.chebpts2")
+def chebpts2(npts: int) -> Array:
+    require(npts >= 2 and npts == int(npts), "ValueError", "give a whole number of at least 2")
+    return np.cos(np.linspace(-np.pi, 0, int(npts)))

@@ -34,11 +34,21 @@ def var(
     out: Array = None,
     ddof: Array = 0,
     keepdims: bool = False,
+    *,
+    where: Array = True,
+    mean: Array = None,
+    correction: Array = None,
 ) -> Array:
     a = np.asarray(a)
     axes = static_axes(axis, a.ndim)
-    deviation = a - np.mean(a, axes, dtype, keepdims=True)
-    total = np.sum(_squared(deviation), axes, dtype, keepdims=keepdims)
+    if correction is not None:
+        require(ddof == 0, "ValueError", "give `ddof` or `correction`, and not both")
+        ddof = correction
+    deviation = a - (np.mean(a, axes, dtype, keepdims=True, where=where) if mean is None else mean)
+    total = np.sum(_squared(deviation), axes, dtype, keepdims=keepdims, where=where)
+    if not (isinstance(where, bool) and where):
+        count = np.sum(np.broadcast_to(where, a.shape), axes, keepdims=keepdims)
+        return deliver((total / np.maximum(count - ddof, 0)).astype(total.dtype), out)
     return deliver(total / total.dtype.type(max(_count(a, axes) - ddof, 0)), out)
 
 
@@ -50,8 +60,15 @@ def std(
     out: Array = None,
     ddof: Array = 0,
     keepdims: bool = False,
+    *,
+    where: Array = True,
+    mean: Array = None,
+    correction: Array = None,
 ) -> Array:
-    return deliver(np.sqrt(var(a, axis, dtype, None, ddof, keepdims)), out)
+    spread = var(
+        a, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction
+    )
+    return deliver(np.sqrt(spread), out)
 
 
 @implements("numpy.ptp")

@@ -3,7 +3,13 @@
 import numpy as np
 
 from ndport.translator.frontend.library.filters.borders import as_image
-from ndport.translator.frontend.library.intrinsics import Array, implements, refuse, require
+from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    Function,
+    implements,
+    refuse,
+    require,
+)
 from ndport.translator.frontend.library.linalg.matrices import for_each
 
 
@@ -119,3 +125,62 @@ def find_objects(input: Array, max_label: int = 0) -> list[Array]:
         box = tuple([slice(int(low[k, x]), int(high[k, x])) for x in tuple(range(a.ndim))])
         boxes.append(box if high[k, 0] > 0 else None)
     return boxes
+
+
+def _for_regions(function: Function, a: Array, labels: Array, index: Array, dtype: Array) -> Array:
+    """The function of each region's flat positions. It is not called for an empty one."""
+    places = np.arange(a.size).reshape(a.shape)
+    if labels is not None:
+        text = "this measurement is compiled for labels of the image's shape"
+        require(np.shape(labels) == a.shape, "NotImplementedError", text)
+    text = "this measurement is compiled for regions that are not empty and hold no NaN"
+    if labels is None or np.ndim(index) == 0:
+        region = _chosen(places, labels, index)
+        require(
+            region.size > 0 and not np.any(np.isnan(a.ravel()[region])), "NotImplementedError", text
+        )
+        return function(region)
+    slots, wanted, count = _slots(labels, index)
+    order, sizes = np.argsort(slots, kind="stable"), np.bincount(slots, minlength=count)
+    ends, results = np.cumsum(sizes), np.empty(len(wanted), dtype)
+    for k in range(len(wanted)):
+        region = order[ends[wanted[k]] - sizes[wanted[k]] : ends[wanted[k]]]
+        require(
+            region.size > 0 and not np.any(np.isnan(a.ravel()[region])), "NotImplementedError", text
+        )
+        results[k] = function(region)
+    return results
+
+
+@implements("scipy.ndimage.median")
+def median(input: Array, labels: Array = None, index: Array = None) -> Array:
+    a = as_image(input)
+    flat, dtype = a.ravel(), a.dtype if a.dtype.kind == "f" else np.float64
+    return _for_regions(lambda region: np.median(flat[region]), a, labels, index, dtype)
+
+
+def _positions(pick: Function, input: Array, labels: Array, index: Array) -> Array:
+    a = as_image(input)
+    flat = a.ravel()
+
+    def place(region: Array) -> Array:
+        best = region[pick(flat[region])]
+        if labels is not None and np.ndim(index) > 0:  # SciPy's choice follows an unstable sort
+            text = "the positions of several regions are compiled for extremes without ties"
+            require(np.sum(flat[region] == flat[best]) == 1, "NotImplementedError", text)
+        return best
+
+    found: Array = np.unravel_index(_for_regions(place, a, labels, index, np.int64), a.shape)
+    if np.ndim(found[0]) == 0:
+        return found
+    return [tuple([each[k] for each in found]) for k in range(len(found[0]))]
+
+
+@implements("scipy.ndimage.maximum_position")
+def maximum_position(input: Array, labels: Array = None, index: Array = None) -> Array:
+    return _positions(np.argmax, input, labels, index)
+
+
+@implements("scipy.ndimage.minimum_position")
+def minimum_position(input: Array, labels: Array = None, index: Array = None) -> Array:
+    return _positions(np.argmin, input, labels, index)

@@ -19,6 +19,7 @@ from ndport.translator.frontend.library.intrinsics import (
     Array,
     implements,
     procedure,
+    refuse,
     require,
     static_int,
 )
@@ -99,6 +100,19 @@ def binary_dilation(
     origin: Array = 0,
 ) -> Array:
     return _morphed(True, input, structure, iterations, mask, output, border_value, origin)
+
+
+@implements("scipy.ndimage.binary_propagation")
+def binary_propagation(input: Array, structure: Array = None, mask: Array = None) -> Array:
+    return binary_dilation(input, structure, -1, mask)
+
+
+@implements("scipy.ndimage.binary_hit_or_miss")
+def binary_hit_or_miss(input: Array, structure1: Array = None, structure2: Array = None) -> Array:
+    a = as_image(input)
+    hits = _structure(a, structure1)
+    misses = ~hits if structure2 is None else structure2
+    return binary_erosion(a, hits) & binary_erosion(a == 0, misses, border_value=1)
 
 
 @implements("scipy.ndimage.binary_opening")
@@ -214,6 +228,31 @@ def lower_envelope(lines: Array, step: Array) -> None:
             while k + 1 < top and bounds[k + 1] < i:
                 k += 1
             lines[row, i] = heights[sites[k]] + ((i - sites[k]) * step) ** 2
+
+
+@implements("scipy.ndimage.distance_transform_cdt")
+def distance_transform_cdt(input: Array, metric: str = "chessboard") -> Array:
+    """One sweep forwards and one backwards, each over the neighbours that it has passed."""
+    if not isinstance(metric, str) or metric not in (
+        "chessboard",
+        "taxicab",
+        "cityblock",
+        "manhattan",
+    ):
+        refuse("this metric", 'pass "chessboard" or "taxicab"')
+    a = as_image(input)
+    structure = generate_binary_structure(a.ndim, a.ndim if metric == "chessboard" else 1)
+    padded = np.pad(
+        np.where(a == 0, 0, a.size).astype(np.int64, order="C"), 1, constant_values=a.size
+    )
+    offsets, middle = offsets_in(padded.shape, (3,) * a.ndim), 3**a.ndim // 2
+    earlier = (offsets[middle] - offsets[:middle])[structure.ravel()[:middle]]
+    flat, places = padded.reshape(-1), offsets_in(padded.shape, a.shape) + offsets[middle]
+    for sign, sweep in ((1, places), (-1, places[::-1])):
+        for at in sweep:
+            for step in earlier:
+                flat[at] = min(flat[at], flat[at - sign * step] + 1)
+    return np.where(flat[places] < a.size, flat[places], -1).astype(np.int32).reshape(a.shape)
 
 
 @implements("scipy.ndimage.distance_transform_edt")

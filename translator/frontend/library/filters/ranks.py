@@ -29,7 +29,7 @@ from ndport.translator.frontend.library.intrinsics import (
 _LONG_WINDOW = 24  # from here, a vector's window is kept sorted
 
 
-def _footprint(a: Array, size: Array, footprint: Array) -> Array:
+def as_footprint(a: Array, size: Array, footprint: Array) -> Array:
     require(size is not None or footprint is not None, "RuntimeError", "give a size or a footprint")
     if footprint is None:
         return np.ones([int(n) for n in each_axis(size, a.ndim)], bool)
@@ -67,7 +67,7 @@ def _extreme(
     a = result = as_image(input)
     if size is None or footprint is not None:
         require(axes is None, "NotImplementedError", "`axes` is compiled only with a `size`")
-        result = _picked(loop, a, _footprint(a, size, footprint), origin, mode, cval)
+        result = _picked(loop, a, as_footprint(a, size, footprint), origin, mode, cval)
         return delivered(result, a, output)
     for axis, length, border, shift in by_axis(a, axes, size, mode, origin):
         line = np.ones(on_axis(a, axis, max(int(length), 1), 1), bool)
@@ -77,7 +77,7 @@ def _extreme(
 
 def _mirrored(input: Array, size: Array, footprint: Array, origin: Array) -> tuple[Array, Array]:
     """A dilation reverses its footprint."""
-    box = _footprint(as_image(input), size, footprint)
+    box = as_footprint(as_image(input), size, footprint)
     return None if footprint is None else np.flip(box), mirrored_origin(origin, box.shape)
 
 
@@ -195,7 +195,7 @@ def rank_filter(
     origin: Array = 0,
 ) -> Array:
     a = as_image(input)
-    return _ranked(a, _footprint(a, size, footprint), rank, output, mode, cval, origin)
+    return _ranked(a, as_footprint(a, size, footprint), rank, output, mode, cval, origin)
 
 
 @implements("scipy.ndimage.median_filter")
@@ -209,7 +209,7 @@ def median_filter(
     origin: Array = 0,
 ) -> Array:
     a = as_image(input)
-    footprint = _footprint(a, size, footprint)
+    footprint = as_footprint(a, size, footprint)
     return _ranked(a, footprint, np.count_nonzero(footprint) // 2, output, mode, cval, origin)
 
 
@@ -226,7 +226,7 @@ def percentile_filter(
 ) -> Array:
     a, percentile = as_image(input), percentile + 100.0 * (percentile < 0)
     require(0 <= percentile <= 100, "RuntimeError", "invalid percentile")
-    footprint = _footprint(a, size, footprint)
+    footprint = as_footprint(a, size, footprint)
     count = int(np.count_nonzero(footprint))
     rank = min(int(count * percentile / 100.0), count - 1)
     return _ranked(a, footprint, rank, output, mode, cval, origin)

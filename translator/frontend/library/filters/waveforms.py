@@ -42,3 +42,33 @@ def chirp(
     else:
         refuse("this `method` of chirp", 'use "linear" or "logarithmic"')
     return np.cos(2 * np.pi * turns + np.deg2rad(np.float64(phi)))
+
+
+@implements("scipy.signal.unit_impulse")
+def unit_impulse(shape: Array, idx: Array = None, dtype: Array = float) -> Array:
+    impulse = np.zeros(shape, dtype)
+    if isinstance(idx, str):
+        require(idx == "mid", "IndexError", "the only named place is 'mid'")
+        idx = tuple([n // 2 for n in impulse.shape])
+    idx = 0 if idx is None else idx
+    impulse[(idx,) * impulse.ndim if np.ndim(idx) == 0 else idx] = 1
+    return impulse
+
+
+@implements("scipy.signal.gausspulse")
+def gausspulse(
+    t: Array,
+    fc: Array = 1000,
+    bw: Array = 0.5,
+    bwr: Array = -6,
+    *,
+    retquad: bool = False,
+    retenv: bool = False,
+) -> Array:
+    if isinstance(t, str):
+        refuse("the cutoff time of gausspulse", "write out its formula")
+    require(not (fc < 0 or bw <= 0 or bwr >= 0), "ValueError", "fc, bw or bwr has the wrong sign")
+    t, rate = _times(t), (np.pi * fc * bw) ** 2 * 5 / (bwr * np.log(10.0))
+    envelope, phase = np.exp(rate * t * t), 2 * np.pi * fc * t
+    extras = ((envelope * np.sin(phase),) if retquad else ()) + ((envelope,) if retenv else ())
+    return (envelope * np.cos(phase), *extras) if extras else envelope * np.cos(phase)

@@ -87,6 +87,37 @@ def tukey(M: int, alpha: Array = 0.5, sym: bool = True) -> Array:
     return _window(M, sym, shape)
 
 
+@implements("scipy.signal.windows.triang")
+def triang(M: int, sym: bool = True) -> Array:
+    span = M - int(sym)
+    return _window(M, sym, lambda x: 1 - np.abs(x) * span / max(span + 2 - span % 2, 1))
+
+
+@implements("scipy.signal.windows.cosine")
+def cosine(M: int, sym: bool = True) -> Array:
+    span = M - int(sym)
+    return _window(M, sym, lambda x: np.cos(np.pi / 2 * x * span / max(span + 1, 1)))
+
+
+@implements("scipy.signal.windows.lanczos")
+def lanczos(M: int, *, sym: bool = True) -> Array:
+    return _window(M, sym, np.sinc)
+
+
+@implements("scipy.signal.windows.parzen")
+def parzen(M: int, sym: bool = True) -> Array:
+    def shape(x: Array) -> Array:
+        r = np.abs(x) * (M - int(sym)) / max(M + 1 - int(sym), 1)
+        return np.where(r <= 0.5, 1 - 6 * r * r * (1 - r), 2 * (1 - r) ** 3)
+
+    return _window(M, sym, shape)
+
+
+@implements("scipy.signal.windows.general_hamming")
+def general_hamming(M: int, alpha: Array, sym: bool = True) -> Array:
+    return _cosines(M, sym, alpha, 1 - alpha)
+
+
 @implements("numpy.kaiser")
 def numpy_kaiser(M: int, beta: Array) -> Array:
     return kaiser(max(M, 0), beta)
@@ -110,6 +141,11 @@ _WINDOWS: dict[str, Function] = {
     "gaussian": gaussian,
     "kaiser": kaiser,
     "tukey": tukey,
+    "triang": triang,
+    "cosine": cosine,
+    "lanczos": lanczos,
+    "parzen": parzen,
+    "general_hamming": general_hamming,
 }
 
 

@@ -8,7 +8,9 @@ from ndport.translator.frontend.library.intrinsics import (
     implements,
     on_card,
     procedure,
+    record,
     refuse,
+    require,
     static_axis,
 )
 from ndport.translator.frontend.library.lanes import as_lanes
@@ -223,8 +225,18 @@ def union1d(ar1: Array, ar2: Array) -> Array:
     return unique(np.concatenate((np.ravel(ar1), np.ravel(ar2))))
 
 
+def _require_distinct(*arrays: Array) -> None:
+    for each in arrays:
+        text = "`assume_unique` is compiled for arrays that are unique"
+        require(len(unique(each)) == np.size(each), "NotImplementedError", text)
+
+
 @implements("numpy.intersect1d")
-def intersect1d(ar1: Array, ar2: Array, *, return_indices: bool = False) -> Array:
+def intersect1d(
+    ar1: Array, ar2: Array, assume_unique: bool = False, return_indices: bool = False
+) -> Array:
+    if assume_unique:
+        _require_distinct(ar1, ar2)
     if return_indices:
         (first, at), (second, other_at) = unique(ar1, True), unique(ar2, True)
         return intersect1d(first, second), at[isin(first, second)], other_at[isin(second, first)]
@@ -241,5 +253,26 @@ def setdiff1d(ar1: Array, ar2: Array, assume_unique: bool = False) -> Array:
 
 
 @implements("numpy.setxor1d")
-def setxor1d(ar1: Array, ar2: Array) -> Array:
+def setxor1d(ar1: Array, ar2: Array, assume_unique: bool = False) -> Array:
+    if assume_unique:
+        _require_distinct(ar1, ar2)
     return np.sort(np.concatenate((setdiff1d(ar1, ar2), setdiff1d(ar2, ar1))))
+
+
+def _require_no_nan(x: Array) -> None:
+    text = "the unique functions of the array API are compiled for arrays without NaN"
+    require(not np.any(np.isnan(x)), "NotImplementedError", text)
+
+
+@implements("numpy.unique_counts")
+def unique_counts(x: Array) -> Array:
+    _require_no_nan(x)
+    values, counts = unique(x, return_counts=True)
+    return record("UniqueCountsResult", True, values=values, counts=counts)
+
+
+@implements("numpy.unique_inverse")
+def unique_inverse(x: Array) -> Array:
+    _require_no_nan(x)
+    values, inverse = unique(x, return_inverse=True)
+    return record("UniqueInverseResult", True, values=values, inverse_indices=inverse)

@@ -11,6 +11,7 @@ from ndport.translator.frontend.library.intrinsics import (
     refuse,
     require,
 )
+from ndport.translator.frontend.library.scientific.metrics import braycurtis, jaccard, jensenshannon
 
 _BLOCK = 512  # points whose sums stay in the cache
 _GROUP = (0, 1, 2, 3)  # coordinates for each store
@@ -43,7 +44,7 @@ _TERMS: dict[str, Function] = {
 
 
 def _points(x: Array, metric: str) -> Array:
-    if not isinstance(metric, str) or metric not in _TERMS:
+    if metric not in _TERMS:
         refuse("this metric", "write the distance with broadcasting, or in a loop")
     x = np.asarray(x)
     require(x.ndim == 2, "ValueError", "the points must be a 2-D array")
@@ -95,8 +96,68 @@ def _simplest(metric: str, p: Array) -> str:
     )
 
 
+def _divergence(u: Array, v: Array) -> Array:
+    is_invalid = np.any(u < 0) or np.any(v < 0) or np.sum(u) == 0 or np.sum(v) == 0
+    return np.float64(np.inf) if is_invalid else jensenshannon(u, v)
+
+
+_PAIRWISE: dict[str, Function] = {
+    "braycurtis": braycurtis,
+    "jaccard": jaccard,
+    "jensenshannon": _divergence,
+}
+
+
+def _is_pairwise(metric: Array, V: Array, VI: Array, p: Array) -> bool:
+    """Whether the metric is no sum of terms, and so is called for each pair."""
+    name = metric if isinstance(metric, str) else ""
+    for given, owner in ((V, "seuclidean"), (VI, "mahalanobis"), (p, "minkowski")):
+        if given is not None and name != owner:
+            refuse("this keyword with this metric", "leave it out, or bind it in a lambda")
+    return name in ("", "seuclidean", "mahalanobis") or name in _PAIRWISE
+
+
+def _rows(x: Array, metric: Array) -> Array:
+    require(np.ndim(x) == 2, "ValueError", "the points must be a 2-D array")
+    return _points(x, "euclidean") if isinstance(metric, str) else np.asarray(x)
+
+
+def _of_pair(metric: Array, V: Array, VI: Array, *sets: Array) -> Function:
+    if not isinstance(metric, str):
+        return lambda u, v: metric(u, v)
+    if metric in _PAIRWISE:
+        return _PAIRWISE[metric]
+    points = np.vstack(sets)
+    count, rank = points.shape
+    if metric == "seuclidean":
+        spreads = np.var(points, 0, ddof=1) if V is None else np.asarray(V, np.float64)
+        require(spreads.shape == (rank,), "ValueError", "give one variance for each coordinate")
+        return lambda u, v: np.sqrt(np.sum((u - v) ** 2 / spreads))
+    require(VI is not None or count > rank, "ValueError", "the covariance is singular")
+    inverse = np.linalg.inv(np.atleast_2d(np.cov(points.T))) if VI is None else np.asarray(VI)
+    require(inverse.shape == (rank, rank), "NotImplementedError", "VI does not fit the points")
+    return lambda u, v: np.sqrt(np.sum((u - v)[:, None] * inverse * (u - v)))
+
+
 @implements("scipy.spatial.distance.cdist")
-def cdist(XA: Array, XB: Array, metric: str = "euclidean", *, p: Array = 2.0) -> Array:
+def cdist(
+    XA: Array,
+    XB: Array,
+    metric: Array = "euclidean",
+    *,
+    p: Array = None,
+    V: Array = None,
+    VI: Array = None,
+) -> Array:
+    if _is_pairwise(metric, V, VI, p):
+        a, b = _rows(XA, metric), _rows(XB, metric)
+        require(a.shape[1] == b.shape[1], "ValueError", "the points differ in their dimension")
+        result, function = np.empty((len(a), len(b))), _of_pair(metric, V, VI, a, b)
+        for i in range(len(a)):
+            for j in range(len(b)):
+                result[i, j] = function(a[i], b[j])
+        return result
+    p = 2.0 if p is None else p
     a, columns = _points(XA, metric), _points(XB, metric).T.copy()
     require(a.shape[1] == len(columns), "ValueError", "the points differ in their dimension")
     result, metric = np.empty((len(a), columns.shape[1])), _simplest(metric, p)
@@ -106,7 +167,19 @@ def cdist(XA: Array, XB: Array, metric: str = "euclidean", *, p: Array = 2.0) ->
 
 
 @implements("scipy.spatial.distance.pdist")
-def pdist(X: Array, metric: str = "euclidean", *, p: Array = 2.0) -> Array:
+def pdist(
+    X: Array, metric: Array = "euclidean", *, p: Array = None, V: Array = None, VI: Array = None
+) -> Array:
+    if _is_pairwise(metric, V, VI, p):
+        a = _rows(X, metric)
+        n, function = len(a), _of_pair(metric, V, VI, a)
+        result, done = np.empty(max(n * (n - 1) // 2, 0)), 0
+        for i in range(n):
+            for j in range(i + 1, n):
+                result[done + j - i - 1] = function(a[i], a[j])
+            done += n - 1 - i
+        return result
+    p = 2.0 if p is None else p
     a = _points(X, metric)
     n, columns, metric = len(a), a.T.copy(), _simplest(metric, p)
     result, done = np.empty(max(n * (n - 1) // 2, 0)), 0
@@ -144,33 +217,3 @@ def squareform(X: Array, *, checks: bool = True) -> Array:
             condensed[done + j - i - 1] = x[i, j]
         done += n - 1 - i
     return condensed
-
-
-def _vectors(u: Array, v: Array) -> tuple[Array, Array]:
-    u, v = np.asarray(u), np.asarray(v)
-    require(u.ndim == v.ndim == 1, "ValueError", "the inputs must have one axis")
-    return u, v
-
-
-@implements("scipy.spatial.distance.euclidean")
-def euclidean(u: Array, v: Array) -> float:
-    gaps = np.subtract(*_vectors(u, v))
-    require(np.all(np.isfinite(gaps)), "ValueError", "array must not contain infs or NaNs")
-    return float(np.linalg.norm(gaps))
-
-
-@implements("scipy.spatial.distance.cityblock")
-def cityblock(u: Array, v: Array) -> Array:
-    return np.sum(np.abs(np.subtract(*_vectors(u, v))))
-
-
-@implements("scipy.spatial.distance.cosine")
-def cosine(u: Array, v: Array) -> Array:
-    u, v = _vectors(u, v)
-    return np.clip(1.0 - np.dot(u, v) / math.sqrt(np.dot(u, u) * np.dot(v, v)), 0.0, 2.0)
-
-
-@implements("scipy.spatial.distance.mahalanobis")
-def mahalanobis(u: Array, v: Array, VI: Array) -> Array:
-    gaps = np.subtract(*_vectors(u, v))
-    return np.sqrt(gaps @ np.atleast_2d(VI) @ gaps)

@@ -6,6 +6,7 @@ from ndport.translator.frontend.library.intrinsics import (
     Array,
     Function,
     implements,
+    refuse,
     require,
     static_axis,
 )
@@ -92,3 +93,39 @@ def fixed_quad(func: Function, a: Array, b: Array, args: Array = (), n: int = 5)
     require(not (np.isinf(a) or np.isinf(b)), "ValueError", "the limits must be finite")
     nodes, weights = np.polynomial.legendre.leggauss(n)
     return (b - a) / 2.0 * np.sum(weights * func((b - a) * (nodes + 1) / 2.0 + a, *args), -1), None
+
+
+def _first_part(y0: Array, y1: Array, y2: Array, h: Array, k: Array) -> Array:
+    """The area over the gap h, under the parabola through points with the gaps h and k."""
+    bend = ((y2 - y1) / k - (y1 - y0) / h) / (h + k)
+    return h * ((y0 + y1) / 2 - bend * h * h / 6)
+
+
+@implements("scipy.integrate.cumulative_simpson")
+def cumulative_simpson(
+    y: Array, *, x: Array = None, dx: Array = 1.0, axis: int = -1, initial: Array = None
+) -> Array:
+    if np.ndim(dx) > 0 or np.ndim(initial) > 0 or np.result_type(np.asarray(y), 1.0) == np.float32:
+        refuse("this cumulative_simpson", "pass float64, and numbers as `dx` and `initial`")
+    y, gaps = _samples(np.asarray(y) + 0.0, x, axis)
+    n = y.shape[-1]
+    if x is None:
+        require(dx != 0, "NotImplementedError", "cumulative_simpson is not compiled for dx = 0")
+        gaps = np.full(n - 1, dx)
+    require(x is None or n < 3 or not np.any(gaps <= 0), "ValueError", "x must rise")
+    gaps = gaps + 0.0
+    areas = gaps * (y[..., 1:] + y[..., :-1]) / 2
+    if n > 2:  # intervals share a parabola in pairs, and the last takes the last three points
+        left, middle, right, h, k = (
+            y[..., :-2],
+            y[..., 1:-1],
+            y[..., 2:],
+            gaps[..., :-1],
+            gaps[..., 1:],
+        )
+        areas[..., 1:] = _first_part(right, middle, left, k, h)
+        areas[..., :-1:2] = _first_part(left, middle, right, h, k)[..., ::2]
+    sums = np.cumsum(areas, -1)
+    if initial is not None:
+        sums = np.concatenate((np.zeros((*y.shape[:-1], 1)), sums), -1) + initial
+    return np.moveaxis(sums, -1, axis)

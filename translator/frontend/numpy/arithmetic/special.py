@@ -31,6 +31,7 @@ _RESULTS = {
     "_sici": (FLOAT, FLOAT),
     "_fresnel": (FLOAT, FLOAT),
     "_airy": (FLOAT,) * 4,
+    "_ellipj": (FLOAT,) * 4,
 }
 
 
