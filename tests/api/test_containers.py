@@ -244,12 +244,18 @@ def test_many_objects_travel_in_columns_unless_that_would_show():
         return sum(job.size * row[0] for job, row in zip(jobs, rows, strict=True))
 
     @ndport.jit
+    def finish(jobs):
+        for job in sorted(jobs, reverse=True)[::3]:
+            job.size, job.is_done = job.size * job.due, True
+
+    @ndport.jit
     def largest(jobs):
         return max(jobs, key=lambda job: job.size)
 
     jobs, rows = [Job(k, FLOATS[k]) for k in range(17)], [np.ones(2) for _ in range(17)]
     assert_like_numpy(total, jobs, rows, np.ones(1))
     assert_like_numpy(total, jobs, rows, rows[3])
+    assert_like_numpy(finish, [Job(k, 0.5) for k in range(300)])
     assert largest(jobs) is largest.py_func(jobs)
 
 

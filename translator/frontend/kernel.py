@@ -145,7 +145,7 @@ def _evaluate(
                 raise Refusal from None  # the usual version has fixed the outputs
             continue
         except TooLarge:
-            if session.keeps_loops:
+            if session.keeps_loops or is_general:
                 raise
             session.keeps_loops = True
             continue

@@ -1,6 +1,6 @@
 """Passes a long container as a few arrays, from which the kernel makes it again in a loop."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,9 +9,9 @@ from ndport.runtime.python.live.objects import (
     Mentions,
     attributes_of,
     declared_fields,
+    is_mentioned,
     is_object,
     is_plain_enum,
-    is_read,
 )
 from ndport.runtime.python.live.parts import INTRINSICS, Built
 from ndport.translator.result_forms import PARTIAL
@@ -29,6 +29,7 @@ def is_worth_columns(value: list[Any] | dict[Any, Any]) -> bool:
         return len(value) > 2 and type(first) is str and len(first) > LONGEST_WORD
     if isinstance(value, dict):
         holds_rows = isinstance(value[first], tuple | list | dict | set)
+        holds_rows |= is_object(value[first]) and len(value) > _MOST_ARRAYS
         return type(first) is not str or holds_rows or len(value) > _MOST_WORDS
     if type(first) is np.ndarray or is_object(first):
         return len(value) > _MOST_ARRAYS
@@ -46,17 +47,24 @@ def memory_of(array: Any) -> int:
     return id(array)
 
 
+class Watched(NamedTuple):
+    """Objects that travel in columns, and get back the numbers that the kernel assigns to them."""
+
+    objects: list[Any]
+
+
 class _Irregular(Exception):
     pass
 
 
 class Columns:
-    """Serves one container. What is inside it is copied, so the kernel may not change that."""
+    """Serves one container. Its items are copied, so the kernel may change little of them."""
 
-    def __init__(self, mentions: Mentions, is_live: bool) -> None:
+    def __init__(self, label: str, mentions: Mentions, is_live: bool) -> None:
+        self.watched: dict[str, Watched] = {}  # by label
         self.copied: set[int] = set()  # the ids of the containers, objects and memory inside
         self._parts: list[Any] = []
-        self._mentions, self._is_live = mentions, is_live
+        self._label, self._mentions, self._is_live = label, mentions, is_live
 
     def of(self, items: list[Any]) -> Built | None:
         """Numbers of one type, or arrays, containers or objects of those, in any nesting."""
@@ -81,7 +89,9 @@ class Columns:
         if kind is tuple and len({*map(len, items)}) == 1 and items[0]:
             return f"list({self._zipped(items)})"
         if kind is dict and {*map(type, items[0])} == {str} and len({*map(tuple, items)}) == 1:
-            return self._records(items, [each.values() for each in items], [*items[0]], "%s")
+            return self._records(
+                items, [each.values() for each in items], [*items[0]], self._unchanging("%s")
+            )
         if kind in (list, dict) or (kind in (set, frozenset, tuple) and self._is_live):
             return self._ragged(items, kind)
         if is_plain_enum(kind) and self._is_live:
@@ -152,15 +162,21 @@ class Columns:
 
     def _objects(self, items: list[Any], kind: type) -> str:
         every = [attributes_of(each) for each in items]
-        names = [x for x in every[0] if is_read(x, self._mentions) or x in declared_fields(kind)]
+        names = [
+            x for x in every[0] if is_mentioned(x, self._mentions) or x in declared_fields(kind)
+        ]
         if not names or any(each.keys() != every[0].keys() for each in every):
             raise _Irregular
         # Marked as partial, so that no copy is returned in place of the caller's object.
         made = f"{{0}}.instance({self._part(kind)}, %s | {{{{{PARTIAL!r}: True}}}})"
-        return self._records(items, [[each[name] for name in names] for each in every], names, made)
+        rows = [[each[name] for name in names] for each in every]
+        objects = self._records(items, rows, names, made)
+        self.watched[label := f"{self._label} {len(self.watched)}"] = Watched(items)
+        given = ", ".join(map(self._part, (label, kind, tuple(names))))
+        return f"{{0}}.watched({given}, {objects})"
 
     def _records(self, items: list[Any], rows: list[Any], names: list[str], made: str) -> str:
         """`made` spells an item, with `%s` for the dict of its values."""
         self._require_distinct(items)
         values = f"dict(zip({self._part(tuple(names))}, row))"
-        return f"[{self._unchanging(made % values)} for row in {self._zipped(rows)}]"
+        return f"[{made % values} for row in {self._zipped(rows)}]"

@@ -70,6 +70,7 @@ class Opener:
         self._unfinished: set[int] = set()
         self._copied: set[int] = set()
         self._memory: set[int] = set()
+        self._is_split = False  # an object is in the columns of two containers
 
     def open(self, value: Any, label: str) -> Any:
         """Raises `TypeError` for an object that holds itself."""
@@ -103,27 +104,30 @@ class Opener:
         self._unfinished.remove(id(value))
         return Opened(label, type(value), contents)
 
-    def _in_columns(self, value: Any, items: list[Any]) -> Built | None:
+    def _in_columns(self, value: Any, items: list[Any], label: str) -> Built | None:
         is_tried = (self.packs and is_worth_columns(value)) or len(value) > MOST_ITEMS
-        columns = Columns(self.mentions, self._is_live)
+        columns = Columns(label, self.mentions, self._is_live)
         if packed := columns.of(items) if is_tried else None:
             self.has_packed = True
+            objects = (each for group in columns.watched.values() for each in group.objects)
+            self._is_split |= not self._copied.isdisjoint(map(id, objects))
             self._copied |= columns.copied
+            self.originals |= columns.watched
         return packed
 
     def has_split_an_alias(self) -> bool:
         """Whether something went into columns that the kernel also gets as itself."""
-        return not (self._copied.isdisjoint(self._labels) and self._copied.isdisjoint(self._memory))
+        return self._is_split or not self._copied.isdisjoint((*self._labels, *self._memory))
 
     def _each(self, items: list[Any], label: str) -> list[Any]:
         return [self.open(item, f"{label}[{at}]") for at, item in enumerate(items)]
 
     def _contents(self, value: Any, label: str) -> dict[Any, Any] | list[Any] | Built:
         if type(value) is list:
-            return self._in_columns(value, value) or self._each(value, label)
+            return self._in_columns(value, value, label) or self._each(value, label)
         if type(value) in COLLECTIONS.values():
             items = list(value.items() if isinstance(value, dict) else value)
-            if (packed := self._in_columns(value, items)) or type(value) is not dict:
+            if (packed := self._in_columns(value, items, label)) or type(value) is not dict:
                 return collection(value, packed or self._each(items, label))
             return {key: self.open(item, f"{label}[{key!r}]") for key, item in value.items()}
         fields: dict[str, Any] = {}
@@ -157,4 +161,4 @@ def _is_packed(value: Any) -> bool:
     if type(value) not in (list, dict) or not is_worth_columns(value):
         return False
     items = list(value.items() if type(value) is dict else value)
-    return Columns(frozenset(), is_live=True).of(items) is not None
+    return Columns("", frozenset([EVERY]), is_live=True).of(items) is not None

@@ -51,6 +51,7 @@ class Plans:
     escaped: set[Site] = field(default_factory=set)  # of lists that a join has copied
     frozen: set[ListStorage | Arena] = field(default_factory=set)
     freezing: set[ListStorage | Arena] = field(default_factory=set)  # once their holder is built
+    assigned: dict[tuple[Arena, str], None] = field(default_factory=dict)  # attributes, in order
     changed: set[ListStorage | Arena] = field(default_factory=set)
 
     def grow(self, sites: Iterable[Site], examples: Iterable[Value] = ()) -> bool:

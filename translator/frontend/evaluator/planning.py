@@ -56,7 +56,8 @@ def _attempt(ev: State, action: Callable[[], Value]) -> Value:
     plans = ev.plans
     for findings in (plans.sites, plans.escaped, plans.frozen, plans.freezing, plans.changed):
         findings.clear()
-    ev.mutations.lent.clear()
+    for record in (plans.assigned, ev.mutations.lent, ev.mutations.watched):
+        record.clear()
     for arena in plans.every_arena():
         ev.mutations.are_present = True
         arenas.allocate(ev, arena)

@@ -7,7 +7,7 @@ from ndport.translator.diagnostics import Diagnostic
 from ndport.translator.frontend.core.builder import Hole
 from ndport.translator.frontend.core.frames import ErrorModel, Frame, Function, Target
 from ndport.translator.frontend.core.problems import NeedCases, NeedMemory, NeedStatic
-from ndport.translator.frontend.core.values import Dict, List, Value, View
+from ndport.translator.frontend.core.values import Class, Dict, List, Value, View
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import Var
 from ndport.translator.ir.traverse import variables
@@ -70,6 +70,8 @@ class Mutations:
     tracked: list[List | Dict] = field(default_factory=list)  # those whose items have hidden names
     # The caller's own objects, lists and dicts by label, each with its first items.
     lent: dict[str, tuple[Value, Value]] = field(default_factory=dict)
+    # Those that came in columns: their class, the attributes that were passed, and a list of them.
+    watched: dict[str, tuple[Class, tuple[str, ...], Value]] = field(default_factory=dict)
 
 
 @dataclass

@@ -289,3 +289,8 @@ def code_points(text: str) -> Array:
 def made_for(items: list[Any], make: Callable[[], Any]) -> Any:
     """What `make` gives, which is about to join the list."""
     return make()
+
+
+def watched(label: str, cls: type, names: tuple[str, ...], objects: list[Any]) -> list[Any]:
+    """Marks what stands for many objects of the caller's, who gets back their new attributes."""
+    return objects

@@ -27,6 +27,13 @@ from ndport.translator.frontend.flow.cases import resolve
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.objects.classes import new
 from ndport.translator.frontend.python.storage import arenas
+from ndport.translator.frontend.python.storage.item_layouts import (
+    Constant,
+    Either,
+    Layout,
+    Numbers,
+    Strings,
+)
 from ndport.translator.frontend.python.storage.stored_lists import is_run_time_list, storage_of
 from ndport.translator.result_forms import LIVE, PARTIAL
 
@@ -39,9 +46,11 @@ def instance(ev: State, cls: Value, fields: Value, /) -> Value:
     if isinstance(made.fields, Dict):
         fields.sites = made.fields.sites
         return Instance(made.cls, fields)
+    assigned = dict(ev.plans.assigned)
     with _thawed(ev, made.fields.arena):
         for name, value in fields.items():
             arenas.set_attribute(ev, made.fields, name, value)
+    ev.plans.assigned = assigned
     return made
 
 
@@ -89,6 +98,29 @@ def lent(ev: State, label: str, value: Value, /) -> Value:
     return value
 
 
+@rule("intrinsics.watched")
+def watched(ev: State, label: str, cls: Class, names: tuple[str, ...], objects: Value, /) -> Value:
+    ev.mutations.watched[label] = cls, names, ev.call("lists.listed", objects)
+    return objects
+
+
+def _new_attributes(ev: State, cls: Class, passed: tuple[str, ...], objects: Value) -> Dict:
+    """A list of values for each attribute that is assigned on some object of the class."""
+    arena, columns = ev.plans.arena_at([cls]), Dict()
+    for name in (name for owner, name in ev.plans.assigned if owner is arena):
+        if not (arena and name in passed and _is_by_value(arena.stores[name].layout)):
+            what = f"assigning to `{name}` of the caller's objects in a long container"
+            raise unsupported(what, "assign only numbers, to attributes that they all have")
+        columns[name] = ev.call("lists.attributes", mutation.current(ev, objects), name)
+    return columns
+
+
+def _is_by_value(layout: Layout) -> bool:
+    if isinstance(layout, Either):
+        return all(map(_is_by_value, layout.parts))
+    return isinstance(layout, Numbers | Constant | Strings)
+
+
 def _contents(value: Value) -> Value:
     return value.fields if isinstance(value, Instance) else value
 
@@ -119,6 +151,9 @@ def outcome(ev: State, result: Value, /) -> Value:
             changes.append((label, now))
         elif len(now) != len(first) or not all(map(same, now, first)):
             changes.append((label, List(map(plain.value, now))))
+    for label, (cls, names, objects) in ev.mutations.watched.items():
+        if columns := _new_attributes(ev, cls, names, objects):
+            changes.append((label, plain.value(columns)))
     return Record(OUTCOME, ("result", "changes"), (plain.value(result), tuple(changes)))
 
 

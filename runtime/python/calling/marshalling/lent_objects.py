@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from ndport.runtime.python.live.call import LiveKernel
+from ndport.runtime.python.live.columns import Watched
 from ndport.runtime.python.live.objects import Mentions, set_attributes
 from ndport.runtime.python.live.opening import Opener, Tail, holds_object
 from ndport.runtime.python.live.patterns import containers_in
@@ -115,6 +116,12 @@ def _give_back(labels: tuple[str, ...], *values: Any) -> Any:
         _require_not_global(label, "changes it")
         if type(original := _current.get()[0].originals[label]) is Tail:
             original.whole.extend(new)
+        elif type(original) is Watched:
+            if not _current.get()[1].isdisjoint(map(id, original.objects)):
+                raise TypeError(f"an object in `{label.split()[0]}` is a global too, and changes")
+            for name, column in new.items():
+                for each, value in zip(original.objects, column, strict=True):
+                    set_attributes(each, {name: value})
         elif type(original) is list:
             original[:] = new
         elif type(original) is dict and type(new) is dict:

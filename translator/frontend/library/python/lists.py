@@ -219,6 +219,11 @@ def contents(container: Any) -> Any:
     return list(container.items() if isinstance(container, dict) else container)
 
 
+@implements("lists.attributes")
+def attributes(objects: list[Any], name: str) -> list[Any]:
+    return listed(getattr(each, name) for each in objects)
+
+
 @implements("stacked.sequence")
 def sequence(iterable: Any) -> Any:
     """What a loop around a recursive call can index, and keep on a stack."""
