@@ -32,9 +32,10 @@ GROUPS = {
         np.var(a, 0, where=k > 0, ddof=1); np.nanmean(u, where=u != 1)
         """,
     "special": """
-        sp.stdtrit(d, u); sp.fdtrc(d, 3, u); sp.pdtr(d, u); sp.bdtrc(d, 7, u); sp.kolmogorov(u)
-        sp.ellipeinc(9 * d, u); sp.ellipj(d, u); sp.lambertw(-y / np.e, -1)
+        sp.stdtrit(d, u); sp.fdtrc(d, 3, u); sp.fdtr(3, np.inf, y); sp.pdtr(d, u); sp.bdtrc(d, 7, u)
+        sp.ellipeinc(9 * d, u); sp.ellipj(d, u); sp.lambertw(-y / np.e, -1); sp.kolmogorov(u)
         sp.hyp1f1(1.5, 4, 9 * x); sp.hyp2f1(0.3, 1.3, 2.6, -5 * y); sp.roots_laguerre(12)
+        ss.f.ppf(u, d, 5); ss.genextreme.cdf(x, d); ss.weibull_min.pdf(x, d); ss.poisson.ppf(u, d)
         """,
     "others": """
         sd.pdist(a, 'braycurtis'); sd.cdist(a, a[:2], 'seuclidean'); sd.jensenshannon(y, x * x)

@@ -290,3 +290,15 @@ def cumulative_sum(
     sums = np.cumsum(x, axis, dtype)
     widths = [(int(each == axis), 0) for each in tuple(range(x.ndim))]
     return np.pad(sums, widths) if include_initial else sums
+
+
+@implements("numpy.cumulative_prod")
+def cumulative_prod(
+    x: Array, *, axis: int | None = None, dtype: Array = None, include_initial: bool = False
+) -> Array:
+    x = np.atleast_1d(x)
+    require(axis is not None or x.ndim == 1, "ValueError", "an array of several axes needs `axis`")
+    axis = static_axis(0 if axis is None else axis, x.ndim)
+    products = np.cumprod(x, axis, dtype)
+    widths = [(int(each == axis), 0) for each in tuple(range(x.ndim))]
+    return np.pad(products, widths, constant_values=1) if include_initial else products

@@ -88,3 +88,8 @@ def trace(
 @implements("numpy.linalg.trace")
 def trace_of_stack(x: Array, /, *, offset: int = 0, dtype: DType | None = None) -> Array:
     return trace(x, offset, -2, -1, dtype)
+
+
+@implements("numpy.linalg.diagonal")
+def diagonal(x: Array, /, *, offset: int = 0) -> Array:
+    return np.diagonal(x, offset, -2, -1)

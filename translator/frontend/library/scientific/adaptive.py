@@ -190,3 +190,27 @@ def quad(
 
     area, error = _adapted(fill, pieces, lambda x: np.maximum(np.float64(epsabs), epsrel * abs(x)))
     return float(-area if b < a else area), float(error)
+
+
+@implements("scipy.integrate.dblquad")
+def dblquad(
+    func: Function,
+    a: Array,
+    b: Array,
+    gfun: Array,
+    hfun: Array,
+    args: Array = (),
+    epsabs: Array = 1.49e-8,
+    epsrel: Array = 1.49e-8,
+) -> tuple[float, float]:
+    """Its error is the largest that any of the integrations reports."""
+    worst = np.zeros(1)
+
+    def across(x: float) -> float:
+        low, high = [limit(x) if callable(limit) else limit for limit in (gfun, hfun)]
+        area, error = quad(func, low, high, (x, *args), epsabs=epsabs, epsrel=epsrel)
+        worst[0] = np.maximum(worst[0], error)
+        return area
+
+    volume, error = quad(across, a, b, epsabs=epsabs, epsrel=epsrel)
+    return volume, max(error, float(worst[0]))

@@ -21,7 +21,7 @@ def _doubles(*values: Array) -> list[Array]:
     return [np.asarray(each, np.float64) for each in values]
 
 
-def _at(function: Function, x: Array, loc: Array, scale: Array, *shapes: Array) -> Array:
+def standardised(function: Function, x: Array, loc: Array, scale: Array, *shapes: Array) -> Array:
     """The function of the standardised x. It is NaN unless all parameters are positive."""
     x, loc, scale, *rest = _doubles(x, loc, scale, *shapes)
     is_valid = scale > 0
@@ -66,7 +66,7 @@ def _log_expon(z: Array) -> Array:
 
 @implements("scipy.stats.norm.logpdf")
 def norm_logpdf(x: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(_log_norm, x, loc, scale) - np.log(*_doubles(scale))
+    return standardised(_log_norm, x, loc, scale) - np.log(*_doubles(scale))
 
 
 @implements("scipy.stats.norm.pdf")
@@ -76,22 +76,22 @@ def norm_pdf(x: Array, loc: Array = 0, scale: Array = 1) -> Array:
 
 @implements("scipy.stats.norm.cdf")
 def norm_cdf(x: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(special.ndtr, x, loc, scale)
+    return standardised(special.ndtr, x, loc, scale)
 
 
 @implements("scipy.stats.norm.sf")
 def norm_sf(x: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(lambda z: special.ndtr(-z), x, loc, scale)
+    return standardised(lambda z: special.ndtr(-z), x, loc, scale)
 
 
 @implements("scipy.stats.norm.logcdf")
 def norm_logcdf(x: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(special.log_ndtr, x, loc, scale)
+    return standardised(special.log_ndtr, x, loc, scale)
 
 
 @implements("scipy.stats.norm.logsf")
 def norm_logsf(x: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(lambda z: special.log_ndtr(-z), x, loc, scale)
+    return standardised(lambda z: special.log_ndtr(-z), x, loc, scale)
 
 
 @implements("scipy.stats.norm.ppf")
@@ -122,7 +122,7 @@ def frozen_norm(loc: Array = 0, scale: Array = 1) -> Array:
 
 @implements("scipy.stats.t.logpdf")
 def t_logpdf(x: Array, df: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(_log_t, x, loc, scale, df) - np.log(*_doubles(scale))
+    return standardised(_log_t, x, loc, scale, df) - np.log(*_doubles(scale))
 
 
 @implements("scipy.stats.t.pdf")
@@ -132,17 +132,17 @@ def t_pdf(x: Array, df: Array, loc: Array = 0, scale: Array = 1) -> Array:
 
 @implements("scipy.stats.t.cdf")
 def t_cdf(x: Array, df: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(lambda z, k: special.stdtr(k, z), x, loc, scale, df)
+    return standardised(lambda z, k: special.stdtr(k, z), x, loc, scale, df)
 
 
 @implements("scipy.stats.t.sf")
 def t_sf(x: Array, df: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(lambda z, k: special.stdtr(k, -z), x, loc, scale, df)
+    return standardised(lambda z, k: special.stdtr(k, -z), x, loc, scale, df)
 
 
 @implements("scipy.stats.gamma.logpdf")
 def gamma_logpdf(x: Array, a: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(_log_gamma, x, loc, scale, a) - np.log(*_doubles(scale))
+    return standardised(_log_gamma, x, loc, scale, a) - np.log(*_doubles(scale))
 
 
 @implements("scipy.stats.gamma.pdf")
@@ -152,17 +152,17 @@ def gamma_pdf(x: Array, a: Array, loc: Array = 0, scale: Array = 1) -> Array:
 
 @implements("scipy.stats.gamma.cdf")
 def gamma_cdf(x: Array, a: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(lambda z, k: special.gammainc(k, np.maximum(z, 0)), x, loc, scale, a)
+    return standardised(lambda z, k: special.gammainc(k, np.maximum(z, 0)), x, loc, scale, a)
 
 
 @implements("scipy.stats.gamma.sf")
 def gamma_sf(x: Array, a: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(lambda z, k: special.gammaincc(k, np.maximum(z, 0)), x, loc, scale, a)
+    return standardised(lambda z, k: special.gammaincc(k, np.maximum(z, 0)), x, loc, scale, a)
 
 
 @implements("scipy.stats.chi2.logpdf")
 def chi2_logpdf(x: Array, df: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(_log_chi2, x, loc, scale, df) - np.log(*_doubles(scale))
+    return standardised(_log_chi2, x, loc, scale, df) - np.log(*_doubles(scale))
 
 
 @implements("scipy.stats.chi2.pdf")
@@ -172,17 +172,17 @@ def chi2_pdf(x: Array, df: Array, loc: Array = 0, scale: Array = 1) -> Array:
 
 @implements("scipy.stats.chi2.cdf")
 def chi2_cdf(x: Array, df: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(lambda z, k: special.chdtr(k, np.maximum(z, 0)), x, loc, scale, df)
+    return standardised(lambda z, k: special.chdtr(k, np.maximum(z, 0)), x, loc, scale, df)
 
 
 @implements("scipy.stats.chi2.sf")
 def chi2_sf(x: Array, df: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(lambda z, k: special.chdtrc(k, np.maximum(z, 0)), x, loc, scale, df)
+    return standardised(lambda z, k: special.chdtrc(k, np.maximum(z, 0)), x, loc, scale, df)
 
 
 @implements("scipy.stats.lognorm.logpdf")
 def lognorm_logpdf(x: Array, s: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(_log_lognorm, x, loc, scale, s) - np.log(*_doubles(scale))
+    return standardised(_log_lognorm, x, loc, scale, s) - np.log(*_doubles(scale))
 
 
 @implements("scipy.stats.lognorm.pdf")
@@ -192,17 +192,17 @@ def lognorm_pdf(x: Array, s: Array, loc: Array = 0, scale: Array = 1) -> Array:
 
 @implements("scipy.stats.lognorm.cdf")
 def lognorm_cdf(x: Array, s: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(lambda z, k: special.ndtr(np.log(np.maximum(z, 0)) / k), x, loc, scale, s)
+    return standardised(lambda z, k: special.ndtr(np.log(np.maximum(z, 0)) / k), x, loc, scale, s)
 
 
 @implements("scipy.stats.lognorm.sf")
 def lognorm_sf(x: Array, s: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(lambda z, k: special.ndtr(-np.log(np.maximum(z, 0)) / k), x, loc, scale, s)
+    return standardised(lambda z, k: special.ndtr(-np.log(np.maximum(z, 0)) / k), x, loc, scale, s)
 
 
 @implements("scipy.stats.beta.logpdf")
 def beta_logpdf(x: Array, a: Array, b: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(_log_beta, x, loc, scale, a, b) - np.log(*_doubles(scale))
+    return standardised(_log_beta, x, loc, scale, a, b) - np.log(*_doubles(scale))
 
 
 @implements("scipy.stats.beta.pdf")
@@ -212,17 +212,21 @@ def beta_pdf(x: Array, a: Array, b: Array, loc: Array = 0, scale: Array = 1) -> 
 
 @implements("scipy.stats.beta.cdf")
 def beta_cdf(x: Array, a: Array, b: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(lambda z, p, q: special.betainc(p, q, np.clip(z, 0, 1)), x, loc, scale, a, b)
+    return standardised(
+        lambda z, p, q: special.betainc(p, q, np.clip(z, 0, 1)), x, loc, scale, a, b
+    )
 
 
 @implements("scipy.stats.beta.sf")
 def beta_sf(x: Array, a: Array, b: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(lambda z, p, q: special.betaincc(p, q, np.clip(z, 0, 1)), x, loc, scale, a, b)
+    return standardised(
+        lambda z, p, q: special.betaincc(p, q, np.clip(z, 0, 1)), x, loc, scale, a, b
+    )
 
 
 @implements("scipy.stats.expon.logpdf")
 def expon_logpdf(x: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(_log_expon, x, loc, scale) - np.log(*_doubles(scale))
+    return standardised(_log_expon, x, loc, scale) - np.log(*_doubles(scale))
 
 
 @implements("scipy.stats.expon.pdf")
@@ -232,12 +236,12 @@ def expon_pdf(x: Array, loc: Array = 0, scale: Array = 1) -> Array:
 
 @implements("scipy.stats.expon.cdf")
 def expon_cdf(x: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(lambda z: -np.expm1(-np.maximum(z, 0)), x, loc, scale)
+    return standardised(lambda z: -np.expm1(-np.maximum(z, 0)), x, loc, scale)
 
 
 @implements("scipy.stats.expon.sf")
 def expon_sf(x: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(lambda z: np.exp(-np.maximum(z, 0)), x, loc, scale)
+    return standardised(lambda z: np.exp(-np.maximum(z, 0)), x, loc, scale)
 
 
 def _counted(k: Array, most: Array, is_valid: Array, inside: Array) -> Array:
@@ -262,6 +266,12 @@ def poisson_cdf(k: Array, mu: Array) -> Array:
     return np.where((k < 0) & (mu >= 0), 0.0, special.gammaincc(np.floor(k) + 1, mu))[()]
 
 
+@implements("scipy.stats.poisson.sf")
+def poisson_sf(k: Array, mu: Array) -> Array:
+    k, mu = _doubles(k, mu)
+    return np.where((k < 0) & (mu >= 0), 1.0, np.where(k == k, special.pdtrc(k, mu), np.nan))[()]
+
+
 @implements("scipy.stats.binom.logpmf")
 def binom_logpmf(k: Array, n: Array, p: Array) -> Array:
     k, n, p = _doubles(k, n, p)
@@ -282,15 +292,35 @@ def binom_cdf(k: Array, n: Array, p: Array) -> Array:
     return np.where((n >= 0) & (n == np.floor(n)) & (p >= 0) & (p <= 1), inside, np.nan)[()]
 
 
+@implements("scipy.stats.binom.sf")
+def binom_sf(k: Array, n: Array, p: Array) -> Array:
+    k, n, p = _doubles(np.floor(k), n, p)
+    inside = np.where(k < 0, 1.0, np.where(k >= n, 0.0, special.betainc(k + 1, n - k, p)))
+    return np.where((n >= 0) & (n == np.floor(n)) & (p >= 0) & (p <= 1), inside, np.nan)[()]
+
+
+@implements("scipy.stats.nbinom.logpmf")
+def nbinom_logpmf(k: Array, n: Array, p: Array) -> Array:
+    k, n, p = _doubles(k, n, p)
+    ways = -np.log(n + k) - special.betaln(k + 1, n)
+    is_valid = (n > 0) & (p > 0) & (p <= 1)
+    return _counted(k, np.inf, is_valid, ways + n * np.log(p) + special.xlog1py(k, -p))
+
+
+@implements("scipy.stats.nbinom.pmf")
+def nbinom_pmf(k: Array, n: Array, p: Array) -> Array:
+    return np.exp(nbinom_logpmf(k, n, p))
+
+
 @implements("scipy.stats.uniform.pdf")
 def uniform_pdf(x: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    inside = _at(lambda z: np.where(z == z, (z >= 0) & (z <= 1), np.nan), x, loc, scale)
+    inside = standardised(lambda z: np.where(z == z, (z >= 0) & (z <= 1), np.nan), x, loc, scale)
     return inside / _doubles(scale)[0]
 
 
 @implements("scipy.stats.uniform.cdf")
 def uniform_cdf(x: Array, loc: Array = 0, scale: Array = 1) -> Array:
-    return _at(lambda z: np.clip(z, 0, 1), x, loc, scale)
+    return standardised(lambda z: np.clip(z, 0, 1), x, loc, scale)
 
 
 @implements("scipy.stats.multivariate_normal.logpdf")

@@ -128,6 +128,16 @@ def kron(A: Array, B: Array, format: str | None = None) -> Array:
     return as_format(product, format)
 
 
+@implements("scipy.sparse.kronsum")
+def kronsum(A: Array, B: Array, format: str | None = None) -> Array:
+    a, b = _as_entries(A), _as_entries(B)
+    is_square = a.shape[0] == a.shape[1] and b.shape[0] == b.shape[1]
+    require(is_square, "ValueError", "the matrices must be square")
+    dtype = np.result_type(a.data.dtype, b.data.dtype)
+    left, right = [_eye(_family((A, B)), x.shape[0], None, 0, dtype) for x in (b, a)]
+    return as_format(kron(left, a, "coo") + kron(b, right, "coo"), format)
+
+
 def _placed(blocks: Array, shape: Array, dtype: DType | None) -> Array:
     """`blocks` has each matrix with the row and column at which it starts."""
     given = [block for block, _, _ in blocks]
@@ -171,6 +181,15 @@ def bmat(blocks: Array, format: str | None = None, dtype: DType | None = None) -
                 return grouped(result, False)
             return transposed(grouped(transposed(result), False))
     return as_format(result, format)
+
+
+@implements("scipy.sparse.block_diag")
+def block_diag(mats: Array, format: str | None = None, dtype: DType | None = None) -> Array:
+    if not all(is_sparse(x) for x in mats):
+        refuse("a block that is not sparse", "convert it with scipy.sparse.coo_matrix")
+    tops, lefts = [_starts([[block] for block in mats], axis) for axis in (0, 1)]
+    placed = [(block, tops[k], lefts[k]) for k, block in enumerate(mats)]
+    return as_format(_placed(placed, (tops[-1], lefts[-1]), dtype), format)
 
 
 @implements("scipy.sparse.vstack")

@@ -93,3 +93,23 @@ def ivp(v: Array, z: Array, n: int = 1) -> Array:
 @implements("scipy.special.kvp")
 def kvp(v: Array, z: Array, n: int = 1) -> Array:
     return (-1) ** n * _derivative(special.kv, v, z, n, 1)
+
+
+def _modified_spherical(function: Function, n: Array, z: Array, at_zero: Array) -> Array:
+    n, z = np.asarray(n).astype(np.int64), np.asarray(z)
+    if z.dtype.kind == "c" or z.dtype.itemsize < 8:
+        refuse("a modified spherical Bessel function of this dtype", "pass float64")
+    text = "modified spherical Bessel functions are compiled for z from 0 to 700"
+    require(not np.any((z < 0) | (z > 700)), "NotImplementedError", text)
+    value = np.where(z == 0, at_zero, np.sqrt(np.pi / 2 / z) * function(n + 0.5, z))
+    return np.where(n < 0, np.nan, value)[()]
+
+
+@implements("scipy.special.spherical_in")
+def spherical_in(n: Array, z: Array) -> Array:
+    return _modified_spherical(special.iv, n, z, np.equal(n, 0))
+
+
+@implements("scipy.special.spherical_kn")
+def spherical_kn(n: Array, z: Array) -> Array:
+    return _modified_spherical(special.kv, n, z, np.inf)

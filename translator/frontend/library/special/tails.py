@@ -20,7 +20,7 @@ def stdtrit(df: Array, p: Array) -> Array:
 
 
 def _fisher(above: Array, below: Array, x: Array) -> tuple[Array, Array]:
-    if not (above > 0.0 and below > 0.0 and x >= 0.0):
+    if not (0.0 < above < INF and 0.0 < below < INF and x >= 0.0):
         return NAN, NAN
     odds = above * x / below
     return incomplete_beta(0.5 * above, 0.5 * below, 1 / (1 + 1 / odds), 1 / (1 + odds))
@@ -130,3 +130,21 @@ def kolmogorov(y: Array) -> Array:
         else:
             total = np.exp(-2.0 * (k * y) ** 2) - total
     return 1.0 - np.sqrt(2.0 * np.pi) / y * total if y < 1.0 else 2.0 * total
+
+
+@implements("special._poisson_quantile")
+def poisson_quantile(q: Array, mean: Array) -> Array:
+    """The least count whose distribution function reaches q, by bisection."""
+    if not (0.0 <= q <= 1.0 and mean >= 0.0):
+        return NAN
+    if q == 0.0 or q == 1.0:
+        return -ONE if q == 0.0 else INF
+    text = "poisson.ppf is compiled for means below 1e9, and not within rounding of a step"
+    require(mean < 1e9, "NotImplementedError", text)
+    low, high = -ONE, np.ceil(mean + 10.0 * np.sqrt(mean) + 40.0)
+    while high - low > 1.0:
+        middle = np.floor(0.5 * (low + high))
+        excess = pdtr(middle, mean) - q
+        require(abs(excess) > 1e-12 * q, "NotImplementedError", text)
+        low, high = (low, middle) if excess > 0.0 else (middle, high)
+    return high
