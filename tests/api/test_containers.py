@@ -56,6 +56,10 @@ def generators(i, x):
         if large > len(i):
             break
     squares = (v * v for v in x)
+    try:
+        total += int(next(v for v in x if v > 9))
+    except StopIteration:
+        total -= 1
     return (
         (total, position, large, max(squares), next((v for v in i if v > 48), None)),
         list(itertools.islice(fibonacci(), 2, len(i) % 30, 3)),
@@ -146,20 +150,16 @@ class Parity(enum.IntEnum):
 
 
 def small_means(i, x):
-    chosen, odd, table = (), 0, {0: 0.5}
+    chosen, odd = (), 0
     for number in i[:30]:
         match Parity.ODD if bin(number).count("1") % 2 else Parity.EVEN:
             case Parity.ODD as parity:
                 odd += parity
             case _:
                 chosen = chosen + (int(number),)  # noqa: RUF005
-    try:
-        large = next(v for v in x if v > 9)
-    except StopIteration:
-        large = table[0]
     job = copy.copy(first := Job(3, 1.0))
     job.due = range(3, 99, 2)[i[0]]
-    return chosen, odd, large, asdict(job), first.due, math.hypot(*x[:2])
+    return len(chosen), sum(chosen), odd, asdict(job), first.due, math.hypot(*x[:2])
 
 
 class Forest:

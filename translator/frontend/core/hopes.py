@@ -11,6 +11,8 @@ from ndport.translator.ir.inequalities import relation
 from ndport.translator.ir.traverse import variables
 from ndport.translator.signature import Number
 
+_LARGEST_GUESS = 100  # a greater bound is likelier to be a dtype's limit than a size
+
 
 @dataclass
 class Hopes:
@@ -30,7 +32,8 @@ class Hopes:
             lowering = {atom for atoms, factor in terms if factor < 0 for atom in atoms}
             grows = any(atoms and k > 0 and lowering.isdisjoint(atoms) for atoms, k in terms)
             valued = all(needed - self.unvalued <= each.keys() for each in self.presets.values())
-            return kind == "ge" and grows and valued
+            is_modest = all(abs(factor) <= _LARGEST_GUESS for _, factor in terms)
+            return kind == "ge" and grows and valued and is_modest
         # A guard computes with its variables, so none may be near overflowing.
         return all(
             all(abs(each.get(var, math.inf)) < 2**60 or var.dtype != INT for var in needed)

@@ -85,8 +85,8 @@ def on_leaving(ev: State, value: Value, path: Path, start: int) -> Value:
             return storage
         ev.plans.escaped |= storage.sites
         with ev.scope(path.hole.body, path.known):
-            items, weak, *_ = stored_lists.contents(ev, storage).values
-        return stored_lists.array_list(items, weak)
+            items, weak, _, nesting = stored_lists.contents(ev, storage).values
+        return stored_lists.array_list(items, weak, nesting=nesting)
     if stored_lists.is_array_list(value) and (site := ev.plans.sites.get(value.values[0].buffer)):
         ev.plans.escaped.add(site)
     if isinstance(value, List | Dict) and value.tracked_since > start:
