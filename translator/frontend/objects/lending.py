@@ -47,8 +47,9 @@ def instance(ev: State, cls: Value, fields: Value, /) -> Value:
         fields.sites = made.fields.sites
         return Instance(made.cls, fields)
     assigned = dict(ev.plans.assigned)
+    values = {name: resolve(ev, value) for name, value in fields.items()}
     with _thawed(ev, made.fields.arena):
-        for name, value in fields.items():
+        for name, value in values.items():
             arenas.set_attribute(ev, made.fields, name, value)
     ev.plans.assigned = assigned
     return made
