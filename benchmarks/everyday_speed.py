@@ -58,7 +58,7 @@ def with_numba(path: Path, case: ModuleType) -> Function | None:
     kernel: Function = numba.njit(module.kernel)
     try:
         return kernel if agrees(kernel, case) else None
-    except numba.NumbaError:
+    except (numba.NumbaError, AssertionError):  # the latter for a mask of two axes
         return None
 
 
