@@ -227,3 +227,13 @@ def test_a_constant_result_has_the_type_of_its_path():
         return np.imag(total)
 
     assert_like_python(imaginary, [(np.ones(1, np.int16), n) for n in (2, 0)])
+
+
+def test_a_negated_integer_zero_becomes_a_positive_float():
+    source = """
+        import math
+
+        def kernel(out, k):
+            out[0] = math.copysign(1.0, math.sqrt(-k))
+        """
+    assert_matches(source, exact=True, out=np.zeros(1), k=0)

@@ -30,6 +30,7 @@ SETTINGS = tuple({"N": n, "k": k} for n, k in ((40, 2), (0, -1), (2, 0), (2, -1)
         "np.mgrid[:N, 0:k:2], np.mgrid[:2, k:0:-0.5]",
         "np.bincount(abs(i), a)",
         "np.tile(a, k)",
+        "np.pad(a, k * k, 'wrap')",
         "np.put(a, 0, a[:0])",
         "np.apply_along_axis(np.sum, 1, a[:, None])",
         "np.histogram2d(a, a, 2, [[-4, 4], [-2, 2]]), np.histogram2d(a, b, 2)[1]",

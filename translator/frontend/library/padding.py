@@ -73,7 +73,7 @@ def _pad_first_axis(
         part[:start] = values[0]
         part[stop:] = values[1]
         return
-    if known(stop - start == len(part)):
+    if known(stop - start == len(part)) or len(part) == 0:
         return
     require(stop > start, "ValueError", "an empty axis can be padded only with a constant")
     if mode in _STATISTICS:

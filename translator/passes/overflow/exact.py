@@ -112,8 +112,9 @@ class Speller:
                     estimate = _term(tuple(each.value for each in factors), factor, FLOAT)
                     if factor < 0 or (len(atoms) > 1 and self.magnitudes.of(product).below.limit):
                         estimate = ops.op("add", estimate, Const(0.0, FLOAT))  # never -0.0
-                    if len(atoms) > 1 or abs(factor).bit_count() > 1:
+                    if len(atoms) > 1 or factor.bit_count() > 1 or factor < 0:
                         # Each factor of the estimate is rounded, so it serves only beyond 64 bits.
+                        # GCC 12 would also make -0.0 of a negated zero, in spite of the sum.
                         low = _term(tuple(each.value for each in factors), factor, INT)
                         fits = ops.op("lt", ops.op("abs", estimate), Const(9e18, FLOAT))
                         estimate = ops.select(fits, ops.cast(low, FLOAT), estimate)
