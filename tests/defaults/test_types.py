@@ -237,3 +237,14 @@ def test_a_negated_integer_zero_becomes_a_positive_float():
             out[0] = math.copysign(1.0, math.sqrt(-k))
         """
     assert_matches(source, exact=True, out=np.zeros(1), k=0)
+
+
+def test_one_exponent_of_a_half_takes_a_root_unless_the_base_is_a_scalar():
+    def powers(a, p):
+        roots = a**p, np.power(a, np.array(p)), np.power(a[0], p)
+        others = a[0] ** p, a[0] ** 0.5, a ** np.full(3, p)
+        return roots, others, np.signbit((a**p)[1]), np.signbit(a[1] ** p)
+
+    bases = np.array([-np.inf, -0.0, 2.0])
+    with np.errstate(invalid="ignore"):
+        assert_like_python(powers, [(bases, 1.5), (bases, 0.5)], targets=("c", "fortran"))

@@ -163,10 +163,8 @@ def _power(b: Builder, x: Value, y: Value, out: View | None = None) -> Value:
         if type(y) is float and y == 0.5 and x.dtype.kind == "c":
             return apply(b, "sqrt", x, out=out)
     result = apply(b, "power", x, y, out=out)
-    if is_number(x) and is_constant(y) and y == 0.5 and is_number(result):
-        root = expr_of(result)
-        if root.dtype.kind == "f":
-            return scalar(formulas.op("pow", convert(b, x, root.dtype), 0.5))
+    if is_number(x) and is_number(y) and dtype_of(y).kind == dtype_of(result).kind == "f":
+        return scalar(formulas.power(*(convert(b, each, dtype_of(result)) for each in (x, y))))
     return result
 
 

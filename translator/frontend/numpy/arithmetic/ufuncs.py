@@ -155,13 +155,26 @@ def apply(
     if name == "power" and result.kind == "i":
         _require_natural_exponent(b, sources, mask)
     formula = _FORMULAS[name]
-    if name == "power" and result.kind == "f" and sources[1] == Const(0.5, result):
-        formula = _square_root
+    if name == "power" and result.kind == "f" and _may_be_a_half(b, operands[1], sources[1]):
+        formula = _power_or_root
     return map_elements(b, lambda *xs: formula(*map(ops.cast, xs, loop)), sources, target, mask)
 
 
-def _square_root(x: Expr, half: Expr) -> Expr:
-    return ops.op("sqrt", x)
+def _may_be_a_half(b: Builder, exponent: Value, source: Source) -> bool:
+    """NumPy takes a root if its one exponent is 0.5, which shows for -0.0 and -inf."""
+    if isinstance(source, Const):
+        return source.value == 0.5
+    if isinstance(source, View):
+        return not source.ndim and source.dtype.kind == "f"
+    differs = formulas.op("ne", source, 0.5)
+    return dtype_of(exponent).kind == "f" and not (b.hopes.are_free and b.hope(differs))
+
+
+def _power_or_root(x: Expr, y: Expr) -> Expr:
+    root = ops.op("sqrt", x)
+    if isinstance(y, Const):
+        return root
+    return ops.select(formulas.op("eq", y, 0.5), root, formulas.power(x, y))
 
 
 def _exact_integers(operands: list[Value], loop: list[DType]) -> tuple[list[Value], list[DType]]:
