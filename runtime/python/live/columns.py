@@ -14,6 +14,7 @@ from ndport.runtime.python.live.objects import (
     is_plain_enum,
 )
 from ndport.runtime.python.live.parts import INTRINSICS, Built
+from ndport.translator.frontend.library.intrinsics import code_points
 from ndport.translator.result_forms import PARTIAL
 
 # Of a container that is passed item by item.
@@ -34,10 +35,6 @@ def is_worth_columns(value: list[Any] | dict[Any, Any]) -> bool:
     if type(first) is np.ndarray or is_object(first):
         return len(value) > _MOST_ARRAYS
     return isinstance(first, tuple | list | dict | set | str) or len(value) > _MOST_NUMBERS
-
-
-def code_points(text: str) -> Any:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<i4").astype(np.int32)
 
 
 def memory_of(array: Any) -> int:

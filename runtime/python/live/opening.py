@@ -9,7 +9,6 @@ import numpy as np
 from ndport.runtime.python.live.columns import (
     LONGEST_WORD,
     Columns,
-    code_points,
     is_worth_columns,
     memory_of,
 )
@@ -26,6 +25,7 @@ from ndport.runtime.python.live.objects import (
 )
 from ndport.runtime.python.live.parts import INTRINSICS, Built, collection, in_parts
 from ndport.runtime.python.live.patterns import MOST_ITEMS
+from ndport.translator.frontend.library.intrinsics import code_points
 from ndport.translator.result_forms import COLLECTIONS, PARTIAL
 
 _MUTABLE = {list, *COLLECTIONS.values()} - {frozenset, tuple, str}

@@ -69,6 +69,14 @@ def parts_of(value: Value) -> tuple[Hashable, Sequence[Value], Rebuild] | None:
     return None
 
 
+def holds(value: Value, part: Value) -> bool:
+    """Whether this very object is the value, or is inside it."""
+    if isinstance(value, Choice):
+        return any(holds(option, part) for _, option in value.options)
+    found = parts_of(value)
+    return value is part or bool(found and any(holds(each, part) for each in found[1]))
+
+
 def _like(original: List | Dict, copy: List | Dict) -> Value:
     copy.sites, copy.is_frozen = original.sites, original.is_frozen
     return copy

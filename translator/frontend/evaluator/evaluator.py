@@ -51,8 +51,8 @@ class Evaluator(State):
         except NeedStatic as need:
             if isinstance(need, NeedCases | NeedMemory):
                 raise
-            is_containers = self.in_library and not self.is_trusted  # which are meant to loop
-            if self.can_unroll_for(need) and not (is_containers or site in self.plans.looped):
+            is_meant_to_loop = self.in_containers or site in self.plans.looped
+            if self.can_unroll_for(need) and not is_meant_to_loop:
                 self.plans.unrolled.add(site)
                 raise need.unless(lambda: self.plans.stop_unrolling(site)) from None
         if self.can_replan and self.plans.stop_unrolling(site):

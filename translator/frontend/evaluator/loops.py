@@ -265,16 +265,11 @@ def run_while(ev: State, node: py.While) -> None:
     trips = _Trips(
         lambda known: replace(known, samples=()), test, lambda body: ir.While(TRUE, body)
     )
-    loop = Unrollable(next_serial(), knows_first_trip=False if _is_of_containers(ev) else None)
+    loop = Unrollable(next_serial(), knows_first_trip=False if ev.in_containers else None)
     found = _needs_unrolling(ev, loop, lambda: _run_time_loop(ev, node, lambda: trips, finished))
     if found:
         need: NeedStatic = found
         _leavable(ev, node, unrolled)
-
-
-def _is_of_containers(ev: State) -> bool:
-    """Whether this is our own code for hash tables, heaps and the like."""
-    return ev.in_library and not ev.is_trusted
 
 
 def _needs_unrolling(ev: State, loop: Unrollable, action: Action) -> NeedStatic | None:
@@ -348,7 +343,7 @@ def _run_time_loop(
     for name in assigned:
         if name in live:
             head.carry(name, carried=True, accumulates=name in accumulators)
-            if _is_of_containers(ev):
+            if ev.in_containers:
                 head.expect_change(name)
         else:
             head.entry.pop(name, None)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from ndport.translator.frontend.core.comments import comments_of, module_level_comments
-from ndport.translator.frontend.core.forms import parts_of
+from ndport.translator.frontend.core.forms import holds
 from ndport.translator.frontend.core.frames import Broken
 from ndport.translator.frontend.core.liveness import bound_names
 from ndport.translator.frontend.core.problems import NeedCases, Problem, invalid, unsupported
@@ -194,7 +194,7 @@ def assign(ev: State, target: py.Expr, value: Value) -> None:
 def _reshape_in_place(ev: State, name: str, shape: Value) -> None:
     """`a.shape = ...` changes the array object, so it passes for a rebinding only if unshared."""
     array = names.read(ev, name)
-    holders = sum(_holds(each.value, array) for each in ev.frame.names.values())
+    holders = sum(holds(each.value, array) for each in ev.frame.names.values())
     if holders > 1 or array.buffer.serial < ev.frame.serial or name not in ev.frame.local_names:
         raise unsupported("setting the shape of a shared array", f"{name} = {name}.reshape(...)")
     names.bind(ev, name, ev.call("numpy.reshape", array, shape))
@@ -206,16 +206,9 @@ def _is_own_sparse(ev: State, name: str, data: Value) -> bool:
     if getattr(matrix, "kind", None) != "sparse" or name not in ev.frame.local_names:
         return False
     old = matrix.values[matrix.names.index("data")]
-    holders = sum(_holds(each.value, old) for each in ev.frame.names.values())
+    holders = sum(holds(each.value, old) for each in ev.frame.names.values())
     is_new = old.buffer.serial > max(ev.frame.serial, ev.known.region)
     return is_new and holders == 1 and data is not old
-
-
-def _holds(value: Value, array: View) -> bool:
-    if isinstance(value, Choice):
-        return any(_holds(option, array) for _, option in value.options)
-    found = parts_of(value)
-    return any(_holds(part, array) for part in found[1]) if found else value is array
 
 
 def _unpacked(ev: State, parts: Sequence[py.Expr], value: Value) -> list[Value]:

@@ -113,6 +113,11 @@ class State(Builder):
         return is_trusted(self.frame.source)
 
     @property
+    def in_containers(self) -> bool:
+        """Whether this is our own code for hash tables, heaps and the like."""
+        return self.in_library and not self.is_trusted
+
+    @property
     def proves_its_indices(self) -> bool:
         source = self.frame.source
         is_closed = source.path.parent.name in _CLOSED_FOLDERS and source.path.stem != "searching"

@@ -279,11 +279,11 @@ def or_else(unrolled: Callable[[], Any], looped: Callable[[], Any]) -> Any:
 
 
 def string(codes: Array) -> Any:
-    return "".join(map(chr, codes))
+    return "".join(map(chr, codes.tolist()))
 
 
 def code_points(text: str) -> Array:
-    return np.array([ord(each) for each in text], np.int32)
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<i4").astype(np.int32)
 
 
 def made_for(items: list[Any], make: Callable[[], Any]) -> Any:

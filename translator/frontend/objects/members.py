@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ndport.translator.frontend.core.forms import parts_of, same
+from ndport.translator.frontend.core.forms import holds, same
 from ndport.translator.frontend.core.frames import Broken, Function
 from ndport.translator.frontend.core.problems import NeedMemory, Problem, invalid, unsupported
 from ndport.translator.frontend.core.registry import rule
@@ -167,17 +167,12 @@ def set_unfrozen(ev: State, owner: Value, name: Value, value: Value, /) -> None:
         set_field(ev, owner, name, value)
 
 
-def _holds(value: Value, fields: Value) -> bool:
-    found = parts_of(value)
-    return value is fields or bool(found and any(_holds(part, fields) for part in found[1]))
-
-
 def set_field(ev: State, owner: Instance, name: str, value: Value) -> None:
     if isinstance(owner.fields, Box):
         arenas.set_attribute(ev, owner.fields, name, value)
         return
     fields = mutation.current(ev, owner.fields)
-    if _holds(value, fields):
+    if holds(value, fields):
         problem = unsupported("objects that form a cycle", "keep their positions in a list")
         raise problem.unless(lambda: ev.plans.share(fields))
     try:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ndport.runtime.python.live.objects import set_attributes
 from ndport.translator import result_forms as forms
-from ndport.translator.frontend.library.intrinsics import structured
+from ndport.translator.frontend.library.intrinsics import string, structured
 
 Maker = Callable[[forms.Container | forms.Made], Callable[..., Any]]
 _REMOVED = 2**64 - 1  # the hash of a dict's entry that is gone
@@ -23,7 +23,7 @@ def collection(names: Sequence[str], *values: Any) -> Any:
     if kind is deque:
         return deque(fields["_items"], fields["maxlen"])
     if kind is str:
-        return "".join(map(chr, fields["_codes"].tolist()))
+        return string(fields["_codes"])
     if kind is tuple:
         return tuple(fields["_items"])
     if kind in (set, frozenset):
