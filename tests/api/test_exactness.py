@@ -147,3 +147,27 @@ def test_a_failure_raises_its_own_class(target):
         with pytest.raises(expected) as caught:
             failing(np.ones(2), kind, 5, 1.0)
         assert caught.type is expected
+
+
+def test_a_python_integer_that_shares_a_name_is_exact_or_an_error():
+    @ndport.jit
+    def mixed(e, big, kind):
+        x, y = e[0] and big, 1
+        if kind == 0:
+            return (x + big) >> 3
+        if kind == 1:
+            return (x + 1) >> 3
+        if kind == 2:
+            return x == float(big)
+        z = 1
+        for _ in range(kind):
+            z = 0.5 if e[0] > 5 else z
+            z, y = y, z + y
+        return y
+
+    one, big = np.ones(1, int), 2**63 - 1
+    for args in ((one, 99, 0), (one, 99, 1), (one, big, 2), (one * 0, big, 0), (one, 0, 70)):
+        assert_like_numpy(mixed, *args)
+    for kind in (0, 1, 85):
+        with pytest.raises(OverflowError):
+            mixed(one, big, kind)

@@ -33,7 +33,7 @@ from ndport.translator.frontend.flow.cases import tried
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir import ops
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import BOOL, FALSE, INT, Buffer, DType, Expr, Var
+from ndport.translator.ir.expressions import BOOL, FALSE, FLOAT, INT, Buffer, DType, Expr, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.ir.traverse import loads, read_expressions, variables, walk
 
@@ -145,6 +145,11 @@ def call(
     ev.body[mark.length : mark.length] = (
         ir.If(condition, body, origins=(ev.place,)) for condition, body in tests if body
     )
+    for condition, types, (other, _) in outcomes:
+        if body := _exactness(ev, path, given, types, result, other):
+            ev.emit(ir.If(condition, body))
+    if path in _COMPARISONS and isinstance(result, Scalar):
+        result = _compared_by_case(result, given, outcomes)
     return _merged(path, result, [(c, types, other) for c, types, (other, _) in outcomes], given)
 
 
@@ -211,15 +216,59 @@ def _checks(path: str, given: Value, types: Types, body: ir.Body) -> ir.Body:
     """Those statements of a case that tell whether Python raises in it."""
     if any(isinstance(each, View) for each in _operands(given)) and path != "operator.setitem":
         return ()
-    is_large = _is_large(given, types)
+    may_overflow = path not in _SUMS or not _adds_to_zero(path, given, types)
     kept = tuple(
         each
         for each in _without_own_arrays(body)
         if isinstance(each, ir.Check)
-        or (isinstance(each, ir.Let) and (is_large or path not in _SUMS or not each.var.mutable))
+        or (isinstance(each, ir.Let) and (may_overflow or not each.var.mutable))
     )
     tests = (not isinstance(each, ir.Let) or each.var.mutable for each in kept)
     return kept if any(tests) else ()
+
+
+def _terms(given: Value, types: Types) -> list[Value]:
+    """The operands that are not known to be zero in this case."""
+    return [x for x in _operands(given) if not (x in types and types[x].is_zero)]
+
+
+def _adds_to_zero(path: str, given: Value, types: Types) -> bool:
+    """Whether a sum in Python's integers has a single term, and that fits in 64 bits."""
+    terms = _terms(given, types)
+    if all(type(x) in (int, bool) and abs(x) < LARGE_INTEGER for x in terms):
+        return True
+    return path.endswith("add") and len(terms) == 1 and terms[0] in types
+
+
+def _compared_by_case(
+    result: Scalar, given: Value, outcomes: Sequence[tuple[Expr, Types, tuple[Value, ir.Body]]]
+) -> Scalar:
+    """NumPy rounds an integer that it compares with a float, and Python does not."""
+    if {dtype_of(x) for x in _operands(given)} != {INT, FLOAT}:
+        return result
+    holds = result.expr
+    for condition, types, (other, body) in outcomes:
+        is_certain = not any(kind.is_guess for kind in types.values())
+        if is_certain and is_number(other) and is_weak(other) and not body:
+            holds = ops.select(condition, expr_of(other), holds)
+    return replace(result, expr=holds)
+
+
+def _exactness(
+    ev: State, path: str, given: Value, types: Types, result: Value, other: Value
+) -> ir.Body:
+    """The test that a float still holds a sum of integers, which may double at each trip."""
+    if not (path in _SUMS and isinstance(result, Scalar) and isinstance(other, Scalar)):
+        return ()
+    terms = [x for x in _terms(given, types) if isinstance(x, Scalar)]
+    is_guess = any(kind.is_guess for kind in types.values())
+    if is_guess or len(terms) < 2 or (result.dtype.kind, other.dtype.kind) != ("f", "i"):
+        return ()
+    limit = ops.const(2 ** (np.finfo(result.dtype).nmant + 1), result.dtype)
+    text = "this integer shares a name with floats, and has more digits than they hold"
+    failure = ir.Failure(ev.place, "OverflowError", text)
+    is_exact = ops.op("lt", ops.op("abs", result.expr), limit)
+    return (ir.Check(is_exact, failure, origins=(ev.place,)),) if ev.options.checked else ()
 
 
 def _without_own_arrays(body: ir.Body) -> Iterator[ir.Statement]:
