@@ -8,6 +8,7 @@ import pytest
 from ndport.translator.frontend.kernel import evaluate_kernel
 from ndport.translator.passes import pipeline
 from ndport.translator.passes.driver import run_passes
+from ndport.translator.result_forms import Returns
 from ndport.translator.targets.common.legalise import legalise
 from tests.fuzz.interpreter import Interpreter
 from tests.support import (
@@ -441,3 +442,16 @@ def test_a_call_unlike_the_presets_rounds_no_wider_float_into_an_output():
     values = {"a": np.int16([3]), "ret_arr0": np.zeros(1, np.float32)}
     assert run(values | {"k": 0}) is None and values["ret_arr0"] == 2 and not warnings
     assert "does not fit the output" in run(values | {"k": 2}).text
+
+
+def test_a_narrow_update_that_cancels_compiles_without_a_warning():
+    assert_matches("def kernel(a):\n    a.T[:] -= 3 + a.T", a=np.int16([[1, 32767], [-5, 0]]))
+
+
+def test_a_check_that_is_hoisted_above_the_test_of_an_integer_does_not_replace_it():
+    source = "def kernel(a, n):\n    a[:] = np.divmod(max(n - (2**63 - 1), -5), a)[0]"
+    values = {"a": np.ones(2, np.uint64), "n": -(2**63), "N": 2}
+    with kernel_signature(source, shapes={"a": "(N,)"}, **values) as signature:
+        program, _ = evaluate_kernel(replace(signature, presets={}, returns=Returns()), PLAIN)
+    program = legalise(run_passes(pipeline.NATIVE, program, PLAIN))
+    assert Interpreter(program).run(values).exception == "OverflowError"

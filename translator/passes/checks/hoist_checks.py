@@ -126,6 +126,7 @@ def _movable_checks(
     rest: list[Statement] = []
     local: set[Symbol | None] = set()
     indexed: set[Var] = set()  # what the index checks that stay behind test
+    unbounded: set[Var] = set()  # what the integers that are yet to be tested for overflow read
     names: dict[Var, Expr] = {}  # of local values that could be computed before the body too
 
     def is_fixed(value: Expr) -> bool:
@@ -140,8 +141,12 @@ def _movable_checks(
                 moved = outside(spelled)
                 is_safe = moved is spelled or not _loads(spelled)
                 if moved is not None and is_safe and not _may_rely_on(statement, indexed):
-                    checks.append(replace(statement, condition=moved))
+                    is_tested = unbounded.isdisjoint(traverse.variables(spelled))
+                    is_trusted = statement.is_trusted and is_tested
+                    checks.append(replace(statement, condition=moved, is_trusted=is_trusted))
                     continue
+            case Let(var, value) if value and var.mutable and var.dtype == INT and not var.name:
+                unbounded.update(traverse.variables(substitute(value, names)))
             case Let(var, value) if value and not var.mutable:
                 spelled = substitute(value, names)
                 if is_fixed(spelled) and _has_at_most(Readability.largest_repeated_value, spelled):

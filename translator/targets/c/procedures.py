@@ -35,7 +35,7 @@ from ndport.translator.ir.statements import (
     Store,
     While,
 )
-from ndport.translator.ir.traverse import bodies
+from ndport.translator.ir.traverse import bodies, subexpressions
 from ndport.translator.options import Options
 from ndport.translator.targets.c.expressions import CExpressions
 from ndport.translator.targets.common import layout
@@ -236,6 +236,9 @@ class CPrinter(StatementPrinter):
             is_plain = kind == "f" or (
                 name in ("add", "sub") if kind == "c" else self.expressions.wraps(name, value.dtype)
             )
+            # GCC may fold `x -= x + 3`, and then warn of the narrowing that no cast shows.
+            is_narrow = kind in "iu" and value.dtype.itemsize < 4
+            is_plain &= not (is_narrow and all(target in subexpressions(x) for x in value.args))
             sign = _COMPOUND_BITS.get(name) or (_COMPOUND.get(name) if is_plain else None)
             if sign and left == target:
                 return sign, right
