@@ -95,6 +95,11 @@ def _require_inner(left: Array, right: Array) -> None:
     )
 
 
+def _unsigned(index: Array) -> Array:
+    """A negative one is then beyond any end, so one comparison tests both bounds."""
+    return np.uint32(index) if index.dtype == np.int32 else index
+
+
 @implements("sparse.__matmul__")
 def matmul(a: Array, x: Array) -> Array:
     if is_sparse(x):
@@ -109,8 +114,8 @@ def matmul(a: Array, x: Array) -> Array:
         y = np.empty(a.shape[0], dtype)
         for i in range(a.shape[0]):
             row_sum = dtype.type(0)
-            for k in range(a.indptr[i], a.indptr[i + 1]):
-                row_sum += a.data[k] * x[a.indices[k]]
+            for k in range(_unsigned(a.indptr[i]), _unsigned(a.indptr[i + 1])):
+                row_sum += a.data[k] * x[_unsigned(a.indices[k])]
             y[i] = row_sum
         return y
     y = np.zeros((a.shape[0], *x.shape[1:]), dtype)
