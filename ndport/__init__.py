@@ -4,7 +4,7 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ndport.api.functions import Compiled, jit, load
-    from ndport.api.kernels import Report, check, translate, verify
+    from ndport.api.kernels import Report, check, library, translate, verify
     from ndport.release import __version__ as __version__
     from ndport.runtime.base.generators import generator_on, state_of
     from ndport.runtime.base.results import Result, SetupError
@@ -23,6 +23,7 @@ __all__ = [
     "check",
     "generator_on",
     "jit",
+    "library",
     "load",
     "state_of",
     "translate",
@@ -30,7 +31,7 @@ __all__ = [
 ]
 _HOMES = {
     "api.functions": ("Compiled", "jit", "load"),
-    "api.kernels": ("Report", "check", "translate", "verify"),
+    "api.kernels": ("Report", "check", "library", "translate", "verify"),
     "release": ("__version__",),
     "runtime.python.capture.session": ("capture",),
     "runtime.base.generators": ("generator_on", "state_of"),

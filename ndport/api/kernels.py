@@ -1,4 +1,4 @@
-"""`ndport.translate`, `ndport.check` and `ndport.verify`."""
+"""`ndport.translate`, `ndport.check`, `ndport.verify` and `ndport.library`."""
 
 import math
 import os
@@ -78,11 +78,7 @@ def translate(
             names = request.options.targets
             results += folder.write(build, names) if folder else map(build.result, names)
             sources |= build.translation.files if build.translation else {}
-    if failed := [result for result in results if result.failed]:
-        refused = (result for result in failed if result.status == "refused")
-        if problems := dict.fromkeys(one for result in refused for one in result.diagnostics):
-            raise Refusal(*problems)
-        raise RuntimeError(f"{failed[0].kernel}: {failed[0].message}")
+    _raise_failures(results)
     return Report(tuple(results), sources)
 
 
@@ -148,9 +144,57 @@ def verify(
     return Report(tuple(result for results in every for result in results))
 
 
-def _paths(kernel: Kernel | Sequence[Kernel], request: Request) -> list[Path]:
+def library(
+    kernel: Kernel | Sequence[Kernel],
+    name: str,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    target: str = "c",
+    functions: Names = (),
+    args: Sequence[str] = (),
+    precision: str = "fp64",
+    presets: Names = (),
+    configuration: str | None = None,
+    openmp: bool = False,
+    blas: bool = False,
+    checked: bool = True,
+    tests: bool = True,
+    depfile: str | os.PathLike[str] | None = None,
+    force: bool = False,
+) -> Report:
+    """Write several kernels as one library, in the folder `output`, or else in `name`.
+
+    `args` declares the parameters of a plain module's `functions`, as `--arg` does. If a kernel
+    fails, nothing is written, and it raises `Refusal` with every problem, or `RuntimeError`.
+    """
+    from ndport.runtime.tasks.functions import find_sources
+    from ndport.runtime.tasks.library.making import LibraryPlan, make_library
+
+    options = Options((target,), openmp=openmp, blas=blas, checked=checked, presets=_split(presets))
+    request = Request(options, _some_of("precision", precision, ("fp64", "fp32")), configuration)
+    plan = LibraryPlan(name, Path(name if output is None else output), request, tests, force=force)
+    plan = replace(plan, depfile=None if depfile is None else Path(depfile))
+    lines = [args] if isinstance(args, str) else args
+    results = make_library(find_sources(_texts(kernel), _split(functions), lines), plan)
+    _raise_failures(results)
+    return Report(tuple(results))
+
+
+def _raise_failures(results: Sequence[Result]) -> None:
+    if failed := [result for result in results if result.failed]:
+        refused = (result for result in failed if result.status == "refused")
+        if problems := dict.fromkeys(one for result in refused for one in result.diagnostics):
+            raise Refusal(*problems)
+        raise RuntimeError(f"{failed[0].kernel}: {failed[0].message}")
+
+
+def _texts(kernel: Kernel | Sequence[Kernel]) -> list[str]:
     kernels = kernel if isinstance(kernel, Iterable) and not isinstance(kernel, str) else [kernel]
-    return manifests_of([*map(kernel_text, kernels)], request.options.presets)
+    return list(map(kernel_text, kernels))
+
+
+def _paths(kernel: Kernel | Sequence[Kernel], request: Request) -> list[Path]:
+    return manifests_of(_texts(kernel), request.options.presets)
 
 
 def _jobs(jobs: int | None) -> int | None:

@@ -37,9 +37,9 @@ def digest(data: bytes) -> str:
     return hashlib.sha256(first + b"\n" + rest).hexdigest()[:16]
 
 
-def sealed(text: str) -> bytes:
+def sealed(text: str | bytes) -> bytes:
     """A generated file, with its checksum at the end of the marker, so that an edit shows."""
-    data = text.encode()
+    data = text.encode() if isinstance(text, str) else text
     if data.startswith(b"{\n"):
         return (
             b'{\n  "generated": "%b [%b]",' % (_BINDING_NOTE, digest(data)[:8].encode()) + data[1:]

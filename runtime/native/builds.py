@@ -82,8 +82,12 @@ def no_such(kind: str, name: str | None, known: Iterable[str | None]) -> str:
 
 
 def translate_builds(
-    path: Path, request: Request, load: Callable[[Path], Manifest] = load_manifest
+    path: Path,
+    request: Request,
+    load: Callable[[Path], Manifest] = load_manifest,
+    adapt: Callable[[Signature], Signature] = lambda signature: signature,
 ) -> Iterator[Build]:
+    """`adapt` gives the signature to translate, from the manifest's."""
     try:
         manifest = load(path)
     except Exception as error:
@@ -97,11 +101,15 @@ def translate_builds(
     sibling = SharedSibling(manifest, request.sibling_builds or wanted)
     for configuration, precision in wanted:
         build = Build(path, precision, configuration, manifest, diagnostics=manifest.warnings)
-        yield _translated(build, manifest, request, sibling)
+        yield _translated(build, manifest, request, sibling, adapt)
 
 
 def _translated(
-    build: Build, manifest: Manifest, request: Request, sibling: SharedSibling
+    build: Build,
+    manifest: Manifest,
+    request: Request,
+    sibling: SharedSibling,
+    adapt: Callable[[Signature], Signature],
 ) -> Build:
     configuration = build.configuration
     if configuration not in manifest.configurations:
@@ -114,7 +122,7 @@ def _translated(
     if not (options.presets or request.all_presets):
         options = replace(options, presets=(manifest.default_preset,))
     try:
-        signature = manifest.signature(build.precision, configuration)
+        signature = adapt(manifest.signature(build.precision, configuration))
         if request.tuned:
             translation = _tuned(build, signature, options)
         else:

@@ -85,6 +85,12 @@ class Sensitivity:
             else:
                 return tolerance
 
+    def widest(self) -> Tolerance:
+        """The last that `judge` would try, for a comparison that is made elsewhere."""
+        while self._measure_beyond(self._measured.rounds):
+            pass
+        return self._tolerance()
+
     def _measure_beyond(self, rounds: int) -> bool:
         if self._memo and self._memo.exists():
             self._measured = pickle.loads(self._memo.read_bytes())

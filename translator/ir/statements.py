@@ -257,3 +257,5 @@ class Program:
     # Those of all the user's statements that were evaluated, and those of the files themselves.
     comments: tuple[Comment, ...] = field(default=(), compare=False, repr=False)
     heading: tuple[Comment, ...] = field(default=(), compare=False, repr=False)
+    # These get the first error codes, whether or not they can occur: a library's kernels agree.
+    first_failures: tuple[Failure, ...] = field(default=(), kw_only=True, compare=False, repr=False)

@@ -128,7 +128,9 @@ def _kernel_options(timed: bool, helps: Mapping[str, str | None]) -> tuple[Calla
             "--targets",
             read=functools.partial(_some_of, ALL_TARGETS),
             metavar="LIST",
-            help=f"Among {', '.join(ALL_TARGETS)}.  [default: {','.join(TARGETS)}]",
+            **described(
+                "targets", f"Among {', '.join(ALL_TARGETS)}.  [default: {','.join(TARGETS)}]"
+            ),
         ),
         option(
             "--precision",
@@ -170,7 +172,7 @@ def _kernel_options(timed: bool, helps: Mapping[str, str | None]) -> tuple[Calla
             "--residency",
             type=click.Choice(("host", "device")),
             default="host",
-            help="Where the arrays of a CUDA call live.  [default: host]",
+            **described("residency", "Where the arrays of a CUDA call live.  [default: host]"),
         ),
         click.option("--line-directives", is_flag=True, help="Name the Python lines in C and C++."),
         click.option(

@@ -93,6 +93,8 @@ class Survey:
         self.procedures = {procedure.name: procedure for procedure in program.procedures}
         memory = Error.of(Failure(program.place, "MemoryError", "out of memory"))
         self.codes = {memory: OUT_OF_MEMORY}
+        for failure in program.first_failures:
+            self.code(failure)
         self.tables: dict[Buffer, None] = {}
         self.routines: dict[str, list[Parameter]] = {}
         self.providers: set[str] = set()  # of those routines

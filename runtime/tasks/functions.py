@@ -1,0 +1,119 @@
+"""The kernels that a command means: manifests, captures, and functions of a plain module."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ndport.runtime.verify.capture_file.folder import FILE_NAME
+from ndport.translator.manifest.declarations import DeclarationError, parse_declarations, sizes_in
+from ndport.translator.manifest.discovery import KernelNotFound, find_manifests
+from ndport.translator.manifest.fields import closest
+from ndport.translator.manifest.lone_file import read_lone_file
+from ndport.translator.manifest.model import Manifest
+from ndport.translator.manifest.reader import load_manifest
+from ndport.translator.syntax import nodes as py
+from ndport.translator.syntax.files import SourceFile
+from ndport.translator.targets.common.names import identifier
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where one kernel comes from."""
+
+    path: Path  # its manifest, or its module
+    function: str | None = None  # in a module
+    declarations: tuple[str, ...] = ()
+
+    @property
+    def capture(self) -> Path | None:
+        """The recorded call, if the manifest is that of a capture's kernel."""
+        from ndport.runtime.verify.capture_file.archive import read_call
+
+        if self.function or not (file := self.path.with_name(FILE_NAME)).is_file():
+            return None
+        with read_call(file) as call:
+            return file if call.kernel == self.path.stem else None
+
+    def load(self) -> Manifest:
+        """Raises `Refusal`."""
+        if not self.function:
+            return load_manifest(self.path)
+        found = read_lone_file(self.path, self.function, self.declarations)
+        manifest = found.manifest(trusts_invented_values=False)
+        return replace(manifest, kernel=identifier(self.function) or "kernel")
+
+
+def find_sources(
+    kernels: Sequence[str], functions: Sequence[str], declarations: Sequence[str]
+) -> list[Source]:
+    """`functions` chooses among the modules' functions. With none, every public one counts, but
+    for a helper that `declarations` does not describe.
+
+    Raises `DeclarationError`, `KernelNotFound`, and `Refusal` for a module that cannot be read.
+    """
+    modules = [Path(each) for each in dict.fromkeys(kernels) if _is_module(each)]
+    manifests = find_manifests(each for each in kernels if Path(each) not in modules)
+    if (functions or declarations) and not modules:
+        raise DeclarationError("--function and --arg describe a Python file that has no manifest")
+    trees = {module: SourceFile(module).tree for module in modules}
+    known = [name for tree in trees.values() for name in tree.functions]
+    scoped = [_scoped(line) for line in declarations]
+    for name in (*functions, *(scope for scope, _ in scoped if scope)):
+        if name not in known:
+            hint = closest(name, known) or f"there are {', '.join(known) or 'none'}"
+            raise DeclarationError(f"there is no function `{name}`; {hint}")
+    sources = [Source(path) for path in manifests]
+    used: set[str] = set()
+    for module, tree in trees.items():
+        before = len(sources)
+        for name, node in tree.functions.items():
+            lines = _declarations_of(node, scoped)
+            if name in functions or not (functions or _is_helper(node, tree, lines)):
+                sources.append(Source(module, name, tuple(lines.values())))
+                used.update(lines.values())
+        if len(sources) == before:
+            raise DeclarationError(f"no function of {module} is chosen; name one with --function")
+    for _, line in scoped:
+        if line not in used:
+            (name,) = parse_declarations([line])
+            raise DeclarationError(
+                f"{line!r} is not used: no chosen function takes such a `{name}`"
+            )
+    return sources
+
+
+def _is_module(kernel: str) -> bool:
+    """A Python file with a manifest means that manifest."""
+    if not (kernel.endswith(".py") and Path(kernel).is_file()):
+        return False
+    try:
+        return not find_manifests([kernel])
+    except KernelNotFound:
+        return True
+
+
+def _scoped(line: str) -> tuple[str, str]:
+    """The function, or "", and the rest of a declaration such as `step.u: float64[N]`."""
+    scope, dot, rest = line.partition(".")
+    return (scope.strip(), rest) if dot and scope.strip().isidentifier() else ("", line)
+
+
+def _declarations_of(node: py.FunctionDef, scoped: Sequence[tuple[str, str]]) -> dict[str, str]:
+    """By name: those of its parameters and their sizes. One for this function alone wins."""
+    lines: dict[str, str] = {}
+    for scope in ("", node.name):
+        own = [line for other, line in scoped if other == scope]
+        lines |= dict(zip(parse_declarations(own), own, strict=True))
+    taken = [each.name for each in node.parameters if each.name in lines]
+    sizes = sizes_in(parse_declarations(lines[name] for name in taken).values())
+    return {name: line for name, line in lines.items() if name in (*taken, *sizes)}
+
+
+def _is_helper(node: py.FunctionDef, tree: py.Module, declared: dict[str, str]) -> bool:
+    if node.name.startswith("_") or (node.name == "main" and not node.parameters):
+        return True
+    sizes = sizes_in(parse_declarations(declared.values()).values())
+    if all(each.name in (*declared, *sizes) or each.default for each in node.parameters):
+        return False
+    others = (each for each in tree.functions.values() if each is not node)
+    return any(isinstance(part, py.Name) and part.id == node.name for part in py.walk(*others))

@@ -1,0 +1,1 @@
+"""`library`: several kernels as one library, which builds, tests and installs without ndport."""
