@@ -455,3 +455,30 @@ def test_a_check_that_is_hoisted_above_the_test_of_an_integer_does_not_replace_i
         program, _ = evaluate_kernel(replace(signature, presets={}, returns=Returns()), PLAIN)
     program = legalise(run_passes(pipeline.NATIVE, program, PLAIN))
     assert Interpreter(program).run(values).exception == "OverflowError"
+
+
+def test_an_empty_run_time_container_is_false_to_every_function_that_asks():
+    source = """
+        import collections, operator
+
+        class Bag:
+            def __len__(self):
+                return 0
+
+        def kernel(a, out):
+            items = [int(x) for x in a if x > 9]
+            others = set(items), collections.deque(items), Bag()
+            for at, each in enumerate((items, *others)):
+                out[at] = bool(each), operator.truth(each), operator.not_(each), any([each])
+        """
+    assert_matches(source, a=np.arange(3), out=np.full((4, 4), 7))
+
+
+def test_a_slice_of_a_list_that_starts_past_its_end_appends():
+    source = """
+        def kernel(a, n):
+            items = a.tolist()
+            items[n:] = [7]
+            a[:2] = len(items), items[-1]
+        """
+    assert_matches(source, a=np.arange(3), n=5)

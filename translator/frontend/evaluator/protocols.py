@@ -96,6 +96,11 @@ def truth(ev: State, value: Value) -> Expr:
     return expr_of(ev.call("operator.truth", value))
 
 
+@registry.rule("protocols.truth")
+def _truth_for_rules(ev: State, value: Value, /) -> Value:
+    return scalar(truth(ev, value), weak=True)
+
+
 def unary(ev: State, name: str, operand: Value) -> Value:
     if is_numeric(operand := plain_member(operand)):
         return ev.call(f"operator.{name}", operand)

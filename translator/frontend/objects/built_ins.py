@@ -16,7 +16,7 @@ from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.objects import members
 from ndport.translator.frontend.objects.members import MISSING
 
-_BY_METHOD = ("len", "abs", "float", "int", "complex", "bool", "round")
+_BY_METHOD = ("len", "abs", "float", "int", "complex", "round")
 _OTHERS = ("type", "isinstance", "callable", "getattr", "hasattr", "setattr")
 TAKING_OBJECTS = frozenset(f"builtins.{name}" for name in (*_BY_METHOD, *_OTHERS))
 

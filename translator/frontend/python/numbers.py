@@ -6,7 +6,6 @@ from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.problems import invalid, unsupported
 from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import (
-    Range,
     Value,
     View,
     describe,
@@ -79,7 +78,7 @@ def float_(b: Builder, x: Value = 0.0, /) -> Value:
 
 @rule("builtins.bool")
 def bool_(b: Builder, x: Value = False, /) -> Value:
-    return truth(b, b.call("builtins.len", x) if isinstance(x, Range) else x)
+    return truth(b, x)
 
 
 @rule("builtins.complex")

@@ -226,7 +226,7 @@ def truth(b: Builder, x: Value, /) -> Value:
         )
         x = b.snapshot(x.read([sizes.ZERO] * x.ndim))
     if not isinstance(x, Scalar):
-        return bool(x)
+        return bool(x) if is_number(x) else b.call("protocols.truth", x)
     if x.dtype.kind == "b":
         return scalar(x.expr, weak=True)
     return scalar(formulas.compare("ne", x.expr, ops.const(0, x.dtype)), weak=True)

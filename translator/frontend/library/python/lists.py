@@ -146,7 +146,7 @@ def assign_slice(items: list[Any], where: slice, values: Iterable[Any]) -> None:
     else:
         require(places.step == 1, "ValueError", "the items do not fill the stepped slice")
         rest = items[places.start + len(places) :]
-        truncate(items, places.start)
+        truncate(items, min(places.start, len(items)))
         extend(items, new)
         extend(items, rest)
 
