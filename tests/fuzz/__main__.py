@@ -52,7 +52,7 @@ def _arguments():
     add("--time", type=_positive, metavar="SECONDS", help="start no batch after this long")
     add("-j", "--jobs", type=_positive, default=1)
     add("-t", "--targets", type=_targets, default=(IR, *TARGETS), help=",".join(_TARGETS))
-    add("--family", choices=FAMILIES, help="only kernels of this family")
+    add("--family", choices=FAMILIES, help="only this family; structures needs it")
     add("--sanitize", action="store_true", help="ASan, UBSan and -fcheck=all; needs GCC")
     add("--shrink", type=float, default=5, metavar="SECONDS", help="CPU time for each failure")
     add("--examples", type=int, default=1, help="how many failures of one cause to show")

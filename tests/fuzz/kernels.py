@@ -21,6 +21,7 @@ SCALARS = {
 }
 TYPED = ("beta",)  # NumPy scalars; the others are Python's
 _MODULES = ("cmath", "functools", "itertools", "math", "operator")
+_MODULES += ("bisect", "collections", "copy", "dataclasses", "heapq", "typing")
 _MODULES += ("scipy.fft", "scipy.linalg", "scipy.sparse", "scipy.special")
 _MODULES += ("scipy.integrate", "scipy.ndimage", "scipy.signal", "scipy.spatial")
 _ROLES = {"csr": ("indptr", "indices"), "csc": ("indptr", "indices"), "coo": ("row", "col")}

@@ -19,7 +19,7 @@ import numpy as np
 
 ROUGH = "rough"
 # What the data may make a kernel raise. Anything else is a mistake of the generator's.
-ERRORS = (IndexError, ValueError, ArithmeticError, AssertionError, RuntimeError)
+ERRORS = (LookupError, ValueError, ArithmeticError, AssertionError, RuntimeError)
 _GRIDS = {4: (2.0**4, 2.0**9), 8: (2.0**10, 2.0**15)}  # bytes -> (1 / spacing, limit)
 _ARITHMETIC = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Pow: "pow", ast.Div: "truediv"}
 _STEPS = 4000
@@ -242,7 +242,7 @@ def namespace():
 def expected(kernel):
     """An `Expected` for each setting, or None where there is no one right answer."""
     with strictly():
-        names = {}
+        names = {"_watch": Watcher(kernel.on_grid)}
         exec(instrument(kernel.source), names)
     results = []
     for setting in kernel.settings:

@@ -46,10 +46,16 @@ def mistranslate(monkeypatch):
 
 # Between them: plain, threads with BLAS, low thresholds and -O0.
 @pytest.mark.parametrize(
-    ("batch", "count", "targets"), [(0, 30, (IR,)), (3, 10, (IR,)), (1, 10, (IR, *TARGETS))]
+    ("batch", "count", "targets", "family"),
+    [
+        (0, 30, (IR,), None),
+        (3, 10, (IR,), None),
+        (1, 10, (IR, *TARGETS), None),
+        (6, 5, (IR,), "structures"),
+    ],
 )
-def test_random_kernels_agree_with_numpy(batch, count, targets):
-    (results,) = campaign.run(batch * campaign.BATCH, count, targets)
+def test_random_kernels_agree_with_numpy(batch, count, targets, family):
+    (results,) = campaign.run(batch * campaign.BATCH, count, targets, family=family)
     faults = [
         f"{case.seed}: {found.cause}, {found.target}, {found.variant}\n{found.detail}\n{case}"
         for case, found in results

@@ -3,9 +3,10 @@
 from random import Random
 
 from tests.fuzz import reference
-from tests.fuzz.writing import calls, edges, programs
+from tests.fuzz.writing import calls, edges, programs, structures
 
 FAMILIES = {"programs": programs.draft, "edges": edges.draft, "calls": calls.draft}
+FAMILIES["structures"] = structures.draft  # slow to translate, so it takes no turn
 _TURNS = ("programs", "edges", "calls", "edges", "programs", "edges", "calls", "edges")
 _TURNS += ("programs", "edges")
 
