@@ -2,9 +2,11 @@
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 
+_Result = TypeVar("_Result")
 _LIMIT = 10_000
 _lock = threading.Lock()
 _saved: list[int] = []  # the program's own limit, once for each user of the higher one
@@ -24,3 +26,15 @@ def deep_recursion() -> Iterator[None]:
             if not _saved and sys.getrecursionlimit() == _LIMIT:
                 with suppress(RecursionError):  # another thread has since gone deeper than that
                     sys.setrecursionlimit(own)
+
+
+def in_one_chunk(action: Callable[[], _Result]) -> _Result:
+    """Run with room for the frames to come.
+
+    CPython keeps frames in small chunks, and maps and unmaps one whenever a call crosses their
+    edge. A large frame gets a chunk of twice its size, whose rest then serves its callees.
+    """
+    return action()
+
+
+in_one_chunk.__code__ = in_one_chunk.__code__.replace(co_stacksize=2**17)

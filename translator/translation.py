@@ -5,12 +5,13 @@ import importlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ndport.translator.choices import Choices, Parameter
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.ir.statements import Program
 from ndport.translator.options import TARGETS, Options, Settings
-from ndport.translator.recursion_limit import deep_recursion
+from ndport.translator.recursion_limit import deep_recursion, in_one_chunk
 from ndport.translator.signature import Signature
 from ndport.translator.targets.common.output import Lowered, Output
 
@@ -36,7 +37,8 @@ def translate(signature: Signature, options: Options) -> Translation:
         for name, shared in _programs(options):
             backend = importlib.import_module(f"ndport.translator.targets.{name}.backend")
             choices = Choices(signature.source, shared.settings)
-            outputs.append(output := backend.build(signature, shared, choices))
+            output = in_one_chunk(partial(backend.build, signature, shared, choices))
+            outputs.append(output)
             parameters += choices.parameters
             if options.keep_programs and output.lowered:
                 lowered |= dict.fromkeys(shared.targets, output.lowered)

@@ -19,6 +19,8 @@ from ndport.runtime.native.toolchains import BUILD_FLAGS, Toolchain
 
 _CACHE_FORMAT = "v1"
 _MESSAGE_LINES = 25
+_GCC = re.compile(r"(\S*(cc|[gc]\+\+)(-\d+)?|GNU Fortran) \((?!ICC)")
+_LONG_SOURCE = 3000  # lines, beyond which GCC's quadratic `-fgcse` takes most of its time
 
 
 def cache_folder() -> Path:
@@ -55,6 +57,8 @@ def build_library(
 
     An entry appears by one rename and never changes, so processes need no lock to share the cache.
     """
+    if source.count("\n") > _LONG_SOURCE and _GCC.match(toolchain.version):
+        extra_flags = ["-fno-gcse", *extra_flags]
     flags = compile_flags(toolchain, link, extra_flags)
     libraries = [flag for flag in link_flags(toolchain, source, link) if flag != "-fopenmp"]
     embedded = blas.embedded_library() if set(libraries) & set(blas.LINK_FLAGS) else None

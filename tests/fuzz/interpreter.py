@@ -144,6 +144,9 @@ class _Printer:
                 self._compute(statement)
             case ir.Alloc(buffer, placement):
                 self._alloc(buffer, buffer.shape, placement)
+            case ir.Resize(buffer, length, keeps=True):
+                memory, _, old = _parts(buffer)
+                self._line(f"{memory} += allocate({text(length)} - {old}); {old} = len({memory})")
             case ir.Resize(buffer, length):
                 self._alloc(buffer, (sizes.maximum(length, 0),), None)
             case ir.For():

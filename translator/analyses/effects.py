@@ -195,6 +195,9 @@ class EffectAnalysis:
                 uses.difference_update(axis.var for axis in statement.axes + statement.reduced)
             case For(var):
                 uses.discard(var)
+            case Resize(buffer, keeps=True):
+                reads.add(buffer)
+                writes.add(buffer)
             case Resize(buffer) | Alloc(_, Slot(buffer)):
                 writes.add(buffer)
             case Block(label):

@@ -203,8 +203,8 @@ class _Printer:
                 return f"alloc {self.declaration(buffer)} at {self.name(parent)}[{text(offset)}]"
             case Alloc(buffer, placement):
                 return f"alloc {self.declaration(buffer)}{f' on {placement}' if placement else ''}"
-            case Resize(buffer, length):
-                return f"resize {self.name(buffer)} to {text(length)}"
+            case Resize(buffer, length, keeps):
+                return f"{'grow' if keeps else 'resize'} {self.name(buffer)} to {text(length)}"
             case For(var, start, stop, step, _, _, schedule):
                 bounds = (start, stop, step) if step != ONE else (start, stop)[start == ZERO :]
                 return f"for {text(var)} in range({self.listed(bounds)}):{self.schedule(schedule)}"

@@ -97,10 +97,14 @@ class Alloc(Statement):
 
 @dataclass(frozen=True)
 class Resize(Statement):
-    """Makes a growable buffer hold at least `length` elements. Its contents become undefined."""
+    """Makes a growable buffer hold at least `length` elements. Its contents become undefined.
+
+    One that `keeps` them is for the CPU's languages only, and never makes the buffer shorter.
+    """
 
     buffer: Buffer
     length: Expr
+    keeps: bool = False
 
 
 @dataclass(frozen=True)

@@ -40,8 +40,33 @@ def mentioned_names(*nodes: py.Node | None) -> Names:
 
 
 def _read_names(*nodes: py.Node | None) -> Names:
-    names = (part for part in py.walk(*nodes) if isinstance(part, py.Name))
-    return frozenset(name.id for name in names if not name.is_target)
+    """Without those that a comprehension or a lambda has for its own."""
+    found: set[str] = set()
+    pending = [node for node in nodes if node]
+    while pending:
+        match node := pending.pop():
+            case py.Name(name, is_target=False):
+                found.add(name)
+            case py.Comprehension():
+                own = bound_names(*(clause.target for clause in node.clauses))
+                found |= _read_names(*py.children(node)).difference(own)
+                pending.append(node.clauses[0].iter)
+            case py.Lambda():
+                found |= _free_names(node)
+                pending += node.parameters
+            case _:
+                pending += py.children(node)
+    return frozenset(found)
+
+
+def _bound_first(test: py.Expr) -> Names:
+    """The names that `:=` binds whatever the outcome of a test."""
+    match test:
+        case py.NamedExpr(target):
+            return frozenset([target.id])
+        case py.Compare(first) | py.UnaryOp(_, first) | py.BoolOp(_, [first, *_]):
+            return _bound_first(first)
+    return frozenset()
 
 
 @dataclass(frozen=True)
@@ -81,7 +106,7 @@ class Liveness:
         match node:
             case py.If():
                 arms = (self._block(arm, live, jumps, record) for arm in (node.body, node.orelse))
-                return _read_names(node.test).union(*arms)
+                return _read_names(node.test) | (frozenset().union(*arms) - _bound_first(node.test))
             case py.For() | py.While():
                 return self._loop(node, live, jumps, record)
             case py.Match():
@@ -105,7 +130,9 @@ class Liveness:
             case py.Return() | py.Raise():
                 return _read_names(node)
         if node not in self._reads:
-            reads = mentioned_names(node) if isinstance(node, py.AugAssign) else _read_names(node)
+            reads = _read_names(node)
+            if isinstance(node, py.AugAssign):
+                reads |= mentioned_names(node.target)
             targets = node.targets if isinstance(node, py.Assign) else ()
             self._reads[node] = reads, frozenset(bound_names(*targets))
         reads, kills = self._reads[node]
@@ -121,7 +148,7 @@ class Liveness:
         elif isinstance(node.test, py.Constant) and node.test.value:
             head = exposed
         else:
-            head = exposed | finished | _read_names(node.test)
+            head = ((exposed | finished) - _bound_first(node.test)) | _read_names(node.test)
         if record:
             self.at_head[node] = head | jumps.always
             self._block(node.body, head, _Jumps(live, head, jumps.always), record)

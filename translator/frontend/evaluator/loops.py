@@ -34,7 +34,7 @@ from ndport.translator.frontend.core.values import (
 )
 from ndport.translator.frontend.evaluator.generators import run_generator
 from ndport.translator.frontend.evaluator.protocols import truth
-from ndport.translator.frontend.flow import mutation
+from ndport.translator.frontend.flow import forecasts, mutation
 from ndport.translator.frontend.flow.branches import Action, after_exits, block, branch
 from ndport.translator.frontend.flow.cases import unit
 from ndport.translator.frontend.flow.joins import Join
@@ -352,6 +352,9 @@ def _run_time_loop(
     comments = ev.comments.take()
     entry = Path(dict(frame.names), None, ev.known, Hole())
     entries, _ = head.observe([entry])
+    visit = forecasts.next_visit(ev, node)
+    if foretold := forecasts.paths(ev, visit, entry):
+        head.observe(foretold)
     mark = ev.checkpoint()
 
     def repeat() -> None:
@@ -368,6 +371,7 @@ def _run_time_loop(
                 ends = []
         ends, widened = head.observe(ends)
         if widened:
+            forecasts.record(ev, visit, head)
             raise _Widened
         for path in ends:
             head.store(path)

@@ -24,6 +24,7 @@ from ndport.translator.frontend.core.values import (
     Value,
     View,
     describe,
+    dtype_of,
     python_int,
 )
 from ndport.translator.frontend.flow import mutation
@@ -161,8 +162,9 @@ class Join:
             later = python_int(count := Var("", INT))
             facts = facts.assume(compare("ge", count, min(value, 1)))
             self.carried[name].seen[Hole()] = later, facts
-        elif type(value) is np.uint64:
-            self.carried[name].seen[Hole()] = Scalar(Var("", value.dtype), weak=False), facts
+        elif type(value) in (int, np.uint64):
+            later = Scalar(Var("", dtype_of(value)), weak=type(value) is int)
+            self.carried[name].seen[Hole()] = later, facts
 
     def carry_changed(self, paths: Sequence[Path], live: frozenset[str] | None) -> None:
         """Carry the result, and the live names whose bindings differ from those at the entry."""

@@ -1,6 +1,7 @@
 """The parts of the evaluator's state for one procedure. Each names the module that owns it."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
 from ndport.translator.diagnostics import Diagnostic
@@ -42,6 +43,7 @@ class Loops:
 
     unrollable: list[Unrollable] = field(default_factory=list)
     first_trip_errors: set[Diagnostic] = field(default_factory=set)  # certain to be reached
+    visits: Counter[Hashable] = field(default_factory=Counter)  # see `flow/forecasts.py`
 
 
 @dataclass

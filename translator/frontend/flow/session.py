@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ndport.translator.diagnostics import Diagnostic, Place
 from ndport.translator.frontend.core.builder import Cache
+from ndport.translator.frontend.core.forms import Form
 from ndport.translator.frontend.core.list_types import ListTypes
 from ndport.translator.frontend.core.liveness import Liveness
 from ndport.translator.frontend.core.values import Value
@@ -103,6 +104,7 @@ class Session:
     stand_ins: dict[str, str | int] = field(default_factory=dict)  # what a guard equates sizes to
     result_dtypes: dict[str, DType] = field(default_factory=dict)  # of outputs that we make
     has_fixed_outputs: bool = False  # as the general version has those of the usual one
+    forecasts: dict[Hashable, list[dict[str, Form]]] = field(default_factory=dict)  # of each loop
     exactness: Exactness = field(default_factory=Exactness)
 
     budget: Budget = field(default_factory=Budget)

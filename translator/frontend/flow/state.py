@@ -28,6 +28,7 @@ from ndport.translator.frontend.core.problems import (
 from ndport.translator.frontend.core.values import Dict, List, Value
 from ndport.translator.frontend.flow.parts import Exits, Imports, Inlining, Loops, Mutations, Unit
 from ndport.translator.frontend.flow.session import Session
+from ndport.translator.frontend.python.storage import arenas
 from ndport.translator.ir import sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import FALSE, Buffer, Expr, Var, next_serial
@@ -254,6 +255,8 @@ class State(Builder):
 
     def try_remedy(self, problem: Problem) -> None:
         if problem.remedy and self.can_replan and problem.remedy():
+            if isinstance(problem, NeedMemory):
+                arenas.expect_items(self, problem.container, problem.examples)
             raise Replan
         if RUN_TIME_STRING in problem.text and self.can_replan and self.plans.makes_strings:
             self.plans.makes_strings = False

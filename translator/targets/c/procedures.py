@@ -183,6 +183,11 @@ class CPrinter(StatementPrinter):
                 return self._assignment(target, value)
             case Alloc():
                 return self._alloc(statement)
+            case Resize(buffer, length, keeps=True):
+                name = self.names[buffer]
+                memory = called(self.use("reallocate"), name, self.text(length), f"sizeof *{name}")
+                lines = self.assignment(name, self.typed_memory(memory, buffer.dtype))
+                return lines + self._allocated(buffer, self.heap.index(buffer))
             case Resize(buffer, length):
                 name = self.names[buffer]
                 memory = self._allocation(replace(buffer, shape=(length,)), name)
@@ -398,6 +403,10 @@ class CPrinter(StatementPrinter):
 
     def release(self, buffers: list[Buffer]) -> Lines:
         return [line for b in reversed(buffers) for line in self.line(f"free({self.names[b]});")]
+
+    def early_return(self) -> Lines:
+        is_long = self._heap_list and len(self.heap) > _FEW_BUFFERS
+        return self._fail("0") if is_long and self.can_fail else super().early_return()
 
     def jump(self, jump: Jump) -> Lines:
         return self.line("return 0;" if jump == "return" and self.can_fail else f"{jump};")

@@ -199,8 +199,11 @@ class StatementPrinter(ABC):
         if loop and target.jump == "continue" and target.loop is loop:
             return self.release(self.heap[loop.heap_depth :]) + self.jump("continue")
         if target.jump == "return":
-            return self.release(self.heap) + self.jump("return")
+            return self.early_return()
         return self.release(self.heap[target.heap_depth :]) + self.goto(self._labels[label])
+
+    def early_return(self) -> Lines:
+        return self.release(self.heap) + self.jump("return")
 
     def needs_zeroes(self, buffer: Buffer) -> bool:
         """Whether a buffer on the stack must be initialised to keep compilers quiet."""

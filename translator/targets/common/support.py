@@ -24,7 +24,21 @@ from ndport.translator.targets.common.breaks import (
 if TYPE_CHECKING:
     import jinja2
 
-_SUFFIXES = ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64", "c64", "c128"]
+_SUFFIXES = [
+    "b8",
+    "i8",
+    "i16",
+    "i32",
+    "i64",
+    "u8",
+    "u16",
+    "u32",
+    "u64",
+    "f32",
+    "f64",
+    "c64",
+    "c128",
+]
 
 
 def _read(path: str) -> str:

@@ -79,7 +79,7 @@ class FortranFile:
         routines: list[Lines] = []
         for text in expressions.support.texts.values():
             lines = self._indented(text)
-            if "end function" not in text:
+            if "end function" not in text and "end subroutine" not in text:
                 constants += lines
             else:
                 (interfaces if "bind(C" in lines[0] else routines).append(lines)

@@ -221,6 +221,11 @@ class FortranPrinter(StatementPrinter):
                 return self._assignment(self._target(target), value)
             case Alloc():
                 return self._alloc(statement)
+            case Resize(buffer, length, keeps=True):
+                grow = self.expressions.support.use("reallocate", buffer.dtype)
+                count = self.expressions.argument(length)
+                lines = self.line(called(f"call {grow}", self.names[buffer], count, self.status))
+                return lines + self._fail_if(f"{self.status} /= 0", OUT_OF_MEMORY)
             case Resize(buffer, length):
                 name = self.names[buffer]
                 self.indent += self.indent_width

@@ -12,6 +12,7 @@ import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
     Array,
+    assume,
     hash_of,
     implements,
     in_memory,
@@ -58,6 +59,7 @@ def is_key(table: Any, entry: int, key: Any, code: Array) -> bool:
 
 def _probe(table: Any, key: Any, code: Array) -> tuple[Array, int]:
     """The slot of the key and its entry, or else an empty slot."""
+    assume(len(table._slots) >= 8)
     mask = np.uint64(len(table._slots) - 1)
     slot, perturbation = code & mask, code
     while True:
@@ -80,6 +82,7 @@ def _add(table: Any, slot: Array, code: Array, key: Any, value: Any) -> int:
     table._keys.append(key)
     table._values.append(value)
     table._hashes.append(code)
+    assume(len(table._used) == 1)
     table._used[0] += 1
     if 3 * len(table._hashes) >= 2 * len(table._slots):
         _rebuild(table)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
     Array,
+    assume,
     hash_of,
     implements,
     in_memory,
@@ -51,6 +52,7 @@ def copy(items: Any, /) -> Any:
 
 def _probe(items: Any, key: Any, code: Array, is_new: bool = False) -> tuple[int, int]:
     """The slot of the key and its entry, or else the slot that it would take."""
+    assume(len(items._slots) >= 8)
     mask = np.uint64(len(items._slots) - 1)
     start, perturbation, vacated = code & mask, code, _EMPTY
     while True:

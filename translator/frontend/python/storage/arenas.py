@@ -8,10 +8,12 @@ its attributes in the same row of their own stores. Nothing is freed before the 
 from collections.abc import Sequence
 
 from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.plans import NO_ITEM
 from ndport.translator.frontend.core.problems import unsupported
 from ndport.translator.frontend.core.values import (
     Arena,
     Box,
+    List,
     ListStorage,
     Scalar,
     Value,
@@ -42,6 +44,16 @@ def allocate(b: Builder, arena: Arena) -> None:
     stem = arena.cls.name.lower() if arena.cls else "lists"
     for name, storage in (("", arena.rows), *arena.stores.items()):
         name_storage(storage, stem if storage is arena.rows else f"{stem}_{name or 'items'}")
+
+
+def expect_items(b: Builder, container: Value, examples: Sequence[Value]) -> None:
+    """For a list that has just been given an arena, which would learn each in an attempt."""
+    if isinstance(container, List) and (arena := b.plans.arena_at(container.sites)):
+        storage = container.storage
+        items = (*(storage.examples if storage else container), *examples)
+        arena.examples.setdefault(ITEMS, []).extend(
+            stored_lists.example_of(item) for item in items if item is not NO_ITEM
+        )
 
 
 def name_storage(storage: ListStorage, name: str) -> None:

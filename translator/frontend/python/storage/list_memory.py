@@ -15,6 +15,7 @@ from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import Buffer, DType, Expr, Load
 from ndport.translator.ir.facts import compare
+from ndport.translator.options import TARGETS
 
 Holder = ListStorage | Box
 ITEMS = ""  # the name of an arena's store of list items
@@ -58,11 +59,11 @@ def rows(storage: ListStorage, first: Expr, count: Expr) -> View:
     return View(storage.buffer, shape, (sizes.flat_index(shape, at),))
 
 
-def reserve(b: Builder, storage: ListStorage, capacity: Expr) -> None:
+def reserve(b: Builder, storage: ListStorage, capacity: Expr, keeps: bool = False) -> None:
     for column in columns_of(storage):
-        b.emit(ir.Resize(column.buffer, sizes.mul(capacity, *column.shape)))
+        b.emit(ir.Resize(column.buffer, sizes.mul(capacity, *column.shape), keeps))
         if tags := b.lists.tags.get(column.buffer):
-            b.emit(ir.Resize(tags, capacity))
+            b.emit(ir.Resize(tags, capacity, keeps))
     b.emit(ir.Assign(storage.capacity, capacity))
 
 
@@ -75,6 +76,9 @@ def make_room(b: Builder, storage: ListStorage, used: Expr, needed: Expr) -> Non
     """Grow to `needed` items at least, and keep the first `used`."""
     with b.when(compare("gt", needed, b.let(storage.capacity))), b.arranging(storage.buffer):
         b.assume(compare("ge", used, 0))
+        if set(b.options.targets) <= set(TARGETS):
+            reserve(b, storage, sizes.mul(needed, 2), keeps=True)
+            return
         length = sizes.mul(used, *storage.shape)
         arrays = [View(buffer, (length,), AXES[:1]) for buffer in buffers_of(b, storage)]
         saved = list(map(b.copy, arrays))
