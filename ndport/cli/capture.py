@@ -31,10 +31,15 @@ class _TakesProgram(click.Command):
 @click.command(
     cls=_TakesProgram,
     epilog="FUNCTION is pkg.module:function, module:Class.method or file.py:function. "
-    "The exit status is the program's, or 1 if that is 0 and nothing was captured.",
+    "The exit status is the program's, or 1 if that is 0 and a function was not captured.",
 )
-@click.argument("words", metavar="[FUNCTION] -- PROGRAM...", nargs=-1)
-@click.option("-o", "--output", metavar="DIR", help="Where to write.  [default: FUNCTION's name]")
+@click.argument("words", metavar="[FUNCTION...] -- PROGRAM...", nargs=-1)
+@click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    help="Where to write; several functions each get a folder in it.  [default: FUNCTION's name]",
+)
 @click.option(
     "--invocation",
     type=click.IntRange(1),
@@ -57,9 +62,9 @@ def capture(
     top: int,
     as_json: bool,
 ) -> None:
-    """Record one call in a running program, and write it as a kernel."""
+    """Record calls in a running program, and write each as a kernel."""
     program = context.meta["program"]
-    if not program or len(words) > 1:
+    if not program:
         raise click.UsageError(f"put the program after `--`, as in: {_EXAMPLE}")
     foreign = ("output", "invocation") if find else ("top", "as_json")
     for name in foreign:
@@ -70,35 +75,40 @@ def capture(
         raise click.UsageError(f"give either --find or a function, as in: {_EXAMPLE}")
     if find:
         sys.exit(_find(program, top, as_json))
-    sys.exit(_record(words[0], invocation, None if output is None else Path(output), program))
+    sys.exit(_record(words, invocation, None if output is None else Path(output), program))
 
 
 def _say(text: str) -> None:
     print(f"ndport: {text}", file=sys.stderr)
 
 
-def _record(function: str, invocation: int, output: Path | None, program: Sequence[str]) -> int:
+def _record(
+    functions: Sequence[str], invocation: int, output: Path | None, program: Sequence[str]
+) -> int:
     from ndport.runtime.python.capture.functions import Target
-    from ndport.runtime.tasks.capture import NothingRecorded, capture_call
+    from ndport.runtime.tasks.capture import NothingRecorded, capture_calls, kernel_names
 
     try:
-        target = Target.parse(function)
+        named = {Target.parse(function): function for function in functions}
     except ValueError as error:
         raise click.UsageError(str(error)) from None
-    output = output or Path(target.kernel)
-    try:
-        captured = capture_call(target, invocation, output, program)
-    except NothingRecorded as error:
-        _say(f"error: {function} was not captured: {error}")
-        return error.status or 1
-    _say(f"captured call {invocation} of {function} in {output}: {', '.join(captured.files)}")
-    for warning in captured.warnings:
-        _say(f"warning: {warning}")
-    if (build := captured.build) and build.status != "ok":
-        print(*build.diagnostics or [build.message], sep="\n", file=sys.stderr)
-        again = shlex.join(["ndport", "check", str(output)])
-        _say(f"warning: the kernel does not translate yet; edit it, and run `{again}`")
-    return captured.status
+    folders = dict(zip(named, map(Path, kernel_names(list(named))), strict=True))
+    if output is not None:
+        folders = {x: output / own if len(named) > 1 else output for x, own in folders.items()}
+    outcomes = capture_calls(folders, invocation, program)
+    for target, captured in zip(named, outcomes, strict=True):
+        function, folder = named[target], folders[target]
+        if isinstance(captured, NothingRecorded):
+            _say(f"error: {function} was not captured: {captured}")
+            continue
+        _say(f"captured call {invocation} of {function} in {folder}: {', '.join(captured.files)}")
+        for warning in captured.warnings:
+            _say(f"warning: {warning}")
+        if (build := captured.build) and build.status != "ok":
+            print(*build.diagnostics or [build.message], sep="\n", file=sys.stderr)
+            again = shlex.join(["ndport", "check", str(folder)])
+            _say(f"warning: the kernel does not translate yet; edit it, and run `{again}`")
+    return outcomes[0].status or int(any(isinstance(x, NothingRecorded) for x in outcomes))
 
 
 def _find(program: Sequence[str], top: int, as_json: bool) -> int:

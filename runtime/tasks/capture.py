@@ -1,7 +1,10 @@
-"""`capture`: runs the user's program to record one call, or to find its hottest functions."""
+"""`capture`: runs the user's program to record calls, or to find its hottest functions."""
 
+import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +13,7 @@ from ndport.runtime.base.processes import Died, isolated, time_limit
 from ndport.runtime.base.results import SetupError
 from ndport.runtime.native.builds import Build, Request, translate_builds
 from ndport.runtime.python.capture.call_hook import why_not_reached
-from ndport.runtime.python.capture.functions import Target
+from ndport.runtime.python.capture.functions import Target, kernel_name
 from ndport.runtime.python.capture.kernel_folder import STAND_IN
 from ndport.runtime.python.capture.launch import run_program, why_unhooked
 from ndport.runtime.verify.capture_file.folder import Staging, kernel_files, require_h5py
@@ -62,25 +65,55 @@ class Ranking:
     hotspots: Sequence[Hotspot]
 
 
-def capture_call(target: Target, invocation: int, output: Path, program: Sequence[str]) -> Captured:
-    """Raises `SetupError` before the program runs, or `NothingRecorded` after."""
+def kernel_names(targets: Sequence[Target]) -> list[str]:
+    """Namesakes are told apart by their classes, or else by their modules or their places."""
+    names = [target.kernel for target in targets]
+    longer: list[Callable[[int, Target], str]] = [
+        lambda _, target: target.name,
+        lambda _, target: f"{Path(target.module.removesuffix('.py')).name}.{target.name}",
+        lambda position, target: f"{target.name}.{position + 1}",
+    ]
+    for spelling in longer:
+        counts = Counter(map(str.lower, names))
+        for at, target in enumerate(targets):
+            if counts[names[at].lower()] > 1:
+                names[at] = kernel_name(re.sub(r"[\W_]+", "_", spelling(at, target)))
+    return names
+
+
+def capture_calls(
+    folders: Mapping[Target, Path], invocation: int, program: Sequence[str]
+) -> list[Captured | NothingRecorded]:
+    """Records one call of each function, in one run. Raises `SetupError` before it starts."""
+    kernels = dict(zip(folders, kernel_names(list(folders)), strict=True))
+    with ExitStack() as stack:
+        stagings = {}
+        for target, output in folders.items():
+            stagings[target] = _staging(output, kernels[target])
+            stack.callback(stagings[target].remove)
+        first = next(iter(stagings.values()))
+        wanted = [[x.module, x.name, kernels[x], str(stagings[x].path)] for x in folders]
+        status = run_program(program, first, {"targets": wanted, "invocation": invocation})
+        hooking = {key: x for key, x in first.reports().items() if key in ("started", "unable")}
+        reports = {target: hooking | staging.reports() for target, staging in stagings.items()}
+    outcomes: list[Captured | NothingRecorded] = []
+    for target, report in reports.items():
+        if "files" not in report:
+            outcomes.append(NothingRecorded(_why_not(report, invocation), status))
+            continue
+        manifest = kernel_files(kernels[target])[1]
+        build = _checked(folders[target] / manifest) if manifest in report["files"] else None
+        outcomes.append(Captured(status, report["files"], report["warnings"], build))
+    return outcomes
+
+
+def _staging(output: Path, kernel: str) -> Staging:
     try:
         require_h5py()
-        staging = Staging.create(output, target.kernel)
+        return Staging.create(output, kernel)
     except (ImportError, OSError) as error:
         cause = getattr(error, "strerror", None)
         raise SetupError(f"cannot write into {output}: {cause}" if cause else str(error)) from None
-    try:
-        settings = {"target": [target.module, target.name], "invocation": invocation}
-        status = run_program(program, staging, settings)
-        report = staging.reports()
-    finally:
-        staging.remove()
-    if "files" not in report:
-        raise NothingRecorded(_why_not(report, invocation), status)
-    manifest = kernel_files(target.kernel)[1]
-    build = _checked(output / manifest) if manifest in report["files"] else None
-    return Captured(status, report["files"], report["warnings"], build)
 
 
 def _why_not(report: dict[str, Any], invocation: int) -> str:

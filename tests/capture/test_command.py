@@ -125,3 +125,13 @@ def test_find_lists_only_the_programs_own_functions(project):
     }
     assert rows["tool.inner:report"]["message"]
     assert 0 < sum(row["own_share"] for row in rows.values()) <= 1
+
+
+def test_one_run_records_several_functions_and_says_which_it_missed(project):
+    functions = "tool:work", "tool.inner:spin", "__main__:local", "tool.inner:work", "tool:absent"
+    done = ndport("capture", *functions, "-o", "out", "--", *program(), cwd=project)
+    assert done.returncode == 1 and "tool:absent was not captured" in done.stderr
+    folders = {path.parent.name for path in project.glob("out/*/capture.h5")}
+    assert folders == {"tool_work", "spin", "local", "tool_inner_work"}
+    with h5py.File(project / "out/local/capture.h5") as file:
+        assert list(file["result"]) == [2, 2]

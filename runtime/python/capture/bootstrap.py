@@ -2,6 +2,7 @@
 
 import atexit
 import difflib
+from collections.abc import Sequence
 from pathlib import Path
 
 from ndport.runtime.python.capture.call_hook import CallHook
@@ -10,19 +11,25 @@ from ndport.runtime.python.capture.hotspots import Profiler
 from ndport.runtime.verify.capture_file.folder import Staging
 
 
-def start(folder: str, target: list[str] | None = None, invocation: int = 1, top: int = 0) -> None:
-    """With no target, profiles the program and drafts kernels for its `top` hottest functions."""
+def start(
+    folder: str, targets: Sequence[Sequence[str]] = (), invocation: int = 1, top: int = 0
+) -> None:
+    """Each target is a module, a function, its kernel's name, and its own staging folder.
+
+    With none, profiles the program and drafts kernels for its `top` hottest functions.
+    """
     staging = Staging(Path(folder))
     staging.report(started=True)
-    if target is None:
+    if not targets:
         profiler = Profiler()
         atexit.register(profiler.finish, staging, top)
         profiler.start()
-    elif not staging.is_claimed:
-        wanted = Target(*target)
-        hook = CallHook(wanted.matches, wanted.kernel, invocation, staging)
-        atexit.register(_report_calls, hook, wanted)
-        hook.start()
+    for module, name, kernel, own_folder in targets:
+        if not (own := Staging(Path(own_folder))).is_claimed:
+            wanted = Target(module, name)
+            hook = CallHook(wanted.matches, kernel, invocation, own)
+            atexit.register(_report_calls, hook, wanted)
+            hook.start()
 
 
 def _report_calls(hook: CallHook, wanted: Target) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 
 from ndport.runtime.base.generators import is_generator, state_of
 from ndport.runtime.python.capture.data_classes import as_records, has_behaviour
+from ndport.runtime.python.capture.extents import with_needed_sizes
 from ndport.runtime.python.capture.methods import PlainCall, plain_call
 from ndport.runtime.python.capture.sparse_wrapper import with_buffers
 from ndport.runtime.python.live.call import LiveKernel, describe_call
@@ -90,7 +91,8 @@ class KernelDraft:
         outputs = [] if returned_values(result) else sorted(changed)
         source.write_text(text, "utf-8")
         taxonomy = place_in_tree(folder.parent) or None  # `folder` is a stage inside the kernel's
-        draft = replace(self._manifest(entry, outputs), more={"taxonomy": taxonomy})
+        signature = with_needed_sizes(replace(self.signature, source=source, function=entry), text)
+        draft = replace(_manifest(signature, outputs), more={"taxonomy": taxonomy})
         manifest.write_text(manifest_text(draft, comment), "utf-8")
         return manifest
 
@@ -108,24 +110,25 @@ class KernelDraft:
         )
         return f"{self.text}\n\ndef {name}({inputs}):\n    {body}\n", name
 
-    def _manifest(self, entry: str, outputs: list[str]) -> Draft:
-        signature, numbers = self.signature, self.signature.presets["S"]
-        by_name = {one.name: one for one in signature.arguments}
-        inputs = [by_name[name] for name in signature.inputs]
-        return Draft(
-            presets={"S": {name: numbers[name] for name in numbers if by_name[name].symbol}},
-            shapes={one.name: one.shape for one in inputs if one.shape is not None},
-            # A manifest cannot spell a complex number. The capture holds its value.
-            scalars={one.name: numbers.get(one.name, 1.0) for one in inputs if not one.is_pointer},
-            dtypes={
-                one.name: one.dtype
-                for one in inputs
-                if one.is_pointer or one.typed or one.dtype.kind == "c"
-            },
-            outputs=outputs,
-            function=entry,
-            inputs=signature.inputs,
-        )
+
+def _manifest(signature: Signature, outputs: list[str]) -> Draft:
+    numbers = signature.presets["S"]
+    by_name = {one.name: one for one in signature.arguments}
+    inputs = [by_name[name] for name in signature.inputs]
+    return Draft(
+        presets={"S": {name: numbers[name] for name in numbers if by_name[name].symbol}},
+        shapes={one.name: one.shape for one in inputs if one.shape is not None},
+        # A manifest cannot spell a complex number. The capture holds its value.
+        scalars={one.name: numbers.get(one.name, 1.0) for one in inputs if not one.is_pointer},
+        dtypes={
+            one.name: one.dtype
+            for one in inputs
+            if one.is_pointer or one.typed or one.dtype.kind == "c"
+        },
+        outputs=outputs,
+        function=signature.function,
+        inputs=signature.inputs,
+    )
 
 
 def draft_kernel(
@@ -142,9 +145,7 @@ def draft_kernel(
                 raise
             plain = PlainCall(function, arguments)  # `self` stays an object
         plain = with_buffers(replace(plain, function=_without_object_defaults(plain.function)))
-        as_kernel = partial(
-            describe_call, plain.function, share_sizes=True, frozen_containers=False
-        )
+        as_kernel = partial(describe_call, plain.function, frozen_containers=False)
         reached = as_kernel({key: _placeholder(value) for key, value in plain.arguments.items()})
         attributes = set(re.findall(r"\.\s*(\w+)", reached.text))
         mentions: Mentions = frozenset()

@@ -111,7 +111,6 @@ def describe_call(
     arguments: Mapping[str, Any],
     *,
     lift: Callable[[str, Any], bool] = lambda _, value: holds_array(value, _LARGEST_TABLE),
-    share_sizes: bool = False,
     fixed_integers: Collection[str] | bool = False,
     frozen_containers: bool = True,
     keeps_identity: bool = False,
@@ -119,9 +118,9 @@ def describe_call(
 ) -> LiveKernel:
     """`arguments` has every parameter, in order, as `BoundArguments` has after `apply_defaults`.
 
-    `lift(label, value)` picks the globals that become arguments. `share_sizes` gives axes of equal
-    length one symbol. `fixed_integers` names arguments whose integers are written into the
-    source. Without `frozen_containers`, the kernel may change its own copies of lists and dicts.
+    `lift(label, value)` picks the globals that become arguments. `fixed_integers` names arguments
+    whose integers are written into the source. Without `frozen_containers`, the kernel may change
+    its own copies of lists and dicts.
     Raises `Refusal` for the function, and `TypeError` for an argument.
     """
     definition = find_definition(function)
@@ -141,7 +140,6 @@ def describe_call(
             function,
             arguments,
             lift=lift,
-            share_sizes=share_sizes,
             fixed_integers=fixed_integers,
             frozen_containers=frozen_containers,
             keeps_identity=needs_identity,
@@ -170,7 +168,7 @@ def describe_call(
 
     lines = _module(collector.imports, blocks)
     taken = {name: blank_state(x) if is_generator(x) else x for name, x in inputs.values.items()}
-    sizes = _size_symbols(taken, collector.fresh, share_sizes)
+    sizes = _size_symbols(taken, collector.fresh)
     signature = _signature(kernel, entry, taken, sizes)
     origins = tuple(line.origin or definition.place(definition.node) for line in lines)
     constants = tuple(x for x, name in collector.containers.values() if name not in inputs.named)
@@ -349,21 +347,12 @@ def _module(imports: Mapping[str, str], blocks: list[Block]) -> list[Line]:
 
 
 def _size_symbols(
-    values: Mapping[str, Any], fresh: Callable[[str], str], share: bool
+    values: Mapping[str, Any], fresh: Callable[[str], str]
 ) -> dict[str, tuple[str, ...]]:
-    by_length: dict[int, str] = {}
-
-    def symbol(name: str, shape: tuple[int, ...], axis: int) -> str:
-        if not (share and shape[axis] > 1):
-            return fresh(f"{name}_n{axis if len(shape) > 1 else ''}")
-        if shape[axis] not in by_length:
-            by_length[shape[axis]] = fresh("NMKLPQRS"[len(by_length) % 8])
-        return by_length[shape[axis]]
-
     return {
-        name: tuple(symbol(name, value.shape, axis) for axis in range(value.ndim))
-        for name, value in values.items()
-        if isinstance(value, np.ndarray)
+        name: tuple(fresh(f"{name}_n{axis if x.ndim > 1 else ''}") for axis in range(x.ndim))
+        for name, x in values.items()
+        if isinstance(x, np.ndarray)
     }
 
 
