@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ndport.cli.shared import flags
+from ndport.cli.shared.against import against_option, request_against
 from ndport.cli.shared.report import Report
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     metavar="OUT",
     help="Export C or Fortran main programs, their data and a Makefile instead.",
 )
+@against_option
 @click.option("--force", is_flag=True, help="Also replace exported files that were edited.")
 @flags.timeout_option
 def replay(
@@ -35,6 +37,7 @@ def replay(
     request: Request,
     threads: int | None,
     standalone: str | None,
+    against: str | None,
     force: bool,
     timeout: float | None,
     jobs: int | None,
@@ -42,23 +45,28 @@ def replay(
 ) -> None:
     """Run a recorded call in each target, and compare with its recorded results."""
     from ndport.runtime.native.toolchains import find_toolchains
-    from ndport.runtime.tasks.replay import export_capture, manifest_of, replay_capture
+    from ndport.runtime.tasks.replay import captures_in, export_capture, manifest_of, replay_capture
 
-    if len(kernels) > 1:
-        raise click.UsageError("give one capture")
+    captures = [each for kernel in kernels for each in captures_in(Path(kernel))]
+    if standalone is not None and len(captures) > 1:
+        raise click.UsageError("--standalone takes one capture; `ndport library` takes several")
+    if standalone is not None and against is not None:
+        raise click.UsageError("give --standalone or --against, not both")
     if flags.is_typed("presets"):
         raise click.UsageError("a capture has its own sizes, so leave out -p")
-    capture = Path(kernels[0])
-    manifest, options = manifest_of(capture), replace(request.options, presets=())
+    manifests = {capture: manifest_of(capture) for capture in captures}
+    request, file = (request, None) if against is None else request_against(request, against)
+    options = replace(request.options, presets=())
     if threads and not flags.is_typed("openmp"):
         options = replace(options, openmp=True)
     request, report = replace(request, options=options, all_presets=False), Report(as_json)
     if standalone is None:
-        toolchains = find_toolchains(options.targets, all_needed=flags.is_typed("targets"))
-        results = replay_capture(manifest, capture, request, toolchains, threads, timeout)
-        report.add(results, show_ok=True)
+        toolchains = find_toolchains(options.targets, flags.is_typed("targets") or bool(file))
+        for capture, manifest in manifests.items():
+            results = replay_capture(manifest, capture, request, toolchains, threads, timeout, file)
+            report.add(results, show_ok=True)
     else:
-        folder = Path(standalone)
+        folder, capture, manifest = Path(standalone), captures[0], manifests[captures[0]]
         results = export_capture(manifest, capture, _exportable(request), folder, threads, force)
         report.add(results)
         if results[0].files:
@@ -67,7 +75,7 @@ def replay(
     sys.exit(report.finish())
 
 
-next(one for one in replay.params if one.name == "kernels").metavar = "DIR"
+next(one for one in replay.params if one.name == "kernels").metavar = "DIR..."
 
 
 def _exportable(request: Request) -> Request:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ndport.cli.shared import flags
-from ndport.cli.shared.kernels import chosen_manifests, lone_file
+from ndport.cli.shared.kernels import chosen_manifests, lone_file, require_symbol
 from ndport.cli.shared.report import Report, progress
 
 if TYPE_CHECKING:
@@ -78,8 +78,7 @@ def _lone_file_builds(
 
     if len(kernels) != 1 or flags.is_typed("presets"):
         raise click.UsageError("--arg and --function describe one Python file, with no presets")
-    if name is not None and not (name.isascii() and name.isidentifier()):
-        raise click.UsageError(f"`{name}` cannot start a C symbol: use letters, digits and _")
+    require_symbol(name)
     source = Path(kernels[0])
     try:
         manifest = lone_file(source, function, declarations).manifest(trusts_invented_values=False)

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from ndport.cli.shared import flags, inputs
-from ndport.cli.shared.kernels import chosen_manifests
+from ndport.cli.shared.against import against_option, request_against
+from ndport.cli.shared.kernels import chosen_functions
 from ndport.cli.shared.report import Report, progress
 
 if TYPE_CHECKING:
@@ -37,11 +37,9 @@ _MOST_KERNELS_LISTED = 20  # beyond this, only those with something to say get a
 )
 @flags.timeout_option
 @click.option("--siblings", is_flag=True, help="Check the files on disk, overrides included.")
-@click.option(
-    "--against",
-    metavar="FILE",
-    help="Check this source or Python file. '{k}_reference.py' means one in each kernel's folder.",
-)
+@against_option
+@flags.lone_file_options
+@click.option("--name", metavar="NAME", help="With --arg, starts the symbols, as for `translate`.")
 @inputs.data_option
 def verify(
     kernels: tuple[str, ...],
@@ -52,7 +50,10 @@ def verify(
     timeout: float | None,
     siblings: bool,
     against: str | None,
-    load: Callable[[Path], Manifest],
+    declarations: tuple[str, ...],
+    function: str | None,
+    name: str | None,
+    load: Callable[..., Manifest],
     jobs: int | None,
     as_json: bool,
 ) -> None:
@@ -67,16 +68,17 @@ def verify(
     are_named = flags.is_given("targets") or against is not None
     is_local = not request.distribution.scheduler  # a cluster's workers find their own compilers
     toolchains = find_toolchains(request.options.targets, all_needed=are_named) if is_local else {}
+    paths, read = chosen_functions(kernels, request.options.presets, function, declarations, name)
     plan = Plan(
         request,
         toolchains,
         seeds,
         fill_range or DEFAULT_RANGE,
         timeout,
-        load=load,
+        load=partial(load, read=read) if flags.is_given("data") else read,
         second_set=second_set,
     )
-    paths = request.distribution.share_of(chosen_manifests(kernels, request.options.presets))
+    paths = request.distribution.share_of(paths)
     workers = min(jobs or available_cores(), len(paths) or 1)
     if workers > 1:
         share_cores(workers)
@@ -93,41 +95,19 @@ def _what_to_verify(
     """The files on disk that stand in for a new translation, and the request that fits them."""
     from ndport.runtime.native.builds import ALL_CONFIGURATIONS
     from ndport.runtime.tasks.siblings.names import NUMBA
-    from ndport.runtime.tasks.verify_files import Against, Siblings
+    from ndport.runtime.tasks.verify_files import Siblings
 
     if siblings and against is not None:
         raise click.UsageError("give --siblings or --against, not both")
     has_precision = flags.is_given("precision")
     targets, precisions = request.options.targets, request.precisions
-    on_disk: Siblings | Against | None = None
+    on_disk: Siblings | None = None
     if siblings:
         on_disk = Siblings(are_required=flags.is_given("targets"))
         targets = targets if on_disk.are_required else (*targets, NUMBA)
         precisions = precisions if has_precision else ()
         request = replace(request, configuration=request.configuration or ALL_CONFIGURATIONS)
     elif against is not None:
-        on_disk = Against(_file_to_verify(against))
-        targets = (on_disk.language,)
-        if not has_precision and on_disk.file.stem.endswith("_fp32"):
-            precisions = ("fp32",)
+        return request_against(request, against)
     options = replace(request.options, targets=targets)
     return replace(request, options=options, precisions=precisions), on_disk
-
-
-def _file_to_verify(text: str) -> Path:
-    from ndport.runtime.tasks.verify_files import KERNEL_NAME
-    from ndport.runtime.verify.hand_written import LANGUAGE_OF_SUFFIX
-
-    file = Path(text).expanduser()
-    if file.suffix not in LANGUAGE_OF_SUFFIX:
-        message = f"{text!r}: give a file that ends in {', '.join(LANGUAGE_OF_SUFFIX)}"
-        raise click.BadParameter(message, param_hint="'--against'")
-    try:
-        if KERNEL_NAME not in text:
-            file.open("rb").close()
-    except OSError as error:
-        message = f"cannot read {text}: {error.strerror}"
-        if isinstance(error, FileNotFoundError) and file.stem.endswith("_reference"):
-            message += f"; '{KERNEL_NAME}_reference{file.suffix}' means that in the kernel's folder"
-        raise click.BadParameter(message, param_hint="'--against'") from None
-    return file

@@ -76,6 +76,11 @@ class NativeKernel:
                 cause = f"it defines no function `{interface.symbol}` with C linkage"
             raise Failure("build-failed", cause) from None
 
+    @property
+    def states_workspace(self) -> bool:
+        """Whether it defines `_workspace_size`."""
+        return isinstance(self._workspace_size, self._ffi.CData)
+
     def workspace_size(self, values: Mapping[str, Any]) -> int:
         scalars = [
             _by_value(one, values[one.name]) for one in self._arguments if not one.is_pointer

@@ -1,10 +1,12 @@
 """The kernels that a command means: manifests, captures, and functions of a plain module."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ndport.runtime.verify.capture_file.folder import FILE_NAME
+from ndport.translator.diagnostics import Diagnostic, Refusal
 from ndport.translator.manifest.declarations import DeclarationError, parse_declarations, sizes_in
 from ndport.translator.manifest.discovery import KernelNotFound, find_manifests
 from ndport.translator.manifest.fields import closest
@@ -38,9 +40,54 @@ class Source:
         """Raises `Refusal`."""
         if not self.function:
             return load_manifest(self.path)
-        found = read_lone_file(self.path, self.function, self.declarations)
-        manifest = found.manifest(trusts_invented_values=False)
-        return replace(manifest, kernel=identifier(self.function) or "kernel")
+        name = identifier(self.function) or "kernel"
+        return load_lone_file(self.path, self.function, self.declarations, name)
+
+
+def load_lone_file(
+    path: Path, function: str | None, lines: Sequence[str], name: str | None
+) -> Manifest:
+    manifest = read_lone_file(path, function, lines).manifest(trusts_invented_values=False)
+    return replace(manifest, kernel=name or manifest.kernel)
+
+
+def manifests_with(paths: Sequence[Path], function: str) -> list[Path]:
+    """Those whose kernel this is, or else those whose file defines it. Raises `LookupError`."""
+    manifests = []
+    for path in paths:
+        with suppress(Refusal):
+            manifests.append(load_manifest(path))
+    defined = {one.path: SourceFile(one.source).tree.functions for one in manifests}
+    own = [one.path for one in manifests if function in (one.function, one.kernel)]
+    if found := own or [path for path, names in defined.items() if function in names]:
+        return found
+    if len(manifests) < len(paths):  # the command reports those that cannot be read
+        return [path for path in paths if path not in defined]
+    raise LookupError(_no_function(function, [x for names in defined.values() for x in names]))
+
+
+def load_for_function(path: Path, function: str) -> Manifest:
+    """Another function of the kernel's file takes the manifest's values of the same names."""
+    manifest = load_manifest(path)
+    entry = SourceFile(manifest.source).tree.functions.get(function)
+    if entry is None or function == manifest.function:
+        return manifest
+    known = {*manifest.array_args, *manifest.scalar_names}
+    if lacking := [x for x in entry.parameters if x.name not in known and not x.default]:
+        text = f"{path.name} has no value for `{lacking[0].name}`"
+        rewrite = (
+            f"give {manifest.source.name} as the kernel, and declare the parameters with --arg"
+        )
+        place = SourceFile(manifest.source).place(lacking[0])
+        raise Refusal(Diagnostic(place, "unclassified-argument", text, rewrite))
+    inputs = tuple(each.name for each in entry.parameters if each.name in known)
+    arrays = tuple(name for name in manifest.array_args if name in inputs)
+    return replace(manifest, function=function, inputs=inputs, array_args=arrays, outputs=())
+
+
+def _no_function(name: str, known: Sequence[str]) -> str:
+    hint = closest(name, known) or f"there are {', '.join(dict.fromkeys(known)) or 'none'}"
+    return f"there is no function `{name}`; {hint}"
 
 
 def find_sources(
@@ -51,7 +98,9 @@ def find_sources(
 
     Raises `DeclarationError`, `KernelNotFound`, and `Refusal` for a module that cannot be read.
     """
-    modules = [Path(each) for each in dict.fromkeys(kernels) if _is_module(each)]
+    modules = [Path(each) for each in dict.fromkeys(kernels) if is_module(each)]
+    if declarations and not modules:  # as for `translate`, they take the place of a manifest
+        modules = [x for x in map(Path, kernels) if x.suffix == ".py" and x.is_file()]
     manifests = find_manifests(each for each in kernels if Path(each) not in modules)
     if (functions or declarations) and not modules:
         raise DeclarationError("--function and --arg describe a Python file that has no manifest")
@@ -60,8 +109,7 @@ def find_sources(
     scoped = [_scoped(line) for line in declarations]
     for name in (*functions, *(scope for scope, _ in scoped if scope)):
         if name not in known:
-            hint = closest(name, known) or f"there are {', '.join(known) or 'none'}"
-            raise DeclarationError(f"there is no function `{name}`; {hint}")
+            raise DeclarationError(_no_function(name, known))
     sources = [Source(path) for path in manifests]
     used: set[str] = set()
     for module, tree in trees.items():
@@ -82,7 +130,7 @@ def find_sources(
     return sources
 
 
-def _is_module(kernel: str) -> bool:
+def is_module(kernel: str) -> bool:
     """A Python file with a manifest means that manifest."""
     if not (kernel.endswith(".py") and Path(kernel).is_file()):
         return False

@@ -15,10 +15,19 @@ from ndport.runtime.native.toolchains import Toolchain
 from ndport.runtime.tasks.batch import manifests_of
 from ndport.runtime.tasks.export import export
 from ndport.runtime.tasks.verify import Plan, verify_all
+from ndport.runtime.tasks.verify_files import Against, verify_files
 from ndport.runtime.verify.capture_file.archive import read_call
-from ndport.runtime.verify.capture_file.folder import kernel_files
+from ndport.runtime.verify.capture_file.folder import FILE_NAME, kernel_files
 from ndport.runtime.verify.capture_file.presets import load_with_capture
 from ndport.runtime.verify.recorded_results import recorded_arrays
+
+
+def captures_in(path: Path) -> list[Path]:
+    """Itself, or the captures of a run that recorded several functions."""
+    if (path / FILE_NAME).exists():
+        return [path]
+    found = sorted(each.parent for each in path.glob(f"*/{FILE_NAME}"))
+    return [each for each in found if not each.name.startswith(".")] or [path]
 
 
 def manifest_of(capture: Path) -> Path:
@@ -42,6 +51,7 @@ def replay_capture(
     toolchains: Mapping[str, Toolchain | str],
     threads: int | None,
     timeout: float | None,
+    against: Against | None = None,
 ) -> list[Result]:
     if threads:  # the libraries are loaded later, in children of this process
         os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
@@ -54,7 +64,8 @@ def replay_capture(
         load=partial(load_with_capture, capture=capture),
         record=partial(recorded_arrays, capture),
     )
-    every = verify_all(manifests_of([str(manifest)], ()), plan, 1)
+    work = partial(verify_files, plan=plan, chosen=against) if against else None
+    every = verify_all(manifests_of([str(manifest)], ()), plan, 1, work=work)
     return [result for results in every for result in results]
 
 

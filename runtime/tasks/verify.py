@@ -9,19 +9,24 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from ndport.runtime.base.machine import available_cores
-from ndport.runtime.base.processes import time_limit
-from ndport.runtime.base.results import Failure, Result, SetupError
+from ndport.runtime.base.processes import isolated, time_limit
+from ndport.runtime.base.results import Failure, Result, SetupError, debugging
 from ndport.runtime.native.builds import Build, Request, no_such, translate_builds
 from ndport.runtime.native.toolchains import LANGUAGES, Toolchain, find_toolchain
 from ndport.runtime.tasks.batch import Progress, no_progress, run_batch
 from ndport.runtime.verify.candidates import Candidate, CandidateMaker
 from ndport.runtime.verify.capture_file.presets import CapturedManifest
+from ndport.runtime.verify.compare import Differs
+from ndport.runtime.verify.divergence import first_divergence
 from ndport.runtime.verify.draws import Draw
 from ndport.runtime.verify.fills import DEFAULT_RANGE
 from ndport.runtime.verify.side_by_side import Comparison, Reference
+from ndport.runtime.verify.user_code import prepare_imports
 from ndport.runtime.verify.verdicts import Verdicts
 from ndport.translator.manifest.model import Manifest
 from ndport.translator.manifest.reader import load_manifest
+from ndport.translator.signature import Signature
+from ndport.translator.translation import translate
 
 
 @dataclass(frozen=True)
@@ -95,13 +100,40 @@ def verify_manifest(path: Path, plan: Plan) -> list[Result]:
             continue
         maker = CandidateMaker(build.manifest, build.translation, plan.timeout)
         factories = {target: partial(_generated, maker, target, plan) for target in plan.targets}
-        results += Verifier(build, maker, factories, plan).all_results()
+        results += Verifier(build, maker, factories, plan, is_generated=True).all_results()
     return results
 
 
 def _generated(maker: CandidateMaker, target: str, plan: Plan) -> Candidate:
     toolchain = plan.toolchain(target)
     return maker.generated_library(toolchain) if toolchain else maker.generated_module()
+
+
+def _diverging_line(maker: CandidateMaker, target: str, preset: str, draw: Draw, plan: Plan) -> str:
+    """For the end of a mismatch's message."""
+    manifest, signature = maker.manifest, maker.translation.signature
+    if plan.record:  # a replay runs none of the user's code
+        return "\n`ndport verify` with `--data` names the first Python line that diverges"
+    options = replace(plan.request.options, targets=(target,), presets=())
+
+    def build(probe: Signature) -> tuple[Signature, Candidate]:
+        translation = translate(probe, options)
+        candidate = _generated(replace(maker, translation=translation), target, plan)
+        return translation.signature, candidate
+
+    def search() -> str | None:
+        prepare_imports(signature.source.parent, signature.precision)
+        with time_limit(plan.timeout):
+            values = draw.inputs(manifest, signature, preset)
+        return first_divergence(signature, values, build, plan.timeout)
+
+    try:
+        line = isolated(search)[0]
+    except Exception:  # whatever goes wrong here, the mismatch must be reported
+        if debugging():
+            raise
+        line = None
+    return f"\nthe first line that diverges is {line}" if line else ""
 
 
 class Verifier:
@@ -113,9 +145,11 @@ class Verifier:
         maker: CandidateMaker,
         factories: Mapping[str, Callable[[], Candidate]],
         plan: Plan,
+        is_generated: bool = False,
     ) -> None:
         """The keys of `factories` become the targets of the results."""
         self.build, self.manifest, self.plan = build, maker.manifest, plan
+        self._maker, self._is_generated = maker, is_generated
         self.signature = maker.translation.signature
         self.targets = tuple(factories)
         self.candidates: dict[str, Candidate] = {}
@@ -152,9 +186,16 @@ class Verifier:
         except Failure as failure:
             failures = dict.fromkeys(self.candidates, failure) | failures
         failures |= verdicts.failures
+        lines: dict[str, str] = {}  # targets that fail alike share one search
+        for target, draw in verdicts.failing_draws.items():
+            found = failures[target]
+            if self._is_generated and target in LANGUAGES and isinstance(found, Differs):
+                if found.message not in lines:
+                    lines[found.message] = _diverging_line(self._maker, target, preset, draw, plan)
+                failures[target] = found.amended(lines[found.message])
         return [
-            replace(build.result(target, preset), status=found.status, message=found.message)
-            if (found := failures.get(target))
+            replace(build.result(target, preset), status=failed.status, message=failed.message)
+            if (failed := failures.get(target))
             else replace(build.result(target, preset), warnings=verdicts.warnings(target))
             for target in self.targets
         ]

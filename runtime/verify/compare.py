@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ndport.runtime.base.results import Failure
+from ndport.runtime.verify.locations import where
 from ndport.translator.signature import Signature
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]  # by argument
@@ -102,10 +103,9 @@ def difference(
         return None
     index = np.unravel_index(np.argmin(agrees), got.shape)
     element = f"{name}[{', '.join(map(str, index))}]" if index else name
-    return (
-        f"{element} is {got[index]}, and {source} gives {want[index]} "
-        f"({agrees.size - np.count_nonzero(agrees)} of {agrees.size} elements differ)"
-    )
+    count = f"{agrees.size - np.count_nonzero(agrees)} of {agrees.size} elements differ"
+    extent = ", ".join(filter(None, (count, where(name, ~agrees))))
+    return f"{element} is {got[index]}, and {source} gives {want[index]} ({extent})"
 
 
 def compare_arrays(
@@ -115,13 +115,19 @@ def compare_arrays(
     tolerance: Tolerance,
     source: str = "NumPy",
 ) -> None:
-    """Raise `Failure` unless every array argument, inputs too, holds what `source` left in it."""
-    for one in signature.arguments:
+    """Raise `Failure` unless every array argument, inputs too, holds what `source` left in it.
+
+    It has a line for each array that does not. The kernel's own arguments come before its results.
+    """
+    lines, may_be_rounding = [], False
+    for one in sorted(signature.arguments, key=lambda one: one.name in signature.results):
         if one.is_pointer:
             got, want = arrays[one.name], expected[one.name]
             if one.is_const and np.array_equal(got, want):
                 continue
             allowed = EXACT if one.is_const else tolerance
             if found := difference(one.name, got, want, allowed, source):
-                is_final = one.is_const or got.shape != want.shape
-                raise (Failure if is_final else Differs)("mismatch", found)
+                lines.append(found)
+                may_be_rounding |= not one.is_const and got.shape == want.shape
+    if lines:
+        raise (Differs if may_be_rounding else Failure)("mismatch", "\n".join(lines))

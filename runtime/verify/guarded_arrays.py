@@ -17,9 +17,12 @@ _DIRT = 0xFF  # NaN as a float, and -1 as an index
 class Guarded:
     """An aligned array between two bands of known bytes."""
 
-    def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any], contents: Any) -> None:
+    def __init__(
+        self, shape: tuple[int, ...], dtype: np.dtype[Any], contents: Any, margin: int = 0
+    ) -> None:
+        """`margin` more bytes follow it, for code that may write far past its end."""
         size = int(np.prod(shape)) * dtype.itemsize
-        raw = np.empty(size + 3 * _GUARD_BYTES, np.uint8)
+        raw = np.empty(size + 3 * _GUARD_BYTES + margin, np.uint8)
         start = _GUARD_BYTES + -raw.ctypes.data % _GUARD_BYTES
         self.before, self.after = raw[:start], raw[start + size :]
         self.before[:] = self.after[:] = _GUARD_FILL
@@ -28,6 +31,11 @@ class Guarded:
             raw[start : start + size] = _DIRT
         else:
             self.array[...] = contents
+
+    def overrun(self) -> int:
+        """How many bytes past its end the code wrote."""
+        is_written = self.after != _GUARD_FILL
+        return int(is_written.size - np.argmax(is_written[::-1])) if is_written.any() else 0
 
     def check(self, name: str) -> None:
         for band, side in ((self.before, "before the start"), (self.after, "past the end")):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -12,11 +13,12 @@ from numpy.typing import NDArray
 from ndport.runtime.base.processes import Died, isolated, telling_line, time_limit
 from ndport.runtime.base.results import Failure
 from ndport.runtime.native.loader import Interface, NativeKernel
-from ndport.runtime.verify.compare import Tolerance, compare_arrays
+from ndport.runtime.verify.compare import Differs, Tolerance, compare_arrays
 from ndport.runtime.verify.guarded_arrays import Guarded, guarded_arrays
 
 Workspace: TypeAlias = Literal["no", "a short", "a dirty"]
 WORKSPACES: tuple[Workspace, ...] = ("no", "a short", "a dirty")
+_LEAST_MARGIN, _MOST_MARGIN = 16 << 20, 256 << 20  # of bytes after a workspace that is watched
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,46 @@ class Trial:
         try:
             _, printed = isolated(calls)
         except Died as death:
-            raise death.as_failure(self.file.name if self.file else "the generated code") from None
+            failure = death.as_failure(self.file.name if self.file else "the generated code")
+            raise self._with_cause(failure, library) from None
+        except Differs:
+            raise
+        except Failure as failure:
+            raise self._with_cause(failure, library) from None
         if "runtime error" in printed:  # a sanitizer that lets the program go on
             raise Failure("crashed", telling_line(printed))
+
+    def _with_cause(self, failure: Failure, library: Path) -> Failure:
+        """A hand-written file that crashes, or writes where it must not, often misuses its
+        workspace. So it gets one that is followed by ample memory, and is watched."""
+        if self.file is None or failure.status not in ("crashed", "mismatch"):
+            return failure
+
+        def watched() -> Failure:
+            kernel, symbol = self._load(library), f"`{self.interface.symbol}_workspace_size`"
+            needed = kernel.workspace_size(self.values)
+            arrays = guarded_arrays(self.interface.signature, self.values)
+            total = sum(each.array.nbytes for each in arrays.values())
+            margin = min(max(16 * total, _LEAST_MARGIN), _MOST_MARGIN)
+            workspace = Guarded((needed,), np.dtype(np.uint8), None, margin)
+            passed = {**self.values, **{name: each.array for name, each in arrays.items()}}
+            with time_limit(self.timeout):
+                kernel.try_call(passed, workspace.array)
+            if overrun := workspace.overrun():
+                asked = f"{symbol} asks for {needed}"
+                asked = asked if kernel.states_workspace else f"defines no {symbol} to ask for any"
+                used = f"it writes the first {needed + overrun} bytes"
+                return Failure("mismatch", f"the code overruns its workspace: {used}, and {asked}")
+            if needed and (failure.status == "crashed" or "a short workspace" in failure.message):
+                return failure.amended(
+                    f"; it runs with a workspace of {needed} bytes, but with none or a shorter "
+                    "one it must allocate for itself"
+                )
+            return failure
+
+        with suppress(Died, Failure, MemoryError, ValueError):
+            return isolated(watched)[0]
+        return failure
 
     def arrays_after(self, library: Path) -> dict[str, Any]:
         """The arrays after one call in this process."""

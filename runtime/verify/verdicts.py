@@ -26,6 +26,7 @@ class Verdicts:
         self._tried: list[Draw] = []
         self._warnings: list[str] = []
         self.failures: dict[str, Failure] = {}  # each target's first
+        self.failing_draws: dict[str, Draw] = {}  # the inputs of each
 
     def run(self, may_refill: bool, second_set: bool) -> None:
         """Raises `Failure` if the reference does not run on the first inputs."""
@@ -102,6 +103,7 @@ class Verdicts:
         self._outcomes.append(outcome)
         for target, failure in outcome.failures.items():
             self.failures[target] = failure.amended(draw.departure_from(self._draws[0]))
+            self.failing_draws[target] = draw
         return outcome
 
     def _second_set(self, draw: Draw, base: Outcome) -> None:

@@ -263,3 +263,21 @@ def test_a_call_that_draws_replays_from_its_generators_states(tmp_path):
     assert "generator_on(rng_state" in (folder / "noisy_numpy.py").read_text()
     assert outcome("replay", folder, "-t", "c")[0] == "ok"
     assert outcome("verify", folder, "-t", "c")[0] == "ok"
+
+
+def product(a, b, x, weights):
+    return a @ b + x, weights.sum()
+
+
+def test_only_axes_that_the_code_equates_share_a_size_and_a_file_replays(tmp_path):
+    square = np.arange(9.0).reshape(3, 3)
+    folder = recorded(tmp_path / "k", product, square, square + 1, np.ones(3), np.arange(3.0))
+    manifest = (folder / "product.yaml").read_text()
+    for line in ("a: (N, M)", "b: (M, K)", "x: (K,)", "weights: (L,)"):
+        assert line in manifest
+    mine = tmp_path / "mine.py"
+    mine.write_text("def product(a, b, x, weights):\n    return a @ b + x, weights.sum()\n")
+    assert outcome("replay", tmp_path, "--against", mine) == ("ok", "")
+    mine.write_text(mine.read_text().replace("a @ b", "b @ a"))
+    status, message = outcome("replay", folder, "--against", mine)
+    assert status == "mismatch" and "ret_arr0[0, 0] is 25.0" in message

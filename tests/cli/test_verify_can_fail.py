@@ -10,7 +10,7 @@ from tests.support import ndport, results_of
 VECTORS = "x: (N,), y: (N,)"
 SINGLE = "x: (N,), y: {shape: (N,), dtype: float32}"
 INTEGERS = "x: {shape: (N,), dtype: int64}, y: {shape: (N,), dtype: int64}"
-FIRST = r"elements differ\)$"  # on the first inputs
+FIRST = r"elements differ(, all [^()]*)?\)$"  # on the first inputs
 SECOND = r"negative values and ties\)$"
 
 

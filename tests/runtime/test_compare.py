@@ -3,6 +3,7 @@ import pytest
 
 from ndport.runtime.verify.compare import EXACT, Tolerance, difference, magnitudes
 from ndport.runtime.verify.evidence import why_vacuous
+from ndport.runtime.verify.locations import where
 
 NAN, INF = np.nan, np.inf
 
@@ -43,7 +44,10 @@ def test_only_the_exact_comparison_tells_the_zeros_apart():
 
 def test_a_difference_names_the_first_index_both_values_and_the_count():
     found = difference("x", np.array([[1, 2], [7, 8]]), np.array([[1, 2], [3, 4]]), Tolerance())
-    assert found == "x[1, 0] is 7, and NumPy gives 3 (2 of 4 elements differ)"
+    assert (
+        found
+        == "x[1, 0] is 7, and NumPy gives 3 (2 of 4 elements differ, all in the last row, x[1, :])"
+    )
 
 
 def test_vacuous_references():
@@ -54,3 +58,22 @@ def test_vacuous_references():
         for want in references
     ]
     assert reasons == ["all NaN", "all zero", "unchanged", "empty", None]
+
+
+@pytest.mark.parametrize(
+    ("shape", "key", "words"),
+    [
+        ((4, 5), np.s_[0], "all in the first row, u[0, :]"),
+        ((4, 5), np.s_[:, ::4], "all in the first and last column, u[:, [0, 4]]"),
+        ((3, 4, 5), np.s_[-1], "all in the last index of axis 0, u[2, :, :]"),
+        ((4, 5), np.s_[1:-1, 2:], "all in u[1:3, 2:]"),
+        ((9,), np.s_[1::2], "all in u[1::2]"),
+        ((3, 3), np.s_[[0, 1, 2], [1, 0, 2]], "all on the border"),
+        ((3, 3), np.s_[:], ""),
+        ((12,), [0, 1, 4, 6, 9], ""),
+    ],
+)
+def test_a_difference_says_where_it_lies(shape, key, words):
+    is_wrong = np.zeros(shape, bool)
+    is_wrong[key] = True
+    assert where("u", is_wrong) == words

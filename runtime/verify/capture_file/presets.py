@@ -2,8 +2,8 @@
 
 import bisect
 import importlib
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -43,9 +43,11 @@ def _is_data(node: Node) -> bool:
     return node.is_array or node.is_number or bool(node.sparse_format)
 
 
-def load_with_capture(path: Path, capture: Path) -> CapturedManifest:
+def load_with_capture(
+    path: Path, capture: Path, read: Callable[[Path], Manifest] = load_manifest
+) -> CapturedManifest:
     """Raises `Refusal` if the recorded arguments do not fit the manifest."""
-    manifest = load_manifest(path)
+    manifest = read(path)
     with read_call(capture) as call:
         nodes = {name: one.before for name, one in call.inputs.items()}
         shapes = {name: call.inputs[name].shape for name in nodes if nodes[name].is_array}
@@ -63,8 +65,9 @@ def load_with_capture(path: Path, capture: Path) -> CapturedManifest:
     ]
     sizes = _solved(axes, {**manifest.constants, **numbers})
     preset = manifest.presets[manifest.default_preset]
+    own = {each.name: getattr(manifest, each.name) for each in fields(Manifest)}
     captured = replace(
-        CapturedManifest(**vars(manifest), capture=capture),
+        CapturedManifest(**own, capture=capture),
         presets={**manifest.presets, PRESET: _overridden(preset, sizes)},
         scalars=_overridden(manifest.scalars, sizes),
     )
