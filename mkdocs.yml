@@ -16,7 +16,7 @@ validation:
 
 nav:
   - Overview: index.md
-  - tutorial.md
+  - Tutorials: [tutorial.md, tutorial-library.md]
   - Kernels: [kernels.md, manifest.md, new.md, functions.md, objects.md, random.md, scipy.md, differences.md]
   - Commands: [commands.md, diagnostics.md, check.md, regen.md, capture.md, many-machines.md]
   - Using the output: [calling.md, library.md, python.md, cuda.md, numba.md]

@@ -162,7 +162,7 @@ def call_from_fortran(folder):
     succeed("gfortran", "-Imodules", "main.f90", "libops.a", "-fopenmp", "-o", "main", cwd=folder)
     done = run(folder / "main")
     assert done.stdout.split("\n")[:4] == ["-2 -4 3 4 -10 -12", "-6 6 8 -50 -60", " T", "-1"]
-    assert done.returncode and "smooth: ret_arr0 must have shape (2, 2), not (2, 3)" in done.stderr
+    assert done.returncode and "smooth: res must have shape (2, 2), not (2, 3)" in done.stderr
 
 
 CALLER = """

@@ -1,5 +1,6 @@
 """The procedures that a Fortran library is called by: Python's order, and assumed shapes."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from ndport.translator.ir.expressions import INT, DType
@@ -44,7 +45,7 @@ def local_names(hints: Iterable[str], reserved: Iterable[str]) -> dict[str, str]
     """A name for each hint, which is the hint itself where Fortran allows that."""
     rules = Rules(frozenset(name.lower() for name in reserved), frozenset(), str.lower)
     space = Namespace(rules, (), ())
-    stems = {hint: identifier(hint) or "argument" for hint in hints}
+    stems = {hint: re.sub("^ret_arr0?", "res", identifier(hint)) or "argument" for hint in hints}
     return {hint: space.fresh(stem, f"{stem}_") for hint, stem in stems.items()}
 
 
