@@ -86,8 +86,8 @@ def test_negative_bin_fails_as_in_numpy():
 
 
 def test_unknown_keyword_is_refused_by_name():
-    (problem,) = refusal("def kernel(v): v[:] = np.pad(v, 0, 'reflect', reflect_type='odd')", v=V)
-    assert "`reflect_type`" in problem.text
+    (problem,) = refusal("def kernel(v): v[:] = np.pad(v, 0, 'mean', stat_length=2)", v=V)
+    assert "`stat_length`" in problem.text
 
 
 def test_grids_have_numpys_very_points_even_where_products_are_fused(monkeypatch):

@@ -218,8 +218,6 @@ def test_conversions_and_questions_about_dtypes():
         ("x[:] = x.astype('nonsense')", "not a dtype"),
         ("x[:] = k.astype(np.uint8) + 256", "out of bounds for uint8"),
         ("x[:] = k ** -1", "negative integer powers"),
-        ("x[:] = np.vectorize(lambda v: v if v > 0 else 0)(x)", "otypes"),
-        ("x[:] = np.vectorize(lambda v: max(v, 0))(x)", "otypes"),
         ("x[0] = 1j", "Python complex"),
         ("x[0] = 1.0 if x > 0 else 0.0", "ambiguous"),
         ("np.add(x, 1, out=x[0])", "must be an array"),

@@ -304,6 +304,10 @@ def _bind(
     bound: dict[str, Value] = dict(zip(positional, args, strict=False))
     if rest := variadic.get(inspect.Parameter.VAR_POSITIONAL):
         bound[rest] = tuple(args[len(positional) :])
+    elif len(args) > len(positional) and function.source.is_library:
+        # The real function may have parameters that ours lacks.
+        text = f"more than {len(positional)} positional arguments of {name} are not supported"
+        raise Problem("arguments", text, f"pass the others by name, out of {', '.join(every)}")
     elif len(args) > len(positional):
         raise wrong(f"takes at most {len(positional)} positional arguments, not {len(args)}")
     extra = {keyword: value for keyword, value in keywords.items() if keyword not in by_keyword}
@@ -320,5 +324,8 @@ def _bind(
             bound[keyword] = value
     bound = {**dict(function.defaults), **bound}
     if missing := [parameter for parameter in every if parameter not in bound]:
+        if function.source.is_library:
+            text = f"a call of {name} without `{missing[0]}` is not supported"
+            raise Problem("arguments", text, f"it takes ({', '.join(every)})")
         raise wrong(f"needs `{missing[0]}`")
     return {parameter: bound[parameter] for parameter in dict.fromkeys((*every, *bound))}

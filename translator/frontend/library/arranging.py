@@ -23,20 +23,22 @@ from ndport.translator.frontend.library.python.joining import pieces
 
 
 @implements("numpy.vstack")
-def vstack(tup: Array, *, dtype: Array = None) -> Array:
+def vstack(tup: Array, *, dtype: Array = None, casting: Array = "same_kind") -> Array:
     if isinstance(tup, np.ndarray):
         rows = tup[:, None] if tup.ndim == 1 else tup
         merged = (
             rows if rows.ndim == 2 else rows.reshape((len(rows) * rows.shape[1], *rows.shape[2:]))
         )
         return np.array(merged, dtype)
-    return np.concatenate([np.atleast_2d(each) for each in tup], dtype=dtype)
+    return np.concatenate([np.atleast_2d(each) for each in tup], dtype=dtype, casting=casting)
 
 
 @implements("numpy.hstack")
-def hstack(tup: Array, *, dtype: Array = None) -> Array:
+def hstack(tup: Array, *, dtype: Array = None, casting: Array = "same_kind") -> Array:
     arrays = [np.atleast_1d(each) for each in tup]
-    return np.concatenate(arrays, axis=0 if arrays[0].ndim == 1 else 1, dtype=dtype)
+    return np.concatenate(
+        arrays, axis=0 if arrays[0].ndim == 1 else 1, dtype=dtype, casting=casting
+    )
 
 
 @implements("numpy.dstack")

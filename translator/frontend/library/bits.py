@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import Array, implements
+from ndport.translator.frontend.library.intrinsics import Array, implements, require
 
 
 def _shifts(bitorder: str) -> Array:
@@ -29,7 +29,9 @@ def packbits(a: Array, /, axis: Array = None, bitorder: str = "big") -> Array:
 
 
 @implements("numpy.unpackbits")
-def unpackbits(a: Array, /, axis: Array = None, *, bitorder: str = "big") -> Array:
+def unpackbits(
+    a: Array, /, axis: Array = None, count: Array = None, bitorder: str = "big"
+) -> Array:
     a = np.asarray(a)
     if a.dtype != np.uint8:
         raise TypeError("unpackbits takes uint8")
@@ -37,4 +39,8 @@ def unpackbits(a: Array, /, axis: Array = None, *, bitorder: str = "big") -> Arr
     bits = np.empty((*lanes.shape[:-1], lanes.shape[-1] * 8), np.uint8)
     for bit, shift in enumerate(_shifts(bitorder)):
         bits[..., bit::8] = lanes >> shift & 1
+    if count is not None:
+        require(count >= -bits.shape[-1], "ValueError", "-count is larger than the number of bits")
+        padding = [(0, 0)] * (bits.ndim - 1) + [(0, max(count - bits.shape[-1], 0))]
+        bits = np.pad(bits[..., :count], padding)
     return bits if axis is None else np.moveaxis(bits, -1, axis).copy()

@@ -161,3 +161,11 @@ def complex_if_negative_sqrt(x: Array) -> Array:
     if x.dtype.kind != "c" and np.any(x < 0):
         return np.sqrt(x.astype(np.result_type(x.dtype, np.complex64)))
     return np.sqrt(x)
+
+
+@implements("numpy.emath.log", "numpy.lib.scimath.log")
+def complex_if_negative_log(x: Array) -> Array:
+    x = np.asarray(x)
+    if x.dtype.kind != "c" and np.any(x < 0):
+        return np.log(x.astype(np.result_type(x.dtype, np.complex64)))
+    return np.log(x)

@@ -52,14 +52,19 @@ def logspace(
     endpoint: bool = True,
     base: Array = 10.0,
     dtype: Array = None,
+    axis: int = 0,
 ) -> Array:
     if is_sequence(base):
         refuse("an array as the base of np.logspace", "write base[:, None] ** np.linspace(...)")
-    return np.asarray(np.power(base, linspace(start, stop, num, endpoint)), dtype)
+    return np.asarray(np.power(base, linspace(start, stop, num, endpoint, axis=axis)), dtype)
 
 
 @implements("numpy.geomspace")
-def geomspace(start: Array, stop: Array, num: int = 50, endpoint: bool = True) -> Array:
+def geomspace(
+    start: Array, stop: Array, num: int = 50, endpoint: bool = True, dtype: Array = None
+) -> Array:
+    if dtype is not None and np.dtype(dtype).kind != "f":
+        refuse("np.geomspace in this dtype, which rounding would decide,", "round the result")
     if np.iscomplexobj(start) or np.iscomplexobj(stop) or is_sequence(start) or is_sequence(stop):
         refuse("np.geomspace between complex numbers or arrays", "use np.exp(np.linspace(...))")
     require(start != 0 and stop != 0, "ValueError", "a geometric sequence cannot include zero")
@@ -67,7 +72,8 @@ def geomspace(start: Array, stop: Array, num: int = 50, endpoint: bool = True) -
     sign = np.sign(first)
     samples = sign * logspace(np.log10(first * sign), np.log10(last * sign), num, endpoint)
     counts = np.arange(num)
-    return np.where(counts == 0, first, np.where((counts == num - 1) & endpoint, last, samples))
+    samples = np.where((counts == num - 1) & endpoint, last, samples)
+    return np.asarray(np.where(counts == 0, first, samples), dtype)
 
 
 def _on_axis(values: Array, axis: int, rank: int) -> Array:
@@ -151,9 +157,10 @@ def _diagonal_numbers(rows: int, columns: Array) -> Array:
 
 
 @implements("numpy.eye")
-def eye(N: int, M: Array = None, k: int = 0, dtype: Array = float) -> Array:
+def eye(N: int, M: Array = None, k: int = 0, dtype: Array = float, order: Array = "C") -> Array:
     _require_extents(N, N if M is None else M)
-    return (_diagonal_numbers(N, M) == k).astype(dtype)
+    ones = (_diagonal_numbers(N, M) == k).astype(dtype)
+    return ones if order == "C" else np.asarray(ones, order=order)
 
 
 @implements("numpy.identity")
@@ -231,14 +238,17 @@ def diagflat(v: Array, k: int = 0) -> Array:
 
 
 @implements("numpy.fill_diagonal")
-def fill_diagonal(a: Array, val: Array) -> None:
+def fill_diagonal(a: Array, val: Array, wrap: bool = False) -> None:
     require(a.ndim >= 2, "ValueError", "the array must have two axes or more")
     if a.ndim > 2:
         require(
             all(extent == len(a) for extent in a.shape), "ValueError", "the array is not a cube"
         )
     values = np.array(val).ravel()
-    if len(values) > 0:
+    if wrap and a.ndim == 2 and len(values) > 0:
+        for i, at in enumerate(range(0, a.size, a.shape[1] + 1)):
+            a[at // a.shape[1], at % a.shape[1]] = values[i % len(values)]
+    elif len(values) > 0:
         for i in range(min(a.shape)):
             a[(i,) * a.ndim] = values[i % len(values)]
 

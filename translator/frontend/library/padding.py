@@ -14,7 +14,12 @@ from ndport.translator.frontend.library.lanes import (
     is_sequence,
 )
 
-_STATISTICS: dict[str, Array] = {"maximum": np.max, "minimum": np.min, "mean": np.mean}
+_STATISTICS: dict[str, Array] = {
+    "maximum": np.max,
+    "minimum": np.min,
+    "mean": np.mean,
+    "median": np.median,
+}
 _MAPPINGS = ("edge", "wrap", "reflect", "symmetric")
 
 
@@ -43,9 +48,15 @@ def _source(position: Array, length: int, mode: str) -> Array:
 
 @implements("numpy.pad")
 def pad(
-    array: Array, pad_width: Array, mode: str = "constant", *, constant_values: Array = 0
+    array: Array,
+    pad_width: Array,
+    mode: str = "constant",
+    *,
+    constant_values: Array = 0,
+    end_values: Array = 0,
+    reflect_type: str = "even",
 ) -> Array:
-    if mode not in ("constant", "empty", *_MAPPINGS, *_STATISTICS):
+    if mode not in ("constant", "empty", "linear_ramp", *_MAPPINGS, *_STATISTICS):
         refuse("this `mode` of np.pad", "pad with zeros, then fill the borders by slices")
     array = np.asarray(array)
     widths = _pairs(pad_width, array.ndim)
@@ -58,11 +69,13 @@ def pad(
     )
     inner = tuple(slice(start, stop) for start, stop in zip(starts, stops, strict=True))
     result[inner] = array
-    values = _pairs(constant_values, array.ndim)
+    values = _pairs(end_values if mode == "linear_ramp" else constant_values, array.ndim)
     for axis in tuple(range(array.ndim)):
         # Earlier axes are padded already, so the corners come from them.
         part = np.moveaxis(result[(slice(None),) * (axis + 1) + inner[axis + 1 :]], axis, 0)
         _pad_first_axis(part, starts[axis], stops[axis], mode, values[axis])
+        if reflect_type == "odd" and mode in ("reflect", "symmetric"):
+            _mirror_values(part, starts[axis], stops[axis], int(mode == "reflect"))
     return result
 
 
@@ -76,6 +89,12 @@ def _pad_first_axis(
     if known(stop - start == len(part)) or len(part) == 0:
         return
     require(stop > start, "ValueError", "an empty axis can be padded only with a constant")
+    if mode == "linear_ramp":
+        if part.dtype != np.float64:
+            refuse("a ramp in this dtype", "convert the array with .astype(float)")
+        part[:start] = np.linspace(values[0], part[start], start, endpoint=False)
+        part[stop:] = np.linspace(values[1], part[stop - 1], len(part) - stop, endpoint=False)[::-1]
+        return
     if mode in _STATISTICS:
         value = _STATISTICS[mode](part[start:stop], axis=0)
         part[:start] = part[stop:] = np.round(value) if part.dtype.kind in "iu" else value
@@ -85,3 +104,11 @@ def _pad_first_axis(
             source = start + _source(position - start, stop - start, mode)
             assume(start <= source < stop)
             part[position] = part[source]
+
+
+def _mirror_values(part: Array, start: int, stop: int, skipped: int) -> None:
+    """Turns an even reflection into an odd one."""
+    is_single = max(start, len(part) - stop) <= stop - start - skipped and stop > start
+    require(is_single, "NotImplementedError", "an odd reflection is compiled to go round once")
+    part[:start] = 2 * part[start] - part[:start]
+    part[stop:] = 2 * part[stop - 1] - part[stop:]

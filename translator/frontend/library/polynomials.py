@@ -92,7 +92,7 @@ def polyint(p: Array, m: int = 1, k: Array = 0.0) -> Array:
 class Poly1d:
     def __init__(self, coefficients: Array) -> None:
         require(np.ndim(coefficients) <= 1, "ValueError", "a polynomial has one axis")
-        self.c = self.coef = self.coeffs = _without_leading_zeros(coefficients)
+        self.c = self.coef = self.coeffs = self.coefficients = _without_leading_zeros(coefficients)
         self.order = len(self.c) - 1
 
     def __call__(self, val: Array) -> Array:
@@ -104,10 +104,32 @@ class Poly1d:
     def integ(self, m: int = 1, k: Array = 0) -> "Poly1d":
         return Poly1d(polyint(self.c, m, k))
 
+    @property
+    def roots(self) -> Array:
+        return np.roots(self.c)
+
+    r = roots
+
+    def __neg__(self) -> "Poly1d":
+        return Poly1d(-self.c)
+
+    def __add__(self, other: Array) -> "Poly1d":
+        return Poly1d(polyadd(self.c, _coefficients(other)))
+
+    def __sub__(self, other: Array) -> "Poly1d":
+        return Poly1d(polysub(self.c, _coefficients(other)))
+
+    def __mul__(self, other: Array) -> "Poly1d":
+        return Poly1d(polymul(self.c, _coefficients(other)))
+
+
+def _coefficients(p: Array) -> Array:
+    return p.c if isinstance(p, Poly1d) else p
+
 
 @implements("numpy.poly1d")
-def poly1d(c_or_r: Array) -> Poly1d:
-    return Poly1d(c_or_r)
+def poly1d(c_or_r: Array, r: bool = False) -> Poly1d:
+    return Poly1d(poly(c_or_r) if r else _coefficients(c_or_r))
 
 
 @implements("numpy.polydiv")

@@ -11,6 +11,7 @@ from ndport.translator.frontend.library.intrinsics import (
     static_axis,
 )
 from ndport.translator.frontend.library.lanes import (
+    deliver,
     flattened,
     is_sequence,
 )
@@ -84,14 +85,14 @@ def copyto(dst: Array, src: Array, casting: Array = "same_kind", where: Array = 
 
 
 @implements("numpy.compress")
-def compress(condition: Array, a: Array, axis: Array = None) -> Array:
+def compress(condition: Array, a: Array, axis: Array = None, out: Array = None) -> Array:
     a, axis = flattened(a, axis)
     condition = np.asarray(condition)
-    if condition.ndim == a.ndim == 1 and guarded(len(condition) == len(a)):
+    if out is None and condition.ndim == a.ndim == 1 and guarded(len(condition) == len(a)):
         return a[condition.astype(bool)]
     chosen = np.flatnonzero(condition)
     require(np.all(chosen < a.shape[axis]), "IndexError", "the condition is longer than the axis")
-    return np.take(a, chosen, axis)
+    return np.take(a, chosen, axis, out)
 
 
 @implements("ndarray.compress")
@@ -116,25 +117,26 @@ def select(condlist: Array, choicelist: Array, default: Array = 0) -> Array:
 
 
 @implements("numpy.choose", "ndarray.choose")
-def choose(a: Array, choices: Array, *, mode: str = "raise") -> Array:
+def choose(a: Array, choices: Array, out: Array = None, mode: str = "raise") -> Array:
     a, count = np.asarray(a), len(choices)
     if mode == "raise":
         require(np.all((a >= 0) & (a < count)), "ValueError", "a choice is out of range")
     else:
         a = a % count if mode == "wrap" else np.clip(a, 0, count - 1)
     options = tuple(choices)
-    return select([a == number for number in range(len(options))], options, options[0])[()]
+    chosen = select([a == number for number in range(len(options))], options, options[0])
+    return deliver(chosen[()], out)
 
 
 @implements("numpy.piecewise")
-def piecewise(x: Array, condlist: Array, funclist: Array) -> Array:
+def piecewise(x: Array, condlist: Array, funclist: Array, *args: Array, **kw: Array) -> Array:
     x = np.asarray(x)
     conditions = list(condlist) if isinstance(condlist, (list, tuple)) else [condlist]
     if len(funclist) == len(conditions) + 1:
         conditions = [*conditions, ~np.any(np.stack(conditions), axis=0)]
     result = np.zeros_like(x)
     for condition, piece in zip(conditions, funclist, strict=True):
-        result[condition] = piece(x[condition]) if callable(piece) else piece
+        result[condition] = piece(x[condition], *args, **kw) if callable(piece) else piece
     return result
 
 
@@ -184,13 +186,13 @@ def array_equal(a1: Array, a2: Array, equal_nan: bool = False) -> bool:
 
 
 @implements("numpy.isposinf")
-def isposinf(x: Array) -> Array:
-    return np.equal(x, np.inf)
+def isposinf(x: Array, out: Array = None) -> Array:
+    return np.equal(x, np.inf, out=out)
 
 
 @implements("numpy.isneginf")
-def isneginf(x: Array) -> Array:
-    return np.equal(x, -np.inf)
+def isneginf(x: Array, out: Array = None) -> Array:
+    return np.equal(x, -np.inf, out=out)
 
 
 @implements("numpy.isreal")
@@ -204,8 +206,8 @@ def iscomplex(x: Array) -> Array:
 
 
 @implements("numpy.fix")
-def fix(x: Array) -> Array:
-    return np.trunc(x)
+def fix(x: Array, out: Array = None) -> Array:
+    return np.trunc(x, out=out)
 
 
 @implements("numpy.real_if_close")

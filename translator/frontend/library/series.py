@@ -138,7 +138,7 @@ def hermfit(x: Array, y: Array, deg: int, *, w: Array = None) -> Array:
 
 
 @implements("numpy.polynomial.polynomial.polyder")
-def polyder(c: Array, m: int = 1) -> Array:
+def polyder(c: Array, m: int = 1, scl: Array = 1) -> Array:
     c = np.atleast_1d(c) + 0.0
     if c.ndim > 1:
         refuse("the derivative of several polynomials", "loop over them")
@@ -146,7 +146,7 @@ def polyder(c: Array, m: int = 1) -> Array:
     if m >= len(c):
         return c[:1] * 0
     for done in range(m):
-        c[done + 1 :] *= np.arange(1, len(c) - done)
+        c[done + 1 :] *= np.arange(1, len(c) - done) * scl
     return c[m:].copy()
 
 
@@ -171,6 +171,23 @@ class Polynomial:
 
     def deriv(self, m: int = 1) -> "Polynomial":
         return Polynomial(polyder(self.coef, m) * self._scale**m, self._offset, self._scale)
+
+    def integ(self) -> "Polynomial":
+        return Polynomial(polyint(self.coef, scl=1 / self._scale), self._offset, self._scale)
+
+    def roots(self) -> Array:
+        return (polyroots(self.coef) - self._offset) / self._scale
+
+    def degree(self) -> int:
+        return len(self.coef) - 1
+
+    def convert(self) -> "Polynomial":
+        """In powers of x itself."""
+        c = np.zeros_like(self.coef)
+        for k in range(len(c) - 1, -1, -1):
+            c[1:] = self._offset * c[1:] + self._scale * c[:-1]
+            c[0] = self._offset * c[0] + self.coef[k]
+        return Polynomial(_trimmed(c), np.float64(0), np.float64(1))
 
 
 @implements("numpy.polynomial.polynomial.Polynomial")
@@ -267,3 +284,29 @@ def chebpts1(npts: int) -> Array:
 def chebpts2(npts: int) -> Array:
     require(npts >= 2 and npts == int(npts), "ValueError", "give a whole number of at least 2")
     return np.cos(np.linspace(-np.pi, 0, int(npts)))
+
+
+@implements("numpy.polynomial.polynomial.polyint")
+def polyint(c: Array, *, lbnd: Array = 0, scl: Array = 1) -> Array:
+    c = (np.atleast_1d(c) + 0.0) * scl
+    require(c.ndim == 1 and c.size > 0, "ValueError", "the coefficients must be a vector")
+    result = np.zeros(len(c) + int(len(c) > 1 or c[0] != 0), c.dtype)
+    result[1:] = (c / np.arange(1, len(c) + 1))[: len(result) - 1]
+    result[0] -= polyval(lbnd, result)
+    return result
+
+
+@implements("numpy.polynomial.polynomial.polyroots")
+def polyroots(c: Array) -> Array:
+    return np.sort(np.roots(_trimmed(c)[::-1]))
+
+
+@implements("numpy.polynomial.polynomial.polyfromroots")
+def polyfromroots(roots: Array) -> Array:
+    roots = np.asarray(roots) + 0.0
+    require(roots.ndim == 1, "ValueError", "the roots must be a vector")
+    c = np.zeros(len(roots) + 1, roots.dtype)
+    c[0] = 1
+    for k in range(len(roots)):
+        c[1:] -= roots[k] * c[:-1]
+    return c[::-1].copy()

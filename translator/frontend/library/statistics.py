@@ -6,6 +6,7 @@ from ndport.translator.frontend.library.intrinsics import (
     Array,
     hoped,
     implements,
+    refuse,
     require,
     static_axes,
     static_axis,
@@ -132,7 +133,14 @@ def cov(
     ddof: Array = None,
     fweights: Array = None,
     aweights: Array = None,
+    *,
+    dtype: Array = None,
 ) -> Array:
+    if dtype is not None:
+        if np.dtype(dtype).kind != "f" or not (fweights is None and aweights is None):
+            refuse("this `dtype` of np.cov", "convert the result with .astype")
+        m, y = np.asarray(m, dtype), None if y is None else np.asarray(y, dtype)
+        return cov(m, y, rowvar, bias, ddof).astype(dtype)
     x = _variables(m, rowvar)
     if y is not None:
         x = np.concatenate((x, _variables(y, rowvar)))
@@ -152,8 +160,8 @@ def cov(
 
 
 @implements("numpy.corrcoef")
-def corrcoef(x: Array, y: Array = None, rowvar: bool = True) -> Array:
-    c = cov(x, y, rowvar)
+def corrcoef(x: Array, y: Array = None, rowvar: bool = True, *, dtype: Array = None) -> Array:
+    c = cov(x, y, rowvar, dtype=dtype)
     if c.ndim == 0:
         return c / c
     spread = np.sqrt(np.diagonal(c).real)

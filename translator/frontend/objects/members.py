@@ -87,8 +87,16 @@ def attribute(ev: State, owner: Value, name: str) -> Value:
 def _no_attribute(owner: Value, name: str) -> Problem:
     if name.startswith("__") or (not isinstance(owner, Instance) and name.startswith("_")):
         return unsupported(f"`.{name}` of {describe(owner)}", "use its own attributes")
+    if _is_the_librarys(owner):  # the real class has more
+        return unsupported(f"`.{name}` of {describe(owner)}", "use what the manual lists for it")
     text = f"{describe(owner)} has no attribute `{name}`"
     return invalid("AttributeError", text, "correct the name, or set it in `__init__`")
+
+
+def _is_the_librarys(owner: Value) -> bool:
+    cls = class_of(owner)
+    made_by = find(cls.mro, "__init__") if cls else None
+    return isinstance(made_by, Function) and made_by.source.is_library
 
 
 def lookup(ev: State, owner: Class | Instance | Record, name: str) -> Value:

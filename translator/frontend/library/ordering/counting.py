@@ -15,6 +15,7 @@ from ndport.translator.frontend.library.intrinsics import (
 from ndport.translator.frontend.library.lanes import (
     is_sequence,
 )
+from ndport.translator.frontend.library.ordering.bin_widths import estimated_bins
 from ndport.translator.frontend.library.ordering.bisection import (
     BLOCK,
     bisect,
@@ -50,7 +51,12 @@ def bincount(x: Array, /, weights: Array = None, minlength: int = 0) -> Array:
 
 
 @implements("numpy.histogram_bin_edges")
-def histogram_bin_edges(a: Array, bins: Array = 10, range: Array = None) -> Array:
+def histogram_bin_edges(
+    a: Array, bins: Array = 10, range: Array = None, weights: Array = None
+) -> Array:
+    if isinstance(bins, str):
+        require(weights is None, "TypeError", "an estimator of the bins takes no weights")
+        bins = estimated_bins(np.ravel(a), bins, _edges(a, 1, range))
     edges = _edges(a, bins, range)
     if numpy_from("2.2.0") and not is_sequence(bins):
         is_rising = not np.any(edges[:-1] >= edges[1:])
@@ -60,7 +66,7 @@ def histogram_bin_edges(a: Array, bins: Array = 10, range: Array = None) -> Arra
 
 def _edges(a: Array, bins: Array, range: Array) -> Array:
     if isinstance(bins, str):
-        refuse("choosing the bins by a named estimator", "pass their number")
+        refuse("choosing these bins by a named estimator", "pass their number")
     if is_sequence(bins):
         edges = np.asarray(bins)
         require(not np.any(edges[:-1] > edges[1:]), "ValueError", "bins must rise monotonically")
@@ -195,7 +201,7 @@ def _binned(
 def histogram(
     a: Array, bins: Array = 10, range: Array = None, density: Array = None, weights: Array = None
 ) -> tuple[Array, Array]:
-    edges = histogram_bin_edges(a, bins, range)
+    edges = histogram_bin_edges(a, bins, range, weights)
     return _binned((np.ravel(a),), (edges,), (not is_sequence(bins),), weights, density), edges
 
 

@@ -29,7 +29,8 @@ _NEAR_END = 64  # a place within this fraction of a row from its end has a quick
 
 
 @implements("numpy.partition")
-def partition(a: Array, kth: Array, axis: Array = -1) -> Array:
+def partition(a: Array, kth: Array, axis: Array = -1, kind: str = "introselect") -> Array:
+    require(kind == "introselect", "ValueError", "unknown kind")
     return _partitioned(a, kth, axis, False)
 
 
@@ -39,7 +40,8 @@ def partition_in_place(a: Array, kth: Array, axis: Array = -1) -> None:
 
 
 @implements("numpy.argpartition", "ndarray.argpartition")
-def argpartition(a: Array, kth: Array, axis: Array = -1) -> Array:
+def argpartition(a: Array, kth: Array, axis: Array = -1, kind: str = "introselect") -> Array:
+    require(kind == "introselect", "ValueError", "unknown kind")
     return _partitioned(a, kth, axis, True)
 
 

@@ -16,7 +16,15 @@ from ndport.translator.frontend.library.lanes import are_last, as_rows, deliver
 from ndport.translator.frontend.library.ordering.selection import ranked_values
 
 _OUT_OF_RANGE = "quantiles must be from 0 to 1"
-_ROUNDINGS = {"linear": np.floor, "lower": np.floor, "higher": np.ceil, "nearest": np.rint}
+_ROUNDINGS = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}
+# Hyndman and Fan's plotting positions (k - a) / (n + 1 - a - b), as (a, b).
+_POSITIONS = {
+    "interpolated_inverted_cdf": (0, 1),
+    "hazen": (0.5, 0.5),
+    "weibull": (0, 0),
+    "median_unbiased": (1 / 3, 1 / 3),
+    "normal_unbiased": (3 / 8, 3 / 8),
+}
 
 
 def _with_axes(result: Array, a: Array, axes: tuple[int, ...], keepdims: bool) -> Array:
@@ -62,20 +70,32 @@ def _median(a: Array, axis: Array, keepdims: bool, skip_nan: bool) -> Array:
 
 
 @implements("numpy.median")
-def median(a: Array, axis: Array = None, out: Array = None, *, keepdims: bool = False) -> Array:
+def median(
+    a: Array,
+    axis: Array = None,
+    out: Array = None,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
+) -> Array:
     return deliver(_median(a, axis, keepdims, False), out)
 
 
 @implements("numpy.nanmedian")
-def nanmedian(a: Array, axis: Array = None, out: Array = None, *, keepdims: bool = False) -> Array:
+def nanmedian(
+    a: Array,
+    axis: Array = None,
+    out: Array = None,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
+) -> Array:
     return deliver(_median(a, axis, keepdims, True), out)
 
 
 def _quantile(
     a: Array, q: Array, axis: Array, method: str, keepdims: bool, skip_nan: bool
 ) -> Array:
-    if method not in _ROUNDINGS:
-        refuse("this `method` of quantile", "use 'linear', 'lower', 'higher' or 'nearest'")
+    if method not in ("linear", "midpoint", "inverted_cdf", *_ROUNDINGS, *_POSITIONS):
+        refuse("this `method` of quantile", "use 'linear', 'inverted_cdf' or 'nearest'")
     a = np.asarray(a)
     is_tested = np.isscalar(q) and numpy_from("2.4.0")
     if is_tested:  # as a number, or the test for an empty array would move ahead of it
@@ -95,15 +115,25 @@ def _quantile(
     require(may_be_empty or rows.shape[1] > 0, "IndexError", "an empty array has no quantile")
     counts = _usable_counts(rows, skip_nan)
     last = np.maximum(counts - 1, 0)
-    positions = last.astype(levels.dtype) * levels.ravel()
-    ranks = np.minimum(_ROUNDINGS[method](positions).astype(np.int64), last)
+    positions = _positions(last.astype(levels.dtype), levels.ravel(), method)
+    ranks = np.minimum(_ROUNDINGS.get(method, np.floor)(positions).astype(np.int64), last)
     result, high = ranked_values(rows, ranks, is_copy)
-    if method == "linear":
+    if method not in ("inverted_cdf", *_ROUNDINGS):
         result = _between(result, np.where(ranks < last, high, result), positions - ranks, q.dtype)
     if a.dtype.kind == "f":
         result = np.where(counts == 0, np.nan, result)
     by_level = np.ascontiguousarray(result.T)
     return _with_axes(by_level.reshape(q.shape + outer), a, axes, keepdims)
+
+
+def _positions(last: Array, levels: Array, method: str) -> Array:
+    if method in _POSITIONS:
+        a, b = _POSITIONS[method]
+        return np.clip((last + 1) * levels + (a + levels * (1 - a - b)) - 1, 0, last)
+    if method == "inverted_cdf":
+        return np.maximum(np.ceil((last + 1) * levels - 1), 0)
+    plain = last * levels
+    return 0.5 * (np.floor(plain) + np.ceil(plain)) if method == "midpoint" else plain
 
 
 def _between(low: Array, high: Array, weight: Array, precision: Array) -> Array:
@@ -120,27 +150,51 @@ def _fraction(percent: Array) -> Array:
 
 @implements("numpy.quantile")
 def quantile(
-    a: Array, q: Array, axis: Array = None, *, method: str = "linear", keepdims: bool = False
+    a: Array,
+    q: Array,
+    axis: Array = None,
+    out: Array = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
 ) -> Array:
-    return _quantile(a, q, axis, method, keepdims, False)
+    return deliver(_quantile(a, q, axis, method, keepdims, False), out)
 
 
 @implements("numpy.nanquantile")
 def nanquantile(
-    a: Array, q: Array, axis: Array = None, *, method: str = "linear", keepdims: bool = False
+    a: Array,
+    q: Array,
+    axis: Array = None,
+    out: Array = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
 ) -> Array:
-    return _quantile(a, q, axis, method, keepdims, True)
+    return deliver(_quantile(a, q, axis, method, keepdims, True), out)
 
 
 @implements("numpy.percentile")
 def percentile(
-    a: Array, q: Array, axis: Array = None, *, method: str = "linear", keepdims: bool = False
+    a: Array,
+    q: Array,
+    axis: Array = None,
+    out: Array = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
 ) -> Array:
-    return _quantile(a, _fraction(q), axis, method, keepdims, False)
+    return deliver(_quantile(a, _fraction(q), axis, method, keepdims, False), out)
 
 
 @implements("numpy.nanpercentile")
 def nanpercentile(
-    a: Array, q: Array, axis: Array = None, *, method: str = "linear", keepdims: bool = False
+    a: Array,
+    q: Array,
+    axis: Array = None,
+    out: Array = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
 ) -> Array:
-    return _quantile(a, _fraction(q), axis, method, keepdims, True)
+    return deliver(_quantile(a, _fraction(q), axis, method, keepdims, True), out)

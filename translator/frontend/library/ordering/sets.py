@@ -36,8 +36,16 @@ def unique(
     return_inverse: bool = False,
     return_counts: bool = False,
     axis: Array = None,
+    *,
+    equal_nan: bool = True,
+    sorted: bool = True,
 ) -> Array:
     ar = np.asarray(ar)
+    if not sorted:
+        refuse("np.unique in an order that NumPy leaves open", "leave `sorted` out")
+    if not equal_nan:
+        text = "np.unique with equal_nan=False is compiled for data without NaN"
+        require(not np.any(np.isnan(ar)), "NotImplementedError", text)
     if axis is not None and ar.ndim != 1:
         return _unique_slices(
             ar, static_axis(axis, ar.ndim), return_index, return_inverse, return_counts
@@ -166,8 +174,14 @@ def _extras(
 
 @implements("numpy.isin")
 def isin(
-    element: Array, test_elements: Array, assume_unique: bool = False, invert: bool = False
+    element: Array,
+    test_elements: Array,
+    assume_unique: bool = False,
+    invert: bool = False,
+    *,
+    kind: str | None = None,
 ) -> Array:
+    require(kind in (None, "sort", "table"), "ValueError", "unknown kind")
     element, members = np.asarray(element), np.ravel(test_elements)
     dtype = np.result_type(element.dtype, members.dtype)
     if dtype.kind == "c":

@@ -1,7 +1,5 @@
 """`np.vectorize`: a function of numbers, called for each element."""
 
-from collections.abc import Sequence
-
 from ndport.translator.frontend.core.builder import Builder, Indices
 from ndport.translator.frontend.core.problems import unsupported
 from ndport.translator.frontend.core.registry import rule
@@ -10,18 +8,16 @@ from ndport.translator.frontend.core.values import (
     Partial,
     Value,
     dtype_of,
-    expr_of,
     is_number,
+    types_of,
 )
 from ndport.translator.frontend.numpy.arithmetic.dtypes import python_number
 from ndport.translator.frontend.numpy.operands.arguments import as_array
 from ndport.translator.frontend.numpy.operands.broadcast import broadcast, result_order
 from ndport.translator.frontend.numpy.operands.convert import as_dtype, convert
-from ndport.translator.ir import sizes
-from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import DType, Expr, Select
+from ndport.translator.ir import ops, sizes
+from ndport.translator.ir.expressions import DType
 from ndport.translator.ir.facts import compare
-from ndport.translator.ir.traverse import read_expressions, subexpressions, walk
 
 
 @rule("numpy.vectorize")
@@ -33,11 +29,16 @@ def vectorize(b: Builder, pyfunc: Value, otypes: Value = None) -> Value:
 
 
 @rule("ufuncs.vectorized")
-def vectorized(b: Builder, function: Value, dtype: DType | None, /, *arguments: Value) -> Value:
+def vectorized(
+    b: Builder, function: Value, dtype: DType | None, /, *given: Value, **named: Value
+) -> Value:
+    arguments = (*given, *named.values())
     shape, views = broadcast(b, *(as_array(b, argument) for argument in arguments))
 
     def number(items: list[Value]) -> Value:
-        result = b.call(function, *items)
+        result = b.call(
+            function, *items[: len(given)], **dict(zip(named, items[len(given) :], strict=True))
+        )
         if not is_number(result):
             raise unsupported(
                 "np.vectorize of a function that does not return one number of one type",
@@ -56,25 +57,20 @@ def vectorized(b: Builder, function: Value, dtype: DType | None, /, *arguments: 
             "np.vectorize cannot learn its result's dtype from an empty array",
             "pass otypes=[float]",
         )
-        start = len(b.body)
         first = number(elements((sizes.ZERO,) * len(shape)))
         dtype = dtype_of(first)
-        if dtype.kind in "fc" and _branches(b.body[start:], expr_of(first)):
-            # A path that returns 0 would make NumPy truncate every result, and a join hides it.
-            raise unsupported(
-                "np.vectorize of a function that branches, with no `otypes`,",
-                "pass otypes=[float]: NumPy takes the dtype from the first element's result",
-            )
+        if dtype.kind in "fc" and not b.keeps("widths"):
+            raise unsupported("np.vectorize with no `otypes` here", "pass otypes=[float]")
+        # A path that returns 0 would make NumPy truncate every result.
+        others = (x for kind, x in types_of(first).items() if kind.dtype != dtype)
+        b.require(
+            ops.negate(ops.any_of(*others)),
+            "NotImplementedError",
+            f"np.vectorize is compiled for a first result of {dtype}, whose type all others take",
+            "pass otypes=[float]",
+        )
     result = b.empty(shape, dtype, result_order(views))
     with b.loops(shape) as at:
         items = [python_number(b, element) for element in elements(at)]
         b.store(result, at, convert(b, number(items), dtype))
     return result
-
-
-def _branches(body: Sequence[ir.Statement], result: Expr) -> bool:
-    statements = list(walk(body))
-    values = [result, *(each for statement in statements for each in read_expressions(statement))]
-    return any(isinstance(statement, ir.If | ir.For | ir.While) for statement in statements) or any(
-        isinstance(part, Select) for value in values for part in subexpressions(value)
-    )

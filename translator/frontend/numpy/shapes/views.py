@@ -213,7 +213,11 @@ def as_strided(
 
 
 @rule("numpy.lib.stride_tricks.sliding_window_view")
-def sliding_window_view(b: Builder, x: Value, window_shape: Value, axis: Value = None) -> View:
+def sliding_window_view(
+    b: Builder, x: Value, window_shape: Value, axis: Value = None, *, writeable: Value = False
+) -> View:
+    if writeable is not False:
+        raise unsupported("a writeable sliding window", "write to slices of the array")
     view, windows = as_array(b, x), as_shape(b, window_shape)
     given = range(view.ndim) if axis is None else one_or_many(b, axis)
     axes = [as_axis(b, item, view.ndim) for item in given]  # an axis may repeat
