@@ -84,6 +84,8 @@ class Signature:
     # What Python gets for each of them (an array, a NumPy scalar or a Python number), and in what.
     result_kinds: tuple[Literal["array", "scalar", "number"], ...] = ()
     result_container: Literal["tuple", "list"] | None = None
+    # Callers are handed its outputs as results, so a path that returns None instead is an error.
+    must_return: bool = False
 
     @property
     def base(self) -> str:

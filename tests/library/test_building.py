@@ -36,6 +36,8 @@ def scale(u, alpha=0.5, *, flip=False):
 def smooth(u, steps):
     if steps > 100:
         raise OverflowError("too many steps")
+    if steps == 50:
+        return None
     out = u[1:-1].copy()
     for k in range(3):
         out += WEIGHTS[k] * u[k : k + len(u) - 2]
@@ -205,6 +207,7 @@ links.indices, links.indptr, rank = np.array([1, 0]), np.array([0, 1, 2]), np.ar
 assert ops.walk(links, rank) == 140 and rank.tolist() == [140, 21]
 
 raises(OverflowError, "kernels.py:21: too many steps", ops.smooth, u, 101)
+raises(ValueError, "returns None", ops.smooth, u, 50)
 raises(ValueError, "below the root", ops.smooth, u, -1)
 raises(TypeError, "u must be 2-D float64, not 2-D int64", ops.scale, u.astype(int))
 raises(TypeError, "steps must be a number that int64 holds", ops.smooth, u, 1.5)

@@ -9,7 +9,7 @@ from ndport.translator.diagnostics import Diagnostic, Place
 from ndport.translator.frontend import results
 from ndport.translator.frontend.core.frames import Function
 from ndport.translator.frontend.core.knowledge import Sample
-from ndport.translator.frontend.core.problems import PathEnds, unsupported
+from ndport.translator.frontend.core.problems import PathEnds, StartOver, unsupported
 from ndport.translator.frontend.core.values import Record, Scalar, Value, View, python_int
 from ndport.translator.frontend.evaluator import calls, names
 from ndport.translator.frontend.evaluator.evaluator import Evaluator
@@ -154,6 +154,7 @@ class _Run:
     def __init__(self, ev: Evaluator, parameters: Parameters) -> None:
         self.ev, self.parameters, self.signature = ev, parameters, parameters.signature
         self.returning = None
+        self._has_returned_none = False
         if self.signature.returns:
             self.returning = Returning(ev, parameters.scalars, parameters.buffers, parameters.add)
 
@@ -192,11 +193,21 @@ class _Run:
                 result_kinds=tuple(map(results.kind_of, values)),
                 result_container=results.container_of(self.ev, result),
             )
+        if self.signature.must_return and self._wants_results():
+            self._require_values(values)
         if values and len(values) != len(self.signature.results):
             raise unsupported("returning a number of values that varies", "return the same values")
         for value, name in zip(values, self.signature.results, strict=False):
             if name:
                 results.store_result(self.ev, value, self.parameters.buffers[name])
+
+    def _require_values(self, values: list[Value]) -> None:
+        if not (self.ev.session.result_dtypes or self._free_outputs()):
+            self._has_returned_none |= not values
+        elif self._has_returned_none:  # before it was known that other paths return something
+            raise StartOver
+        elif not values:
+            self.ev.fail("ValueError", "this call returns None, which a library cannot pass back")
 
     def _free_outputs(self) -> list[str]:
         """Declared outputs that the function does not take, so that it can only return them."""

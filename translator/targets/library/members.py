@@ -24,7 +24,7 @@ def callable_signature(signature: Signature, returns: bool) -> tuple[Signature, 
     seen, sizes = for_python(signature, returns)
     scalars = {each.name: each for each in signature.arguments if not each.is_pointer}
     arguments = tuple(scalars.get(each.name, each) for each in seen.arguments)
-    return replace(seen, arguments=arguments), sizes
+    return replace(seen, arguments=arguments, must_return=True), sizes
 
 
 def measured_axis(leaf: str) -> tuple[str, int] | None:
