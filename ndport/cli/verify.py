@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -60,6 +61,7 @@ def verify(
     """Translate, build, run beside NumPy and compare."""
     from ndport.runtime.base.machine import available_cores
     from ndport.runtime.native.toolchains import find_toolchains
+    from ndport.runtime.tasks.functions import is_module, recorded_declarations
     from ndport.runtime.tasks.verify import Plan, share_cores, verify_all
     from ndport.runtime.tasks.verify_files import verify_files
     from ndport.runtime.verify.fills import DEFAULT_RANGE
@@ -68,6 +70,9 @@ def verify(
     are_named = flags.is_given("targets") or against is not None
     is_local = not request.distribution.scheduler  # a cluster's workers find their own compilers
     toolchains = find_toolchains(request.options.targets, all_needed=are_named) if is_local else {}
+    data = click.get_current_context().params["data"]
+    if data and function and not declarations and is_module(kernels[0]):
+        declarations = tuple(recorded_declarations(Path(kernels[0]), function, Path(data)))
     paths, read = chosen_functions(kernels, request.options.presets, function, declarations, name)
     plan = Plan(
         request,
@@ -75,7 +80,7 @@ def verify(
         seeds,
         fill_range or DEFAULT_RANGE,
         timeout,
-        load=partial(load, read=read) if flags.is_given("data") else read,
+        load=partial(load, read=read) if data is not None else read,
         second_set=second_set,
     )
     paths = request.distribution.share_of(paths)

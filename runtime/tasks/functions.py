@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ndport.runtime.verify.capture_file.archive import read_call
 from ndport.runtime.verify.capture_file.folder import FILE_NAME
 from ndport.translator.diagnostics import Diagnostic, Refusal
 from ndport.translator.manifest.declarations import DeclarationError, parse_declarations, sizes_in
@@ -29,8 +30,6 @@ class Source:
     @property
     def capture(self) -> Path | None:
         """The recorded call, if the manifest is that of a capture's kernel."""
-        from ndport.runtime.verify.capture_file.archive import read_call
-
         if self.function or not (file := self.path.with_name(FILE_NAME)).is_file():
             return None
         with read_call(file) as call:
@@ -49,6 +48,20 @@ def load_lone_file(
 ) -> Manifest:
     manifest = read_lone_file(path, function, lines).manifest(trusts_invented_values=False)
     return replace(manifest, kernel=name or manifest.kernel)
+
+
+def recorded_declarations(path: Path, function: str, capture: Path) -> list[str]:
+    """For those of the function's parameters that the capture has an array or a number for."""
+    with suppress(Refusal, KeyError), read_call(capture) as call:
+        lines = []
+        for each in SourceFile(path).tree.functions[function].parameters:
+            if (given := call.inputs.get(each.name)) and given.before.is_array:
+                sizes = ", ".join(f"{each.name}_n{axis}" for axis in range(len(given.shape)))
+                lines.append(f"{each.name}: {given.before.value.dtype.name}[{sizes}]")
+            elif given and given.before.is_number:
+                lines.append(f"{each.name}: {type(given.before.value).__name__}")
+        return lines
+    return []
 
 
 def manifests_with(paths: Sequence[Path], function: str) -> list[Path]:

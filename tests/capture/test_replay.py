@@ -278,6 +278,7 @@ def test_only_axes_that_the_code_equates_share_a_size_and_a_file_replays(tmp_pat
     mine = tmp_path / "mine.py"
     mine.write_text("def product(a, b, x, weights):\n    return a @ b + x, weights.sum()\n")
     assert outcome("replay", tmp_path, "--against", mine) == ("ok", "")
+    assert outcome("verify", mine, "--function", "product", "--data", folder, "-t", "c")[0] == "ok"
     mine.write_text(mine.read_text().replace("a @ b", "b @ a"))
     status, message = outcome("replay", folder, "--against", mine)
     assert status == "mismatch" and "ret_arr0[0, 0] is 25.0" in message

@@ -10,6 +10,7 @@ from typing import Any
 from ndport.runtime.verify.capture_file.archive import Call, read_call
 from ndport.runtime.verify.capture_file.values import Node
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
+from ndport.translator.manifest.lone_file import LoneManifest
 from ndport.translator.manifest.model import Manifest
 from ndport.translator.manifest.reader import load_manifest
 from ndport.translator.manifest.shapes import names_in, shape_text
@@ -65,10 +66,11 @@ def load_with_capture(
     ]
     sizes = _solved(axes, {**manifest.constants, **numbers})
     preset = manifest.presets[manifest.default_preset]
+    others = {} if isinstance(manifest, LoneManifest) else manifest.presets  # those are invented
     own = {each.name: getattr(manifest, each.name) for each in fields(Manifest)}
     captured = replace(
         CapturedManifest(**own, capture=capture),
-        presets={**manifest.presets, PRESET: _overridden(preset, sizes)},
+        presets={**others, PRESET: _overridden(preset, sizes)},
         scalars=_overridden(manifest.scalars, sizes),
     )
     values = captured.values(PRESET, manifest.default_configuration) | sizes
