@@ -115,6 +115,11 @@ def find_sources(
     if declarations and not modules:  # as for `translate`, they take the place of a manifest
         modules = [x for x in map(Path, kernels) if x.suffix == ".py" and x.is_file()]
     manifests = find_manifests(each for each in kernels if Path(each) not in modules)
+    for file in (x for each in kernels for x in Path(each).glob(f"*/{FILE_NAME}")):
+        if not (file.parent.name.startswith(".") or any(file.parent.glob("*.yaml"))):
+            raise KernelNotFound(
+                f"the capture {file.parent} has no kernel; write one, or remove it"
+            )
     if (functions or declarations) and not modules:
         raise DeclarationError("--function and --arg describe a Python file that has no manifest")
     trees = {module: SourceFile(module).tree for module in modules}

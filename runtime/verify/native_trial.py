@@ -84,13 +84,14 @@ class Trial:
             workspace = Guarded((needed,), np.dtype(np.uint8), None, margin)
             passed = {**self.values, **{name: each.array for name, each in arrays.items()}}
             with time_limit(self.timeout):
-                kernel.try_call(passed, workspace.array)
+                code = kernel.try_call(passed, workspace.array)
             if overrun := workspace.overrun():
                 asked = f"{symbol} asks for {needed}"
                 asked = asked if kernel.states_workspace else f"defines no {symbol} to ask for any"
                 used = f"it writes the first {needed + overrun} bytes"
                 return Failure("mismatch", f"the code overruns its workspace: {used}, and {asked}")
-            if needed and (failure.status == "crashed" or "a short workspace" in failure.message):
+            lacked_room = failure.status == "crashed" or "a short workspace" in failure.message
+            if needed and lacked_room and not code:
                 return failure.amended(
                     f"; it runs with a workspace of {needed} bytes, but with none or a shorter "
                     "one it must allocate for itself"

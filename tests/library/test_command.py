@@ -71,6 +71,14 @@ def test_kernels_that_clash_or_raise_give_no_library(tmp_path):
     assert not (tmp_path / "lib").exists()
 
 
+def test_a_capture_without_a_kernel_is_not_left_out_in_silence(tmp_path):
+    write_kernel(tmp_path)
+    (tmp_path / "step").mkdir()
+    (tmp_path / "step/capture.h5").touch()
+    with pytest.raises(api.KernelNotFound, match="step has no kernel"):
+        api.library(tmp_path, "lib", tmp_path / "lib")
+
+
 def test_edits_are_kept_and_files_of_another_target_go(project):
     folder = project / "fast"
     api.library(project / "ops.py", "fast", folder, target="fortran", args=["a: float64[N]"])

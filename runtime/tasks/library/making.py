@@ -1,5 +1,6 @@
 """From the kernels' sources to a library's folder."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -88,7 +89,10 @@ def make_library(sources: Sequence[Source], plan: LibraryPlan) -> list[Result]:
     target = plan.folder / library.source
     inputs = (path for kernel in kernels for path in _inputs(kernel, plan))
     write_depfile(depfile, target, inputs, may_touch=target in written)
-    results[0] = _warned(results[0], *(f"kept the hand-written {path}" for path in kept))
+    notes = [f"kept the hand-written {path}" for path in kept]
+    if plan.name in sys.stdlib_module_names:
+        notes.append(f"Python's own module `{plan.name}` will hide the package of that name")
+    results[0] = _warned(results[0], *notes)
     return [replace(result, files=(*written, depfile)) for result in results]
 
 

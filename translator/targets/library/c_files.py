@@ -75,6 +75,8 @@ def _definitions(lines: list[str]) -> Iterator[Definition]:
 
 def _definition(text: str, starts_paragraph: bool) -> Definition:
     bare = _ATTRIBUTE.sub("", _LEXICON.bare(text)).strip()
+    if macro := re.match(r"#define (\w+)", bare):
+        return Definition(text, (macro[1],), starts_paragraph=starts_paragraph, is_macro=True)
     if bare.startswith("#"):
         return Definition(
             text, (), "includes" * bare.startswith("#include"), False, starts_paragraph

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ndport.translator.ir.expressions import DType
 from ndport.translator.signature import Argument
 from ndport.translator.targets.common import layout
-from ndport.translator.targets.common.breaks import assigned, called, listed
+from ndport.translator.targets.common.breaks import assigned, called
 from ndport.translator.targets.common.names import identifier
 from ndport.translator.targets.common.statements import Lines
 from ndport.translator.targets.common.support import fill_template
@@ -142,7 +142,8 @@ def _fortran_check(procedure: PublicProcedure, case: Case) -> Lines:
         if procedure.rank(each)
     ]
     statements += [f"read (unit) {names[each.name]}" for each in member.given]
-    call = called("kernel", *_fortran_actuals(procedure, case, names), "status")
+    alias = "kernel" + "_" * (procedure.module.lower() == "kernel")
+    call = called(alias, *_fortran_actuals(procedure, case, names), "status")
     result = procedure.result and names[procedure.result.name]
     statements += [assigned(result, call) if result else f"call {call}", "call succeeds(status)"]
     for each in _written(member):
@@ -154,7 +155,7 @@ def _fortran_check(procedure: PublicProcedure, case: Case) -> Lines:
         more = [str(1 + (each.dtype.kind == "c"))] * (cast == "real")
         statements.append(f"call {called(routine, _label(each), flat, *more)}")
     return [
-        *wrap(f"use {procedure.module}, only: {listed(f'kernel => {procedure.name}')}", 4),
+        *wrap(f"use {procedure.module}, only: {alias} => {procedure.name}", 4),
         *declarations([*entities, ("integer", "status")]),
         "",
         *(line for each in statements for line in wrap(each, 4)),

@@ -12,19 +12,26 @@ from ndport.translator.targets.library.fortran_procedures import PublicProcedure
 from ndport.translator.targets.library.linker import Definition, Lexicon, link, paragraphs
 from ndport.translator.targets.library.members import MARKER, Library, Member
 
-# A kind is a word of its own, though it follows a number. An OpenMP sentinel starts no comment.
+# A kind is a word, though it follows a number. An argument's keyword is none, and an OpenMP
+# sentinel starts no comment.
 _LEXICON = Lexicon(
-    r"""!\$omp|"[^"\n]*"|\.[a-z]+\.|\b\d[\d.]*(?:[ed][-+]?\d+)?_?""", r"!(?!\$omp).*", str.lower
+    r"""!\$omp|"[^"\n]*"|\.[a-z]+\.|\b[a-z]+=(?![=>])|\b\d[\d.]*(?:[ed][-+]?\d+)?_?""",
+    r"!(?!\$omp).*",
+    str.lower,
 )
 _PROCEDURE = re.compile(r"\b(?:subroutine|function) +(\w+)")
 _BLOCK = re.compile(r"(abstract +)?(interface|enum|type(?! *\())\b")
+# A kernel's private procedure gives up its name to the public one, which these words cannot.
+_KEYWORDS = """allocatable bind collapse contiguous data dynamic elemental elsewhere error in inout
+intent optional out parallel pointer private pure recursive reduction result schedule simd stop
+target value where"""
 _SUPPORT = ("has_shape",)
 
 
 def public_procedures(library: Library) -> list[PublicProcedure]:
     """Each has its kernel's name, unless the module needs that name for something else."""
     files = [_definitions(member) for member in library.members]
-    needed = {library.name.lower(), *_SUPPORT, *word_list("fortran")}
+    needed = {library.name.lower(), *_SUPPORT, *_KEYWORDS.split(), *word_list("fortran")}
     for file in files:
         calls = {x for each in file for x in re.findall(r"(\w+)\(", _LEXICON.bare(each.text))}
         declared = {x for each in file for x in _declared_inside(each.text)}

@@ -20,6 +20,7 @@ class Definition:
     section: str = ""  # where the language wants it
     is_external: bool = False  # other object files know it by its name
     starts_paragraph: bool = True
+    is_macro: bool = False  # no local name can hide it
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,8 @@ class Lexicon:
         return {self.key(found["word"]) for found in self._pattern.finditer(text) if found["word"]}
 
     def renamed(self, text: str, names: Mapping[str, str]) -> str:
-        """`names` has keys for the old ones."""
-        return self._pattern.sub(lambda x: names.get(self.key(x["word"] or ""), x[0]), text)
+        """Case counts: a printer spells a name in one way, and a keyword may differ only so."""
+        return self._pattern.sub(lambda found: names.get(found["word"], found[0]), text)
 
     def code(self, text: str) -> str:
         """Without comments."""
@@ -58,26 +59,32 @@ def link(
     everything = [each for file in files for each in file]
     kept_apart = set(map(key, reserved))
     taken = kept_apart | {key(n) for each in everything if each.is_external for n in each.names}
-    in_use = taken.union(*(lexicon.words(each.text) for each in everything))
+    words = [lexicon.words("\n".join(each.text for each in file)) for file in files]
+    identities = [list(_identities(file, lexicon)) for file in files]
+    in_use = taken.union(*words)
     known: dict[Hashable, list[str]] = {}
     linked: list[Definition] = []
-    for file in files:
+    for file, own in zip(files, identities, strict=True):
         names: dict[str, str] = {}
         new: list[Definition] = []
-        for each, identity in zip(file, _identities(file, lexicon), strict=True):
+        for each, identity in zip(file, own, strict=True):
             if identity not in known:
                 known[identity] = []
                 for name in each.names:
-                    if key(name) in names:  # it was declared ahead
-                        name = names[key(name)]
-                    elif key(name) in taken and not each.is_external:
+                    others = (
+                        x for x, y in zip(words, identities, strict=True) if identity not in y
+                    )
+                    would_leak = each.is_macro and any(key(name) in other for other in others)
+                    if name in names:  # it was declared ahead
+                        name = names[name]
+                    elif would_leak or (key(name) in taken and not each.is_external):
                         name = _fresh(name, key(name) in kept_apart, lambda n: key(n) not in in_use)
                     known[identity].append(name)
                     taken.add(key(name))
                     in_use.add(key(name))
                 new.append(replace(each, names=tuple(known[identity])))
-            names |= dict(zip(map(key, each.names), known[identity], strict=True))
-        changed = {old: name for old, name in names.items() if old != key(name)}
+            names |= dict(zip(each.names, known[identity], strict=True))
+        changed = {old: name for old, name in names.items() if old != name}
         linked += [replace(each, text=lexicon.renamed(each.text, changed)) for each in new]
     return linked
 

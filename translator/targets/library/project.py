@@ -2,7 +2,6 @@
 
 import keyword
 import re
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -15,11 +14,12 @@ from ndport.translator.targets.library.python_package import python_package
 
 _CMAKE_LANGUAGES = {"c": "C", "cpp": "CXX", "fortran": "Fortran"}
 _TAKEN = {
-    "a package that Python needs": {"numpy", "ndport", "scipy", *sys.stdlib_module_names},
-    "a target of CMake's own": {"all", "clean", "help", "install", "package", "preinstall"},
+    "a package that Python needs": {"numpy", "ndport", "scipy"},
+    "a target of CMake's own": {"all", "clean", "help", "install", "package", "preinstall", "test"},
     "a header or library of the system": {
         *("assert", "blas", "c", "complex", "features", "float", "lapack", "limits", "m"),
         *("omp", "stdbool", "stddef", "stdint", "stdio", "stdlib", "strings", "iso_c_binding"),
+        *("math", "string", "time"),
     },
 }
 
