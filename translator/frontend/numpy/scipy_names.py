@@ -1,4 +1,4 @@
-"""Names of SciPy that stand for a table's entry, or for a library function of one dtype."""
+"""Names of SciPy that stand for a table's entry, or for one case of a library function."""
 
 import importlib
 from functools import partial
@@ -7,8 +7,8 @@ import numpy as np
 
 from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.problems import invalid, unsupported
-from ndport.translator.frontend.core.registry import rule
-from ndport.translator.frontend.core.values import Value
+from ndport.translator.frontend.core.registry import library_functions, rule
+from ndport.translator.frontend.core.values import External, Value
 from ndport.translator.ir.expressions import DType
 
 _LAPACK_TYPES = {"s": "float32", "d": "float64", "c": "complex64", "z": "complex128"}
@@ -40,3 +40,15 @@ for _routine in ("gtsv", "gttrf", "gttrs", "ptsv", "pttrf", "pttrs"):
         rule(f"scipy.linalg.lapack.{_letter}{_routine}")(
             partial(_call_lapack, _routine, np.dtype(_dtype))
         )
+
+
+def _of_family(name: str, family: str, b: Builder, /, *args: Value, **keywords: Value) -> Value:
+    return b.call(f"stats.{name}", External(family), *args, **keywords)
+
+
+for _path in library_functions():
+    _family, _, _method = _path.rpartition(".")
+    if _family.startswith("scipy.stats.") and _method == "cdf":
+        rule(_family)(partial(_of_family, "frozen", _family))
+    elif _family.startswith("scipy.stats.") and _method == "ppf":
+        rule(f"{_family}.interval")(partial(_of_family, "interval", _family))

@@ -106,11 +106,33 @@ def _angles(order: int) -> Array:
     return np.pi * np.arange(1 - order, order, 2) / (2 * order)
 
 
-def _designed(prototype: Array, level: Array, edges: Array, btype: str, form: Array) -> Array:
-    if form not in ((False, "ba"), (False, "sos")):
-        refuse("an analog filter, or this `output`,", 'pass output="ba" or "sos"')
+def _analog(prototype: Array, level: Array, edges: Array, band: str) -> tuple[Array, Array]:
+    count, is_single = len(prototype), band in ("low", "high")
+    require(len(edges) == (1 if is_single else 2), "ValueError", "Wn does not fit btype")
+    is_rising = edges[0] > 0 and (is_single or edges[0] < edges[-1])
+    require(is_rising, "ValueError", "the frequencies must be positive, and rise")
+    square, width = edges[0] * edges[-1], edges[0] if is_single else edges[-1] - edges[0]
+    poles = width * prototype if band in ("low", "pass") else width / prototype
+    gain = level * np.prod(-poles).real if band in ("low", "pass") else level
+    zeros = np.zeros(0 if band == "low" else count, complex)
+    if not is_single:
+        root = np.sqrt(poles * poles / 4 - square)
+        poles = np.concatenate((poles / 2 + root, poles / 2 - root))
+    if band == "stop":
+        zeros = np.concatenate((zeros + 1j * np.sqrt(square), zeros - 1j * np.sqrt(square)))
+    return gain * _expanded(zeros), _expanded(poles)
+
+
+def _designed(
+    prototype: Array, level: Array, Wn: Array, fs: Array, btype: str, form: Array
+) -> Array:
+    if form not in ((False, "ba"), (False, "sos"), (True, "ba")):
+        refuse("this `output` of a filter", 'pass output="ba"')
     require(btype in _BANDS, "ValueError", "unknown btype")
-    zeros, poles, gain = _digital(prototype, level, edges, _BANDS[btype])
+    if form[0]:
+        require(fs is None, "ValueError", "an analog filter takes no fs")
+        return _analog(prototype, level, np.atleast_1d(np.asarray(Wn, np.float64)), _BANDS[btype])
+    zeros, poles, gain = _digital(prototype, level, _edges(Wn, fs), _BANDS[btype])
     if form[1] == "sos":
         return _as_sections(zeros, poles, gain)
     return gain * _expanded(zeros), _expanded(poles)
@@ -125,7 +147,7 @@ def butter(
     output: str = "ba",
     fs: Array = None,
 ) -> Array:
-    return _designed(-np.exp(1j * _angles(N)), 1.0, _edges(Wn, fs), btype, (analog, output))
+    return _designed(-np.exp(1j * _angles(N)), 1.0, Wn, fs, btype, (analog, output))
 
 
 @implements("scipy.signal.cheby1")
@@ -141,7 +163,27 @@ def cheby1(
     squared = np.power(10.0, 0.1 * rp) - 1.0
     prototype = -np.sinh(np.arcsinh(1 / np.sqrt(squared)) / N + 1j * _angles(N))
     level = 1 / np.sqrt(1 + squared * (1 - N % 2))
-    return _designed(prototype, level, _edges(Wn, fs), btype, (analog, output))
+    return _designed(prototype, level, Wn, fs, btype, (analog, output))
+
+
+@implements("scipy.signal.iirfilter")
+def iirfilter(
+    N: int,
+    Wn: Array,
+    rp: Array = None,
+    rs: Array = None,
+    btype: str = "band",
+    analog: bool = False,
+    ftype: str = "butter",
+    output: str = "ba",
+    fs: Array = None,
+) -> Array:
+    if ftype == "cheby1":
+        require(rp is not None, "ValueError", "this filter needs `rp`")
+        return cheby1(N, rp, Wn, btype, analog, output, fs)
+    if ftype not in ("butter", "butterworth"):
+        refuse("this `ftype`", 'use "butter" or "cheby1", or pass the coefficients')
+    return butter(N, Wn, btype, analog, output, fs)
 
 
 @implements("scipy.signal.iirnotch")

@@ -268,3 +268,15 @@ def distance_transform_edt(input: Array, sampling: Array = None) -> Array:
         lower_envelope(lines, np.float64(step))
         squares = from_lanes(lines, outer, axis)
     return np.sqrt(squares)
+
+
+@implements("scipy.ndimage.iterate_structure")
+def iterate_structure(structure: Array, iterations: int) -> Array:
+    structure = np.asarray(structure)
+    if structure.dtype != bool:
+        refuse("iterate_structure of this dtype", "convert the structure with .astype(bool)")
+    if iterations < 2:
+        return structure.copy()
+    more = iterations - 1
+    widths = [(more * (n // 2), more * (n - 1 - n // 2)) for n in structure.shape]
+    return binary_dilation(np.pad(structure, widths), structure, more)

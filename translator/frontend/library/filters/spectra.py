@@ -86,11 +86,17 @@ def _density(
     x: Array, y: Array, fs: Array, window: Array, lengths: Array, *options: Array
 ) -> Array:
     """The mean cross-spectrum of segments along an axis. `y` is None for x itself."""
-    trend, is_onesided, scaling, axis = options
+    trend, is_onesided, scaling, axis, *average = options
     is_onesided = x.dtype.kind != "c" and (y is None or y.dtype.kind != "c") and is_onesided
     cut = _Segments(x.shape[axis], window, lengths, 2, is_onesided)
     first = cut.transformed(np.moveaxis(x, axis, -1), trend)
-    if y is None:
+    if average == ["median"]:
+        # The median of n exponential numbers is this share of their mean.
+        even = 2.0 * np.arange(1, (first.shape[-2] - 1) // 2 + 1)
+        power = np.median(first.real**2 + first.imag**2, -2) / (
+            1 + np.sum(1 / (even + 1) - 1 / even)
+        )
+    elif y is None:
         power = np.mean(first.real**2 + first.imag**2, -2)
     else:
         power = np.mean(np.conj(first) * cut.transformed(np.moveaxis(y, axis, -1), trend), -2)
@@ -116,8 +122,10 @@ def welch(
     return_onesided: bool = True,
     scaling: str = "density",
     axis: int = -1,
+    average: str = "mean",
 ) -> Array:
-    options = (detrend, return_onesided, scaling, axis)
+    require(average in ("mean", "median"), "ValueError", "unknown average")
+    options = (detrend, return_onesided, scaling, axis, average)
     return _density(_signal(x), None, fs, window, (nperseg, noverlap, nfft), *options)
 
 

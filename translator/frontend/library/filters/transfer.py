@@ -90,3 +90,34 @@ def kaiserord(ripple: Array, width: Array) -> tuple[int, Array]:
     loss = abs(ripple)
     require(not loss < 8, "ValueError", "Kaiser's formula needs an attenuation of 8 dB")
     return math.ceil((loss - 7.95) / 2.285 / (np.pi * width) + 1), kaiser_beta(loss)
+
+
+@implements("scipy.signal.group_delay")
+def group_delay(system: Array, w: Array = 512, whole: bool = False, fs: Array = math.tau) -> Array:
+    b, a = _doubles(*system)
+    c = np.convolve(b, a[::-1])
+    frequencies, below = signal.freqz(c, 1, w, whole, fs=fs)
+    above = signal.freqz(c * np.arange(len(c)), 1, w, whole, fs=fs)[1]
+    is_regular = np.all(np.abs(below) > 1e-6 * np.sum(np.abs(c)))
+    require(is_regular, "NotImplementedError", "the delay is compiled away from zeros and poles")
+    return frequencies, (above / below).real - len(a) + 1
+
+
+@implements("scipy.signal.deconvolve")
+def deconvolve(signal: Array, divisor: Array) -> tuple[Array, Array]:
+    top, bottom = _doubles(signal, divisor)
+    text = "deconvolve is compiled for a divisor that starts with no 0, and is not the longer"
+    require(0 < len(bottom) <= len(top) and bottom[0] != 0, "NotImplementedError", text)
+    quotient, rest = np.empty(len(top) - len(bottom) + 1), top.copy()
+    for k in range(len(quotient)):
+        quotient[k] = rest[k] / bottom[0]
+        rest[k : k + len(bottom)] -= quotient[k] * bottom
+    return quotient, top - np.convolve(bottom, quotient)
+
+
+@implements("scipy.signal.vectorstrength")
+def vectorstrength(events: Array, period: Array) -> tuple[Array, Array]:
+    (times,), periods = _doubles(events), np.asarray(period)
+    require(periods.ndim <= 1 and np.all(periods > 0), "ValueError", "periods must be positive")
+    mean = np.mean(np.exp(2j * np.pi / periods[..., None] * times), -1)
+    return np.abs(mean), np.angle(mean)

@@ -156,3 +156,15 @@ def get_window(window: Array, Nx: int, fftbins: bool = True) -> Array:
         refuse("this window", "compute the window as an array")
     require(Nx > 0, "ValueError", "the window's length must be positive")
     return _WINDOWS[name](Nx, *parameters, sym=not fftbins)
+
+
+@implements("scipy.signal.windows.exponential")
+def exponential(M: int, *, tau: Array = 1.0, sym: bool = True) -> Array:
+    return _window(M, sym, lambda x: np.exp(-0.5 * np.abs(x) * (M - int(sym)) / tau))
+
+
+@implements("scipy.signal.windows.general_gaussian")
+def general_gaussian(M: int, p: Array, sig: Array, sym: bool = True) -> Array:
+    return _window(
+        M, sym, lambda x: np.exp(-0.5 * np.abs(0.5 * x * (M - int(sym)) / sig) ** (2 * p))
+    )

@@ -300,7 +300,10 @@ def svd(
     compute_uv: bool = True,
     overwrite_a: bool = False,
     check_finite: bool = True,
+    lapack_driver: str = "gesdd",
 ) -> Array:
+    if lapack_driver != "gesdd" and (compute_uv or lapack_driver != "gesvd"):
+        refuse("this `lapack_driver`, whose vectors have other signs,", "leave it out")
     if not compute_uv:
         return np.linalg.svdvals(checked(a, check_finite))
     u, s, vh = np.linalg.svd(checked(a, check_finite), full_matrices)
@@ -308,8 +311,15 @@ def svd(
 
 
 @implements("scipy.linalg.pinv")
-def pinv(a: Array, *, rtol: Array = None, check_finite: bool = True) -> Array:
+def pinv(a: Array, *, atol: Array = None, rtol: Array = None, check_finite: bool = True) -> Array:
     a = checked(a, check_finite)
+    if atol is not None:
+        if a.ndim != 2:
+            refuse("`atol` for a stack of matrices", "loop over the stack")
+        u, s, vh = np.linalg.svd(a, False)
+        share = max(a.shape) * np.finfo(a.dtype).eps if rtol is None else rtol
+        require(atol >= 0 and share >= 0, "ValueError", "atol and rtol must not be negative")
+        return adjoint(u * np.where(s > atol + share * np.max(s, initial=0), 1 / s, 0) @ vh)
     limit = max(a.shape[-2:]) * np.finfo(a.dtype).eps if rtol is None else rtol
     return np.linalg.pinv(a.mT, limit).mT
 
@@ -322,10 +332,15 @@ def lstsq(
     overwrite_a: bool = False,
     overwrite_b: bool = False,
     check_finite: bool = True,
+    lapack_driver: str | None = None,
 ) -> Array:
+    require(lapack_driver in (None, "gelsd", "gelss", "gelsy"), "ValueError", "unknown driver")
     a, b = checked(a, check_finite), checked(b, check_finite)
     limit = np.finfo(np.result_type(a, b)).eps if cond is None else cond
     x, residues, rank, values = np.linalg.lstsq(a, b, limit)
+    if lapack_driver == "gelsy":  # it estimates the rank in a way of its own
+        require(rank == min(a.shape), "NotImplementedError", "gelsy is compiled for full rank")
+        return x, np.empty(0, x.dtype), int(rank), None
     return x, residues[0] if b.ndim == 1 and len(residues) > 0 else residues, int(rank), values
 
 

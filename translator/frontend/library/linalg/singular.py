@@ -65,7 +65,7 @@ def svd(
     return record("SVDResult", True, U=left, S=values, Vh=right)
 
 
-@implements("numpy.linalg.svdvals", "scipy.linalg.svdvals")
+@implements("numpy.linalg.svdvals")
 def svdvals(x: Array, /) -> Array:
     a = as_matrices(x)
     values = np.empty((*a.shape[:-2], min(a.shape[-2:])), real_dtype(result_dtype(a)))

@@ -9,6 +9,7 @@ from ndport.translator.frontend.library.intrinsics import (
     Array,
     Function,
     implements,
+    kind_of,
     record,
     refuse,
     require,
@@ -106,18 +107,20 @@ def norm_isf(q: Array, loc: Array = 0, scale: Array = 1) -> Array:
     return np.where(scale > 0, loc - scale * special.ndtri(q), np.nan)[()]
 
 
-@implements("scipy.stats.norm")
-def frozen_norm(loc: Array = 0, scale: Array = 1) -> Array:
-    functions = {
-        "pdf": norm_pdf,
-        "logpdf": norm_logpdf,
-        "cdf": norm_cdf,
-        "sf": norm_sf,
-        "ppf": norm_ppf,
-    }
-    return record(
-        "norm", False, **{k: partial(f, loc=loc, scale=scale) for k, f in functions.items()}
-    )
+@implements("scipy.stats.norm.fit")
+def norm_fit(data: Array) -> tuple[Array, Array]:
+    x = np.asarray_chkfinite(data)
+    return np.mean(x), np.std(x)
+
+
+@implements("scipy.stats.norm.rvs")
+def norm_rvs(
+    loc: Array = 0, scale: Array = 1, size: Array = None, *, random_state: Array = None
+) -> Array:
+    if kind_of(random_state) is None or size is None or np.ndim(loc) or np.ndim(scale):
+        refuse("this call of norm.rvs", "draw with rng.normal(loc, scale, size)")
+    require(scale > 0, "NotImplementedError", "norm.rvs is compiled for a positive scale")
+    return random_state.standard_normal(size) * scale + loc
 
 
 @implements("scipy.stats.t.logpdf")

@@ -89,6 +89,49 @@ def search_tree(
                     squares[q, at], found[q, at] = square, order[i]
 
 
+@procedure
+def search_ball(points: Array, axes: Array, x: Array, square: Array, found: Array) -> int:
+    """Puts the positions of the points within the ball first in `found`, and counts them."""
+    ranges, top, count = np.zeros((_DEPTH, 2), np.int64), 1, 0
+    ranges[0, 1] = len(points)
+    while top > 0:
+        top -= 1
+        low, high = ranges[top, 0], ranges[top, 1]
+        while high - low > _LEAF:
+            middle = (low + high) >> 1
+            gap = x[axes[middle]] - points[middle, axes[middle]]
+            far = (middle + 1, high) if gap < 0 else (low, middle)
+            low, high = (low, middle) if gap < 0 else (middle + 1, high)
+            if gap * gap <= square:
+                for begin, end in (far, (middle, middle + 1)):
+                    ranges[top, 0], ranges[top, 1] = begin, end
+                    top += 1
+        for i in range(low, high):
+            found[count] = i
+            count += int(np.sum((x - points[i]) ** 2) <= square)
+    return count
+
+
+class Neighbourhoods:
+    """Stands for SciPy's array of lists."""
+
+    def __init__(self, starts: Array, members: Array) -> None:
+        self._starts, self._members = starts, members
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def __getitem__(self, key: Array) -> Array:
+        if not isinstance(key, (int, np.integer)):
+            refuse("this index into the lists of neighbours", "take one list at a time")
+        at = range(len(self))[key]
+        return self._members[self._starts[at] : self._starts[at + 1]].tolist()
+
+    def __iter__(self) -> Array:
+        for at in range(len(self)):
+            yield self[at]
+
+
 class Tree:
     def __init__(self, data: Array, integer: Array) -> None:
         require(data.ndim == 2 and data.shape[1] > 0, "ValueError", "the points must be rows")
@@ -117,6 +160,35 @@ class Tree:
         if x.ndim == 1:
             return float(distances[0, 0]), self._integer(found[0, 0])
         return distances.reshape(outer), found.reshape(outer)
+
+    def query_ball_point(
+        self,
+        x: Array,
+        r: Array,
+        *,
+        workers: int = 1,
+        return_sorted: Array = None,
+        return_length: bool = False,
+    ) -> Array:
+        x = np.asarray(x, np.float64)
+        if x.ndim not in (1, 2) or np.ndim(r) > 0:
+            refuse("this query of a tree", "pass a point or rows of them, and one radius")
+        if not (return_length or (x.ndim == 2 if return_sorted is None else return_sorted)):
+            refuse("neighbours in the order of SciPy's own tree", "pass return_sorted=True")
+        is_valid = x.shape[-1] == self.m and np.all(np.isfinite(x))
+        require(is_valid, "ValueError", "x must be finite, and fit the tree")
+        rows, found = np.atleast_2d(x), np.empty(self.n + 1, np.int64)
+        counts, square, members = np.empty(len(rows), np.int64), np.float64(r) ** 2, [0]
+        for q in range(len(rows)):
+            counts[q] = search_ball(self._points, self._axes, rows[q].copy(), square, found)
+            if not return_length:
+                members.extend(np.sort(self._order[found[: counts[q]]]).tolist())
+        if return_length:
+            return counts if x.ndim == 2 else counts[0]
+        lists = Neighbourhoods(
+            np.cumulative_sum(counts, include_initial=True) + 1, np.array(members)
+        )
+        return lists if x.ndim == 2 else lists[0]
 
 
 @implements("scipy.spatial.cKDTree")

@@ -96,6 +96,22 @@ def brentq(
     raise RuntimeError("brentq failed to converge")
 
 
+@implements("scipy.optimize.root_scalar")
+def root_scalar(
+    f: Function,
+    args: Array = (),
+    method: str | None = None,
+    *,
+    bracket: Array,
+    xtol: Array = 2e-12,
+    rtol: Array = _LEAST_RTOL,
+) -> Array:
+    if method not in (None, "brentq", "bisect"):
+        refuse("this `method` of root_scalar", 'use "brentq"')
+    root = (bisect if method == "bisect" else brentq)(f, bracket[0], bracket[1], args, xtol, rtol)
+    return record("RootResults", root=root, converged=True)
+
+
 @implements("scipy.optimize.newton")
 def newton(
     func: Function,

@@ -131,6 +131,14 @@ def cubic_spline(
     return _hermite(x, y, slopes.reshape(y.shape), axis, extrapolate)
 
 
+@implements("scipy.interpolate.CubicHermiteSpline")
+def hermite_spline(
+    x: Array, y: Array, dydx: Array, axis: int = 0, extrapolate: Array = None
+) -> Piecewise:
+    require(np.shape(y) == np.shape(dydx), "ValueError", "y and dydx differ in shape")
+    return _hermite(*_knots(x, y, axis), _knots(x, dydx, axis)[1], axis, extrapolate)
+
+
 def _monotone_end(h: Array, secants: Array) -> Array:
     slope = ((2 * h[0] + h[1]) * secants[0] - h[0] * secants[1]) / (h[0] + h[1])
     overshoots = (np.sign(secants[0]) != np.sign(secants[1])) & (abs(slope) > 3 * abs(secants[0]))
@@ -151,6 +159,11 @@ def pchip(x: Array, y: Array, axis: int = 0, extrapolate: Array = None) -> Piece
     else:
         slopes[0], slopes[-1] = _monotone_end(h, secants), _monotone_end(h[::-1], secants[::-1])
     return _hermite(x, y, slopes, axis, extrapolate)
+
+
+@implements("scipy.interpolate.pchip_interpolate")
+def pchip_interpolate(xi: Array, yi: Array, x: Array, der: int = 0, axis: int = 0) -> Array:
+    return pchip(xi, yi, axis)(x, der)
 
 
 class Table:
@@ -184,6 +197,11 @@ class Table:
             return self.spline(points)
         if self.kind == "nearest":
             return y[np.searchsorted(x[1:] / 2.0 + x[:-1] / 2.0, points)]
+        if self.kind in ("previous", "next"):
+            is_previous = self.kind == "previous"
+            at = np.searchsorted(x, points, "right" if is_previous else "left") - int(is_previous)
+            is_inside = _spread((at >= 0) & (at < len(x)), y)
+            return np.where(is_inside, y[np.clip(at, 0, len(x) - 1)], np.nan)
         require(len(x) >= 2, "NotImplementedError", "interp1d is compiled for at least 2 points")
         low = np.clip(np.searchsorted(x, points, "right") - 1, 0, len(x) - 2)
         slope = (y[low + 1] - y[low]) / _spread(x[low + 1] - x[low], y)
@@ -202,8 +220,8 @@ def interp1d(
     fill_value: Array = np.nan,
     assume_sorted: bool = False,
 ) -> Table:
-    if not isinstance(kind, str) or kind not in ("linear", "nearest", "cubic"):
-        refuse("this `kind` of interp1d", 'use "linear", "nearest" or "cubic"')
+    if not isinstance(kind, str) or kind not in ("linear", "nearest", "previous", "next", "cubic"):
+        refuse("this `kind` of interp1d", 'use "linear", "previous", "nearest" or "cubic"')
     x, y, extrapolates = np.asarray(x), np.asarray(y), isinstance(fill_value, str)
     axis = static_axis(axis, y.ndim)
     y = np.moveaxis(y, axis, 0).astype(y.dtype if y.dtype.kind in "fc" else np.float64, order="C")

@@ -3,11 +3,18 @@
 import numpy as np
 from scipy import special
 
-from ndport.translator.frontend.library.intrinsics import Array, implements, record, refuse, require
+from ndport.translator.frontend.library.intrinsics import (
+    Array,
+    Function,
+    implements,
+    record,
+    refuse,
+    require,
+)
 from ndport.translator.frontend.library.lanes import as_lanes, flattened, from_lanes
 
 
-def _sample(a: Array, axis: Array) -> tuple[Array, int]:
+def as_sample(a: Array, axis: Array) -> tuple[Array, int]:
     a, axis = flattened(a, axis)
     if a.dtype.kind == "c":
         refuse("statistics of complex numbers", "pass .real, .imag or np.abs(z)")
@@ -15,21 +22,25 @@ def _sample(a: Array, axis: Array) -> tuple[Array, int]:
 
 
 @implements("scipy.stats.zscore")
-def zscore(a: Array, axis: Array = 0, ddof: int = 0) -> Array:
-    x, axis = _sample(a, axis)
-    mean, spread = np.mean(x, axis, keepdims=True), np.std(x, axis, ddof=ddof, keepdims=True)
+def zscore(a: Array, axis: Array = 0, ddof: int = 0, nan_policy: str = "propagate") -> Array:
+    if nan_policy not in ("propagate", "omit"):
+        refuse("this `nan_policy`", "test with np.isnan first")
+    x, axis = as_sample(a, axis)
+    average: Function = np.nanmean if nan_policy == "omit" else np.mean
+    deviation: Function = np.nanstd if nan_policy == "omit" else np.std
+    mean, spread = average(x, axis, keepdims=True), deviation(x, axis, ddof=ddof, keepdims=True)
     is_constant = spread <= np.abs(np.finfo(x.dtype).eps * mean)
     return np.where(is_constant, np.nan, (x - mean) / spread).reshape(np.shape(a))
 
 
 @implements("scipy.stats.sem")
 def sem(a: Array, axis: Array = 0, ddof: int = 1) -> Array:
-    a, axis = _sample(a, axis)
+    a, axis = as_sample(a, axis)
     return np.std(a, axis, ddof=ddof) / a.shape[axis] ** 0.5
 
 
 def _standard_moment(a: Array, axis: Array, order: int) -> tuple[Array, Array]:
-    a, axis = _sample(a, axis)
+    a, axis = as_sample(a, axis)
     mean = np.mean(a, axis, keepdims=True)
     squares = (a - mean) ** 2
     variance = np.mean(squares, axis)
@@ -58,12 +69,12 @@ def entropy(pk: Array, qk: Array = None, base: Array = None, axis: Array = 0) ->
     require(base is None or base > 0, "ValueError", "`base` must be positive")
     if qk is not None:
         pk, qk = np.broadcast_arrays(pk, qk)
-    p, along = _sample(pk, axis)
+    p, along = as_sample(pk, axis)
     p = p / np.sum(p, along, keepdims=True)
     if qk is None:
         total = np.sum(special.entr(p), along)
     else:
-        q, _ = _sample(qk, axis)
+        q, _ = as_sample(qk, axis)
         total = np.sum(special.rel_entr(p, q / np.sum(q, along, keepdims=True)), along)
     return total if base is None else total / float(np.log(base))
 
@@ -126,6 +137,11 @@ def spearmanr(a: Array, b: Array) -> Array:
     return record("SignificanceResult", True, statistic=r, pvalue=p)
 
 
+@implements("PearsonRResult.correlation", "SignificanceResult.correlation", attribute=True)
+def correlation(result: Array) -> Array:
+    return result.statistic
+
+
 @implements("scipy.stats.linregress")
 def linregress(x: Array, y: Array) -> Array:
     x, y = _paired(x, y)
@@ -141,20 +157,77 @@ def linregress(x: Array, y: Array) -> Array:
 
 @implements("scipy.stats.gmean")
 def gmean(a: Array, axis: Array = 0) -> Array:
-    a, axis = _sample(a, axis)
+    a, axis = as_sample(a, axis)
     return np.exp(np.mean(np.log(a), axis))
+
+
+@implements("scipy.stats.hmean")
+def hmean(a: Array, axis: Array = 0) -> Array:
+    a, axis = as_sample(a, axis)
+    return 1 / np.mean(1 / np.where(a < 0, np.nan, a), axis)
+
+
+@implements("scipy.stats.moment")
+def moment(a: Array, order: int = 1, axis: Array = 0) -> Array:
+    if np.ndim(order) > 0:
+        refuse("several orders of a moment", "loop over them")
+    a, axis = as_sample(a, axis)
+    is_plain = order >= 2 and order == int(order)
+    require(is_plain, "NotImplementedError", "moments are compiled for whole orders from 2")
+    return np.mean((a - np.mean(a, axis, keepdims=True)) ** int(order), axis)
+
+
+@implements("scipy.stats.variation")
+def variation(a: Array, axis: Array = 0, *, ddof: int = 0) -> Array:
+    a, axis = as_sample(a, axis)
+    require(ddof < a.shape[axis], "NotImplementedError", "it is compiled for a ddof below n")
+    return np.std(a, axis, ddof=ddof) / np.mean(a, axis)
+
+
+@implements("scipy.stats.circmean")
+def circmean(samples: Array, high: Array = 2 * np.pi, low: Array = 0, axis: Array = None) -> Array:
+    x, axis = as_sample(samples, axis)
+    angles = x * (2 * np.pi / (high - low))
+    mean = np.arctan2(np.sum(np.sin(angles), axis), np.sum(np.cos(angles), axis))
+    turned = (mean * ((high - low) / (2 * np.pi)) - low) % (high - low) + low
+    return np.where(x.shape[axis] == 0, np.nan, turned)[()]
+
+
+@implements("scipy.stats.mode")
+def mode(a: Array, axis: Array = 0) -> Array:
+    a, _ = flattened(a, axis)
+    if a.ndim != 1:
+        refuse("the modes of several samples", "loop over them")
+    is_plain = len(a) > 0 and not np.any(np.isnan(a))
+    require(is_plain, "NotImplementedError", "the mode is compiled for some data, without NaN")
+    values, counts = np.unique(a, return_counts=True)
+    return record("ModeResult", True, mode=values[np.argmax(counts)], count=np.max(counts))
+
+
+@implements("scipy.stats.percentileofscore")
+def percentileofscore(a: Array, score: Array, kind: str = "rank") -> Array:
+    require(kind in ("rank", "weak", "strict", "mean"), "ValueError", "unknown kind")
+    a, score = np.asarray(a), np.asarray(score)
+    require(a.ndim == 1, "ValueError", "the sample must be a vector")
+    low, high = np.sum(a < score[..., None], -1), np.sum(a <= score[..., None], -1)
+    twice = {"weak": 2 * high, "strict": 2 * low, "mean": low + high}.get(
+        kind, low + high + (low < high)
+    )
+    return np.where(
+        np.any(np.isnan(a)) | np.isnan(score), np.nan, twice * (50.0 / np.float64(len(a)))
+    )[()]
 
 
 @implements("scipy.stats.iqr")
 def iqr(x: Array, axis: Array = None, rng: Array = (25, 75)) -> Array:
-    x, axis = _sample(x, axis)
+    x, axis = as_sample(x, axis)
     ends = np.percentile(x, np.array([min(rng), max(rng)], np.float64), axis)
     return (ends[1] - ends[0]).astype(x.dtype)
 
 
 @implements("scipy.stats.median_abs_deviation")
 def median_abs_deviation(x: Array, axis: Array = 0, *, scale: Array = 1.0) -> Array:
-    x, axis = _sample(x, axis)
+    x, axis = as_sample(x, axis)
     if isinstance(scale, str):
         require(scale == "normal", "ValueError", "unknown scale")
         scale = 0.6744897501960817
@@ -163,7 +236,7 @@ def median_abs_deviation(x: Array, axis: Array = 0, *, scale: Array = 1.0) -> Ar
 
 @implements("scipy.stats.trim_mean")
 def trim_mean(a: Array, proportiontocut: Array, axis: Array = 0) -> Array:
-    a, axis = _sample(a, axis)
+    a, axis = as_sample(a, axis)
     n = a.shape[axis]
     cut = int(proportiontocut * n)
     require(0 <= cut <= n - cut, "ValueError", "the proportion is too big, or negative")
@@ -172,7 +245,7 @@ def trim_mean(a: Array, proportiontocut: Array, axis: Array = 0) -> Array:
 
 
 def _moments(a: Array, axis: Array) -> tuple[Array, Array, int]:
-    a, axis = _sample(a, axis)
+    a, axis = as_sample(a, axis)
     if a.dtype != np.float64:
         refuse("a t-test in single precision", "convert the samples with .astype(float)")
     require(
@@ -200,7 +273,9 @@ def ttest_1samp(
 
 @implements("scipy.stats.ttest_rel")
 def ttest_rel(a: Array, b: Array, axis: Array = 0, *, alternative: str = "two-sided") -> Array:
-    return ttest_1samp(_sample(a, axis)[0] - _sample(b, axis)[0], 0, axis, alternative=alternative)
+    return ttest_1samp(
+        as_sample(a, axis)[0] - as_sample(b, axis)[0], 0, axis, alternative=alternative
+    )
 
 
 @implements("scipy.stats.ttest_ind")

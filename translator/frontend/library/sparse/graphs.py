@@ -9,10 +9,19 @@ from ndport.translator.frontend.library.intrinsics import (
     refuse,
     require,
 )
-from ndport.translator.frontend.library.sparse.formats import by_columns, by_rows, is_sparse
+from ndport.translator.frontend.library.sparse.formats import (
+    by_columns,
+    by_rows,
+    from_dense,
+    is_sparse,
+)
 
 
 def _graph(csgraph: Array) -> Array:
+    if isinstance(csgraph, np.ndarray):  # SciPy takes what is within 1e-8 of 0 for no edge
+        weights = csgraph.astype(np.float64)
+        is_edge = np.isfinite(weights) & (np.abs(weights) > 1e-8)
+        csgraph = from_dense(np.where(is_edge, weights, 0.0), "array")
     if not is_sparse(csgraph) or csgraph._hidden not in ("", "dia") or csgraph.dtype.kind == "c":
         refuse("this graph", "pass a real matrix from scipy.sparse.csr_array")
     require(csgraph.shape[0] == csgraph.shape[1], "ValueError", "the graph must be square")
@@ -115,11 +124,34 @@ def shortest_path(
     unweighted: bool = False,
     indices: Array = None,
 ) -> Array:
-    if method not in ("auto", "D"):
+    if method not in ("auto", "D", "FW"):
         refuse("this `method` of shortest_path", 'pass method="D"')
+    require(method != "FW" or indices is None, "ValueError", "this method takes no indices")
     require(
         np.all(_graph(csgraph).data != 0),
         "NotImplementedError",
         "it is compiled for weights above 0",
     )
     return dijkstra(csgraph, directed, indices, unweighted=unweighted)
+
+
+@implements("scipy.sparse.csgraph.floyd_warshall")
+def floyd_warshall(csgraph: Array, directed: bool = True, *, unweighted: bool = False) -> Array:
+    return shortest_path(csgraph, "D", directed, unweighted=unweighted)
+
+
+@implements("scipy.sparse.csgraph.laplacian")
+def laplacian(csgraph: Array, normed: bool = False, *, use_out_degree: bool = False) -> Array:
+    if not isinstance(csgraph, np.ndarray) or csgraph.dtype.kind != "f":
+        refuse("this Laplacian", "write scipy.sparse.diags_array(A.sum(0)) - A, or pass floats")
+    is_square = csgraph.ndim == 2 and csgraph.shape[0] == csgraph.shape[1]
+    require(is_square, "ValueError", "the graph must be square")
+    weights = csgraph.copy()
+    np.fill_diagonal(weights, 0)
+    degrees = np.sum(weights, int(use_out_degree))
+    if normed:
+        scale = np.where(degrees == 0, 1, np.sqrt(degrees))
+        weights = weights / scale / scale[:, None]
+    result = -weights
+    np.fill_diagonal(result, degrees != 0 if normed else degrees)
+    return result

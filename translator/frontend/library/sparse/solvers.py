@@ -97,6 +97,26 @@ def spsolve_triangular(
     return x
 
 
+class Operator:
+    def __init__(self, shape: Array, matvec: Function, dtype: Array) -> None:
+        self.shape, self._apply = tuple(shape), matvec
+        probe = np.zeros(shape[1], np.int8)
+        self.dtype = np.asarray(matvec(probe)).dtype if dtype is None else np.dtype(dtype)
+
+    def matvec(self, x: Array) -> Array:
+        if np.ndim(x) != 1:
+            refuse("an operator's product with other than a vector", "loop over the columns")
+        require(len(x) == self.shape[1], "ValueError", "the vector does not fit the operator")
+        return np.asarray(self._apply(np.asarray(x))).reshape(self.shape[0])
+
+    dot = __call__ = __matmul__ = matvec
+
+
+@implements("scipy.sparse.linalg.LinearOperator")
+def linear_operator(shape: Array, matvec: Function, *, dtype: Array = None) -> Operator:
+    return Operator(shape, matvec, dtype)
+
+
 @implements("scipy.sparse.linalg.cg")
 def cg(
     A: Array,
@@ -134,6 +154,27 @@ def cg(
         x += alpha * p
         r -= alpha * q
     return x, most
+
+
+@implements("scipy.sparse.linalg.expm_multiply")
+def expm_multiply(A: Array, B: Array) -> Array:
+    """Taylor's series about the mean eigenvalue, in steps of a norm of at most 2."""
+    a, b = made("csr", "array", A), _right_side(B, A.shape[0])
+    if np.result_type(a.dtype, b.dtype, np.float32) not in (np.float64, np.complex128):
+        refuse("expm_multiply in single precision", "convert the operands with .astype")
+    require(a.shape[0] == a.shape[1] > 0, "ValueError", "the matrix must be square")
+    mean = np.mean(a.diagonal())
+    size = np.max(abs(a).sum(0) - np.abs(a.diagonal()) + np.abs(a.diagonal() - mean))
+    steps, total = int(size / 2) + 1, b.astype(np.result_type(a.dtype, b.dtype, np.float64))
+    for _ in range(steps):
+        term = total.copy()
+        for k in range(1, 26):
+            term[...] = (a @ term - mean * term) / (steps * k)
+            total += term
+            if np.max(np.abs(term)) <= 2.0**-55 * np.max(np.abs(total)):
+                break
+        total *= np.exp(mean / steps)
+    return total
 
 
 @implements("scipy.sparse.linalg.norm")

@@ -105,3 +105,9 @@ def roots_genlaguerre(n: int, alpha: Array) -> tuple[Array, Array]:
 @implements("scipy.special.roots_laguerre")
 def roots_laguerre(n: int) -> tuple[Array, Array]:
     return roots_genlaguerre(n, 0.0)
+
+
+@implements("scipy.special.roots_chebyt")
+def roots_chebyt(n: int) -> tuple[Array, Array]:
+    require(n > 0, "ValueError", "the number of nodes must be positive")
+    return np.sin(np.pi * np.arange(1 - n, n, 2) / (2 * n)), np.full(n, np.pi / n)
