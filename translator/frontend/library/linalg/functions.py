@@ -69,7 +69,9 @@ def svdvals(a: Array, overwrite_a: bool = False, check_finite: bool = True) -> A
 
 def _equals(a: Array, mirrored: Array, atol: Array, rtol: Array) -> bool:
     if atol is None and rtol is None:
-        return bool(np.all((a == mirrored) | (np.eye(len(a), dtype=bool) & np.isnan(a))))
+        text = "symmetry is compiled for a diagonal without NaN"
+        require(not np.any(np.isnan(np.diagonal(a))), "NotImplementedError", text)
+        return bool(np.all(a == mirrored))
     return np.allclose(a, mirrored, 0.0 if rtol is None else rtol, 0.0 if atol is None else atol)
 
 
