@@ -51,7 +51,7 @@ def mistranslate(monkeypatch):
         (0, 30, (IR,), None),
         (3, 10, (IR,), None),
         (1, 10, (IR, *TARGETS), None),
-        (0, 4, (IR,), "structures"),
+        (0, 5, (IR,), "structures"),
     ],
 )
 def test_random_kernels_agree_with_numpy(batch, count, targets, family):
