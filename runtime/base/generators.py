@@ -3,19 +3,40 @@
 `translator/frontend/library/random/engines.py` describes the array.
 """
 
+import random
 import sys
+import threading
 from typing import Any
 
 import numpy as np
 
 LENGTHS = {"PCG64": 8, "MT19937": 627}
+PYTHON = "Python"  # the engine of a `random.Random`, whose state is laid out as for MT19937
 _KEY_WORDS = 624
 
 
 def is_generator(value: Any) -> bool:
     """A subclass may draw differently. This does not import `numpy.random`, which is slow."""
     kind = type(value)
-    return kind.__name__ in ("Generator", "RandomState") and kind.__module__[:12] == "numpy.random"
+    is_numpys = kind.__name__ in ("Generator", "RandomState")
+    return (is_numpys and kind.__module__[:12] == "numpy.random") or kind is random.Random
+
+
+class _PythonSource:
+    """Stands for the bit generator of a `random.Random`."""
+
+    lock = threading.RLock()
+
+    def __init__(self, generator: random.Random) -> None:
+        self._generator = generator
+
+    @property
+    def state(self) -> Any:
+        return self._generator.getstate()
+
+    @state.setter
+    def state(self, state: Any) -> None:
+        self._generator.setstate(state)
 
 
 def is_legacy(generator: Any) -> bool:
@@ -23,11 +44,15 @@ def is_legacy(generator: Any) -> bool:
 
 
 def bit_generator_of(generator: Any) -> Any:
-    return generator._bit_generator
+    return (
+        _PythonSource(generator) if type(generator) is random.Random else generator._bit_generator
+    )
 
 
 def engine_of(generator: Any) -> str:
     """The name of its bit generator's class."""
+    if type(generator) is random.Random:
+        return PYTHON
     kind = type(bit_generator_of(generator))
     return kind.__name__ if kind.__module__.startswith("numpy.") else "a custom bit generator"
 
@@ -45,9 +70,15 @@ def as_method(function: Any) -> tuple[Any, str] | None:
     return None
 
 
+def global_generator(module: Any) -> Any:
+    """The one behind the functions of `random` or `np.random`."""
+    return module.random.__self__
+
+
 def blank_state(generator: Any) -> np.ndarray[Any, Any]:
     """For another kind of bit generator, it has room only for an address."""
-    return np.zeros(LENGTHS.get(engine_of(generator), 3), np.uint64)
+    engine = engine_of(generator)
+    return np.zeros(LENGTHS.get("MT19937" if engine == PYTHON else engine, 3), np.uint64)
 
 
 def state_of(generator: Any) -> np.ndarray[Any, Any]:

@@ -17,6 +17,7 @@ _SECTIONS = {
     "ufunc": "Methods of ufuncs",
     "Generator": "Methods of `np.random.Generator`",
     "RandomState": "Methods of `np.random.RandomState`, and functions of `np.random`",
+    "Random": "Methods of `random.Random`, and functions of `random`",
     "scipy": "SciPy",
     "sparse": "Methods and attributes of sparse matrices",
     "builtins": "Built-in functions",
@@ -27,7 +28,7 @@ _SECTIONS = {
     "numba": "Numba",
 }
 _PREFIXES = {"numpy": "np.", "ndarray": ".", "ufunc": ".", "sparse": ".", "builtins": ""}
-_PREFIXES |= {"Generator": ".", "RandomState": "."}
+_PREFIXES |= {"Generator": ".", "RandomState": ".", "Random": "."}
 _INTRODUCTION = """\
 # Supported functions
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from ndport.runtime.base.generators import (
     LENGTHS,
+    PYTHON,
     bit_generator_of,
     blank_state,
     engine_of,
@@ -60,6 +61,7 @@ def lent(values: Sequence[Any], in_place: bool) -> Iterator[Loan]:
             stack.enter_context(source.lock)
         for at, generator in generators.items():
             lend = _by_address if in_place else _by_copy
+            lend = _as_python_has_it if engine_of(generator) == PYTHON else lend
             loan.values[at] = stack.enter_context(lend(generator))
         yield loan
 
@@ -74,6 +76,19 @@ def _by_copy(generator: Any) -> Iterator[Any]:
         yield state
     finally:
         set_state(generator, state)
+
+
+@contextmanager
+def _as_python_has_it(generator: Any) -> Iterator[Any]:
+    version, (*key, position), spare = generator.getstate()
+    state = np.array([spare is not None, 0, position, *key], np.uint64)
+    state.view(np.float64)[1] = spare or 0.0
+    try:
+        yield state
+    finally:
+        has_spare, _, position, *key = state.tolist()
+        spare = float(state.view(np.float64)[1]) if has_spare else None
+        generator.setstate((version, (*key, position), spare))
 
 
 @contextmanager
@@ -111,7 +126,7 @@ def lending_callers(
     `make` gives those of the shim, which must take its state by address and run only once.
     """
     found = [(at, x) for at, x in enumerate(intake.patterns) if isinstance(x, GeneratorPattern)]
-    if not found:
+    if not found or found[0][1].engine == PYTHON:
         return []
     ((at, pattern),) = found
     state = np.zeros(LENGTHS.get(pattern.engine, _ADDRESS + 1), np.uint64)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ndport.runtime.base.generators import as_method, generator_on, is_generator
+from ndport.runtime.base.generators import as_method, generator_on, global_generator, is_generator
 from ndport.runtime.python.live.assumptions import Watches
 from ndport.runtime.python.live.objects import is_object, is_plain_class, is_plain_enum
 from ndport.runtime.python.live.origins import is_library, is_users_function
@@ -103,8 +103,8 @@ class Literals(ABC):
             return f"{self.module('numpy')}.dtype({self._dtype(value)})"
         if kind is np.ndarray or is_generator(value):
             return self.array(value)
-        if kind is ModuleType and value.__name__ == "numpy.random":  # passed for a generator
-            return self.array(value.mtrand._rand)
+        if kind is ModuleType and value.__name__ in ("numpy.random", "random"):
+            return self.array(global_generator(value))  # passed for a generator
         if value is generator_on:
             return f"{self.module('ndport')}.generator_on"
         if method := as_method(value):

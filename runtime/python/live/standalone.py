@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from ndport.runtime.base.generators import as_method, is_generator
+from ndport.runtime.base.generators import as_method, global_generator, is_generator
 from ndport.runtime.python.live.assumptions import ABSENT, Watches
 from ndport.runtime.python.live.caches import cache_test
 from ndport.runtime.python.live.class_source import class_lines, reached_members
@@ -473,15 +473,15 @@ def _read(reference: Reference) -> Any:
 
 
 def _global_draw(value: Any, chain: list[py.Expr]) -> tuple[py.Expr, Any] | None:
-    """Where a dotted name that starts at this value reaches NumPy's global generator, and what."""
+    """Where a dotted name that starts at this value reaches a global generator, and what."""
     node, *rest = chain
     names = [each.attr for each in rest if isinstance(each, py.Attribute)]
     if value is np and names[:1] == ["random"]:
         return _global_draw(np.random, rest)
-    if not (isinstance(value, ModuleType) and value.__name__ == "numpy.random"):
+    if not (isinstance(value, ModuleType) and value.__name__ in ("numpy.random", "random")):
         return None
     if not rest:
-        return node, value.mtrand._rand
+        return node, global_generator(value)
     function = getattr(value, names[0], None)
     return (rest[0], function) if as_method(function) else None
 

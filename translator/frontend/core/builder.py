@@ -168,6 +168,10 @@ class Builder(ABC):
         """The first, unless it needs to know what only the run can tell."""
 
     @abstractmethod
+    def is_of_counters(self, need: NeedStatic) -> bool:
+        """Whether its value depends only on the counters of loops that can be unrolled."""
+
+    @abstractmethod
     def write_in(self, size: Expr) -> None:
         """Under `jit`, start over with the short axes in this size as the call has them."""
 

@@ -44,6 +44,7 @@ class Plans:
     long_tuples: set[Site] = field(default_factory=set)  # those that have no fixed length
     unrolled: set[Site] = field(default_factory=set)  # that have had the loops around them unrolled
     looped: set[Site] = field(default_factory=set)  # those for which that was in vain
+    resumable: set[Site] = field(default_factory=set)  # iterators that keep their position
     _taught: Counter[int] = field(default_factory=Counter)
     # Of this attempt:
     owner: tuple[Site, ...] = ()  # the site of the `defaultdict` whose factory is running
@@ -89,6 +90,11 @@ class Plans:
         new = mapping.sites - self.hashed
         self.hashed |= new
         return bool(new)
+
+    def resume(self, site: Site) -> bool:
+        is_new = site is not None and site not in self.resumable
+        self.resumable.add(site)
+        return is_new
 
     def stop_unrolling(self, site: Site) -> bool:
         """Loops were unrolled for this site's sake, in vain."""

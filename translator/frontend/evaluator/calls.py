@@ -47,7 +47,7 @@ from ndport.translator.syntax import nodes as py
 _IO_REWRITE = "do it outside the kernel, and pass the data as an array"
 _REWRITES = {
     "numpy.random": "draw from np.random.default_rng(seed) or np.random.RandomState(seed)",
-    "random": "draw from np.random.default_rng(seed)",
+    "random": "draw from random.Random(seed), with the methods that the manual lists",
     "builtins.open": _IO_REWRITE,
     "builtins.input": _IO_REWRITE,
     "numpy.load": _IO_REWRITE,

@@ -1,10 +1,10 @@
 """Evaluating expressions."""
 
 from collections.abc import Sequence
+from functools import partial, reduce
 
-from ndport.translator.frontend.core import limits
 from ndport.translator.frontend.core.frames import Generator
-from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
+from ndport.translator.frontend.core.problems import NeedStatic, Problem, invalid, unsupported
 from ndport.translator.frontend.core.values import (
     Choice,
     Dict,
@@ -28,7 +28,9 @@ from ndport.translator.frontend.flow.branches import Action, branch
 from ndport.translator.frontend.flow.cases import resolve, unit
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python.containers import opened, static
+from ndport.translator.frontend.python.formatting import formatted
 from ndport.translator.frontend.python.iteration import Iterator
+from ndport.translator.frontend.python.string_values import is_run_time_string
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import next_serial
 from ndport.translator.ir.facts import compare
@@ -109,7 +111,8 @@ def _evaluate(ev: State, node: py.Expr) -> Value:
         case py.Dict(keys, values):
             return _dict(ev, keys, values)
         case py.JoinedStr(parts):
-            return "".join(evaluate(ev, part) for part in parts)
+            pieces = (evaluate(ev, part) for part in parts)
+            return reduce(partial(protocols.binary, ev, "add"), pieces) if parts else ""
         case py.FormattedValue():
             return _formatted(ev, node)
         case py.Yield():
@@ -119,9 +122,18 @@ def _evaluate(ev: State, node: py.Expr) -> Value:
 
 def owner_and_key(ev: State, node: py.Subscript) -> tuple[Value, Value]:
     owner, key = evaluate(ev, node.value), evaluate(ev, node.slice)
+    if isinstance(owner, Dict) and isinstance(node.slice, py.JoinedStr) and is_run_time_string(key):
+        _prefer_known_name(ev)
     for observer in watching(ev):
         observer.indexes(ev, node, owner, key)
     return owner, key
+
+
+def _prefer_known_name(ev: State) -> None:
+    """For `weights[f"W{layer}"]`, `jit` had better compile for the number of layers."""
+    numbers = (x for x in ev.session.signature.arguments if not (x.symbol or x.is_pointer))
+    if ev.options.hosted and any(each.dtype.kind == "i" for each in numbers):
+        raise NeedStatic("this name must be known at translation time", "use a list")
 
 
 def _arm(ev: State, node: py.Expr) -> Value:
@@ -161,15 +173,11 @@ def _dict(ev: State, keys: Sequence[py.Expr | None], values: Sequence[py.Expr]) 
     return ev.call("dicts.merged", *entries)
 
 
-def _formatted(ev: State, node: py.FormattedValue) -> str:
-    value = static(ev, evaluate(ev, node.value), "a value in an f-string")
+def _formatted(ev: State, node: py.FormattedValue) -> Value:
+    value = evaluate(ev, node.value)
     if node.conversion:
-        value = _CONVERSIONS[node.conversion](value)
-    limits.check_format(how := evaluate(ev, node.format_spec) if node.format_spec else "")
-    try:
-        return format(value, how)
-    except (TypeError, ValueError) as error:
-        raise invalid(type(error).__name__, str(error), "correct the format") from None
+        value = _CONVERSIONS[node.conversion](static(ev, value, "a value in an f-string"))
+    return formatted(ev, value, evaluate(ev, node.format_spec) if node.format_spec else "")
 
 
 def _short_circuit(ev: State, first: Value, is_and: bool, rest: Action) -> Value:

@@ -164,7 +164,8 @@ def _is_arithmetic(name: str, left: Value, right: Value) -> bool:
 def _bad_operands(name: str, *operands: Value) -> Problem:
     kinds = " and ".join(map(describe, operands))
     rewrite = "use numbers or arrays; np.array(...) makes an array of a list"
-    if any(operand is None for operand in operands):
+    is_unordered = name in _ORDERINGS and any(isinstance(x, Instance | Dict) for x in operands)
+    if is_unordered or any(operand is None for operand in operands):
         return invalid("TypeError", f"`{name.rstrip('_')}` cannot take {kinds}", rewrite)
     return unsupported(f"`{name.rstrip('_')}` of {kinds}", rewrite)
 
@@ -199,6 +200,12 @@ def _ordered(ev: State, name: str, left: Value, right: Value) -> Expr:
 
 
 def _less(ev: State, name: str, left: Value, right: Value) -> Expr:
+    """Items that have no order are an error only if all before them tie."""
+    if isinstance(left, Instance | Dict | None) or isinstance(right, Instance | Dict | None):
+        result = operators.binary(ev, name, left, right, False)
+        if result is NotImplemented:
+            ev.fail("TypeError", f"{describe(left)} and {describe(right)} have no order")
+        return truth(ev, result)
     return truth(ev, binary(ev, name, left, right))
 
 
@@ -231,6 +238,10 @@ def _plainly_equal(ev: State, left: Value, right: Value) -> Expr:
         if len(left) != len(right):
             return expr_of(False)
         return ops.all_of(*(_equal(ev, *pair) for pair in zip(left, right, strict=True)))
+    if isinstance(left, Dict) and isinstance(right, Dict):
+        if left.keys() != right.keys():
+            return FALSE
+        return ops.all_of(*(_equal(ev, left[key], right[key]) for key in left))
     if isinstance(left, np.dtype) or isinstance(right, np.dtype):
         return expr_of(bool(left == right))
     compound = Dict | slice | Range | Record

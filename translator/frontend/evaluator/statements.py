@@ -213,6 +213,13 @@ def _is_own_sparse(ev: State, name: str, data: Value) -> bool:
 
 def _unpacked(ev: State, parts: Sequence[py.Expr], value: Value) -> list[Value]:
     star = next((n for n, part in enumerate(parts) if isinstance(part, py.Starred)), None)
+    if star is None:
+        return _listed(ev, parts, value, None)
+    looped = partial(ev.call, "lists.unpacked", value, star, len(parts) - 1 - star)
+    return list(ev.or_else(partial(_listed, ev, parts, value, star), looped))
+
+
+def _listed(ev: State, parts: Sequence[py.Expr], value: Value, star: int | None) -> list[Value]:
     items = items_of(ev, value, expected=len(parts) if star is None else None)
     if star is not None and len(items) >= len(parts) - 1:
         end = len(items) - (len(parts) - 1 - star)

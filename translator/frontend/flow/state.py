@@ -175,6 +175,10 @@ class State(Builder):
             loop.solves(problem) for loop in self.around.unrollable
         )
 
+    def is_of_counters(self, need: NeedStatic) -> bool:
+        counters = {each for loop in self.around.unrollable for each in loop.counters}
+        return need.value is not None and variables(need.value) <= counters
+
     # Paths
 
     def path(self, frame: Frame, value: Value = None) -> Path:

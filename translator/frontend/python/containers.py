@@ -120,6 +120,9 @@ def operate(b: Builder, name: str, left: Value, right: Value, in_place: bool) ->
         extend(b, left, right)
         return left
     if name == "mul" and is_number(right):
+        if isinstance(left, str) and b.plans.makes_strings:
+            looped = partial(b.call, f"{RUN_TIME_STRING}.__mul__", left, right)
+            return b.or_else(lambda: _repeat(b, left, right, False), looped)
         if in_place or not isinstance(left, List):
             return _repeat(b, left, right, in_place)
         looped = partial(b.call, "lists.repeated", left, right)

@@ -37,6 +37,8 @@ def hash_of(b: Builder, key: Value, /) -> Value:
     if isinstance(key, tuple) or (isinstance(key, Record) and key.is_tuple):
         hashes = (b.call("intrinsics.hash_of", part) for part in b.items(key))
         return b.call("hashes.combined", tuple(hashes))
+    if isinstance(key, Record) and key.kind in ("set", "constant set"):
+        return b.call("sets.hash", key)
     if is_run_time_string(key):
         return b.call("strings.hash", key)
     if key is None or isinstance(key, str) or class_of(key):

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.frames import Generator
@@ -16,6 +16,8 @@ from ndport.translator.frontend.core.values import (
     Partial,
     Range,
     Record,
+    Scalar,
+    Site,
     Value,
     View,
     describe,
@@ -72,11 +74,14 @@ class Iterator:
     stream: Stream
     region: int
     is_spent: bool = False
+    site: Site = None  # of the call of `iter`, if that was given a sequence
 
 
 def spend(b: Builder, once: Iterator | Generator) -> None:
     if once.is_spent or any(loop > once.region for loop in b.known.loops):
-        raise unsupported("using an iterator twice", "write the call where it is looped over")
+        problem = unsupported("using this iterator twice", "write `iter(list(...))` around it")
+        site = getattr(once, "site", None)
+        raise problem.unless(lambda: b.plans.resume(site))
     once.is_spent = True
     b.undo.append(lambda: setattr(once, "is_spent", False))
 
@@ -220,6 +225,8 @@ def enumerate_items(b: Builder, iterable: Value, start: Value = 0) -> Value:
 
 @rule("builtins.zip")
 def zip_items(b: Builder, *iterables: Value, strict: Value = False) -> Value:
+    if iterables and all(getattr(x, "kind", None) == "cursor" for x in iterables) and not strict:
+        return b.call("lazy.zip_cursors", iterables)
     iterables = tuple(opened(b, each) for each in iterables)
     if any(isinstance(each, Generator) for each in iterables):
         return _zip_lazily(b, iterables, static(b, strict, "`strict`"))
@@ -273,15 +280,19 @@ def _is_view(generator: Generator) -> bool:
 
 @rule("builtins.iter")
 def make_iterator(b: Builder, iterable: Value, /) -> Value:
+    if special(iterable, "__next__"):
+        return iterable
     if isinstance(iterable := opened(b, iterable), Generator | Iterator):
         return iterable
-    return iterator(b, stream_of(b, iterable))
+    if b.place in b.plans.resumable and not isinstance(iterable, Dict):
+        return b.call("lazy.cursor", iterable)
+    return replace(iterator(b, stream_of(b, iterable)), site=b.place)
 
 
 @rule("builtins.next")
 def next_item(b: Builder, source: Value, /, *default: Value) -> Value:
     if method := special(source, "__next__"):
-        return b.call(method, source)
+        return b.call(method, source, *default)
     if not isinstance(source, Generator | Iterator):
         raise unsupported(f"`next` of {describe(source)}", "loop over it with `for`")
     if isinstance(source, Generator) or default or source.region != b.known.region:
@@ -356,6 +367,8 @@ def _chooser(name: str) -> Callable[..., Value]:
 
         def looped() -> Value:
             pool = b.call("intrinsics.stored", b.call("builtins.list", iterable))
+            if name == "combinations" and isinstance(r, Scalar):
+                return b.call("lazy.combinations", pool, r)
             count = b.static_int(b.call("builtins.len", pool) if r is None else r, "`r`")
             return b.call("lazy.choices", pool, (), count, name)
 

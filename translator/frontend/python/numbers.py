@@ -24,6 +24,7 @@ from ndport.translator.frontend.numpy.operands.arguments import unwrap
 from ndport.translator.frontend.numpy.operands.convert import convert, reusable, truncatable
 from ndport.translator.frontend.python import float_errors
 from ndport.translator.frontend.python.operators import arithmetic, fold, is_constant, truth
+from ndport.translator.frontend.python.string_values import is_run_time_string
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import COMPLEX, FLOAT, INT, Cast, Expr
 
@@ -66,6 +67,8 @@ def _parse(parser: Callable[..., Value], *arguments: Value) -> Value:
 
 @rule("builtins.int")
 def int_(b: Builder, x: Value = 0, /, base: Value = None) -> Value:
+    if is_run_time_string(x):
+        return b.call("numerals.parsed", x, 10 if base is None else base)
     if isinstance(x, str) or base is not None:
         return _parse(int, x, 10 if base is None else base)
     return whole_number(b, x, "trunc", "int")

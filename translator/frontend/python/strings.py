@@ -6,9 +6,9 @@ from ndport.translator.frontend.core import limits, registry
 from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.problems import RUN_TIME_STRING, invalid, unsupported
 from ndport.translator.frontend.core.registry import rule
-from ndport.translator.frontend.core.values import Record, Scalar, Value, describe, size_of
+from ndport.translator.frontend.core.values import Dict, Record, Scalar, Value, describe, size_of
 from ndport.translator.frontend.python.containers import is_static, opened, static
-from ndport.translator.frontend.python.string_values import is_run_time_string
+from ndport.translator.frontend.python.string_values import CODE, is_run_time_string
 
 
 def hash_of_string(text: str) -> np.uint64:
@@ -52,9 +52,31 @@ def longer_message(b: Builder, message: Record, other: Value, /) -> Value:
     return message
 
 
-@rule("builtins.str")
-def to_string(b: Builder, value: Value = "", /) -> Value:
-    return value if is_run_time_string(value) else str(static(b, value, "the text of a value"))
+@rule("builtins.str.maketrans")
+def translation_table(b: Builder, /, *args: Value) -> Value:
+    given = [
+        dict(x) if isinstance(x, Dict) else x for x in static(b, args, "a table of characters")
+    ]
+    try:
+        return b.new_dict(str.maketrans(*given).items())
+    except (TypeError, ValueError) as error:
+        raise invalid(type(error).__name__, str(error), "correct the call") from None
+
+
+@rule(f"{RUN_TIME_STRING}.translate")
+def translate(b: Builder, text: Value, table: Value, /) -> Value:
+    known = static(b, table, "a table of characters")
+    targets = {
+        code: -1 if x in (None, "") else ord(x) if isinstance(x, str) and len(x) == 1 else x
+        for code, x in (known.items() if isinstance(known, Dict) else [(0, known)])
+        if type(code) is int
+    }
+    if not all(type(x) is int for x in targets.values()):
+        what = f"this table for a {RUN_TIME_STRING}"
+        raise unsupported(what, "map each character to one character, with `str.maketrans`")
+    columns = zip(*sorted(targets.items()), strict=True)
+    tables = [b.table(np.array(column, CODE)) for column in columns]
+    return b.call("strings.translate", text, *tables) if tables else text
 
 
 @rule("builtins.repr")

@@ -82,7 +82,7 @@ def call(
 ) -> Value:
     """`apply` is the rule for `path`, and the evaluator is no longer `under_numba`."""
     package, _, name = path.rpartition(".")
-    if package == "RandomState":
+    if package in ("RandomState", "Random"):
         what = "a legacy draw under Numba, which has a global state of its own,"
         raise unsupported(what, "remove the decorator, or pass a np.random.Generator")
     if args and not keywords and all(isinstance(x, View) or is_number(x) for x in args):

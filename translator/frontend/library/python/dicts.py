@@ -16,6 +16,7 @@ from ndport.translator.frontend.library.intrinsics import (
     hash_of,
     implements,
     in_memory,
+    kind_of,
     made_for,
     record,
     refuse,
@@ -300,6 +301,99 @@ def total(table: Any, /) -> Any:
     return sum(table.values())
 
 
+@implements("hash table.subtract")
+def subtract(table: Any, source: Any = (), /) -> None:
+    require(table._class == "Counter", "AttributeError", "only a Counter can do that")
+    for key, count in source.items() if _is_mapping(source) else ((key, 1) for key in source):
+        set_item(table, key, get(table, key, 0) - count)
+
+
+@implements("hash table.elements")
+def elements(table: Any, /) -> Iterator[Any]:
+    require(table._class == "Counter", "AttributeError", "only a Counter can do that")
+    for key, count in table.items():
+        for _ in range(count):
+            yield key
+
+
+def _are_counters(left: Any, right: Any) -> bool:
+    return kind_of(right) == "hash table" and left._class == right._class == "Counter"
+
+
+def _combined(left: Any, right: Any, combine: Any, takes_others: bool = True) -> Any:
+    """Arithmetic on Counters keeps the positive counts."""
+    require(_are_counters(left, right), "TypeError", "only two Counters can do that")
+    made = _new("Counter")
+    for key, count in left.items():
+        if (result := combine(count, right[key])) > 0:
+            set_item(made, key, result)
+    for key, count in right.items() if takes_others else ():
+        if key not in left and (result := combine(0, count)) > 0:
+            set_item(made, key, result)
+    return made
+
+
+@implements("hash table.__add__")
+def add(left: Any, right: Any) -> Any:
+    return _combined(left, right, lambda x, y: x + y)
+
+
+@implements("hash table.__sub__")
+def difference(left: Any, right: Any) -> Any:
+    return _combined(left, right, lambda x, y: x - y)
+
+
+@implements("hash table.__and__")
+def intersection(left: Any, right: Any) -> Any:
+    return _combined(left, right, lambda x, y: min(y, x), takes_others=False)
+
+
+@implements("hash table.__or__")
+def union(left: Any, right: Any) -> Any:
+    if _are_counters(left, right):
+        return _combined(left, right, max)
+    require(_is_mapping(right), "TypeError", "`|` takes two dicts")
+    if left._class in ("dict", "Counter") and type(right) is not dict:
+        refuse("`|` of these kinds of dict", "write {**left, **right}")
+    made = hashed((left,)) if left._class == "Counter" else copy(left)
+    _update(made, right)
+    return made
+
+
+def _keep_positive(table: Any) -> Any:
+    for entry in range(len(table._values)):
+        if table._hashes[entry] != REMOVED and not table._values[entry] > 0:
+            _remove(table, entry)
+    return table
+
+
+@implements("hash table.__iadd__")
+def add_in_place(table: Any, other: Any) -> Any:
+    require(table._class == "Counter" and _is_mapping(other), "TypeError", "this takes Counters")
+    update(table, other)
+    return _keep_positive(table)
+
+
+@implements("hash table.__isub__")
+def subtract_in_place(table: Any, other: Any) -> Any:
+    require(table._class == "Counter" and _is_mapping(other), "TypeError", "this takes Counters")
+    subtract(table, other)
+    return _keep_positive(table)
+
+
+@implements("hash table.__ior__")
+def update_in_place(table: Any, other: Any) -> Any:
+    if table._class == "Counter":
+        refuse("`|=` of a Counter", "write `counts = counts | other`")
+    _update(table, other)
+    return table
+
+
+@implements("hash table.__iand__")
+def intersect_in_place(table: Any, other: Any) -> Any:
+    refuse("`&=` of a Counter", "write `counts = counts & other`")
+
+
 @implements("hash table.__contains__")
 def contains(table: Any, key: Any) -> bool:
     return _has(table, _find(table, key))
@@ -369,3 +463,41 @@ def view_contains(view: Any, item: Any) -> bool:
     if view._part == "keys":
         return item in view._table
     return item in _entries(view._table, view._part)
+
+
+def _as_set(view: Any) -> Any:
+    return set(view._table if view._part == "keys" else view)
+
+
+def _require_set_like(view: Any) -> None:
+    require(view._part != "values", "TypeError", "the values of a dict are not a set")
+
+
+@implements("dict view.__or__")
+def view_union(view: Any, other: Any) -> Any:
+    _require_set_like(view)
+    made = _as_set(view)
+    made.update(other)
+    return made
+
+
+@implements("dict view.__sub__")
+def view_difference(view: Any, other: Any) -> Any:
+    _require_set_like(view)
+    made = _as_set(view)
+    made.difference_update(other)
+    return made
+
+
+@implements("dict view.__and__")
+def view_intersection(view: Any, other: Any) -> Any:
+    """CPython loops over the shorter side, which decides the order."""
+    _require_set_like(view)
+    made: Any = set()
+    if (type(other) is set and len(view) <= len(other)) or (
+        kind_of(other) == "dict view" and len(view) < len(other)
+    ):
+        made.update(filter(lambda key: key in other, view))
+    else:
+        made.update(filter(lambda key: key in view, other))
+    return made

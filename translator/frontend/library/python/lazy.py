@@ -8,11 +8,14 @@ import numpy as np
 from ndport.translator.frontend.library.intrinsics import (
     implements,
     in_c_order,
+    kind_of,
     record,
     refuse,
     require,
+    static_int,
     stored,
 )
+from ndport.translator.frontend.library.python.tuples import long
 
 
 @implements("lazy.each")
@@ -134,12 +137,87 @@ def repeat(object: Any, times: int | None = None) -> Iterator[Any]:
         count += 1
 
 
+@implements("lazy.cursor")
+def cursor(items: Any) -> Any:
+    """An iterator of a sequence that may be used in several places."""
+    is_long = isinstance(items, tuple) and len(items) > 8
+    return record("cursor", _items=stored(list(items)) if is_long else items, _at=[0])
+
+
+def _has_next(source: Any) -> bool:
+    """One that has ended stays so, even if its list grows."""
+    if not 0 <= source._at[0] < len(source._items):
+        source._at[0] = -1
+    return bool(source._at[0] >= 0)
+
+
+def _advance(source: Any) -> Any:
+    source._at[0] += 1
+    return source._items[source._at[0] - 1]
+
+
+@implements("cursor.__next__")
+def next_item(source: Any, *default: Any) -> Any:
+    if _has_next(source):
+        return _advance(source)
+    if not default:
+        raise StopIteration("there is no item")
+    return default[0]
+
+
+@implements("cursor.__iter__")
+def remaining(source: Any) -> Iterator[Any]:
+    while _has_next(source):
+        yield _advance(source)
+
+
+@implements("lazy.zip_cursors")
+def zip_cursors(sources: tuple[Any, ...]) -> Iterator[Any]:
+    while True:
+        row = []
+        for source in sources:
+            if not _has_next(source):
+                return
+            row += [_advance(source)]
+        yield tuple(row)
+
+
+@implements("itertools.tee")
+def tee(iterable: Any, n: int = 2, /) -> Any:
+    if not isinstance(iterable, (list, tuple, range, str, np.ndarray)):
+        refuse("`tee` of anything but a sequence", "make a `list` of it first")
+    return tuple([cursor(iterable) for _ in range(static_int(n, "`n`"))])
+
+
+@implements("itertools.zip_longest")
+def zip_longest(*iterables: Any, fillvalue: Any = None) -> Iterator[Any]:
+    kinds = [kind_of(each) for each in iterables]
+    if kinds.count("cursor") > 1 or "count" in kinds or "cycle" in kinds:
+        refuse("`zip_longest` of endless or shared iterators", "make a `list` of each")
+    columns = [stored(list(each)) for each in iterables]
+    for at in range(max([0, *map(len, columns)])):
+        row: Any = ()
+        for column in columns:
+            row = (*row, column[at] if at < len(column) else fillvalue)
+        yield row
+
+
 @implements("itertools.cycle")
-def cycle(iterable: Iterable[Any], /) -> Iterator[Any]:
-    items = stored(list(iterable))
-    while items:
-        for item in items:  # noqa: UP028
-            yield item
+def cycle(iterable: Iterable[Any], /) -> Any:
+    return record("cycle", _items=stored(list(iterable)), _at=[0])
+
+
+@implements("cycle.__next__")
+def next_in_turn(source: Any, *default: Any) -> Any:
+    if source._at[0] >= len(source._items):
+        source._at[0] = 0
+    return next_item(source, *default)
+
+
+@implements("cycle.__iter__")
+def in_turn(source: Any) -> Iterator[Any]:
+    while source._items:
+        yield next_in_turn(source)
 
 
 @implements("itertools.count")
@@ -148,7 +226,7 @@ def count(start: Any = 0, step: Any = 1) -> Any:
 
 
 @implements("count.__next__")
-def next_number(counter: Any) -> Any:
+def next_number(counter: Any, *default: Any) -> Any:
     number = counter._next[0]
     counter._next[0] = number + counter._step
     return number
@@ -170,6 +248,21 @@ def choices(pool: list[Any], taken: tuple[int, ...], count: int, how: str) -> It
         for at in range(first, len(pool)):
             if how != "permutations" or at not in taken:
                 yield from choices(pool, (*taken, at), count, how)
+
+
+@implements("lazy.combinations")
+def combinations(pool: list[Any], count: int) -> Iterator[Any]:
+    """Of a number of items that the run decides."""
+    require(count >= 0, "ValueError", "`r` must not be negative")
+    places = np.arange(count)
+    while count <= len(pool):
+        yield long([pool[at] for at in places])
+        last = count - 1
+        while last >= 0 and places[last] == len(pool) - count + last:
+            last -= 1
+        if last < 0:
+            break
+        places[last:] = places[last] + 1 + np.arange(count - last)
 
 
 @implements("itertools.groupby")

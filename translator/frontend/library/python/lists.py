@@ -213,6 +213,15 @@ def _permute(items: list[Any], order: Array) -> None:
         order[at] = at
 
 
+@implements("lists.unpacked")
+def unpacked(iterable: Iterable[Any], before: int, after: int) -> tuple[Any, ...]:
+    """For a target with so many names before and after its starred one."""
+    items = list(iterable)
+    require(len(items) >= before + after, "ValueError", "there are too few values to unpack")
+    first, last = [items[at] for at in range(before)], [items[at] for at in range(-after, 0)]
+    return *first, items[before : len(items) - after], *last
+
+
 @implements("lists.contents")
 def contents(container: Any) -> Any:
     """What a caller's container is filled with again."""

@@ -346,6 +346,20 @@ def equal(items: Any, other: Any) -> bool:
     return _is_set(other) and len(items) == len(other) and is_subset(items, other)
 
 
+@implements("sets.hash")
+def hashed(items: Any) -> Array:
+    """CPython's, which does not depend on the order of the items."""
+    require(items._class == "frozenset", "TypeError", "a set cannot be a key", "use a frozenset")
+    total = np.uint64(0)
+    for key in items:
+        code = hash_of(key)
+        total ^= (code ^ np.uint64(89869747) ^ (code << np.uint64(16))) * np.uint64(3644798167)
+    total ^= np.uint64(len(items) + 1) * np.uint64(1927868237)
+    total ^= (total >> np.uint64(11)) ^ (total >> np.uint64(25))
+    total = total * np.uint64(69069) + np.uint64(907133923)
+    return np.uint64(590923713) if total == REMOVED else total
+
+
 @implements("set.__lt__")
 def is_less(items: Any, other: Any) -> bool:
     return len(items) < len(other) and is_subset(items, other)

@@ -93,11 +93,15 @@ def at_least(left: Any, right: Any) -> bool:
 
 @implements("run-time string.startswith")
 def starts_with(text: Any, prefix: Any, /) -> bool:
+    if isinstance(prefix, tuple):
+        return any(starts_with(text, each) for each in prefix)
     return len(prefix) <= len(text) and _matches_at(code_points(text), code_points(prefix), 0)
 
 
 @implements("run-time string.endswith")
 def ends_with(text: Any, suffix: Any, /) -> bool:
+    if isinstance(suffix, tuple):
+        return any(ends_with(text, each) for each in suffix)
     start = len(text) - len(suffix)
     return start >= 0 and _matches_at(code_points(text), code_points(suffix), start)
 
@@ -159,17 +163,123 @@ def split(text: Any, sep: Any = None) -> list[Any]:
     return words
 
 
-@implements("run-time string.strip")
-def strip(text: Any, chars: Any = None, /) -> Any:
+def _stripped(text: Any, chars: Any, left: bool, right: bool) -> Any:
+    whole = string(code_points(text))
+
     def is_dropped(at: int) -> Any:
-        return _is_space(text._codes[at]) if chars is None else text[at] in chars
+        code = whole._codes[at]
+        return _is_space(code) if chars is None else code in code_points(chars)
 
     start, stop = 0, len(text)
-    while start < stop and is_dropped(start):
+    while left and start < stop and is_dropped(start):
         start += 1
-    while start < stop and is_dropped(stop - 1):
+    while right and start < stop and is_dropped(stop - 1):
         stop -= 1
-    return text[start:stop]
+    return whole[start:stop]
+
+
+@implements("run-time string.strip")
+def strip(text: Any, chars: Any = None, /) -> Any:
+    return _stripped(text, chars, True, True)
+
+
+@implements("run-time string.lstrip")
+def strip_left(text: Any, chars: Any = None, /) -> Any:
+    return _stripped(text, chars, True, False)
+
+
+@implements("run-time string.rstrip")
+def strip_right(text: Any, chars: Any = None, /) -> Any:
+    return _stripped(text, chars, False, True)
+
+
+@implements("run-time string.rfind")
+def find_last(text: Any, part: Any, /) -> int:
+    at = len(text) - len(part)
+    while at >= 0 and not _matches_at(code_points(text), code_points(part), at):
+        at -= 1
+    return max(at, -1)
+
+
+@implements("run-time string.partition")
+def partition(text: Any, sep: Any, /) -> tuple[Any, Any, Any]:
+    require(len(sep) > 0, "ValueError", "the separator is empty")
+    whole, at = string(code_points(text)), find(text, sep)
+    at = len(text) if at < 0 else at
+    return whole[:at], whole[at : at + len(sep)], whole[at + len(sep) :]
+
+
+@implements("run-time string.replace")
+def replace(text: Any, old: Any, new: Any, /) -> Any:
+    codes, given = code_points(text), code_points(new)
+    made = np.empty(len(codes) + count(text, old) * (len(new) - len(old)), np.int32)
+    read, written = 0, 0
+    for at in _occurrences(text, old, 0):
+        made[written : written + at - read] = codes[read:at]
+        written += at - read + len(given)
+        made[written - len(given) : written] = given
+        read = at + len(old)
+    made[written:] = codes[read:]
+    return string(made)
+
+
+@implements("strings.translate")
+def translate(text: Any, sources: Array, targets: Array) -> Any:
+    """`sources` is sorted. A negative target drops its character."""
+    made, length = np.empty(len(text), np.int32), 0
+    for code in text._codes:
+        at = np.searchsorted(sources, code)
+        made[length] = targets[at] if at < len(sources) and sources[at] == code else code
+        length += int(made[length] >= 0)
+    return string(made[:length])
+
+
+@implements("run-time string.__mul__", "run-time string.__rmul__")
+def repeated(text: Any, times: int) -> Any:
+    return string(np.tile(code_points(text), max(times, 0)))
+
+
+def _ascii(text: Any) -> Array:
+    codes = text._codes
+    require(np.all(codes < 128), "NotImplementedError", "the class of a character beyond ASCII")
+    return codes
+
+
+def _within(codes: Array, first: str, last: str) -> Array:
+    return (codes >= ord(first)) & (codes <= ord(last))
+
+
+@implements("run-time string.isdigit", "run-time string.isdecimal", "run-time string.isnumeric")
+def is_digit(text: Any, /) -> bool:
+    return len(text) > 0 and bool(np.all(_within(_ascii(text), "0", "9")))
+
+
+@implements("run-time string.isalpha")
+def is_alphabetic(text: Any, /) -> bool:
+    return len(text) > 0 and bool(np.all(_within(_ascii(text) | _CASE_DISTANCE, "a", "z")))
+
+
+@implements("run-time string.isalnum")
+def is_alphanumeric(text: Any, /) -> bool:
+    is_letter = _within(_ascii(text) | _CASE_DISTANCE, "a", "z")
+    return len(text) > 0 and bool(np.all(is_letter | _within(text._codes, "0", "9")))
+
+
+@implements("run-time string.isspace")
+def is_blank(text: Any, /) -> bool:
+    return len(text) > 0 and all(_is_space(code) for code in text._codes)
+
+
+@implements("run-time string.isupper")
+def is_upper(text: Any, /) -> bool:
+    codes = _ascii(text)
+    return bool(np.any(_within(codes, "A", "Z")) and not np.any(_within(codes, "a", "z")))
+
+
+@implements("run-time string.islower")
+def is_lower(text: Any, /) -> bool:
+    codes = _ascii(text)
+    return bool(np.any(_within(codes, "a", "z")) and not np.any(_within(codes, "A", "Z")))
 
 
 def _with_case(text: Any, first: str, change: int) -> Any:

@@ -71,14 +71,21 @@ def generator_on(state: Array, bit_generator: str = "PCG64", legacy: bool = Fals
 
 @implements("intrinsics.lent_generator")
 def lent_generator(state: Array, engine: str, legacy: bool) -> Array:
+    if engine == "Python":
+        assume(len(state) == KEY + KEY_WORDS)
+        return record("Random", _state=state)
     if has_host() or engine not in ("PCG64", "MT19937"):
         return generator(state, engine, legacy, True)
     return generator_on(state, engine, legacy)
 
 
-def require_engine(g: Array) -> None:
+def require_host_side() -> None:
     if on_card():
         refuse("a random draw on CUDA", "draw the numbers before the call, and pass the array")
+
+
+def require_engine(g: Array) -> None:
+    require_host_side()
     if not has_host() and g._engine not in ("PCG64", "MT19937"):
         refuse(
             "a draw from " + g._engine + " in a standalone source",

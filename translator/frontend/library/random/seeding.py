@@ -50,7 +50,7 @@ def _pieces(seed: Array) -> list[Array]:
     return [seed]
 
 
-def _entropy(seed: Array) -> tuple[Array, int]:
+def seed_words(seed: Array) -> tuple[Array, int]:
     """The seed's 32-bit words, at least a pool of them, and how many there are."""
     if seed is None:
         return _fresh_words(), _POOL
@@ -99,7 +99,7 @@ def _bit_generator(state: Array, engine: str) -> Array:
 
 @implements("numpy.random._pcg64.PCG64")
 def pcg64(seed: Array = None) -> Array:
-    entropy, count = _entropy(seed)
+    entropy, count = seed_words(seed)
     words, state = np.empty(8, np.uint64), np.zeros(state_length("PCG64"), np.uint64)
     spread_seed(entropy, count, words)
     high, low, step_high, step_low = [words[at] | (words[at + 1] << 32) for at in (0, 2, 4, 6)]
@@ -111,7 +111,7 @@ def pcg64(seed: Array = None) -> Array:
 
 
 def _spread_over_key(state: Array, seed: Array) -> None:
-    entropy, count = _entropy(seed)
+    entropy, count = seed_words(seed)
     spread_seed(entropy, count, state[KEY : KEY + KEY_WORDS])
     state[KEY], state[POSITION] = 0x80000000, KEY_WORDS - 1
 

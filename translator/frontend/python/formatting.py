@@ -1,0 +1,76 @@
+"""`str`, `format` and the fields of f-strings."""
+
+import re
+
+from ndport.translator.frontend.core import limits
+from ndport.translator.frontend.core.builder import Builder
+from ndport.translator.frontend.core.problems import NeedStatic, invalid, unsupported
+from ndport.translator.frontend.core.registry import rule
+from ndport.translator.frontend.core.values import Scalar, Value, types_of
+from ndport.translator.frontend.python.containers import static
+from ndport.translator.frontend.python.string_values import is_run_time_string
+
+_FORMAT = re.compile(
+    r"(?:(?P<fill>.)?(?P<side>[<>^]))?(?P<plus>\+?)(?P<zero>0?)(?P<width>\d*)"
+    r"(?:\.(?P<places>\d+))?(?P<kind>[bdoxXf%s]?)"
+)
+_BASES = {"": 10, "d": 10, "b": 2, "o": 8, "x": 16, "X": 16}
+_MOST_PLACES = 18
+
+
+@rule("builtins.str")
+def to_string(b: Builder, value: Value = "", /) -> Value:
+    return _run_time_text(b, value, "") if _is_for_the_run(b, value) else str(_known(b, value))
+
+
+@rule("builtins.format")
+def formatted(b: Builder, value: Value, how: Value = "", /) -> Value:
+    limits.check_format(how := static(b, how, "a format"))
+    if _is_for_the_run(b, value):
+        return _run_time_text(b, value, how)
+    try:
+        return format(_known(b, value), how)
+    except (TypeError, ValueError) as error:
+        raise invalid(type(error).__name__, str(error), "correct the format") from None
+
+
+def _known(b: Builder, value: Value) -> Value:
+    return static(b, value, "the text of a value")
+
+
+def _is_for_the_run(b: Builder, value: Value) -> bool:
+    """A loop's counter is better unrolled, as its text often names something."""
+    if not (isinstance(value, Scalar) and b.plans.makes_strings):
+        return is_run_time_string(value)
+    try:
+        _known(b, value)
+    except NeedStatic as need:
+        return not b.is_of_counters(need)
+    return False
+
+
+def _run_time_text(b: Builder, value: Value, how: str) -> Value:
+    parts = _FORMAT.fullmatch(how)
+    text = parts and _unpadded(b, value, parts["kind"], parts["places"], parts["plus"])
+    if not (parts and text):
+        what = f"the text of this run-time value{f' in the format `{how}`' * bool(how)}"
+        raise unsupported(what, "write a float with a format such as `.6f`, or return the number")
+    if not parts["width"]:
+        return text
+    usual = "<" if is_run_time_string(value) else "=" if parts["zero"] else ">"
+    fill = parts["fill"] or parts["zero"] or " "
+    return b.call("numerals.padded", text, int(parts["width"]), fill, parts["side"] or usual)
+
+
+def _unpadded(b: Builder, value: Value, kind: str, places: str | None, plus: str) -> Value:
+    if is_run_time_string(value):
+        return value if kind in ("", "s") and not (places or plus) else None
+    kinds = {each.dtype.kind for each in types_of(value)}
+    if kinds <= {"i", "u"} and kind in _BASES and places is None:
+        return b.call("numerals.integer", value, _BASES[kind], "A" if kind == "X" else "a", plus)
+    if kinds <= {"i", "u", "f"} and kind in ("f", "%") and int(places or 6) <= _MOST_PLACES:
+        if kind == "%":
+            value = b.call("operator.mul", b.call("builtins.float", value), 100)
+        text = b.call("numerals.fixed", value, int(places or 6), plus)
+        return b.call("run-time string.__add__", text, "%") if kind == "%" else text
+    return None
