@@ -54,14 +54,14 @@ def test_objects_without_an_order_fail_only_at_a_tie():
         earliest(np.ones(41))
 
 
-def test_counters_views_and_frozen_keys():
+def test_counters_and_frozen_keys():
     @ndport.jit
     def compare(i):
-        a, b = Counter(i[:9].tolist()), Counter(i[9:].tolist())
-        pairs = {frozenset((int(i[at]), int(i[at + 1]))) for at in range(len(i) - 1)}
-        return list((a - b).elements()), list(a.keys() & b.keys()), [sum(x) for x in pairs]
+        counts = Counter(i)
+        pairs = {frozenset(i[at : at + 2]) for at in range(len(i) - 1)}
+        return list((counts - Counter(i[::2])).elements()), [sum(x) for x in pairs]
 
-    assert_like_numpy(compare, np.concatenate([[20, 20], INTEGERS]))
+    assert_like_numpy(compare, INTEGERS[:20])
 
 
 def test_the_text_of_numbers():

@@ -164,7 +164,7 @@ def test_all_problems_are_reported_in_one_run():
             a[0] = len(str(a[1]))
         """
     problems = refusal(source, a=A, n=2)
-    assert [problem.code for problem in problems] == ["name", "name", "not-static"]
+    assert [problem.code for problem in problems] == ["name", "name", "unsupported"]
     assert "helper(a)" in problems[0].calls[0].source_line
     assert all(problem.rewrite for problem in problems)
 

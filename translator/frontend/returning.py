@@ -12,7 +12,6 @@ from ndport.translator.frontend.core.problems import Problem, unsupported
 from ndport.translator.frontend.core.values import (
     AXES,
     Box,
-    Instance,
     Record,
     Scalar,
     Value,
@@ -35,6 +34,7 @@ from ndport.translator.frontend.python.storage.stored_lists import (
     is_array_list,
     is_packed_list,
 )
+from ndport.translator.frontend.python.storage.subtrees import is_subtree
 from ndport.translator.frontend.results import as_extent
 from ndport.translator.frontend.returning_tables import Tabulation, template_of
 from ndport.translator.ir import sizes
@@ -104,7 +104,9 @@ class Returning:
 
     def _resolved(self, value: Value) -> Value:
         """Asks for its cases before any output is made."""
-        value = usable(self.ev, resolve(self.ev, value))
+        if is_subtree(value := resolve(self.ev, value)):
+            return value
+        value = usable(self.ev, value)
         found = None if is_array_list(value) or is_packed_list(value) else parts_of(value)
         return found[2]([self._resolved(part) for part in found[1]]) if found else value
 
@@ -128,7 +130,7 @@ class Returning:
             return forms.Listed(self._fresh(rows), weak, nesting)
         if is_packed_list(value):
             return Tabulation(self.ev, self._form).table(*value.values[:2])
-        if isinstance(value, Instance) and isinstance(box := value.fields, Box):
+        if is_subtree(box := value) or isinstance(box := getattr(value, "fields", None), Box):
             row = array_list(self.ev.tabulate([sizes.ONE], lambda _: box.row.expr), True)
             table = Tabulation(self.ev, self._form).table([row], Boxed(box.arena))
             return replace(table, is_single=True)
@@ -262,7 +264,8 @@ class Returning:
 
     def _unused(self, hint: str) -> str:
         name, number = hint, 1
-        while name in (*self.scalars, *self.buffers, "workspace", "workspace_size"):
+        taken = {*self.scalars, *self.buffers, "workspace", "workspace_size"}
+        while name in taken:
             name = f"{hint}_{(number := number + 1)}"
         return name
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from ndport.translator import result_forms as forms
 from ndport.translator.frontend.core.problems import unsupported
 from ndport.translator.frontend.core.values import (
+    SUBTREE,
     Arena,
     Dict,
     Instance,
@@ -81,7 +82,7 @@ class Tabulation:
     def _arena(self, arena: Arena) -> int:
         if arena not in self.arenas:
             self.arenas[arena] = None  # its items may be its own
-            if arena.cls:
+            if arena.cls and arena.cls is not SUBTREE:
                 require_live(arena.cls, arena.stores)
             if arena in self.ev.plans.frozen:
                 self.ev.lose("identity")

@@ -42,8 +42,14 @@ class Plans:
     makes_strings: bool = True  # of the run's own, rather than a case for each known one
     tuple_sums: set[Site] = field(default_factory=set)  # in run-time loops
     long_tuples: set[Site] = field(default_factory=set)  # those that have no fixed length
+    string_sums: dict[Site, set[str]] = field(default_factory=dict)  # their results so far
+    long_strings: set[Site] = field(default_factory=set)  # those that keep growing
     unrolled: set[Site] = field(default_factory=set)  # that have had the loops around them unrolled
     looped: set[Site] = field(default_factory=set)  # those for which that was in vain
+    depths: dict[Site, int] = field(default_factory=dict)  # of the tuple that each made last
+    trees: dict[Site, set[int]] = field(default_factory=dict)  # with the positions of subtrees
+    # For each statement, the lists that it has needed memory for, with their items.
+    placed: dict[Site, dict[Site, list[Value]]] = field(default_factory=dict)
     resumable: set[Site] = field(default_factory=set)  # iterators that keep their position
     _taught: Counter[int] = field(default_factory=Counter)
     # Of this attempt:
@@ -113,6 +119,7 @@ class Plans:
 
     def forget_examples(self) -> None:
         self.examples.clear()
+        self.placed.clear()
         for arena in self.every_arena():
             arena.examples.clear()
 

@@ -29,7 +29,7 @@ from ndport.translator.ir.expressions import (
     Var,
 )
 from ndport.translator.ir.traverse import substitute, variables
-from ndport.translator.result_forms import Quirk
+from ndport.translator.result_forms import SUBTREE_CLASS, Quirk
 
 Value: TypeAlias = Any
 Shape: TypeAlias = tuple[Expr, ...]
@@ -173,6 +173,9 @@ class Class:
     @property
     def mro(self) -> tuple[Class, ...]:
         return self, *self.ancestors
+
+
+SUBTREE = Class(SUBTREE_CLASS, {}, {})  # see `python/storage/subtrees.py`
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from ndport.translator.frontend.evaluator.calls import call, define_lambda
 from ndport.translator.frontend.evaluator.loops import condition_of
 from ndport.translator.frontend.evaluator.observer import watching
 from ndport.translator.frontend.flow.branches import Action, branch
-from ndport.translator.frontend.flow.cases import resolve, unit
+from ndport.translator.frontend.flow.cases import unit
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python.containers import opened, static
 from ndport.translator.frontend.python.formatting import formatted
@@ -56,7 +56,7 @@ def evaluate(ev: State, node: py.Expr, keep_choice: bool = False) -> Value:
             value = ev.unit.finished[node] = names.usable(ev, value)
         if keep_choice or not isinstance(value, Choice):
             return value
-        return names.usable(ev, resolve(ev, value))
+        return names.in_this_case(ev, value)
     except Problem as problem:
         ev.located(problem)
         raise
@@ -81,7 +81,8 @@ def _evaluate(ev: State, node: py.Expr) -> Value:
                 observer.reads_attribute(ev, node, owner)
             return protocols.get_attribute(ev, owner, node.attr)
         case py.Tuple(parts):
-            return tuple(_spread(ev, parts))
+            is_tree = ev.plans.trees and ev.place in ev.plans.trees and not ev.in_library
+            return tuple(_spread(ev, parts, keep_choice=bool(is_tree)))
         case py.List(parts):
             return _list(ev, parts)
         case py.Slice(start, stop, step):
@@ -120,6 +121,13 @@ def _evaluate(ev: State, node: py.Expr) -> Value:
     raise unsupported("this expression", "use plain functions")
 
 
+def evaluate_for_unpacking(ev: State, node: py.Expr) -> Value:
+    """A tuple that is taken apart at once needs no plan."""
+    if isinstance(node, py.Tuple):
+        return tuple(_spread(ev, node.elts))
+    return comprehensions.evaluate_iterable(ev, node)
+
+
 def owner_and_key(ev: State, node: py.Subscript) -> tuple[Value, Value]:
     owner, key = evaluate(ev, node.value), evaluate(ev, node.slice)
     if isinstance(owner, Dict) and isinstance(node.slice, py.JoinedStr) and is_run_time_string(key):
@@ -140,13 +148,13 @@ def _arm(ev: State, node: py.Expr) -> Value:
     return unit(ev, lambda: evaluate(ev, node, keep_choice=True))
 
 
-def _spread(ev: State, parts: Sequence[py.Expr]) -> list[Value]:
+def _spread(ev: State, parts: Sequence[py.Expr], keep_choice: bool = False) -> list[Value]:
     values = []
     for part in parts:
         if isinstance(part, py.Starred):
             values += ev.items(comprehensions.evaluate_iterable(ev, part.value))
         else:
-            values.append(evaluate(ev, part))
+            values.append(evaluate(ev, part, keep_choice))
     return values
 
 

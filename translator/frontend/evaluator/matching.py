@@ -6,8 +6,8 @@ from ndport.translator.frontend.core.problems import invalid, unsupported
 from ndport.translator.frontend.core.values import Class, List, Record, Value, describe, scalar
 from ndport.translator.frontend.evaluator import protocols
 from ndport.translator.frontend.evaluator.loops import condition_of
+from ndport.translator.frontend.evaluator.names import in_this_case
 from ndport.translator.frontend.flow.branches import branch
-from ndport.translator.frontend.flow.cases import resolve
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.objects.members import find
 from ndport.translator.frontend.python.storage.stored_lists import is_run_time_list
@@ -51,7 +51,7 @@ def _matches(ev: State, pattern: py.Pattern, value: Value, captures: Captures) -
         captures.append((pattern.target, value))
     if pattern.kind == "as":
         return _matches(ev, pattern.parts[0], value, captures) if pattern.parts else TRUE
-    value = resolve(ev, value)
+    value = in_this_case(ev, value)
     if pattern.kind in ("==", "is") and pattern.value:
         wanted = ev.evaluate(pattern.value)
         return protocols.truth(ev, protocols.compare(ev, pattern.kind, value, wanted))
@@ -69,8 +69,10 @@ def _matches(ev: State, pattern: py.Pattern, value: Value, captures: Captures) -
 
 
 def _items(ev: State, pattern: py.Pattern, value: Value) -> list[Value] | None:
-    if is_run_time_list(value) or (isinstance(value, Record) and value.kind == "deque"):
-        raise unsupported("matching a list of run-time length", "test its `len`")
+    if is_run_time_list(value) or (
+        isinstance(value, Record) and value.kind in ("deque", "long tuple")
+    ):
+        raise unsupported("matching a sequence of run-time length", "test its `len`")
     if not (isinstance(value, tuple | List) or getattr(value, "is_tuple", False)):
         return None
     items, count = ev.items(value), len(pattern.parts)

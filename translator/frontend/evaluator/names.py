@@ -8,10 +8,11 @@ from dataclasses import replace
 from ndport.translator.frontend.core import limits
 from ndport.translator.frontend.core.frames import Broken, Frame
 from ndport.translator.frontend.core.problems import AlreadyReported, Problem, invalid, unsupported
-from ndport.translator.frontend.core.values import Scalar, Value, View, expr_of
+from ndport.translator.frontend.core.values import Choice, Scalar, Value, View, expr_of
 from ndport.translator.frontend.evaluator.modules import external, module_frame, note_use
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.python.storage import subtrees
 from ndport.translator.ir.expressions import INT, Expr, Var
 from ndport.translator.ir.facts import compare
 from ndport.translator.ir.traverse import operands
@@ -50,7 +51,19 @@ def usable(ev: State, value: Value) -> Value:
         ev.diagnostics += value.cause
         assert ev.diagnostics, "a value is missing, and no problem says why"
         raise AlreadyReported
-    return mutation.current(ev, value) if ev.mutations.are_present else value
+    if not ev.mutations.are_present:
+        return value
+    if subtrees.is_subtree(row := value):
+        # Each case of what it holds must find the same `Choice` again.
+        value = ev.unit.replayed[row] if row in ev.unit.replayed else subtrees.content(ev, row)
+        ev.unit.finished[row] = value
+    return mutation.current(ev, value)
+
+
+def in_this_case(ev: State, value: Value) -> Value:
+    """Usable, and no `Choice`."""
+    value = usable(ev, ev.resolve(value))
+    return in_this_case(ev, value) if isinstance(value, Choice) else value
 
 
 def _unassigned(name: str) -> tuple[str, str]:

@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 from ndport.translator.frontend.core.problems import NeedStatic, NewItemTypes, Replan
 from ndport.translator.frontend.core.registry import rule
-from ndport.translator.frontend.core.values import Dict, List, Record, Site, Value
+from ndport.translator.frontend.core.values import SUBTREE, Dict, List, Record, Site, Value
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.state import State
-from ndport.translator.frontend.python.storage import arenas, stored_lists
+from ndport.translator.frontend.python.storage import arenas, stored_lists, subtrees
+from ndport.translator.frontend.python.string_values import for_the_run
 from ndport.translator.ir.expressions import next_serial
 from ndport.translator.ir.traverse import variables
 from ndport.translator.syntax import nodes as py
@@ -75,6 +76,8 @@ def as_planned(ev: State, node: py.Expr, value: Value, start: int) -> Value:
     plans = ev.plans
     if not ev.can_replan or ev.is_trusted:
         return value
+    if isinstance(node, py.Tuple | py.Call) and subtrees.items_of(value) and not ev.in_library:
+        return _as_tree(ev, value)
     if type(value) is tuple:
         if isinstance(node, py.BinOp) and ev.known.loops:
             plans.tuple_sums.add(site := site_of(ev, node))
@@ -82,6 +85,7 @@ def as_planned(ev: State, node: py.Expr, value: Value, start: int) -> Value:
         return value
     if isinstance(value, List | Dict) and value.serial > start and not value.sites:
         value.sites = frozenset([site := site_of(ev, node)])
+        mutation.note_birth(ev, value, site)
         is_stack = isinstance(node, py.List) and not node.text.startswith("[")  # one of ours
         if is_stack or (ev.in_library and ev.frame.source.path.stem in ("dicts", "sets")):
             plans.inner.add(site)
@@ -101,6 +105,37 @@ def as_planned(ev: State, node: py.Expr, value: Value, start: int) -> Value:
     if isinstance(value, Record):
         return ev.call("lists.listed", value)
     mutation.keep_in_memory(ev, value, (), next_serial())
+    return value
+
+
+def joined_strings(ev: State, left: str, right: str) -> Value:
+    """One that is fed back in a run-time loop would have a new value at each trial."""
+    plans = ev.plans
+    if not (ev.known.loops and ev.can_replan and plans.makes_strings) or ev.in_library:
+        return left + right
+    if ev.place in plans.long_strings:
+        return for_the_run(ev, left + right)
+    earlier = plans.string_sums.setdefault(ev.place, set())
+    if left and right and not earlier.isdisjoint((left, right)):
+        plans.long_strings.add(ev.place)
+        plans.forget_examples()
+        ev.session.forecasts.clear()
+        raise Replan
+    earlier.add(left + right)
+    return left + right
+
+
+def _as_tree(ev: State, value: Value) -> Value:
+    plans = ev.plans
+    branches = subtrees.branches_of(value)
+    if (known := plans.trees.get(ev.place)) and branches <= known:
+        return subtrees.flattened(ev, value, known)
+    if known or (ev.known.loops and subtrees.keeps_deepening(ev, value)):
+        plans.trees.setdefault(ev.place, set()).update(branches)
+        plans.box([SUBTREE])
+        plans.forget_examples()
+        ev.session.forecasts.clear()
+        raise Replan
     return value
 
 

@@ -33,7 +33,8 @@ from ndport.translator.frontend.core.values import (
     types_of,
 )
 from ndport.translator.frontend.evaluator.modules import is_ufunc, member
-from ndport.translator.frontend.evaluator.names import usable
+from ndport.translator.frontend.evaluator.names import in_this_case, usable
+from ndport.translator.frontend.evaluator.planning import joined_strings
 from ndport.translator.frontend.evaluator.quirks import require_known_storage
 from ndport.translator.frontend.flow.cases import resolve, unit
 from ndport.translator.frontend.flow.state import State
@@ -41,8 +42,9 @@ from ndport.translator.frontend.numpy.operands.arguments import as_index
 from ndport.translator.frontend.numpy.operands.convert import as_lists, require_items_fit
 from ndport.translator.frontend.objects import members, operators
 from ndport.translator.frontend.python import containers, dicts
-from ndport.translator.frontend.python.containers import special
-from ndport.translator.frontend.python.storage import stored_lists
+from ndport.translator.frontend.python.containers import special, type_of
+from ndport.translator.frontend.python.storage import stored_lists, subtrees
+from ndport.translator.frontend.python.storage.subtrees import is_subtree
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import BOOL, FALSE, Expr
 
@@ -139,6 +141,8 @@ def binary(ev: State, name: str, left: Value, right: Value, in_place: bool = Fal
     if name in _ORDERINGS and _is_list(left) and _is_list(right):
         pair = (left, right) if name[0] == "l" else (right, left)
         return ev.call("lists.precedes", *pair, name[1] == "e")
+    if name == "add" and isinstance(left, str) and isinstance(right, str):
+        return joined_strings(ev, left, right)
     if name == "or_" and isinstance(left, Dict) and not in_place:
         return ev.call("dicts.merged", left, right)
     if (result := containers.operate(ev, name, left, right, in_place)) is not None:
@@ -172,11 +176,21 @@ def _bad_operands(name: str, *operands: Value) -> Problem:
 
 def _by_options(ev: State, test: Callable[[Value, Value], Expr], *pair: Value) -> Expr:
     """For two items of containers, of which either may be a `Choice`."""
-    if not any(isinstance(each, Choice) for each in pair):
+    if not any(isinstance(each, Choice) or is_subtree(each) for each in pair):
         return test(*(usable(ev, each) for each in pair))
 
     def in_one_case() -> Value:
-        return scalar(test(*(usable(ev, resolve(ev, each)) for each in pair)), weak=True)
+        rows = [resolve(ev, each) for each in pair]
+        opened = [usable(ev, each) for each in rows]
+        return unit(ev, lambda: of_contents(rows, [in_this_case(ev, each) for each in opened]))
+
+    def of_contents(rows: list[Value], contents: list[Value]) -> Value:
+        if all(map(is_subtree, rows)) and all(map(subtrees.items_of, contents)):
+            is_same = ops.op("eq", *(expr_of(each.row) for each in rows))
+            text = "comparing the trees inside two tuples"
+            ev.require(is_same, "NotImplementedError", text, "put a counter before them")
+            contents = [(), ()]
+        return scalar(test(*contents), weak=True)
 
     return truth(ev, unit(ev, in_one_case))
 
@@ -206,6 +220,11 @@ def _less(ev: State, name: str, left: Value, right: Value) -> Expr:
         if result is NotImplemented:
             ev.fail("TypeError", f"{describe(left)} and {describe(right)} have no order")
         return truth(ev, result)
+    kinds = {type_of(each) for each in (left, right) if not class_of(each)}
+    if len(kinds) == 2 and str in kinds and (tuple in kinds or any(map(is_number, (left, right)))):
+        ev.fail("TypeError", "a string and another kind of value have no order")
+    if kinds in ({tuple, int}, {tuple, float}):
+        ev.fail("TypeError", "a tuple and a number have no order")
     return truth(ev, binary(ev, name, left, right))
 
 

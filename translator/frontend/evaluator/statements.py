@@ -12,9 +12,8 @@ from ndport.translator.frontend.core.values import Choice, Record, Value, View
 from ndport.translator.frontend.evaluator import loops, names, protocols
 from ndport.translator.frontend.evaluator.calls import define
 from ndport.translator.frontend.evaluator.class_statement import define_class
-from ndport.translator.frontend.evaluator.comprehensions import evaluate_iterable
 from ndport.translator.frontend.evaluator.exceptions import run_assert, run_raise, run_try
-from ndport.translator.frontend.evaluator.expressions import owner_and_key
+from ndport.translator.frontend.evaluator.expressions import evaluate_for_unpacking, owner_and_key
 from ndport.translator.frontend.evaluator.matching import run_match
 from ndport.translator.frontend.evaluator.modules import run_import
 from ndport.translator.frontend.evaluator.observer import watching
@@ -56,7 +55,9 @@ def _run_one(ev: State, node: py.Stmt, from_here: Callable[[], Sequence[py.Stmt]
     ev.session.budget.spend(node, ev.place)
     try:
         live = ev.frame.liveness.after.get(node)
-        mutation.statement(ev, lambda: unit(ev, lambda: _attempt(ev, node), live, with_the_rest))
+        mutation.statement(
+            ev, lambda: unit(ev, lambda: _attempt(ev, node), live, with_the_rest), node
+        )
     except Problem as problem:
         ev.located(problem)
         raise
@@ -83,7 +84,7 @@ def _execute(ev: State, node: py.Stmt) -> None:
             if all(isinstance(target, py.Name) for target in targets):
                 value = ev.evaluate(source, keep_choice=True)
             elif len(targets) == 1 and isinstance(targets[0], py.Tuple | py.List):
-                value = evaluate_iterable(ev, source)
+                value = evaluate_for_unpacking(ev, source)
             else:
                 value = ev.evaluate(source)
             for target in targets:
@@ -187,7 +188,9 @@ def assign(ev: State, target: py.Expr, value: Value) -> None:
         case py.Attribute(owner, attribute):
             protocols.set_attribute(ev, ev.evaluate(owner), attribute, value)
         case py.Tuple(parts) | py.List(parts):
-            for part, item in zip(parts, _unpacked(ev, parts, resolve(ev, value)), strict=True):
+            for part, item in zip(
+                parts, _unpacked(ev, parts, names.in_this_case(ev, value)), strict=True
+            ):
                 assign(ev, part.value if isinstance(part, py.Starred) else part, item)
 
 

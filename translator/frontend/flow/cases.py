@@ -6,7 +6,7 @@ taken back and evaluated for each case. If it was made in the innermost unit, th
 in each case instead, with the values of the expressions that it had finished.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -19,7 +19,6 @@ from ndport.translator.frontend.flow.state import State
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import Expr, Var
-from ndport.translator.syntax import nodes as py
 
 # Given a need, what to evaluate in each case instead of the unit alone, and what is live after it.
 Widen = Callable[[NeedCases], tuple[Action, frozenset[str]] | None]
@@ -51,7 +50,7 @@ def unit(
     action: Action,
     live: frozenset[str] | None = None,
     widen: Widen | None = None,
-    replayed: Mapping[py.Expr, Value] | None = None,
+    replayed: Mapping[Hashable, Value] | None = None,
 ) -> Value:
     mark = ev.checkpoint()
     outer, finished = ev.unit, dict(replayed or {})

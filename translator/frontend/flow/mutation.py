@@ -6,7 +6,7 @@ replaced gets a hidden name for each, which joins carry as they do any other nam
 called takes over the hidden names until it returns.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,7 +15,7 @@ from ndport.translator.frontend.core.forms import parts_of, same
 from ndport.translator.frontend.core.frames import Binding, Frame, Path
 from ndport.translator.frontend.core.plans import NO_ITEM
 from ndport.translator.frontend.core.problems import NeedMemory, Replan
-from ndport.translator.frontend.core.values import Box, Dict, List, ListStorage, Value, View
+from ndport.translator.frontend.core.values import Box, Dict, List, ListStorage, Site, Value, View
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python.containers import holds_arrays
 from ndport.translator.frontend.python.storage import arenas, packed_lists, stored_lists
@@ -100,10 +100,39 @@ def on_leaving(ev: State, value: Value, path: Path, start: int) -> Value:
     return value if is_unchanged and not getattr(value, "tracked_since", 0) else found[2](parts)
 
 
-def statement(ev: State, action: Callable[[], Value]) -> None:
+def note_birth(ev: State, container: Container, site: Site) -> None:
+    if isinstance(container, List):
+        ev.mutations.latest[site] = container
+        ev.undo.append(partial(ev.mutations.latest.pop, site, None))
+
+
+def _placed_before(ev: State, site: Site) -> dict[int, tuple[Container, list[Value]]]:
+    """What earlier trials of a statement have found, each at the cost of evaluating it again."""
+    found: dict[int, tuple[Container, list[Value]]] = {}
+    for birth, examples in ev.plans.placed.get(site, {}).items():
+        items = ev.mutations.latest.get(birth)
+        if items is None or items.storage or items.slots or items.region != ev.known.region:
+            continue
+        if items.serial >= max(ev.mutations.statement_start, 1):
+            found[id(items)] = items, list(examples)
+    return found
+
+
+def _note_placement(ev: State, site: Site, container: Container, examples: list[Value]) -> None:
+    """An array's extents belong to its own trial."""
+    is_lasting = not any(x is NO_ITEM or isinstance(x, View | Unset) for x in examples)
+    for birth in container.sites if isinstance(container, List) and site else ():
+        if is_lasting and examples:
+            ev.plans.placed.setdefault(site, {})[birth] = list(examples)
+        else:
+            ev.plans.placed.get(site, {}).pop(birth, None)
+
+
+def statement(ev: State, action: Callable[[], Value], node: Hashable = None) -> None:
     """Run a statement, again and again until each container that it changes has a place."""
     mark, outer = ev.checkpoint(), ev.mutations.statement_start
-    plans: dict[int, tuple[Container, list[Value]]] = {}
+    site = (node, ev.place, ev.calls) if node else None
+    plans = _placed_before(ev, site) if ev.plans.placed else {}
     owners: dict[ListStorage, Container] = {}
     try:
         ev.mutations.statement_start = mark.serial
@@ -138,6 +167,7 @@ def statement(ev: State, action: Callable[[], Value]) -> None:
                 is_item = (not isinstance(each, Unset) for each in examples)
                 if sum(is_item) > _RETRY_LIMIT or not (is_new or more):
                     examples.append(NO_ITEM)
+                _note_placement(ev, site, container, examples)
     finally:
         ev.mutations.statement_start = outer
         for storage in owners:

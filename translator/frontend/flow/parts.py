@@ -8,7 +8,7 @@ from ndport.translator.diagnostics import Diagnostic
 from ndport.translator.frontend.core.builder import Hole
 from ndport.translator.frontend.core.frames import ErrorModel, Frame, Function, Target
 from ndport.translator.frontend.core.problems import NeedCases, NeedMemory, NeedStatic
-from ndport.translator.frontend.core.values import Class, Dict, List, Value, View
+from ndport.translator.frontend.core.values import Class, Dict, List, Site, Value, View
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import Var
 from ndport.translator.ir.traverse import variables
@@ -59,8 +59,8 @@ class Unit:
     """What would be evaluated again for each case. Owned by `flow/cases.py`."""
 
     start: int = 0  # the serial at which it began
-    finished: dict[py.Expr, Value] = field(default_factory=dict)  # its expressions so far
-    replayed: Mapping[py.Expr, Value] = field(default_factory=dict)  # those of an earlier attempt
+    finished: dict[Hashable, Value] = field(default_factory=dict)  # its expressions so far
+    replayed: Mapping[Hashable, Value] = field(default_factory=dict)  # those of an earlier attempt
 
 
 @dataclass
@@ -69,6 +69,7 @@ class Mutations:
 
     statement_start: int = 0  # the serial at which the current statement began
     are_present: bool = False
+    latest: dict[Site, List] = field(default_factory=dict)  # the list that each site made last
     tracked: list[List | Dict] = field(default_factory=list)  # those whose items have hidden names
     # The caller's own objects, lists and dicts by label, each with its first items.
     lent: dict[str, tuple[Value, Value]] = field(default_factory=dict)

@@ -85,6 +85,8 @@ class _Rows:
             rows = range(columns[0], columns[0] + columns[1])
             items += [self.one(item, at) for _, item in arena.stores for at in rows]
             return items
+        if arena.cls == forms.SUBTREE_CLASS:
+            return self.made.setdefault(key, self.one(arena.stores[0][1], row))
         kind = self.classes[arena.cls]
         made = self.made[key] = kind.__new__(kind)
         stores = zip(arena.stores, columns, strict=False)

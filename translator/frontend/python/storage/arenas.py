@@ -41,7 +41,7 @@ def allocate(b: Builder, arena: Arena) -> None:
             arena.stores[name] = store
     columns = [[False]] * max(len(arena.stores), 1) if arena.cls else [[ANY_INT]] * 3
     arena.rows = packed_lists.in_columns(b, columns)
-    stem = arena.cls.name.lower() if arena.cls else "lists"
+    stem = arena.cls.name.lower().replace(" ", "") if arena.cls else "lists"
     for name, storage in (("", arena.rows), *arena.stores.items()):
         name_storage(storage, stem if storage is arena.rows else f"{stem}_{name or 'items'}")
 

@@ -19,6 +19,7 @@ from ndport.translator.frontend.core.frames import Function
 from ndport.translator.frontend.core.problems import Replan
 from ndport.translator.frontend.core.values import (
     AXES,
+    SUBTREE,
     Arena,
     Box,
     Choice,
@@ -174,7 +175,11 @@ class Boxed(Layout):
 
     def decode(self, b: Builder, numbers: Iterator[Value]) -> Value:
         box = Box(self.arena, Scalar(expr_of(next(numbers)), weak=True))
-        return Instance(self.arena.cls, box) if self.arena.cls else box
+        return (
+            Instance(self.arena.cls, box)
+            if self.arena.cls and self.arena.cls is not SUBTREE
+            else box
+        )
 
 
 @dataclass(eq=False)
@@ -348,6 +353,8 @@ class _Planner:
             return _constant_key(value)
         if _is_list(value):
             return "list"
+        if isinstance(value, Box):
+            return value.arena.cls
         if isinstance(value, Instance) and self._arena([value]):
             return value.cls
         if not (key := _group_key(value)):
