@@ -111,7 +111,7 @@ def set_attribute(b: Builder, box: Box, name: str, value: Value) -> None:
     if not (store and stored_lists.fits(b, store, value)):
         what = f"{describe(value)} as an attribute of an object in a run-time container"
         problem = unsupported(what, "keep numbers, arrays, tuples, lists and objects there")
-        raise problem.unless(lambda: b.plans.teach(arena, name, stored_lists.example_of(value)))
+        raise problem.unless(lambda: stored_lists.teach(b, arena, name, value))
     b.plans.assigned[arena, name] = None
     stored_lists.store(b, store, size_of(box.row), value)
     b.emit(ir.Store(_flag(box, name), TRUE))

@@ -20,6 +20,7 @@ from ndport.translator.frontend.core.problems import (
 from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import (
     AXES,
+    Arena,
     Box,
     Choice,
     Dict,
@@ -264,9 +265,22 @@ def _misfit(b: Builder, holder: Holder, item: Value) -> NeedMemory:
     text = f"{describe(item)} cannot be kept with the other items of this list at run time"
     if isinstance(holder, Box):
         need = NeedMemory(text, USE_AN_ARRAY, List(), [item])
-        return need.unless(lambda: b.plans.teach(holder.arena, ITEMS, example_of(item)))
+        return need.unless(lambda: teach(b, holder.arena, ITEMS, item))
     need, lessons = NeedMemory(text, USE_AN_ARRAY, holder, [item]), holder.lessons
-    return need.unless(lambda: b.plans.learn(lessons, [example_of(item)]))
+    return need.unless(lambda: _keeps_apart(b, item) or b.plans.learn(lessons, [example_of(item)]))
+
+
+def teach(b: Builder, arena: Arena, name: str, item: Value) -> bool:
+    return _keeps_apart(b, item) or b.plans.teach(arena, name, example_of(item))
+
+
+def _keeps_apart(b: Builder, item: Value) -> bool:
+    """A list that a join has copied has no site, so no container could share it."""
+    if is_run_time_list(item) and not storage_of(item):
+        buffer = first_array(item).buffer
+        return buffer not in b.plans.sites and give_memory(b, buffer)
+    found = None if storage_of(item) else parts_of(item)
+    return found is not None and any(_keeps_apart(b, part) for part in found[1])
 
 
 def require_movable(b: Builder, owner: Record) -> None:
