@@ -103,3 +103,11 @@ def test_fits_distances_and_distributions():
         tuple(st.pearsonr(x, y)), tuple(st.ttest_ind(x, v, equal_var=False))
         tuple(st.ttest_rel(x, y)), tuple(st.chisquare(i))
         """)
+
+
+def test_complex_gamma_functions_periodic_splines_and_spawned_seeds():
+    assert_interpreted("""
+        [f(9 * x + 1j * np.maximum(y, 0)) for f in (sp.gamma, sp.loggamma, sp.psi)], ndi.extrema(x)
+        ip.CubicSpline(t, np.append(x[1:], x[1]), bc_type='periodic')(9 * y)
+        np.random.default_rng(np.random.SeedSequence(n).spawn(2)[1]).random()
+        """)

@@ -204,7 +204,7 @@ def ihfft(a: Array, n: int | None = None, axis: int = -1, norm: str | None = Non
     return np.conj(_from_real(a, *_one_axis(a, n, axis), norm, _INVERSE))
 
 
-@implements("numpy.fft.fftfreq", "scipy.fft.fftfreq")
+@implements("numpy.fft.fftfreq", "scipy.fft.fftfreq", "scipy.fftpack.fftfreq")
 def fftfreq(n: int, d: Array = 1.0) -> Array:
     spacing = _frequency_step(n, d)
     require(n >= 0, "ValueError", "negative dimensions are not allowed")
@@ -217,14 +217,14 @@ def rfftfreq(n: int, d: Array = 1.0) -> Array:
     return _frequency_step(n, d) * np.arange(int(n) // 2 + 1)
 
 
-@implements("numpy.fft.fftshift", "scipy.fft.fftshift")
+@implements("numpy.fft.fftshift", "scipy.fft.fftshift", "scipy.fftpack.fftshift")
 def fftshift(x: Array, axes: Array = None) -> Array:
     x = np.asarray(x)
     axes = static_axes(axes, x.ndim)
     return np.roll(x, tuple(x.shape[axis] // 2 for axis in axes), axes)
 
 
-@implements("numpy.fft.ifftshift", "scipy.fft.ifftshift")
+@implements("numpy.fft.ifftshift", "scipy.fft.ifftshift", "scipy.fftpack.ifftshift")
 def ifftshift(x: Array, axes: Array = None) -> Array:
     x = np.asarray(x)
     axes = static_axes(axes, x.ndim)
@@ -370,3 +370,23 @@ def _deliver(result: Array, out: Array) -> Array:
     )
     out[...] = result
     return out
+
+
+@implements("scipy.fftpack.fft")
+def legacy_fft(x: Array, n: int | None = None, axis: int = -1) -> Array:
+    return fft(x, n, axis)
+
+
+@implements("scipy.fftpack.ifft")
+def legacy_ifft(x: Array, n: int | None = None, axis: int = -1) -> Array:
+    return ifft(x, n, axis)
+
+
+@implements("scipy.fftpack.fft2")
+def legacy_fft2(x: Array, *, axes: Array = (-2, -1)) -> Array:
+    return fft2(x, None, axes)
+
+
+@implements("scipy.fftpack.ifft2")
+def legacy_ifft2(x: Array, *, axes: Array = (-2, -1)) -> Array:
+    return ifft2(x, None, axes)

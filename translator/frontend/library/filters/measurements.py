@@ -184,3 +184,9 @@ def maximum_position(input: Array, labels: Array = None, index: Array = None) ->
 @implements("scipy.ndimage.minimum_position")
 def minimum_position(input: Array, labels: Array = None, index: Array = None) -> Array:
     return _positions(np.argmin, input, labels, index)
+
+
+@implements("scipy.ndimage.extrema")
+def extrema(input: Array, labels: Array = None, index: Array = None) -> tuple[Array, ...]:
+    parts = minimum, maximum, minimum_position, maximum_position
+    return tuple([part(input, labels, index) for part in parts])

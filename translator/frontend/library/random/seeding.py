@@ -50,8 +50,37 @@ def _pieces(seed: Array) -> list[Array]:
     return [seed]
 
 
+class SeedSequence:
+    def __init__(self, entropy: Array, spawn_key: tuple[int, ...]) -> None:
+        self.entropy, self.spawn_key, self.n_children_spawned = entropy, spawn_key, 0
+
+    def spawn(self, n_children: int) -> list["SeedSequence"]:
+        first = self.n_children_spawned
+        require(0 <= n_children < 2**32 - first, "OverflowError", "the number is out of range")
+        self.n_children_spawned = first + int(n_children)
+        return [SeedSequence(self.entropy, (*self.spawn_key, first + k)) for k in range(n_children)]
+
+
+@implements("numpy.random.bit_generator.SeedSequence")
+def seed_sequence(entropy: Array) -> SeedSequence:
+    if not isinstance(entropy, (int, np.integer)):
+        refuse("a SeedSequence of other than one integer", "pass an integer")
+    require(entropy >= 0, "ValueError", "expected non-negative integer", "pass such a seed")
+    return SeedSequence(entropy, ())
+
+
 def seed_words(seed: Array) -> tuple[Array, int]:
     """The seed's 32-bit words, at least a pool of them, and how many there are."""
+    if isinstance(seed, SeedSequence):
+        own, count = _words_of_numbers(seed.entropy)
+        if not seed.spawn_key:
+            return own, count
+        key = np.array(seed.spawn_key, np.uint64)
+        return np.concatenate((own[: max(count, _POOL)], key)), max(count, _POOL) + len(key)
+    return _words_of_numbers(seed)
+
+
+def _words_of_numbers(seed: Array) -> tuple[Array, int]:
     if seed is None:
         return _fresh_words(), _POOL
     if kind_of(seed) is not None and not isinstance(seed, list):

@@ -39,11 +39,13 @@ def _knots(x: Array, y: Array, axis: int) -> tuple[Array, Array]:
 class Piecewise:
     """`c[k, i]` multiplies the k-th highest power of the distance from `x[i]`."""
 
-    def __init__(self, c: Array, x: Array, axis: int, extrapolate: bool) -> None:
+    def __init__(self, c: Array, x: Array, axis: int, extrapolate: Array) -> None:
         self.c, self.x, self.axis, self.extrapolate = c, x, axis, extrapolate
 
     def __call__(self, x: Array, nu: int = 0) -> Array:
         points = np.asarray(x, np.float64)
+        if self.extrapolate == "periodic":
+            points = np.asarray(self.x[0] + (points - self.x[0]) % (self.x[-1] - self.x[0]))
         c = self.c if static_int(nu, "the order of the derivative") == 0 else self.derivative(nu).c
         piece = np.clip(np.searchsorted(self.x, points, "right") - 1, 0, len(self.x) - 2)
         t = points - self.x[piece]
@@ -63,6 +65,8 @@ class Piecewise:
         return Piecewise(c, self.x, self.axis, self.extrapolate)
 
     def antiderivative(self) -> "Piecewise":
+        if self.extrapolate == "periodic":
+            refuse("an integral of a periodic spline", "pass extrapolate=False")
         c = np.zeros((len(self.c) + 1, *self.c.shape[1:]), self.c.dtype)
         c[:-1] = self.c / _spread(np.arange(len(self.c), 0, -1), c)
         gaps, areas = _spread(np.diff(self.x), c[0]), np.zeros(c.shape[1:], c.dtype)
@@ -82,8 +86,6 @@ def _secants(x: Array, y: Array) -> tuple[Array, Array]:
 
 
 def _hermite(x: Array, y: Array, slopes: Array, axis: int, extrapolate: Array) -> Piecewise:
-    if isinstance(extrapolate, str):
-        refuse("periodic extrapolation", "reduce the points to one period with %")
     gaps, secants = _secants(x, y)
     bend = (slopes[:-1] + slopes[1:] - 2 * secants) / gaps
     c = np.stack((bend / gaps, (secants - slopes[:-1]) / gaps - bend, slopes[:-1], y[:-1]))
@@ -111,11 +113,34 @@ def _end_equation(end: Array, h: Array, secants: Array, sign: int, is_parabola: 
     return h[1], span, ((h[0] + 2 * span) * h[1] * secants[0] + h[0] * h[0] * secants[1]) / span
 
 
+def _periodic_slopes(x: Array, y: Array) -> Array:
+    """The cyclic system is a tridiagonal one for all slopes but the first, and one equation."""
+    if y.ndim != 1:
+        refuse("a periodic spline of several curves", "make one for each")
+    require(
+        len(x) > 3, "NotImplementedError", "a periodic spline is compiled for four knots or more"
+    )
+    require(np.allclose(y[0], y[-1], 1e-15, 1e-15), "ValueError", "the ends of y must be equal")
+    h, secants = _secants(x, y)
+    before = np.roll(h, 1)
+    sides = 3 * (h * np.roll(secants, 1) + before * secants)
+    bands, columns = np.zeros((3, len(h) - 1)), np.zeros((len(h) - 1, 2), y.dtype)
+    bands[0, 1:], bands[1], bands[2, :-1] = before[1:-1], 2 * (before + h)[1:], h[2:]
+    columns[:, 0], columns[0, 1], columns[-1, 1] = sides[1:], -h[1], -before[-1]
+    parts = scipy.linalg.solve_banded((1, 1), bands, columns, check_finite=False)
+    beside = before[0] * parts[0] + h[0] * parts[-1]
+    first = (sides[0] - beside[0]) / (2 * (before[0] + h[0]) + beside[1])
+    return np.concatenate(([first], parts[:, 0] + first * parts[:, 1], [first]))
+
+
 @implements("scipy.interpolate.CubicSpline")
 def cubic_spline(
     x: Array, y: Array, axis: int = 0, bc_type: Array = "not-a-knot", extrapolate: Array = None
 ) -> Piecewise:
     x, y = _knots(x, y, axis)
+    if isinstance(bc_type, str) and bc_type == "periodic":
+        beyond = "periodic" if extrapolate is None else extrapolate
+        return _hermite(x, y, _periodic_slopes(x, y), axis, beyond)
     first, last = (bc_type, bc_type) if isinstance(bc_type, str) else bc_type
     (gaps, secants), h = _secants(x, y), np.diff(x)
     bands, sides = np.zeros((3, len(x))), np.empty(y.shape, y.dtype)

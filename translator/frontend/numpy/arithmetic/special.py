@@ -27,12 +27,13 @@ from ndport.translator.ir.expressions import COMPLEX, FLOAT, DType, Expr
 
 # Of the functions that give other than one real number.
 _RESULTS = {
-    "_wofz": (COMPLEX,),
+    **dict.fromkeys(("_wofz", "_complex_loggamma", "_complex_digamma"), (COMPLEX,)),
     "_sici": (FLOAT, FLOAT),
     "_fresnel": (FLOAT, FLOAT),
     "_airy": (FLOAT,) * 4,
     "_ellipj": (FLOAT,) * 4,
 }
+_OF_COMPLEX = ("gamma", "loggamma", "digamma", "psi")
 
 
 def _mapped(b: Builder, name: str, operands: Sequence[Value], dtype: DType) -> Value:
@@ -73,6 +74,8 @@ def _call(name: str, b: Builder, /, *x: Value, out: Value = None) -> Value:
     if len(x) != ufunc.nin:
         raise invalid("TypeError", f"{name} takes {ufunc.nin} operands", "correct the call")
     operands = [as_operand(b, each) for each in x]
+    if name in _OF_COMPLEX and dtype_of(operands[0]).kind == "c":
+        return deliver(b, b.call("complex special.call", name, operands[0]), out)
     if name.startswith("eval_") and dtype_of(operands[0]).kind not in "biu":
         raise unsupported(f"{name} of a degree that is no integer", "convert it with int(...)")
     given = tuple(
