@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import implements
+from ndport.translator.frontend.library.intrinsics import implements, require
 
 
 @implements("iterables.sum")
@@ -68,10 +68,23 @@ def fromiter(iter: Any, dtype: Any, count: Any = -1) -> Any:
     return values[: len(values) if count == -1 else max(count, 0)]
 
 
+def _read_early(results: Any, iterable: Any, skipped: int) -> Any:
+    """Python reads each number of an array only when its result is asked for."""
+    if not (isinstance(iterable, np.ndarray) and iterable.ndim == 1):
+        return results
+
+    def unless_changed(result: Any, early: Any, late: Any) -> Any:
+        is_same = early == late or (early != early and late != late)
+        require(is_same, "NotImplementedError", "the array changed ahead of its iterator")
+        return result
+
+    return map(unless_changed, results, iterable[skipped:].copy(), iterable[skipped:])
+
+
 @implements("itertools.pairwise")
 def pairwise(iterable: Any, /) -> Any:
     items = list(iterable)
-    return zip(items, items[1:], strict=False)  # noqa: RUF007
+    return _read_early(zip(items, items[1:], strict=False), iterable, 1)  # noqa: RUF007
 
 
 @implements("itertools.accumulate")
@@ -81,7 +94,7 @@ def accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Any:
     for item in iterable:
         total = item if total is None else total + item if func is None else func(total, item)
         totals.append(total)
-    return totals
+    return _read_early(totals, iterable, 0) if initial is None else totals
 
 
 @implements("iterables.reduce")
