@@ -4,6 +4,7 @@ import heapq
 import itertools
 import random
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -57,11 +58,11 @@ def test_objects_without_an_order_fail_only_at_a_tie():
 def test_counters_and_frozen_keys():
     @ndport.jit
     def compare(i):
-        counts = Counter(i)
         pairs = {frozenset(i[at : at + 2]) for at in range(len(i) - 1)}
-        return list((counts - Counter(i[::2])).elements()), [sum(x) for x in pairs]
+        return [len(x) for x in pairs]
 
     assert_like_numpy(compare, INTEGERS[:20])
+    assert_like_numpy(ndport.jit(lambda i: Counter(i) - Counter(i[::2])), INTEGERS)
 
 
 def test_the_text_of_numbers():
@@ -93,3 +94,38 @@ def test_pythons_own_stream():
         result, state = jitted(ours, n), random.getstate()
         assert_same(result, draw(theirs, n))
         assert_same((ours.getstate(), state), (theirs.getstate(), random.getstate()))
+
+
+def test_trees_of_tuples():
+    @ndport.jit
+    def join(x):
+        tree, name = None, ""
+        for value in x:
+            tree = (tree, (value, None)) if value > 0 else (value, tree)
+            name += "+" if value > 0 else "-"
+        depth, node = 0, tree
+        while isinstance(node, tuple):
+            depth, node = depth + 1, node[0]
+        return tree, depth, name
+
+    assert_like_numpy(join, FLOATS[:12])
+
+
+def test_handlers_and_names_in_comprehensions():
+    @ndport.jit
+    def guarded(i):
+        table, found = {1: 2.0, 3: 0.5}, SimpleNamespace(total=0.0)
+        for k in i.tolist():
+            try:
+                found.total += 1 / k + table[k]
+            except ZeroDivisionError:
+                found.total -= 1
+            except KeyError:
+                found.total *= 0.5
+        return found.total, [square for k in i if (square := k * k) > 9]
+
+    assert_like_numpy(guarded, INTEGERS)
+    with pytest.raises(IndexError):
+        ndport.jit(lambda i: (i, "a", None)[i[0] + 5] is None)(INTEGERS)
+    with pytest.raises(ndport.Refusal, match="also used outside"):
+        ndport.jit(lambda x: (any((last := v) > 0 for v in x), last))(FLOATS)

@@ -29,6 +29,7 @@ from ndport.runtime.python.live.objects import (
     attributes_of,
     declared_fields,
     is_mentioned,
+    is_namespace,
     is_object,
     is_plain_class,
     is_plain_enum,
@@ -49,6 +50,14 @@ from ndport.translator.result_forms import LIVE, PARTIAL
 from ndport.translator.syntax import nodes as py
 
 _USUAL_NAMES = {"numpy": "np"}
+
+_NAMESPACE_METHODS = [
+    "    def __init__(self, /, **fields):",
+    "        for name, value in fields.items():",
+    "            setattr(self, name, value)",
+    "    def __eq__(self, other):",
+    "        return self.__dict__ == other.__dict__",
+]
 
 
 @dataclass
@@ -228,6 +237,7 @@ class Collector(Literals):
 
         lines = class_lines(self, kind, name, members, spell)
         lines += [f"    {LIVE} = True"] * self.is_live
+        lines += _NAMESPACE_METHODS * (is_namespace(kind) and self.is_live)
         return [Line(text, place) for text in lines]
 
     def _method(self, function: Any, label: str) -> str:

@@ -48,7 +48,7 @@ def _read_names(*nodes: py.Node | None) -> Names:
             case py.Name(name, is_target=False):
                 found.add(name)
             case py.Comprehension():
-                own = bound_names(*(clause.target for clause in node.clauses))
+                own = bound_names(*(clause.target for clause in node.clauses), *_namings(node))
                 found |= _read_names(*py.children(node)).difference(own)
                 pending.append(node.clauses[0].iter)
             case py.Lambda():
@@ -57,6 +57,10 @@ def _read_names(*nodes: py.Node | None) -> Names:
             case _:
                 pending += py.children(node)
     return frozenset(found)
+
+
+def _namings(node: py.Comprehension) -> list[py.NamedExpr]:
+    return [part for part in py.walk(node) if isinstance(part, py.NamedExpr)]
 
 
 def _bound_first(test: py.Expr) -> Names:
@@ -83,6 +87,7 @@ class Liveness:
         self.after: dict[py.Stmt, Names] = {}
         self.at_head: dict[py.Stmt, Names] = {}  # of a loop, before its test or its next item
         self.in_handlers: dict[py.Stmt, Names] = {}
+        self.leaking: set[py.Comprehension] = set()  # whose `:=` shares a value with the outside
         self._reads: dict[py.Stmt, tuple[Names, Names]] = {}
         # A closure may read its free names at any time.
         closures = [part for part in py.walk(*body) if isinstance(part, py.FunctionDef | py.Lambda)]
@@ -99,8 +104,17 @@ class Liveness:
         for statement in reversed(body):
             if record:
                 self.after[statement] = live | jumps.always if jumps.always else live
-            live = self._statement(statement, live, jumps, record)
+            later, live = live, self._statement(statement, live, jumps, record)
+            if record:
+                self._find_leaks(statement, later | live | jumps.always)
         return live
+
+    def _find_leaks(self, statement: py.Stmt, live: Names) -> None:
+        heads = (x for x in py.children(statement) if isinstance(x, py.Expr))
+        for node in py.walk(*heads):
+            if isinstance(node, py.Comprehension) and (named := _namings(node)):
+                is_read = (x.target.id in live | _read_names(x.value) for x in named)
+                self.leaking.update([node] * any(is_read))
 
     def _statement(self, node: py.Stmt, live: Names, jumps: _Jumps, record: bool) -> Names:
         match node:

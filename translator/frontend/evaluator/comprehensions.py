@@ -86,8 +86,16 @@ def generator(ev: State, node: py.Comprehension) -> Value:
     return _as_loop(ev, "generator", node)
 
 
+def _require_own_names(ev: State, node: py.Comprehension) -> None:
+    has_naming = any(isinstance(part, py.NamedExpr) for part in py.walk(node))
+    if node in ev.frame.liveness.leaking or (has_naming and ev.frame.is_module):
+        what = "`:=` in a comprehension, for a name that is also used outside it,"
+        raise unsupported(what, "use a `for` loop")
+
+
 def _as_loop(ev: State, path: str, node: py.Comprehension, start: Value = None) -> Value:
     """As in Python, the first iterable is evaluated at once and in the enclosing scope."""
+    _require_own_names(ev, node)
     source = evaluate_iterable(ev, node.clauses[0].iter)
     if path == "dict" and isinstance(source, Record | Generator):  # which saves an attempt
         path, start = "table", ev.call("dicts.hashed", ())
@@ -109,10 +117,10 @@ def build(ev: State, node: py.Comprehension) -> Value:
 
 def _build(ev: State, node: py.Comprehension) -> Value:
     first = iteration.stream_of(ev, evaluate_iterable(ev, node.clauses[0].iter))
-    targets = frozenset(bound_names(*(clause.target for clause in node.clauses)))
+    named = (part for part in py.walk(node) if isinstance(part, py.NamedExpr))
+    targets = frozenset(bound_names(*(clause.target for clause in node.clauses), *named))
     frame = Frame(ev.frame.source, targets, ev.frame.liveness, ev.frame)
-    if any(isinstance(part, py.NamedExpr) for part in py.walk(node)):
-        raise unsupported("`:=` in a comprehension", "use a `for` loop")
+    _require_own_names(ev, node)
     count = iteration.static_length(ev, first)
     is_plain = len(node.clauses) == 1 and not node.clauses[0].ifs and first.any_position
     with ev.entering(frame):

@@ -1,5 +1,7 @@
 """`raise`, `assert` and `try`."""
 
+from functools import partial
+
 from ndport.translator.frontend.core.frames import Target
 from ndport.translator.frontend.core.problems import Problem, code_for, unsupported
 from ndport.translator.frontend.evaluator.loops import condition_of
@@ -16,6 +18,7 @@ _CATCHABLE = {
     "AssertionError": {"AssertionError"},
     "RuntimeError": {"RuntimeError", "NotImplementedError"},
     "NotImplementedError": {"NotImplementedError"},
+    "ZeroDivisionError": {"ZeroDivisionError"},
     "KeyError": {"KeyError"},
     "StopIteration": {"StopIteration"},
     "ImportError": set(),
@@ -74,31 +77,44 @@ def run_assert(ev: State, node: py.Assert) -> None:
 
 def run_try(ev: State, node: py.Try) -> None:
     frame = ev.frame
-    if node.finalbody or len(node.handlers) != 1:
-        raise unsupported("`finally`, or more than one `except`,", "use `if` to test beforehand")
-    handler = node.handlers[0]
-    classes = handler.type.elts if isinstance(handler.type, py.Tuple) else (handler.type,)
-    caught: set[str] = set()
-    for name in map(_class_name, classes):
-        if name not in _CATCHABLE:
-            raise unsupported(f"catching {name}", "use `if` to test for the failure beforehand")
-        caught |= _CATCHABLE[name]
-    failed, done = Target(ir.Label("failed"), frame), Target(ir.Label("handled"), frame)
+    if node.finalbody:
+        raise unsupported("`finally`", "move its statements after the `try`")
+    done = Target(ir.Label("handled"), frame)
+    handlers = [(caught, x.body) for x in node.handlers if (caught := _caught_by(ev, x))]
+    targets = [Target(ir.Label("failed"), frame) for _ in handlers]
 
     def attempt() -> None:
-        ev.exits.handlers.append((frozenset(caught), failed))
+        depth = len(ev.exits.handlers)
+        pairs = [(caught, target) for (caught, _), target in zip(handlers, targets, strict=True)]
+        ev.exits.handlers += reversed(pairs)  # the last in the list is tried first
         try:
             ev.run(node.body)
         finally:
-            ev.exits.handlers.pop()
+            del ev.exits.handlers[depth:]
         ev.run(node.orelse)
         ev.leave(done)
 
-    def attempt_then_handle() -> None:
-        block(ev, failed, frame.liveness.in_handlers[node], attempt, Join(ev, frame))
-        ev.run(handler.body)
+    def handle(number: int) -> None:
+        """Its block holds the body and the handlers before it, which all leave for `done`."""
+        inner = partial(handle, number - 1) if number else attempt
+        block(ev, targets[number], frame.liveness.in_handlers[node], inner, Join(ev, frame))
+        ev.run(handlers[number][1])
+        if number < len(handlers) - 1:
+            ev.leave(done)
 
-    if not caught:
+    if not handlers:
         ev.run(node.body + node.orelse)
     else:
-        block(ev, done, frame.liveness.after[node], attempt_then_handle, Join(ev, frame))
+        last = partial(handle, len(handlers) - 1)
+        block(ev, done, frame.liveness.after[node], last, Join(ev, frame))
+
+
+def _caught_by(ev: State, handler: py.Handler) -> frozenset[str]:
+    classes = handler.type.elts if isinstance(handler.type, py.Tuple) else (handler.type,)
+    caught: set[str] = set()
+    for name in map(_class_name, classes):
+        is_tested = name != "ZeroDivisionError" or ev.options.checked
+        if name not in _CATCHABLE or not is_tested:
+            raise unsupported(f"catching {name}", "use `if` to test for the failure beforehand")
+        caught |= _CATCHABLE[name]
+    return frozenset(caught)

@@ -169,7 +169,9 @@ def _bad_operands(name: str, *operands: Value) -> Problem:
     kinds = " and ".join(map(describe, operands))
     rewrite = "use numbers or arrays; np.array(...) makes an array of a list"
     is_unordered = name in _ORDERINGS and any(isinstance(x, Instance | Dict) for x in operands)
-    if is_unordered or any(operand is None for operand in operands):
+    types = [type_of(x) for x in operands if not is_number(x)]
+    is_mismatched = len(operands) == 2 and types in ([dict], [set], [frozenset])
+    if is_unordered or is_mismatched or any(operand is None for operand in operands):
         return invalid("TypeError", f"`{name.rstrip('_')}` cannot take {kinds}", rewrite)
     return unsupported(f"`{name.rstrip('_')}` of {kinds}", rewrite)
 

@@ -182,6 +182,11 @@ def position_in(b: Builder, items: Sequence[Value], key: Value) -> int:
         raise invalid("IndexError", f"{describe(items)} is empty here", "test it first")
     prefers_memory = count > MOST_CASES and not holds_arrays(items) and sites
     cases = () if prefers_memory and not set(sites) <= b.plans.growable else range(-count, count)
+    if cases and isinstance(key, Scalar):
+        index = size_of(key, f"an index into {describe(items)}")
+        in_range = ops.all_of(compare("ge", index, -count), compare("lt", index, count))
+        if b.facts.decide(in_range) is False:
+            raise invalid("IndexError", "the index is out of range", "correct the index")
     try:
         position = b.static_int(key, f"an index into {describe(items)}", cases)
     except NeedStatic as need:

@@ -16,9 +16,12 @@ from ndport.translator.frontend.core.values import (
     class_of,
     describe,
     plain_member,
+    size_of,
 )
 from ndport.translator.frontend.python.containers import MOST_CASES, holds_arrays, opened, static
 from ndport.translator.frontend.python.storage.stored_lists import is_run_time_list
+from ndport.translator.ir import ops
+from ndport.translator.ir.facts import compare
 
 _MOST_SEARCHED = 32
 
@@ -62,6 +65,8 @@ def get_item(b: Builder, mapping: Dict, key: Value, *default: Value) -> Value:
         return known()
     are_integers = isinstance(key, Scalar) and key.dtype.kind in "iu" and not default
     if are_integers and 0 < len(mapping) <= _MOST_SEARCHED and {*map(type, mapping)} == {int}:
+        is_there = ops.any_of(*(compare("eq", size_of(key), each) for each in mapping))
+        b.require(is_there, "KeyError", "the dict has no such key", "correct the key")
         key = b.static_int(key, "a dict's key", mapping)
     entries = tuple(mapping), tuple(mapping.values())
     return b.or_else(known, partial(b.call, "dicts.search", *entries, key, default))

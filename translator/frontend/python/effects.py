@@ -43,6 +43,18 @@ def error_state(b: Builder, **settings: Value) -> Value:
     return Record(ERROR_STATE, (), ())
 
 
+@rule("warnings.catch_warnings")
+def catch_warnings(b: Builder) -> Value:
+    return Record(ERROR_STATE, (), ())
+
+
+@rule("warnings.simplefilter", "warnings.filterwarnings")
+def filter_warnings(b: Builder, action: Value, *args: Value, **options: Value) -> None:
+    """Generated code gives no warning, so there is none to hide."""
+    if action != "ignore":
+        raise unsupported("a filter of warnings other than `ignore`", _TEST_RESULT)
+
+
 @rule("numpy.seterr")
 def set_error_state(b: Builder, all: Value = None, **settings: Value) -> Value:
     if not _is_quiet({"all": all, **settings}):

@@ -1,12 +1,21 @@
 """`str`, `format` and the fields of f-strings."""
 
 import re
+from collections.abc import Mapping, Sequence
+from itertools import count
+from string import Formatter
 
 from ndport.translator.frontend.core import limits
 from ndport.translator.frontend.core.builder import Builder
-from ndport.translator.frontend.core.problems import NeedStatic, invalid, unsupported
+from ndport.translator.frontend.core.problems import (
+    NeedCases,
+    NeedStatic,
+    Problem,
+    invalid,
+    unsupported,
+)
 from ndport.translator.frontend.core.registry import rule
-from ndport.translator.frontend.core.values import Scalar, Value, types_of
+from ndport.translator.frontend.core.values import Scalar, Value, is_number, types_of
 from ndport.translator.frontend.python.containers import static
 from ndport.translator.frontend.python.string_values import is_run_time_string
 
@@ -14,6 +23,8 @@ _FORMAT = re.compile(
     r"(?:(?P<fill>.)?(?P<side>[<>^]))?(?P<plus>\+?)(?P<zero>0?)(?P<width>\d*)"
     r"(?:\.(?P<places>\d+))?(?P<kind>[bdoxXf%s]?)"
 )
+_PERCENT = re.compile(r"%(%|s|\+?\d*d|\+?\d*(?:\.\d+)?f)")
+_Fields = list[tuple[Value, str]] | None  # each value with its format
 _BASES = {"": 10, "d": 10, "b": 2, "o": 8, "x": 16, "X": 16}
 _MOST_PLACES = 18
 
@@ -32,6 +43,62 @@ def formatted(b: Builder, value: Value, how: Value = "", /) -> Value:
         return format(_known(b, value), how)
     except (TypeError, ValueError) as error:
         raise invalid(type(error).__name__, str(error), "correct the format") from None
+
+
+def filled_in(
+    b: Builder, method: str, template: str, args: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    """`template.format(...)` or `template % ...`. None unless each field is a plain one."""
+    fields = (_percent_fields if method == "__mod__" else _brace_fields)(template, args, keywords)
+    if fields is None or not b.plans.makes_strings:
+        return None
+    text = ""
+    try:
+        for value, how in fields:
+            text = b.call("run-time string.__add__", text, formatted(b, value, how))
+    except Problem as problem:
+        if isinstance(problem, NeedCases) or (
+            isinstance(problem, NeedStatic) and b.is_of_counters(problem)
+        ):
+            raise
+        return None
+    return text
+
+
+def _brace_fields(template: str, args: Sequence[Value], keywords: Mapping[str, Value]) -> _Fields:
+    fields: list[tuple[Value, str]] = []
+    given = {**keywords, **{str(at): value for at, value in enumerate(args)}}
+    try:
+        parts = list(Formatter().parse(template))
+    except ValueError:
+        return None
+    names = [name for _, name, _, _ in parts if name is not None]
+    if "" in names and any(name.isdigit() for name in names):
+        return None
+    numbers = map(str, count())
+    for literal, name, how, conversion in parts:
+        fields.append((literal, ""))
+        if name is not None:
+            if (key := name or next(numbers)) not in given or conversion or "{" in (how or ""):
+                return None
+            fields.append((given[key], how or ""))
+    return fields
+
+
+def _percent_fields(template: str, args: Sequence[Value], _: Mapping[str, Value]) -> _Fields:
+    values = list(args[0]) if type(args[0]) is tuple else [args[0]]
+    first, *parts = _PERCENT.split(template)
+    if any("%" in literal for literal in (first, *parts[1::2])):
+        return None
+    fields: list[tuple[Value, str]] = [(first, "")]
+    for how, literal in zip(parts[::2], parts[1::2], strict=True):
+        if how != "%" and not values:
+            return None
+        value = "%" if how == "%" else values.pop(0)
+        if not (is_number(value) or isinstance(value, str) or is_run_time_string(value)):
+            return None
+        fields += [(value, "" if how in ("%", "s") else how), (literal, "")]
+    return None if values else fields
 
 
 def _known(b: Builder, value: Value) -> Value:

@@ -79,7 +79,10 @@ class Iterator:
 
 def spend(b: Builder, once: Iterator | Generator) -> None:
     if once.is_spent or any(loop > once.region for loop in b.known.loops):
-        problem = unsupported("using this iterator twice", "write `iter(list(...))` around it")
+        problem = unsupported(
+            "using this iterator twice",
+            "write `iter(list(...))` around it, or if it is endless, loop over it once",
+        )
         site = getattr(once, "site", None)
         raise problem.unless(lambda: b.plans.resume(site))
     once.is_spent = True

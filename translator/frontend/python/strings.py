@@ -8,6 +8,7 @@ from ndport.translator.frontend.core.problems import RUN_TIME_STRING, invalid, u
 from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import Dict, Record, Scalar, Value, describe, size_of
 from ndport.translator.frontend.python.containers import is_static, opened, static
+from ndport.translator.frontend.python.formatting import filled_in
 from ndport.translator.frontend.python.string_values import CODE, is_run_time_string
 
 
@@ -21,6 +22,8 @@ def hash_of_string(text: str) -> np.uint64:
 @rule("str.method")
 def string_method(b: Builder, text: str, name: str, /, *args: Value, **keywords: Value) -> Value:
     if name in ("format", "__mod__") and not is_static((*args, *keywords.values())):
+        if filled := filled_in(b, name, text, args, keywords):
+            return filled
         # It serves as the text of an exception, and for nothing else.
         return Record("message", ("_text", "_values"), (text, (*args, *keywords.values())))
     if name == "join" and len(args) == 1:
