@@ -72,6 +72,7 @@ def test_the_text_of_numbers():
             [f"{v:.3f}|{v:+9.0f}" for v in x],
             [f"{k:05d}{k:^7x}".replace("f", "gh").translate({48: None, 49: "I"}) for k in i],
             [int(str(k)) for k in i],
+            "%3d%%" % i[1] + "{1}:{0:.1f}".format(x[3], i[2]),  # noqa: UP030, UP031, UP032
         )
 
     hard = [0.0, -0.0, 0.5, 1.5, 2.5, 0.0005, -1e-30, np.nan, -np.inf, 999.9996, 1e15 / 3]
