@@ -498,3 +498,35 @@ def test_an_iterator_does_not_give_numbers_that_were_overwritten_ahead_of_it(nam
     run, sizes = Interpreter(program).run, signature.presets["S"]
     assert run(sizes | {"a": np.ones(3), "at": 0}) is None
     assert run(sizes | {"a": np.ones(3), "at": 2}).exception == "NotImplementedError"
+
+
+def test_a_container_that_leaves_early_lacks_the_changes_that_come_later():
+    source = """
+        class Cell:
+            def __init__(self, level):
+                self.level = level
+
+        def replaced(x):
+            items, table, cell = [2.0], {"a": 2.0}, Cell(2.0)
+            if x < 1:
+                return items, table, cell
+            items[0] = table["a"] = cell.level = 1.0
+            return items, table, cell
+
+        def grown(x):
+            items = [2.0]
+            if x < 1:
+                return items
+            items.append(x)
+            return items
+
+        def kernel(out, x):
+            items, table, cell = replaced(x)
+            for _ in range(len(out)):
+                last = Cell(cell.level + x)
+                if x < 1:
+                    break
+                last.level += 1.0
+            out[:] = items[0], table["a"], cell.level, len(grown(x)), last.level
+        """
+    assert_matches(source, out=np.zeros(5), x=0.5, also=[{"x": 3.0}])

@@ -75,6 +75,7 @@ class Path:
     value: Value
     known: Knowledge
     hole: Hole
+    serial: int = field(default_factory=next_serial)  # when it left
 
 
 @dataclass(eq=False)

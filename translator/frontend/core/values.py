@@ -266,6 +266,7 @@ class _Container:
     home: Any = None  # the frame of its hidden names
     slots: Mapping[Value, str] = MappingProxyType({})  # the hidden name of each item
     tracked_since = 0
+    earlier: tuple[int, Any] | None = None  # when it last got names or memory, and a copy from then
     sites: frozenset[Site] = frozenset()  # where it was made; for an object's attributes, the class
     is_frozen = False  # a change would be lost, wherever it was kept
 

@@ -253,7 +253,7 @@ class Join:
                     value = option
                 else:
                     names[key] = replace(names[key], value=option, is_home=False)
-            split.append(Path(names, value, path.known, Hole()))
+            split.append(Path(names, value, path.known, Hole(), path.serial))
         arms = [
             (tag_in(tag, group), [each.hole]) for group, each in zip(groups, split, strict=True)
         ]

@@ -6,6 +6,7 @@ replaced gets a hidden name for each, which joins carry as they do any other nam
 called takes over the hidden names until it returns.
 """
 
+import copy
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -76,6 +77,10 @@ def handed_over(ev: State, callee: Frame) -> Iterator[None]:
 
 def on_leaving(ev: State, value: Value, path: Path, start: int) -> Value:
     """A value that can leave the construct that began at `start`, unlike memory made inside."""
+    while isinstance(value, List | Dict) and value.serial > start and value.earlier:
+        if value.earlier[0] < path.serial:
+            break
+        value = value.earlier[1]  # the path left before the changes
     if storage := stored_lists.storage_of(value):
         if isinstance(storage, Box) or storage.buffer.serial < start:
             return storage
@@ -192,6 +197,7 @@ def _place(
     ev: State, container: Container, examples: list[Value], start: int
 ) -> ListStorage | None:
     current(ev, None)
+    _set(ev, container, earlier=(next_serial(), copy.copy(container)))
     if all(isinstance(each, Unset) for each in examples):
         for each in (each for each in examples if each.key not in container):
             container[each.key] = each
