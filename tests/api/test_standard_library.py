@@ -130,3 +130,14 @@ def test_handlers_and_names_in_comprehensions():
         ndport.jit(lambda i: (i, "a", None)[i[0] + 5] is None)(INTEGERS)
     with pytest.raises(ndport.Refusal, match="also used outside"):
         ndport.jit(lambda x: (any((last := v) > 0 for v in x), last))(FLOATS)
+
+
+def test_a_comprehension_reads_a_dict_that_its_loop_fills():
+    @ndport.jit
+    def longest(x):
+        end = {}
+        for task in range(len(x)):
+            end[task] = x[task] + sum([end[before] for before in range(task // 2)])
+        return end[len(x) - 1]
+
+    assert_like_numpy(longest, FLOATS)

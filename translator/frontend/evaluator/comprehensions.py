@@ -202,7 +202,8 @@ def _as_array(ev: State, node: py.Comprehension, stream: iteration.Stream) -> Va
         ev.stands_for(target, row)
         result = stored_lists.array_list(rows, weak, nesting=nesting)
     if result is None:
-        raise unsupported("a comprehension whose items always raise", "correct the item")
+        # As it does from a dict that is still empty, which only a later trial knows to fill.
+        raise NeedStatic("each of these items raises", "correct the item")
     return result
 
 
