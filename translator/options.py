@@ -9,6 +9,8 @@ ALL_TARGETS = (*TARGETS, "cuda", "numba")
 # In a binding, for the runtime's module of the host's routines, whose path is known only there.
 HOST_LINK_FLAG = "-lndport_host"
 
+Style: TypeAlias = Literal["fast", "readable"]
+STYLES: tuple[Style, ...] = ("fast", "readable")
 Setting: TypeAlias = bool | int | str
 Settings: TypeAlias = tuple[tuple[str, Setting], ...]  # by `Parameter.key`
 
@@ -19,6 +21,7 @@ class Options:
     openmp: bool = False
     blas: bool = False
     optimise: bool = True
+    style: Style = "fast"  # of C, C++ and Fortran
     checked: bool = True  # test for what Python would raise: indices, overflow, float errors
     ignore_workspace: bool = False
     residency: Literal["host", "device"] = "host"  # of the arrays that a CUDA call is given
@@ -32,3 +35,7 @@ class Options:
     keep_programs: bool = False  # fill `Translation.lowered`, which is large and cannot be pickled
     # Is given each pass's name, and the program that it made.
     after_pass: Callable[[str, Any], None] | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def is_readable(self) -> bool:
+        return self.style == "readable"

@@ -14,7 +14,7 @@ from ndport.runtime.python.calling.options import call_options
 from ndport.runtime.python.calling.reloading import jitted as jitted_function
 from ndport.runtime.python.live.origins import is_users_function
 from ndport.runtime.python.live.wrappers import is_cached, plain_function
-from ndport.translator.options import Options
+from ndport.translator.options import Options, Style
 from ndport.translator.signature import Precision
 
 Residency = Literal["host", "device"] | None
@@ -49,6 +49,7 @@ def jit(
     openmp: bool = ...,
     blas: bool = ...,
     checked: bool = ...,
+    style: Style = ...,
     tune: bool = ...,
     residency: Residency = ...,
 ) -> Compiled[Parameters, Returned]: ...
@@ -61,6 +62,7 @@ def jit(
     openmp: bool = ...,
     blas: bool = ...,
     checked: bool = ...,
+    style: Style = ...,
     tune: bool = ...,
     residency: Residency = ...,
 ) -> _Decorator: ...
@@ -74,6 +76,7 @@ def jit(
     openmp: bool = True,
     blas: bool = True,
     checked: bool = True,
+    style: Style = "fast",
     tune: bool = False,
     residency: Residency = None,
 ) -> Any:
@@ -83,9 +86,9 @@ def jit(
     try other schedules until the best for their sizes is found. With the target `cuda`, a call
     may pass arrays that are on the card; `residency` only fixes in advance whether calls do.
     """
-    options = call_options(target, openmp, blas, checked)
+    options = call_options(target, openmp, blas, checked, style)
     switches = {"openmp": openmp, "blas": blas, "checked": checked, "tune": tune}
-    decorate = partial(jit, target=target, residency=residency, **switches)
+    decorate = partial(jit, target=target, style=style, residency=residency, **switches)
     if function is None:
         return decorate
     if isinstance(function, MethodType) and is_users_function(function.__func__):
@@ -122,6 +125,7 @@ def load(
     openmp: bool = True,
     blas: bool = True,
     checked: bool = True,
+    style: Style = "fast",
     tune: bool = False,
     residency: Residency = None,
 ) -> Compiled[..., Any]:
@@ -131,7 +135,7 @@ def load(
     """
     from ndport.runtime.python.calling.loading import Loaded, signature_of
 
-    options = call_options(target, openmp, blas, checked)
+    options = call_options(target, openmp, blas, checked, style)
     manifest, signature = signature_of(kernel_text(kernel), precision, configuration)
     kind: MakeKernel = Kernel
     if tune:

@@ -14,7 +14,7 @@ from ndport.runtime.tasks.batch import manifests_of
 from ndport.runtime.tasks.output_folder import OutputFolder
 from ndport.runtime.tasks.translate import translate_all
 from ndport.translator.diagnostics import Refusal
-from ndport.translator.options import ALL_TARGETS, TARGETS, Options
+from ndport.translator.options import ALL_TARGETS, STYLES, TARGETS, Options, Style
 
 Kernel: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Sequence[str]  # "c,fortran" or ["c", "fortran"]
@@ -60,6 +60,7 @@ def translate(
     openmp: bool = True,
     blas: bool = True,
     checked: bool = True,
+    style: Style = "fast",
     residency: str = "host",
     force: bool = False,
     jobs: int | None = None,
@@ -69,7 +70,9 @@ def translate(
     Raises `Refusal` with every problem, after writing what could be translated. A generated file
     that was edited is kept unless `force` is given, and raises `RuntimeError`.
     """
-    request = _request(targets, precision, (), configuration, openmp, blas, checked, residency)
+    request = _request(
+        targets, precision, (), configuration, openmp, blas, checked, style, residency
+    )
     folder = None if output is None else OutputFolder(Path(output), force)
     results: list[Result] = []
     sources: dict[str, str] = {}
@@ -86,6 +89,7 @@ def check(
     kernel: Kernel | Sequence[Kernel],
     *,
     strict: bool = False,
+    style: Style = "fast",
     targets: Names = TARGETS,
     precision: Names = "fp64",
     presets: Names = (),
@@ -95,7 +99,7 @@ def check(
     """Find everything that would stop a translation. Writes nothing and runs none of the kernel."""
     from ndport.runtime.tasks.check import check_all
 
-    request = _request(targets, precision, presets, configuration, True, True, True)
+    request = _request(targets, precision, presets, configuration, True, True, True, style)
     every = check_all(_paths(kernel, request), request, _jobs(jobs), strict)
     builds = (build for group in every for build in group)
     return Report(tuple(each.result(name) for each in builds for name in request.options.targets))
@@ -111,6 +115,7 @@ def verify(
     openmp: bool = True,
     blas: bool = True,
     checked: bool = True,
+    style: Style = "fast",
     residency: str = "host",
     fill_range: tuple[float, float] | None = None,
     seeds: Sequence[int] = (0, 1),
@@ -127,7 +132,9 @@ def verify(
     from ndport.runtime.verify.fills import DEFAULT_RANGE
 
     named = TARGETS if targets is None else targets
-    request = _request(named, precision, presets, configuration, openmp, blas, checked, residency)
+    request = _request(
+        named, precision, presets, configuration, openmp, blas, checked, style, residency
+    )
     low, high = fill_range or DEFAULT_RANGE
     if not (low < high and math.isfinite(high - low)):
         raise ValueError(f"fill_range must be two finite numbers, the lower first: {fill_range}")
@@ -211,10 +218,12 @@ def _request(
     openmp: bool,
     blas: bool,
     checked: bool,
+    style: Style,
     residency: str = "host",
 ) -> Request:
     chosen = _some_of("targets", targets, ALL_TARGETS)
     options = Options(chosen, openmp=openmp, blas=blas, checked=checked, presets=_split(presets))
+    options = replace(options, style=_some_of("style", [style], STYLES)[0])
     options = replace(options, residency=_some_of("residency", [residency], ("host", "device"))[0])
     return Request(options, _some_of("precision", precision, ("fp64", "fp32")), configuration)
 

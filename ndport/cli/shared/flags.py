@@ -10,7 +10,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ndport.translator.options import ALL_TARGETS, TARGETS, Options
+from ndport.translator.options import ALL_TARGETS, STYLES, TARGETS, Options
 
 KERNEL_HELP = (
     "KERNEL is a kernel's folder, its manifest, its _numpy.py file, a folder that holds many "
@@ -159,6 +159,12 @@ def _kernel_options(timed: bool, helps: Mapping[str, str | None]) -> tuple[Calla
             "--blas/--no-blas", default=timed, help=f"Call BLAS and LAPACK.  [default: {on}]"
         ),
         click.option(
+            "--style",
+            type=click.Choice(STYLES),
+            default="fast",
+            help="readable writes C, C++ and Fortran for people to maintain.  [default: fast]",
+        ),
+        click.option(
             "-O", "level", type=int, default=2, metavar="0", help="Run no optimisation pass."
         ),
         click.option(
@@ -203,7 +209,7 @@ def on_kernels(
         def with_request(**given: Any) -> None:
             from ndport.runtime.native.builds import Request
 
-            switches = ("openmp", "blas", "checked", "ignore_workspace", "residency")
+            switches = ("openmp", "blas", "checked", "style", "ignore_workspace", "residency")
             options = Options(
                 targets=given.pop("targets") or TARGETS,
                 optimise=given.pop("level") != 0,

@@ -1,12 +1,20 @@
 """The translator's options for `jit` and `load`."""
 
-from ndport.translator.options import TARGETS, Options
+from ndport.translator.options import STYLES, TARGETS, Options, Style
 
 
-def call_options(target: str, openmp: bool, blas: bool, checked: bool) -> Options:
-    targets = (source_target(target),)
+def call_options(
+    target: str, openmp: bool, blas: bool, checked: bool, style: Style = "fast"
+) -> Options:
+    if style not in STYLES:
+        raise ValueError(f"the style must be one of {', '.join(STYLES)}, not {style!r}")
     return Options(
-        targets, openmp=bool(openmp), blas=bool(blas), checked=bool(checked), hosted=True
+        (source_target(target),),
+        openmp=bool(openmp),
+        blas=bool(blas),
+        checked=bool(checked),
+        style=style,
+        hosted=True,
     )
 
 
