@@ -64,12 +64,15 @@ def _programs(options: Options) -> Iterator[tuple[str, Options]]:
     """A back end and its options, for each set of targets that can share one program."""
     special = dict(options.target_settings)
     for name, family in _BACKENDS.items():
-        groups: dict[Settings, list[str]] = {}
+        groups: dict[tuple[Settings, bool], list[str]] = {}
         for target in options.targets:
             if target in family:
-                groups.setdefault(special.get(target, options.settings), []).append(target)
-        for settings, targets in groups.items():
-            yield name, replace(options, targets=tuple(targets), settings=settings)
+                has_arrays = options.is_readable and target == "fortran"
+                key = special.get(target, options.settings), has_arrays
+                groups.setdefault(key, []).append(target)
+        style = options.style if family is TARGETS else "fast"
+        for (settings, _), targets in groups.items():
+            yield name, replace(options, targets=tuple(targets), settings=settings, style=style)
 
 
 def _files(outputs: Sequence[Output], options: Options) -> dict[str, str]:

@@ -18,7 +18,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 from ndport.runtime.native.cuda.driver import Card, find_card
 from ndport.runtime.native.toolchains import LANGUAGES, find_toolchain
 from ndport.translator.ir.dump import dump
-from ndport.translator.options import TARGETS
+from ndport.translator.options import STYLES, TARGETS
 from tests.cuda.emulation import NVCC
 from tests.fuzz import campaign
 from tests.fuzz.harness import IR, translated
@@ -53,6 +53,7 @@ def _arguments():
     add("-j", "--jobs", type=_positive, default=1)
     add("-t", "--targets", type=_targets, default=(IR, *TARGETS), help=",".join(_TARGETS))
     add("--family", choices=FAMILIES, help="only this family; structures needs it")
+    add("--style", choices=STYLES, default="fast")
     add("--sanitize", action="store_true", help="ASan, UBSan and -fcheck=all; needs GCC")
     add("--shrink", type=float, default=5, metavar="SECONDS", help="CPU time for each failure")
     add("--examples", type=int, default=1, help="how many failures of one cause to show")
@@ -144,6 +145,7 @@ def main():
         arguments.time,
         sanitize=arguments.sanitize,
         family=arguments.family,
+        style=arguments.style,
     )
     with suppress(KeyboardInterrupt):
         for batch in batches:

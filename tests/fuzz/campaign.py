@@ -26,13 +26,13 @@ def _collecting_once():
 
 
 @_collecting_once()
-def run_batch(seeds, targets, sanitize=False, family=None):
+def run_batch(seeds, targets, sanitize=False, family=None, style="fast"):
     """Each kernel with its first finding, or None."""
     cases = [generate(seed, family) for seed in seeds]
     if "numba" in targets:  # only a manifest gives it
         cases = [(replace(kernel, caller="manifest"), reference) for kernel, reference in cases]
     findings = {}
-    for variant in variants(seeds[0] // BATCH, targets, sanitize):
+    for variant in variants(seeds[0] // BATCH, targets, sanitize, style):
         cases_left = [case for case in cases if not findings.get(case[0].seed)]
         found = examine(cases_left, variant)
         findings |= {kernel.seed: one for (kernel, _), one in zip(cases_left, found, strict=True)}

@@ -18,9 +18,8 @@ from ndport.runtime.verify.hand_written import function_in
 from ndport.translator.diagnostics import Refusal
 from ndport.translator.frontend.kernel import evaluate_kernel
 from ndport.translator.options import TARGETS, Options
-from ndport.translator.passes import machine, pipeline
-from ndport.translator.passes.driver import run_passes
-from ndport.translator.targets.common.legalise import legalise
+from ndport.translator.passes import machine
+from ndport.translator.targets.native.backend import lower
 from ndport.translator.translation import Translation, translate
 from tests.fuzz.building import OPTIMISED, SANITIZERS, build, has_blas
 from tests.fuzz.comparing import Difference, Unsuited, compare, compare_in_python, general
@@ -63,6 +62,7 @@ class Variant:
     def __str__(self):
         options = self.options
         notes = ["optimised" if options.optimise else "-O0"]
+        notes += ["--style readable"] * options.is_readable
         notes += ["--openmp"] * options.openmp + ["--blas"] * options.blas
         notes += ["--no-checked"] * (not options.checked) + ["with eager thresholds"] * self.eager
         return " ".join(notes)
@@ -81,15 +81,15 @@ class Finding:
     setting: int | None = None
 
 
-def variants(number, targets, sanitize=False):
+def variants(number, targets, sanitize=False, style="fast"):
     """The builds of a numbered batch: an optimised one, and now and then the plainest too."""
     tuned, verified = number % 3 == 1, number % 8 == 0
     blas = number % 6 == 1 and has_blas(targets)
-    options = Options(targets, openmp=tuned, blas=blas, verify_ir=verified)
+    options = Options(targets, openmp=tuned, blas=blas, style=style, verify_ir=verified)
     yield Variant(options, OPTIMISED, number % 3 != 0, number % 64 != 9, sanitize)
     if number % 16 == 3:
         plain = Options(targets, optimise=False, checked=number % 32 == 3, verify_ir=True)
-        yield Variant(plain, ("-O0",), sanitize=sanitize)
+        yield Variant(replace(plain, style=style), ("-O0",), sanitize=sanitize)
 
 
 @contextmanager
@@ -119,10 +119,10 @@ def translated(kernel, name, folder, variant):
         translation = translate(signature, options) if printed else None
         if IR not in targets:
             return translation, None
-        if shared := set(printed).intersection(TARGETS):
+        if shared := set(printed).intersection(TARGETS[:2] if options.is_readable else TARGETS):
             return translation, translation.lowered[shared.pop()].program
         program, warnings = evaluate_kernel(signature, options)
-        program = legalise(run_passes(pipeline.NATIVE, program, options))
+        program = lower(program, options)
         return translation or Translation(program.signature, {}, warnings), program
 
 

@@ -8,7 +8,9 @@ from functools import partial
 from itertools import product
 from typing import TypeVar
 
+from ndport.translator.analyses.idleness import is_idle
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
+from ndport.translator.frontend.core import constant_names
 from ndport.translator.frontend.core.builder import Link, ModulesEnd
 from ndport.translator.frontend.core.comments import file_comments
 from ndport.translator.frontend.core.problems import StartOver
@@ -42,6 +44,16 @@ def evaluate_kernel(
     signature: Signature, options: Options
 ) -> tuple[ir.Program, tuple[Diagnostic, ...]]:
     """The program and its warnings. Raises `Refusal` with every problem found."""
+    with constant_names.remembering():
+        if options.is_readable:
+            with suppress(Refusal):  # some kernels need to see through their helpers
+                return _evaluate_kernel(signature, options)
+        return _evaluate_kernel(signature, replace(options, style="fast"))
+
+
+def _evaluate_kernel(
+    signature: Signature, options: Options
+) -> tuple[ir.Program, tuple[Diagnostic, ...]]:
     source = SourceFile(signature.source)
     node = source.tree.functions.get(signature.function)
     place = source.place(node) if node else Place(source.path, 1)
@@ -61,7 +73,7 @@ def evaluate_kernel(
         text = "the kernel's expressions or calls are nested too deeply"
         rewrite = "split long expressions into several statements"
         raise Refusal(Diagnostic(place, "too-large", text, rewrite)) from None
-    versions = [usual, general] if general else [usual]
+    versions = _needed_versions(session, usual, general)
     procedures = _reachable(session, versions)
     written = _written(procedures)
     stores = {
@@ -73,7 +85,7 @@ def evaluate_kernel(
     arguments = (replace(each, written=each.name in stores) for each in usual.signature.arguments)
     signature = replace(usual.signature, arguments=tuple(arguments))
     doc = node.docstring or "" if node else ""
-    entry = replace(_entry(signature, usual, general, place), doc=doc)
+    entry = replace(_entry(signature, versions, general is not None, place), doc=doc)
     undeclared = _undeclared_writes(signature, stores) if _declares_outputs(session) else ()
     guarded = [] if general or signature.returns else _guard_warnings(entry, place)
     remarks = (*usual.diagnostics, *session.procedures.warnings, *session.exactness.warnings)
@@ -85,7 +97,16 @@ def evaluate_kernel(
     )
     heading = tuple(each for file in session.sources.values() for each in file_comments(file))
     comments = tuple(session.comments)
-    program = ir.Program(signature, place, entry, tuple(procedures), (), comments, heading)
+    program = ir.Program(
+        signature,
+        place,
+        entry,
+        tuple(procedures),
+        (),
+        comments,
+        heading,
+        source.tree.docstring or "",
+    )
     program = memoise(program, {at for cache in session.caches.kept.values() for at in cache.calls})
     return limit_recursion(program, options.hosted), warnings
 
@@ -210,9 +231,8 @@ def _general_version(
     length = sum(1 for each in _reachable(session, [usual]) for _ in walk(each.body))
     # Without hopes a helper's shapes are no longer known, so it would be inlined at every call.
     calls = sum(isinstance(each, ir.Call) for each in walk(usual.procedure.body))
-    if length > GENERAL_VERSION_LIMIT or (
-        session.procedures.considered and calls > _GENERAL_CALL_LIMIT
-    ):
+    is_called_often = session.procedures.considered and calls > _GENERAL_CALL_LIMIT
+    if (length > GENERAL_VERSION_LIMIT or is_called_often) and not session.options.is_readable:
         return None
     exactness = session.exactness
 
@@ -228,6 +248,18 @@ def _general_version(
         return None
     finally:
         session.exactness = exactness
+
+
+def _needed_versions(session: Session, usual: Version, general: Version | None) -> list[Version]:
+    """The usual one is enough if other calls have nothing to do. Readable code has only one."""
+    if general is None:
+        return [usual]
+    ours = dict(zip(usual.procedure.scalars, general.procedure.scalars, strict=True))
+    callees = {each.name: each for each in _reachable(session, [general])}
+    rare = (ops.negate(substitute(guard, ours)) for guard in usual.guards)
+    if all(is_idle(general.procedure, condition, callees) for condition in rare):
+        return [usual]
+    return [replace(general, guards=())] if session.options.is_readable else [usual, general]
 
 
 def _refusal(diagnostics: Iterable[Diagnostic]) -> Refusal:
@@ -325,8 +357,10 @@ def _finished(body: ir.Body, names: Mapping[str, str]) -> ir.Body:
 
 
 def _entry(
-    signature: Signature, usual: Version, general: Version | None, place: Place
+    signature: Signature, versions: list[Version], is_total: bool, place: Place
 ) -> ir.Procedure:
+    """Unless the versions are total, a call that none of them serves fails."""
+    usual, *others = versions
     parameters = Parameters(signature)
     buffers, scalars = parameters.sorted_buffers(), tuple(parameters.scalars.values())
     ours = dict(zip(usual.procedure.scalars, scalars, strict=True))
@@ -337,9 +371,9 @@ def _entry(
     guards = _independent(known, [substitute(guard, ours) for guard in usual.guards])
     call = ir.Call(usual.procedure.name, buffers, scalars)
     body: list[ir.Statement] = [call]
-    if general and guards:
-        otherwise = replace(call, procedure=general.procedure.name)
-        body = [ir.If(ops.all_of(*guards), (call,), (otherwise,))]
+    if is_total and guards:
+        otherwise = tuple(replace(call, procedure=each.procedure.name) for each in others)
+        body = [ir.If(ops.all_of(*guards), (call,), otherwise)]
     else:
         text = "this kernel was translated for calls with {}"
         exception = UNMET_GUARD if signature.returns else "ValueError"

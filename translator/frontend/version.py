@@ -119,7 +119,8 @@ def evaluate_version(
     ev = Evaluator(session, place, {} if is_general else presets)
     session.quirks.are_present |= bool(signature.quirks)
     ev.hopes.unvalued = frozenset(parameters.scalars.values()).difference(*presets.values())
-    if is_general:
+    is_second = is_general and not session.options.is_readable  # else it replaces the usual one
+    if is_second:
         ev.comments.leave_out_reached()
     if is_general or (signature.returns and presets.keys() <= {GUIDE}):
         ev.known = replace(ev.known, samples=(), speculative=True)
@@ -136,12 +137,13 @@ def evaluate_version(
         unit(ev, lambda: ev.recovering(run.call_and_store))
     run.finish()
     procedure = ir.Procedure(
-        session.procedure_name(signature.kernel + "_general" * is_general),
+        session.procedure_name(signature.kernel + "_general" * is_second),
         parameters.sorted_buffers(),
         tuple(parameters.scalars[name] for name in sorted(parameters.scalars)),
         seal(ev.body),
         assumes=tuple(ev.hopes.guards),
-        doc="The same for unusual sizes and arguments, of which it assumes nothing." * is_general,
+        doc="The same for unusual sizes and arguments, of which it assumes nothing." * is_second,
+        order=tuple(signature.inputs),
     )
     equal = (compare("eq", parameters.scalars[x], parameters.used[x]) for x in session.stand_ins)
     long = guards_against_short_axes(signature, session.options, parameters.used)

@@ -13,6 +13,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ndport.translator.diagnostics import Place
+
 DType: TypeAlias = np.dtype[Any]
 BOOL: DType = np.dtype(np.bool_)
 INT: DType = np.dtype(np.int64)
@@ -46,6 +48,13 @@ class LongSum(Var):
     """The accumulator of a sum that NumPy adds pairwise; see `block_sums`."""
 
 
+@dataclass(eq=False, repr=False)
+class Neighbour(Var):
+    """It is called after a loop's variable, whose own name is only settled in printing."""
+
+    of: Var | None = None
+
+
 @dataclass(eq=False)
 class Buffer:
     """Contiguous row-major memory that overlaps no other buffer while both are alive.
@@ -61,15 +70,29 @@ class Buffer:
     data: np.ndarray[Any, Any] | None = None
     growable: bool = False
     serial: int = field(default_factory=next_serial)
+    is_result: bool = False  # a parameter that stands for an array that the procedure returns
+    is_anonymous: bool = False  # its name is of our making
 
     def __repr__(self) -> str:
         return f"{self.name}#{self.serial}"
+
+
+@dataclass(eq=False)
+class Definition:
+    """A name that the user gave to a constant."""
+
+    name: str
+    value: Const
+    comments: dict[Place, str] = field(default_factory=dict)  # by the place of their `#`
+    serial: int = field(default_factory=next_serial)
 
 
 @dataclass(frozen=True, eq=False)
 class Const:
     value: bool | int | float | complex  # exactly representable in `dtype`
     dtype: DType
+    # For printers alone: its name, or a formula of named constants that has exactly this value.
+    spelling: Definition | Expr | None = field(default=None, repr=False)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Const) or self.dtype != other.dtype:

@@ -129,6 +129,15 @@ def const(value: Any, dtype: DType) -> Const:
         return Const(dtype.type(value).item(), dtype)
 
 
+def spelled(value: Const, formula: Expr) -> Const:
+    """A constant that is printed as the formula that gave it, if compilers fold that silently."""
+    if value.dtype.kind != "f":
+        return value
+    limits = np.finfo(value.dtype)
+    is_normal = float(limits.tiny) <= abs(value.value) <= float(limits.max)
+    return Const(value.value, value.dtype, formula) if is_normal else value
+
+
 def result_dtype(name: str, *args: Expr) -> DType:
     match PRIMITIVES[name].result:
         case "same":
@@ -165,7 +174,8 @@ def cast(value: Expr, dtype: DType) -> Expr:
     if value.dtype == dtype:
         return value
     if isinstance(value, Const):
-        return const(value.dtype.type(value.value), dtype)
+        converted = const(value.dtype.type(value.value), dtype)
+        return spelled(converted, Cast(value, dtype)) if value.spelling else converted
     return Cast(value, dtype)
 
 

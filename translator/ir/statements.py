@@ -240,6 +240,7 @@ class Procedure:
     results: tuple[Var, ...] = ()  # mutable variables, zero at first, that the caller receives
     assumes: tuple[Expr, ...] = ()  # conditions on the scalars that every call meets
     doc: str = ""
+    order: tuple[str, ...] = field(default=(), kw_only=True, compare=False, repr=False)  # Python's
     is_library: bool = field(default=False, kw_only=True, compare=False, repr=False)  # of ours
 
 
@@ -261,5 +262,6 @@ class Program:
     # Those of all the user's statements that were evaluated, and those of the files themselves.
     comments: tuple[Comment, ...] = field(default=(), compare=False, repr=False)
     heading: tuple[Comment, ...] = field(default=(), compare=False, repr=False)
-    # These get the first error codes, whether or not they can occur: a library's kernels agree.
+    # These get the first error codes, whether or not they can occur, so related programs agree.
     first_failures: tuple[Failure, ...] = field(default=(), kw_only=True, compare=False, repr=False)
+    doc: str = field(default="", compare=False, repr=False)  # of the kernel's module

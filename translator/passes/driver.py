@@ -13,7 +13,7 @@ from ndport.translator.options import Options
 
 # Takes a program. It may also have parameters named `choices`, `checked`, `blas` and `threads`.
 Pass: TypeAlias = Callable[..., Program]
-Flag: TypeAlias = Literal["optimise", "blas"]
+Flag: TypeAlias = Literal["optimise", "blas", "openmp"]
 
 
 @dataclass(frozen=True)

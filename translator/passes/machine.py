@@ -80,6 +80,7 @@ class Machine:
 
 
 CPU = Machine()
+READER = Machine(longest_expression=48)  # who would rather see the source's own expressions
 NUMBA_CPU = Machine(has_syrk=False)  # its only product is `np.dot`
 # A card wants large products, and has arithmetic to spare for what saves memory traffic.
 GPU = Machine(prefers_blas=True, has_syrk=False, window_points=1 << 16, recompute_cost=256)

@@ -19,6 +19,7 @@ from ndport.translator.passes.arrays.drop_copies import drop_copies
 from ndport.translator.passes.arrays.expand_computes import expand_computes
 from ndport.translator.passes.arrays.hoist_computes import hoist_computes
 from ndport.translator.passes.arrays.inline_producers import inline_producers
+from ndport.translator.passes.arrays.peel_computes import peel_computes
 from ndport.translator.passes.checks.fuse_index_checks import fuse_index_checks
 from ndport.translator.passes.checks.hoist_checks import hoist_checks, hoist_fixed_checks
 from ndport.translator.passes.cleanup.coalesce_variables import coalesce_variables
@@ -44,8 +45,10 @@ from ndport.translator.passes.cuda.prepare_loops import fuse_free_loops, restore
 from ndport.translator.passes.cuda.spread_nests import spread_nests
 from ndport.translator.passes.cuda.widen_nests import sink_serial_loops, split_narrow_loops
 from ndport.translator.passes.driver import Pipeline, Step, always, when
-from ndport.translator.passes.machine import GPU, NUMBA_CPU
+from ndport.translator.passes.machine import GPU, NUMBA_CPU, READER
 from ndport.translator.passes.memory.place_memory import place_memory
+from ndport.translator.passes.memory.place_on_heap import place_on_heap
+from ndport.translator.passes.memory.reuse_buffers import reuse_buffers
 from ndport.translator.passes.memory.unthread_allocations import unthread_allocations
 from ndport.translator.passes.overflow.check_overflow import check_overflow
 from ndport.translator.passes.products.raise_contractions import raise_contractions
@@ -67,6 +70,9 @@ from ndport.translator.passes.schedule.shrink_temporaries import shrink_temporar
 from ndport.translator.passes.schedule.skip_decided_blocks import skip_decided_blocks
 from ndport.translator.passes.schedule.split_ranges import split_ranges
 from ndport.translator.passes.schedule.tile_transposes import tile_transposes
+from ndport.translator.passes.spelling.count_from_one import count_from_one
+from ndport.translator.passes.spelling.name_neighbours import name_neighbours
+from ndport.translator.passes.spelling.name_temporaries import name_temporaries
 from ndport.translator.passes.spelling.respell_bounds import respell_bounds
 from ndport.translator.passes.spelling.restore_names import restore_names
 from ndport.translator.passes.spelling.shift_ranges import shift_ranges
@@ -115,7 +121,44 @@ NATIVE: Pipeline = (
     *_TIDY,
     *always(unsign_zeros, hide_integer_sums),
     *when("optimise", name_conditions),
-    *always(_PLACE_MEMORY, unthread_allocations, remove_all_dead_code),
+    *always(name_temporaries, _PLACE_MEMORY, unthread_allocations, remove_all_dead_code),
+)
+
+# The readable style keeps the user's statements, loops and arrays. All languages start alike.
+READABLE: Pipeline = (
+    *always(remove_jumps),
+    *_AS_WRITTEN,
+    *when("optimise", Step(inline_producers, arguments={"machine": READER}), drop_copies),
+    *when("optimise", *when("blas", split_batches, select_products)),
+    *when("optimise", remove_dead_code, simplify, reuse_buffers),
+    *always(name_temporaries),
+)
+_READABLE_LOOPS = (
+    *when("optimise", remove_dead_code, bound_loops),
+    *when("optimise", *when("openmp", parallelise)),
+)
+_READABLE_SPELLING = (
+    *when("optimise", remove_dead_code, simplify, merge_branches),
+    *always(gather_terms, shift_ranges, restore_names),
+    *when("optimise", cheapen_divisions),
+    *_TIDY,
+    *always(unsign_zeros, hide_integer_sums),
+)
+READABLE_C: Pipeline = (
+    *when("optimise", reuse_buffers),
+    *_TO_LOOPS,
+    *_READABLE_LOOPS,
+    *when("optimise", Step(merge_axes, arguments={"for_brevity": True}), expand_powers),
+    *_READABLE_SPELLING,
+    *always(Step(place_on_heap, reaches="target"), remove_all_dead_code, name_neighbours),
+)
+READABLE_FORTRAN: Pipeline = (
+    *always(peel_computes, scalarise, merge_declarations, forward_snapshots),
+    *_READABLE_LOOPS,
+    *_READABLE_SPELLING,
+    # Fortran allocates an array when it is assigned, and frees it by itself.
+    *always(Step(place_on_heap, arguments={"hoists": False}), remove_all_dead_code),
+    *always(count_from_one),
 )
 
 _NUMBA_PRODUCTS = Step(select_products, arguments={"machine": NUMBA_CPU})

@@ -462,14 +462,18 @@ class FunctionDef(Stmt):
 
     @property
     def docstring(self) -> str | None:
-        match self.body[0]:
-            case ExprStmt(Constant(str(text))):
-                return inspect.cleandoc(text)
-        return None
+        return _docstring(self.body)
 
     @cached_property
     def is_generator(self) -> bool:
         return any(map(_yields, self.body))
+
+
+def _docstring(body: Body) -> str | None:
+    match body:
+        case (ExprStmt(Constant(str(text))), *_):
+            return inspect.cleandoc(text)
+    return None
 
 
 def _yields(node: Node) -> bool:
@@ -501,6 +505,10 @@ class OtherStmt(Stmt):
 class Module(Node):
     body: Body
     comments: tuple[Comment, ...] = field(default=(), kw_only=True)  # that are no statement's
+
+    @property
+    def docstring(self) -> str | None:
+        return _docstring(self.body)
 
     @property
     def functions(self) -> dict[str, FunctionDef]:

@@ -69,10 +69,15 @@ def comments_of(source: SourceFile, node: py.Stmt) -> list[Comment]:
     ]
 
 
-def module_level_comments(source: SourceFile, node: py.Stmt) -> list[Comment]:
-    """A constant is folded into its uses, so its comment must say what it is about."""
+def own_comments(source: SourceFile, node: py.Stmt) -> list[Comment]:
+    """Those of a module-level statement, without the headings of the file."""
     headings = {each.place for each in _kept(source, _headings(source, node))}
-    comments = [each for each in comments_of(source, node) if each.place not in headings]
+    return [each for each in comments_of(source, node) if each.place not in headings]
+
+
+def module_level_comments(source: SourceFile, node: py.Stmt) -> list[Comment]:
+    """A constant may be folded into its uses, so its comment must say what it is about."""
+    comments = own_comments(source, node)
     if comments and isinstance(node, py.Assign | py.AnnAssign):
         targets = node.targets if isinstance(node, py.Assign) else (node.target,)
         subject = node.text if len(node.text) <= _LONGEST_DEFINITION else targets[0].text

@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ndport.translator.frontend.core import constant_names
 from ndport.translator.frontend.core.problems import UNDECIDED, Problem, invalid, unsupported
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import (
@@ -389,7 +390,7 @@ def expr_of(value: Value) -> Expr:
             f"the Python integer {value} does not fit in 64 bits",
             "compute with np.uint64 values, which wrap around, or with floats",
         )
-    return ops.const(value, dtype_of(value))
+    return constant_names.spelled(value) or ops.const(value, dtype_of(value))
 
 
 def size_of(value: Value, what: str = "this value") -> Expr:

@@ -13,8 +13,8 @@ from types import ModuleType
 import numpy as np
 
 from ndport.translator.diagnostics import Refusal
-from ndport.translator.frontend.core import registry
-from ndport.translator.frontend.core.comments import used_at
+from ndport.translator.frontend.core import constant_names, registry
+from ndport.translator.frontend.core.comments import own_comments, used_at
 from ndport.translator.frontend.core.frames import Binding, Broken, Frame, Function, Module
 from ndport.translator.frontend.core.knowledge import Knowledge, Sample
 from ndport.translator.frontend.core.liveness import Liveness, bound_names, mentioned_names
@@ -72,6 +72,8 @@ def external(ev: State, path: str) -> Value:
     if path in _SYS_CONSTANTS:
         return _SYS_CONSTANTS[path]
     is_trusted = path.partition(".")[0] in TRUSTED or path.rpartition(".")[0] == "scipy.constants"
+    if path in ("math.pi", "numpy.pi") and not ev.in_library:
+        constant_names.define("pi", _trusted(path))
     return _trusted(path) if is_trusted else External(path)
 
 
@@ -195,6 +197,8 @@ def module_frame(ev: State, source: SourceFile) -> Frame:
                 run_deferring_problems(ev, statement)
             for name in frame.names.keys() & bound_names(statement) if comments else ():
                 frame.names[name] = replace(frame.names[name], comments=tuple(comments))
+            if isinstance(statement, py.Assign | py.AnnAssign) and not source.is_library:
+                _name_constants(frame, statement)
     # A change to any of these would have to last from call to call.
     for value in _reachable([each.value for each in frame.names.values()]):
         if isinstance(value, List | Dict):
@@ -202,6 +206,14 @@ def module_frame(ev: State, source: SourceFile) -> Frame:
         elif isinstance(value, View | ListStorage):
             ev.session.module_arrays.add(value.buffer)
     return frame
+
+
+def _name_constants(frame: Frame, node: py.Stmt) -> None:
+    names = sorted(frame.names.keys() & bound_names(node))
+    comments = own_comments(frame.source, node) if len(names) == 1 else []
+    for name in names:
+        texts = {each.place: each.text for each in comments if each.place}
+        constant_names.define(name, frame.names[name].value, texts)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from ndport.translator.frontend.core import constant_names
 from ndport.translator.frontend.core.comments import comments_of, module_level_comments
 from ndport.translator.frontend.core.forms import holds
 from ndport.translator.frontend.core.frames import Broken
@@ -89,6 +90,12 @@ def _execute(ev: State, node: py.Stmt) -> None:
                 value = ev.evaluate(source)
             for target in targets:
                 assign(ev, target, value)
+            if (
+                ev.options.is_readable
+                and type(value) is float
+                and (name := _local_constant(ev, node))
+            ):
+                constant_names.define(name, value)
         case py.AugAssign():
             _update(ev, node)
         case py.AnnAssign(target, source):
@@ -167,6 +174,18 @@ def _run_with(ev: State, node: py.With) -> None:
     for name in bound_names(*node.items):
         names.bind(ev, name, Broken())
     run(ev, node.body)
+
+
+def _local_constant(ev: State, node: py.Assign) -> str | None:
+    """The name that one of the user's functions binds here alone, to mere arithmetic."""
+    if ev.in_library or ev.frame.is_module or not ev.inlining.active:
+        return None
+    match node.targets:
+        case (py.Name(name),) if not any(isinstance(x, py.Call) for x in py.walk(node.value)):
+            names = py.walk(*ev.inlining.active[-1][0].node.body)
+            bindings = sum(isinstance(x, py.Name) and x.is_target and x.id == name for x in names)
+            return name if bindings == 1 else None
+    return None
 
 
 def assign(ev: State, target: py.Expr, value: Value) -> None:

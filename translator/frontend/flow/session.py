@@ -13,7 +13,7 @@ from ndport.translator.frontend.core.liveness import Liveness
 from ndport.translator.frontend.core.values import Value
 from ndport.translator.frontend.flow.exactness import Exactness
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import Buffer, DType, Expr, next_serial
+from ndport.translator.ir.expressions import Buffer, DType, Expr, Var, next_serial
 from ndport.translator.options import Options
 from ndport.translator.signature import Signature
 from ndport.translator.syntax import nodes as py
@@ -70,6 +70,7 @@ class Procedures:
     # Functions that cannot be procedures, each with the errors that showed it.
     inline_only: dict[py.FunctionDef, tuple[Diagnostic, ...]] = field(default_factory=dict)
     too_deep: set[py.FunctionDef] = field(default_factory=set)  # to inline, and refused
+    unnamed: set[Var] = field(default_factory=set)  # extents that the user's helper may name
     warnings: list[Diagnostic] = field(default_factory=list)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ndport.translator.frontend.core import limits
+from ndport.translator.frontend.core import constant_names, limits
 from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.float_ranges import float_range
 from ndport.translator.frontend.core.problems import Problem, invalid
@@ -77,6 +77,12 @@ def fold(function: Callable[..., Value], *constants: Value) -> Value:
         raise invalid(name, str(error), "correct the operands") from None
 
 
+def _folded(name: str, *constants: Value) -> Value:
+    result = fold(getattr(operator, name), *constants)
+    constant_names.note_folded(name, result, *constants)
+    return result
+
+
 def _mistyped(name: str, *operands: Value) -> Problem:
     return invalid(
         "TypeError",
@@ -102,7 +108,7 @@ def arithmetic(name: str, b: Builder, x: Value, y: Value, /) -> Value:
         return _power(b, x, y) if name == "pow" else apply(b, ufunc, x, y)
     if is_constant(x) and is_constant(y):
         _refuse_huge(name, x, y)
-        return fold(getattr(operator, name), x, y)
+        return _folded(name, x, y)
     kinds = {dtype_of(x).kind, dtype_of(y).kind}
     if kinds == {"b"} and name in _BITWISE:
         return scalar(formulas.NUMPY[ufunc](expr_of(x), expr_of(y)), weak=True)
@@ -206,7 +212,7 @@ def unary(name: str, b: Builder, x: Value, /) -> Value:
     if _goes_to_numpy(x):
         return apply(b, _UNARY[name], x)
     if is_constant(x):
-        return fold(getattr(operator, name), x)
+        return _folded(name, x)
     if x.dtype.kind in "bi":
         value = ops.cast(x.expr, INT)
         return python_int(value if name == "pos" else sizes.sub(-(name == "invert"), value))

@@ -53,21 +53,21 @@ def expand_computes(program: Program) -> Program:
 
 
 def expand(compute: Compute) -> Body:
-    compute = _without_unit_axes(compute)
+    compute = without_unit_axes(compute)
     order = _loop_order(compute)
     axes = [axis for axis in order if axis in compute.axes]
     reduced = [axis for axis in order if axis in compute.reduced]
     if compute.combiner is None:
-        body = _nest(axes, _guarded(compute, Store(compute.target, compute.value)))
+        body = nest(axes, _guarded(compute, Store(compute.target, compute.value)))
     elif order and order[-1] in axes and _suits_rows(compute):
-        body = _nest(axes[:-1], _reduce_by_rows(compute, compute.combiner, reduced, axes[-1]))
+        body = nest(axes[:-1], _reduce_by_rows(compute, compute.combiner, reduced, axes[-1]))
     else:
-        body = _nest(axes, _reduce_in_scalar(compute, compute.combiner, reduced))
+        body = nest(axes, _reduce_in_scalar(compute, compute.combiner, reduced))
     first, *rest = rebuild(body, lambda each: [replace(each, origins=compute.origins)])
     return (replace(first, comments=compute.comments), *rest)
 
 
-def _without_unit_axes(compute: Compute) -> Compute:
+def without_unit_axes(compute: Compute) -> Compute:
     units = [axis for axis in compute.axes + compute.reduced if axis.extent == sizes.ONE]
     if not units:
         return compute
@@ -142,7 +142,7 @@ def _reduce_in_scalar(compute: Compute, combiner: str, reduced: Sequence[Axis]) 
     schedule = Schedule(independent=True, reductions=((combiner, total),))
     return (
         Let(total, ops.identity(combiner, wide)),
-        *_nest(reduced, _guarded(compute, step), schedule),
+        *nest(reduced, _guarded(compute, step), schedule),
         Store(compute.target, ops.cast(total, dtype)),
     )
 
@@ -156,12 +156,12 @@ def _reduce_by_rows(compute: Compute, combiner: str, reduced: Sequence[Axis], ro
 
     def along_row(statement: Statement) -> Body:
         var = Var(row.var.name, row.var.dtype)
-        return _nest([Axis(var, row.extent)], Substitution({row.var: var}).body([statement]))
+        return nest([Axis(var, row.extent)], Substitution({row.var: var}).body([statement]))
 
     step = Store(total, ops.op(combiner, total, ops.cast(compute.value, wide)))
     body = (
         *along_row(Store(total, ops.identity(combiner, wide))),
-        *_nest(reduced, _nest([row], _guarded(compute, step)), Schedule()),
+        *nest(reduced, nest([row], _guarded(compute, step)), Schedule()),
     )
     if wide == dtype:
         return body
@@ -218,7 +218,7 @@ def _guarded(compute: Compute, statement: Statement) -> Body:
     return (statement,) if compute.where is None else (If(compute.where, (statement,)),)
 
 
-def _nest(axes: Sequence[Axis], body: Body, schedule: Schedule = _INDEPENDENT) -> Body:
+def nest(axes: Sequence[Axis], body: Body, schedule: Schedule = _INDEPENDENT) -> Body:
     for axis in reversed(axes):
         body = (For(axis.var, sizes.ZERO, _stop(axis.extent), sizes.ONE, body, schedule=schedule),)
     return body

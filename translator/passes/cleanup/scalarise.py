@@ -13,13 +13,22 @@ into
     out[0] = square
 
 Every access that is in range names that one element. A buffer that is handed to a procedure or
-a library routine needs an address, and stays.
+a library routine needs an address, and stays, as does the target of a whole-array statement.
 """
 
 from ndport.translator.analyses.memory import addressed_buffers
 from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import Buffer, Expr, Load, Var
-from ndport.translator.ir.statements import Alloc, Assign, Body, Let, Program, Statement, Store
+from ndport.translator.ir.statements import (
+    Alloc,
+    Assign,
+    Body,
+    Compute,
+    Let,
+    Program,
+    Statement,
+    Store,
+)
 from ndport.translator.passes.common.rewriting import (
     inherit,
     map_procedure_bodies,
@@ -35,6 +44,7 @@ def scalarise(program: Program) -> Program:
 
 def _scalarise(body: Body) -> Body:
     addressed = addressed_buffers(body)
+    addressed.update(x.target.buffer for x in traverse.walk(body) if isinstance(x, Compute))
     variables: dict[Buffer, Var] = {
         each.buffer: Var(each.buffer.name, each.buffer.dtype, mutable=True)
         for each in traverse.walk(body)

@@ -34,17 +34,20 @@ from ndport.translator.passes.common.rewriting import Substitution, inherit, map
 from ndport.translator.passes.machine import CPU
 
 
-def merge_axes(program: Program) -> Program:
+def merge_axes(program: Program, for_brevity: bool = False) -> Program:
+    """For brevity, every nest that can be is merged, and none becomes a vector loop."""
+
     def visit(body: Body, facts: Facts) -> Body:
         return tuple(improve(statement, known) for statement, known in with_facts(body, facts))
 
     def improve(statement: Statement, facts: Facts) -> Statement:
         nest = perfect_nest(statement) if isinstance(statement, For) else []
-        if len(nest) < 2 or not nest[-1].schedule.simd:
+        if len(nest) < 2 or not (for_brevity or nest[-1].schedule.simd):
             return map_bodies_with_facts(statement, facts, visit)
         for first in range(len(nest) - 1):
             pays = (
-                nest[-1].schedule.reductions
+                for_brevity
+                or nest[-1].schedule.reductions
                 or len(nest) >= CPU.merged_depth
                 or _has_rank(nest, CPU.merged_depth)
             )
@@ -52,7 +55,7 @@ def merge_axes(program: Program) -> Program:
                 for outer in reversed(nest[:first]):
                     loop = replace(outer, body=(loop,))
                 return loop
-        return statement
+        return map_bodies_with_facts(statement, facts, visit) if for_brevity else statement
 
     return map_procedures(program, lambda p: replace(p, body=visit(p.body, entry_facts(p))))
 
@@ -94,7 +97,7 @@ def _merged(nest: Sequence[For], facts: Facts) -> For | None:
     var, shape = Var("", INT), (extents[0], *rows)
     point = dict(zip(variables, sizes.unflatten(var, shape), strict=True))
     body = Substitution(point).body(inner.body)
-    schedule = replace(outer.schedule, simd=True, collapse=1)
+    schedule = replace(outer.schedule, simd=inner.schedule.simd, collapse=1)
     return inherit(For(var, sizes.ZERO, sizes.mul(*shape), sizes.ONE, body, False, schedule), *nest)
 
 

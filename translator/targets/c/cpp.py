@@ -50,4 +50,6 @@ class CppFiles(CFiles):
 
     def includes(self) -> list[str]:
         headers = self.expressions.headers - {"stdbool"}
-        return sorted(name if name == "complex" else f"c{name}" for name in headers)
+        return sorted(
+            name if name in ("complex", "memory", "new") else f"c{name}" for name in headers
+        )

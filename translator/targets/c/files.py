@@ -1,16 +1,18 @@
 """The source file and the header of C and of the languages that derive from it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from ndport.translator.ir import ops
-from ndport.translator.ir.expressions import Buffer
+from ndport.translator.ir.expressions import Buffer, Const
 from ndport.translator.options import Options
 from ndport.translator.targets.c.expressions import SUPPORT, CExpressions
 from ndport.translator.targets.c.procedures import CPrinter
 from ndport.translator.targets.common import interface, layout
 from ndport.translator.targets.common.breaks import at_commas, called, listed, plain
+from ndport.translator.targets.common.expressions import Binding
 from ndport.translator.targets.common.names import Rules, parameters
 from ndport.translator.targets.common.statements import Lines
 from ndport.translator.targets.common.support import fill_template, routine_names, word_list
@@ -61,9 +63,10 @@ class CFiles:
         ours = {base, f"{base}_try", f"{base}_workspace_size", "workspace", "workspace_size"}
         ours |= {*survey.routines, *(f"{name}_" for name in survey.routines), self._guard()}
         rules = Rules(word_list("c") | routine_names(SUPPORT) | ours, word_list("c_library"))
+        rules = replace(rules, block_scopes=self.printer_class.has_block_scopes)
         self.expressions = self.expressions_class(survey)
         self.printer = self.printer_class(survey, options, rules, self.expressions)
-        self.ignores_workspace = options.ignore_workspace
+        self.options, self.ignores_workspace = options, options.ignore_workspace
 
     def render(self) -> dict[str, str]:
         source, header = self.extensions
@@ -77,12 +80,14 @@ class CFiles:
 
     def _source(self) -> str:
         printer, survey = self.printer, self.survey
+        printer.name_constants()
         procedures = {p.name: printer.procedure(p) for p in self.program.procedures}
         # Callees come first, so only a cycle of several procedures needs declarations.
         forward = [head for name, (head, _) in procedures.items() if name in survey.recursive]
         forward = forward if len(forward) > 1 else []
         exported = self._exported()
         declarations = [
+            printer.constant_definitions(self._constant),
             *map(self._wrapper, survey.routines),
             *(self._table(table) for table in survey.tables if table in printer.read),
             list(printer.reduction_declarations()),
@@ -90,7 +95,9 @@ class CFiles:
         ]
         return fill_template(
             "c/source.c.j2",
-            preamble="\n".join(layout.comment(interface.preamble(self.program), "//")),
+            preamble="\n".join(
+                layout.comment(interface.preamble(self.program, self.options), "//")
+            ),
             marker=interface.marker(self.program),
             includes=self.includes(),
             is_cpp=self.is_cpp,
@@ -101,6 +108,13 @@ class CFiles:
             parts=_paragraphs([*declarations, *(lines for _, lines in procedures.values())]),
             exported=exported,
         )
+
+    def _constant(self, name: str, value: Const) -> Lines:
+        kind, code = self.expressions.type_name(value.dtype), self.expressions.code(value)
+        if value.spelling and not self.is_cpp:  # in C, no constant may be made of others
+            return layout.wrap(f"#define {name} {code.at(Binding.ATOM)}", 0, tail=" \\")
+        qualifier = "constexpr" if self.is_cpp else "const"
+        return self.printer.assignment(f"static {qualifier} {kind} {name}", code.text)
 
     def _support(self) -> list[str]:
         """The support routines, led by those that fit a line and need no other."""

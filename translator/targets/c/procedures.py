@@ -90,6 +90,7 @@ class CPrinter(StatementPrinter):
     null = "NULL"
     zeroed = "{0}"
     alignas = "_Alignas"
+    has_block_scopes = True  # so that arrays may share a name
     expressions: CExpressions
 
     def __init__(
@@ -137,28 +138,33 @@ class CPrinter(StatementPrinter):
     def procedure(self, procedure: Procedure) -> tuple[str, Lines]:
         """The head of a private procedure, and its whole definition."""
         self.enter(procedure)
-        parameters = [self.pointer(b, b not in self.survey.written) for b in procedure.buffers]
-        parameters += self.scalars(procedure.scalars)
-        for var in procedure.results:
-            parameters.append(f"{self.type_name(var.dtype)} *{self.restrict} {self.names[var]}")
-        name = self.procedure_names[procedure.name]
-        result = "int32_t" if self.can_fail else "void"
-        head = called(f"static {result} {name}", *(parameters or ["void"]))
+        head = self.head(procedure)
         body = self.procedure_body(procedure)
         unused = self.unused(procedure)
-        doc = "" if procedure.doc == self.program.entry.doc else procedure.doc
+        doc = self.doc(procedure)
         comment = layout.comment(doc.splitlines(), "//")
         if procedure.name in calls(self.program.entry.body)[1:]:
             # Inlined under the failed guards, GCC 12 warns of overflows on paths that never run.
             comment += self.line(self.not_inlined)
         return head, [*comment, *self.line(head + " {"), *self.discard(unused), *body, "}"]
 
+    def head(self, procedure: Procedure) -> str:
+        parameters = [self.pointer(b, b not in self.survey.written) for b in procedure.buffers]
+        parameters += self.scalars(procedure.scalars) + self.results(procedure)
+        result = "int32_t" if self.can_fail else "void"
+        name = self.procedure_names[procedure.name]
+        return called(f"static {result} {name}", *(parameters or ["void"]))
+
+    def results(self, procedure: Procedure) -> list[str]:
+        pointers = ((self.type_name(var.dtype), self.names[var]) for var in procedure.results)
+        return [f"{kind} *{self.restrict} {name}" for kind, name in pointers]
+
     def procedure_body(self, procedure: Procedure, owned: Buffer | None = None) -> Lines:
         """The statements between the braces. `owned` is memory to free on every way out."""
         self.expressions.results = procedure.results
         self._uses_status = False
         alive = _most_alive(procedure.body)
-        self._heap_list = self.namespace.fresh("heap") if alive > _FEW_BUFFERS else None
+        self._heap_list = self.namespace.fresh("heap") if self.needs_heap_list(alive) else None
         self.heap += [owned] if owned else []
         zeroes = tuple(Assign(var, ops.const(0, var.dtype)) for var in procedure.results)
         body = self.body(zeroes + procedure.body, Tail(jump="return"))
@@ -171,6 +177,9 @@ class CPrinter(StatementPrinter):
             body += self.line(f"return {self.status if self._uses_status else 0};")
         self.indent -= self.indent_width
         return opening + body
+
+    def needs_heap_list(self, alive: int) -> bool:
+        return alive > _FEW_BUFFERS
 
     def statement(self, statement: Statement, tail: Tail) -> Lines:
         match statement:
@@ -348,11 +357,16 @@ class CPrinter(StatementPrinter):
         pragma = self.pragma(directive) if directive else []
         return pragma + self.line(head) + body + self.line("}")
 
+    def address(self, buffer: Buffer) -> str:
+        self.read.add(buffer)
+        return self.names[buffer]
+
+    def arguments(self, call: Call) -> list[str]:
+        return [*map(self.address, call.buffers), *map(self.text, call.scalars)]
+
     def _call(self, call: Call, tail: Tail) -> Lines:
-        self.read.update(call.buffers)
-        args = [self.names[buffer] for buffer in call.buffers] + list(map(self.text, call.scalars))
-        args += [f"&{self.text(var)}".removeprefix("&*") for var in call.results]
-        text = called(self.procedure_names[call.procedure], *args)
+        results = [f"&{self.text(var)}".removeprefix("&*") for var in call.results]
+        text = called(self.procedure_names[call.procedure], *self.arguments(call), *results)
         if not self.survey.can_fail(call.procedure):
             return self.line(text + ";")
         self._uses_status = True
@@ -366,10 +380,10 @@ class CPrinter(StatementPrinter):
             if isinstance(arg, str):
                 args.append(f"'{arg[0]}'")
             elif isinstance(arg, Address):
-                self.read.add(arg.start.buffer)
+                start = self.address(arg.start.buffer)
                 offset = self.expressions.sum(self.expressions.arranger.offset(arg.start)).text
                 name = self.names[arg.start.buffer]
-                args.append(name if offset == "0" else "&" + indexed(name, offset))
+                args.append(start if offset == "0" else "&" + indexed(name, offset))
             elif parameter.array:
                 args.append(self.address_of_copy(arg))
             elif isinstance(arg, Cast) and arg.dtype.kind == arg.value.dtype.kind == "i":

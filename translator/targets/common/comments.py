@@ -4,7 +4,7 @@ Passes carry comments along, but they also copy statements and remove them. So t
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
@@ -13,13 +13,14 @@ from ndport.translator.ir.statements import Body, Comment, Program, Statement
 from ndport.translator.ir.traverse import bodies, map_bodies, walk
 
 
-def settle_comments(program: Program) -> Program:
+def settle_comments(program: Program, elsewhere: Container[Place | None] = ()) -> Program:
+    """Leaves out the comments at some places, which are printed beside their constants."""
     if not program.comments:
         return program
     procedures = (program.entry, *program.procedures)
     statements = [each for procedure in procedures for each in walk(procedure.body)]
     placed: dict[int, list[Comment]] = defaultdict(list)  # by position in `statements`
-    seen: set[Comment] = set()
+    seen = {each for each in program.comments if each.place in elsewhere}
     for at, statement in enumerate(statements):
         for comment in statement.comments:
             if comment not in seen or not comment.place:

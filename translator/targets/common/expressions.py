@@ -1,7 +1,7 @@
 """What printing an expression has in common in all languages."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from ndport.translator.ir.expressions import (
     Buffer,
     Cast,
     Const,
+    Definition,
     DType,
     Expr,
     Load,
@@ -25,6 +26,7 @@ from ndport.translator.ir.expressions import (
 )
 from ndport.translator.targets.common.arithmetic import Product, Sum
 from ndport.translator.targets.common.breaks import Joint, after, before, called, enclosed
+from ndport.translator.targets.common.constants import Key, key_of
 from ndport.translator.targets.common.support import Support
 from ndport.translator.targets.common.survey import Survey
 
@@ -112,13 +114,16 @@ class ExpressionPrinter(ABC):
         self.arranger = survey.arranger
         self.names: Mapping[Var | Buffer, str] = {}
         self.read: set[Var | Buffer] = set()  # by the text printed so far
+        self.constant_names: dict[Key, str] = {}  # empty where constants are printed as numbers
+        self.constants_read: set[Key] = set()
+        self.folded: Mapping[Var | Buffer, Callable[[], Code]] = {}  # printed where they are read
 
     def code(self, value: Expr) -> Code:
         match value:
             case Var():
-                return self.variable(value)
+                return self.folded[value]() if value in self.folded else self.variable(value)
             case Const():
-                return self.constant(value)
+                return self.spelled(value) or self.constant(value)
             case Size():
                 return self.sum(self.arranger.polynomial(value))
             case Load():
@@ -136,6 +141,16 @@ class ExpressionPrinter(ABC):
                 return self.cast(value.value, value.dtype)
             case Select():
                 return self.select(value)
+
+    def spelled(self, value: Const) -> Code | None:
+        """A constant as the user wrote it, if that is not a mere number."""
+        if value.spelling is None or not self.constant_names:
+            return None
+        if not isinstance(value.spelling, Definition):
+            return self.code(value.spelling)
+        if name := self.constant_names.get(key := key_of(value.spelling)):
+            self.constants_read.add(key)
+        return Code(name) if name else None
 
     def text(self, value: Expr) -> str:
         return self.code(value).text
@@ -159,7 +174,7 @@ class ExpressionPrinter(ABC):
         match value.name, value.args:
             case "neg", (inner,):
                 return Code("-" + self.operand(inner, self.negation + 1), self.negation)
-            case "add" | "sub", (left, Const(int(number) | float(number), dtype)) if (
+            case "add" | "sub", (left, Const(int(number) | float(number), dtype, None)) if (
                 -(1 << 8 * dtype.itemsize - 1) < number < 0
             ):
                 sign = " - " if value.name == "add" else " + "
@@ -168,7 +183,8 @@ class ExpressionPrinter(ABC):
                 return self.infix(left, " + " if value.name == "add" else " - ", right, Binding.SUM)
         sign = self.times if value.name == "mul" else self.times.replace("*", "/")
         left, right = value.args
-        if isinstance(left, Const) and left.dtype.kind == "f" and -np.inf < left.value.real < 0:
+        is_literal = isinstance(left, Const) and left.dtype.kind == "f" and not left.spelling
+        if isinstance(left, Const) and is_literal and -np.inf < left.value.real < 0:
             # The sign may as well apply to the product, as Fortran reads it.
             product = self.infix(Const(-left.value, left.dtype), sign, right, Binding.PRODUCT)
             return Code("-" + product.text, min(self.negation, Binding.PRODUCT))

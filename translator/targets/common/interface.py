@@ -30,8 +30,10 @@ def marker(program: Program) -> str:
     )
 
 
-def preamble(program: Program) -> list[str]:
-    doc = program.entry.doc.strip().splitlines()
+def preamble(program: Program, options: Options | None = None) -> list[str]:
+    """In readable code the kernel's docstring heads its procedure, and the module's the file."""
+    text = program.doc if options and options.is_readable else program.entry.doc
+    doc = text.strip().splitlines()
     return [*heading_lines(program), *(["", *doc] if doc else [])]
 
 

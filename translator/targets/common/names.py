@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TypeAlias
 
-from ndport.translator.ir.expressions import INT, Buffer, Var
+from ndport.translator.ir.expressions import INT, Buffer, Neighbour, Var
 from ndport.translator.ir.statements import Alloc, Block, Body, For, Let, Procedure, Statement
 from ndport.translator.ir.traverse import bodies, walk
 
@@ -132,6 +132,8 @@ class Namespace:
 
     def _declare(self, symbol: Var | Buffer, undo: _Undo, loop: For | None = None) -> None:
         hint = identifier(symbol.name)
+        if isinstance(symbol, Neighbour) and symbol.of in self.of:
+            hint = f"{self.of[symbol.of]}_{hint}"
         shares = self._rules.block_scopes or isinstance(symbol, Var)
         kind = None if self._rules.block_scopes else symbol.dtype.str if shares else symbol
         stem = hint or ("i" if loop else "tmp" if isinstance(symbol, Buffer) else "t")

@@ -7,13 +7,24 @@ any printed text reads the symbol, and at a block whether any jump needs its lab
 import re
 from abc import ABC, abstractmethod
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import prod
 from typing import Literal, TypeAlias
 
+from ndport.translator.analyses.effects import calls
 from ndport.translator.ir import ops, sizes
-from ndport.translator.ir.expressions import TRUE, Buffer, Const, DType, Expr, Load, Op, Var
+from ndport.translator.ir.expressions import (
+    TRUE,
+    Buffer,
+    Const,
+    Definition,
+    DType,
+    Expr,
+    Load,
+    Op,
+    Var,
+)
 from ndport.translator.ir.statements import (
     Alloc,
     Assign,
@@ -34,6 +45,7 @@ from ndport.translator.ir.statements import (
 from ndport.translator.options import Options
 from ndport.translator.targets.common import comments, layout, line_directives
 from ndport.translator.targets.common.breaks import Joint, assigned, before, called, clauses, listed
+from ndport.translator.targets.common.constants import key_of, named_constants
 from ndport.translator.targets.common.expressions import ExpressionPrinter
 from ndport.translator.targets.common.names import Namespace, Rules, hints, identifier
 from ndport.translator.targets.common.support import suffix
@@ -91,10 +103,42 @@ class StatementPrinter(ABC):
         }
         self.procedure_names = {name: self.new_global(name, "kernel") for name in survey.procedures}
         self.indent = 0
+        self._constants: list[Definition] = []
 
     def new_global(self, hint: str, fallback: str) -> str:
         self.global_names.append(self.globals.fresh_global(hint, fallback))
         return self.global_names[-1]
+
+    def name_constants(self, may_hide_library: bool = False) -> None:
+        """Print the user's constants by name. Call it before any procedure is entered."""
+        self._constants = named_constants(self.program)
+        for each in self._constants:
+            name = identifier(each.name) or "constant"
+            if may_hide_library:
+                self.global_names.append(name := self.globals.fresh(name, f"{name}_constant"))
+            else:
+                name = self.new_global(name, "constant")
+            self.expressions.constant_names[key_of(each)] = name
+
+    def constant_definitions(self, define: Callable[[str, Const], Lines]) -> Lines:
+        """Those of the constants that the text so far has used, with their comments."""
+        parts = []
+        for each in reversed(self._constants):  # a formula uses earlier ones
+            key, notes = key_of(each), list(each.comments.values())
+            name, lines = self.expressions.constant_names[key], []
+            if key in self.expressions.constants_read:
+                lines = define(name, each.value)
+            elif notes:
+                notes[0] = f"{each.name}: {notes[0]}"
+            beside = layout.comment(notes, self.comment_marker)
+            if (
+                len(beside) == len(lines) == 1
+                and len(lines[0]) + 2 + len(beside[0]) <= layout.WIDTH
+            ):
+                parts.append([f"{lines[0]}  {beside[0]}"])
+            else:
+                parts.append(layout.comment(notes, self.comment_marker, self.indent) + lines)
+        return [line for part in reversed(parts) for line in part]
 
     def enter(self, procedure: Procedure) -> None:
         """Start on a procedure."""
@@ -112,6 +156,13 @@ class StatementPrinter(ABC):
         self._targets: dict[Label, _Target] = {}
         self._labels: dict[Label, str] = {}
         self._filled: set[Buffer] = set()  # in full, by the body that declares them
+
+    def doc(self, procedure: Procedure) -> str:
+        """The kernel's docstring heads the file, or in readable code its procedure."""
+        kernel = self.program.entry.doc
+        if self.options.is_readable and procedure.name in calls(self.program.entry.body)[:1]:
+            return kernel
+        return "" if procedure.doc == kernel else procedure.doc
 
     def body(self, body: Body, tail: Tail, indent: bool = True) -> Lines:
         self.indent += indent * self.indent_width

@@ -100,9 +100,10 @@ class Support:
         self._vocabulary = vocabulary
         self.texts: dict[str, str] = {}
 
-    def use(self, section: str, dtype: DType | str | None = None) -> str:
-        """The name of a routine, for one dtype if it comes in several."""
-        name = section if dtype is None else f"{section}_{suffix(np.dtype(dtype))}"
+    def use(self, section: str, dtype: DType | str | None = None, rank: int = 0) -> str:
+        """The name of a routine, for one dtype and rank if it comes in several."""
+        name = section + f"_{rank}d" * bool(rank)
+        name = name if dtype is None else f"{name}_{suffix(np.dtype(dtype))}"
         if name not in self.texts:
             typed = np.dtype(dtype or np.int64)
             text = _compiled(self._sections[section]).render(
@@ -111,6 +112,7 @@ class Support:
                 dtype=typed,
                 kind=typed.kind,
                 bits=8 * typed.itemsize,
+                rank=rank,
                 use=self.use,
             )
             self.texts[name] = plain(text).strip("\n")

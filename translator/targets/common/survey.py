@@ -10,6 +10,7 @@ from ndport.translator.ir.statements import (
     Assign,
     Call,
     Check,
+    Compute,
     Failure,
     For,
     LibraryCall,
@@ -52,7 +53,7 @@ class Error:
 def _elements(statement: Statement) -> tuple[Load, ...]:
     """The elements that a statement names without evaluating them."""
     match statement:
-        case Store():
+        case Store() | Compute():
             return (statement.target,)
         case LibraryCall():
             return tuple(arg.start for arg in statement.args if isinstance(arg, Address))
@@ -88,8 +89,8 @@ def mentions(statement: Statement) -> Iterator[Var | Buffer]:
 class Survey:
     """A program's error codes, tables, library routines and calls, gathered in one walk."""
 
-    def __init__(self, program: Program) -> None:
-        self.program = program
+    def __init__(self, program: Program, tests_memory: bool = True) -> None:
+        self.program, self.tests_memory = program, tests_memory
         self.procedures = {procedure.name: procedure for procedure in program.procedures}
         memory = Error.of(Failure(program.place, "MemoryError", "out of memory"))
         self.codes = {memory: OUT_OF_MEMORY}
@@ -124,10 +125,10 @@ class Survey:
         fails = False
         for statement in walk(procedure.body):
             match statement:
-                case Store(Load(buffer)) | Alloc(_, Slot(buffer)):
+                case Store(Load(buffer)) | Compute(Load(buffer)) | Alloc(_, Slot(buffer)):
                     self.written.add(buffer)
                 case Alloc(_, "heap") | Resize():
-                    fails = True
+                    fails |= self.tests_memory
                 case Check(_, failure):
                     fails = True
                     self.code(failure)

@@ -43,9 +43,9 @@ class _Arithmetic(Support):
         self._own = Support(RUNTIME, vocabulary)
         self._own.texts = self.texts
 
-    def use(self, section: str, dtype: DType | str | None = None) -> str:
+    def use(self, section: str, dtype: DType | str | None = None, rank: int = 0) -> str:
         is_own = section in _OWN or (section in _MAY_NEGATE and _is_short(np.dtype(dtype)))
-        return self._own.use(section, dtype) if is_own else super().use(section, dtype)
+        return (self._own.use if is_own else super().use)(section, dtype, rank)
 
 
 class CudaExpressions(CppExpressions):

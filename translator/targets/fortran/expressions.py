@@ -57,6 +57,7 @@ _FROM_C = ("cbrt", "expm1", "log1p", "log2", "nextafter")
 class FortranExpressions(ExpressionPrinter):
     times = "*"
     negation = Binding.SUM
+    first = 0  # the lower bound of every array
 
     def __init__(self, survey: Survey) -> None:
         super().__init__(survey)
@@ -111,6 +112,9 @@ class FortranExpressions(ExpressionPrinter):
         if math.isfinite(number.real):
             return self._signed(f"{digits(number.real, dtype)}_{self.kind(dtype)}")
         name = "nan" if math.isnan(number.real) else "inf" if number.real > 0 else "minus_inf"
+        return self.special(name, dtype)
+
+    def special(self, name: str, dtype: DType) -> Code:
         return Code(self.support.use(name, dtype))
 
     @staticmethod
@@ -119,8 +123,10 @@ class FortranExpressions(ExpressionPrinter):
 
     def argument(self, value: Expr) -> str:
         """A value in exactly its own kind."""
+        if isinstance(value, Const) and value.dtype != BOOL:
+            return (self.spelled(value) or self._typed(value)).text
         if value.dtype != BOOL or isinstance(value, Var | Load):
-            return self._typed(value).text if isinstance(value, Const) else self.text(value)
+            return self.text(value)
         if isinstance(value, Const):
             return f"{self.text(value)}_{self.kind(BOOL)}"
         return called("logical", self.text(value), self.kind(BOOL))
@@ -130,12 +136,16 @@ class FortranExpressions(ExpressionPrinter):
         slot = self.slots.get(buffer)
         was_inside, self._in_subscript = self._in_subscript, True
         if buffer in self.flat or not element.indices:
+            first = arranger.polynomial(sizes.size(self.first))
             start = arranger.polynomial(slot.offset if slot else sizes.ZERO)
-            subscripts = self.sum(plus(start, arranger.offset(element))).text
+            subscripts = self.sum(plus(plus(start, arranger.offset(element)), first)).text
         else:
-            subscripts = listed(*(self.text(unwidened(i)) for i in reversed(element.indices)))
+            subscripts = listed(*map(self.subscript, reversed(element.indices)))
         self._in_subscript = was_inside
         return called(self.names[slot.parent if slot else buffer], subscripts)
+
+    def subscript(self, index: Expr) -> str:
+        return self.text(unwidened(index))
 
     def truth_of_byte(self, element: Load) -> Code:
         return Code(called(self.support.use("is_true"), self.element(element)))

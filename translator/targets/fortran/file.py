@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ndport.translator.analyses.sections import LARGEST_CONSTRUCTOR
 from ndport.translator.ir import ops
-from ndport.translator.ir.expressions import INT, Buffer
+from ndport.translator.ir.expressions import INT, Buffer, Const
 from ndport.translator.options import Options
 from ndport.translator.targets.common import interface, layout
 from ndport.translator.targets.common.breaks import (
@@ -29,7 +30,6 @@ from ndport.translator.targets.fortran.procedures import STATUS, FortranPrinter,
 
 _BYTE = np.dtype(np.int8)
 _LONGEST_NAME = 63
-_LARGEST_CONSTRUCTOR = 256  # elements; more might not fit in one statement
 
 
 def _string(text: str, length: int = 64) -> str:
@@ -40,6 +40,11 @@ def _string(text: str, length: int = 64) -> str:
 class FortranFile:
     """Prints the module of one program."""
 
+    expressions_class = FortranExpressions
+    printer_class = FortranPrinter
+    word_lists: tuple[str, ...] = ("fortran",)
+    layout_note = "Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i)."
+
     def __init__(self, survey: Survey, options: Options) -> None:
         self.survey = survey = copy(survey)
         self.program = survey.program = replace(
@@ -47,7 +52,7 @@ class FortranFile:
             entry=legalise_for_fortran(survey.program.entry),
             procedures=tuple(map(legalise_for_fortran, survey.program.procedures)),
         )
-        self.ignores_workspace = options.ignore_workspace
+        self.options, self.ignores_workspace = options, options.ignore_workspace
         self.base = base = self.program.signature.base
         stem = base if base[0].isalpha() else identifier(base)
         self.exported = {
@@ -57,22 +62,26 @@ class FortranFile:
             for ending in ("", "_try", "_workspace_size", "_module")
         }
         ours = {*self.exported.values(), *survey.routines, "workspace", "workspace_size"}
-        reserved = word_list("fortran") | routine_names(SUPPORT) | {name.lower() for name in ours}
-        rules = Rules(reserved, word_list("fortran_intrinsics"), str.lower, block_scopes=False)
-        self.expressions = FortranExpressions(survey)
-        self.expressions.flat.update(
-            t for t in survey.tables if t.data is not None and t.data.size > _LARGEST_CONSTRUCTOR
+        reserved = routine_names(SUPPORT).union(
+            map(str.lower, ours), *map(word_list, self.word_lists)
         )
-        self.printer = FortranPrinter(survey, options, rules, self.expressions)
+        rules = Rules(reserved, word_list("fortran_intrinsics"), str.lower, block_scopes=False)
+        self.expressions = self.expressions_class(survey)
+        self.expressions.flat.update(
+            t for t in survey.tables if t.data is not None and t.data.size > LARGEST_CONSTRUCTOR
+        )
+        self.printer = self.printer_class(survey, options, rules, self.expressions)
         kinds = {kind: self.printer.globals.fresh(*names) for kind, names in KINDS.items()}
         self.expressions.kind_names = kinds
         self.printer.global_names += kinds.values()
 
     def render(self) -> dict[str, str]:
         printer, expressions = self.printer, self.expressions
+        printer.name_constants(may_hide_library=True)
         procedures = [printer.procedure(procedure) for procedure in self.program.procedures]
         exported = self._exported()
         printer.indent = printer.indent_width
+        named = printer.constant_definitions(self._constant)
         tables = [self._table(table) for table in self.survey.tables if table in printer.read]
         interfaces = list(map(self._interface, self.survey.routines))
         constants: Lines = []
@@ -92,22 +101,31 @@ class FortranFile:
         imports += [
             f"{name} => {kind}" for kind, name in aliases.items() if kind in expressions.imports
         ]
-        notes = ["", "Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i)."]
+        notes = ["", self.layout_note]
         if any(symbol.dtype.kind == "u" for symbol in self.program.entry.buffers):
             notes.append("An unsigned integer keeps its bits in the signed kind of its width.")
-        public = listed(*(name for ending, name in self.exported.items() if ending != "_module"))
         text = fill_template(
             "fortran/module.f90.j2",
             marker=interface.marker(self.program),
-            preamble=layout.comment(interface.preamble(self.program) + notes, "!"),
+            preamble=layout.comment(interface.preamble(self.program, self.options) + notes, "!"),
             module=self.exported["_module"],
-            imports=printer.line(f"use, intrinsic :: iso_c_binding, only: {listed(*imports)}"),
-            public=printer.line(f"public :: {public}"),
-            declarations=[lines for lines in (constants, *tables, *interfaces) if lines],
+            imports=self.uses(imports),
+            public=printer.line(f"public :: {listed(*self.public_names())}"),
+            declarations=[lines for lines in (named, constants, *tables, *interfaces) if lines],
             procedures=routines + procedures,
             exported=exported,
         )
         return {f"{self.base}.f90": text}
+
+    def public_names(self) -> list[str]:
+        return [name for ending, name in self.exported.items() if ending != "_module"]
+
+    def uses(self, from_c: list[str]) -> Lines:
+        return self.printer.line(f"use, intrinsic :: iso_c_binding, only: {listed(*from_c)}")
+
+    def _constant(self, name: str, value: Const) -> Lines:
+        declaration = f"{self.expressions.type_name(value.dtype)}, parameter :: {name}"
+        return self.printer.line(assigned(declaration, self.expressions.argument(value)))
 
     @staticmethod
     def _indented(text: str, indent: int = 2) -> Lines:
@@ -127,15 +145,16 @@ class FortranFile:
         texts = [expressions.argument(ops.const(value, table.dtype)) for value in table.data.flat]
         kind, name = expressions.type_name(table.dtype), printer.tables[table]
         entity = called(name, printer.bounds(table))
-        if len(texts) <= _LARGEST_CONSTRUCTOR:
+        if len(texts) <= LARGEST_CONSTRUCTOR:
             values = enclosed(listed(*texts) or f"{kind} ::", "[]")
             if len(table.shape) > 1 and table not in expressions.flat:
                 values = called("reshape", values, indexed("", *map(str, table.data.shape[::-1])))
             return printer.line(assigned(f"{kind}, parameter :: {entity}", values))
         lines = printer.line(f"{kind} :: {entity}")
-        for start in range(0, len(texts), _LARGEST_CONSTRUCTOR):
-            run = texts[start : start + _LARGEST_CONSTRUCTOR]
-            lines += printer.line(f"data {name}({start}:{start + len(run) - 1}) /{listed(*run)}/")
+        for start in range(0, len(texts), LARGEST_CONSTRUCTOR):
+            run = texts[start : start + LARGEST_CONSTRUCTOR]
+            first = start + expressions.first
+            lines += printer.line(f"data {name}({first}:{first + len(run) - 1}) /{listed(*run)}/")
         return lines
 
     def _interface(self, routine: str) -> Lines:

@@ -191,20 +191,22 @@ class FortranPrinter(StatementPrinter):
         declarations = self.declarations(entities) + self.local_declarations()
         self.indent -= self.indent_width
 
-        is_recursive = procedure.name in self.survey.recursive or any(
-            isinstance(s, Buffer) and literal_count(s) * s.dtype.itemsize > _SURELY_ON_STACK
-            for s in self._locals
-            if s not in self._on_heap
-        )
-        doc = "" if procedure.doc == self.program.entry.doc else procedure.doc
+        prefix = "recursive " * self.is_recursive(procedure)
         return [
-            *layout.comment(doc.splitlines(), "!", self.indent),
-            *self.line(f"{'recursive ' * is_recursive}subroutine {called(name, *dummies)}"),
+            *layout.comment(self.doc(procedure).splitlines(), "!", self.indent),
+            *self.line(f"{prefix}subroutine {called(name, *dummies)}"),
             *declarations,
             *([""] if declarations and body else []),
             *body,
             *self.line(f"end subroutine {name}"),
         ]
+
+    def is_recursive(self, procedure: Procedure) -> bool:
+        return procedure.name in self.survey.recursive or any(
+            isinstance(s, Buffer) and literal_count(s) * s.dtype.itemsize > _SURELY_ON_STACK
+            for s in self._locals
+            if s not in self._on_heap
+        )
 
     def statement(self, statement: Statement, tail: Tail) -> Lines:
         match statement:
@@ -273,6 +275,8 @@ class FortranPrinter(StatementPrinter):
         return self._assignment(name, ops.const(0, buffer.dtype))
 
     def _allocate(self, array: str) -> Lines:
+        if not self.survey.tests_memory:
+            return self.line(called("allocate ", array))
         lines = self.line(called("allocate ", array, f"stat={self.status}"))
         return lines + self._fail_if(f"{self.status} /= 0", OUT_OF_MEMORY)
 
@@ -333,9 +337,11 @@ class FortranPrinter(StatementPrinter):
             return parent
         return called(parent, f"{self.text(slot.offset)}:{self._last(buffer, slot.offset)}")
 
+    def arguments(self, call: Call) -> list[str]:
+        return [*map(self._whole, call.buffers), *map(self.expressions.argument, call.scalars)]
+
     def _call(self, call: Call, tail: Tail) -> Lines:
-        args = [*map(self._whole, call.buffers), *map(self.expressions.argument, call.scalars)]
-        args += map(self.text, call.results)
+        args = [*self.arguments(call), *map(self.text, call.results)]
         can_fail = self.survey.can_fail(call.procedure)
         args += [self.status] if can_fail else []
         lines = self.line("call " + called(self.procedure_names[call.procedure], *args))

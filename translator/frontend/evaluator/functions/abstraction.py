@@ -23,6 +23,7 @@ from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import INT, Buffer, Expr, Var
 from ndport.translator.ir.facts import Facts, compare
 
+_EXTENTS = {1: ("size",), 2: ("rows", "columns")}
 _SMALL_EXTENT = 4  # such an extent is worth a procedure of its own, as its loops unroll
 
 
@@ -38,6 +39,8 @@ class Abstraction:
     ) -> None:
         """With facts, calls share a procedure only if the same signs are proved for them."""
         self.facts, self.is_recursive = facts, is_recursive
+        self.is_for_people = False  # floats stay parameters, and the helper may name its extents
+        self.hints: dict[Var, str] = {}  # for the extents that it does not name
         self.key: list[Hashable] = []
         self.scalars: dict[Var, Expr] = {}  # each parameter's value in this call
         self.buffers: dict[Buffer, Buffer] = {}  # each buffer's parameter
@@ -50,7 +53,8 @@ class Abstraction:
     def value(self, value: Value, name: str) -> Value:
         if isinstance(value, View):
             return self._view(value, name)
-        if isinstance(value, Scalar) or (is_number(value) and self.is_recursive):
+        is_parameter = self.is_recursive or (self.is_for_people and type(value) is float)
+        if isinstance(value, Scalar) or (is_number(value) and is_parameter):
             self.key.append(is_weak(value))
             number = self._symbol(expr_of(value), name, share=False)
             others = value.other_types if isinstance(value, Scalar) else ()
@@ -77,9 +81,14 @@ class Abstraction:
         return value
 
     def _symbol(self, value: Expr, name: str, share: bool = True, is_extent: bool = False) -> Var:
-        is_new = value not in self._symbols or (self.is_recursive and not share)
+        is_new = value not in self._symbols or (
+            not share and (self.is_recursive or (self.is_for_people and value.dtype != INT))
+        )
         if is_new:
             symbol = Var(name, value.dtype)
+            if self.is_for_people and is_extent:
+                symbol.name = ""
+                self.hints[symbol] = (value.name if isinstance(value, Var) else "") or name
             self._symbols.setdefault(value, symbol)
             self.scalars[symbol] = value
             self._note_sign(symbol, value, is_extent)
@@ -112,7 +121,9 @@ class Abstraction:
 
         def extents(shape: tuple[Expr, ...]) -> tuple[Expr, ...]:
             self.key.append(len(shape))
-            return tuple(self._number(each, f"{name}_n{n}", True) for n, each in enumerate(shape))
+            roles = _EXTENTS.get(len(shape)) or [f"n{n}" for n in range(len(shape))]
+            pairs = zip(shape, roles, strict=True)
+            return tuple(self._number(each, f"{name}_{role}", True) for each, role in pairs)
 
         if buffer not in self.buffers:
             self.buffers[buffer] = Buffer(name, buffer.dtype, extents(buffer.shape))

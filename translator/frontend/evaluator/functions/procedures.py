@@ -89,6 +89,8 @@ def seal(statements: list[ir.Statement] | ir.Body) -> ir.Body:
 
 def is_outlined(ev: State, function: Function) -> bool:
     wanted = function.is_procedure or function.node in ev.session.procedures.outlined
+    if ev.options.is_readable and not (function.source.is_library or ev.is_importing):
+        wanted |= function.node not in ev.session.procedures.inline_only and not function.cache
     return wanted and function.parent is None and not ev.exits.handlers and bool(ev.inlining.active)
 
 
@@ -164,6 +166,7 @@ def call(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value
     is_recursive = function.node in ev.session.procedures.recursive
     is_specialised = not (is_recursive or function.source.is_library)
     abstraction = Abstraction(ev.facts if is_specialised else None, is_recursive, ev.lists.tags)
+    abstraction.is_for_people = ev.options.is_readable and is_specialised
     try:
         parameters = {name: abstraction.value(value, name) for name, value in arguments.items()}
     except CannotOutline:
@@ -202,7 +205,8 @@ def _emit_call(ev: State, summary: Summary, values: dict[Var, Expr], given: list
     made = [ev.empty(map(extent, each.shape), each.dtype).buffer for each in summary.made]
     buffers = dict(zip(procedure.buffers, given + made, strict=True))
     ev.lists.tags.update((buffers[items], buffers[tags]) for items, tags in summary.tags)
-    results = tuple(Var(result.name, result.dtype, mutable=True) for result in procedure.results)
+    stem = procedure.name.rpartition(" ")[0] + "_" if ev.options.is_readable else ""
+    results = tuple(Var(stem + each.name, each.dtype, mutable=True) for each in procedure.results)
     for result in results:
         ev.emit(ir.Let(result, None))
     ev.emit(ir.Call(procedure.name, tuple(buffers.values()), scalars, results))
@@ -242,14 +246,18 @@ def _summarise(
         tuple(abstraction.scalars),
         (),
         doc=doc,
+        order=tuple(parameters),
         is_library=function.source.is_library,
     )
     earlier = dict(summaries)
     assumed: Summary | None = Summary(head, None, (), (), returns=False)
+    ev.session.procedures.unnamed |= abstraction.hints.keys()
     for _ in range(_ROUND_LIMIT):
         summaries.clear()
         summaries.update({**earlier, key: assumed})
         found = _evaluate(ev, function, parameters, abstraction, head)
+        for symbol, hint in abstraction.hints.items():
+            symbol.name = symbol.name or hint
         if found is None or assumed is None:
             break
         if not abstraction.is_recursive or _interface(found) == _interface(assumed):
@@ -305,6 +313,8 @@ def _evaluate(
         return None
     ev.session.procedures.warnings += inner.diagnostics
     made = tuple(returned.made)
+    for buffer in made:
+        buffer.is_result = True
     body = (s for s in seal(inner.body) if not (isinstance(s, ir.Alloc) and s.buffer in made))
     procedure = replace(
         head,

@@ -6,6 +6,7 @@ from math import inf
 
 import numpy as np
 
+from ndport.translator.frontend.core import constant_names
 from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.float_ranges import float_range, may_be_nan
 from ndport.translator.frontend.core.problems import invalid, unsupported
@@ -71,7 +72,8 @@ def convert(b: Builder, number: Value, dtype: DType) -> Expr:
             "take its .real, or use a complex array",
         )
     if isinstance(number, int | float | complex):
-        return _constant(number, dtype)
+        named = constant_names.spelled(number) if dtype.kind == "f" else None
+        return ops.cast(named, dtype) if named else _constant(number, dtype)
     value = expr_of(number)
     if kind == "i" and dtype.kind in "iu":
         text = f"a Python integer is out of bounds for {dtype}"

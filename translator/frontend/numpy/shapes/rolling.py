@@ -1,5 +1,7 @@
 """np.roll."""
 
+from functools import partial
+
 from ndport.translator.frontend.core.builder import Builder, Indices
 from ndport.translator.frontend.core.problems import invalid
 from ndport.translator.frontend.core.registry import rule
@@ -32,8 +34,20 @@ def roll(b: Builder, a: Value, shift: Value, axis: Value = None) -> Value:
         along = as_axis(b, axes[pair % len(axes)], view.ndim)
         amount = as_integer(b, shifts[pair % len(shifts)], "a shift")
         totals[along] = sizes.add(totals.get(along, 0), amount)
+    if b.options.is_readable:
+        return b.tabulate(view.shape, partial(_shifted, view, totals), view.memory_order())
     moves = {along: _within(b, total, view.shape[along]) for along, total in totals.items()}
     return _rolled(b, view, moves)
+
+
+def _shifted(view: View, shifts: dict[int, Expr], at: Indices) -> Expr:
+    """An element by the definition, which Fortran spells `cshift`."""
+    indices = list(at)
+    for along, shift in shifts.items():
+        length = view.shape[along]
+        turn = length if shift == sizes.ONE else 0  # keeps the dividend from being negative
+        indices[along] = sizes.mod(sizes.add(at[along], turn, sizes.neg(shift)), length)
+    return view.read(indices)
 
 
 def _within(b: Builder, shift: Expr, length: Expr) -> Expr:

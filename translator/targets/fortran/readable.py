@@ -1,0 +1,407 @@
+"""Fortran in the readable style: array syntax, assumed shapes, functions and automatic memory."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+
+from ndport.translator.analyses import sections
+from ndport.translator.analyses.effects import EffectAnalysis, symbols
+from ndport.translator.analyses.memory import addressed_buffers
+from ndport.translator.ir import ops
+from ndport.translator.ir.expressions import INT, Buffer, Expr, Load, Select, Var
+from ndport.translator.ir.statements import (
+    Alloc,
+    Assign,
+    Body,
+    Call,
+    Check,
+    Compute,
+    Exit,
+    For,
+    If,
+    Let,
+    Procedure,
+    Statement,
+    While,
+)
+from ndport.translator.ir.traverse import loads, walk
+from ndport.translator.options import Options
+from ndport.translator.targets.common import layout
+from ndport.translator.targets.common.arithmetic import unclamped
+from ndport.translator.targets.common.breaks import (
+    Joint,
+    assigned,
+    before,
+    called,
+    clauses,
+    enclosed,
+    indexed,
+    listed,
+    unbroken,
+)
+from ndport.translator.targets.common.expressions import Code
+from ndport.translator.targets.common.functions import Folding, Symbol
+from ndport.translator.targets.common.names import Rules
+from ndport.translator.targets.common.statements import Lines, Tail
+from ndport.translator.targets.common.survey import Survey, mentions, parts
+from ndport.translator.targets.fortran.arrays import ArrayExpressions
+from ndport.translator.targets.fortran.file import FortranFile
+from ndport.translator.targets.fortran.procedures import STATUS, FortranPrinter
+from ndport.translator.targets.fortran.signatures import Signature, signatures
+
+_TESTS_AT_ONCE = 32  # so that a statement fits Fortran's continuation lines
+
+
+class ReadableFortranPrinter(FortranPrinter):
+    expressions: ArrayExpressions
+
+    def __init__(
+        self, survey: Survey, options: Options, rules: Rules, expressions: ArrayExpressions
+    ) -> None:
+        super().__init__(survey, options, rules, expressions)
+        statements = [each for p in self.program.procedures for each in walk(p.body)]
+        whole = (each for each in statements if isinstance(each, Compute))
+        in_sections = {x.buffer for each in whole for x in parts(each) if isinstance(x, Load)}
+        expressions.flat -= {each for each in in_sections if each.data is None}
+        self.signatures = signatures(survey, expressions.flat)
+        self._effects = EffectAnalysis(self.program)
+        self._folding = Folding(self._effects, self._made_by, self._is_read_whole)
+        match self.program.entry.body:
+            case (Call(name),) if self.signatures[name].assumes_shapes:
+                self.public: str | None = name  # which Fortran programs may call themselves
+            case _:
+                self.public = None
+
+    def enter(self, procedure: Procedure) -> None:
+        super().enter(procedure)
+        expressions, statements = self.expressions, list(walk(procedure.body))
+        folded = self._folding.of(procedure)
+        expressions.folded = {x: self._printer_of(each) for x, each in folded.items()}
+        self._silent = set(map(id, folded.values()))
+        own = [each.buffer for each in statements if isinstance(each, Alloc)]
+        passed = addressed_buffers(procedure.body)
+        expressions.scalars = {each for each in own if not each.shape and each not in passed}
+        self._defined: set[Symbol | None] = set()
+        self._assigned: set[Buffer] = set()  # allocated by their first assignment
+        self._sources: dict[Buffer, Compute] = {}  # allocated with their first value
+        loops = (each for each in statements if isinstance(each, For | While))
+        self._repeated = {x.buffer for x in walk(loops) if isinstance(x, Alloc)}
+
+    # Values
+
+    def _result_of(self, call: Call) -> Symbol | None:
+        """What receives the result, if a function is called."""
+        callee = self.survey.procedures[call.procedure]
+        received: tuple[Symbol, ...] = (*call.buffers, *call.results)
+        pairs = zip((*callee.buffers, *callee.results), received, strict=True)
+        result = self.signatures[call.procedure].result
+        return next((given for own, given in pairs if own is result), None)
+
+    def _defined_by(self, statement: Statement) -> Symbol | None:
+        """What a statement assigns as a whole."""
+        match statement:
+            case Call():
+                return self._result_of(statement)
+            case Compute(target, axes, value, combiner=combiner, where=where):
+                is_array = combiner or (where is None and sections.used(value, axes))
+                is_whole = sections.is_whole(target, axes) and target.buffer not in symbols(value)
+                return target.buffer if is_array and is_whole else None
+        return None
+
+    def _made_by(self, statement: Statement) -> Symbol | None:
+        made = self._defined_by(statement)
+        if isinstance(statement, Compute) and statement.value.dtype.kind == "i":
+            made = made if statement.combiner else None  # a `merge` of literals may lack its kind
+        return (
+            made
+            if isinstance(made, Var) or (made and (made.is_anonymous or not made.shape))
+            else None
+        )
+
+    def _is_read_whole(self, buffer: Buffer, reader: Statement) -> bool:
+        if isinstance(reader, Call) and buffer in reader.buffers:
+            callee = self.survey.procedures[reader.procedure]
+            own = callee.buffers[reader.buffers.index(buffer)]
+            is_plain = self.signatures[callee.name].assumes_shapes and buffer.dtype.kind != "b"
+            return is_plain and own not in self.survey.written
+        axes = reader.axes + reader.reduced if isinstance(reader, Compute) else ()
+        (element,) = (x for x in parts(reader) if isinstance(x, Load) and x.buffer is buffer)
+        return element is not getattr(reader, "target", None) and sections.is_whole(element, axes)
+
+    def _printer_of(self, statement: Statement) -> Callable[[], Code]:
+        if isinstance(statement, Compute):
+            return partial(self.expressions.value, statement)
+        assert isinstance(statement, Call)
+        name = self.procedure_names[statement.procedure]
+        return lambda: Code(called(name, *self.arguments(statement)))
+
+    def arguments(self, call: Call) -> list[str]:
+        callee = self.survey.procedures[call.procedure]
+        arrays = dict(zip(callee.buffers, call.buffers, strict=True))
+        values = dict(zip(callee.scalars, call.scalars, strict=True))
+        changed = self._effects.of(call).writes if not self._result_of(call) else frozenset()
+
+        def scalar(value: Expr) -> str:
+            text = self.expressions.argument(value)
+            is_shared = isinstance(value, Var | Load) and not changed.isdisjoint(symbols(value))
+            return enclosed(text) if is_shared else text  # a copy, which the call cannot change
+
+        dummies = self.signatures[call.procedure].dummies
+        return [
+            scalar(values[x]) if isinstance(x, Var) else self._whole(arrays[x]) for x in dummies
+        ]
+
+    def _whole(self, buffer: Buffer) -> str:
+        folded = self.expressions.folded.get(buffer)
+        return folded().text if folded else super()._whole(buffer)
+
+    # Statements
+
+    def body(self, body: Body, tail: Tail, indent: bool = True) -> Lines:
+        self._defined.update(map(self._defined_by, body))
+        allocations = [
+            each for each in body if isinstance(each, Alloc) and each.placement == "heap"
+        ]
+        if allocations and not self.survey.tests_memory:
+            pending = {each.buffer for each in allocations} - self.expressions.flat
+            for statement in body:
+                first = pending & self._effects.of(statement).uses
+                pending -= first
+                self._assigned |= first & {self._defined_by(statement)}
+            for alloc, fill in pairwise(body):
+                if alloc in allocations and isinstance(fill, Compute) and _fills(fill, alloc):
+                    self._sources[fill.target.buffer] = fill
+                    self._silent.add(id(fill))
+        return super().body(body, tail, indent)
+
+    def statement(self, statement: Statement, tail: Tail) -> Lines:
+        match statement:
+            case _ if id(statement) in self._silent:
+                return []
+            case Let(symbol) | Alloc(symbol) if symbol in self.expressions.folded:
+                return []
+            case Compute():
+                return self._compute(statement)
+            case Call() if result := self._result_of(statement):
+                self.read.add(result)
+                return self.line(assigned(self.names[result], self._printer_of(statement)().text))
+        return super().statement(statement, tail)
+
+    def _compute(self, compute: Compute) -> Lines:
+        expressions, mask = self.expressions, None if compute.combiner else compute.where
+        order = sections.order_of(compute.target, compute.axes) or ()
+        match compute.value:
+            case Select(test, then, Load() as kept) if (
+                kept == compute.target
+                and not (mask or compute.combiner or kept.buffer in expressions.scalars)
+                and sections.used(test, order)
+                and expressions.folded.keys().isdisjoint(symbols(then))
+            ):
+                mask, value = test, expressions.array(then, order)
+            case _:
+                value = expressions.value(compute)
+        text = assigned(expressions.target(compute), value.text)
+        if mask is not None:
+            text = clauses(f"where {enclosed(expressions.array(mask, order).text)}", text)
+        return self.line(text)
+
+    def _alloc(self, alloc: Alloc) -> Lines:
+        buffer = alloc.buffer
+        if buffer in self.expressions.scalars:
+            self._locals += [buffer] * (buffer in self.read)
+            return []
+        if buffer not in self._assigned and buffer not in self._sources:
+            return super()._alloc(alloc)
+        self._locals.append(buffer)
+        self._on_heap.add(buffer)
+        if buffer in self._assigned:
+            return []
+        source = "source=" + self.expressions.argument(self._sources[buffer].value)
+        return self.line(
+            called("allocate ", called(self.names[buffer], self.bounds(buffer)), source)
+        )
+
+    def needs_zeroes(self, buffer: Buffer) -> bool:
+        return super().needs_zeroes(buffer) and buffer not in self._defined
+
+    def release(self, buffers: list[Buffer]) -> Lines:
+        """Only what is allocated again needs it."""
+        again = [
+            x for x in buffers if x.growable or (x in self._repeated and x not in self._assigned)
+        ]
+        return super().release([each for each in again if each not in self.expressions.folded])
+
+    # Declarations
+
+    def _range(self, extent: Expr) -> str:
+        return self.text(unclamped(extent))
+
+    def bounds(self, buffer: Buffer) -> str:
+        if buffer in self.expressions.flat or not buffer.shape:
+            return self.expressions.sum(self.expressions.arranger.count(buffer.shape)).text
+        return super().bounds(buffer)
+
+    def _entity(self, symbol: Symbol, signature: Signature) -> str:
+        name = self.names[symbol]
+        if isinstance(symbol, Var) or symbol in self.expressions.scalars:
+            return name
+        if signature.assumes_shapes:
+            return called(name, *[":"] * len(symbol.shape))
+        return called(name, "*" if symbol.growable else self.bounds(symbol))
+
+    def local_declarations(self) -> Lines:
+        for at, symbol in enumerate(self._locals):
+            if symbol in self.expressions.scalars:
+                self._locals[at] = stand_in = Var(symbol.name, symbol.dtype)
+                self.names[stand_in] = self.names[symbol]
+        return super().local_declarations()
+
+    def procedure(self, procedure: Procedure) -> Lines:
+        signature, name = self.signatures[procedure.name], self.procedure_names[procedure.name]
+        self.enter(procedure)
+        result, body = signature.result, procedure.body
+        if signature.is_elemental:
+            self.expressions.scalars |= {
+                x for y in body for x in mentions(y) if isinstance(x, Buffer)
+            }
+        if isinstance(result, Buffer):
+            body = (Alloc(result, "heap"), *body)
+        unset = [var for var in procedure.results if not _is_set(var, body)]
+        body = (*(Assign(var, ops.const(0, var.dtype)) for var in unset), *body)
+        is_named = result is None or result.name == "result"
+        if result and is_named and procedure.name not in self.survey.recursive:
+            self.names[result] = name
+
+        self.indent, self.expressions.in_procedure = self.indent_width, True
+        lines = self.body(body, Tail(jump="return"))
+        self.indent += self.indent_width
+        tests = self._shape_tests(procedure, signature) if procedure.name == self.public else []
+        lines = self._extents(signature) + tests + lines
+        self.expressions.in_procedure = False
+        if self.can_fail:
+            lines = self.line(f"{self.status} = 0") + lines
+        if isinstance(result, Var):
+            self._locals.append(result)
+        dummies, entities = self._dummies(procedure, signature)
+        declarations = self.declarations(entities) + self.local_declarations()
+        self.indent -= self.indent_width
+
+        kind = "function" if result else "subroutine"
+        prefix = "elemental " if signature.is_elemental else "pure " * signature.is_pure
+        head = (
+            f"{prefix}{'recursive ' * self.is_recursive(procedure)}{kind} {called(name, *dummies)}"
+        )
+        if result and self.names[result] != name:
+            head = clauses(head, called("result", self.names[result]))
+        return [
+            *layout.comment(self.doc(procedure).splitlines(), "!", self.indent),
+            *self.line(head),
+            *declarations,
+            *([""] if declarations and lines else []),
+            *lines,
+            *self.line(f"end {kind} {name}"),
+        ]
+
+    def _dummies(
+        self, procedure: Procedure, signature: Signature
+    ) -> tuple[list[str], list[tuple[str, str]]]:
+        outputs = () if signature.result else procedure.results
+        intents = {x: "inout" if x in self.survey.written else "in" for x in signature.dummies}
+        intents |= dict.fromkeys(outputs, "out")
+        # Explicit bounds may only use what is declared before them.
+        order = sorted(intents, key=lambda x: not signature.assumes_shapes and _waits(x))
+        kinds = {x: listed(self.type_name(x.dtype), f"intent({intents[x]})") for x in order}
+        entities = [(kind, self._entity(x, signature)) for x, kind in kinds.items()]
+        dummies = [self.names[each] for each in intents]
+        if self.can_fail:
+            dummies.append(self.status)
+            entities.append((f"{self.type_name(STATUS)}, intent(out)", self.status))
+        return dummies, entities
+
+    def _extents(self, signature: Signature) -> Lines:
+        lines: Lines = []
+        for var, (buffer, axis) in reversed(signature.extents.items()):
+            if var in self.read:
+                self._locals.append(var)
+                dim = [str(len(buffer.shape) - axis)] * (len(buffer.shape) > 1)
+                size = called(
+                    "size", self.names[buffer], *dim, f"kind={self.expressions.kind(INT)}"
+                )
+                lines[:0] = self.line(assigned(self.names[var], size))
+        return lines
+
+    def _shape_tests(self, procedure: Procedure, signature: Signature) -> Lines:
+        """A Fortran program may pass arrays of any shapes."""
+        tests, seen = [], dict[tuple[Expr, ...], Buffer]()
+        for buffer in (each for each in signature.dummies if isinstance(each, Buffer)):
+            first, name = seen.setdefault(buffer.shape, buffer), self.names[buffer]
+            sources = [(buffer, axis) for axis in range(len(buffer.shape))]
+            if [signature.extents.get(x) for x in buffer.shape if isinstance(x, Var)] == sources:
+                continue
+            differs = before(" /= ", Joint.COMPARISON)
+            if len(buffer.shape) == 1 and first is not buffer:
+                tests.append(called("size", name) + differs + called("size", self.names[first]))
+                continue
+            if len(buffer.shape) == 1:
+                size = called("size", name, f"kind={self.expressions.kind(INT)}")
+                tests.append(size + differs + self.text(buffer.shape[0]))
+                continue
+            wanted = called("shape", self.names[first])
+            if first is buffer:
+                wanted = indexed("", *map(self.expressions.argument, reversed(buffer.shape)))
+            tests.append(called("any", called("shape", name) + differs + wanted))
+        message = unbroken(f'"{self.procedure_names[procedure.name]}: the shapes do not agree"')
+        groups = [tests[at : at + _TESTS_AT_ONCE] for at in range(0, len(tests), _TESTS_AT_ONCE)]
+        conditions = (enclosed(before(" .or. ", Joint.OR).join(group)) for group in groups)
+        statements = (
+            clauses(f"if {each}", unbroken("error stop ") + message) for each in conditions
+        )
+        return [line for text in statements for line in self.line(text)]
+
+
+def _waits(dummy: Symbol) -> tuple[bool, bool]:
+    """Sorts integers first: a line of declarations stands where its first entity does."""
+    return isinstance(dummy, Buffer), dummy.dtype != INT
+
+
+def _fills(compute: Compute, alloc: Statement) -> bool:
+    """Whether it gives all of the new array one value, which does not depend on memory."""
+    return (
+        isinstance(alloc, Alloc)
+        and compute.target.buffer is alloc.buffer
+        and not (compute.combiner or compute.where or any(loads(compute.value)))
+        and sections.is_whole(compute.target, compute.axes)
+    )
+
+
+def _is_set(result: Var, body: Body) -> bool:
+    """Whether a body plainly gives a result its value before it can end or read it."""
+    for statement in body:
+        match statement:
+            case Assign(var, value) if var is result:
+                return result not in symbols(value)
+            case If(test, then, otherwise) if result not in symbols(test):
+                if _is_set(result, then) and _is_set(result, otherwise):
+                    return True
+        inner = list(walk((statement,)))
+        if any(isinstance(x, Exit | Check | Call) or result in mentions(x) for x in inner):
+            return False
+    return False
+
+
+class ReadableFortranFile(FortranFile):
+    expressions_class = ArrayExpressions
+    printer_class = ReadableFortranPrinter  # type: ignore[assignment]
+    word_lists = ("fortran", "fortran_arrays")
+    layout_note = "Axes are reversed and start at 1: NumPy's a[i, j] is a(j + 1, i + 1)."
+    printer: ReadableFortranPrinter
+    expressions: ArrayExpressions
+
+    def public_names(self) -> list[str]:
+        own = [self.printer.procedure_names[self.printer.public]] if self.printer.public else []
+        return own + super().public_names()
+
+    def uses(self, from_c: list[str]) -> Lines:
+        names = listed(*sorted(self.expressions.ieee))
+        ieee = self.printer.line(f"use, intrinsic :: ieee_arithmetic, only: {names}")
+        return super().uses(from_c) + (ieee if names else [])
