@@ -28,7 +28,15 @@ from ndport.translator.passes.driver import Step, run_step
 from tests.passes import ir_text
 
 FILES = sorted(Path(passes.__file__).parent.rglob("*.py"))
-_STEPS = (*pipeline.NATIVE, *pipeline.NUMBA, *pipeline.CUDA, Step(poll_interrupts), Step(outline))
+_READABLE = (*pipeline.READABLE, *pipeline.READABLE_C, *pipeline.READABLE_FORTRAN)
+_STEPS = (
+    *pipeline.NATIVE,
+    *pipeline.NUMBA,
+    *pipeline.CUDA,
+    *_READABLE,
+    Step(poll_interrupts),
+    Step(outline),
+)
 PASSES = {step.rewrite.__name__: step.rewrite for step in _STEPS}
 _EXAMPLE = re.compile(
     r"Given `(?P<parameters>[^`]*)`(?:\swith\s`(?P<settings>[^`]*)`)?,\s`(?P<name>\w+)`\sturns\n\n"

@@ -28,6 +28,7 @@ from ndport.translator.passes.cleanup.forward_snapshots import (
     forward_snapshots,
 )
 from ndport.translator.passes.cleanup.merge_declarations import merge_declarations
+from ndport.translator.passes.cleanup.merge_procedures import merge_procedures
 from ndport.translator.passes.cleanup.merge_stores import merge_stores
 from ndport.translator.passes.cleanup.remove_dead_code import remove_all_dead_code, remove_dead_code
 from ndport.translator.passes.cleanup.reuse_values import reuse_values
@@ -150,15 +151,14 @@ READABLE_C: Pipeline = (
     *_READABLE_LOOPS,
     *when("optimise", Step(merge_axes, arguments={"for_brevity": True}), expand_powers),
     *_READABLE_SPELLING,
-    *always(Step(place_on_heap, reaches="target"), remove_all_dead_code, name_neighbours),
+    *always(Step(place_on_heap, reaches="target"), remove_all_dead_code),
+    *always(merge_procedures, name_neighbours),
 )
 READABLE_FORTRAN: Pipeline = (
     *always(peel_computes, scalarise, merge_declarations, forward_snapshots),
     *_READABLE_LOOPS,
     *_READABLE_SPELLING,
-    # Fortran allocates an array when it is assigned, and frees it by itself.
-    *always(Step(place_on_heap, arguments={"hoists": False}), remove_all_dead_code),
-    *always(count_from_one),
+    *always(place_on_heap, remove_all_dead_code, merge_procedures, count_from_one),
 )
 
 _NUMBA_PRODUCTS = Step(select_products, arguments={"machine": NUMBA_CPU})

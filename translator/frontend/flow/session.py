@@ -70,6 +70,7 @@ class Procedures:
     # Functions that cannot be procedures, each with the errors that showed it.
     inline_only: dict[py.FunctionDef, tuple[Diagnostic, ...]] = field(default_factory=dict)
     too_deep: set[py.FunctionDef] = field(default_factory=set)  # to inline, and refused
+    unfinished: list[py.FunctionDef] = field(default_factory=list)  # being summarised
     unnamed: set[Var] = field(default_factory=set)  # extents that the user's helper may name
     warnings: list[Diagnostic] = field(default_factory=list)
 

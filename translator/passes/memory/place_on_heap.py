@@ -39,8 +39,8 @@ from ndport.translator.ir.statements import (
 from ndport.translator.passes.common.rewriting import BodyBuilder, map_inner, map_procedures
 
 
-def place_on_heap(program: Program, hoists: bool = True) -> Program:
-    return map_procedures(program, lambda each: _placed(each, hoists))
+def place_on_heap(program: Program) -> Program:
+    return map_procedures(program, _placed)
 
 
 def _is_opening(statement: Statement) -> bool:
@@ -48,7 +48,7 @@ def _is_opening(statement: Statement) -> bool:
     return is_size or isinstance(statement, Check)
 
 
-def _placed(procedure: Procedure, hoists: bool) -> Procedure:
+def _placed(procedure: Procedure) -> Procedure:
     opening = tuple(takewhile(_is_opening, procedure.body))
     known = {*procedure.scalars, *(each.var for each in opening if isinstance(each, Let))}
     facts, capacities = context.entry_facts(procedure), Capacities(procedure)
@@ -57,7 +57,7 @@ def _placed(procedure: Procedure, hoists: bool) -> Procedure:
     hoisted: list[Statement] = []
 
     def may_move(buffer: Buffer, is_conditional: bool) -> bool:
-        if not hoists or buffer.growable:
+        if buffer.growable:
             return False
         return all(
             traverse.variables(extent) <= known and facts.nonnegative(extent)

@@ -15,6 +15,7 @@ into
 Only names change. It runs late, as other passes keep what has a name.
 """
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -84,11 +85,12 @@ class _Flow:
         return ""
 
     def _call(self, call: Call, callee: Procedure) -> None:
+        stem = re.sub(r"_\d+$", "", callee.name)  # of a copy for other arguments
         for given, own in zip(call.buffers, callee.buffers, strict=True):
             if own.is_result:
-                self._origins.setdefault(given, f"{callee.name}_result")
+                self._origins.setdefault(given, f"{stem}_result")
             elif own.name:
-                self._origins.setdefault(given, f"{callee.name}_{own.name}")
+                self._origins.setdefault(given, f"{stem}_{own.name}")
 
     def _statement(self, statement: Statement) -> None:
         match statement:

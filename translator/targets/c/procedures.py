@@ -9,7 +9,6 @@ from ndport.translator.ir.expressions import (
     FALSE,
     Buffer,
     Cast,
-    Const,
     DType,
     Expr,
     Load,
@@ -344,7 +343,7 @@ class CPrinter(StatementPrinter):
         if loop.descending:
             test, stride, sign = ">", sizes.neg(stride), "-"
         if sizes.terms(bound).get((), 0) == (-1 if loop.descending else 1) and (
-            loop.descending or not isinstance(bound, Const)
+            loop.descending or max(map(len, sizes.terms(bound))) == 1
         ):
             test, bound = test + "=", sizes.add(bound, 1 if loop.descending else -1)
         is_unit = stride == sizes.ONE

@@ -216,6 +216,13 @@ class ReadableCPrinter(_Readable):
         batch = [each for each in batch if each not in self._early]
         return lines + (self._fail_if(self.any_missing(batch), str(OUT_OF_MEMORY)) if batch else [])
 
+    def _guarded(self, condition: str, body: Lines) -> Lines:
+        if self._is_cleaning and len(body) == 2 and body[0].strip().startswith(f"{self.status} ="):
+            action = " ".join(line.strip() for line in body)
+            if len(short := self.line(f"if ({condition}) {{ {action} }}")) == 1:
+                return short
+        return super()._guarded(condition, body)
+
     def _fail(self, code: str) -> Lines:
         if not self._is_cleaning:
             return super()._fail(code)

@@ -48,6 +48,7 @@ class Folding:
 
     def of(self, procedure: Procedure) -> dict[Symbol, Statement]:
         uses = Counter(symbol for each in walk(procedure.body) for symbol in mentions(each))
+        uses.update(procedure.buffers + procedure.results)  # by the caller
         every = (procedure.body, *(body for each in walk(procedure.body) for body in bodies(each)))
         return dict(pair for body in every for pair in self._in_body(body, uses))
 
@@ -60,7 +61,7 @@ class Folding:
         nodes = dict(enumerate(map(_nodes, body)))
         for at, symbol in reversed(made.items()):
             reader = timeline.uses[symbol][-1]
-            if uses[symbol] != 2 or reader <= at or symbol not in timeline.declared:
+            if uses[symbol] != 2 or reader <= at:
                 continue
             consumer, root = body[reader], roots.get(reader, reader)
             inputs = self.effects.of(body[at]).reads

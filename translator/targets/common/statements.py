@@ -222,7 +222,7 @@ class StatementPrinter(ABC):
 
     def _with_reason(self, lines: Lines, failure: Failure) -> Lines:
         """Says what an error code means, as far as there is room beside it."""
-        code = re.compile(rf"\b{self.survey.code(failure)}\)?;?$")
+        code = re.compile(rf"\b{self.survey.code(failure)}\)?;?( goto \w+; }})?$")
         at = max(at for at, line in enumerate(lines) if code.search(line))
         short = f"{failure.exception} at line {failure.place.line}"
         for reason in (f"{failure.exception}: {failure.text}".removesuffix(": "), short):

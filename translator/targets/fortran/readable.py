@@ -1,11 +1,11 @@
 """Fortran in the readable style: array syntax, assumed shapes, functions and automatic memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
-from itertools import pairwise
+from itertools import groupby
 
 from ndport.translator.analyses import sections
-from ndport.translator.analyses.effects import EffectAnalysis, symbols
+from ndport.translator.analyses.effects import EffectAnalysis, declared, symbols
 from ndport.translator.analyses.memory import addressed_buffers
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import INT, Buffer, Expr, Load, Select, Var
@@ -24,7 +24,7 @@ from ndport.translator.ir.statements import (
     Statement,
     While,
 )
-from ndport.translator.ir.traverse import loads, walk
+from ndport.translator.ir.traverse import walk
 from ndport.translator.options import Options
 from ndport.translator.targets.common import layout
 from ndport.translator.targets.common.arithmetic import unclamped
@@ -49,7 +49,9 @@ from ndport.translator.targets.fortran.file import FortranFile
 from ndport.translator.targets.fortran.procedures import STATUS, FortranPrinter
 from ndport.translator.targets.fortran.signatures import Signature, signatures
 
-_TESTS_AT_ONCE = 32  # so that a statement fits Fortran's continuation lines
+# So that a statement fits Fortran's continuation lines.
+_TESTS_AT_ONCE = 32
+_WIDEST_ALLOCATION = 400  # characters
 
 
 class ReadableFortranPrinter(FortranPrinter):
@@ -82,8 +84,8 @@ class ReadableFortranPrinter(FortranPrinter):
         passed = addressed_buffers(procedure.body)
         expressions.scalars = {each for each in own if not each.shape and each not in passed}
         self._defined: set[Symbol | None] = set()
-        self._assigned: set[Buffer] = set()  # allocated by their first assignment
-        self._sources: dict[Buffer, Compute] = {}  # allocated with their first value
+        self._batches: dict[Buffer, list[Buffer]] = {}  # allocated together, by the first of them
+        self._molds: dict[Hashable, Buffer] = {}  # a dummy for each type and shape
         loops = (each for each in statements if isinstance(each, For | While))
         self._repeated = {x.buffer for x in walk(loops) if isinstance(x, Alloc)}
 
@@ -159,20 +161,15 @@ class ReadableFortranPrinter(FortranPrinter):
 
     def body(self, body: Body, tail: Tail, indent: bool = True) -> Lines:
         self._defined.update(map(self._defined_by, body))
-        allocations = [
-            each for each in body if isinstance(each, Alloc) and each.placement == "heap"
-        ]
-        if allocations and not self.survey.tests_memory:
-            pending = {each.buffer for each in allocations} - self.expressions.flat
-            for statement in body:
-                first = pending & self._effects.of(statement).uses
-                pending -= first
-                self._assigned |= first & {self._defined_by(statement)}
-            for alloc, fill in pairwise(body):
-                if alloc in allocations and isinstance(fill, Compute) and _fills(fill, alloc):
-                    self._sources[fill.target.buffer] = fill
-                    self._silent.add(id(fill))
+        for is_heap, run in groupby(body, self._is_allocated):
+            buffers = [x.buffer for x in run if is_heap and isinstance(x, Alloc)]
+            buffers = [each for each in buffers if each not in self.expressions.folded]
+            self._batches |= {each: buffers if each is buffers[0] else [] for each in buffers}
         return super().body(body, tail, indent)
+
+    def _is_allocated(self, statement: Statement) -> bool:
+        is_heap = isinstance(statement, Alloc) and statement.placement == "heap"
+        return is_heap and declared(statement) not in self.expressions.scalars
 
     def statement(self, statement: Statement, tail: Tail) -> Lines:
         match statement:
@@ -210,25 +207,33 @@ class ReadableFortranPrinter(FortranPrinter):
         if buffer in self.expressions.scalars:
             self._locals += [buffer] * (buffer in self.read)
             return []
-        if buffer not in self._assigned and buffer not in self._sources:
+        if alloc.placement != "heap":
             return super()._alloc(alloc)
         self._locals.append(buffer)
         self._on_heap.add(buffer)
-        if buffer in self._assigned:
-            return []
-        source = "source=" + self.expressions.argument(self._sources[buffer].value)
-        return self.line(
-            called("allocate ", called(self.names[buffer], self.bounds(buffer)), source)
-        )
+        # gfortran warns of uninitialised bounds where an assignment allocates.
+        groups: dict[Buffer | None, list[str]] = {}
+        for each in self._batches[buffer]:
+            mold = (
+                None
+                if each in self.expressions.flat
+                else self._molds.get((each.dtype, *each.shape))
+            )
+            name = self.names[each]
+            groups.setdefault(mold, []).append(name if mold else called(name, self.bounds(each)))
+        return [
+            line
+            for mold, arrays in groups.items()
+            for run in layout.fill(arrays, _WIDEST_ALLOCATION)
+            for line in self._allocate(listed(run, f"mold={self.names[mold]}") if mold else run)
+        ]
 
     def needs_zeroes(self, buffer: Buffer) -> bool:
         return super().needs_zeroes(buffer) and buffer not in self._defined
 
     def release(self, buffers: list[Buffer]) -> Lines:
         """Only what is allocated again needs it."""
-        again = [
-            x for x in buffers if x.growable or (x in self._repeated and x not in self._assigned)
-        ]
+        again = [each for each in buffers if each.growable or each in self._repeated]
         return super().release([each for each in again if each not in self.expressions.folded])
 
     # Declarations
@@ -264,6 +269,9 @@ class ReadableFortranPrinter(FortranPrinter):
             self.expressions.scalars |= {
                 x for y in body for x in mentions(y) if isinstance(x, Buffer)
             }
+        if signature.assumes_shapes:
+            arrays = (each for each in reversed(signature.dummies) if isinstance(each, Buffer))
+            self._molds = {(each.dtype, *each.shape): each for each in arrays}
         if isinstance(result, Buffer):
             body = (Alloc(result, "heap"), *body)
         unset = [var for var in procedure.results if not _is_set(var, body)]
@@ -362,16 +370,6 @@ class ReadableFortranPrinter(FortranPrinter):
 def _waits(dummy: Symbol) -> tuple[bool, bool]:
     """Sorts integers first: a line of declarations stands where its first entity does."""
     return isinstance(dummy, Buffer), dummy.dtype != INT
-
-
-def _fills(compute: Compute, alloc: Statement) -> bool:
-    """Whether it gives all of the new array one value, which does not depend on memory."""
-    return (
-        isinstance(alloc, Alloc)
-        and compute.target.buffer is alloc.buffer
-        and not (compute.combiner or compute.where or any(loads(compute.value)))
-        and sections.is_whole(compute.target, compute.axes)
-    )
 
 
 def _is_set(result: Var, body: Body) -> bool:

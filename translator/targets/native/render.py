@@ -20,7 +20,7 @@ _FILES: dict[Style, dict[str, type[CFiles] | type[FortranFile]]] = {
 @deep_recursion()
 def render(program: Program, options: Options) -> dict[str, str]:
     """File name -> text: the sources and headers of the chosen targets, and the binding."""
-    # Readable Fortran allocates by assignment, which stops the program if memory runs out.
+    # Fortran's own temporaries stop the program if memory runs out, so a library need not test.
     is_automatic = options.is_readable and options.targets == ("fortran",) and not options.hosted
     survey = Survey(program, tests_memory=not is_automatic)
     files: dict[str, str] = {}

@@ -40,6 +40,7 @@ class Abstraction:
         """With facts, calls share a procedure only if the same signs are proved for them."""
         self.facts, self.is_recursive = facts, is_recursive
         self.is_for_people = False  # floats stay parameters, and the helper may name its extents
+        self.counts: set[str] = set()  # parameters whose integers stay parameters too
         self.hints: dict[Var, str] = {}  # for the extents that it does not name
         self.key: list[Hashable] = []
         self.scalars: dict[Var, Expr] = {}  # each parameter's value in this call
@@ -54,6 +55,7 @@ class Abstraction:
         if isinstance(value, View):
             return self._view(value, name)
         is_parameter = self.is_recursive or (self.is_for_people and type(value) is float)
+        is_parameter |= name in self.counts and type(value) is int and 0 < value < 2**31
         if isinstance(value, Scalar) or (is_number(value) and is_parameter):
             self.key.append(is_weak(value))
             number = self._symbol(expr_of(value), name, share=False)

@@ -40,6 +40,7 @@ from ndport.translator.ir import statements as ir
 from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import INT, Buffer, Expr, Op, Var
 from ndport.translator.ir.traverse import bodies, map_bodies, substitute, variables, walk
+from ndport.translator.syntax import nodes as py
 
 MUST_INLINE = object()
 _CALLS_BEFORE_OUTLINING = 8
@@ -164,9 +165,14 @@ def _is_heavy(statement: ir.Statement) -> bool:
 def call(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
     """Call the function's procedure for these kinds of argument, or give `MUST_INLINE`."""
     is_recursive = function.node in ev.session.procedures.recursive
+    if not is_recursive and function.node in ev.session.procedures.unfinished:
+        ev.session.procedures.recursive.add(function.node)
+        raise StartOver  # or this call would take the unfinished summary for the final one
     is_specialised = not (is_recursive or function.source.is_library)
     abstraction = Abstraction(ev.facts if is_specialised else None, is_recursive, ev.lists.tags)
     abstraction.is_for_people = ev.options.is_readable and is_specialised
+    if abstraction.is_for_people:
+        abstraction.counts = _trip_counts(function.node)
     try:
         parameters = {name: abstraction.value(value, name) for name, value in arguments.items()}
     except CannotOutline:
@@ -177,7 +183,11 @@ def call(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value
     if function.source.is_library and (known := summaries.get(key)) and _can_fail(known):
         key += (ev.place,)  # its failures name the user's line, so each line needs its own
     if key not in summaries:
-        _summarise(ev, key, function, parameters, abstraction)
+        ev.session.procedures.unfinished.append(function.node)
+        try:
+            _summarise(ev, key, function, parameters, abstraction)
+        finally:
+            ev.session.procedures.unfinished.pop()
     if (summary := summaries[key]) is None:
         return MUST_INLINE
     if not summary.returns and not summary.procedure.body:
@@ -186,6 +196,14 @@ def call(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value
     if not all(ev.hope(substitute(guard, values)) for guard in summary.guards):
         return MUST_INLINE
     return _emit_call(ev, summary, values, list(abstraction.buffers))
+
+
+def _trip_counts(node: py.FunctionDef) -> set[str]:
+    """The names that a function uses only as the bounds of ranges."""
+    calls = (x for x in py.walk(*node.body) if isinstance(x, py.Call) and x.func.text == "range")
+    bounds = {bound for each in calls for bound in each.args[:2]}
+    names = [each for each in py.walk(*node.body) if isinstance(each, py.Name)]
+    return {each.id for each in names} - {each.id for each in names if each not in bounds}
 
 
 def _can_fail(summary: Summary) -> bool:
