@@ -63,6 +63,7 @@ class Machine:
 
     # Matrix products.
     prefers_blas: bool = False  # for every product that it can take; never the packed routine
+    splits_epilogues: bool = True  # a product is built where its elementwise epilogue then works
     has_syrk: bool = True  # for the product of a matrix and its own transpose
     narrow_product: int = 4  # a literal side up to this keeps a product as plain loops
     typical_side: int = 64  # stands for a side that is not known
@@ -80,7 +81,8 @@ class Machine:
 
 
 CPU = Machine()
-READER = Machine(longest_expression=48)  # who would rather see the source's own expressions
+# A reader would rather see the source's own expressions.
+READER = Machine(longest_expression=48, splits_epilogues=False)
 NUMBA_CPU = Machine(has_syrk=False)  # its only product is `np.dot`
 # A card wants large products, and has arithmetic to spare for what saves memory traffic.
 GPU = Machine(prefers_blas=True, has_syrk=False, window_points=1 << 16, recompute_cost=256)

@@ -125,11 +125,12 @@ NATIVE: Pipeline = (
     *always(name_temporaries, _PLACE_MEMORY, unthread_allocations, remove_all_dead_code),
 )
 
+_COPIES = (inline_producers, drop_copies)
 # The readable style keeps the user's statements, loops and arrays. All languages start alike.
 READABLE: Pipeline = (
     *always(remove_jumps),
     *_AS_WRITTEN,
-    *when("optimise", Step(inline_producers, arguments={"machine": READER}), drop_copies),
+    *when("optimise", *(Step(each, arguments={"machine": READER}) for each in _COPIES)),
     *when("optimise", *when("blas", split_batches, select_products)),
     *when("optimise", remove_dead_code, simplify, reuse_buffers),
     *always(name_temporaries),

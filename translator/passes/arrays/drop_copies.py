@@ -44,9 +44,11 @@ def drop_copies(program: Program, machine: Machine = CPU) -> Program:
 
     def change(procedure: Procedure) -> Procedure:
         is_version = procedure.name in calls(program.entry.body)
-        unseen = frozenset(
-            each for each in procedure.buffers if is_version and each.name in returned
+        own = (each.buffer for each in traverse.walk(procedure.body) if isinstance(each, Alloc))
+        results = (
+            x for x in procedure.buffers if x.is_result or (is_version and x.name in returned)
         )
+        unseen = frozenset((*own, *results))
 
         def visit(body: Body, facts: Facts) -> Body:
             known = list(with_facts(body, facts))
@@ -69,7 +71,7 @@ class _Dropper:
         machine: Machine,
         unseen: frozenset[Buffer],
     ) -> None:
-        self.unseen = unseen  # results that Python throws away if the call fails
+        self.unseen = unseen  # arrays that nobody sees if the call fails
         self.body = list(body)
         self.dropped: set[int] = set()
         self.facts = facts
@@ -153,7 +155,8 @@ class _Dropper:
         product = as_contraction(self.body[users[0]])
         reads = {load for load in traverse.loads(copy.value) if load.buffer is source.buffer}
         return (
-            product is not None
+            self.machine.splits_epilogues
+            and product is not None
             and product.is_matrix_product(self.machine.narrow_product)
             and reads == {source}
             and copy.target.buffer not in state(copy.value)

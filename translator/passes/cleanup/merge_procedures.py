@@ -66,5 +66,5 @@ def _form(node: object, numbers: dict[object, int]) -> Hashable:
             return (node,)
         case _ if is_dataclass(node):
             parts = (getattr(node, each.name) for each in fields(node) if each.compare)
-            return type(node), _form(tuple(parts), numbers)
+            return type(node).__name__, _form(tuple(parts), numbers)
     return (node,)

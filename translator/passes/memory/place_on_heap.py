@@ -54,15 +54,16 @@ def _placed(procedure: Procedure) -> Procedure:
     facts, capacities = context.entry_facts(procedure), Capacities(procedure)
     for statement in opening:
         facts = context.facts_after(statement, facts)
+    lengths = {extent for buffer in procedure.buffers for extent in buffer.shape}
     hoisted: list[Statement] = []
 
     def may_move(buffer: Buffer, is_conditional: bool) -> bool:
         if buffer.growable:
             return False
-        return all(
-            traverse.variables(extent) <= known and facts.nonnegative(extent)
-            for extent in buffer.shape
-        ) and (not is_conditional or capacities.is_modest(element_count(buffer)))
+        count = element_count(buffer)
+        is_harmless = not is_conditional or count in lengths or capacities.is_modest(count)
+        are_known = (traverse.variables(x) <= known and facts.nonnegative(x) for x in buffer.shape)
+        return is_harmless and all(are_known)
 
     def visit(body: Body, is_conditional: bool) -> Body:
         result = BodyBuilder()

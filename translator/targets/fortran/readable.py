@@ -46,6 +46,7 @@ from ndport.translator.targets.common.statements import Lines, Tail
 from ndport.translator.targets.common.survey import Survey, mentions, parts
 from ndport.translator.targets.fortran.arrays import ArrayExpressions
 from ndport.translator.targets.fortran.file import FortranFile
+from ndport.translator.targets.fortran.legalise import Declare
 from ndport.translator.targets.fortran.procedures import STATUS, FortranPrinter
 from ndport.translator.targets.fortran.signatures import Signature, signatures
 
@@ -84,6 +85,7 @@ class ReadableFortranPrinter(FortranPrinter):
         passed = addressed_buffers(procedure.body)
         expressions.scalars = {each for each in own if not each.shape and each not in passed}
         self._defined: set[Symbol | None] = set()
+        self._received: set[Var] = set()  # declared only to receive the results of a call
         self._batches: dict[Buffer, list[Buffer]] = {}  # allocated together, by the first of them
         self._molds: dict[Hashable, Buffer] = {}  # a dummy for each type and shape
         loops = (each for each in statements if isinstance(each, For | While))
@@ -165,6 +167,11 @@ class ReadableFortranPrinter(FortranPrinter):
             buffers = [x.buffer for x in run if is_heap and isinstance(x, Alloc)]
             buffers = [each for each in buffers if each not in self.expressions.folded]
             self._batches |= {each: buffers if each is buffers[0] else [] for each in buffers}
+        for at, call in enumerate(body):
+            if isinstance(call, Call) and call.results:
+                lets = body[max(at - len(call.results), 0) : at]
+                unread = set(call.results).difference(*map(symbols, call.scalars))
+                self._received |= {x.var for x in lets if isinstance(x, Let) and x.var in unread}
         return super().body(body, tail, indent)
 
     def _is_allocated(self, statement: Statement) -> bool:
@@ -177,6 +184,8 @@ class ReadableFortranPrinter(FortranPrinter):
                 return []
             case Let(symbol) | Alloc(symbol) if symbol in self.expressions.folded:
                 return []
+            case Let(var, None) if var in self._received:
+                return super().statement(Declare(var, None), tail)
             case Compute():
                 return self._compute(statement)
             case Call() if result := self._result_of(statement):

@@ -170,7 +170,7 @@ def call(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value
         raise StartOver  # or this call would take the unfinished summary for the final one
     is_specialised = not (is_recursive or function.source.is_library)
     abstraction = Abstraction(ev.facts if is_specialised else None, is_recursive, ev.lists.tags)
-    abstraction.is_for_people = ev.options.is_readable and is_specialised
+    abstraction.is_for_people = ev.options.is_readable and not function.source.is_library
     if abstraction.is_for_people:
         abstraction.counts = _trip_counts(function.node)
     try:
