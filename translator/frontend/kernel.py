@@ -27,7 +27,14 @@ from ndport.translator.ir.dump import show
 from ndport.translator.ir.expressions import INT, Buffer, Expr
 from ndport.translator.ir.facts import Facts, compare
 from ndport.translator.ir.inequalities import relation
-from ndport.translator.ir.traverse import map_bodies, substitute, variables, walk
+from ndport.translator.ir.traverse import (
+    map_bodies,
+    read_expressions,
+    subexpressions,
+    substitute,
+    variables,
+    walk,
+)
 from ndport.translator.options import Options
 from ndport.translator.result_forms import UNMET_GUARD
 from ndport.translator.signature import Signature
@@ -37,6 +44,8 @@ from ndport.translator.syntax.files import SourceFile
 # call that would need it fails instead.
 GENERAL_VERSION_LIMIT = 1500
 _GENERAL_CALL_LIMIT = 7
+# Nodes that readable code would spend on negative paddings and the like. Beyond, those calls fail.
+_WORTH_A_GUARD = 100
 _Result = TypeVar("_Result")
 
 
@@ -73,7 +82,8 @@ def _evaluate_kernel(
         text = "the kernel's expressions or calls are nested too deeply"
         rewrite = "split long expressions into several statements"
         raise Refusal(Diagnostic(place, "too-large", text, rewrite)) from None
-    versions = _needed_versions(session, usual, general)
+    total = _total_versions(session, usual, general)
+    versions = total or [usual]
     procedures = _reachable(session, versions)
     written = _written(procedures)
     stores = {
@@ -85,9 +95,9 @@ def _evaluate_kernel(
     arguments = (replace(each, written=each.name in stores) for each in usual.signature.arguments)
     signature = replace(usual.signature, arguments=tuple(arguments))
     doc = node.docstring or "" if node else ""
-    entry = replace(_entry(signature, versions, general is not None, place), doc=doc)
+    entry = replace(_entry(signature, versions, bool(total), options, place), doc=doc)
     undeclared = _undeclared_writes(signature, stores) if _declares_outputs(session) else ()
-    guarded = [] if general or signature.returns else _guard_warnings(entry, place)
+    guarded = [] if total or signature.returns else _guard_warnings(entry, place)
     remarks = (*usual.diagnostics, *session.procedures.warnings, *session.exactness.warnings)
     warnings = tuple(dict.fromkeys((*remarks, *undeclared, *guarded)))
     names = _plain_names([entry, *(version.procedure for version in versions), *procedures])
@@ -250,16 +260,27 @@ def _general_version(
         session.exactness = exactness
 
 
-def _needed_versions(session: Session, usual: Version, general: Version | None) -> list[Version]:
-    """The usual one is enough if other calls have nothing to do. Readable code has only one."""
+def _total_versions(session: Session, usual: Version, general: Version | None) -> list[Version]:
+    """Those that serve every call, if any do.
+
+    The usual one is enough if other calls have nothing to do. Readable code has only one.
+    """
     if general is None:
-        return [usual]
+        return []
     ours = dict(zip(usual.procedure.scalars, general.procedure.scalars, strict=True))
     callees = {each.name: each for each in _reachable(session, [general])}
     rare = (ops.negate(substitute(guard, ours)) for guard in usual.guards)
     if all(is_idle(general.procedure, condition, callees) for condition in rare):
         return [usual]
-    return [replace(general, guards=())] if session.options.is_readable else [usual, general]
+    if not session.options.is_readable:
+        return [usual, general]
+    short, long = (_length(_reachable(session, [each])) for each in (usual, general))
+    return [replace(general, guards=())] if long - short <= _WORTH_A_GUARD else []
+
+
+def _length(procedures: Iterable[ir.Procedure]) -> int:
+    values = (x for each in procedures for one in walk(each.body) for x in read_expressions(one))
+    return sum(1 for value in values for _ in subexpressions(value))
 
 
 def _refusal(diagnostics: Iterable[Diagnostic]) -> Refusal:
@@ -357,7 +378,7 @@ def _finished(body: ir.Body, names: Mapping[str, str]) -> ir.Body:
 
 
 def _entry(
-    signature: Signature, versions: list[Version], is_total: bool, place: Place
+    signature: Signature, versions: list[Version], is_total: bool, options: Options, place: Place
 ) -> ir.Procedure:
     """Unless the versions are total, a call that none of them serves fails."""
     usual, *others = versions
@@ -371,10 +392,12 @@ def _entry(
     guards = _independent(known, [substitute(guard, ours) for guard in usual.guards])
     call = ir.Call(usual.procedure.name, buffers, scalars)
     body: list[ir.Statement] = [call]
+    is_one_test = options.is_readable and not signature.returns
     if is_total and guards:
         otherwise = tuple(replace(call, procedure=each.procedure.name) for each in others)
         body = [ir.If(ops.all_of(*guards), (call,), otherwise)]
     else:
+        guards = [ops.all_of(*guards)] if guards and is_one_test else guards
         text = "this kernel was translated for calls with {}"
         exception = UNMET_GUARD if signature.returns else "ValueError"
         failures = (ir.Failure(place, exception, text.format(show(each))) for each in guards)

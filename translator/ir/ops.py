@@ -204,6 +204,15 @@ def negate(condition: Expr) -> Expr:
     return op("not", condition)
 
 
+def opposite(condition: Expr) -> Expr:
+    """`negate`, taken through `and` and `or` where that leaves no `not`."""
+    if isinstance(condition, Op) and condition.name in ("and", "or"):
+        parts = tuple(map(opposite, condition.args))
+        if not any(isinstance(part, Op) and part.name == "not" for part in parts):
+            return Op("or" if condition.name == "and" else "and", parts, BOOL)
+    return negate(condition)
+
+
 def all_of(*conditions: Expr) -> Expr:
     return _connect("and", TRUE, FALSE, conditions)
 

@@ -152,6 +152,14 @@ def read_expressions(statement: Statement) -> tuple[Expr, ...]:
     return ()
 
 
+def elements(body: Body) -> list[Load]:
+    """Every element that a body stores or loads."""
+    statements = list(walk(body))
+    values = (value for each in statements for value in read_expressions(each))
+    targets = [each.target for each in statements if isinstance(each, Store | Compute)]
+    return [*targets, *(load for value in values for load in loads(value))]
+
+
 def map_expressions(
     statement: Statement,
     change: Callable[[Expr], Expr],

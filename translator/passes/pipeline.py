@@ -22,6 +22,7 @@ from ndport.translator.passes.arrays.inline_producers import inline_producers
 from ndport.translator.passes.arrays.peel_computes import peel_computes
 from ndport.translator.passes.checks.fuse_index_checks import fuse_index_checks
 from ndport.translator.passes.checks.hoist_checks import hoist_checks, hoist_fixed_checks
+from ndport.translator.passes.checks.move_entry_tests import move_entry_tests
 from ndport.translator.passes.cleanup.coalesce_variables import coalesce_variables
 from ndport.translator.passes.cleanup.forward_snapshots import (
     forward_all_snapshots,
@@ -52,6 +53,7 @@ from ndport.translator.passes.memory.place_on_heap import place_on_heap
 from ndport.translator.passes.memory.reuse_buffers import reuse_buffers
 from ndport.translator.passes.memory.unthread_allocations import unthread_allocations
 from ndport.translator.passes.overflow.check_overflow import check_overflow
+from ndport.translator.passes.overflow.drop_memory_tests import drop_memory_tests
 from ndport.translator.passes.products.raise_contractions import raise_contractions
 from ndport.translator.passes.products.select_products import select_products
 from ndport.translator.passes.products.split_batches import split_batches
@@ -133,7 +135,7 @@ READABLE: Pipeline = (
     *when("optimise", *(Step(each, arguments={"machine": READER}) for each in _COPIES)),
     *when("optimise", *when("blas", split_batches, select_products)),
     *when("optimise", remove_dead_code, simplify, reuse_buffers),
-    *always(name_temporaries),
+    *always(name_temporaries, drop_memory_tests),
 )
 _READABLE_LOOPS = (
     *when("optimise", remove_dead_code, bound_loops),
@@ -153,13 +155,14 @@ READABLE_C: Pipeline = (
     *when("optimise", Step(merge_axes, arguments={"for_brevity": True}), expand_powers),
     *_READABLE_SPELLING,
     *always(Step(place_on_heap, reaches="target"), remove_all_dead_code),
-    *always(merge_procedures, name_neighbours),
+    *always(move_entry_tests, merge_procedures, name_neighbours),
 )
 READABLE_FORTRAN: Pipeline = (
     *always(peel_computes, scalarise, merge_declarations, forward_snapshots),
     *_READABLE_LOOPS,
     *_READABLE_SPELLING,
-    *always(place_on_heap, remove_all_dead_code, merge_procedures, count_from_one),
+    *always(place_on_heap, remove_all_dead_code),
+    *always(move_entry_tests, merge_procedures, count_from_one),
 )
 
 _NUMBA_PRODUCTS = Step(select_products, arguments={"machine": NUMBA_CPU})

@@ -21,10 +21,13 @@ class Hopes:
     ]  # the arguments' values; with none, nothing is hoped
     unvalued: frozenset[Var] = frozenset()  # arguments that only an initializer sets
     are_free: bool = False  # guards cost no general version
+    are_signs: bool = False  # hope only that arguments are positive, or not negative
     guards: list[Expr] = field(default_factory=list)  # those granted so far
 
     def hold(self, condition: Expr) -> bool:
         needed = variables(condition)
+        if self.are_signs and not _is_sign(condition):
+            return False
         if needed & self.unvalued:
             # With no value to go by, guess only that an argument is large enough.
             kind, difference = relation(condition) or ("", sizes.ZERO)
@@ -40,3 +43,8 @@ class Hopes:
             and evaluate(condition, each)
             for each in self.presets.values()
         )
+
+
+def _is_sign(condition: Expr) -> bool:
+    kind, difference = relation(condition) or ("", sizes.ZERO)
+    return kind == "ge" and any(isinstance(sizes.add(difference, least), Var) for least in (0, 1))

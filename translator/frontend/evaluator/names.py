@@ -103,8 +103,10 @@ def name_after(ev: State, name: str, value: Value) -> Value:
     elif isinstance(value, Scalar):
         expr = value.expr
         if isinstance(expr, Var):
-            if not (ev.in_library and expr in ev.session.procedures.unnamed):
-                expr.name = expr.name or name
+            if expr in ev.session.procedures.unnamed and not ev.in_library:
+                ev.session.procedures.unnamed.remove(expr)
+                expr.name = name
+            expr.name = expr.name or name
         elif value.weak and expr.dtype == INT and not _is_larger(expr, _POLYNOMIAL_NODE_LIMIT):
             if not ev.in_library:
                 ev.let(expr, name)

@@ -80,6 +80,7 @@ class State(Builder):
         self, session: Session, place: Place, presets: Mapping[str, Mapping[Var, Number]]
     ) -> None:
         hopes = Hopes(presets, are_free=session.signature.returns is not None)
+        hopes.are_signs = session.options.is_readable and not hopes.are_free
         comments, lists = Comments(session.comments), session.lists.for_procedure()
         super().__init__(session.options, place, hopes, comments, lists, session.exact_sites)
         self.session = session

@@ -18,9 +18,9 @@ from ndport.translator.analyses.context import facts_on_axes, rebuild_with_facts
 from ndport.translator.analyses.offsets import cancels_divisions
 from ndport.translator.analyses.sections import form_of
 from ndport.translator.ir import traverse
-from ndport.translator.ir.expressions import Buffer, Load
+from ndport.translator.ir.expressions import Buffer
 from ndport.translator.ir.facts import Facts
-from ndport.translator.ir.statements import Body, Compute, Procedure, Program, Statement, Store
+from ndport.translator.ir.statements import Body, Compute, Procedure, Program, Statement
 from ndport.translator.passes.arrays.expand_computes import expand, nest, without_unit_axes
 from ndport.translator.passes.common.rewriting import (
     inherit,
@@ -33,7 +33,7 @@ from ndport.translator.passes.common.rewriting import (
 def peel_computes(program: Program) -> Program:
     def peel(procedure: Procedure) -> Procedure:
         # These are declared with one axis, so that their subscripts need no division.
-        flat = {x.buffer for x in _elements(procedure.body) if cancels_divisions(x)}
+        flat = {x.buffer for x in traverse.elements(procedure.body) if cancels_divisions(x)}
         return rebuild_with_facts(procedure, lambda each, facts: _peeled(each, facts, flat))
 
     return map_procedures(program, peel)
@@ -49,18 +49,11 @@ def expand_formless(program: Program) -> Program:
     return map_procedure_bodies(program, lambda body: rebuild(body, change))
 
 
-def _elements(body: Body) -> list[Load]:
-    statements = list(traverse.walk(body))
-    values = (value for each in statements for value in traverse.read_expressions(each))
-    targets = [each.target for each in statements if isinstance(each, Store | Compute)]
-    return [*targets, *(load for value in values for load in traverse.loads(value))]
-
-
 def _peeled(statement: Statement, facts: Facts, flat: set[Buffer]) -> Body:
     if not isinstance(statement, Compute):
         return (statement,)
     compute = without_unit_axes(statement)
-    if any(element.buffer in flat for element in _elements((compute,))):
+    if any(element.buffer in flat for element in traverse.elements((compute,))):
         return expand(compute)
     indices = list(map(traverse.variables, compute.target.indices))
     axes = sorted(compute.axes, key=lambda axis: [axis.var not in each for each in indices])

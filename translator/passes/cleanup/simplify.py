@@ -128,8 +128,17 @@ def _compute(compute: Compute, facts: Facts) -> Compute:
         axes=axes,
         reduced=reduced,
         where=None if where == Const(True, BOOL) else where,
-        value=_expression(compute.value, facts),
+        value=_expression(_with_distances(compute.value, {x.var for x in axes}), facts),
     )
+
+
+def _with_distances(value: Expr, axes: set[Var]) -> Expr:
+    """The difference of two positions cannot wrap around."""
+    if len(axes & traverse.variables(value)) < 2 or isinstance(value, Load):
+        return value
+    if isinstance(value, Op) and value.name == "sub" and axes.issuperset(value.args):
+        return sizes.sub(*value.args)
+    return traverse.map_operands(value, lambda operand: _with_distances(operand, axes))
 
 
 def _expression(value: Expr, facts: Facts) -> Expr:

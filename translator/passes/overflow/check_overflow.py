@@ -56,6 +56,7 @@ from ndport.translator.passes.overflow.limits import MODEST, ArgumentLimits
 from ndport.translator.passes.overflow.magnitudes import Magnitudes
 from ndport.translator.result_forms import GUIDE, UNMET_GUARD
 
+TOO_BIG = "the array is too big"
 _MOST_ELEMENTS = 1e17  # of 16 bytes each, with room for a few such arrays in one workspace
 
 
@@ -241,7 +242,7 @@ class _Tester:
                 source = self._named.get(value, statement)
                 place = source.origins[0] if source.origins else self._place
                 if isinstance(statement, ir.Alloc):
-                    failure = ir.Failure(place, "MemoryError", "the array is too big")
+                    failure = ir.Failure(place, "MemoryError", TOO_BIG)
                 else:
                     text = "a Python integer outgrows 64 bits"
                     failure = ir.Failure(place, "OverflowError", text)

@@ -212,7 +212,7 @@ class CPrinter(StatementPrinter):
                 code = str(self.survey.code(failure))
                 if condition == FALSE:
                     return self._fail(code)
-                return self._fail_if(self.text(ops.negate(condition)), code)
+                return self._fail_if(self.text(ops.opposite(condition)), code)
             case Call():
                 return self._call(statement, tail)
             case LibraryCall():

@@ -65,6 +65,7 @@ class _Readable(CPrinter):
         super().enter(procedure)
         folded = self._folding.of(procedure)
         self.expressions.folded = {x: self._printer_of(call) for x, call in folded.items()}
+        self._shapes = {buffer.shape for buffer in procedure.buffers}
         self._batches: dict[Buffer, list[Buffer]] = {}  # allocated together, by the last of them
         for is_heap, run in groupby(procedure.body, _on_heap):
             buffers = [each.buffer for each in run if is_heap and isinstance(each, Alloc)]
@@ -137,6 +138,13 @@ class _Readable(CPrinter):
         short = lines[0].removesuffix("{") + lines[1].strip()
         return [short] if lines[0].endswith("{") and len(short) <= layout.WIDTH else lines
 
+    def count(self, buffer: Buffer) -> str:
+        """Its elements. A product that no parameter shows to fit is taken in doubles."""
+        total = self.expressions.arranger.count(buffer.shape)
+        text = self.expressions.sum(total).text
+        is_product = len(total) == 1 and total[0].factors and len(buffer.shape) > 1
+        return f"(double){text}" if is_product and buffer.shape not in self._shapes else text
+
     def any_missing(self, buffers: list[Buffer]) -> str:
         return _OR.join(f"!{self.names[each]}" for each in buffers)
 
@@ -189,6 +197,9 @@ class ReadableCPrinter(_Readable):
         zeroes = tuple(Assign(var, ops.const(0, var.dtype)) for var in procedure.results)
         opening = self.body(zeroes + self._opening, Tail())
         return [*opening, *memory, "", *body, "", f"{self._done}:", *ending]
+
+    def _allocation(self, buffer: Buffer, name: str) -> str:
+        return called(self.use("new_array"), self.count(buffer), f"sizeof *{name}")
 
     def _is_early(self, statement: Statement) -> bool:
         return isinstance(statement, Alloc) and statement.buffer in self._early
@@ -262,10 +273,9 @@ class ReadableCppPrinter(_Readable, CppPrinter):
 
     def _owning(self, target: str, shaped: Buffer, batch: list[Buffer]) -> Lines:
         self.expressions.headers |= {"memory", "new"}
-        count = self.expressions.sum(self.expressions.arranger.count(shaped.shape)).text
         maker = f"{self.use('make_array')}<{self.type_name(shaped.dtype)}>"
         test = self._fail_if(self.any_missing(batch), str(OUT_OF_MEMORY)) if batch else []
-        return self.assignment(target, called(maker, count)) + test
+        return self.assignment(target, called(maker, self.count(shaped))) + test
 
     def needs_heap_list(self, alive: int) -> bool:
         return False

@@ -10,6 +10,7 @@ from ndport.translator.analyses.sections import Gather, Order, Run
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import BOOL, Buffer, Const, DType, Expr, Load, Op, Var
 from ndport.translator.ir.statements import Compute
+from ndport.translator.ir.traverse import map_operands
 from ndport.translator.targets.common.arithmetic import unclamped
 from ndport.translator.targets.common.breaks import called
 from ndport.translator.targets.common.expressions import Binding, Code, joined, unwidened
@@ -30,6 +31,7 @@ class ArrayExpressions(FortranExpressions):
         self.ieee: set[str] = set()  # what is used of ieee_arithmetic
         self.scalars: set[Buffer] = set()  # those that are declared without bounds
         self.in_procedure = False  # so that an expression need not be constant
+        self.definitions: dict[Var, Expr] = {}  # of the procedure's named sizes
         self._order: Order = ()  # of the array that is being printed
 
     @contextmanager
@@ -37,6 +39,13 @@ class ArrayExpressions(FortranExpressions):
         outer, self._order = self._order, order
         yield
         self._order = outer
+
+    def expanded(self, size: Expr) -> Expr:
+        """A size without the names and the cheap divisions that late passes spell it with."""
+        if isinstance(size, Var):
+            return self.definitions.get(size, size)
+        size = map_operands(size, self.expanded)
+        return sizes.floordiv(*size.args) if isinstance(size, Op) and size.name == "quot" else size
 
     def array(self, value: Expr, order: Order) -> Code:
         with self._along(order):
@@ -121,7 +130,7 @@ class ArrayExpressions(FortranExpressions):
                     return self.subscript(indices)
             case Run(axis, start, step):
                 is_dense = (start, step) == (sizes.ZERO, sizes.ONE)
-                if is_dense and sections.is_same_extent(axis.extent, extent):
+                if is_dense and sections.is_same_extent(*map(self.expanded, (axis.extent, extent))):
                     return ":"
                 last = sizes.add(start, sizes.mul(step, sizes.sub(unclamped(axis.extent), 1)))
                 stride = "" if step == sizes.ONE else f":{self.text(step)}"

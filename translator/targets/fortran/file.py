@@ -43,7 +43,6 @@ class FortranFile:
     expressions_class = FortranExpressions
     printer_class = FortranPrinter
     word_lists: tuple[str, ...] = ("fortran",)
-    layout_note = "Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i)."
 
     def __init__(self, survey: Survey, options: Options) -> None:
         self.survey = survey = copy(survey)
@@ -101,13 +100,15 @@ class FortranFile:
         imports += [
             f"{name} => {kind}" for kind, name in aliases.items() if kind in expressions.imports
         ]
-        notes = ["", self.layout_note]
+        notes = self.layout_notes()
         if any(symbol.dtype.kind == "u" for symbol in self.program.entry.buffers):
             notes.append("An unsigned integer keeps its bits in the signed kind of its width.")
         text = fill_template(
             "fortran/module.f90.j2",
             marker=interface.marker(self.program),
-            preamble=layout.comment(interface.preamble(self.program, self.options) + notes, "!"),
+            preamble=layout.comment(
+                interface.preamble(self.program, self.options) + [""] * bool(notes) + notes, "!"
+            ),
             module=self.exported["_module"],
             imports=self.uses(imports),
             public=printer.line(f"public :: {listed(*self.public_names())}"),
@@ -116,6 +117,12 @@ class FortranFile:
             exported=exported,
         )
         return {f"{self.base}.f90": text}
+
+    def layout_notes(self) -> list[str]:
+        return ["Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i)."]
+
+    def workspace_type(self) -> str:
+        return f"{self.expressions.type_name(_BYTE)}, intent(inout), target, optional"
 
     def public_names(self) -> list[str]:
         return [name for ending, name in self.exported.items() if ending != "_module"]
@@ -192,7 +199,7 @@ class FortranFile:
         scalars = printer.scalar_dummies(entry)
         arrays = [printer.array_dummy(b, interface.is_const(self.survey, b)) for b in entry.buffers]
         size = f"{expressions.type_name(INT)}, value", "workspace_size"
-        bytes_ = f"{expressions.type_name(_BYTE)}, intent(inout), target, optional", "workspace(*)"
+        bytes_ = self.workspace_type(), "workspace(*)"
         pointers = [
             (f"{expressions.type_name(b.dtype)}, pointer, contiguous", f"{names[b]}(:)")
             for b in workspace
@@ -221,7 +228,7 @@ class FortranFile:
             "fortran/exported.f90.j2",
             names=self.exported,
             binding=self._binding,
-            i8=expressions.kind(_BYTE),
+            i8=expressions.kind(_BYTE) if workspace else "",
             i32=expressions.kind(STATUS),
             i64=expressions.kind(INT),
             scalar_names=listed(*scalar_names),

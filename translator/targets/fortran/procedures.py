@@ -246,7 +246,7 @@ class FortranPrinter(StatementPrinter):
             case Check(condition, failure):
                 if condition == FALSE:
                     return self._fail(self.survey.code(failure))
-                return self._fail_if(self.text(ops.negate(condition)), self.survey.code(failure))
+                return self._fail_if(self.text(ops.opposite(condition)), self.survey.code(failure))
             case Call():
                 return self._call(statement, tail)
             case LibraryCall():

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import groupby
 
 from ndport.translator.analyses import sections
+from ndport.translator.analyses.context import defines_size
 from ndport.translator.analyses.effects import EffectAnalysis, declared, symbols
 from ndport.translator.analyses.memory import addressed_buffers
 from ndport.translator.ir import ops
@@ -24,7 +25,7 @@ from ndport.translator.ir.statements import (
     Statement,
     While,
 )
-from ndport.translator.ir.traverse import walk
+from ndport.translator.ir.traverse import elements, walk
 from ndport.translator.options import Options
 from ndport.translator.targets.common import layout
 from ndport.translator.targets.common.arithmetic import unclamped
@@ -70,7 +71,7 @@ class ReadableFortranPrinter(FortranPrinter):
         self._effects = EffectAnalysis(self.program)
         self._folding = Folding(self._effects, self._made_by, self._is_read_whole)
         match self.program.entry.body:
-            case (Call(name),) if self.signatures[name].assumes_shapes:
+            case (Call(name),) if self.signatures[name].is_as_written:
                 self.public: str | None = name  # which Fortran programs may call themselves
             case _:
                 self.public = None
@@ -80,6 +81,10 @@ class ReadableFortranPrinter(FortranPrinter):
         expressions, statements = self.expressions, list(walk(procedure.body))
         folded = self._folding.of(procedure)
         expressions.folded = {x: self._printer_of(each) for x, each in folded.items()}
+        lets = (x for x in statements if isinstance(x, Let) and defines_size(x))
+        expressions.definitions = {}
+        for let in lets:
+            expressions.definitions[let.var] = expressions.expanded(let.value or let.var)
         self._silent = set(map(id, folded.values()))
         own = [each.buffer for each in statements if isinstance(each, Alloc)]
         passed = addressed_buffers(procedure.body)
@@ -193,6 +198,12 @@ class ReadableFortranPrinter(FortranPrinter):
                 return self.line(assigned(self.names[result], self._printer_of(statement)().text))
         return super().statement(statement, tail)
 
+    def _fail_if(self, condition: str, code: int) -> Lines:
+        noted = self._guarded(condition, [f"{' ' * (self.indent + 2)}{self.status} = {code}"])
+        if len(noted) > 1:
+            return super()._fail_if(condition, code)
+        return noted + self.line(f"if ({self.status} /= 0) return")
+
     def _compute(self, compute: Compute) -> Lines:
         expressions, mask = self.expressions, None if compute.combiner else compute.where
         order = sections.order_of(compute.target, compute.axes) or ()
@@ -274,6 +285,7 @@ class ReadableFortranPrinter(FortranPrinter):
         signature, name = self.signatures[procedure.name], self.procedure_names[procedure.name]
         self.enter(procedure)
         result, body = signature.result, procedure.body
+        is_public = procedure.name == self.public
         if signature.is_elemental:
             self.expressions.scalars |= {
                 x for y in body for x in mentions(y) if isinstance(x, Buffer)
@@ -292,7 +304,11 @@ class ReadableFortranPrinter(FortranPrinter):
         self.indent, self.expressions.in_procedure = self.indent_width, True
         lines = self.body(body, Tail(jump="return"))
         self.indent += self.indent_width
-        tests = self._shape_tests(procedure, signature) if procedure.name == self.public else []
+        tests = (
+            self._shape_tests(procedure, signature)
+            if is_public and signature.assumes_shapes
+            else []
+        )
         lines = self._extents(signature) + tests + lines
         self.expressions.in_procedure = False
         if self.can_fail:
@@ -367,7 +383,7 @@ class ReadableFortranPrinter(FortranPrinter):
             if first is buffer:
                 wanted = indexed("", *map(self.expressions.argument, reversed(buffer.shape)))
             tests.append(called("any", called("shape", name) + differs + wanted))
-        message = unbroken(f'"{self.procedure_names[procedure.name]}: the shapes do not agree"')
+        message = unbroken(f'"{self.procedure_names[procedure.name]}: shapes differ"')
         groups = [tests[at : at + _TESTS_AT_ONCE] for at in range(0, len(tests), _TESTS_AT_ONCE)]
         conditions = (enclosed(before(" .or. ", Joint.OR).join(group)) for group in groups)
         statements = (
@@ -400,9 +416,16 @@ class ReadableFortranFile(FortranFile):
     expressions_class = ArrayExpressions
     printer_class = ReadableFortranPrinter  # type: ignore[assignment]
     word_lists = ("fortran", "fortran_arrays")
-    layout_note = "Axes are reversed and start at 1: NumPy's a[i, j] is a(j + 1, i + 1)."
     printer: ReadableFortranPrinter
     expressions: ArrayExpressions
+
+    def layout_notes(self) -> list[str]:
+        arrays = (x for each in self.program.procedures for x in elements(each.body))
+        note = "Axes are reversed and start at 1: NumPy's a[i, j] is a(j + 1, i + 1)."
+        return [note] if any(len(each.indices) > 1 for each in arrays) else []
+
+    def workspace_type(self) -> str:
+        return "type(*), optional"
 
     def public_names(self) -> list[str]:
         own = [self.printer.procedure_names[self.printer.public]] if self.printer.public else []

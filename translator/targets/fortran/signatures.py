@@ -24,6 +24,7 @@ _IMPURE = {"opaque", "interrupted", "thread_id"}
 @dataclass(frozen=True)
 class Signature:
     dummies: tuple[Symbol, ...]  # without the results of a subroutine and its status
+    is_as_written: bool  # its arrays have the ranks of the Python function's
     assumes_shapes: bool
     extents: dict[Var, tuple[Buffer, int]]  # scalars that are the size of a dummy along an axis
     result: Symbol | None  # of a function
@@ -46,7 +47,7 @@ def signatures(survey: Survey, flat: set[Buffer]) -> dict[str, Signature]:
     found = {}
     for procedure in program.procedures:
         given = {x for call in calls if call.procedure == procedure.name for x in call.buffers}
-        assumes_shapes = (
+        is_as_written = (
             not procedure.is_library
             and bool(procedure.order or not procedure.buffers)
             and all(
@@ -56,7 +57,7 @@ def signatures(survey: Survey, flat: set[Buffer]) -> dict[str, Signature]:
             and not any(isinstance(each, LibraryCall) for each in statements[procedure.name])
         )
         is_pure = procedure.name not in impure
-        found[procedure.name] = _signature(procedure, survey, assumes_shapes, is_pure)
+        found[procedure.name] = _signature(procedure, survey, is_as_written, is_pure)
     return found
 
 
@@ -68,8 +69,14 @@ def _is_impure(statement: Statement) -> bool:
 
 
 def _signature(
-    procedure: Procedure, survey: Survey, assumes_shapes: bool, is_pure: bool
+    procedure: Procedure, survey: Survey, is_as_written: bool, is_pure: bool
 ) -> Signature:
+    # Where Python passes the sizes too, they give the bounds.
+    needed = {var.name for x in procedure.buffers for size in x.shape for var in variables(size)}
+    is_sized = (
+        needed and needed <= {*procedure.order} and not any(x.is_result for x in procedure.buffers)
+    )
+    assumes_shapes = is_as_written and not is_sized
     outputs: list[Symbol] = [
         *procedure.results,
         *(x for x in procedure.buffers if x in survey.written),
@@ -92,7 +99,7 @@ def _signature(
         and procedure.name not in survey.recursive
         and (_is_pointwise(procedure, result) if procedure.buffers else not _has_arrays(procedure))
     )
-    return Signature(dummies, assumes_shapes, extents, result, is_pure, is_elemental)
+    return Signature(dummies, is_as_written, assumes_shapes, extents, result, is_pure, is_elemental)
 
 
 def _has_arrays(procedure: Procedure) -> bool:

@@ -41,7 +41,7 @@ class Abstraction:
         self.facts, self.is_recursive = facts, is_recursive
         self.is_for_people = False  # floats stay parameters, and the helper may name its extents
         self.counts: set[str] = set()  # parameters whose integers stay parameters too
-        self.hints: dict[Var, str] = {}  # for the extents that it does not name
+        self.extents: set[Var] = set()  # whose names give way to the helper's own
         self.key: list[Hashable] = []
         self.scalars: dict[Var, Expr] = {}  # each parameter's value in this call
         self.buffers: dict[Buffer, Buffer] = {}  # each buffer's parameter
@@ -89,8 +89,8 @@ class Abstraction:
         if is_new:
             symbol = Var(name, value.dtype)
             if self.is_for_people and is_extent:
-                symbol.name = ""
-                self.hints[symbol] = (value.name if isinstance(value, Var) else "") or name
+                symbol.name = (value.name if isinstance(value, Var) else "") or name
+                self.extents.add(symbol)
             self._symbols.setdefault(value, symbol)
             self.scalars[symbol] = value
             self._note_sign(symbol, value, is_extent)

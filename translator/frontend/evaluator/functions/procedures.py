@@ -213,11 +213,16 @@ def _can_fail(summary: Summary) -> bool:
 def _emit_call(ev: State, summary: Summary, values: dict[Var, Expr], given: list[Buffer]) -> Value:
     procedure, scalars = summary.procedure, tuple(values.values())
 
+    lets = (each for each in procedure.body if isinstance(each, ir.Let) and not each.var.mutable)
+    names = {each.value: each.var.name for each in lets}
+
     def here(value: Expr) -> Expr:
         return ev.facts.simplify(substitute(value, values))
 
     def extent(value: Expr) -> Expr:
         """The array is allocated before the procedure has tested its extents."""
+        if ev.options.is_readable and value in names:
+            ev.let(here(value), names[value])
         return as_extent(ev, python_int(here(value)))
 
     made = [ev.empty(map(extent, each.shape), each.dtype).buffer for each in summary.made]
@@ -269,13 +274,11 @@ def _summarise(
     )
     earlier = dict(summaries)
     assumed: Summary | None = Summary(head, None, (), (), returns=False)
-    ev.session.procedures.unnamed |= abstraction.hints.keys()
+    ev.session.procedures.unnamed |= abstraction.extents
     for _ in range(_ROUND_LIMIT):
         summaries.clear()
         summaries.update({**earlier, key: assumed})
         found = _evaluate(ev, function, parameters, abstraction, head)
-        for symbol, hint in abstraction.hints.items():
-            symbol.name = symbol.name or hint
         if found is None or assumed is None:
             break
         if not abstraction.is_recursive or _interface(found) == _interface(assumed):
