@@ -15,7 +15,7 @@ OPTIMISED = BUILD_FLAGS
 SANITIZERS = ("-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 _PRIVATE = re.compile(
     r"^(?:template <.*> )?(?:static|inline|constexpr)\b[^(=\[;]*?(\w+) *[(\[=]"
-    r"|declare reduction *\((\w+)",
+    r"|declare reduction *\((\w+)|^#define (\w+) \(",
     re.MULTILINE,
 )
 

@@ -191,6 +191,8 @@ def _product(compute: Compute, order: Order, facts: Facts | None) -> Form | None
         case _:
             return None
     every = (*order, inner)
+    if order and not all(_is_plain(factor, every) for factor in value.args):
+        return None
     forms = [
         Form("product", tuple(zip(factors, layout, strict=True)))
         for layout in layouts
@@ -201,6 +203,14 @@ def _product(compute: Compute, order: Order, facts: Facts | None) -> Form | None
         )
     ]
     return min(forms, key=_transposes, default=None)
+
+
+def _is_plain(factor: Expr, axes: Order) -> bool:
+    """gfortran warns of its own temporary for any other operand of `matmul`."""
+    if not isinstance(factor, Load):
+        return False
+    runs = (subscript(index, axes) for index in factor.indices if used(index, axes))
+    return all(isinstance(run, Run) and run.shift is None for run in runs)
 
 
 def _transposes(form: Form) -> int:

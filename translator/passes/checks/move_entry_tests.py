@@ -11,7 +11,7 @@ from ndport.translator.ir.traverse import substitute, variables
 
 
 def move_entry_tests(program: Program) -> Program:
-    *tests, call = program.entry.body
+    *tests, call = program.entry.body or (None,)
     checks = [each for each in tests if isinstance(each, Check)]
     if not (tests and checks == tests and isinstance(call, Call)):
         return program

@@ -1,7 +1,7 @@
 """Procedures as people write them: in Python's order, as functions, and called in expressions."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -44,7 +44,8 @@ class Folding:
 
     effects: EffectAnalysis
     made_by: Callable[[Statement], Symbol | None]  # the value of a statement that does nothing else
-    is_read_whole: Callable[[Buffer, Statement], bool]
+    # Given an array, the statement that makes it and the one that reads it.
+    suits: Callable[[Buffer, Statement, Statement], bool]
 
     def of(self, procedure: Procedure) -> dict[Symbol, Statement]:
         uses = Counter(symbol for each in walk(procedure.body) for symbol in mentions(each))
@@ -59,6 +60,7 @@ class Folding:
         timeline = Timeline(body, self.effects)
         roots: dict[int, int] = {}  # the statement that prints each folded one
         nodes = dict(enumerate(map(_nodes, body)))
+        applied: set[Hashable] = set()
         for at, symbol in reversed(made.items()):
             reader = timeline.uses[symbol][-1]
             if uses[symbol] != 2 or reader <= at:
@@ -70,11 +72,13 @@ class Folding:
                 and symbol in mentions(consumer)
                 and not (isinstance(consumer, Assign) and consumer.var is symbol)
                 and not (isinstance(consumer, Call) and symbol in consumer.results)
-                and (isinstance(symbol, Var) or self.is_read_whole(symbol, consumer))
+                and (isinstance(symbol, Var) or self.suits(symbol, body[at], consumer))
                 and not timeline.written_between(inputs, at, root)
+                and (call := (root, _application(body[at]))) not in applied
                 and nodes[root] + nodes[at] <= _MOST_NODES
             ):
                 roots[at] = root
+                applied.add(call)
                 nodes[root] += nodes[at]
                 yield symbol, body[at]
 
@@ -82,3 +86,10 @@ class Folding:
 def _nodes(statement: Statement) -> int:
     values = (statement.value,) if isinstance(statement, Compute) else read_expressions(statement)
     return sum(1 for value in values for _ in subexpressions(value))
+
+
+def _application(statement: Statement) -> Hashable:
+    """Equal for calls that may read alike. gfortran merges those, and warns of its temporary."""
+    if not isinstance(statement, Call) or statement.results:
+        return id(statement)
+    return statement.procedure, *(each for each in statement.buffers if not each.is_anonymous)

@@ -135,7 +135,9 @@ def _with_clamped_subscripts(loop: For) -> For:
         is_inner |= isinstance(statement, For | While)
         return map_bodies(statement, lambda body: tuple(visit(part, is_inner) for part in body))
 
-    return replace(loop, body=tuple(visit(statement, False) for statement in loop.body))
+    # Where nothing skips a trip, a subscript out of bounds means that the loop is never reached.
+    is_straight = all(isinstance(each, Let | Assign | Store) for each in loop.body)
+    return replace(loop, body=tuple(visit(statement, is_straight) for statement in loop.body))
 
 
 def _with_plain_bounds(loop: For, depth: int, before: list[Statement]) -> For:

@@ -69,7 +69,7 @@ class ReadableFortranPrinter(FortranPrinter):
         expressions.flat -= {each for each in in_sections if each.data is None}
         self.signatures = signatures(survey, expressions.flat)
         self._effects = EffectAnalysis(self.program)
-        self._folding = Folding(self._effects, self._made_by, self._is_read_whole)
+        self._folding = Folding(self._effects, self._made_by, self._suits)
         match self.program.entry.body:
             case (Call(name),) if self.signatures[name].is_as_written:
                 self.public: str | None = name  # which Fortran programs may call themselves
@@ -127,7 +127,12 @@ class ReadableFortranPrinter(FortranPrinter):
             else None
         )
 
-    def _is_read_whole(self, buffer: Buffer, reader: Statement) -> bool:
+    def _suits(self, buffer: Buffer, maker: Statement, reader: Statement) -> bool:
+        # gfortran warns of the temporaries that it makes for these.
+        if _is_matmul(reader) and not _is_matmul(maker):
+            return False
+        if _is_matmul(maker) and isinstance(reader, Compute) and isinstance(reader.value, Load):
+            return False
         if isinstance(reader, Call) and buffer in reader.buffers:
             callee = self.survey.procedures[reader.procedure]
             own = callee.buffers[reader.buffers.index(buffer)]
@@ -395,6 +400,11 @@ class ReadableFortranPrinter(FortranPrinter):
 def _waits(dummy: Symbol) -> tuple[bool, bool]:
     """Sorts integers first: a line of declarations stands where its first entity does."""
     return isinstance(dummy, Buffer), dummy.dtype != INT
+
+
+def _is_matmul(statement: Statement) -> bool:
+    form = isinstance(statement, Compute) and statement.axes and sections.form_of(statement)
+    return bool(form and form.kind == "product")
 
 
 def _is_set(result: Var, body: Body) -> bool:
