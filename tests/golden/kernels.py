@@ -28,6 +28,8 @@ KERNELS = {
     "pic_two_stream": THREADS,  # scatters, and a workspace
 }
 
+READABLE = ("react", "kalman_joseph", "layer_norm", "multigrid_vcycle")
+
 
 def sources(kernel):
     """File name -> text, for C, Fortran and CUDA."""

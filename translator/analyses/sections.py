@@ -19,6 +19,7 @@ Order: TypeAlias = tuple[Axis, ...]
 LARGEST_CONSTRUCTOR = 256  # elements; a larger table is declared with one axis
 _MOST_NODES = 120  # of a statement, so that it fits Fortran's continuation lines
 _NOT_ELEMENTAL = {"cbrt", "expm1", "log1p", "log2", "nextafter", "opaque", "thread_id"}
+_NOT_ELEMENTAL |= {"float_bits", "bits_float"}
 _COMBINED_KINDS = {"add": "fc", "mul": "f", "and": "b", "or": "b", "min": "if", "max": "if"}
 
 

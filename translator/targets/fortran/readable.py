@@ -9,7 +9,7 @@ from ndport.translator.analyses.context import defines_size
 from ndport.translator.analyses.effects import EffectAnalysis, declared, symbols
 from ndport.translator.analyses.memory import addressed_buffers
 from ndport.translator.ir import ops
-from ndport.translator.ir.expressions import INT, Buffer, Expr, Load, Select, Var
+from ndport.translator.ir.expressions import INT, Buffer, DType, Expr, Load, Select, Var
 from ndport.translator.ir.statements import (
     Alloc,
     Assign,
@@ -252,6 +252,12 @@ class ReadableFortranPrinter(FortranPrinter):
             for run in layout.fill(arrays, _WIDEST_ALLOCATION)
             for line in self._allocate(listed(run, f"mold={self.names[mold]}") if mold else run)
         ]
+
+    def _reduction(self, combiner: str, dtype: DType) -> str:
+        self.expressions.in_procedure = False  # OpenMP wants a constant to start from
+        name = super()._reduction(combiner, dtype)
+        self.expressions.in_procedure = True
+        return name
 
     def needs_zeroes(self, buffer: Buffer) -> bool:
         return super().needs_zeroes(buffer) and buffer not in self._defined
