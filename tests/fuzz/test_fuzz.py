@@ -46,16 +46,17 @@ def mistranslate(monkeypatch):
 
 # Between them: plain, threads with BLAS, low thresholds and -O0.
 @pytest.mark.parametrize(
-    ("batch", "count", "targets", "family"),
+    ("batch", "count", "targets", "choices"),
     [
-        (0, 30, (IR,), None),
-        (3, 10, (IR,), None),
-        (1, 10, (IR, *TARGETS), None),
-        (0, 5, (IR,), "structures"),
+        (0, 30, (IR,), {}),
+        (3, 10, (IR,), {}),
+        (1, 10, (IR, *TARGETS), {}),
+        (2, 10, (IR, *TARGETS), {"style": "readable"}),
+        (0, 5, (IR,), {"family": "structures"}),
     ],
 )
-def test_random_kernels_agree_with_numpy(batch, count, targets, family):
-    (results,) = campaign.run(batch * campaign.BATCH, count, targets, family=family)
+def test_random_kernels_agree_with_numpy(batch, count, targets, choices):
+    (results,) = campaign.run(batch * campaign.BATCH, count, targets, **choices)
     faults = [
         f"{case.seed}: {found.cause}, {found.target}, {found.variant}\n{found.detail}\n{case}"
         for case, found in results

@@ -11,7 +11,7 @@ from ndport.translator.translation import translate
 ROOT = Path(__file__).parents[2]
 EXPECTED = Path(__file__).with_name("expected")
 SERIAL, THREADS = Options(), Options(openmp=True)
-LIBRARIES = Options(openmp=True, blas=True)
+LIBRARIES, READABLE = Options(openmp=True, blas=True), Options(style="readable")
 
 KERNELS = {
     "attention": LIBRARIES,  # batched products around a softmax
@@ -26,18 +26,22 @@ KERNELS = {
     "jacobi_2d": THREADS,  # a stencil in a time loop
     "layer_norm": THREADS,  # reductions along rows
     "pic_two_stream": THREADS,  # scatters, and a workspace
+    "kalman_joseph": READABLE,  # products, and routines of our own
+    "multigrid_vcycle": READABLE,  # helpers, recursion and strided sections
+    "react": READABLE,  # named constants, and a function of arrays
 }
-
-READABLE = ("react", "kalman_joseph", "layer_norm", "multigrid_vcycle")
 
 
 def sources(kernel):
-    """File name -> text, for C, Fortran and CUDA."""
+    """File name -> text, for C, Fortran and CUDA, which has one style."""
     folders = ROOT / "benchmarks", ROOT / "tests/cases"
     (manifest,) = (path for folder in folders for path in folder.rglob(f"{kernel}.yaml"))
-    options = replace(KERNELS[kernel], targets=("c", "fortran", "cuda"))
+    third = "cpp" if KERNELS[kernel].is_readable else "cuda"
+    options = replace(KERNELS[kernel], targets=("c", "fortran", third))
     files = translate(load_manifest(manifest).signature(), options).files
-    return {name: text for name, text in files.items() if name.endswith((".c", ".f90", ".cu"))}
+    return {
+        name: text for name, text in files.items() if name.endswith((".c", ".cpp", ".f90", ".cu"))
+    }
 
 
 def refresh():

@@ -162,6 +162,8 @@ class Readability:
     largest_repeated_value = 8  # of a name that a hoisted check spells out
     deepest_nesting = 8  # a longer run of early exits reads better as it is
     worth_a_name = 5  # a repeated value that costs as much as `a[i] - b[i]`
+    few_scalars = 6  # parameters that a routine of ours may keep although its calls imply some
+    joined_names = 20  # characters of the two arrays after which a slot is named
     sizes_per_slot = 24  # in the maximum that gives a workspace slot its size
     teams_counted = 3  # loops whose trips a launch spells out
     # An access's say in which way a loop is counted. The target settles a tie.

@@ -24,6 +24,7 @@ from ndport.translator.passes.checks.fuse_index_checks import fuse_index_checks
 from ndport.translator.passes.checks.hoist_checks import hoist_checks, hoist_fixed_checks
 from ndport.translator.passes.checks.move_entry_tests import move_entry_tests
 from ndport.translator.passes.cleanup.coalesce_variables import coalesce_variables
+from ndport.translator.passes.cleanup.drop_implied_parameters import drop_implied_parameters
 from ndport.translator.passes.cleanup.forward_snapshots import (
     forward_all_snapshots,
     forward_snapshots,
@@ -106,6 +107,7 @@ NATIVE: Pipeline = (
     # Whole-array statements.
     *when("optimise", inline_producers, reuse_values, hoist_computes, drop_copies),
     *when("optimise", raise_contractions, split_batches, select_products),
+    *when("optimise", drop_implied_parameters),
     *_TO_LOOPS,
     # Loops. Fusion makes the perfect nests that interchange needs, which may allow more fusion.
     *when("optimise", remove_dead_code, bound_loops, inline_nests, fuse_loops, shrink_temporaries),
@@ -133,7 +135,7 @@ READABLE: Pipeline = (
     *always(remove_jumps),
     *_AS_WRITTEN,
     *when("optimise", *(Step(each, arguments={"machine": READER}) for each in _COPIES)),
-    *when("optimise", *when("blas", split_batches, select_products)),
+    *when("optimise", *when("blas", split_batches, select_products, drop_implied_parameters)),
     *when("optimise", remove_dead_code, simplify, reuse_buffers),
     *always(name_temporaries, drop_memory_tests),
 )

@@ -75,36 +75,33 @@ static void dgemm(char transa, char transb, int32_t m, int32_t n, int32_t k, dou
 // BLAS serves one thread only, since its own threads would fight with OpenMP's.
 static void multiply_float64(const double *restrict a, const double *restrict b, double *restrict c,
                              double *restrict panel, double *restrict rows_memory, const int64_t m,
-                             const int64_t n, const int64_t k, const double alpha,
-                             const double beta, const int64_t a_size, const int64_t a_start,
-                             const int64_t a_row, const int64_t a_column, const int64_t b_size,
+                             const int64_t n, const int64_t k, const int64_t a_size,
+                             const int64_t a_start, const int64_t a_row, const int64_t b_size,
                              const int64_t b_start, const int64_t b_row, const int64_t b_column,
                              const int64_t c_size, const int64_t c_start, const int64_t c_row) {
     (void)a_size, (void)b_size, (void)c_size;
     if (thread_count() == 1) {
-        if (a_column == 1 && a_row >= k) {
+        if (a_row >= k) {
             if (b_column == 1 && b_row >= n) {
-                dgemm('N', 'N', n, m, k, alpha, &b[b_start], b_row, &a[a_start], a_row, beta,
+                dgemm('N', 'N', n, m, k, 1.0, &b[b_start], b_row, &a[a_start], a_row, 0.0,
                       &c[c_start], c_row);
             } else {
-                dgemm('T', 'N', n, m, k, alpha, &b[b_start], b_column, &a[a_start], a_row, beta,
+                dgemm('T', 'N', n, m, k, 1.0, &b[b_start], b_column, &a[a_start], a_row, 0.0,
                       &c[c_start], c_row);
             }
         } else if (b_column == 1 && b_row >= n) {
-            dgemm('N', 'T', n, m, k, alpha, &b[b_start], b_row, &a[a_start], a_column, beta,
-                  &c[c_start], c_row);
+            dgemm('N', 'T', n, m, k, 1.0, &b[b_start], b_row, &a[a_start], 1, 0.0, &c[c_start],
+                  c_row);
         } else {
-            dgemm('T', 'T', n, m, k, alpha, &b[b_start], b_column, &a[a_start], a_column, beta,
-                  &c[c_start], c_row);
+            dgemm('T', 'T', n, m, k, 1.0, &b[b_start], b_column, &a[a_start], 1, 0.0, &c[c_start],
+                  c_row);
         }
     } else {
-        if (beta == 0.0) {
-            #pragma omp parallel for if (m * n > 100000)
-            for (int64_t i = 0; i < m; ++i) {
-                #pragma omp simd
-                for (int64_t j = 0; j < n; ++j) {
-                    c[i * c_row + j + c_start] = 0.0;
-                }
+        #pragma omp parallel for if (m * n > 100000)
+        for (int64_t i = 0; i < m; ++i) {
+            #pragma omp simd
+            for (int64_t j = 0; j < n; ++j) {
+                c[i * c_row + j + c_start] = 0.0;
             }
         }
         if (m * n * k < 4096) {
@@ -113,10 +110,9 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
                     double total = 0.0;
                     #pragma omp simd reduction(+:total)
                     for (int64_t p = 0; p < k; ++p) {
-                        total += a[i * a_row + p * a_column + a_start]
-                            * b[p * b_row + j * b_column + b_start];
+                        total += a[i * a_row + p + a_start] * b[p * b_row + j * b_column + b_start];
                     }
-                    c[i * c_row + j + c_start] += alpha * total;
+                    c[i * c_row + j + c_start] += 1.0 * total;
                 }
             }
         } else {
@@ -151,8 +147,8 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
                         for (int64_t i = 0; i < 6; ++i) {
                             #pragma omp simd
                             for (int64_t p = 0; p < depth; ++p) {
-                                rows[256 * i + p] = a[(p0 + p) * a_column
-                                    + min_i64(i0 + i, m - 1) * a_row + a_start];
+                                rows[256 * i + p] = a[min_i64(i0 + i, m - 1) * a_row + p0 + p
+                                    + a_start];
                             }
                         }
                         for (int64_t strip = 0; strip < strips; ++strip) {
@@ -213,7 +209,7 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
                             for (int64_t i = 0; i < min_i64(m - i0, 6); ++i) {
                                 #pragma omp simd
                                 for (int64_t j = 0; j < min_i64(n - 16 * strip - j0, 16); ++j) {
-                                    c[(i0 + i) * c_row + 16 * strip + j0 + j + c_start] += alpha
+                                    c[(i0 + i) * c_row + 16 * strip + j0 + j + c_start] += 1.0
                                         * tile[16 * i + j];
                                 }
                             }
@@ -227,29 +223,30 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
 
 static int32_t attention(const double *restrict keys, double *restrict out,
                          const double *restrict queries, const double *restrict values,
-                         double *restrict scratch, double *restrict scratch_2,
-                         double *restrict scratch_3, const int64_t BATCH, const int64_t HEADS,
+                         double *restrict match_or_rows_memory, double *restrict panel_or_weights,
+                         double *restrict scratch, const int64_t BATCH, const int64_t HEADS,
                          const int64_t TOKENS, const int64_t WIDTH) {
-    if (!(TOKENS <= 2147483647 && WIDTH <= 2147483647)) return 2;  // OverflowError at line 6
+    if (TOKENS > 2147483647 || WIDTH > 2147483647) return 2;  // OverflowError at line 6
     if (TOKENS < 1) return 3;  // ValueError: the maximum of an empty axis has no value
     #pragma omp parallel for collapse(2) if (BATCH * HEADS >= thread_count())
     for (int64_t i = 0; i < BATCH; ++i) {
         for (int64_t j = 0; j < HEADS; ++j) {
-            double *const match = scratch
+            double *const match = match_or_rows_memory
                 + 8 * thread_id() * ((max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7) / 8);
-            double *const tmp = scratch_3
+            double *const tmp = scratch + 8 * thread_id()
+                * ((max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7) / 8);
+            double *const panel = panel_or_weights
+                + 8 * thread_id() * ((max_i64(TOKENS, 65536) + 7) / 8);
+            double *const rows_memory = scratch
                 + 8 * thread_id() * ((max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7) / 8);
-            double *const panel = scratch_2 + 8 * thread_id() * ((max_i64(TOKENS, 65536) + 7) / 8);
-            double *const rows_memory = scratch_3
-                + 8 * thread_id() * ((max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7) / 8);
-            multiply_float64(queries, keys, match, panel, rows_memory, TOKENS, TOKENS, WIDTH, 1.0,
-                             0.0, BATCH * HEADS * TOKENS * WIDTH, (i * HEADS + j) * TOKENS * WIDTH,
-                             max_i64(WIDTH, 1), 1, BATCH * HEADS * TOKENS * WIDTH,
+            multiply_float64(queries, keys, match, panel, rows_memory, TOKENS, TOKENS, WIDTH,
+                             BATCH * HEADS * TOKENS * WIDTH, (i * HEADS + j) * TOKENS * WIDTH,
+                             max_i64(WIDTH, 1), BATCH * HEADS * TOKENS * WIDTH,
                              (i * HEADS + j) * TOKENS * WIDTH, 1, max_i64(WIDTH, 1),
                              TOKENS * TOKENS, 0, TOKENS);
             const double t = sqrt((double)WIDTH);
             for (int64_t k = 0; k < TOKENS; ++k) {
-                double *const weights = scratch_2
+                double *const weights = panel_or_weights
                     + 8 * thread_id() * ((max_i64(TOKENS, 65536) + 7) / 8);
                 double t2 = -HUGE_VAL;
                 double largest = -HUGE_VAL;
@@ -272,12 +269,12 @@ static int32_t attention(const double *restrict keys, double *restrict out,
                     tmp[k * TOKENS + l] = weights[l] / t3;
                 }
             }
-            double *const panel_2 = scratch_2
+            double *const panel_2 = panel_or_weights
                 + 8 * thread_id() * ((max_i64(TOKENS, 65536) + 7) / 8);
-            double *const rows_memory_2 = scratch
+            double *const rows_memory_2 = match_or_rows_memory
                 + 8 * thread_id() * ((max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7) / 8);
-            multiply_float64(tmp, values, out, panel_2, rows_memory_2, TOKENS, WIDTH, TOKENS, 1.0,
-                             0.0, TOKENS * TOKENS, 0, TOKENS, 1, BATCH * HEADS * TOKENS * WIDTH,
+            multiply_float64(tmp, values, out, panel_2, rows_memory_2, TOKENS, WIDTH, TOKENS,
+                             TOKENS * TOKENS, 0, TOKENS, BATCH * HEADS * TOKENS * WIDTH,
                              (i * HEADS + j) * TOKENS * WIDTH, max_i64(WIDTH, 1), 1,
                              BATCH * HEADS * TOKENS * WIDTH, (i * HEADS + j) * TOKENS * WIDTH,
                              max_i64(WIDTH, 1));
@@ -309,16 +306,16 @@ int32_t attention_fp64_try(const double *restrict keys, double *restrict out,
         if (!owned) return 1;
     }
     uint8_t *cursor = owned ? owned : workspace;
-    double *const scratch = (double *)cursor;
+    double *const match_or_rows_memory = (double *)cursor;
     cursor += pad_to_64(64 * (BATCH * HEADS >= thread_count() ? thread_count() : 1)
                         * floordiv_i64(max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7, 8));
-    double *const scratch_2 = (double *)cursor;
+    double *const panel_or_weights = (double *)cursor;
     cursor += pad_to_64(64 * (BATCH * HEADS >= thread_count() ? thread_count() : 1)
                         * floordiv_i64(max_i64(TOKENS, 65536) + 7, 8));
-    double *const scratch_3 = (double *)cursor;
+    double *const scratch = (double *)cursor;
     int32_t status = 0;
-    status = attention(keys, out, queries, values, scratch, scratch_2, scratch_3, BATCH, HEADS,
-                       TOKENS, WIDTH);
+    status = attention(keys, out, queries, values, match_or_rows_memory, panel_or_weights, scratch,
+                       BATCH, HEADS, TOKENS, WIDTH);
     free(owned);
     return status;
 }

@@ -242,7 +242,7 @@ static int32_t attention(const double *keys, double *out, const double *queries,
                          const double *values, double *match, double *tmp, double *weights_memory,
                          const int64_t BATCH, const int64_t HEADS, const int64_t TOKENS,
                          const int64_t WIDTH) {
-    if (!(TOKENS <= 2147483647 && WIDTH <= 2147483647)) return 1002;  // OverflowError at line 6
+    if (TOKENS > 2147483647 || WIDTH > 2147483647) return 1002;  // OverflowError at line 6
     if (TOKENS < 1) return 1003;  // ValueError: the maximum of an empty axis has no value
     gemm_batched_f64('T', 'N', TOKENS, TOKENS, WIDTH, 1.0, keys, max_i64(WIDTH, 1), queries,
                      max_i64(WIDTH, 1), 0.0, match, TOKENS, TOKENS * WIDTH, TOKENS * WIDTH,

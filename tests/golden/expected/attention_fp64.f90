@@ -88,11 +88,10 @@ contains
 
   ! c = alpha a b + beta c, where a is m by k, b is k by n, and beta is 0 or 1.
   ! BLAS serves one thread only, since its own threads would fight with OpenMP's.
-  subroutine multiply_float64(a, b, c, panel, rows, m, n, k, alpha, beta, a_size, a_start, a_row, &
-                              a_column, b_size, b_start, b_row, b_column, c_size, c_start, c_row)
-    integer(i64), value :: m, n, k, a_size, a_start, a_row, a_column, b_size, b_start, b_row
-    integer(i64), value :: b_column, c_size, c_start, c_row
-    real(dp), value :: alpha, beta
+  subroutine multiply_float64(a, b, c, panel, rows, m, n, k, a_size, a_start, a_row, b_size, &
+                              b_start, b_row, b_column, c_size, c_start, c_row)
+    integer(i64), value :: m, n, k, a_size, a_start, a_row, b_size, b_start, b_row, b_column, c_size
+    integer(i64), value :: c_start, c_row
     real(dp), intent(in) :: a(0:a_size - 1), b(0:b_size - 1)
     real(dp), intent(inout) :: c(0:c_size - 1), panel(0:15, 0:255, 0:15)
     real(dp), intent(inout) :: rows(0:1536*thread_count() - 1)
@@ -101,44 +100,40 @@ contains
     real(dp) :: sum40, sum41, sum50, sum51
 
     if (thread_count() == 1) then
-      if (a_column == 1 .and. a_row >= k) then
+      if (a_row >= k) then
         if (b_column == 1 .and. b_row >= n) then
-          call dgemm("N", "N", int(n, i32), int(m, i32), int(k, i32), alpha, b(b_start), &
-                     int(b_row, i32), a(a_start), int(a_row, i32), beta, c(c_start), &
+          call dgemm("N", "N", int(n, i32), int(m, i32), int(k, i32), 1.0_dp, b(b_start), &
+                     int(b_row, i32), a(a_start), int(a_row, i32), 0.0_dp, c(c_start), &
                      int(c_row, i32))
         else
-          call dgemm("T", "N", int(n, i32), int(m, i32), int(k, i32), alpha, b(b_start), &
-                     int(b_column, i32), a(a_start), int(a_row, i32), beta, c(c_start), &
+          call dgemm("T", "N", int(n, i32), int(m, i32), int(k, i32), 1.0_dp, b(b_start), &
+                     int(b_column, i32), a(a_start), int(a_row, i32), 0.0_dp, c(c_start), &
                      int(c_row, i32))
         end if
       else if (b_column == 1 .and. b_row >= n) then
-        call dgemm("N", "T", int(n, i32), int(m, i32), int(k, i32), alpha, b(b_start), &
-                   int(b_row, i32), a(a_start), int(a_column, i32), beta, c(c_start), &
-                   int(c_row, i32))
+        call dgemm("N", "T", int(n, i32), int(m, i32), int(k, i32), 1.0_dp, b(b_start), &
+                   int(b_row, i32), a(a_start), 1_i32, 0.0_dp, c(c_start), int(c_row, i32))
       else
-        call dgemm("T", "T", int(n, i32), int(m, i32), int(k, i32), alpha, b(b_start), &
-                   int(b_column, i32), a(a_start), int(a_column, i32), beta, c(c_start), &
-                   int(c_row, i32))
+        call dgemm("T", "T", int(n, i32), int(m, i32), int(k, i32), 1.0_dp, b(b_start), &
+                   int(b_column, i32), a(a_start), 1_i32, 0.0_dp, c(c_start), int(c_row, i32))
       end if
     else
-      if (beta == 0.0_dp) then
-        !$omp parallel do private(j) if (m*n > 100000)
-        do i = 0, m - 1
-          !$omp simd
-          do j = 0, n - 1
-            c(i*c_row + j + c_start) = 0.0_dp
-          end do
+      !$omp parallel do private(j) if (m*n > 100000)
+      do i = 0, m - 1
+        !$omp simd
+        do j = 0, n - 1
+          c(i*c_row + j + c_start) = 0.0_dp
         end do
-      end if
+      end do
       if (m*n*k < 4096) then
         do i = 0, m - 1
           do j = 0, n - 1
             total = 0.0_dp
             !$omp simd reduction(+:total)
             do p = 0, k - 1
-              total = total + a(i*a_row + p*a_column + a_start)*b(p*b_row + j*b_column + b_start)
+              total = total + a(i*a_row + p + a_start)*b(p*b_row + j*b_column + b_start)
             end do
-            c(i*c_row + j + c_start) = c(i*c_row + j + c_start) + alpha*total
+            c(i*c_row + j + c_start) = c(i*c_row + j + c_start) + 1.0_dp*total
           end do
         end do
       else
@@ -172,8 +167,7 @@ contains
               do i = 0, 5
                 !$omp simd
                 do p = 0, depth - 1
-                  rows(rows_at + 256*i + p) = &
-                      a((p0 + p)*a_column + min(i0 + i, m - 1)*a_row + a_start)
+                  rows(rows_at + 256*i + p) = a(min(i0 + i, m - 1)*a_row + p0 + p + a_start)
                 end do
               end do
               do strip = 0, strips - 1
@@ -223,7 +217,7 @@ contains
                   !$omp simd
                   do j = 0, min(n - 16*strip - j0, 16_i64) - 1
                     c((i0 + i)*c_row + 16*strip + j0 + j + c_start) = &
-                        c((i0 + i)*c_row + 16*strip + j0 + j + c_start) + alpha*tile(j, i)
+                        c((i0 + i)*c_row + 16*strip + j0 + j + c_start) + 1.0_dp*tile(j, i)
                   end do
                 end do
               end do
@@ -234,25 +228,23 @@ contains
     end if
   end subroutine multiply_float64
 
-  subroutine attention(keys, out, queries, values, scratch, scratch_2, scratch_3, BATCH, HEADS, &
-                       TOKENS, WIDTH, status)
+  subroutine attention(keys, out, queries, values, match_or_rows_memory, panel_or_weights, &
+                       scratch, BATCH, HEADS, TOKENS, WIDTH, status)
     integer(i64), value :: BATCH, HEADS, TOKENS, WIDTH
     real(dp), intent(in) :: keys(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
     real(dp), intent(in) :: queries(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
     real(dp), intent(in) :: values(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
     real(dp), intent(inout) :: out(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
+    real(dp), intent(inout) :: match_or_rows_memory(0:8* &
+        merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+        ((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8) - 1)
+    real(dp), intent(inout) :: panel_or_weights(0:8* &
+                                                merge(thread_count(), 1_i64, &
+        BATCH*HEADS >= thread_count())*((max(TOKENS, 65536_i64) + 7)/8) - 1)
     real(dp), intent(inout) :: scratch(0:8* &
                                        merge(thread_count(), 1_i64, &
                                              BATCH*HEADS >= thread_count())* &
                                        ((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8) - 1)
-    real(dp), intent(inout) :: scratch_2(0:8* &
-                                         merge(thread_count(), 1_i64, &
-                                               BATCH*HEADS >= thread_count())* &
-                                         ((max(TOKENS, 65536_i64) + 7)/8) - 1)
-    real(dp), intent(inout) :: scratch_3(0:8* &
-                                         merge(thread_count(), 1_i64, &
-                                               BATCH*HEADS >= thread_count())* &
-                                         ((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8) - 1)
     integer(i32), intent(out) :: status
     integer(i64) :: i, j, match_at, tmp_at, panel_at, rows_memory_at, k, weights_at, l, panel_at_2
     integer(i64) :: rows_memory_at_2
@@ -261,7 +253,7 @@ contains
     !$omp&  initializer(omp_priv = minus_inf_f64)
 
     status = 0
-    if (.not. (TOKENS <= 2147483647 .and. WIDTH <= 2147483647)) then
+    if (TOKENS > 2147483647 .or. WIDTH > 2147483647) then
       status = 2  ! OverflowError at line 6
       return
     end if
@@ -275,57 +267,53 @@ contains
     do i = 0, BATCH - 1
       do j = 0, HEADS - 1
         match_at = 8*thread_id()*((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8)
-        ! match is kept in scratch.
         tmp_at = 8*thread_id()*((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8)
         panel_at = 8*thread_id()*((max(TOKENS, 65536_i64) + 7)/8)
-        ! panel is kept in scratch_2.
         rows_memory_at = 8*thread_id()*((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8)
-        ! rows_memory is kept in scratch_3.
-        call multiply_float64(queries, keys, scratch(match_at:match_at + TOKENS*TOKENS - 1), &
-                              scratch_2(panel_at:panel_at + 65535), &
-                              scratch_3(rows_memory_at:rows_memory_at + 1536*thread_count() - 1), &
-                              TOKENS, TOKENS, WIDTH, 1.0_dp, 0.0_dp, BATCH*HEADS*TOKENS*WIDTH, &
-                              (i*HEADS + j)*TOKENS*WIDTH, max(WIDTH, 1_i64), 1_i64, &
+        call multiply_float64(queries, keys, &
+                              match_or_rows_memory(match_at:match_at + TOKENS*TOKENS - 1), &
+                              panel_or_weights(panel_at:panel_at + 65535), &
+                              scratch(rows_memory_at:rows_memory_at + 1536*thread_count() - 1), &
+                              TOKENS, TOKENS, WIDTH, BATCH*HEADS*TOKENS*WIDTH, &
+                              (i*HEADS + j)*TOKENS*WIDTH, max(WIDTH, 1_i64), &
                               BATCH*HEADS*TOKENS*WIDTH, (i*HEADS + j)*TOKENS*WIDTH, 1_i64, &
                               max(WIDTH, 1_i64), TOKENS*TOKENS, 0_i64, TOKENS)
         t = sqrt(real(WIDTH, dp))
         do k = 0, TOKENS - 1
           weights_at = 8*thread_id()*((max(TOKENS, 65536_i64) + 7)/8)
-          ! weights is kept in scratch_2.
           t2 = minus_inf_f64
           largest = minus_inf_f64
           nans = 0.0_dp
           !$omp simd reduction(fmax_f64:largest) reduction(+:nans)
           do l = 0, TOKENS - 1
-            scratch(match_at + k*TOKENS + l) = scratch(match_at + k*TOKENS + l)/t
-            largest = larger_f64(scratch(match_at + k*TOKENS + l), largest)
-            nans = nans + merge(scratch(match_at + k*TOKENS + l), 0.0_dp, &
-                                isnan_f64(scratch(match_at + k*TOKENS + l)))
+            match_or_rows_memory(match_at + k*TOKENS + l) = &
+                match_or_rows_memory(match_at + k*TOKENS + l)/t
+            largest = larger_f64(match_or_rows_memory(match_at + k*TOKENS + l), largest)
+            nans = nans + merge(match_or_rows_memory(match_at + k*TOKENS + l), 0.0_dp, &
+                                isnan_f64(match_or_rows_memory(match_at + k*TOKENS + l)))
           end do
           t2 = merge(nans, max_f64(t2, largest), isnan_f64(nans))
           t3 = 0.0_dp
           !$omp simd reduction(+:t3)
           do l = 0, TOKENS - 1
-            scratch_2(weights_at + l) = exp(scratch(match_at + k*TOKENS + l) - t2)
-            t3 = t3 + scratch_2(weights_at + l)
+            panel_or_weights(weights_at + l) = &
+                exp(match_or_rows_memory(match_at + k*TOKENS + l) - t2)
+            t3 = t3 + panel_or_weights(weights_at + l)
           end do
           !$omp simd
           do l = 0, TOKENS - 1
-            scratch_3(tmp_at + k*TOKENS + l) = scratch_2(weights_at + l)/t3
+            scratch(tmp_at + k*TOKENS + l) = panel_or_weights(weights_at + l)/t3
           end do
         end do
         panel_at_2 = 8*thread_id()*((max(TOKENS, 65536_i64) + 7)/8)
-        ! panel_2 is kept in scratch_2.
         rows_memory_at_2 = 8*thread_id()*((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8)
-        ! rows_memory_2 is kept in scratch.
-        call multiply_float64(scratch_3(tmp_at:tmp_at + TOKENS*TOKENS - 1), values, out, &
-                              scratch_2(panel_at_2:panel_at_2 + 65535), &
-                              scratch(rows_memory_at_2:rows_memory_at_2 + 1536*thread_count() &
-                                      - 1), TOKENS, WIDTH, TOKENS, 1.0_dp, 0.0_dp, TOKENS*TOKENS, &
-                              0_i64, TOKENS, 1_i64, BATCH*HEADS*TOKENS*WIDTH, &
-                              (i*HEADS + j)*TOKENS*WIDTH, max(WIDTH, 1_i64), 1_i64, &
+        call multiply_float64(scratch(tmp_at:tmp_at + TOKENS*TOKENS - 1), values, out, &
+                              panel_or_weights(panel_at_2:panel_at_2 + 65535), &
+                              match_or_rows_memory(rows_memory_at_2:rows_memory_at_2 &
+            + 1536*thread_count() - 1), TOKENS, WIDTH, TOKENS, TOKENS*TOKENS, 0_i64, TOKENS, &
                               BATCH*HEADS*TOKENS*WIDTH, (i*HEADS + j)*TOKENS*WIDTH, &
-                              max(WIDTH, 1_i64))
+                              max(WIDTH, 1_i64), 1_i64, BATCH*HEADS*TOKENS*WIDTH, &
+                              (i*HEADS + j)*TOKENS*WIDTH, max(WIDTH, 1_i64))
       end do
     end do
   end subroutine attention
@@ -353,7 +341,7 @@ contains
     integer(i8), allocatable, target :: owned(:)
     integer(i8), pointer, contiguous :: memory(:)
     integer(i64) :: needed, cursor
-    real(dp), pointer, contiguous :: scratch(:), scratch_2(:), scratch_3(:)
+    real(dp), pointer, contiguous :: match_or_rows_memory(:), panel_or_weights(:), scratch(:)
 
     status = 0
     needed = attention_fp64_workspace_size(BATCH, HEADS, TOKENS, WIDTH)
@@ -372,21 +360,21 @@ contains
       memory => owned
       cursor = 1 + modulo(-transfer(c_loc(owned), 0_c_intptr_t), 64_c_intptr_t)
     end if
-    call c_f_pointer(c_loc(memory(cursor)), scratch, &
+    call c_f_pointer(c_loc(memory(cursor)), match_or_rows_memory, &
                      [8*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
                       floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64)])
     cursor = cursor + pad_to_64(64*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
                                 floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64))
-    call c_f_pointer(c_loc(memory(cursor)), scratch_2, &
+    call c_f_pointer(c_loc(memory(cursor)), panel_or_weights, &
                      [8*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
                       floordiv_i64(max(TOKENS, 65536_i64) + 7, 8_i64)])
     cursor = cursor + pad_to_64(64*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
                                 floordiv_i64(max(TOKENS, 65536_i64) + 7, 8_i64))
-    call c_f_pointer(c_loc(memory(cursor)), scratch_3, &
+    call c_f_pointer(c_loc(memory(cursor)), scratch, &
                      [8*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
                       floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64)])
-    call attention(keys, out, queries, values, scratch, scratch_2, scratch_3, BATCH, HEADS, &
-                   TOKENS, WIDTH, status)
+    call attention(keys, out, queries, values, match_or_rows_memory, panel_or_weights, scratch, &
+                   BATCH, HEADS, TOKENS, WIDTH, status)
   end function attention_fp64_try
 
   subroutine attention_fp64(keys, out, queries, values, BATCH, HEADS, TOKENS, WIDTH, workspace, &

@@ -18,8 +18,9 @@ static int32_t binomial_american_put(double *restrict delta, const double *restr
                                      double *restrict price, const double *restrict spot,
                                      const double *restrict strike, const double *restrict vol,
                                      double *restrict s, double *restrict value,
-                                     double *restrict scratch, double *restrict scratch_2,
-                                     double *restrict scratch_3, const int64_t NOPT,
+                                     double *restrict scratch,
+                                     double *restrict new_value_or_value_term,
+                                     double *restrict scratch_2, const int64_t NOPT,
                                      const int64_t NT, const double rate) {
     if (NT < -1) return 2;  // ValueError: the extent NT + 1 is negative
     if (!((double)(NT + 1) < 1e+17)) return 3;  // MemoryError: the array is too big
@@ -32,59 +33,59 @@ static int32_t binomial_american_put(double *restrict delta, const double *restr
             s[j] = spot[o] * pow(up, (double)(NT - 2 * j));
         }
         const double t = strike[o];
-        double *const tmp = scratch;
+        double *const value_term = scratch;
         for (int64_t i = 0; i <= NT; ++i) {
-            tmp[i] = t - s[i];
+            value_term[i] = t - s[i];
         }
-        double *const tmp2 = scratch_2;
+        double *const new_value = new_value_or_value_term;
         for (int64_t i = 0; i <= NT; ++i) {
-            tmp2[i] = max_f64(tmp[i], 0.0);
+            new_value[i] = max_f64(value_term[i], 0.0);
         }
         for (int64_t i = 0; i <= NT; ++i) {
-            value[i] = tmp2[i];
+            value[i] = new_value[i];
         }
         for (int64_t n = NT; n > 0; --n) {
             if (n == 1) {
                 delta[o] = (value[0] - value[1]) / (s[0] - s[1]);
             }
             if (!((double)n < 1e+17)) return 4;  // MemoryError: the array is too big
-            double *const tmp3 = scratch;
+            double *const new_s = scratch;
             for (int64_t i = 0; i < n; ++i) {
-                tmp3[i] = s[i] / up;
+                new_s[i] = s[i] / up;
             }
             for (int64_t i = 0; i < n; ++i) {
-                s[i] = tmp3[i];
+                s[i] = new_s[i];
             }
-            double *const tmp4 = scratch;
+            double *const value_term_2 = scratch;
             for (int64_t i = 0; i < n; ++i) {
-                tmp4[i] = p * value[i];
+                value_term_2[i] = p * value[i];
             }
-            double *const tmp5 = scratch_2;
+            double *const value_term_3 = new_value_or_value_term;
             for (int64_t i = 0; i < n; ++i) {
-                tmp5[i] = (1.0 - p) * value[i + 1];
+                value_term_3[i] = (1.0 - p) * value[i + 1];
             }
-            double *const tmp6 = scratch_3;
+            double *const value_term_4 = scratch_2;
             for (int64_t i = 0; i < n; ++i) {
-                tmp6[i] = tmp4[i] + tmp5[i];
+                value_term_4[i] = value_term_2[i] + value_term_3[i];
             }
-            double *const tmp7 = scratch;
+            double *const new_value_2 = scratch;
             for (int64_t i = 0; i < n; ++i) {
-                tmp7[i] = disc * tmp6[i];
+                new_value_2[i] = disc * value_term_4[i];
             }
             for (int64_t i = 0; i < n; ++i) {
-                value[i] = tmp7[i];
+                value[i] = new_value_2[i];
             }
             const double t2 = strike[o];
-            double *const tmp8 = scratch_3;
+            double *const value_term_5 = scratch_2;
             for (int64_t i = 0; i < n; ++i) {
-                tmp8[i] = t2 - s[i];
+                value_term_5[i] = t2 - s[i];
             }
-            double *const tmp9 = scratch;
+            double *const new_value_3 = scratch;
             for (int64_t i = 0; i < n; ++i) {
-                tmp9[i] = max_f64(value[i], tmp8[i]);
+                new_value_3[i] = max_f64(value[i], value_term_5[i]);
             }
             for (int64_t i = 0; i < n; ++i) {
-                value[i] = tmp9[i];
+                value[i] = new_value_3[i];
             }
         }
         if (NT <= -1) return 5;  // IndexError at line 26
@@ -119,16 +120,16 @@ int32_t binomial_american_put_fp64_try(double *restrict delta, const double *res
     cursor += pad_to_64(8 * max_i64(NT + 1, 0));
     double *const scratch = (double *)cursor;
     cursor += pad_to_64(8 * max_i64(NT + 1, 0));
-    double *const scratch_2 = (double *)cursor;
+    double *const new_value_or_value_term = (double *)cursor;
     cursor += pad_to_64(8 * max_i64(NT + 1, 0));
-    double *const scratch_3 = (double *)cursor;
+    double *const scratch_2 = (double *)cursor;
     int32_t status = 0;
     if (!(fabs((double)NT) < 3e+18)) {
         free(owned);
         return 6;  // OverflowError: the arguments are too large
     }
     status = binomial_american_put(delta, expiry, price, spot, strike, vol, s, value, scratch,
-                                   scratch_2, scratch_3, NOPT, NT, rate);
+                                   new_value_or_value_term, scratch_2, NOPT, NT, rate);
     free(owned);
     return status;
 }

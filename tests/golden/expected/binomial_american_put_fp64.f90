@@ -27,11 +27,11 @@ contains
   end function pad_to_64
 
   subroutine binomial_american_put(delta, expiry, price, spot, strike, vol, s, value, scratch, &
-                                   scratch_2, scratch_3, NOPT, NT, rate, status)
+                                   new_value_or_value_term, scratch_2, NOPT, NT, rate, status)
     integer(i64), value :: NOPT, NT
     real(dp), value :: rate
     real(dp), intent(inout) :: delta(0:NOPT - 1), price(0:NOPT - 1), s(0:NT), value(0:NT)
-    real(dp), intent(inout) :: scratch(0:NT), scratch_2(0:NT), scratch_3(0:NT - 1)
+    real(dp), intent(inout) :: scratch(0:NT), new_value_or_value_term(0:NT), scratch_2(0:NT - 1)
     real(dp), intent(in) :: expiry(0:NOPT - 1), spot(0:NOPT - 1), strike(0:NOPT - 1)
     real(dp), intent(in) :: vol(0:NOPT - 1)
     integer(i32), intent(out) :: status
@@ -60,10 +60,10 @@ contains
         scratch(i) = t - s(i)
       end do
       do i = 0, NT
-        scratch_2(i) = max_f64(scratch(i), 0.0_dp)
+        new_value_or_value_term(i) = max_f64(scratch(i), 0.0_dp)
       end do
       do i = 0, NT
-        value(i) = scratch_2(i)
+        value(i) = new_value_or_value_term(i)
       end do
       do n = NT, 1, -1
         if (n == 1) delta(o) = (value(0) - value(1))/(s(0) - s(1))
@@ -81,23 +81,23 @@ contains
           scratch(i) = p*value(i)
         end do
         do i = 0, n - 1
-          scratch_2(i) = (1.0_dp - p)*value(i + 1)
+          new_value_or_value_term(i) = (1.0_dp - p)*value(i + 1)
         end do
         do i = 0, n - 1
-          scratch_3(i) = scratch(i) + scratch_2(i)
+          scratch_2(i) = scratch(i) + new_value_or_value_term(i)
         end do
         do i = 0, n - 1
-          scratch(i) = disc*scratch_3(i)
+          scratch(i) = disc*scratch_2(i)
         end do
         do i = 0, n - 1
           value(i) = scratch(i)
         end do
         t2 = strike(o)
         do i = 0, n - 1
-          scratch_3(i) = t2 - s(i)
+          scratch_2(i) = t2 - s(i)
         end do
         do i = 0, n - 1
-          scratch(i) = max_f64(value(i), scratch_3(i))
+          scratch(i) = max_f64(value(i), scratch_2(i))
         end do
         do i = 0, n - 1
           value(i) = scratch(i)
@@ -134,7 +134,8 @@ contains
     integer(i8), allocatable, target :: owned(:)
     integer(i8), pointer, contiguous :: memory(:)
     integer(i64) :: needed, cursor
-    real(dp), pointer, contiguous :: s(:), value(:), scratch(:), scratch_2(:), scratch_3(:)
+    real(dp), pointer, contiguous :: s(:), value(:), scratch(:), new_value_or_value_term(:)
+    real(dp), pointer, contiguous :: scratch_2(:)
 
     status = 0
     needed = binomial_american_put_fp64_workspace_size(NOPT, NT, rate)
@@ -159,15 +160,15 @@ contains
     cursor = cursor + pad_to_64(8*max(NT + 1, 0_i64))
     call c_f_pointer(c_loc(memory(cursor)), scratch, [max(NT + 1, 0_i64)])
     cursor = cursor + pad_to_64(8*max(NT + 1, 0_i64))
-    call c_f_pointer(c_loc(memory(cursor)), scratch_2, [max(NT + 1, 0_i64)])
+    call c_f_pointer(c_loc(memory(cursor)), new_value_or_value_term, [max(NT + 1, 0_i64)])
     cursor = cursor + pad_to_64(8*max(NT + 1, 0_i64))
-    call c_f_pointer(c_loc(memory(cursor)), scratch_3, [max(NT, 0_i64)])
+    call c_f_pointer(c_loc(memory(cursor)), scratch_2, [max(NT, 0_i64)])
     if (.not. (abs(real(NT, dp)) < 3e+18_dp)) then
       status = 6  ! OverflowError: the arguments are too large
       return
     end if
     call binomial_american_put(delta, expiry, price, spot, strike, vol, s, value, scratch, &
-                               scratch_2, scratch_3, NOPT, NT, rate, status)
+                               new_value_or_value_term, scratch_2, NOPT, NT, rate, status)
   end function binomial_american_put_fp64_try
 
   subroutine binomial_american_put_fp64(delta, expiry, price, spot, strike, vol, NOPT, NT, rate, &

@@ -25,18 +25,11 @@ static inline double multiply_add_f64(double a, double b, double c) {
 // c = alpha a b + beta c, where a is m by k, b is k by n, and beta is 0 or 1.
 static void multiply_float64(const double *restrict a, const double *restrict b, double *restrict c,
                              double *restrict panel, double *restrict rows, const int64_t m,
-                             const int64_t n, const int64_t k, const double alpha,
-                             const double beta, const int64_t a_size, const int64_t a_start,
-                             const int64_t a_row, const int64_t a_column, const int64_t b_size,
-                             const int64_t b_start, const int64_t b_row, const int64_t b_column,
-                             const int64_t c_size, const int64_t c_start, const int64_t c_row) {
-    (void)a_size, (void)b_size, (void)c_size;
-    if (beta == 0.0) {
-        for (int64_t i = 0; i < m; ++i) {
-            #pragma omp simd
-            for (int64_t j = 0; j < n; ++j) {
-                c[i * c_row + j + c_start] = 0.0;
-            }
+                             const int64_t n, const int64_t k) {
+    for (int64_t i = 0; i < m; ++i) {
+        #pragma omp simd
+        for (int64_t j = 0; j < n; ++j) {
+            c[i * n + j] = 0.0;
         }
     }
     if (m * n * k < 4096) {
@@ -45,10 +38,9 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
                 double total = 0.0;
                 #pragma omp simd reduction(+:total)
                 for (int64_t p = 0; p < k; ++p) {
-                    total += a[i * a_row + p * a_column + a_start]
-                        * b[p * b_row + j * b_column + b_start];
+                    total += a[i * k + p] * b[p * n + j];
                 }
-                c[i * c_row + j + c_start] += alpha * total;
+                c[i * n + j] += 1.0 * total;
             }
         }
     } else {
@@ -57,12 +49,12 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
                 const int64_t depth = min_i64(k - p0, 256);
                 const int64_t strips = (min_i64(n - j0, 256) + 15) / 16;
                 for (int64_t strip = 0; strip < strips; ++strip) {
-                    if (b_column == 1 && 16 * strip + j0 + 16 <= n) {
+                    if (16 * strip + j0 + 16 <= n) {
                         for (int64_t p = 0; p < depth; ++p) {
                             #pragma omp simd
                             for (int64_t j = 0; j < 16; ++j) {
                                 panel[16 * (256 * strip + p) + j] =
-                                    b[(p0 + p) * b_row + 16 * strip + j0 + j + b_start];
+                                    b[(p0 + p) * n + 16 * strip + j0 + j];
                             }
                         }
                     } else {
@@ -70,8 +62,7 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
                             #pragma omp simd
                             for (int64_t j = 0; j < 16; ++j) {
                                 panel[16 * (256 * strip + p) + j] =
-                                    b[(p0 + p) * b_row
-                                      + min_i64(16 * strip + j0 + j, n - 1) * b_column + b_start];
+                                    b[(p0 + p) * n + min_i64(16 * strip + j0 + j, n - 1)];
                             }
                         }
                     }
@@ -80,8 +71,7 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
                     for (int64_t i = 0; i < 6; ++i) {
                         #pragma omp simd
                         for (int64_t p = 0; p < depth; ++p) {
-                            rows[256 * i + p] = a[(p0 + p) * a_column
-                                                  + min_i64(i0 + i, m - 1) * a_row + a_start];
+                            rows[256 * i + p] = a[min_i64(i0 + i, m - 1) * k + p0 + p];
                         }
                     }
                     for (int64_t strip = 0; strip < strips; ++strip) {
@@ -142,8 +132,7 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
                         for (int64_t i = 0; i < min_i64(m - i0, 6); ++i) {
                             #pragma omp simd
                             for (int64_t j = 0; j < min_i64(n - 16 * strip - j0, 16); ++j) {
-                                c[(i0 + i) * c_row + 16 * strip + j0 + j + c_start] += alpha
-                                    * tile[16 * i + j];
+                                c[(i0 + i) * n + 16 * strip + j0 + j] += 1.0 * tile[16 * i + j];
                             }
                         }
                     }
@@ -154,15 +143,14 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
 }
 
 static void gemm(const double *restrict A, const double *restrict B, double *restrict C,
-                 double *restrict tmp, double *restrict panel, double *restrict rows,
+                 double *restrict C_term, double *restrict panel, double *restrict rows,
                  const int64_t NI, const int64_t NJ, const int64_t NK, const double alpha,
                  const double beta) {
-    multiply_float64(A, B, tmp, panel, rows, NI, NJ, NK, 1.0, 0.0, NI * NK, 0, NK, 1, NJ * NK, 0,
-                     NJ, 1, NI * NJ, 0, NJ);
+    multiply_float64(A, B, C_term, panel, rows, NI, NJ, NK);
     for (int64_t i = 0; i < NI; ++i) {
         #pragma omp simd
         for (int64_t j = 0; j < NJ; ++j) {
-            C[i * NJ + j] = alpha * tmp[i * NJ + j] + beta * C[i * NJ + j];
+            C[i * NJ + j] = alpha * C_term[i * NJ + j] + beta * C[i * NJ + j];
         }
     }
 }
@@ -184,12 +172,12 @@ int32_t gemm_fp64_try(const double *restrict A, const double *restrict B, double
         if (!owned) return 1;
     }
     uint8_t *cursor = owned ? owned : workspace;
-    double *const tmp = (double *)cursor;
+    double *const C_term = (double *)cursor;
     cursor += pad_to_64(8 * max_i64(NI, 0) * max_i64(NJ, 0));
     double *const panel = (double *)cursor;
     cursor += pad_to_64(524288);
     double *const rows = (double *)cursor;
-    gemm(A, B, C, tmp, panel, rows, NI, NJ, NK, alpha, beta);
+    gemm(A, B, C, C_term, panel, rows, NI, NJ, NK, alpha, beta);
     free(owned);
     return 0;
 }

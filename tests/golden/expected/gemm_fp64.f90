@@ -18,34 +18,29 @@ contains
   end function pad_to_64
 
   ! c = alpha a b + beta c, where a is m by k, b is k by n, and beta is 0 or 1.
-  subroutine multiply_float64(a, b, c, panel, rows, m, n, k, alpha, beta, a_size, a_start, a_row, &
-                              a_column, b_size, b_start, b_row, b_column, c_size, c_start, c_row)
-    integer(i64), value :: m, n, k, a_size, a_start, a_row, a_column, b_size, b_start, b_row
-    integer(i64), value :: b_column, c_size, c_start, c_row
-    real(dp), value :: alpha, beta
-    real(dp), intent(in) :: a(0:a_size - 1), b(0:b_size - 1)
-    real(dp), intent(inout) :: c(0:c_size - 1), panel(0:15, 0:255, 0:15), rows(0:255, 0:5)
+  subroutine multiply_float64(a, b, c, panel, rows, m, n, k)
+    integer(i64), value :: m, n, k
+    real(dp), intent(in) :: a(0:m*k - 1), b(0:n*k - 1)
+    real(dp), intent(inout) :: c(0:m*n - 1), panel(0:15, 0:255, 0:15), rows(0:255, 0:5)
     integer(i64) :: i, j, p, j0, p0, depth, strips, strip, i0, lane
     real(dp) :: total, tile(0:15, 0:5), sum00, sum01, sum10, sum11, sum20, sum21, sum30, sum31
     real(dp) :: sum40, sum41, sum50, sum51
 
-    if (beta == 0.0_dp) then
-      do i = 0, m - 1
-        !$omp simd
-        do j = 0, n - 1
-          c(i*c_row + j + c_start) = 0.0_dp
-        end do
+    do i = 0, m - 1
+      !$omp simd
+      do j = 0, n - 1
+        c(i*n + j) = 0.0_dp
       end do
-    end if
+    end do
     if (m*n*k < 4096) then
       do i = 0, m - 1
         do j = 0, n - 1
           total = 0.0_dp
           !$omp simd reduction(+:total)
           do p = 0, k - 1
-            total = total + a(i*a_row + p*a_column + a_start)*b(p*b_row + j*b_column + b_start)
+            total = total + a(i*k + p)*b(p*n + j)
           end do
-          c(i*c_row + j + c_start) = c(i*c_row + j + c_start) + alpha*total
+          c(i*n + j) = c(i*n + j) + 1.0_dp*total
         end do
       end do
     else
@@ -54,19 +49,18 @@ contains
           depth = min(k - p0, 256_i64)
           strips = (min(n - j0, 256_i64) + 15)/16
           do strip = 0, strips - 1
-            if (b_column == 1 .and. 16*strip + j0 + 16 <= n) then
+            if (16*strip + j0 + 16 <= n) then
               do p = 0, depth - 1
                 !$omp simd
                 do j = 0, 15
-                  panel(j, p, strip) = b((p0 + p)*b_row + 16*strip + j0 + j + b_start)
+                  panel(j, p, strip) = b((p0 + p)*n + 16*strip + j0 + j)
                 end do
               end do
             else
               do p = 0, depth - 1
                 !$omp simd
                 do j = 0, 15
-                  panel(j, p, strip) = b((p0 + p)*b_row + min(16*strip + j0 + j, n - 1)*b_column &
-                                         + b_start)
+                  panel(j, p, strip) = b((p0 + p)*n + min(16*strip + j0 + j, n - 1))
                 end do
               end do
             end if
@@ -75,7 +69,7 @@ contains
             do i = 0, 5
               !$omp simd
               do p = 0, depth - 1
-                rows(p, i) = a((p0 + p)*a_column + min(i0 + i, m - 1)*a_row + a_start)
+                rows(p, i) = a(min(i0 + i, m - 1)*k + p0 + p)
               end do
             end do
             do strip = 0, strips - 1
@@ -124,8 +118,8 @@ contains
               do i = 0, min(m - i0, 6_i64) - 1
                 !$omp simd
                 do j = 0, min(n - 16*strip - j0, 16_i64) - 1
-                  c((i0 + i)*c_row + 16*strip + j0 + j + c_start) = &
-                      c((i0 + i)*c_row + 16*strip + j0 + j + c_start) + alpha*tile(j, i)
+                  c((i0 + i)*n + 16*strip + j0 + j) = c((i0 + i)*n + 16*strip + j0 + j) &
+                      + 1.0_dp*tile(j, i)
                 end do
               end do
             end do
@@ -135,20 +129,19 @@ contains
     end if
   end subroutine multiply_float64
 
-  subroutine gemm(A, B, C, tmp, panel, rows, NI, NJ, NK, alpha, beta)
+  subroutine gemm(A, B, C, C_term, panel, rows, NI, NJ, NK, alpha, beta)
     integer(i64), value :: NI, NJ, NK
     real(dp), value :: alpha, beta
     real(dp), intent(in) :: A(0:NK - 1, 0:NI - 1), B(0:NJ - 1, 0:NK - 1)
-    real(dp), intent(inout) :: C(0:NJ - 1, 0:NI - 1), tmp(0:NJ - 1, 0:NI - 1)
+    real(dp), intent(inout) :: C(0:NJ - 1, 0:NI - 1), C_term(0:NJ - 1, 0:NI - 1)
     real(dp), intent(inout) :: panel(0:15, 0:255, 0:15), rows(0:255, 0:5)
     integer(i64) :: i, j
 
-    call multiply_float64(A, B, tmp, panel, rows, NI, NJ, NK, 1.0_dp, 0.0_dp, NI*NK, 0_i64, NK, &
-                          1_i64, NJ*NK, 0_i64, NJ, 1_i64, NI*NJ, 0_i64, NJ)
+    call multiply_float64(A, B, C_term, panel, rows, NI, NJ, NK)
     do i = 0, NI - 1
       !$omp simd
       do j = 0, NJ - 1
-        C(j, i) = alpha*tmp(j, i) + beta*C(j, i)
+        C(j, i) = alpha*C_term(j, i) + beta*C(j, i)
       end do
     end do
   end subroutine gemm
@@ -172,7 +165,7 @@ contains
     integer(i8), allocatable, target :: owned(:)
     integer(i8), pointer, contiguous :: memory(:)
     integer(i64) :: needed, cursor
-    real(dp), pointer, contiguous :: tmp(:), panel(:), rows(:)
+    real(dp), pointer, contiguous :: C_term(:), panel(:), rows(:)
 
     status = 0
     needed = gemm_fp64_workspace_size(NI, NJ, NK, alpha, beta)
@@ -191,12 +184,12 @@ contains
       memory => owned
       cursor = 1 + modulo(-transfer(c_loc(owned), 0_c_intptr_t), 64_c_intptr_t)
     end if
-    call c_f_pointer(c_loc(memory(cursor)), tmp, [max(NI, 0_i64)*max(NJ, 0_i64)])
+    call c_f_pointer(c_loc(memory(cursor)), C_term, [max(NI, 0_i64)*max(NJ, 0_i64)])
     cursor = cursor + pad_to_64(8*max(NI, 0_i64)*max(NJ, 0_i64))
     call c_f_pointer(c_loc(memory(cursor)), panel, [65536])
     cursor = cursor + 524288
     call c_f_pointer(c_loc(memory(cursor)), rows, [1536])
-    call gemm(A, B, C, tmp, panel, rows, NI, NJ, NK, alpha, beta)
+    call gemm(A, B, C, C_term, panel, rows, NI, NJ, NK, alpha, beta)
   end function gemm_fp64_try
 
   subroutine gemm_fp64(A, B, C, NI, NJ, NK, alpha, beta, workspace, workspace_size) bind(C)

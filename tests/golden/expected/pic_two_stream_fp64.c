@@ -51,7 +51,7 @@ static inline int64_t trunc_i64(double x) {
 
 static int32_t pic_two_stream(double *restrict efield, double *restrict rho, double *restrict v,
                               double *restrict x, int64_t *restrict left, int64_t *restrict right,
-                              double *restrict frac, double *restrict scratch,
+                              double *restrict frac, double *restrict face_term_or_face_copy,
                               double *restrict face, const int64_t NG, const int64_t NP,
                               const double dt, const double length, const int64_t steps) {
     if (NG == 0) return 2;  // ZeroDivisionError: division of Python floats by zero
@@ -92,11 +92,11 @@ static int32_t pic_two_stream(double *restrict efield, double *restrict rho, dou
             const int64_t t3 = wrap_i64(right[j], NG);
             rho[t3] += -weight * frac[j];
         }
-        double *const tmp = scratch;
+        double *const face_term = face_term_or_face_copy;
         double total = -0.0;
         for (int64_t j = 0; j < NG; ++j) {
             total += rho[j];
-            tmp[j] = total;
+            face_term[j] = total;
         }
         double t3 = 0.0;
         #pragma omp parallel for reduction(+:t3) if (NG > 28571)
@@ -104,7 +104,7 @@ static int32_t pic_two_stream(double *restrict efield, double *restrict rho, dou
             double part = 0.0;
             #pragma omp simd reduction(+:part)
             for (int64_t j = block; j < min_i64(block + 2048, NG); ++j) {
-                face[j] = tmp[j] * dx;
+                face[j] = face_term[j] * dx;
                 part += face[j];
             }
             t3 += part;
@@ -114,18 +114,18 @@ static int32_t pic_two_stream(double *restrict efield, double *restrict rho, dou
             face[j] -= t3 / (double)NG;
         }
         const int64_t shift = 1 % NG;
-        double *const tmp2 = scratch;
+        double *const face_copy = face_term_or_face_copy;
         #pragma omp simd
         for (int64_t j = 0; j < shift; ++j) {
-            tmp2[j] = face[j + NG - shift];
+            face_copy[j] = face[j + NG - shift];
         }
         #pragma omp parallel for simd if (parallel: NG - shift > 66666)
         for (int64_t j = shift; j < NG; ++j) {
-            tmp2[j] = face[j - shift];
+            face_copy[j] = face[j - shift];
         }
         #pragma omp parallel for simd if (parallel: NG > 33333)
         for (int64_t j = 0; j < NG; ++j) {
-            efield[j] = 0.5 * (face[j] + tmp2[j]);
+            efield[j] = 0.5 * (face[j] + face_copy[j]);
         }
         if (!t) return 6;  // IndexError: an index is out of bounds for an axis of length NG
         if (!t2) return 6;  // IndexError: an index is out of bounds for an axis of length NG
@@ -164,12 +164,12 @@ int32_t pic_two_stream_fp64_try(double *restrict efield, double *restrict rho, d
     cursor += pad_to_64(8 * max_i64(NP, 0));
     double *const frac = (double *)cursor;
     cursor += pad_to_64(8 * max_i64(NP, 0));
-    double *const scratch = (double *)cursor;
+    double *const face_term_or_face_copy = (double *)cursor;
     cursor += pad_to_64(8 * max_i64(NG, 0));
     double *const face = (double *)cursor;
     int32_t status = 0;
-    status = pic_two_stream(efield, rho, v, x, left, right, frac, scratch, face, NG, NP, dt, length,
-                            steps);
+    status = pic_two_stream(efield, rho, v, x, left, right, frac, face_term_or_face_copy, face, NG,
+                            NP, dt, length, steps);
     free(owned);
     return status;
 }

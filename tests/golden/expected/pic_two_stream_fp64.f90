@@ -61,12 +61,12 @@ contains
     r = (bytes + 63)/64*64
   end function pad_to_64
 
-  subroutine pic_two_stream(efield, rho, v, x, left, right, frac, scratch, face, NG, NP, dt, &
-                            length, steps, status)
+  subroutine pic_two_stream(efield, rho, v, x, left, right, frac, face_term_or_face_copy, face, &
+                            NG, NP, dt, length, steps, status)
     integer(i64), value :: NG, NP, steps
     real(dp), value :: dt, length
     real(dp), intent(inout) :: efield(0:NG - 1), rho(0:NG - 1), v(0:NP - 1), x(0:NP - 1)
-    real(dp), intent(inout) :: frac(0:NP - 1), scratch(0:NG - 1), face(0:NG - 1)
+    real(dp), intent(inout) :: frac(0:NP - 1), face_term_or_face_copy(0:NG - 1), face(0:NG - 1)
     integer(i64), intent(inout) :: left(0:NP - 1), right(0:NP - 1)
     integer(i32), intent(out) :: status
     real(dp) :: dx, weight, s, total, t4, part
@@ -128,7 +128,7 @@ contains
       total = -0.0_dp
       do j = 0, NG - 1
         total = total + rho(j)
-        scratch(j) = total
+        face_term_or_face_copy(j) = total
       end do
       t4 = 0.0_dp
       !$omp parallel do reduction(+:t4) private(part, j) if (NG > 28571)
@@ -136,7 +136,7 @@ contains
         part = 0.0_dp
         !$omp simd reduction(+:part)
         do j = block_, min(block_ + 2048, NG) - 1
-          face(j) = scratch(j)*dx
+          face(j) = face_term_or_face_copy(j)*dx
           part = part + face(j)
         end do
         t4 = t4 + part
@@ -148,15 +148,15 @@ contains
       shift = mod(1_i64, NG)
       !$omp simd
       do j = 0, shift - 1
-        scratch(j) = face(j + NG - shift)
+        face_term_or_face_copy(j) = face(j + NG - shift)
       end do
       !$omp parallel do simd if (parallel: NG - shift > 66666)
       do j = shift, NG - 1
-        scratch(j) = face(j - shift)
+        face_term_or_face_copy(j) = face(j - shift)
       end do
       !$omp parallel do simd if (parallel: NG > 33333)
       do j = 0, NG - 1
-        efield(j) = 0.5_dp*(face(j) + scratch(j))
+        efield(j) = 0.5_dp*(face(j) + face_term_or_face_copy(j))
       end do
       if (.not. t) then
         status = 6  ! IndexError: an index is out of bounds for an axis of length NG
@@ -197,7 +197,7 @@ contains
     integer(i8), pointer, contiguous :: memory(:)
     integer(i64) :: needed, cursor
     integer(i64), pointer, contiguous :: left(:), right(:)
-    real(dp), pointer, contiguous :: frac(:), scratch(:), face(:)
+    real(dp), pointer, contiguous :: frac(:), face_term_or_face_copy(:), face(:)
 
     status = 0
     needed = pic_two_stream_fp64_workspace_size(NG, NP, dt, length, steps)
@@ -222,11 +222,11 @@ contains
     cursor = cursor + pad_to_64(8*max(NP, 0_i64))
     call c_f_pointer(c_loc(memory(cursor)), frac, [max(NP, 0_i64)])
     cursor = cursor + pad_to_64(8*max(NP, 0_i64))
-    call c_f_pointer(c_loc(memory(cursor)), scratch, [max(NG, 0_i64)])
+    call c_f_pointer(c_loc(memory(cursor)), face_term_or_face_copy, [max(NG, 0_i64)])
     cursor = cursor + pad_to_64(8*max(NG, 0_i64))
     call c_f_pointer(c_loc(memory(cursor)), face, [max(NG, 0_i64)])
-    call pic_two_stream(efield, rho, v, x, left, right, frac, scratch, face, NG, NP, dt, length, &
-                        steps, status)
+    call pic_two_stream(efield, rho, v, x, left, right, frac, face_term_or_face_copy, face, NG, &
+                        NP, dt, length, steps, status)
   end function pic_two_stream_fp64_try
 
   subroutine pic_two_stream_fp64(efield, rho, v, x, NG, NP, dt, length, steps, workspace, &

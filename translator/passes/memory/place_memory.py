@@ -12,19 +12,20 @@ Given `u[n]`, `place_memory` turns
 
 into
 
-    alloc a: float64[n] at scratch[0]
+    alloc a: float64[n] at a_or_b[0]
     a[0] = u[0]
     u[1] = a[0]
-    alloc b: float64[n] at scratch[0]
+    alloc b: float64[n] at a_or_b[0]
     b[0] = u[1]
     u[2] = b[0]
     alloc small: float64[3] on stack
 
 Small buffers go on the stack. Those whose size the arguments bound share slots, which become new
-parameters such as `scratch`. A caller allocates its callee's slots like any other temporary, and
-what reaches the entry is the workspace. The rest use the heap. Buffers in one slot are never alive
-together, but they do alias, so no later pass may move an access. Nor may one take the extents of
-the new parameters as facts: they are only known not to be negative where the buffer was allocated.
+parameters, named after them if they are few. A caller allocates its callee's slots like any other
+temporary, and what reaches the entry is the workspace. The rest use the heap. Buffers in one slot
+are never alive together, but they do alias, so no later pass may move an access. Nor may one take
+the extents of the new parameters as facts: they are only known not to be negative where the buffer
+was allocated.
 """
 
 from collections import defaultdict
@@ -293,6 +294,13 @@ class _Planner:
             offset = sizes.mul(ops.op("thread_id"), slab)
             count = sizes.mul(first.threads, slab)
         name = f"{buffer.name}_memory" if alone and buffer.name else "scratch"
+        tenants = dict.fromkeys(each.buffer.name for each in pool.temporaries)
+        if (
+            len(tenants) == 2
+            and all(tenants)
+            and sum(map(len, tenants)) <= Readability.joined_names
+        ):
+            name = "_or_".join(tenants)
         parent = Buffer(name, buffer.dtype, (count,))
         self._slots.update(
             (temporary.buffer, Slot(parent, offset)) for temporary in pool.temporaries

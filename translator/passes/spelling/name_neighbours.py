@@ -2,14 +2,14 @@
 
 Given `a[n], b[n]`, `name_neighbours` turns
 
-    for i in range(n):
-      b[i] = a[rem(i + 1, n)]
+    for t in range(n):
+      b[t] = a[rem(t + 1, n)]
 
 into
 
-    for i in range(n):
-      let after: int64 = rem(i + 1, n)
-      b[i] = a[after]
+    for t in range(n):
+      let after: int64 = rem(t + 1, n)
+      b[t] = a[after]
 
 The divisor is the loop's own length, so it is positive wherever the body runs.
 """

@@ -89,7 +89,7 @@ class _Flow:
         for given, own in zip(call.buffers, callee.buffers, strict=True):
             if own.is_result:
                 self._origins.setdefault(given, f"{stem}_result")
-            elif own.name:
+            elif own.name and callee.order:
                 self._origins.setdefault(given, f"{stem}_{own.name}")
 
     def _statement(self, statement: Statement) -> None:

@@ -263,12 +263,8 @@ class FortranPrinter(StatementPrinter):
             self._locals.append(buffer)
             self._on_heap.add(buffer)
             return self._allocate(called(name, self.bounds(buffer)))
-        if buffer not in self.read:
+        if buffer not in self.read or isinstance(alloc.placement, Slot):
             return []
-        if isinstance(alloc.placement, Slot):
-            parent = self.names[alloc.placement.parent]
-            notes = [f"{name} is kept in {parent}."] if buffer.name and name != parent else []
-            return layout.comment(notes, "!", self.indent)
         self._locals.append(buffer)
         if not self.needs_zeroes(buffer):
             return []
