@@ -80,9 +80,7 @@ def test_helpers_constants_and_docstrings_keep_their_names():
         e=ROW,
         p=np.zeros(7),
     )
-    assert (
-        "static const double GAMMA_constant = 1.4;  // ratio of heats" in c or "GAMMA = 1.4;" in c
-    )
+    assert "static const double GAMMA = 1.4;  // ratio of heats" in c
     assert "p[i] += weight * limit(e[i], e[i - 1] - 0.5);" in c
     assert "// Limits the slopes.\nstatic" in c
     assert "parameter :: LESS = GAMMA" in fortran
@@ -123,10 +121,11 @@ def test_rare_arguments_are_served_by_the_one_version():
 
 
 def test_sizes_that_leave_nothing_to_do_get_no_second_version():
-    source = "def kernel(a, b, n):\n    a[:n] = b[:n] * np.arange(n)[: a.size]"
-    idle = "def kernel(a, n):\n    for i in range(n):\n        a[i * n % a.size] += 1.0"
-    assert "_general" in generated(source, a=ROW, b=ROW, n=3)
-    assert "_general" not in generated(idle, a=ROW, n=3)
+    busy = "def kernel(a, n):\n    a[: n - 1] += 1.0"
+    idle = "def kernel(a):\n    for t in range(1, a.size):\n        a[:: a.size - 1] += 1.0"
+    assert "_general" in generated(busy, a=ROW, n=3)
+    translation = assert_matches(idle, a=ROW, also=[{"a": ROW[:1]}])
+    assert not any("_general" in text for text in translation.files.values())
 
 
 def test_a_failure_frees_memory_and_has_one_code_in_all_languages():

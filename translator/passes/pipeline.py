@@ -25,6 +25,7 @@ from ndport.translator.passes.checks.hoist_checks import hoist_checks, hoist_fix
 from ndport.translator.passes.checks.move_entry_tests import move_entry_tests
 from ndport.translator.passes.cleanup.coalesce_variables import coalesce_variables
 from ndport.translator.passes.cleanup.drop_implied_parameters import drop_implied_parameters
+from ndport.translator.passes.cleanup.drop_unused_results import drop_unused_results
 from ndport.translator.passes.cleanup.forward_snapshots import (
     forward_all_snapshots,
     forward_snapshots,
@@ -132,7 +133,7 @@ NATIVE: Pipeline = (
 _COPIES = (inline_producers, drop_copies)
 # The readable style keeps the user's statements, loops and arrays. All languages start alike.
 READABLE: Pipeline = (
-    *always(remove_jumps),
+    *always(remove_jumps, remove_dead_code, drop_unused_results),
     *_AS_WRITTEN,
     *when("optimise", *(Step(each, arguments={"machine": READER}) for each in _COPIES)),
     *when("optimise", *when("blas", split_batches, select_products, drop_implied_parameters)),
