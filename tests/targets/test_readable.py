@@ -60,6 +60,7 @@ def test_helpers_constants_and_docstrings_keep_their_names():
         """
         GAMMA = 1.4  # ratio of heats
         LESS = GAMMA - 1
+        SWEEPS = 12
 
         def pressure(energy):
             "Of an ideal gas."
@@ -76,6 +77,8 @@ def test_helpers_constants_and_docstrings_keep_their_names():
             p[:] = 1.4 * pressure(e)
             for i in range(1, e.size):
                 p[i] += weight * limit(e[i], e[i - 1] - 0.5)
+            for sweep in range(SWEEPS):
+                p *= p / SWEEPS
         """,
         e=ROW,
         p=np.zeros(7),
@@ -83,6 +86,7 @@ def test_helpers_constants_and_docstrings_keep_their_names():
     assert "static const double GAMMA = 1.4;  // ratio of heats" in c
     assert "p[i] += weight * limit(e[i], e[i - 1] - 0.5);" in c
     assert "// Limits the slopes.\nstatic" in c
+    assert "sweep < SWEEPS;" in c and "do sweep = 1, SWEEPS" in fortran
     assert "parameter :: LESS = GAMMA" in fortran
     assert "! Of an ideal gas.\n  elemental function pressure(energy)" in fortran
     assert "p = 1.4_dp*pressure(e)" in fortran  # an equal literal does not get the name

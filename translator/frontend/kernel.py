@@ -117,6 +117,7 @@ def _evaluate_kernel(
         heading,
         source.tree.docstring or "",
     )
+    program = replace(program, integers=tuple(x for x in session.integers.values() if x.lines))
     program = memoise(program, {at for cache in session.caches.kept.values() for at in cache.calls})
     return limit_recursion(program, options.hosted), warnings
 

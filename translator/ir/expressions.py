@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -84,6 +85,8 @@ class Definition:
     name: str
     value: Const
     comments: dict[Place, str] = field(default_factory=dict)  # by the place of their `#`
+    # Sizes have a normal form, in which an integer loses its name. It is known by these instead.
+    lines: set[tuple[Path, int]] = field(default_factory=set)
     serial: int = field(default_factory=next_serial)
 
 

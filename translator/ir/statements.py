@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from ndport.translator.diagnostics import Place
-from ndport.translator.ir.expressions import Buffer, Expr, Load, Var
+from ndport.translator.ir.expressions import Buffer, Definition, Expr, Load, Var
 from ndport.translator.signature import Signature
 
 
@@ -265,3 +265,4 @@ class Program:
     # These get the first error codes, whether or not they can occur, so related programs agree.
     first_failures: tuple[Failure, ...] = field(default=(), kw_only=True, compare=False, repr=False)
     doc: str = field(default="", compare=False, repr=False)  # of the kernel's module
+    integers: tuple[Definition, ...] = field(default=(), kw_only=True, compare=False, repr=False)

@@ -35,7 +35,7 @@ from ndport.translator.frontend.core.values import (
 from ndport.translator.frontend.flow.parts import Loops
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.imports import TRUSTED, candidate_files
-from ndport.translator.ir.expressions import next_serial
+from ndport.translator.ir.expressions import INT, Const, Definition, next_serial
 from ndport.translator.syntax import nodes as py
 from ndport.translator.syntax.files import SourceFile
 
@@ -44,6 +44,7 @@ _HARNESS_TYPES: dict[str, dict[str, type]] = {
     "hpcagent_bench.frameworks.framework.np_float": {"fp64": np.float64, "fp32": np.float32},
     "hpcagent_bench.frameworks.framework.np_complex": {"fp64": np.complex128, "fp32": np.complex64},
 }
+_DISTINCTIVE = range(3, 2**31)  # smaller integers turn up in any subscript
 _SYS_CONSTANTS = {
     "sys.maxsize": 2**63 - 1,
     **{
@@ -198,7 +199,7 @@ def module_frame(ev: State, source: SourceFile) -> Frame:
             for name in frame.names.keys() & bound_names(statement) if comments else ():
                 frame.names[name] = replace(frame.names[name], comments=tuple(comments))
             if isinstance(statement, py.Assign | py.AnnAssign) and not source.is_library:
-                _name_constants(frame, statement)
+                _name_constants(ev, frame, statement)
     # A change to any of these would have to last from call to call.
     for value in _reachable([each.value for each in frame.names.values()]):
         if isinstance(value, List | Dict):
@@ -208,12 +209,15 @@ def module_frame(ev: State, source: SourceFile) -> Frame:
     return frame
 
 
-def _name_constants(frame: Frame, node: py.Stmt) -> None:
+def _name_constants(ev: State, frame: Frame, node: py.Stmt) -> None:
     names = sorted(frame.names.keys() & bound_names(node))
     comments = own_comments(frame.source, node) if len(names) == 1 else []
     for name in names:
         texts = {each.place: each.text for each in comments if each.place}
-        constant_names.define(name, frame.names[name].value, texts)
+        constant_names.define(name, value := frame.names[name].value, texts)
+        if ev.options.is_readable and type(value) is int and value in _DISTINCTIVE:
+            definition = Definition(name, Const(value, INT), texts)
+            ev.session.integers.setdefault((frame.source, name), definition)
 
 
 @contextmanager

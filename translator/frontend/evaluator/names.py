@@ -36,6 +36,8 @@ def read(ev: State, name: str) -> Value:
         ev.require(expr_of(binding.is_bound), "UnboundLocalError", text, rewrite)
         if frame is ev.frame:
             frame.names[name] = replace(binding, is_bound=True)
+    if frame.is_module and (integer := ev.session.integers.get((frame.source, name))):
+        integer.lines.add((ev.place.path, ev.place.line))
     if binding.comments:
         note_use(ev, binding)
     return usable(ev, binding.value)

@@ -13,7 +13,7 @@ from ndport.translator.frontend.core.liveness import Liveness
 from ndport.translator.frontend.core.values import Value
 from ndport.translator.frontend.flow.exactness import Exactness
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.expressions import Buffer, DType, Expr, Var, next_serial
+from ndport.translator.ir.expressions import Buffer, Definition, DType, Expr, Var, next_serial
 from ndport.translator.options import Options
 from ndport.translator.signature import Signature
 from ndport.translator.syntax import nodes as py
@@ -98,6 +98,7 @@ class Session:
     # Owned by `evaluator/modules.py`.
     sources: dict[Path, SourceFile] = field(default_factory=dict)
     scopes: dict[py.Node, tuple[frozenset[str], Liveness]] = field(default_factory=dict)
+    integers: dict[tuple[SourceFile, str], Definition] = field(default_factory=dict)
     module_arrays: set[Buffer] = field(default_factory=set)
     # What an earlier trial has shown, for the next one to heed. See `kernel.py`.
     exact_sites: frozenset[Place] = frozenset()  # where a copy does not pass for an alias

@@ -16,7 +16,7 @@ def key_of(definition: Definition) -> Key:
 
 def named_constants(program: Program) -> list[Definition]:
     """In the order of the source, which has each after those that its formula names."""
-    found: dict[Key, Definition] = {}
+    found = {key_of(each): each for each in program.integers}
     statements = (each for p in (program.entry, *program.procedures) for each in walk(p.body))
     pending: list[Expr] = [value for each in statements for value in read_expressions(each)]
     while pending:

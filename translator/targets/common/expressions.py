@@ -10,6 +10,7 @@ import numpy as np
 from ndport.translator.ir.expressions import (
     BOOL,
     FALSE,
+    FLOAT,
     INT,
     TRUE,
     Buffer,
@@ -115,6 +116,7 @@ class ExpressionPrinter(ABC):
         self.names: Mapping[Var | Buffer, str] = {}
         self.read: set[Var | Buffer] = set()  # by the text printed so far
         self.constant_names: dict[Key, str] = {}  # empty where constants are printed as numbers
+        self.integers: Mapping[complex, Definition] = {}  # that the statement's own line names
         self.constants_read: set[Key] = set()
         self.folded: Mapping[Var | Buffer, Callable[[], Code]] = {}  # printed where they are read
 
@@ -144,6 +146,9 @@ class ExpressionPrinter(ABC):
 
     def spelled(self, value: Const) -> Code | None:
         """A constant as the user wrote it, if that is not a mere number."""
+        if value.spelling is None and value.dtype in (INT, FLOAT) and value.value in self.integers:
+            named = Const(int(value.value.real), INT, self.integers[value.value])
+            return self.code(named if value.dtype == INT else Cast(named, FLOAT))
         if value.spelling is None or not self.constant_names:
             return None
         if not isinstance(value.spelling, Definition):

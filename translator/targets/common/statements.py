@@ -175,13 +175,22 @@ class StatementPrinter(ABC):
         for statement in reversed(body):
             if isinstance(statement, Alloc) and statement.placement == "heap":
                 self.heap.pop()
+            outer, self.expressions.integers = self.expressions.integers, self._integers(statement)
             lines = self._statement(statement, tail)
+            self.expressions.integers = outer
             if self.options.line_directives and self.comment_marker == "//" and statement.origins:
                 lines = line_directives.tagged(lines, statement.origins[-1])
             parts += (self.comments(statement, below=True), lines, self.comments(statement))
             tail = Tail()
         self.indent -= indent * self.indent_width
         return [line for part in reversed(parts) for line in part]
+
+    def _integers(self, statement: Statement) -> dict[complex, Definition]:
+        named = self.program.integers
+        lines = {(each.path, each.line) for each in statement.origins if named}
+        found = [each for each in named if not each.lines.isdisjoint(lines)]
+        values = [each.value.value for each in found]
+        return {each.value.value: each for each in found if values.count(each.value.value) == 1}
 
     def comments(self, statement: Statement, below: bool = False) -> Lines:
         return layout.comment(comments.texts(statement, below), self.comment_marker, self.indent)
