@@ -165,6 +165,7 @@ def library(
     openmp: bool = False,
     blas: bool = False,
     checked: bool = True,
+    style: Style = "fast",
     tests: bool = True,
     depfile: str | os.PathLike[str] | None = None,
     force: bool = False,
@@ -177,8 +178,7 @@ def library(
     from ndport.runtime.tasks.functions import find_sources
     from ndport.runtime.tasks.library.making import LibraryPlan, make_library
 
-    options = Options((target,), openmp=openmp, blas=blas, checked=checked, presets=_split(presets))
-    request = Request(options, _some_of("precision", precision, ("fp64", "fp32")), configuration)
+    request = _request([target], precision, presets, configuration, openmp, blas, checked, style)
     plan = LibraryPlan(name, Path(name if output is None else output), request, tests, force=force)
     plan = replace(plan, depfile=None if depfile is None else Path(depfile))
     lines = [args] if isinstance(args, str) else args

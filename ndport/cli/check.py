@@ -44,7 +44,7 @@ _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 @click.option("--diff", is_flag=True, help="Only show what --fix would change.")
 @click.option(
     "--format",
-    "style",
+    "layout",
     type=click.Choice(("text", "json", "github")),
     default="text",
     help="github prints annotations for GitHub Actions.  [default: text]",
@@ -56,7 +56,7 @@ def check(
     strict: bool | None,
     fix: bool,
     diff: bool,
-    style: str,
+    layout: str,
     changed: bool,
     jobs: int | None,
     as_json: bool,
@@ -72,20 +72,20 @@ def check(
         manifests_beside(kernels) if changed else chosen_manifests(kernels, request.options.presets)
     )
     paths = request.distribution.share_of(paths)
-    style = "json" if as_json else style
-    if diff and style != "text":
+    layout = "json" if as_json else layout
+    if diff and layout != "text":
         raise click.UsageError("--diff prints a patch, so it takes no other format")
     if fix or diff:
         _fix(paths, request, jobs, canonical=strict is not False, only_shows=diff)
-    report = Report(style == "json", diagnostics_are_results=True)
+    report = Report(layout == "json", diagnostics_are_results=True)
     for builds in check_all(paths, request, jobs, bool(strict), progress):
         results = [build.result(target) for build in builds for target in request.options.targets]
-        if style == "github":
+        if layout == "github":
             report.results += results
             _print_annotations(results, builds[0].path)
         else:
             report.add(results)
-    if style != "json" and len(paths) > 1:
+    if layout != "json" and len(paths) > 1:
         _print_counts(report.results)
     sys.exit(report.finish())
 

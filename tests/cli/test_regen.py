@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -118,7 +119,7 @@ def test_a_changed_input_is_stale_until_regenerated(folder, name, old, new):
     assert snapshot(folder) == before
     assert ndport("regen", folder, *ONE).returncode == 0
     lines = checked.stdout.splitlines()
-    added = [line[1:] for line in lines if line.startswith("+") and "alpha" in line]
+    added = [line[1:] for line in lines if re.match(r"\+.*(alpha|OFFSET)", line)]
     assert added and added[0] in (folder / "cpp_backend/scale_fp64.c").read_text()
     assert ndport("regen", folder, *ONE, "--check").returncode == 0
 

@@ -77,7 +77,7 @@ def test_each_comment_stands_at_its_statement():
         *("<licence>", "<import>", "<section>", "<end of file>")
     ]
     assert re.search(r"// <time loop>\n    for \(int64_t t ", text)
-    assert re.search(r"// GRAVITY = 0.25: <imported>\n +for .*\n +for .*\n.* \* 0.25;", text)
+    assert re.search(r"(?s)GRAVITY = 0.25;  // <imported>\n.* \* GRAVITY;", text)
     assert re.search(r"// <helper>\n +// <after return>\n.*\n +out\[0\] = min", text)
     assert re.search(r"\n        }\n        // <end of loop>\n    }\n", text)
     assert re.search(r"} else {\n +// <above else>\n +// <else>\n", text)

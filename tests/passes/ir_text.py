@@ -156,8 +156,8 @@ class _Reader:
             return ir.Block(label, self.body(inner))
         if m := spelled(r"exit (\w+)"):
             return ir.Exit(self.symbols[m[1]])
-        if m := spelled(r"check (.*) else (\w+)"):
-            return ir.Check(self.value(m[1]), ir.Failure(PLACE, m[2], ""))
+        if m := spelled(r"check (.*) else (\w+)(?:\('(.*)'\))?"):
+            return ir.Check(self.value(m[1]), ir.Failure(PLACE, m[2], m[3] or ""))
         if m := spelled(r"(.*) := (\w+)\((.*) for (.*?)\)(?: for (.*))?"):
             axes, reduced = self.axes(m[5]), self.axes(m[4])
             return ir.Compute(self.value(m[1]), axes, self.value(m[3]), reduced, m[2])

@@ -163,3 +163,38 @@ def test_jit_takes_the_style():
     assert "cshift" in jitted.source("fortran")
     with pytest.raises(ValueError, match="fast, readable"):
         ndport.jit(smoothed, style="pretty")
+
+
+def test_a_list_keeps_its_items_as_it_grows():
+    sources(
+        """
+        def kernel(a, out):
+            kept = []
+            for repeat in range(20):
+                for x in a:
+                    if x > 0.3:
+                        kept.append(x * repeat)
+            out[:] = np.cumsum(a) * sum(kept) + kept[-1]
+        """,
+        a=ROW,
+        out=np.zeros(7),
+    )
+
+
+def test_a_long_general_version_gives_way_to_one_test_in_the_public_procedure():
+    source = """
+        def kernel(a, out, pad, width):
+            padded = np.zeros((a.shape[0] + 2 * pad, a.shape[1] + 2 * pad))
+            padded[pad : pad + a.shape[0], pad : pad + a.shape[1]] = a
+            for i in range(a.shape[0]):
+                for j in range(a.shape[1]):
+                    out[i, j] = padded[i : i + width, j : j + width].mean()
+                    out[i, j] += padded[i : i + width, j : j + width].std()
+                    out[i, j] -= padded[i + pad : i + pad + width, j : j + width].sum()
+        """
+    inputs = {"a": GRID, "out": GRID * 0, "pad": 1, "width": 3}
+    translation = assert_matches(source, targets=("fortran",), options=READABLE, **inputs)
+    assert [each.code for each in translation.warnings] == ["guarded"]
+    fortran = translation.files["kernel_fp64.f90"]
+    assert "public :: kernel," in fortran
+    assert fortran.index("pad < 0") < fortran.index("end subroutine kernel\n")

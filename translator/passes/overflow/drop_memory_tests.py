@@ -1,5 +1,14 @@
 """Leaves it to the allocation to find that an array is too big.
 
+Given `n: int64`, `drop_memory_tests` turns
+
+    check float64(n) * float64(n) < 1e+17 else MemoryError('the array is too big')
+    alloc a: float64[n, n]
+
+into
+
+    alloc a: float64[n, n]
+
 Fortran's `allocate` and readable C count the elements without overflow. An array that Fortran
 declares with one axis is not counted so, and its procedure keeps its tests.
 """

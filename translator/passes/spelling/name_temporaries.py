@@ -2,9 +2,9 @@
 
 Given `a[n], u[n]`, `name_temporaries` turns
 
-    alloc t: float64[n]
-    t[i] := a[i] * u[n - i - 1] for i < n
-    u[i] := t[i] for i < n
+    alloc tmp: float64[n]
+    tmp[i] := a[i] * u[n - i - 1] for i < n
+    u[i] := tmp[i] for i < n
 
 into
 

@@ -145,11 +145,12 @@ class _Readable(CPrinter):
         is_product = len(total) == 1 and total[0].factors and len(buffer.shape) > 1
         return f"(double){text}" if is_product and buffer.shape not in self._shapes else text
 
+    def _allocation(self, buffer: Buffer, name: str) -> str:
+        memory = called(self.use("new_array"), self.count(buffer), f"sizeof *{name}")
+        return self.typed_memory(memory, buffer.dtype)
+
     def any_missing(self, buffers: list[Buffer]) -> str:
         return _OR.join(f"!{self.names[each]}" for each in buffers)
-
-    def release(self, buffers: list[Buffer]) -> Lines:
-        return []
 
 
 class ReadableCPrinter(_Readable):
@@ -198,9 +199,6 @@ class ReadableCPrinter(_Readable):
         opening = self.body(zeroes + self._opening, Tail())
         return [*opening, *memory, "", *body, "", f"{self._done}:", *ending]
 
-    def _allocation(self, buffer: Buffer, name: str) -> str:
-        return called(self.use("new_array"), self.count(buffer), f"sizeof *{name}")
-
     def _is_early(self, statement: Statement) -> bool:
         return isinstance(statement, Alloc) and statement.buffer in self._early
 
@@ -213,7 +211,7 @@ class ReadableCPrinter(_Readable):
 
     def statement(self, statement: Statement, tail: Tail) -> Lines:
         match statement:
-            case Resize(buffer, length):
+            case Resize(buffer, length, keeps=False):
                 return self._again(buffer, replace(buffer, shape=(length,)), is_repeated=True)
             case Alloc(buffer, "heap"):
                 return self._again(buffer, buffer, self._loop is not None)
@@ -234,6 +232,9 @@ class ReadableCPrinter(_Readable):
                 return short
         return super()._guarded(condition, body)
 
+    def release(self, buffers: list[Buffer]) -> Lines:
+        return []
+
     def _fail(self, code: str) -> Lines:
         if not self._is_cleaning:
             return super()._fail(code)
@@ -251,34 +252,34 @@ def _is_straight(body: tuple[Statement, ...]) -> bool:
 
 
 class ReadableCppPrinter(_Readable, CppPrinter):
-    """Memory belongs to a `std::unique_ptr`, which frees it."""
+    """Memory belongs to a `std::unique_ptr`, except in a procedure that needs `realloc`."""
 
     def enter(self, procedure: Procedure) -> None:
         super().enter(procedure)
         allocations = filter(_on_heap, walk(procedure.body))
         self._owned = {each.buffer for each in allocations if isinstance(each, Alloc)}
+        if any(each.growable for each in self._owned):
+            self._owned = set()
 
     def address(self, buffer: Buffer) -> str:
         return super().address(buffer) + ".get()" * (buffer in self._owned)
 
     def statement(self, statement: Statement, tail: Tail) -> Lines:
-        match statement:
-            case Resize(buffer, length):
-                target, shape, batch = self.names[buffer], (length,), [buffer]
-                return self._owning(target, replace(buffer, shape=shape), batch)
-            case Alloc(buffer, "heap"):
-                target = f"{'const ' * (not buffer.growable)}auto {self.names[buffer]}"
-                return self._owning(target, buffer, self._batches.get(buffer, [buffer]))
-        return super().statement(statement, tail)
-
-    def _owning(self, target: str, shaped: Buffer, batch: list[Buffer]) -> Lines:
+        if not (isinstance(statement, Alloc) and (buffer := statement.buffer) in self._owned):
+            return super().statement(statement, tail)
         self.expressions.headers |= {"memory", "new"}
-        maker = f"{self.use('make_array')}<{self.type_name(shaped.dtype)}>"
+        memory = called(
+            f"{self.use('make_array')}<{self.type_name(buffer.dtype)}>", self.count(buffer)
+        )
+        batch = self._batches.get(buffer, [buffer])
         test = self._fail_if(self.any_missing(batch), str(OUT_OF_MEMORY)) if batch else []
-        return self.assignment(target, called(maker, self.count(shaped))) + test
+        return self.assignment(f"const auto {self.names[buffer]}", memory) + test
+
+    def release(self, buffers: list[Buffer]) -> Lines:
+        return super().release([each for each in buffers if each not in self._owned])
 
     def needs_heap_list(self, alive: int) -> bool:
-        return False
+        return not self._owned and super().needs_heap_list(alive)
 
 
 class ReadableCFiles(CFiles):

@@ -128,7 +128,7 @@ class Survey:
                 case Store(Load(buffer)) | Compute(Load(buffer)) | Alloc(_, Slot(buffer)):
                     self.written.add(buffer)
                 case Alloc(_, "heap") | Resize():
-                    fails |= self.tests_memory
+                    fails |= self.tests_memory or isinstance(statement, Resize)
                 case Check(_, failure):
                     fails = True
                     self.code(failure)

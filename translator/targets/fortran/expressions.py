@@ -72,6 +72,7 @@ class FortranExpressions(ExpressionPrinter):
         real = ops.real_dtype(dtype)
         return {
             "T": self.type_name(dtype),
+            "first": self.first,
             "R": self.type_name(real),
             "K": self.kind(dtype),
             "kind_of": lambda other: self.kind(np.dtype(other)),
