@@ -77,6 +77,7 @@ from ndport.translator.passes.schedule.split_ranges import split_ranges
 from ndport.translator.passes.schedule.tile_transposes import tile_transposes
 from ndport.translator.passes.spelling.count_from_one import count_from_one
 from ndport.translator.passes.spelling.name_neighbours import name_neighbours
+from ndport.translator.passes.spelling.name_slice_bounds import name_slice_bounds
 from ndport.translator.passes.spelling.name_temporaries import name_temporaries
 from ndport.translator.passes.spelling.respell_bounds import respell_bounds
 from ndport.translator.passes.spelling.restore_names import restore_names
@@ -134,11 +135,12 @@ _COPIES = (inline_producers, drop_copies)
 # The readable style keeps the user's statements, loops and arrays. All languages start alike.
 READABLE: Pipeline = (
     *always(remove_jumps, remove_dead_code, drop_unused_results),
+    *when("optimise", reuse_values),
     *_AS_WRITTEN,
     *when("optimise", *(Step(each, arguments={"machine": READER}) for each in _COPIES)),
     *when("optimise", *when("blas", split_batches, select_products, drop_implied_parameters)),
     *when("optimise", remove_dead_code, simplify, reuse_buffers),
-    *always(name_temporaries, drop_memory_tests),
+    *always(name_temporaries, name_slice_bounds, drop_memory_tests),
 )
 _READABLE_LOOPS = (
     *when("optimise", remove_dead_code, bound_loops),

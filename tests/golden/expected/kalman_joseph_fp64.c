@@ -13,7 +13,7 @@ static inline bool is_true(const bool *element) { return *(const uint8_t *)eleme
 
 // The count is a double, in which no product of extents overflows.
 static inline void *new_array(double count, size_t size) {
-    return count < 0x1p53 ? malloc(count > 0 ? (size_t)count * size : size) : NULL;
+    return count < 0x1p53 ? calloc(count > 0 ? (size_t)count : 1, size) : NULL;
 }
 
 static bool lu_factor(double *restrict a, int32_t *restrict pivots, int64_t a_rows) {
@@ -117,7 +117,6 @@ static int32_t kalman_joseph(const double *restrict F, const double *restrict H,
     double *H_times_P = new_array(NM * NS, sizeof *H_times_P);
     double *S_term = new_array(NM * NM, sizeof *S_term);
     double *S = new_array(NM * NM, sizeof *S);
-    double *b = new_array(NM * NS, sizeof *b);
     double *columns = new_array((double)NS * NM, sizeof *columns);
     double *columns_2 = new_array(NM * NM, sizeof *columns_2);
     int32_t *pivots = new_array(NM, sizeof *pivots);
@@ -131,7 +130,7 @@ static int32_t kalman_joseph(const double *restrict F, const double *restrict H,
     double *P_term_3 = new_array(NS * NS, sizeof *P_term_3);
     double *columns_3 = new_array((double)NM, sizeof *columns_3);
     int32_t status = !x || !x_2 || !F_times_P || !P_term || !H_times_x || !y || !H_times_P
-        || !S_term || !S || !b || !columns || !columns_2 || !pivots || !columns_times_y || !ones
+        || !S_term || !S || !columns || !columns_2 || !pivots || !columns_times_y || !ones
         || !columns_times_H || !A || !A_times_P || !P_term_2 || !columns_times_R || !P_term_3
         || !columns_3;
     if (status) goto done;
@@ -183,14 +182,8 @@ static int32_t kalman_joseph(const double *restrict F, const double *restrict H,
                 }
             }
             for (int64_t i = 0; i < NM * NM; ++i) S[i] = S_term[i] + R[i];
-            for (int64_t i = 0; i < NM; ++i) {
-                for (int64_t j = 0; j < NS; ++j) b[i * NS + j] = 0.0;
-                for (int64_t j = 0; j < NS; ++j) {
-                    for (int64_t k = 0; k < NS; ++k) b[i * NS + k] += H[i * NS + j] * P[j * NS + k];
-                }
-            }
             for (int64_t i = 0; i < NS; ++i) {
-                for (int64_t j = 0; j < NM; ++j) columns[i * NM + j] = b[j * NS + i];
+                for (int64_t j = 0; j < NM; ++j) columns[i * NM + j] = H_times_P[j * NS + i];
             }
             for (int64_t i = 0; i < NM; ++i) {
                 for (int64_t j = 0; j < NM; ++j) columns_2[i * NM + j] = S[j * NM + i];
@@ -293,7 +286,6 @@ done:
     free(H_times_P);
     free(S_term);
     free(S);
-    free(b);
     free(columns);
     free(columns_2);
     free(pivots);

@@ -119,7 +119,6 @@ static int32_t kalman_joseph(const double *__restrict F, const double *__restric
     const auto H_times_P = make_array<double>(NM * NS);
     const auto S_term = make_array<double>(NM * NM);
     const auto S = make_array<double>(NM * NM);
-    const auto b = make_array<double>(NM * NS);
     const auto columns = make_array<double>((double)NS * NM);
     const auto columns_2 = make_array<double>(NM * NM);
     const auto pivots = make_array<int32_t>(NM);
@@ -132,7 +131,7 @@ static int32_t kalman_joseph(const double *__restrict F, const double *__restric
     const auto columns_times_R = make_array<double>((double)NS * NM);
     const auto P_term_3 = make_array<double>(NS * NS);
     const auto columns_3 = make_array<double>((double)NM);
-    if (!x || !x_2 || !F_times_P || !P_term || !H_times_x || !y || !H_times_P || !S_term || !S || !b
+    if (!x || !x_2 || !F_times_P || !P_term || !H_times_x || !y || !H_times_P || !S_term || !S
         || !columns || !columns_2 || !pivots || !columns_times_y || !ones || !columns_times_H || !A
         || !A_times_P || !P_term_2 || !columns_times_R || !P_term_3 || !columns_3) {
         return 1;
@@ -184,14 +183,8 @@ static int32_t kalman_joseph(const double *__restrict F, const double *__restric
                 }
             }
             for (int64_t i = 0; i < NM * NM; ++i) S[i] = S_term[i] + R[i];
-            for (int64_t i = 0; i < NM; ++i) {
-                for (int64_t j = 0; j < NS; ++j) b[i * NS + j] = 0.0;
-                for (int64_t j = 0; j < NS; ++j) {
-                    for (int64_t k = 0; k < NS; ++k) b[i * NS + k] += H[i * NS + j] * P[j * NS + k];
-                }
-            }
             for (int64_t i = 0; i < NS; ++i) {
-                for (int64_t j = 0; j < NM; ++j) columns[i * NM + j] = b[j * NS + i];
+                for (int64_t j = 0; j < NM; ++j) columns[i * NM + j] = H_times_P[j * NS + i];
             }
             for (int64_t i = 0; i < NM; ++i) {
                 for (int64_t j = 0; j < NM; ++j) columns_2[i * NM + j] = S[j * NM + i];

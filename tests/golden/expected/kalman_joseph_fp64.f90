@@ -148,8 +148,8 @@ contains
     real(dp), intent(inout) :: states(:, :), P(:, :), nis(:)
     integer(i32), intent(out) :: status
     integer(i64) :: NS, NM, NT, t, j, k, i
-    real(dp), allocatable :: x(:), x_2(:), y(:), S(:, :), b(:, :), columns(:, :), columns_2(:, :)
-    real(dp), allocatable :: ones(:, :), A(:, :), columns_3(:, :)
+    real(dp), allocatable :: x(:), x_2(:), y(:), H_times_P(:, :), S(:, :), columns(:, :)
+    real(dp), allocatable :: columns_2(:, :), ones(:, :), A(:, :), columns_3(:, :)
     integer(i32), allocatable :: pivots(:)
     logical(c_bool) :: lu_factor_result, lu_factor_result_2
     integer(i32) :: t2
@@ -165,8 +165,8 @@ contains
         .or. any(shape(P) /= shape(F)) .or. size(nis) /= size(valid)) &
         error stop "kalman_joseph: shapes differ"
     allocate (x(NS), x_2(NS), y(NM), columns(NM, NS), pivots(NM), columns_3(NM, 1))
+    allocate (H_times_P, mold=H)
     allocate (S, columns_2, mold=R)
-    allocate (b, mold=H)
     allocate (ones, A, mold=F)
     x = 0.0_dp
     do t = 1, NT
@@ -175,9 +175,9 @@ contains
       nis(t) = 0.0_dp
       if (is_true(valid(t))) then
         y = obs(:, t) - matmul(x_2, H)
-        S = matmul(transpose(H), matmul(P, H)) + R
-        b = matmul(P, H)
-        columns = transpose(b)
+        H_times_P = matmul(P, H)
+        S = matmul(transpose(H), H_times_P) + R
+        columns = transpose(H_times_P)
         columns_2 = transpose(S)
         call lu_factor(columns_2, pivots, NM, lu_factor_result)
         if (lu_factor_result) status = 2  ! LinAlgError: Singular matrix

@@ -10,7 +10,7 @@ static inline int64_t min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
 
 // The count is a double, in which no product of extents overflows.
 static inline void *new_array(double count, size_t size) {
-    return count < 0x1p53 ? malloc(count > 0 ? (size_t)count * size : size) : NULL;
+    return count < 0x1p53 ? calloc(count > 0 ? (size_t)count : 1, size) : NULL;
 }
 
 static int32_t residual(const double *restrict u, const double *restrict f, double h,

@@ -8,7 +8,7 @@
 
 // The count is a double, in which no product of extents overflows.
 static inline void *new_array(double count, size_t size) {
-    return count < 0x1p53 ? malloc(count > 0 ? (size_t)count * size : size) : NULL;
+    return count < 0x1p53 ? calloc(count > 0 ? (size_t)count : 1, size) : NULL;
 }
 
 static const double FEED = 0.035;  // supply rate of u

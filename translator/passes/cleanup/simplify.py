@@ -128,7 +128,7 @@ def _compute(compute: Compute, facts: Facts) -> Compute:
         axes=axes,
         reduced=reduced,
         where=None if where == Const(True, BOOL) else where,
-        value=_expression(_with_distances(compute.value, {x.var for x in axes}), facts),
+        value=_expression(_with_distances(compute.value, {x.var for x in axes + reduced}), facts),
     )
 
 
