@@ -114,9 +114,11 @@ def build(library, target):
     return folder
 
 
-@pytest.mark.parametrize("target", SOURCES)
-def test_a_library_builds_and_its_test_passes_and_can_fail(tmp_path, target):
-    library, said = write_library(tmp_path, target)
+@pytest.mark.parametrize(
+    ("target", "style"), [("c", "readable"), ("cpp", "fast"), ("fortran", "fast")]
+)
+def test_a_library_builds_and_its_test_passes_and_can_fail(tmp_path, target, style):
+    library, said = write_library(tmp_path, target, "--style", style)
     folder = build(library, target)
     assert "0 tests failed out of 4" in succeed("ctest", "--test-dir", folder)
 
@@ -219,7 +221,7 @@ print("done")
 
 
 def test_the_wheel_runs_without_ndport(tmp_path):
-    library, _ = write_library(tmp_path, "fortran", "--no-tests")
+    library, _ = write_library(tmp_path, "fortran", "--no-tests", "--style", "readable")
     wheel = "wheel", "--no-deps", "--no-index", "--no-build-isolation", "-w", tmp_path, library
     succeed(
         sys.executable, "-m", "pip", *wheel, env=os.environ | {"SKBUILD_CMAKE_BUILD_TYPE": "Debug"}
