@@ -10,6 +10,7 @@ from ndport.translator.choices import Parameter
 from ndport.translator.inspection.lines import SourceLine, source_lines
 from ndport.translator.inspection.nests import Nest, nests_of
 from ndport.translator.inspection.tally import Tally
+from ndport.translator.passes.arrays.expand_computes import expand_computes
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ def explain_build(build: Build, target: str, preset: str | None, threads: int) -
     if target not in build.translation.lowered:
         return replace(explanation, status="skipped", message=f"{target} has no schedule to read")
     numbers = build.numbers(preset)
-    tally = Tally(build.translation.lowered[target].program, numbers, threads)
+    # Readable Fortran keeps whole-array statements, which are counted as their loops.
+    tally = Tally(expand_computes(build.translation.lowered[target].program), numbers, threads)
     nests = nests_of(tally)
     return replace(
         explanation,

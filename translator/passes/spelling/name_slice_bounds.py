@@ -2,7 +2,7 @@
 
 Given `a[n], k: int64`, `name_slice_bounds` turns
 
-    a[i + max(wrap(k, n), 0)] := 0.0 for i < 2
+    a[max(wrap(k, n), 0) + i] := 0.0 for i < 2
 
 into
 
