@@ -484,22 +484,6 @@ def test_a_slice_of_a_list_that_starts_past_its_end_appends():
     assert_matches(source, a=np.arange(3), n=5)
 
 
-@pytest.mark.parametrize("name", ["pairwise", "accumulate"])
-def test_an_iterator_does_not_give_numbers_that_were_overwritten_ahead_of_it(name):
-    source = f"""
-        import itertools
-
-        def kernel(a, at):
-            for item in itertools.{name}(a):
-                a[at] += 1
-        """
-    with kernel_signature(source, a=np.ones(3), at=0) as signature:
-        program, _ = evaluate_kernel(signature, PLAIN)
-    run, sizes = Interpreter(program).run, signature.presets["S"]
-    assert run(sizes | {"a": np.ones(3), "at": 0}) is None
-    assert run(sizes | {"a": np.ones(3), "at": 2}).exception == "NotImplementedError"
-
-
 def test_a_container_that_leaves_early_lacks_the_changes_that_come_later():
     source = """
         class Cell:

@@ -60,6 +60,8 @@ class Generator:
     region: int
     is_spent: bool = False
     serial: int = field(default_factory=next_serial)
+    # Of `(f(x) for x in source)`: the function that makes an item, and the source.
+    mapping: tuple[Function, Value] | None = None
 
 
 @dataclass(frozen=True)

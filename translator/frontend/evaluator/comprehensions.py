@@ -1,6 +1,6 @@
 """Comprehensions and generator expressions, over static and run-time lengths."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import fields, replace
 from functools import cache, partial
 from inspect import Parameter
@@ -40,6 +40,7 @@ _FOLDS = {
     "dict": ("total = {}", "item = ITEM\ntotal[item[0]] = item[1]", "return total"),
     "table": ("total = start", "item = ITEM\ntotal[item[0]] = item[1]", "return total"),
     "generator": ("pass", "yield ITEM", "pass"),
+    "item": ("pass", "return ITEM", "pass"),
     "builtins.sum": ("total = start", "total = total + ITEM", "return total"),
     "math.prod": ("total = start", "total = total * ITEM", "return total"),
     "builtins.any": ("pass", "if ITEM: return True", "return False"),
@@ -57,7 +58,9 @@ _FOLD_LOCALS = ("start", "total", "best", "item", "source")
 # These may stop early, or hand each item on before the next is made.
 _LAZY = (
     *(f"builtins.{name}" for name in ("next", "iter", "enumerate", "zip", "map", "filter")),
-    *(f"itertools.{name}" for name in ("islice", "takewhile", "dropwhile", "chain.from_iterable")),
+    *(f"itertools.{name}" for name in ("islice", "takewhile", "dropwhile", "filterfalse")),
+    *(f"itertools.{name}" for name in ("chain", "chain.from_iterable", "starmap", "compress")),
+    *(f"itertools.{name}" for name in ("pairwise", "accumulate", "groupby", "zip_longest")),
 )
 
 
@@ -75,11 +78,13 @@ def evaluate_iterable(ev: State, node: py.Expr) -> Value:
     return ev.unit.finished[node]
 
 
-def is_lazy(function: Value, earlier: Sequence[Value]) -> bool:
-    """Whether the function takes a generator as such, after these arguments."""
-    if not isinstance(function, External):
-        return isinstance(function, Function)
-    return function.path in _LAZY and not any(isinstance(each, Generator) for each in earlier)
+def is_lazy(function: Value) -> bool:
+    """Whether the function takes a generator as such."""
+    if isinstance(function, type):
+        return f"{function.__module__}.{function.__name__}" in _LAZY
+    if isinstance(function, External):
+        return function.path in _LAZY
+    return isinstance(function, Function)
 
 
 def generator(ev: State, node: py.Comprehension) -> Value:
@@ -96,11 +101,15 @@ def _require_own_names(ev: State, node: py.Comprehension) -> None:
 def _as_loop(ev: State, path: str, node: py.Comprehension, start: Value = None) -> Value:
     """As in Python, the first iterable is evaluated at once and in the enclosing scope."""
     _require_own_names(ev, node)
-    source = evaluate_iterable(ev, node.clauses[0].iter)
+    first = node.clauses[0]
+    source = ev.evaluate(first.iter) if path == "generator" else evaluate_iterable(ev, first.iter)
     if path == "dict" and isinstance(source, Record | Generator):  # which saves an attempt
         path, start = "table", ev.call("dicts.hashed", ())
     loop = Function(_fold_as_function(path, node), ev.frame.source, ev.frame)
-    return call(ev, loop, [start, source], {})
+    result = call(ev, loop, [start, source], {})
+    if isinstance(result, Generator) and len(node.clauses) == 1 and not first.ifs:
+        result.mapping = replace(loop, node=_fold_as_function("item", node)), source
+    return result
 
 
 def build(ev: State, node: py.Comprehension) -> Value:

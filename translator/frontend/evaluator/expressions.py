@@ -256,7 +256,7 @@ def _arguments(ev: State, function: Value, nodes: Sequence[py.Expr]) -> list[Val
         return [items]
     args: list[Value] = []
     for node in nodes:
-        if comprehensions.is_generator(node) and not comprehensions.is_lazy(function, args):
+        if comprehensions.is_generator(node) and not comprehensions.is_lazy(function):
             args.append(comprehensions.evaluate_iterable(ev, node))
         else:
             args += _spread(ev, [node])

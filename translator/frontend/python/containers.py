@@ -208,13 +208,30 @@ def _slice(b: Builder, owner: Sequence[Value], key: slice) -> slice:
     return known
 
 
+def _sliced_range(b: Builder, span: Range, key: slice) -> Range:
+    """Its bounds can be read, so even those of an empty one are Python's: see `slice.indices`."""
+    length = sizes.size(range_length(b, span))
+    step = progression(b, key, length, ()).step
+    falls = b.facts.simplify(compare("lt", step, 0))
+    lowest = b.facts.simplify(ops.select(falls, sizes.size(-1), sizes.ZERO))
+    highest = sizes.add(length, lowest)
+
+    def value_at(bound: Value, is_start: bool) -> Value:
+        if bound is None:
+            position = ops.select(falls, *((highest, lowest) if is_start else (lowest, highest)))
+        else:
+            wrapped = ops.op("wrap", size_of(bound, "a slice bound"), length)
+            position = sizes.minimum(sizes.maximum(b.facts.simplify(wrapped), lowest), highest)
+        return sizes.add(size_of(span.start), sizes.mul(position, size_of(span.step)))
+
+    bounds = value_at(key.start, True), value_at(key.stop, False)
+    every = (*bounds, sizes.mul(step, size_of(span.step)))
+    return Range(*(python_int(b.facts.simplify(each)) for each in every))
+
+
 def get_item(b: Builder, owner: Value, key: Value) -> Value:
     if isinstance(owner, Range) and isinstance(key, slice):
-        picked = progression(b, key, sizes.size(range_length(b, owner)), ())
-        start = sizes.add(size_of(owner.start), sizes.mul(picked.start, size_of(owner.step)))
-        step = sizes.mul(picked.step, size_of(owner.step))
-        stop = sizes.add(start, sizes.mul(picked.length, step))
-        return Range(*(python_int(b.facts.simplify(each)) for each in (start, stop, step)))
+        return _sliced_range(b, owner, key)
     if isinstance(owner, Range):
         index, length = size_of(key, "an index into a range"), sizes.size(range_length(b, owner))
         in_range = ops.all_of(compare("ge", index, sizes.neg(length)), compare("lt", index, length))

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from ndport.translator.frontend.core import registry
 from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.frames import Generator
 from ndport.translator.frontend.core.problems import NeedStatic, invalid, unsupported
@@ -12,6 +13,7 @@ from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import (
     AXES,
     Dict,
+    External,
     List,
     Partial,
     Range,
@@ -216,7 +218,7 @@ def make_range(b: Builder, first: Value, stop: Value = None, step: Value = 1, /)
 
 @rule("builtins.enumerate")
 def enumerate_items(b: Builder, iterable: Value, start: Value = 0) -> Value:
-    if isinstance(iterable := opened(b, iterable), Generator):
+    if isinstance(iterable := _opened_stream(b, iterable), Generator):
         return b.call("lazy.enumerate", iterable, start)
     inner, first = stream_of(b, iterable), size_of(start, "the start of enumerate")
 
@@ -230,9 +232,10 @@ def enumerate_items(b: Builder, iterable: Value, start: Value = 0) -> Value:
 def zip_items(b: Builder, *iterables: Value, strict: Value = False) -> Value:
     if iterables and all(getattr(x, "kind", None) == "cursor" for x in iterables) and not strict:
         return b.call("lazy.zip_cursors", iterables)
-    iterables = tuple(opened(b, each) for each in iterables)
+    iterables = _with_fewer_generators(b, iterables)
     if any(isinstance(each, Generator) for each in iterables):
-        return _zip_lazily(b, iterables, static(b, strict, "`strict`"))
+        path = "zipping.strict_zip" if static(b, strict, "`strict`") else "zipping.zip"
+        return b.call(path, *_around_generator(b, iterables))
     streams = [stream_of(b, each) for each in iterables]
     if all(static_length(b, stream) is not None for stream in streams):
         return _zipped(b, streams, strict)
@@ -262,23 +265,90 @@ def _zipped(b: Builder, streams: Sequence[Stream], strict: Value) -> Value:
     return iterator(b, zipped)
 
 
-def _zip_lazily(b: Builder, iterables: Sequence[Value], strict: bool) -> Value:
-    """One generator drives the loop. Those of dicts and sets have no effects, so may be listed."""
+@rule("itertools.zip_longest")
+def zip_longest(b: Builder, *iterables: Value, fillvalue: Value = None) -> Value:
+    kinds = [getattr(each, "kind", None) for each in iterables]
+    if kinds.count("cursor") > 1 or "count" in kinds or "cycle" in kinds:
+        raise unsupported("`zip_longest` of endless or shared iterators", "make a `list` of each")
+    parts = _around_generator(b, _with_fewer_generators(b, iterables))
+    return b.call("zipping.zip_longest", *parts, fillvalue)
+
+
+def _with_fewer_generators(b: Builder, iterables: Sequence[Value]) -> tuple[Value, ...]:
+    every = tuple(_opened_stream(b, each) for each in iterables)
+    if sum(isinstance(each, Generator) for each in every) < 2:
+        return every
+    return tuple(_mapped(b, each) if _is_a_map(each) else each for each in every)
+
+
+def _opened_stream(b: Builder, iterable: Value) -> Value:
+    """A generator expression over an array or a range is better as a stream, which has a length."""
+    iterable = opened(b, iterable)
+    if _is_a_map(iterable) and isinstance(iterable.mapping[1], View | Range):
+        return _mapped(b, iterable)
+    return iterable
+
+
+def _is_a_map(iterable: Value) -> bool:
+    """Whether it is a generator expression that makes one item of each in a stream."""
+    if not (isinstance(iterable, Generator) and iterable.mapping):
+        return False
+    source = iterable.mapping[1]
+    return _is_a_map(source) or not (isinstance(source, Generator) or special(source, "__iter__"))
+
+
+def _mapped(b: Builder, generator: Generator) -> Iterator:
+    assert generator.mapping
+    spend(b, generator)
+    function, source = generator.mapping
+    inner = stream_of(b, _mapped(b, source) if isinstance(source, Generator) else source)
+
+    def item(at: Expr) -> Value:
+        return b.call(function, None, (inner.item(at),))
+
+    return iterator(b, Stream(inner.length, item, inner.any_position))
+
+
+def _around_generator(b: Builder, iterables: Sequence[Value]) -> tuple[Value, Value, Value]:
+    """The generator that drives the loop, if any, between readers of what is before and after."""
     generators = [each for each in iterables if isinstance(each, Generator)]
-    active = [each for each in generators if not _is_view(each)] or generators[:1]
-    if len(active) > 1 or strict:
-        raise unsupported("`zip` of two generators, or a strict one,", "make a `list` of one")
+    active = [each for each in generators if not _reader_of(each)] or generators[:1]
+    if len(active) > 1:
+        raise unsupported("`zip` of two generators", "make a `list` of one")
+    if not active:
+        return tuple(_reader(b, each) for each in iterables), None, ()
     at = next(n for n, each in enumerate(iterables) if each is active[0])
     before, after = (
-        [b.call("intrinsics.stored", b.call("builtins.list", each)) for each in side]
-        for side in (iterables[:at], iterables[at + 1 :])
+        tuple(_reader(b, each) for each in side) for side in (iterables[:at], iterables[at + 1 :])
     )
-    return b.call("lazy.zip", tuple(before), active[0], tuple(after))
+    return before, active[0], after
 
 
-def _is_view(generator: Generator) -> bool:
-    source = generator.function.source
-    return source.is_library and source.path.stem in ("dicts", "sets")
+def _reader_of(generator: Generator) -> str | None:
+    """The function that reads what one of our own generators would yield."""
+    function = generator.function
+    path = f"zipping.reader.{function.node.name}"
+    return path if function.source.is_library and registry.find(path) else None
+
+
+def _reader(b: Builder, iterable: Value) -> Value:
+    if isinstance(iterable, Generator) and (path := _reader_of(iterable)):
+        spend(b, iterable)
+        return b.call(path, *iterable.arguments.values())
+    if isinstance(iterable, Iterator):
+        stream = stream_of(b, iterable)
+        stream = stream if stream.any_position else in_memory(b, stream)
+        get = Partial(External("iterator.item"), (iterator(b, stream),), ())
+        return b.call("zipping.counted", python_int(stream.length), get)
+    return b.call("zipping.reader", iterable)
+
+
+@rule("iterator.item")
+def item_at(b: Builder, source: Iterator, at: Value, /) -> Value:
+    position = size_of(at)
+    b.assume(compare("ge", position, 0))
+    b.assume(compare("lt", position, source.stream.length))
+    return source.stream.item(position)
 
 
 @rule("builtins.iter")
@@ -329,9 +399,19 @@ def map_items(b: Builder, function: Value, /, *iterables: Value) -> Value:
     return iterator(b, mapped)
 
 
+def _frozen(b: Builder, iterable: Value) -> Value:
+    """With the items that it has now."""
+    iterable = opened(b, iterable)
+    if isinstance(iterable, View):
+        return b.copy(iterable) if iterable.ndim == 1 else iterable
+    return (
+        iterable if isinstance(iterable, Range | tuple | str) else b.call("builtins.list", iterable)
+    )
+
+
 @rule("itertools.product")
 def product(b: Builder, *iterables: Value, repeat: Value = 1) -> Value:
-    streams = [stream_of(b, _collected(b, x)) for x in iterables] * b.static_int(repeat, "`repeat`")
+    streams = [stream_of(b, _frozen(b, x)) for x in iterables] * b.static_int(repeat, "`repeat`")
     lengths = tuple(stream.length for stream in streams)
 
     def item(at: Expr) -> Value:
@@ -388,8 +468,16 @@ for _name in ("combinations", "combinations_with_replacement", "permutations"):
 def chain(b: Builder, *iterables: Value) -> Value:
     def known() -> Value:
         streams = [stream_of(b, each) for each in iterables]
-        items = [x.item(sizes.size(at)) for x in streams for at in range(known_length(b, x))]
-        return iterator(b, _listed(b, items))
+        places = [(x, sizes.size(at)) for x in streams for at in range(known_length(b, x))]
+
+        def item(at: Expr) -> Value:
+            if (position := sizes.literal(at)) is not None:
+                return places[position][0].item(places[position][1])
+            return _listed(b, [stream.item(place) for stream, place in places]).item(at)
+
+        sources = [x.source for x in streams]
+        is_table = None not in sources and are_alike_numbers([y for x in sources for y in x or ()])
+        return iterator(b, Stream(sizes.size(len(places)), item, is_table))
 
     return b.or_else(known, lambda: b.call("itertools.chain.from_iterable", iterables))
 

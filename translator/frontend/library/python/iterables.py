@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import implements, require
+from ndport.translator.frontend.library.intrinsics import implements
 
 
 @implements("iterables.sum")
@@ -66,35 +66,6 @@ def fromiter(iter: Any, dtype: Any, count: Any = -1) -> Any:
     if count > len(values):
         raise ValueError("the iterator is too short")
     return values[: len(values) if count == -1 else max(count, 0)]
-
-
-def _read_early(results: Any, iterable: Any, skipped: int) -> Any:
-    """Python reads each number of an array only when its result is asked for."""
-    if not (isinstance(iterable, np.ndarray) and iterable.ndim == 1):
-        return results
-
-    def unless_changed(result: Any, early: Any, late: Any) -> Any:
-        is_same = early == late or (early != early and late != late)
-        require(is_same, "NotImplementedError", "the array changed ahead of its iterator")
-        return result
-
-    return map(unless_changed, results, iterable[skipped:].copy(), iterable[skipped:])
-
-
-@implements("itertools.pairwise")
-def pairwise(iterable: Any, /) -> Any:
-    items = list(iterable)
-    return _read_early(zip(items, items[1:], strict=False), iterable, 1)  # noqa: RUF007
-
-
-@implements("itertools.accumulate")
-def accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Any:
-    total = initial
-    totals = [] if initial is None else [initial]
-    for item in iterable:
-        total = item if total is None else total + item if func is None else func(total, item)
-        totals.append(total)
-    return _read_early(totals, iterable, 0) if initial is None else totals
 
 
 @implements("iterables.reduce")

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
+    are_numbers,
     implements,
     in_c_order,
-    kind_of,
     record,
     refuse,
     require,
@@ -41,18 +41,33 @@ def enumerate_(iterator: Iterator[Any], start: int) -> Iterator[Any]:
         position += 1
 
 
-@implements("lazy.zip")
-def zip_(before: Any, iterator: Iterator[Any], after: Any) -> Iterator[Any]:
-    """The others are lists. One that ends before the iterator keeps it from making an item."""
-    position = 0
-    if all(len(items) > 0 for items in before):
-        for item in iterator:
-            if any(len(items) <= position for items in after):
-                break
-            yield *[x[position] for x in before], item, *[x[position] for x in after]
-            position += 1
-            if any(len(items) <= position for items in before):
-                break
+@implements("itertools.pairwise")
+def pairwise(iterable: Iterable[Any], /) -> Iterator[Any]:
+    if isinstance(iterable, np.ndarray) and iterable.ndim > 1:  # whose rows are views
+        for at in range(1, len(iterable)):
+            yield iterable[at - 1], iterable[at]
+    elif isinstance(iterable, np.ndarray):
+        if len(iterable) > 0:
+            last = iterable[0]
+            for item in iterable[1:]:
+                yield last, item
+                last = item
+    else:
+        held = None  # the last item in a tuple, as it may itself be None
+        for item in iterable:
+            if held is not None:
+                yield held[0], item
+            held = (item,)
+
+
+@implements("itertools.accumulate")
+def accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Iterator[Any]:
+    total = initial
+    if initial is not None:
+        yield initial
+    for item in iterable:
+        total = item if total is None else total + item if func is None else func(total, item)
+        yield total
 
 
 @implements("builtins.filter")
@@ -189,29 +204,32 @@ def tee(iterable: Any, n: int = 2, /) -> Any:
     return tuple([cursor(iterable) for _ in range(static_int(n, "`n`"))])
 
 
-@implements("itertools.zip_longest")
-def zip_longest(*iterables: Any, fillvalue: Any = None) -> Iterator[Any]:
-    kinds = [kind_of(each) for each in iterables]
-    if kinds.count("cursor") > 1 or "count" in kinds or "cycle" in kinds:
-        refuse("`zip_longest` of endless or shared iterators", "make a `list` of each")
-    columns = [stored(list(each)) for each in iterables]
-    for at in range(max([0, *map(len, columns)])):
-        row: Any = ()
-        for column in columns:
-            row = (*row, column[at] if at < len(column) else fillvalue)
-        yield row
-
-
 @implements("itertools.cycle")
 def cycle(iterable: Iterable[Any], /) -> Any:
-    return record("cycle", _items=stored(list(iterable)), _at=[0])
+    items = stored(list(iterable))
+    source = iterable if _can_change(iterable) else None
+    return record("cycle", _items=items, _at=[0], _source=source, _is_first_round=[True])
+
+
+def _can_change(iterable: Any) -> bool:
+    """Whether a later read of an item can give another object. A row is always the same view."""
+    return isinstance(iterable, list) or (isinstance(iterable, np.ndarray) and iterable.ndim == 1)
 
 
 @implements("cycle.__next__")
 def next_in_turn(source: Any, *default: Any) -> Any:
+    if source._source is not None and source._is_first_round[0]:
+        _require_unchanged(len(source._source) == len(source._items))
+        if 0 <= source._at[0] < len(source._items):
+            source._items[source._at[0]] = source._source[source._at[0]]
     if source._at[0] >= len(source._items):
-        source._at[0] = 0
+        source._at[0], source._is_first_round[0] = 0, False
     return next_item(source, *default)
+
+
+def _require_unchanged(is_same: Any) -> None:
+    text = "a sequence changed ahead of its iterator"
+    require(is_same, "NotImplementedError", text, "iterate over a copy")
 
 
 @implements("cycle.__iter__")
@@ -266,14 +284,51 @@ def combinations(pool: list[Any], count: int) -> Iterator[Any]:
 
 
 @implements("itertools.groupby")
-def group_by(iterable: Iterable[Any], key: Any = None) -> Iterator[Any]:
-    items = stored(list(iterable))
-    keys = items if key is None else stored([key(item) for item in items])
+def group_by(iterable: Any, key: Any = None) -> Iterator[Any]:
+    """A group is gathered before it is handed on, with the first item of the next."""
+    if isinstance(iterable, (list, tuple, range, str, np.ndarray)):
+        items = iterable if isinstance(iterable, (list, np.ndarray)) else stored(list(iterable))
+        return _runs(items, key)
+    return _groups(iterable, key)
+
+
+def _runs(items: Any, key: Any) -> Iterator[Any]:
+    if len(items) > 0:
+        start, label = 0, items[0] if key is None else key(items[0])
+        end = 1
+        while end < len(items):
+            following = items[end] if key is None else key(items[end])
+            if (following,) != (label,):
+                yield from _run(items, start, end, label)
+                start, label = end, following
+            end += 1
+        yield from _run(items, start, end, label)
+
+
+def _run(items: Any, start: int, end: int, label: Any) -> Iterator[Any]:
+    """What the loop leaves of a group, Python reads only afterwards: it must still be the same."""
+    if isinstance(items, np.ndarray) or are_numbers(items):
+        early, group = np.array(items[start : end + 1]), cursor(items[start:end])
+        yield label, group
+        if group._at[0] >= 0:
+            unread = max(group._at[0], 1)
+            late = np.asarray(items[start : end + 1])
+            _require_unchanged(np.array_equal(early[unread:], late[unread:], equal_nan=True))
+    else:
+        yield label, iter(items[start:end])
+
+
+def _groups(iterable: Any, key: Any) -> Iterator[Any]:
+    items, labels = stored([]), stored([])
     start = 0
-    for end in range(1, len(items) + 1):
-        if end == len(items) or (keys[end],) != (keys[start],):
-            yield keys[start], iter(items[start:end])
-            start = end
+    for item in iterable:
+        items.append(item)
+        labels.append(item if key is None else key(item))
+        if (labels[-1],) != (labels[start],):
+            yield labels[start], iter(items[start:-1])
+            start = len(items) - 1
+    if len(items) > 0:
+        yield labels[start], iter(items[start:])
 
 
 @implements("numpy.nditer")
