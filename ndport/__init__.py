@@ -46,8 +46,12 @@ if not TYPE_CHECKING:  # so that a type checker still reports a wrong name
         """Each part is imported when it is first used, so that `import ndport` is instant."""
         from importlib import import_module
 
+        from ndport.release import UNSUPPORTED_SYSTEM
+
         for module, names in _HOMES.items():
             if name in names:
+                if UNSUPPORTED_SYSTEM and module != "release":
+                    raise ImportError(UNSUPPORTED_SYSTEM)
                 return globals().setdefault(name, getattr(import_module(f"ndport.{module}"), name))
         raise AttributeError(f"module 'ndport' has no attribute {name!r}")
 

@@ -6,6 +6,7 @@ import platform
 import re
 import subprocess
 import tempfile
+import zlib
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -13,13 +14,12 @@ from pathlib import Path
 import platformdirs
 
 from ndport.runtime.base.results import Failure, SetupError
-from ndport.runtime.native import blas
+from ndport.runtime.native import blas, probes
 from ndport.runtime.native.cuda import nvcc
-from ndport.runtime.native.toolchains import BUILD_FLAGS, Toolchain
+from ndport.runtime.native.toolchains import BUILD_FLAGS, Toolchain, compiler_environment
 
 _CACHE_FORMAT = "v1"
 _MESSAGE_LINES = 25
-_GCC = re.compile(r"(\S*(cc|[gc]\+\+)(-\d+)?|GNU Fortran) \((?!ICC)")
 _LONG_SOURCE = 3000  # lines, beyond which GCC's quadratic `-fgcse` takes most of its time
 
 
@@ -33,8 +33,14 @@ def compile_flags(
 ) -> list[str]:
     if toolchain.target == "cuda":
         return [*nvcc.compile_flags(toolchain), *extra_flags, *toolchain.user_flags]
-    openmp = "-fopenmp" if "-fopenmp" in link else "-fopenmp-simd"
-    return [toolchain.language.standard, *BUILD_FLAGS, openmp, *extra_flags, *toolchain.user_flags]
+    ours = _accepted(toolchain, toolchain.language.standard, *BUILD_FLAGS, "-fopenmp-simd")
+    if "-fopenmp" in link:
+        ours = [*(flag for flag in ours if flag != "-fopenmp-simd"), "-fopenmp"]
+    return [*toolchain.ambient_flags, *ours, *extra_flags, *toolchain.user_flags]
+
+
+def _accepted(toolchain: Toolchain, *flags: str) -> list[str]:
+    return probes.accepted(toolchain, flags, cache_folder())
 
 
 def link_flags(toolchain: Toolchain, source: str, link: Sequence[str]) -> list[str]:
@@ -55,10 +61,10 @@ def build_library(
 ) -> Path:
     """The library built from the source file `name`. `link` is the binding's list of flags.
 
-    An entry appears by one rename and never changes, so processes need no lock to share the cache.
+    A library appears by one rename, so processes need no lock to share the cache.
     """
-    if source.count("\n") > _LONG_SOURCE and _GCC.match(toolchain.version):
-        extra_flags = ["-fno-gcse", *extra_flags]
+    if source.count("\n") > _LONG_SOURCE and toolchain.target != "cuda":
+        extra_flags = [*_accepted(toolchain, "-fno-gcse"), *extra_flags]
     flags = compile_flags(toolchain, link, extra_flags)
     libraries = [flag for flag in link_flags(toolchain, source, link) if flag != "-fopenmp"]
     embedded = blas.embedded_library() if set(libraries) & set(blas.LINK_FLAGS) else None
@@ -66,10 +72,9 @@ def build_library(
         libraries = [flag for flag in libraries if flag not in blas.LINK_FLAGS]
         libraries += blas.link_flags(embedded)
 
-    compiler = toolchain.command, toolchain.version, os.stat(toolchain.command[0]).st_mtime_ns
-    recipe = repr((name, source, compiler, flags, libraries, _processor()))
+    recipe = repr((name, source, toolchain.identity(), flags, libraries, _host()))
     library = (cache or cache_folder()) / f"{hashlib.sha256(recipe.encode()).hexdigest()[:32]}.so"
-    if library.exists():
+    if _is_intact(library):
         return library
     try:
         library.parent.mkdir(parents=True, exist_ok=True)
@@ -85,10 +90,25 @@ def build_library(
             if embedded and (renaming := blas.renaming_flags(run("nm", "-u", built))):
                 run("objcopy", *renaming, built)
             run(*toolchain.command, *flags, "-shared", built, "-o", "out.so", *libraries, "-lm")
+            Path(folder, "out.sum").write_text(_checksum(Path(folder, "out.so")))
             os.replace(Path(folder, "out.so"), library)
+            os.replace(Path(folder, "out.sum"), library.with_suffix(".sum"))
     except OSError as error:
         raise unwritable(library.parent, error) from None
     return library
+
+
+def _is_intact(library: Path) -> bool:
+    """A node's crash can leave a file empty or short, and loading that may kill the process."""
+    try:
+        return library.with_suffix(".sum").read_text() == _checksum(library)
+    except (OSError, ValueError):
+        return False
+
+
+def _checksum(library: Path) -> str:
+    data = library.read_bytes()
+    return f"{len(data)} {zlib.crc32(data):08x}\n"
 
 
 def unwritable(folder: Path, error: OSError) -> SetupError:
@@ -100,13 +120,11 @@ def unwritable(folder: Path, error: OSError) -> SetupError:
 
 def _run(command: Sequence[str], folder: str, timeout: float | None) -> str:
     tool = Path(command[0]).name
-    # A sanitizer's runtime is preloaded for the kernels, and would only slow the compiler.
-    environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
     try:
         done = subprocess.run(
             command,
             cwd=folder,
-            env=environment,
+            env=compiler_environment(),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -122,14 +140,15 @@ def _run(command: Sequence[str], folder: str, timeout: float | None) -> str:
 
 
 @cache
-def _processor() -> str:
-    """What `-march=native` means here. The nodes of a cluster share a home folder, not a CPU."""
+def _host() -> tuple[str, ...]:
+    """The nodes of a cluster share a home folder, but neither a CPU nor a C library."""
     try:
         with open("/proc/cpuinfo", encoding="utf-8", errors="replace") as description:
             features = re.search(r"^(flags|Features).*", description.read(2**14), re.MULTILINE)
     except OSError:
         features = None
-    return platform.machine() + (features.group() if features else platform.node())
+    processor = features.group() if features else platform.node()
+    return platform.machine(), processor, *platform.libc_ver(), platform.mac_ver()[0]
 
 
 def scratch_folder() -> tempfile.TemporaryDirectory[str]:

@@ -1,6 +1,7 @@
 """The compilers of this machine, and how to install those that are missing."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -11,6 +12,11 @@ from ndport.runtime.base.results import SetupError
 
 # Nothing here reorders arithmetic or assumes that values are finite.
 BUILD_FLAGS = ("-O3", "-march=native", "-fno-math-errno", "-fno-trapping-math", "-fPIC")
+# Ambient flags that ours would not undo, and that cost speed or change results.
+_NOT_INHERITED = re.compile(
+    r"-m(arch|tune|cpu)=.*|-Ofast|-ffp-model=fast"
+    r"|-f(fast-math|unsafe-math-optimizations|finite-math-only|associative-math|reciprocal-math)"
+)
 
 
 @dataclass(frozen=True)
@@ -21,18 +27,27 @@ class Language:
     extension: str
     standard: str
     compiler_variable: str
-    flags_variable: str
+    ambient_variable: str | None  # flags that a system such as conda exports for every build
+    flags_variable: str  # flags that are meant for ndport
     compilers: tuple[str, ...]
 
 
 LANGUAGES = {
-    "c": Language("C", ".c", "-std=c11", "CC", "CFLAGS", ("gcc", "clang", "cc")),
-    "cpp": Language("C++", ".cpp", "-std=c++17", "CXX", "CXXFLAGS", ("g++", "clang++", "c++")),
+    "c": Language("C", ".c", "-std=c11", "CC", "CFLAGS", "NDPORT_CFLAGS", ("gcc", "clang", "cc")),
+    "cpp": Language(
+        "C++", ".cpp", "-std=c++17", "CXX", "CXXFLAGS", "NDPORT_CXXFLAGS", ("g++", "clang++", "c++")
+    ),
     "fortran": Language(
-        "Fortran", ".f90", "-std=f2018", "FC", "FFLAGS", ("gfortran", "flang", "flang-new")
+        "Fortran",
+        ".f90",
+        "-std=f2018",
+        "FC",
+        "FFLAGS",
+        "NDPORT_FFLAGS",
+        ("gfortran", "flang", "flang-new"),
     ),
     "cuda": Language(
-        "CUDA", ".cu", "-std=c++17", "NVCC", "NVCCFLAGS", ("nvcc", "/usr/local/cuda/bin/nvcc")
+        "CUDA", ".cu", "-std=c++17", "NVCC", None, "NVCCFLAGS", ("nvcc", "/usr/local/cuda/bin/nvcc")
     ),
 }
 # For each package manager: its command, and its packages for C, C++ and Fortran.
@@ -54,11 +69,21 @@ class Toolchain:
     target: str
     command: tuple[str, ...]
     version: str
-    user_flags: tuple[str, ...]  # these come last, so they win
+    ambient_flags: tuple[str, ...] = ()  # these come first, so ours win
+    user_flags: tuple[str, ...] = ()  # these come last, so they win
 
     @property
     def language(self) -> Language:
         return LANGUAGES[self.target]
+
+    def identity(self) -> tuple[object, ...]:
+        """Changes when the compiler is replaced."""
+        return self.command, self.version, os.stat(self.command[0]).st_mtime_ns
+
+
+def compiler_environment() -> dict[str, str]:
+    """A sanitizer's runtime is preloaded for the kernels, and would only slow the compiler."""
+    return {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
 
 
 def is_chosen(target: str) -> bool:
@@ -80,7 +105,10 @@ def find_toolchain(target: str) -> Toolchain:
             f"or set {language.compiler_variable}"
         )
     command = (os.path.abspath(program), *command[1:])
-    return Toolchain(target, command, _version(command), _words_of(language.flags_variable))
+    ambient = _words_of(language.ambient_variable) if language.ambient_variable else ()
+    ambient = tuple(flag for flag in ambient if not _NOT_INHERITED.fullmatch(flag))
+    own = _words_of(language.flags_variable)
+    return Toolchain(target, command, _version(command), ambient, own)
 
 
 def install_hint(target: str) -> str:

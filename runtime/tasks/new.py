@@ -14,13 +14,13 @@ from ndport.translator.frontend.evaluator.observer import Observer, observed_by
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.kernel import evaluate_kernel
 from ndport.translator.manifest.lone_file import LoneFile
-from ndport.translator.manifest.model import TRACKS
+from ndport.translator.manifest.model import DWARFS, TRACKS
 from ndport.translator.manifest.writer import Draft, manifest_text
 from ndport.translator.options import Options
 from ndport.translator.signature import Signature
 from ndport.translator.syntax.files import SourceFile
 from ndport.translator.user_files import read_bytes
-from ndport.translator.vetting.folder import place_in_tree
+from ndport.translator.vetting.folder import nearest_dwarf, place_in_tree
 
 _EXAMPLE = '''\
 import numpy as np
@@ -92,6 +92,8 @@ class _Sources(Observer):
 def _files(folder: Path, source: bytes, draft: Draft) -> dict[Path, bytes]:
     name = kernel_name(folder)
     taxonomy = place_in_tree(folder) or {"track": TRACKS[-1]}
+    if (dwarf := taxonomy.get("dwarf")) and dwarf not in DWARFS:
+        raise SetupError(f"the folder {dwarf}/ is not one of the 13 dwarfs; {nearest_dwarf(dwarf)}")
     text = manifest_text(replace(draft, more={"taxonomy": taxonomy}))
     return {folder / f"{name}_numpy.py": source, folder / f"{name}.yaml": text.encode()}
 

@@ -18,9 +18,9 @@ KERNELS = sorted(path for path in CASES.glob("*/*/*.yaml") if path.parts[-3] != 
 def watched():
     """C under ASan and UBSan, Fortran with its run-time checks, and C++ built by clang."""
     extra = {
-        "CFLAGS": "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all",
-        "CXXFLAGS": "-O1",
-        "FFLAGS": "-O1 -fcheck=all",
+        "NDPORT_CFLAGS": "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all",
+        "NDPORT_CXXFLAGS": "-O1",
+        "NDPORT_FFLAGS": "-O1 -fcheck=all",
     }
     runtime = subprocess.check_output(["gcc", "-print-file-name=libasan.so"], text=True).strip()
     tools = {"CC": "gcc", "CXX": "clang++", "LD_PRELOAD": runtime, "ASAN_OPTIONS": "detect_leaks=0"}

@@ -129,6 +129,11 @@ FOLDERS = {
         {"manifest": MANIFEST + "taxonomy: {track: scientific_computing, dwarf: map_reduce}"},
         *("taxonomy", "`dwarf: structured_grids`"),
     ),
+    "no_dwarf": (
+        "scientific_computing/grids",
+        {"manifest": MANIFEST + "taxonomy: {track: scientific_computing, dwarf: grids}"},
+        *("taxonomy", "no such dwarf"),
+    ),
     "shrinks": ("", {"manifest": TIDY.replace("1000", "2")}, "preset-order", "S < L"),
     "level": ("", {"manifest": TIDY.replace("1000, M: 7", "13, M: 5")}, "preset-order", "no value"),
     "misplaced": (

@@ -45,7 +45,7 @@ def test_generated_code_is_traced_to_the_line_of_a_helper(tmp_path):
     (tmp_path / "ops.py").write_text(MODULE)
     (tmp_path / "fault.h").write_text("#include <math.h>\n#define tanh sinh\n")
     words = "--function", "advance", "--arg", "u: float64[N, M]", "--arg", "steps = 3", "-t", "c"
-    flags = {"CFLAGS": f"-O0 -include {tmp_path / 'fault.h'}"}
+    flags = {"NDPORT_CFLAGS": f"-O0 -include {tmp_path / 'fault.h'}"}
     (result,) = results_of(ndport("verify", "ops.py", *words, "--json", cwd=tmp_path, env=flags))
     field, mean, line = result["message"].splitlines()
     assert field.endswith("(12 of 192 elements differ, all in the last column, u[:, 15])")

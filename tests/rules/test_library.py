@@ -91,7 +91,7 @@ def test_unknown_keyword_is_refused_by_name():
 
 
 def test_grids_have_numpys_very_points_even_where_products_are_fused(monkeypatch):
-    for variable in ("CXXFLAGS", "FFLAGS"):
+    for variable in ("NDPORT_CXXFLAGS", "NDPORT_FFLAGS"):
         monkeypatch.setenv(variable, "-O3 -march=native")
     source = """
         def kernel(even, stepped, low, high):

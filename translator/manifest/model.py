@@ -25,6 +25,13 @@ DISTRIBUTIONS = (
     *("well_conditioned", "near_singular", "stable", "unstable"),
 )
 TRACKS = ("loop_level_reasoning", "machine_learning", "scientific_computing")
+# Berkeley's thirteen, as HPCAgent-Bench spells them. It loads no kernel that names another.
+DWARFS = (
+    *("backtrack_branch_bound", "combinational_logic", "dense_linear_algebra"),
+    *("dynamic_programming", "finite_state_machine", "graph_traversal", "graphical_models"),
+    *("map_reduce", "n_body_methods", "sparse_linear_algebra", "spectral_methods"),
+    *("structured_grids", "unstructured_grids"),
+)
 TAXONOMY_KEYS = ("track", "dwarf", "domain", "subtrack", "tags", "scale", "min_precision")
 SIGN_DOMAINS = ("positive", "nonneg", "negative", "nonpos", "any")
 

@@ -11,7 +11,7 @@ from typing import Any
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.manifest.document import Node, read_document
 from ndport.translator.manifest.fields import Fields, closest
-from ndport.translator.manifest.model import TAXONOMY_KEYS, TRACKS, Manifest
+from ndport.translator.manifest.model import DWARFS, TAXONOMY_KEYS, TRACKS, Manifest
 from ndport.translator.signature import Signature
 from ndport.translator.syntax import nodes as py
 from ndport.translator.syntax.files import SourceFile
@@ -28,8 +28,13 @@ def place_in_tree(folder: Path) -> dict[str, str]:
     above = Path(os.path.abspath(folder)).parts[:-1]
     for position in reversed(range(len(above))):
         if above[position] in TRACKS:
-            return dict(zip(("track", "dwarf"), above[position:], strict=False))
+            keys = ("track", "dwarf") if above[position] == TRACKS[-1] else ("track",)
+            return dict(zip(keys, above[position:], strict=False))
     return {}
+
+
+def nearest_dwarf(name: str) -> str:
+    return closest(name, DWARFS) or f"use one of {', '.join(DWARFS)}"
 
 
 def folder_findings(path: Path, manifest: Manifest | None) -> list[Diagnostic]:
@@ -89,6 +94,9 @@ def _taxonomy(node: Node | None, folder: Path) -> Iterator[Diagnostic]:
         elif not expected and given.value not in TRACKS:
             rewrite = closest(str(given.value), TRACKS) or f"use one of {', '.join(TRACKS)}"
             yield _warning(given.place, "taxonomy", "there is no such track", rewrite)
+    if (named := entries.get("dwarf")) and named.value is not None and named.value not in DWARFS:
+        rewrite = nearest_dwarf(str(named.value))
+        yield _warning(named.place, "taxonomy", "there is no such dwarf", rewrite)
     if "track" in location and "dwarf" not in location and location["track"] == TRACKS[-1]:
         dwarf = entries["dwarf"].value if "dwarf" in entries else "<dwarf>"
         text = "the kernel lies directly under its track, and not in a dwarf's folder"

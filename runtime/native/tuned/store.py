@@ -94,15 +94,14 @@ def stored_entry(path: Path, key: Key, content: str) -> Entry | None:
 
 def write_entry(path: Path, entry: Entry) -> None:
     """Replace the entry that has its key, and keep the others, even those written meanwhile."""
-    from filelock import FileLock
-
     from ndport.runtime.base.files import write_atomically
+    from ndport.runtime.base.locks import locked
     from ndport.runtime.native.library_cache import cache_folder
 
     lock = cache_folder() / f"{hashlib.sha256(bytes(path.resolve())).hexdigest()[:32]}.lock"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(lock):
+        with locked(lock):
             entries = [entry if old.key == entry.key else old for old in read_entries(path)]
             entries += [] if entry in entries else [entry]
             document = {"version": VERSION, "entries": list(map(_as_data, entries))}

@@ -12,7 +12,8 @@ import numpy as np
 
 from ndport.runtime.base.results import Failure, SetupError
 from ndport.runtime.native.abi import binding_of
-from ndport.runtime.native.library_cache import build_library
+from ndport.runtime.native.library_cache import build_library, cache_folder
+from ndport.runtime.native.probes import openmp_runtime
 from ndport.runtime.native.toolchains import Toolchain, find_toolchain
 from ndport.runtime.python.calling.disk_cache import Translated
 from ndport.runtime.python.calling.host_routines import with_host_library
@@ -77,8 +78,12 @@ class Variant:
 
 def _link_flags(needed: list[str], toolchain: Toolchain) -> list[str]:
     needed = with_host_library(needed)
-    is_gnu = Path(toolchain.command[0]).name.startswith(("gcc", "g++", "gfortran"))
-    if "-fopenmp" in needed and is_gnu and sys.platform == "linux":
+    if "-fopenmp" not in needed or toolchain.target == "cuda":
+        return needed
+    runtime = openmp_runtime(toolchain, cache_folder())
+    if runtime is None:  # the same source runs on one thread
+        return [flag for flag in needed if flag != "-fopenmp"]
+    if runtime == "gnu" and sys.platform == "linux":
         return [str(SOURCES / "serial_regions.c"), "-Wl,--wrap=GOMP_parallel", *needed]
     return needed
 
