@@ -172,7 +172,7 @@ class ReadableFortranPrinter(FortranPrinter):
     # Statements
 
     def body(self, body: Body, tail: Tail, indent: bool = True) -> Lines:
-        self._defined.update(map(self._defined_by, body))
+        self._defined |= set(map(declared, body)).intersection(map(self._defined_by, body))
         for is_heap, run in groupby(body, self._is_allocated):
             buffers = [x.buffer for x in run if is_heap and isinstance(x, Alloc)]
             buffers = [each for each in buffers if each not in self.expressions.folded]
