@@ -15,9 +15,9 @@ EXAMPLES = [
 ]
 # The verifier does not know the nodes that these make.
 UNVERIFIED = ("poll_interrupts", "outline")
-# An example has one procedure. These show in the readable goldens and `targets/test_readable.py`.
-BETWEEN_PROCEDURES = {"drop_implied_parameters", "drop_unused_results"}
-BETWEEN_PROCEDURES |= {"merge_procedures", "move_entry_tests"}
+# An example has one procedure and no named constant. These show in the goldens.
+WITHOUT_EXAMPLE = {"drop_implied_parameters", "drop_unused_results"}
+WITHOUT_EXAMPLE |= {"merge_procedures", "move_entry_tests", "name_thresholds"}
 
 
 @pytest.mark.parametrize("example", EXAMPLES)
@@ -31,7 +31,7 @@ def test_the_example_is_what_the_pass_does(example):
         verify(after, "array")
 
 
-@pytest.mark.parametrize("name", [name for name in PASSES if name not in BETWEEN_PROCEDURES])
+@pytest.mark.parametrize("name", [name for name in PASSES if name not in WITHOUT_EXAMPLE])
 def test_every_pass_has_an_example_in_its_own_file(name):
     assert name in [each.name for each in examples_in(Path(inspect.getfile(PASSES[name])))]
 

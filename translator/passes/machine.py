@@ -162,6 +162,7 @@ class Readability:
     largest_repeated_value = 8  # of a name that a hoisted check spells out
     deepest_nesting = 8  # a longer run of early exits reads better as it is
     worth_a_name = 5  # a repeated value that costs as much as `a[i] - b[i]`
+    named_number = 100  # a threshold from here on gets a name
     few_scalars = 6  # parameters that a routine of ours may keep although its calls imply some
     joined_names = 20  # characters of the two arrays after which a slot is named
     sizes_per_slot = 24  # in the maximum that gives a workspace slot its size

@@ -79,6 +79,7 @@ from ndport.translator.passes.spelling.count_from_one import count_from_one
 from ndport.translator.passes.spelling.name_neighbours import name_neighbours
 from ndport.translator.passes.spelling.name_slice_bounds import name_slice_bounds
 from ndport.translator.passes.spelling.name_temporaries import name_temporaries
+from ndport.translator.passes.spelling.name_thresholds import name_thresholds
 from ndport.translator.passes.spelling.respell_bounds import respell_bounds
 from ndport.translator.passes.spelling.restore_names import restore_names
 from ndport.translator.passes.spelling.shift_ranges import shift_ranges
@@ -129,6 +130,7 @@ NATIVE: Pipeline = (
     *always(unsign_zeros, hide_integer_sums),
     *when("optimise", name_conditions),
     *always(name_temporaries, _PLACE_MEMORY, unthread_allocations, remove_all_dead_code),
+    *always(name_thresholds),
 )
 
 _COPIES = (inline_producers, drop_copies)
@@ -160,14 +162,14 @@ READABLE_C: Pipeline = (
     *when("optimise", Step(merge_axes, arguments={"for_brevity": True}), expand_powers),
     *_READABLE_SPELLING,
     *always(Step(place_on_heap, reaches="target"), remove_all_dead_code),
-    *always(move_entry_tests, merge_procedures, name_neighbours),
+    *always(move_entry_tests, merge_procedures, name_neighbours, name_thresholds),
 )
 READABLE_FORTRAN: Pipeline = (
     *always(peel_computes, scalarise, merge_declarations, forward_snapshots),
     *_READABLE_LOOPS,
     *_READABLE_SPELLING,
     *always(place_on_heap, remove_all_dead_code),
-    *always(move_entry_tests, merge_procedures, count_from_one),
+    *always(move_entry_tests, merge_procedures, count_from_one, name_thresholds),
 )
 
 _NUMBA_PRODUCTS = Step(select_products, arguments={"machine": NUMBA_CPU})

@@ -54,6 +54,9 @@ static inline int64_t floordiv_i64(int64_t a, int64_t b) {
     return (int64_t)(a / b - ((a % b != 0) & (a > 0)));
 }
 
+static const int64_t THREADED_SIZE = 100000;
+static const int64_t THREADED_SIZE_2 = 409;
+
 void dgemm_(const char *, const char *, const int32_t *, const int32_t *, const int32_t *,
             const double *, const double *, const int32_t *, const double *, const int32_t *,
             const double *, double *, const int32_t *, size_t, size_t);
@@ -97,7 +100,7 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
                   c_row);
         }
     } else {
-        #pragma omp parallel for if (m * n > 100000)
+        #pragma omp parallel for if (m * n > THREADED_SIZE)
         for (int64_t i = 0; i < m; ++i) {
             #pragma omp simd
             for (int64_t j = 0; j < n; ++j) {
@@ -141,7 +144,7 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
                             }
                         }
                     }
-                    #pragma omp parallel for if (((m + 5) / 6) * depth * strips > 409)
+                    #pragma omp parallel for if (((m + 5) / 6) * depth * strips > THREADED_SIZE_2)
                     for (int64_t i0 = 0; i0 < m; i0 += 6) {
                         double *const rows = rows_memory + 1536 * thread_id();
                         for (int64_t i = 0; i < 6; ++i) {

@@ -10,6 +10,9 @@ module attention_fp64_module
   private
   public :: attention_fp64, attention_fp64_try, attention_fp64_workspace_size
 
+  integer(i64), parameter :: THREADED_SIZE = 100000_i64
+  integer(i64), parameter :: THREADED_SIZE_2 = 409_i64
+
   real(dp), parameter :: minus_inf_f64 = transfer(-4503599627370496_i64, 1.0_dp)
   ! Integers wrap around by way of a wider kind, where there is one. It costs no instruction.
   integer, parameter :: wide_kind = max(selected_int_kind(38), i64)
@@ -118,7 +121,7 @@ contains
                    int(b_column, i32), a(a_start), 1_i32, 0.0_dp, c(c_start), int(c_row, i32))
       end if
     else
-      !$omp parallel do private(j) if (m*n > 100000)
+      !$omp parallel do private(j) if (m*n > THREADED_SIZE)
       do i = 0, m - 1
         !$omp simd
         do j = 0, n - 1
@@ -161,7 +164,7 @@ contains
             end do
             !$omp parallel do private(rows_at, i, p, strip, tile, lane, sum00, sum01, sum10, &
             !$omp&  sum11, sum20, sum21, sum30, sum31, sum40, sum41, sum50, sum51, j) &
-            !$omp&  if (((m + 5)/6)*depth*strips > 409)
+            !$omp&  if (((m + 5)/6)*depth*strips > THREADED_SIZE_2)
             do i0 = 0, m - 1, 6
               rows_at = 1536*thread_id()
               do i = 0, 5

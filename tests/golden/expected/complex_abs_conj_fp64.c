@@ -54,12 +54,14 @@ static inline double modulus_f64(double x, double y) {
     return sqrt(multiply_add_f64(ratio, ratio, 1)) * major;
 }
 
+static const int64_t BLOCK_SIZE = 2048;
+
 static void complex_abs_conj(double complex *restrict back, double complex *restrict dots,
                              double *restrict size, const double complex *restrict w,
                              const double complex *restrict z, const int64_t N) {
     double complex t = CMPLX(0.0, 0.0);
     double complex t2 = CMPLX(0.0, 0.0);
-    for (int64_t block = 0; block < N; block += 2048) {
+    for (int64_t block = 0; block < N; block += BLOCK_SIZE) {
         double complex part = CMPLX(0.0, 0.0);
         double complex part_2 = CMPLX(0.0, 0.0);
         double part_re = 0.0;
@@ -67,7 +69,7 @@ static void complex_abs_conj(double complex *restrict back, double complex *rest
         double part_re_2 = 0.0;
         double part_im_2 = 0.0;
         #pragma omp simd reduction(+:part_re, part_im, part_re_2, part_im_2)
-        for (int64_t i = block; i < min_i64(block + 2048, N); ++i) {
+        for (int64_t i = block; i < min_i64(block + BLOCK_SIZE, N); ++i) {
             const double complex z_2 = cmul_c128(z[i], CMPLX(1e+200, 0.0));
             size[i] = modulus_f64(creal(z_2), cimag(z_2));
             const double complex t3 = conj(z[i]);

@@ -11,6 +11,8 @@ module complex_abs_conj_fp64_module
   private
   public :: complex_abs_conj_fp64, complex_abs_conj_fp64_try, complex_abs_conj_fp64_workspace_size
 
+  integer(i64), parameter :: BLOCK_SIZE = 2048_i64
+
 contains
 
   ! |x + iy| as NumPy computes it for arrays. Unlike hypot, it needs no call.
@@ -37,7 +39,7 @@ contains
 
     t = (0.0_dp, 0.0_dp)
     t2 = (0.0_dp, 0.0_dp)
-    do block_ = 0, N - 1, 2048
+    do block_ = 0, N - 1, BLOCK_SIZE
       part = (0.0_dp, 0.0_dp)
       part_2 = (0.0_dp, 0.0_dp)
       part_re = 0.0_dp
@@ -45,7 +47,7 @@ contains
       part_re_2 = 0.0_dp
       part_im_2 = 0.0_dp
       !$omp simd reduction(+:part_re, part_im, part_re_2, part_im_2) private(z_2, t3, t4, t5)
-      do i = block_, min(block_ + 2048, N) - 1
+      do i = block_, min(block_ + BLOCK_SIZE, N) - 1
         z_2 = z(i)*(1e+200_dp, 0.0_dp)
         size_(i) = modulus_f64(real(z_2), aimag(z_2))
         t3 = conjg(z(i))

@@ -11,11 +11,13 @@ static inline int64_t wrap_i64(int64_t i, int64_t extent) { return i < 0 ? i + e
 static inline int32_t max_i32(int32_t a, int32_t b) { return a > b ? a : b; }
 static inline int64_t min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
 
+static const int64_t THREADED_SIZE = 362;
+
 static int32_t csr_matvec(const int32_t *restrict columns, const double *restrict entries,
                           const int64_t *restrict starts, const double *restrict x,
                           double *restrict y, const int64_t M, const int64_t N, const int64_t NNZ) {
     int32_t failure = 0;
-    #pragma omp parallel for reduction(max:failure) if (M > 362)
+    #pragma omp parallel for reduction(max:failure) if (M > THREADED_SIZE)
     for (int64_t row = 0; row < M; ++row) {
         {
             const int64_t first = starts[row];

@@ -10,6 +10,8 @@ module csr_matvec_fp64_module
   private
   public :: csr_matvec_fp64, csr_matvec_fp64_try, csr_matvec_fp64_workspace_size
 
+  integer(i64), parameter :: THREADED_SIZE = 362_i64
+
 contains
 
   elemental integer(i64) function wrap_i64(i, extent) result(r)
@@ -30,7 +32,7 @@ contains
 
     status = 0
     failure = 0_i32
-    !$omp parallel do reduction(max:failure) private(first, last, t, i) if (M > 362)
+    !$omp parallel do reduction(max:failure) private(first, last, t, i) if (M > THREADED_SIZE)
     do row = 0, M - 1
       trip: block
         first = starts(row)

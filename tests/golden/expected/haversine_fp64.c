@@ -22,9 +22,11 @@ __attribute__((simd("notinbranch"))) double sin(double);
 __attribute__((simd("notinbranch"))) double atan2(double, double);
 #endif
 
+static const int64_t THREADED_SIZE = 836;
+
 static void haversine(const double *restrict latitude, double *restrict legs,
                       const double *restrict longitude, const int64_t N, const double radius) {
-    #pragma omp parallel for simd if (parallel: N > 836)
+    #pragma omp parallel for simd if (parallel: N > THREADED_SIZE)
     for (int64_t i = 0; i < N; ++i) {
         const double east = sin(0.5 * (longitude[i + 1] - longitude[i]));
         const double north = sin(0.5 * (latitude[i + 1] - latitude[i]));

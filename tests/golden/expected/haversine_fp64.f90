@@ -10,6 +10,8 @@ module haversine_fp64_module
   private
   public :: haversine_fp64, haversine_fp64_try, haversine_fp64_workspace_size
 
+  integer(i64), parameter :: THREADED_SIZE = 836_i64
+
 contains
 
   subroutine haversine(latitude, legs, longitude, N, radius)
@@ -20,7 +22,7 @@ contains
     integer(i64) :: i
     real(dp) :: east, north, h
 
-    !$omp parallel do simd private(east, north, h) if (parallel: N > 836)
+    !$omp parallel do simd private(east, north, h) if (parallel: N > THREADED_SIZE)
     do i = 0, N - 1
       east = sin(0.5_dp*(longitude(i + 1) - longitude(i)))
       north = sin(0.5_dp*(latitude(i + 1) - latitude(i)))

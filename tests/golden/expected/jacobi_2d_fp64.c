@@ -20,6 +20,8 @@ static inline int64_t thread_count(void) { return omp_get_max_threads(); }
 static inline int64_t thread_count(void) { return 1; }
 #endif
 
+static const int64_t THREADED_SIZE = 16666;
+
 static void jacobi_2d(double *restrict u, double *restrict v, const int64_t N,
                       const int64_t steps) {
     if (N * N > 200000 && thread_count() <= min_i64(steps, 4)) {
@@ -51,7 +53,7 @@ static void jacobi_2d(double *restrict u, double *restrict v, const int64_t N,
         }
     } else {
         for (int64_t step = 0; step < steps; ++step) {
-            #pragma omp parallel for if (N * N > 16666)
+            #pragma omp parallel for if (N * N > THREADED_SIZE)
             for (int64_t i = 1; i < N - 1; ++i) {
                 #pragma omp simd
                 for (int64_t j = 1; j < N - 1; ++j) {
@@ -59,7 +61,7 @@ static void jacobi_2d(double *restrict u, double *restrict v, const int64_t N,
                                           + u[i * N + j - 1] + u[i * N + j + 1]);
                 }
             }
-            #pragma omp parallel for if (N * N > 16666)
+            #pragma omp parallel for if (N * N > THREADED_SIZE)
             for (int64_t i = 1; i < N - 1; ++i) {
                 #pragma omp simd
                 for (int64_t j = 1; j < N - 1; ++j) {

@@ -10,6 +10,8 @@ module jacobi_2d_fp64_module
   private
   public :: jacobi_2d_fp64, jacobi_2d_fp64_try, jacobi_2d_fp64_workspace_size
 
+  integer(i64), parameter :: THREADED_SIZE = 16666_i64
+
 contains
 
   pure integer(i64) function thread_count() result(r)
@@ -55,14 +57,14 @@ contains
       end do
     else
       do step = 0, steps - 1
-        !$omp parallel do private(j) if (N*N > 16666)
+        !$omp parallel do private(j) if (N*N > THREADED_SIZE)
         do i = 1, N - 2
           !$omp simd
           do j = 1, N - 2
             v(j, i) = 0.2_dp*(u(j, i) + u(j, i - 1) + u(j, i + 1) + u(j - 1, i) + u(j + 1, i))
           end do
         end do
-        !$omp parallel do private(j) if (N*N > 16666)
+        !$omp parallel do private(j) if (N*N > THREADED_SIZE)
         do i = 1, N - 2
           !$omp simd
           do j = 1, N - 2

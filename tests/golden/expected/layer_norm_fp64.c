@@ -37,28 +37,31 @@ static inline int64_t floordiv_i64(int64_t a, int64_t b) {
     return (int64_t)(a / b - ((a % b != 0) & (a > 0)));
 }
 
+static const int64_t BLOCK_SIZE = 2048;
+static const int64_t THREADED_SIZE = 7142;
+
 static void layer_norm(const double *restrict bias, const double *restrict gain,
                        double *restrict out, const double *restrict x,
                        double *restrict centred_memory, const int64_t TOKENS, const int64_t WIDTH,
                        const double eps) {
-    #pragma omp parallel for if (TOKENS * WIDTH > 7142)
+    #pragma omp parallel for if (TOKENS * WIDTH > THREADED_SIZE)
     for (int64_t i = 0; i < TOKENS; ++i) {
         double *const centred = centred_memory + 8 * thread_id() * ((WIDTH + 7) / 8);
         double t = 0.0;
-        for (int64_t block = 0; block < WIDTH; block += 2048) {
+        for (int64_t block = 0; block < WIDTH; block += BLOCK_SIZE) {
             double part = 0.0;
             #pragma omp simd reduction(+:part)
-            for (int64_t j = block; j < min_i64(block + 2048, WIDTH); ++j) {
+            for (int64_t j = block; j < min_i64(block + BLOCK_SIZE, WIDTH); ++j) {
                 part += x[i * WIDTH + j];
             }
             t += part;
         }
         const double t2 = t / (double)WIDTH;
         double t3 = 0.0;
-        for (int64_t block = 0; block < WIDTH; block += 2048) {
+        for (int64_t block = 0; block < WIDTH; block += BLOCK_SIZE) {
             double part = 0.0;
             #pragma omp simd reduction(+:part)
-            for (int64_t j = block; j < min_i64(block + 2048, WIDTH); ++j) {
+            for (int64_t j = block; j < min_i64(block + BLOCK_SIZE, WIDTH); ++j) {
                 centred[j] = x[i * WIDTH + j] - t2;
                 part += centred[j] * centred[j];
             }

@@ -10,6 +10,9 @@ module layer_norm_fp64_module
   private
   public :: layer_norm_fp64, layer_norm_fp64_try, layer_norm_fp64_workspace_size
 
+  integer(i64), parameter :: BLOCK_SIZE = 2048_i64
+  integer(i64), parameter :: THREADED_SIZE = 7142_i64
+
   ! Integers wrap around by way of a wider kind, where there is one. It costs no instruction.
   integer, parameter :: wide_kind = max(selected_int_kind(38), i64)
 
@@ -65,24 +68,24 @@ contains
     real(dp) :: t, part, t2, t3, variance, t4
 
     !$omp parallel do private(centred_at, t, block_, part, j, t2, t3, variance, t4) &
-    !$omp&  if (TOKENS*WIDTH > 7142)
+    !$omp&  if (TOKENS*WIDTH > THREADED_SIZE)
     do i = 0, TOKENS - 1
       centred_at = 8*thread_id()*((WIDTH + 7)/8)
       t = 0.0_dp
-      do block_ = 0, WIDTH - 1, 2048
+      do block_ = 0, WIDTH - 1, BLOCK_SIZE
         part = 0.0_dp
         !$omp simd reduction(+:part)
-        do j = block_, min(block_ + 2048, WIDTH) - 1
+        do j = block_, min(block_ + BLOCK_SIZE, WIDTH) - 1
           part = part + x(j, i)
         end do
         t = t + part
       end do
       t2 = t/real(WIDTH, dp)
       t3 = 0.0_dp
-      do block_ = 0, WIDTH - 1, 2048
+      do block_ = 0, WIDTH - 1, BLOCK_SIZE
         part = 0.0_dp
         !$omp simd reduction(+:part)
-        do j = block_, min(block_ + 2048, WIDTH) - 1
+        do j = block_, min(block_ + BLOCK_SIZE, WIDTH) - 1
           centred(centred_at + j) = x(j, i) - t2
           part = part + centred(centred_at + j)*centred(centred_at + j)
         end do

@@ -49,6 +49,16 @@ static inline int64_t trunc_i64(double x) {
     return (int64_t)(fabs(x) < 0x1p63 ? x : copysign(0.0, 1 - x) - 0x1p63);
 }
 
+static const int64_t BLOCK_SIZE = 2048;
+static const int64_t THREADED_SIZE = 4651;
+static const int64_t THREADED_SIZE_2 = 100000;
+static const int64_t THREADED_SIZE_3 = 25000;
+static const int64_t THREADED_SIZE_4 = 28571;
+static const int64_t THREADED_SIZE_5 = 15384;
+static const int64_t THREADED_SIZE_6 = 66666;
+static const int64_t THREADED_SIZE_7 = 33333;
+static const int64_t THREADED_SIZE_8 = 5263;
+
 static int32_t pic_two_stream(double *restrict efield, double *restrict rho, double *restrict v,
                               double *restrict x, int64_t *restrict left, int64_t *restrict right,
                               double *restrict frac, double *restrict face_term_or_face_copy,
@@ -61,7 +71,7 @@ static int32_t pic_two_stream(double *restrict efield, double *restrict rho, dou
     for (int64_t i = 0; i < steps; ++i) {
         bool t = true;
         int32_t flag = 1;
-        #pragma omp parallel for simd reduction(&:flag) if (parallel: NP > 4651)
+        #pragma omp parallel for simd reduction(&:flag) if (parallel: NP > THREADED_SIZE)
         for (int64_t j = 0; j < NP; ++j) {
             const double s = x[j] / dx;
             const int64_t left_2 = trunc_i64(floor(s));
@@ -71,7 +81,7 @@ static int32_t pic_two_stream(double *restrict efield, double *restrict rho, dou
             flag &= (int32_t)(left[j] < NG && left[j] >= -NG);
         }
         t = t && flag != 0;
-        #pragma omp parallel for simd if (parallel: NG > 100000)
+        #pragma omp parallel for simd if (parallel: NG > THREADED_SIZE_2)
         for (int64_t j = 0; j < NG; ++j) {
             rho[j] = 1.0;
         }
@@ -82,7 +92,7 @@ static int32_t pic_two_stream(double *restrict efield, double *restrict rho, dou
         }
         bool t2 = true;
         int32_t flag_2 = 1;
-        #pragma omp parallel for simd reduction(&:flag_2) if (parallel: NP > 25000)
+        #pragma omp parallel for simd reduction(&:flag_2) if (parallel: NP > THREADED_SIZE_3)
         for (int64_t j = 0; j < NP; ++j) {
             flag_2 &= (int32_t)(right[j] < NG && right[j] >= -NG);
         }
@@ -99,17 +109,17 @@ static int32_t pic_two_stream(double *restrict efield, double *restrict rho, dou
             face_term[j] = total;
         }
         double t3 = 0.0;
-        #pragma omp parallel for reduction(+:t3) if (NG > 28571)
-        for (int64_t block = 0; block < NG; block += 2048) {
+        #pragma omp parallel for reduction(+:t3) if (NG > THREADED_SIZE_4)
+        for (int64_t block = 0; block < NG; block += BLOCK_SIZE) {
             double part = 0.0;
             #pragma omp simd reduction(+:part)
-            for (int64_t j = block; j < min_i64(block + 2048, NG); ++j) {
+            for (int64_t j = block; j < min_i64(block + BLOCK_SIZE, NG); ++j) {
                 face[j] = face_term[j] * dx;
                 part += face[j];
             }
             t3 += part;
         }
-        #pragma omp parallel for simd if (parallel: NG > 15384)
+        #pragma omp parallel for simd if (parallel: NG > THREADED_SIZE_5)
         for (int64_t j = 0; j < NG; ++j) {
             face[j] -= t3 / (double)NG;
         }
@@ -119,17 +129,17 @@ static int32_t pic_two_stream(double *restrict efield, double *restrict rho, dou
         for (int64_t j = 0; j < shift; ++j) {
             face_copy[j] = face[j + NG - shift];
         }
-        #pragma omp parallel for simd if (parallel: NG - shift > 66666)
+        #pragma omp parallel for simd if (parallel: NG - shift > THREADED_SIZE_6)
         for (int64_t j = shift; j < NG; ++j) {
             face_copy[j] = face[j - shift];
         }
-        #pragma omp parallel for simd if (parallel: NG > 33333)
+        #pragma omp parallel for simd if (parallel: NG > THREADED_SIZE_7)
         for (int64_t j = 0; j < NG; ++j) {
             efield[j] = 0.5 * (face[j] + face_copy[j]);
         }
         if (!t) return 6;  // IndexError: an index is out of bounds for an axis of length NG
         if (!t2) return 6;  // IndexError: an index is out of bounds for an axis of length NG
-        #pragma omp parallel for simd if (parallel: NP > 5263)
+        #pragma omp parallel for simd if (parallel: NP > THREADED_SIZE_8)
         for (int64_t j = 0; j < NP; ++j) {
             v[j] -= dt * ((1.0 - frac[j]) * efield[wrap_i64(left[j], NG)]
                           + frac[j] * efield[wrap_i64(right[j], NG)]);

@@ -13,6 +13,16 @@ module pic_two_stream_fp64_module
   private
   public :: pic_two_stream_fp64, pic_two_stream_fp64_try, pic_two_stream_fp64_workspace_size
 
+  integer(i64), parameter :: BLOCK_SIZE = 2048_i64
+  integer(i64), parameter :: THREADED_SIZE = 4651_i64
+  integer(i64), parameter :: THREADED_SIZE_2 = 100000_i64
+  integer(i64), parameter :: THREADED_SIZE_3 = 25000_i64
+  integer(i64), parameter :: THREADED_SIZE_4 = 28571_i64
+  integer(i64), parameter :: THREADED_SIZE_5 = 15384_i64
+  integer(i64), parameter :: THREADED_SIZE_6 = 66666_i64
+  integer(i64), parameter :: THREADED_SIZE_7 = 33333_i64
+  integer(i64), parameter :: THREADED_SIZE_8 = 5263_i64
+
   ! Integers wrap around by way of a wider kind, where there is one. It costs no instruction.
   integer, parameter :: wide_kind = max(selected_int_kind(38), i64)
 
@@ -88,7 +98,8 @@ contains
     do i = 0, steps - 1
       t = .true.
       flag = 1_i32
-      !$omp parallel do simd reduction(iand:flag) private(s, left_2) if (parallel: NP > 4651)
+      !$omp parallel do simd reduction(iand:flag) private(s, left_2) &
+      !$omp&  if (parallel: NP > THREADED_SIZE)
       do j = 0, NP - 1
         s = x(j)/dx
         left_2 = trunc_i64(floor_f64(s))
@@ -98,7 +109,7 @@ contains
         flag = iand(flag, merge(1_i32, 0_i32, left(j) < NG .and. left(j) >= -NG))
       end do
       t = t .and. flag /= 0_i32
-      !$omp parallel do simd if (parallel: NG > 100000)
+      !$omp parallel do simd if (parallel: NG > THREADED_SIZE_2)
       do j = 0, NG - 1
         rho(j) = 1.0_dp
       end do
@@ -112,7 +123,7 @@ contains
       end do
       t3 = .true.
       flag_2 = 1_i32
-      !$omp parallel do simd reduction(iand:flag_2) if (parallel: NP > 25000)
+      !$omp parallel do simd reduction(iand:flag_2) if (parallel: NP > THREADED_SIZE_3)
       do j = 0, NP - 1
         flag_2 = iand(flag_2, merge(1_i32, 0_i32, right(j) < NG .and. right(j) >= -NG))
       end do
@@ -131,17 +142,17 @@ contains
         face_term_or_face_copy(j) = total
       end do
       t4 = 0.0_dp
-      !$omp parallel do reduction(+:t4) private(part, j) if (NG > 28571)
-      do block_ = 0, NG - 1, 2048
+      !$omp parallel do reduction(+:t4) private(part, j) if (NG > THREADED_SIZE_4)
+      do block_ = 0, NG - 1, BLOCK_SIZE
         part = 0.0_dp
         !$omp simd reduction(+:part)
-        do j = block_, min(block_ + 2048, NG) - 1
+        do j = block_, min(block_ + BLOCK_SIZE, NG) - 1
           face(j) = face_term_or_face_copy(j)*dx
           part = part + face(j)
         end do
         t4 = t4 + part
       end do
-      !$omp parallel do simd if (parallel: NG > 15384)
+      !$omp parallel do simd if (parallel: NG > THREADED_SIZE_5)
       do j = 0, NG - 1
         face(j) = face(j) - t4/real(NG, dp)
       end do
@@ -150,11 +161,11 @@ contains
       do j = 0, shift - 1
         face_term_or_face_copy(j) = face(j + NG - shift)
       end do
-      !$omp parallel do simd if (parallel: NG - shift > 66666)
+      !$omp parallel do simd if (parallel: NG - shift > THREADED_SIZE_6)
       do j = shift, NG - 1
         face_term_or_face_copy(j) = face(j - shift)
       end do
-      !$omp parallel do simd if (parallel: NG > 33333)
+      !$omp parallel do simd if (parallel: NG > THREADED_SIZE_7)
       do j = 0, NG - 1
         efield(j) = 0.5_dp*(face(j) + face_term_or_face_copy(j))
       end do
@@ -166,7 +177,7 @@ contains
         status = 6  ! IndexError: an index is out of bounds for an axis of length NG
         return
       end if
-      !$omp parallel do simd if (parallel: NP > 5263)
+      !$omp parallel do simd if (parallel: NP > THREADED_SIZE_8)
       do j = 0, NP - 1
         v(j) = v(j) - dt*((1.0_dp - frac(j))*efield(wrap_i64(left(j), NG)) &
                           + frac(j)*efield(wrap_i64(right(j), NG)))
