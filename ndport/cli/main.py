@@ -13,8 +13,8 @@ from ndport.cli.shared.defaults import defaults_for
 from ndport.release import __version__
 
 COMMANDS = (
-    *("bench", "capture", "check", "doctor", "explain", "library", "new", "profile"),
-    *("regen", "replay", "schema", "translate", "tune", "verify"),
+    *("bench", "capture", "check", "doctor", "explain", "library", "new", "numpyto"),
+    *("profile", "regen", "replay", "schema", "translate", "tune", "verify"),
 )
 # NumPy starts BLAS's threads on import, which takes time and does nothing for these.
 _RUN_NO_KERNEL = ("translate", "check", "regen", "explain", "new", "schema")

@@ -16,17 +16,19 @@ from ndport.runtime.base.files import write_atomically
 from ndport.runtime.native.toolchains import Toolchain, compiler_environment
 
 _TIME_LIMIT = 60
+# As in generated code, the counter has 64 bits: flang 22.1.0 fails on a `simd` loop with one.
 _C_LOOP = """void probe(int *a);
 void probe(int *a) {
-%s
-    for (int i = 0; i < 64; i++) a[i] = i;
+#pragma omp %ssimd
+    for (long long i = 0; i < 64; i++) a[i] = 1;
 }
 """
 _FORTRAN_LOOP = """subroutine probe(a)
-  integer :: a(64), i
-  %s
+  integer :: a(64)
+  integer(selected_int_kind(18)) :: i
+  !$omp %ssimd
   do i = 1, 64
-    a(i) = i
+    a(i) = 1
   end do
 end subroutine
 """
@@ -74,9 +76,9 @@ def openmp_runtime(toolchain: Toolchain, folder: Path) -> Literal["gnu", "other"
 
 def _built(toolchain: Toolchain, is_threaded: bool, flags: Sequence[str]) -> bytes | None:
     if toolchain.target == "fortran":
-        source = _FORTRAN_LOOP % ("!$omp parallel do" * is_threaded)
+        source = _FORTRAN_LOOP % ("parallel do " * is_threaded)
     else:
-        source = _C_LOOP % ("#pragma omp parallel for" * is_threaded)
+        source = _C_LOOP % ("parallel for " * is_threaded)
     name = f"probe{toolchain.language.extension}"
     try:
         with tempfile.TemporaryDirectory(prefix="ndport-") as folder:

@@ -29,11 +29,12 @@ _PROBES = {
     "c": _C_PROBE,
     "cpp": f'#include <complex>\nextern "C" {_C_PROBE}',
     "fortran": """integer function probe() bind(C)
-  integer :: i, total
+  integer(selected_int_kind(18)) :: i
+  integer :: total
   total = 0
-  !$omp parallel do reduction(+:total)
+  !$omp parallel do simd reduction(+:total)
   do i = 1, 8
-    total = total + i
+    total = total + int(i)
   end do
   probe = total
 end function

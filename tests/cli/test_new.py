@@ -39,6 +39,12 @@ def verified(path):
     return [(one["status"], one["warnings"], one["diagnostics"]) for one in results]
 
 
+def test_new_declines_a_dwarf_that_the_benchmark_would_not_load(tmp_path):
+    done = ndport("new", "scientific_computing/stencils/blur", cwd=tmp_path)
+    assert done.returncode == 2 and "structured_grids" in done.stderr
+    assert not any(tmp_path.iterdir())
+
+
 def test_a_kernel_from_nothing_verifies_and_passes_the_gate(tmp_path):
     kernel = tmp_path / "scientific_computing/map_reduce/fresh"
     assert ndport("new", kernel).returncode == 0

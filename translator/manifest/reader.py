@@ -20,16 +20,18 @@ MAX_PRESET_BYTES = 128 * 2**40  # the address space of an x86-64 process
 _PRECISIONS: tuple[Precision, ...] = ("fp64", "fp32")
 
 
-def load_manifest(path: Path) -> Manifest:
-    """Read the manifest at `path`, or raise `Refusal` with all of its problems."""
-    return _Reader(Path(path)).read()
+def load_manifest(path: Path, document: Node | None = None) -> Manifest:
+    """Read the manifest at `path`, or raise `Refusal` with all of its problems.
+
+    A `document` is read as if that file held it.
+    """
+    return _Reader(Path(path), document or read_document(Path(path))).read()
 
 
 class _Reader(Fields):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, root: Node) -> None:
         super().__init__()
         self.path = path
-        root = read_document(path)
         self.start = root.place
         if not isinstance(root.value, dict):
             self.expected(root, "a mapping with the keys `parameters`, `init` and `output_args`")

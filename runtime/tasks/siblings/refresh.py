@@ -1,6 +1,6 @@
 """Brings the siblings of one manifest up to date, or says what that would take."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -24,6 +24,7 @@ from ndport.runtime.tasks.siblings.record import (
 from ndport.runtime.tasks.siblings.units import Unit, units_of
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.imports import files_consulted
+from ndport.translator.manifest.model import Manifest
 from ndport.translator.manifest.reader import load_manifest
 from ndport.translator.signature import Signature
 
@@ -53,7 +54,26 @@ class Finding:
 def translate_requests(path: Path, requests: Iterable[Request]) -> dict[Request, Build]:
     """One build for each request. This is all that a worker does; it writes nothing."""
     load = cache(load_manifest)
-    return {request: next(translate_builds(path, request, load)) for request in requests}
+    return {request: translate_leniently(path, request, load) for request in requests}
+
+
+def translate_leniently(
+    path: Path,
+    request: Request,
+    load: Callable[[Path], Manifest],
+    adapt: Callable[[Signature], Signature] = lambda signature: signature,
+) -> Build:
+    """A kernel that fails only at other presets than its default gets code that raises there."""
+    build, options = next(translate_builds(path, request, load, adapt)), request.options
+    if build.status != "refused" or not build.manifest or options.presets or not options.checked:
+        return build
+    errors = [one for one in build.diagnostics if one.severity == "error"]
+    if not any("(at preset " in one.text for one in errors):
+        return build
+    lenient = next(translate_builds(path, replace(request, all_presets=False), load, adapt))
+    lasting = {one.place for one in lenient.diagnostics if one.severity == "error"}
+    warnings = tuple(replace(one, severity="warning") for one in errors if one.place not in lasting)
+    return replace(lenient, diagnostics=lenient.diagnostics + warnings)
 
 
 def _override_digests(siblings: Iterable[Sibling]) -> tuple[str, ...]:

@@ -30,7 +30,11 @@ module attention_fp64_module
 contains
 
   integer(i64) function thread_id() result(r)
-    !$ use omp_lib, only: omp_get_thread_num
+    !$ interface
+    !$   integer(i32) function omp_get_thread_num() bind(C)
+    !$     import
+    !$   end function omp_get_thread_num
+    !$ end interface
     r = 0
     !$ r = omp_get_thread_num()
   end function thread_id
@@ -252,7 +256,7 @@ contains
     integer(i64) :: i, j, match_at, tmp_at, panel_at, rows_memory_at, k, weights_at, l, panel_at_2
     integer(i64) :: rows_memory_at_2
     real(dp) :: t, t2, largest, nans, t3
-    !$omp declare reduction(fmax_f64 : real(dp) : omp_out = fmax_f64(omp_out, omp_in)) &
+    !$omp declare reduction(omp_fmax_f64 : real(dp) : omp_out = fmax_f64(omp_out, omp_in)) &
     !$omp&  initializer(omp_priv = minus_inf_f64)
 
     status = 0
@@ -287,7 +291,7 @@ contains
           t2 = minus_inf_f64
           largest = minus_inf_f64
           nans = 0.0_dp
-          !$omp simd reduction(fmax_f64:largest) reduction(+:nans)
+          !$omp simd reduction(omp_fmax_f64:largest) reduction(+:nans)
           do l = 0, TOKENS - 1
             match_or_rows_memory(match_at + k*TOKENS + l) = &
                 match_or_rows_memory(match_at + k*TOKENS + l)/t

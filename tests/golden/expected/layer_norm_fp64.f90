@@ -19,7 +19,11 @@ module layer_norm_fp64_module
 contains
 
   integer(i64) function thread_id() result(r)
-    !$ use omp_lib, only: omp_get_thread_num
+    !$ interface
+    !$   integer(i32) function omp_get_thread_num() bind(C)
+    !$     import
+    !$   end function omp_get_thread_num
+    !$ end interface
     r = 0
     !$ r = omp_get_thread_num()
   end function thread_id

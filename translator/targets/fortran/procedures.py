@@ -367,6 +367,10 @@ class FortranPrinter(StatementPrinter):
             return dtype.kind in "fc"
         return not combiner.endswith(("min", "max")) or dtype.kind == "i"
 
+    def reduction_name(self, combiner: str, dtype: DType) -> str:
+        """flang keeps reductions and the functions that they call in one name space."""
+        return f"omp_{super().reduction_name(combiner, dtype)}"
+
     def declare_reduction(self, name: str, directive: str) -> None:
         self._reductions[name] = directive
 

@@ -1,0 +1,1 @@
+"""Stands in for `numpyto`, the translator that HPCAgent-Bench's harness runs and imports."""
