@@ -1,6 +1,7 @@
 """Objects as arguments, locals, globals and results of a jitted function."""
 
 import abc
+import collections
 import dataclasses
 import enum
 from dataclasses import dataclass, field
@@ -224,6 +225,35 @@ def test_lists_and_dicts_that_are_passed_may_change():
 
     assert_like_numpy(record, np.array([1.0, -2.0, 3.0]), [np.float64(7)], {"sum": 0.0})
     assert record(np.ones(2), found := [np.float64(7)], {"sum": 0.0}) is found
+
+
+def test_a_passed_list_or_dict_that_needs_memory_still_gets_its_changes():
+    @ndport.jit
+    def grown(tokens, n):
+        for _ in range(n):
+            tokens.append(len(tokens))
+        return tokens[-n:]
+
+    @ndport.jit
+    def filled(table, n):
+        for i in range(n):
+            table[i] = i
+        return table.get(n, 0)
+
+    assert_like_numpy(grown, [3, 1], 3)
+    assert_like_numpy(filled, {1: 2, 5: 6}, 3)
+
+
+def test_members_by_name_and_named_tuples_from_rows():
+    pair = collections.namedtuple("pair", "low high")
+
+    @ndport.jit
+    def width(row):
+        return pair._make(row).high * Wall["CLOSED"].value - len(pair._fields)
+
+    assert_like_numpy(width, np.array([1.0, 4.0]))
+    with pytest.raises(TypeError):
+        width(np.ones(3))
 
 
 class Lazy:

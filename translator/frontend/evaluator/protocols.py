@@ -12,6 +12,7 @@ from ndport.translator.frontend.core.problems import Problem, invalid, unsupport
 from ndport.translator.frontend.core.values import (
     Box,
     Choice,
+    Class,
     Dict,
     External,
     Instance,
@@ -356,6 +357,8 @@ def get_attribute(ev: State, owner: Value, name: str) -> Value:
         case Record() if name in owner.names:
             require_known_storage(ev, owner, name)
             return owner.values[owner.names.index(name)]
+        case Partial(External("namedtuple.new"), (fields, _)) if name in ("_fields", "_make"):
+            return fields if name == "_fields" else Partial(External("namedtuple.make"), (owner,))
         case np.dtype() if name in _DTYPE_ATTRIBUTES:
             return getattr(owner, name)
         case slice() | Range() if name in _FIELDS:
@@ -404,6 +407,9 @@ def get_item(ev: State, owner: Value, key: Value) -> Value:
         array = owner if isinstance(owner, View) else ev.call("numpy.asarray", owner)
         found = ev.call("operator.getitem", array, _as_key(ev, key))
         return replace(found) if found is owner else found  # `a[...] is not a`
+    if isinstance(owner, Class) and owner.kind == "enum":
+        named = ((name, x) for name, x in owner.members.items() if class_of(x) is owner)
+        return get_item(ev, ev.new_dict(named), key)
     if (method := members.special(ev, owner, "__getitem__")) is not None:
         return ev.call(method, key)
     if isinstance(owner, External) and registry.find(f"{owner.path}.__getitem__"):

@@ -5,7 +5,8 @@ from dataclasses import replace
 from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.problems import invalid
 from ndport.translator.frontend.core.registry import rule
-from ndport.translator.frontend.core.values import External, Partial, Record, Value
+from ndport.translator.frontend.core.values import External, Partial, Record, Value, View
+from ndport.translator.ir.facts import compare
 
 
 @rule("collections.namedtuple")
@@ -22,6 +23,18 @@ def new(b: Builder, names: Value, defaults: Value, /, *args: Value, **keywords: 
     if len(args) > len(names) or set(fields) != set(names) or keywords.keys() & names[: len(args)]:
         raise invalid("TypeError", "these are not the tuple's fields", f"give {', '.join(names)}")
     return Record("named tuple", names, tuple(fields[name] for name in names), is_tuple=True)
+
+
+@rule("namedtuple.make")
+def make(b: Builder, kind: Partial, iterable: Value, /) -> Value:
+    names = kind.args[0]
+    if isinstance(iterable, View) and iterable.ndim:
+        is_full = compare("eq", iterable.shape[0], len(names))
+        b.require(is_full, "TypeError", "these are not the tuple's fields", "give one for each")
+        items = [b.call("operator.getitem", iterable, at) for at in range(len(names))]
+    else:
+        items = b.items(iterable)
+    return new(b, names, (), *items)
 
 
 @rule("namedtuple._replace")

@@ -62,6 +62,8 @@ def _run(ev: State, function: Function, arguments: Mapping[str, Value], frame: F
     join = Join(ev, frame)
     frame.serial = next_serial()  # younger than the join, so that no closure of it slips through
     outer_calls = ev.calls
+    if not (function.source.is_library or ev.is_importing):
+        ev.plans.frozen |= ev.plans.freezing  # the caller's containers are built by now
     if ev.inlining.active and not ev.in_library and not function.source.is_library:
         ev.calls = (ev.place, *ev.calls)
 
