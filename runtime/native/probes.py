@@ -98,7 +98,7 @@ def _built(toolchain: Toolchain, is_threaded: bool, flags: Sequence[str]) -> byt
 
 
 def _note(toolchain: Toolchain, flags: Sequence[str], folder: Path) -> Path:
-    question = repr((toolchain.identity(), toolchain.target, flags))
+    question = repr((toolchain.identity(), toolchain.target, flags, _C_LOOP, _FORTRAN_LOOP))
     return folder / f"{hashlib.sha256(question.encode()).hexdigest()[:32]}.probe"
 
 
