@@ -198,3 +198,17 @@ def test_a_long_general_version_gives_way_to_one_test_in_the_public_procedure():
     fortran = translation.files["kernel_fp64.f90"]
     assert "public :: kernel," in fortran
     assert fortran.index("pad < 0") < fortran.index("end subroutine kernel\n")
+
+
+def test_a_copy_that_is_passed_beside_its_source_stays_a_copy():
+    sources(
+        """
+        def smear(old, new):
+            for i in range(1, new.size):
+                new[i] += old[i - 1]
+
+        def kernel(a):
+            smear(a.copy(), a)
+        """,
+        a=ROW,
+    )

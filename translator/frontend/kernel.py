@@ -14,18 +14,18 @@ from ndport.translator.frontend.core import constant_names
 from ndport.translator.frontend.core.builder import Link, ModulesEnd
 from ndport.translator.frontend.core.comments import file_comments
 from ndport.translator.frontend.core.problems import StartOver
+from ndport.translator.frontend.entry import entry_procedure, guard_warnings
 from ndport.translator.frontend.flow.aliases import visible_copies
 from ndport.translator.frontend.flow.exactness import Exactness
 from ndport.translator.frontend.flow.session import STEP_LIMIT, Budget, Session, Summary, TooLarge
 from ndport.translator.frontend.memoisation import memoise
 from ndport.translator.frontend.recursion import limit_recursion
 from ndport.translator.frontend.short_axes import short_lengths
-from ndport.translator.frontend.version import Parameters, Version, evaluate_version
+from ndport.translator.frontend.version import Version, evaluate_version
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir import statements as ir
-from ndport.translator.ir.dump import show
-from ndport.translator.ir.expressions import INT, Buffer, Expr
-from ndport.translator.ir.facts import Facts, compare
+from ndport.translator.ir.expressions import INT, Buffer
+from ndport.translator.ir.facts import compare
 from ndport.translator.ir.inequalities import relation
 from ndport.translator.ir.traverse import (
     map_bodies,
@@ -36,7 +36,6 @@ from ndport.translator.ir.traverse import (
     walk,
 )
 from ndport.translator.options import Options
-from ndport.translator.result_forms import UNMET_GUARD
 from ndport.translator.signature import Signature
 from ndport.translator.syntax.files import SourceFile
 
@@ -95,9 +94,9 @@ def _evaluate_kernel(
     arguments = (replace(each, written=each.name in stores) for each in usual.signature.arguments)
     signature = replace(usual.signature, arguments=tuple(arguments))
     doc = node.docstring or "" if node else ""
-    entry = replace(_entry(signature, versions, bool(total), options, place), doc=doc)
+    entry = replace(entry_procedure(signature, versions, bool(total), options, place), doc=doc)
     undeclared = _undeclared_writes(signature, stores) if _declares_outputs(session) else ()
-    guarded = [] if total or signature.returns else _guard_warnings(entry, place)
+    guarded = [] if total or signature.returns else guard_warnings(entry, place)
     remarks = (*usual.diagnostics, *session.procedures.warnings, *session.exactness.warnings)
     warnings = tuple(dict.fromkeys((*remarks, *undeclared, *guarded)))
     names = _plain_names([entry, *(version.procedure for version in versions), *procedures])
@@ -304,13 +303,6 @@ def _undeclared_writes(signature: Signature, stores: Mapping[str, Place]) -> Ite
             yield Diagnostic(stores[argument.name], "undeclared-output", text, rewrite, "warning")
 
 
-def _guard_warnings(entry: ir.Procedure, place: Place) -> list[Diagnostic]:
-    conditions = [show(each.condition) for each in entry.body if isinstance(each, ir.Check)]
-    text = f"calls fail unless {' and '.join(conditions)}"
-    rewrite = "add a preset for any other kind of call that must work"
-    return [Diagnostic(place, "guarded", text, rewrite, "warning")] if conditions else []
-
-
 def _reachable(session: Session, versions: Iterable[Version]) -> list[ir.Procedure]:
     """The versions' procedures and all that they call, each after those that it calls."""
     known = {s.procedure.name: s.procedure for s in session.procedures.summaries.values() if s}
@@ -376,41 +368,3 @@ def _finished(body: ir.Body, names: Mapping[str, str]) -> ir.Body:
         for each in body
         if not isinstance(each, Link | ModulesEnd)
     )
-
-
-def _entry(
-    signature: Signature, versions: list[Version], is_total: bool, options: Options, place: Place
-) -> ir.Procedure:
-    """Unless the versions are total, a call that none of them serves fails."""
-    usual, *others = versions
-    parameters = Parameters(signature)
-    buffers, scalars = parameters.sorted_buffers(), tuple(parameters.scalars.values())
-    ours = dict(zip(usual.procedure.scalars, scalars, strict=True))
-    known = Facts()
-    for buffer in buffers:
-        for extent in buffer.shape:
-            known = known.assume(compare("ge", extent, 0))
-    guards = _independent(known, [substitute(guard, ours) for guard in usual.guards])
-    call = ir.Call(usual.procedure.name, buffers, scalars)
-    body: list[ir.Statement] = [call]
-    is_one_test = options.is_readable and not signature.returns
-    if is_total and guards:
-        otherwise = tuple(replace(call, procedure=each.procedure.name) for each in others)
-        body = [ir.If(ops.all_of(*guards), (call,), otherwise)]
-    else:
-        guards = [ops.all_of(*guards)] if guards and is_one_test else guards
-        text = "this kernel was translated for calls with {}"
-        exception = UNMET_GUARD if signature.returns else "ValueError"
-        failures = (ir.Failure(place, exception, text.format(show(each))) for each in guards)
-        body[:0] = map(ir.Check, guards, failures)
-    return ir.Procedure(signature.base, buffers, scalars, tuple(body))
-
-
-def _independent(known: Facts, guards: list[Expr]) -> list[Expr]:
-    """The guards that do not follow from later ones, which are the stronger."""
-    kept = []
-    for guard in reversed(guards):
-        if not known.prove(guard):
-            kept.append(guard)
-            known = known.assume(guard)
-    return kept[::-1]

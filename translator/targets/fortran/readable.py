@@ -30,15 +30,11 @@ from ndport.translator.options import Options
 from ndport.translator.targets.common import layout
 from ndport.translator.targets.common.arithmetic import unclamped
 from ndport.translator.targets.common.breaks import (
-    Joint,
     assigned,
-    before,
     called,
     clauses,
     enclosed,
-    indexed,
     listed,
-    unbroken,
 )
 from ndport.translator.targets.common.expressions import Code
 from ndport.translator.targets.common.functions import Folding, Symbol
@@ -49,11 +45,10 @@ from ndport.translator.targets.fortran.arrays import ArrayExpressions
 from ndport.translator.targets.fortran.file import FortranFile
 from ndport.translator.targets.fortran.legalise import Declare
 from ndport.translator.targets.fortran.procedures import STATUS, FortranPrinter
+from ndport.translator.targets.fortran.shapes import extent, shape_tests
 from ndport.translator.targets.fortran.signatures import Signature, signatures
 
-# So that a statement fits Fortran's continuation lines.
-_TESTS_AT_ONCE = 32
-_WIDEST_ALLOCATION = 400  # characters
+_WIDEST_ALLOCATION = 400  # characters, so that a statement fits Fortran's continuation lines
 
 
 class ReadableFortranPrinter(FortranPrinter):
@@ -121,11 +116,8 @@ class ReadableFortranPrinter(FortranPrinter):
         made = self._defined_by(statement)
         if isinstance(statement, Compute) and statement.value.dtype.kind == "i":
             made = made if statement.combiner else None  # a `merge` of literals may lack its kind
-        return (
-            made
-            if isinstance(made, Var) or (made and (made.is_anonymous or not made.shape))
-            else None
-        )
+        is_unnamed = isinstance(made, Buffer) and (made.is_anonymous or not made.shape)
+        return made if is_unnamed or isinstance(made, Var) else None
 
     def _suits(self, buffer: Buffer, maker: Statement, reader: Statement) -> bool:
         # gfortran warns of the temporaries that it makes for these.
@@ -135,9 +127,10 @@ class ReadableFortranPrinter(FortranPrinter):
             return False
         if isinstance(reader, Call) and buffer in reader.buffers:
             callee = self.survey.procedures[reader.procedure]
-            own = callee.buffers[reader.buffers.index(buffer)]
             is_plain = self.signatures[callee.name].assumes_shapes and buffer.dtype.kind != "b"
-            return is_plain and own not in self.survey.written
+            # A plain copy would be printed as its source, which the call must not change.
+            changed = frozenset() if self._result_of(reader) else self._effects.of(reader).writes
+            return is_plain and changed.isdisjoint(self._effects.of(maker).uses)
         axes = reader.axes + reader.reduced if isinstance(reader, Compute) else ()
         (element,) = (x for x in parts(reader) if isinstance(x, Load) and x.buffer is buffer)
         return element is not getattr(reader, "target", None) and sections.is_whole(element, axes)
@@ -239,11 +232,8 @@ class ReadableFortranPrinter(FortranPrinter):
         # gfortran warns of uninitialised bounds where an assignment allocates.
         groups: dict[Buffer | None, list[str]] = {}
         for each in self._batches[buffer]:
-            mold = (
-                None
-                if each in self.expressions.flat
-                else self._molds.get((each.dtype, *each.shape))
-            )
+            is_flat = each in self.expressions.flat
+            mold = None if is_flat else self._molds.get((each.dtype, *each.shape))
             name = self.names[each]
             groups.setdefault(mold, []).append(name if mold else called(name, self.bounds(each)))
         return [
@@ -269,8 +259,8 @@ class ReadableFortranPrinter(FortranPrinter):
 
     # Declarations
 
-    def _range(self, extent: Expr) -> str:
-        return self.text(unclamped(extent))
+    def _range(self, length: Expr) -> str:
+        return self.text(unclamped(length))
 
     def bounds(self, buffer: Buffer) -> str:
         if buffer in self.expressions.flat or not buffer.shape:
@@ -298,9 +288,8 @@ class ReadableFortranPrinter(FortranPrinter):
         result, body = signature.result, procedure.body
         is_public = procedure.name == self.public
         if signature.is_elemental:
-            self.expressions.scalars |= {
-                x for y in body for x in mentions(y) if isinstance(x, Buffer)
-            }
+            named = (symbol for statement in body for symbol in mentions(statement))
+            self.expressions.scalars |= {each for each in named if isinstance(each, Buffer)}
         if signature.assumes_shapes:
             arrays = (each for each in reversed(signature.dummies) if isinstance(each, Buffer))
             self._molds = {(each.dtype, *each.shape): each for each in arrays}
@@ -315,12 +304,9 @@ class ReadableFortranPrinter(FortranPrinter):
         self.indent, self.expressions.in_procedure = self.indent_width, True
         lines = self.body(body, Tail(jump="return"))
         self.indent += self.indent_width
-        tests = (
-            self._shape_tests(procedure, signature)
-            if is_public and signature.assumes_shapes
-            else []
-        )
-        lines = self._extents(signature) + tests + lines
+        tests = shape_tests(name, signature, self.expressions) if is_public else []
+        lines = [line for text in tests for line in self.line(text)] + lines
+        lines = self._extents(signature) + lines
         self.expressions.in_procedure = False
         if self.can_fail:
             lines = self.line(f"{self.status} = 0") + lines
@@ -332,9 +318,8 @@ class ReadableFortranPrinter(FortranPrinter):
 
         kind = "function" if result else "subroutine"
         prefix = "elemental " if signature.is_elemental else "pure " * signature.is_pure
-        head = (
-            f"{prefix}{'recursive ' * self.is_recursive(procedure)}{kind} {called(name, *dummies)}"
-        )
+        prefix += "recursive " * self.is_recursive(procedure)
+        head = f"{prefix}{kind} {called(name, *dummies)}"
         if result and self.names[result] != name:
             head = clauses(head, called("result", self.names[result]))
         return [
@@ -367,40 +352,9 @@ class ReadableFortranPrinter(FortranPrinter):
         for var, (buffer, axis) in reversed(signature.extents.items()):
             if var in self.read:
                 self._locals.append(var)
-                dim = [str(len(buffer.shape) - axis)] * (len(buffer.shape) > 1)
-                size = called(
-                    "size", self.names[buffer], *dim, f"kind={self.expressions.kind(INT)}"
-                )
+                size = extent(buffer, axis, self.expressions)
                 lines[:0] = self.line(assigned(self.names[var], size))
         return lines
-
-    def _shape_tests(self, procedure: Procedure, signature: Signature) -> Lines:
-        """A Fortran program may pass arrays of any shapes."""
-        tests, seen = [], dict[tuple[Expr, ...], Buffer]()
-        for buffer in (each for each in signature.dummies if isinstance(each, Buffer)):
-            first, name = seen.setdefault(buffer.shape, buffer), self.names[buffer]
-            sources = [(buffer, axis) for axis in range(len(buffer.shape))]
-            if [signature.extents.get(x) for x in buffer.shape if isinstance(x, Var)] == sources:
-                continue
-            differs = before(" /= ", Joint.COMPARISON)
-            if len(buffer.shape) == 1 and first is not buffer:
-                tests.append(called("size", name) + differs + called("size", self.names[first]))
-                continue
-            if len(buffer.shape) == 1:
-                size = called("size", name, f"kind={self.expressions.kind(INT)}")
-                tests.append(size + differs + self.text(buffer.shape[0]))
-                continue
-            wanted = called("shape", self.names[first])
-            if first is buffer:
-                wanted = indexed("", *map(self.expressions.argument, reversed(buffer.shape)))
-            tests.append(called("any", called("shape", name) + differs + wanted))
-        message = unbroken(f'"{self.procedure_names[procedure.name]}: shapes differ"')
-        groups = [tests[at : at + _TESTS_AT_ONCE] for at in range(0, len(tests), _TESTS_AT_ONCE)]
-        conditions = (enclosed(before(" .or. ", Joint.OR).join(group)) for group in groups)
-        statements = (
-            clauses(f"if {each}", unbroken("error stop ") + message) for each in conditions
-        )
-        return [line for text in statements for line in self.line(text)]
 
 
 def _waits(dummy: Symbol) -> tuple[bool, bool]:
