@@ -212,3 +212,32 @@ def test_a_copy_that_is_passed_beside_its_source_stays_a_copy():
         """,
         a=ROW,
     )
+
+
+def test_extrema_that_skip_nan():
+    sources(
+        """
+        def kernel(a, rows, out):
+            rows[:] = np.nanmax(a, axis=1)
+            out[0], out[1] = np.nanmin(a), np.fmax.reduce(a[0])
+        """,
+        a=np.where(GRID > 0.6, np.nan, GRID),
+        rows=np.zeros(5),
+        out=np.zeros(2),
+    )
+
+
+def test_a_function_whose_only_allocation_is_its_result():
+    sources(
+        """
+        def running(a):
+            out = a.copy()
+            out[1:] += a[:-1]
+            return out
+
+        def kernel(a, out):
+            out[:] = running(a) * 2
+        """,
+        a=ROW,
+        out=ROW * 0,
+    )

@@ -198,7 +198,7 @@ class StatementPrinter(ABC):
     def loop_body(self, loop: For | While, tail: Tail) -> Lines:
         outer, self._loop = self._loop, _Loop(tail.labels, len(self.heap))
         accumulators = self.accumulators
-        if isinstance(loop, For) and loop.schedule.reductions:
+        if isinstance(loop, For) and (loop.schedule.simd or loop.schedule.threaded is not None):
             self.accumulators = accumulators | {var for _, var in loop.schedule.reductions}
         lines = self.body(loop.body, Tail(jump="continue"))
         self._loop, self.accumulators = outer, accumulators
@@ -217,7 +217,7 @@ class StatementPrinter(ABC):
             case Assign(var, Op("fmax" | "fmin" as name, args)) if (
                 var in self.accumulators and var in args
             ):
-                # An accumulator is never NaN, so one instruction does.
+                # After `split_extrema` the accumulator is never NaN, so one instruction does.
                 other = args[1] if args[0] is var else args[0]
                 plain = "larger" if name == "fmax" else "smaller"
                 return self.statement(Assign(var, Op(plain, (other, var), var.dtype)), tail)

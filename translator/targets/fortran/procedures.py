@@ -271,7 +271,7 @@ class FortranPrinter(StatementPrinter):
         return self._assignment(name, ops.const(0, buffer.dtype))
 
     def _allocate(self, array: str) -> Lines:
-        if not self.survey.tests_memory:
+        if not (self.survey.tests_memory and self.can_fail):
             return self.line(called("allocate ", array))
         lines = self.line(called("allocate ", array, f"stat={self.status}"))
         return lines + self._fail_if(f"{self.status} /= 0", OUT_OF_MEMORY)
