@@ -235,3 +235,16 @@ def test_a_kernel_that_unrolls_too_far_keeps_its_loops(monkeypatch):
         """
     monkeypatch.setattr("ndport.translator.frontend.flow.session.STEP_LIMIT", 100)
     assert_matches(source, a=A, out=np.zeros(1))
+
+
+def test_a_long_nest_over_a_table_of_lists_stays_a_nest():
+    source = """
+        def kernel(a, out):
+            table = [[0.0] * 15 for _ in range(15)]
+            for i in range(1, 15):
+                for j in range(1, 15):
+                    table[i][j] = max(table[i - 1][j], table[i][j - 1]) + a[i + j]
+            out[0] = table[-1][-1]
+        """
+    c = assert_matches(source, a=A, out=np.zeros(1)).files["kernel_fp64.c"]
+    assert c.count(" a[") < 14

@@ -17,7 +17,14 @@ from ndport.translator.frontend.core.problems import StartOver
 from ndport.translator.frontend.entry import entry_procedure, guard_warnings
 from ndport.translator.frontend.flow.aliases import visible_copies
 from ndport.translator.frontend.flow.exactness import Exactness
-from ndport.translator.frontend.flow.session import STEP_LIMIT, Budget, Session, Summary, TooLarge
+from ndport.translator.frontend.flow.session import (
+    STEP_LIMIT,
+    Budget,
+    LongNest,
+    Session,
+    Summary,
+    TooLarge,
+)
 from ndport.translator.frontend.memoisation import memoise
 from ndport.translator.frontend.recursion import limit_recursion
 from ndport.translator.frontend.short_axes import short_lengths
@@ -175,8 +182,14 @@ def _evaluate(
                 session.result_dtypes = result_dtypes
                 raise Refusal from None  # the usual version has fixed the outputs
             continue
+        except LongNest:
+            session.keeps_loops, session.procedures.summaries = not is_general, dict(summaries)
+            with suppress(Refusal, TooLarge):
+                return again()
+            session.keeps_loops = False
+            continue
         except TooLarge:
-            if session.keeps_loops or is_general:
+            if session.keeps_loops is not None or is_general:
                 raise
             session.keeps_loops = True
             continue

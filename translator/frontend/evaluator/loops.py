@@ -39,6 +39,7 @@ from ndport.translator.frontend.flow.branches import Action, after_exits, block,
 from ndport.translator.frontend.flow.cases import unit
 from ndport.translator.frontend.flow.joins import Join
 from ndport.translator.frontend.flow.parts import Unrollable
+from ndport.translator.frontend.flow.session import LongNest
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python import iteration
 from ndport.translator.frontend.python.containers import opened
@@ -54,6 +55,7 @@ UNROLL_LIMIT = 1024
 _SHORT_SEQUENCE = 8  # a simple loop over this many numbers is clearer unrolled
 _MOST_OPEN_TRIPS = 64  # of a `while` that the run may have left, which then seldom has an end
 _FEW_TRIPS = 2  # which are unrolled even in a kernel that has grown too large
+_MOST_COPIES = 48  # of a nest's body, before its containers are tried in memory
 _TRIAL_LIMIT = 24
 _RESIZING = "changing the length of a list in a loop over an iterator of it"
 Loop = py.For | py.While
@@ -189,7 +191,21 @@ def _run_over(ev: State, node: py.For, iterable: Value, stream: iteration.Stream
     if count is None or count > UNROLL_LIMIT:
         _run_time_loop(ev, node, trips)
     elif _needs_unrolling(ev, loop, lambda: _run_time_loop(ev, node, trips)):
-        _leavable(ev, node, unrolled)
+        with _copied(ev, 1 if ev.in_library or ev.is_importing else count):
+            _leavable(ev, node, unrolled)
+
+
+@contextmanager
+def _copied(ev: State, count: int) -> Iterator[None]:
+    outer = ev.around.copies
+    is_nest = min(outer, count) > _FEW_TRIPS
+    if is_nest and outer * count > _MOST_COPIES and ev.session.keeps_loops is None:
+        raise LongNest
+    ev.around.copies = outer * count
+    try:
+        yield
+    finally:
+        ev.around.copies = outer
 
 
 def _too_long() -> Exception:

@@ -42,6 +42,7 @@ class Loops:
     """The run-time loops around the current statement. Owned by `evaluator/loops.py`."""
 
     unrollable: list[Unrollable] = field(default_factory=list)
+    copies: int = 1  # of the current statement, in the user's loops that had to be unrolled
     first_trip_errors: set[Diagnostic] = field(default_factory=set)  # certain to be reached
     visits: Counter[Hashable] = field(default_factory=Counter)  # see `flow/forecasts.py`
 

@@ -31,6 +31,10 @@ class TooLarge(Exception):
         self.place = place
 
 
+class LongNest(Exception):
+    """Unrolling would repeat a body many times, and keeping the loops has not been tried."""
+
+
 @dataclass
 class Budget:
     """The statements that have been evaluated. Owned by `evaluator/statements.py`."""
@@ -102,7 +106,8 @@ class Session:
     module_arrays: set[Buffer] = field(default_factory=set)
     # What an earlier trial has shown, for the next one to heed. See `kernel.py`.
     exact_sites: frozenset[Place] = frozenset()  # where a copy does not pass for an alias
-    keeps_loops: bool = False  # rather than unroll them to spare a container its memory
+    # Rather than unroll them to spare a container its memory. None until that is tried.
+    keeps_loops: bool | None = None
     exact_loops: set[py.Stmt] = field(default_factory=set)  # whose sums may not round their starts
     stand_ins: dict[str, str | int] = field(default_factory=dict)  # what a guard equates sizes to
     result_dtypes: dict[str, DType] = field(default_factory=dict)  # of outputs that we make
