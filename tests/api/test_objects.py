@@ -256,6 +256,37 @@ def test_members_by_name_and_named_tuples_from_rows():
         width(np.ones(3))
 
 
+class Split:
+    def __init__(self, x):
+        self.middle, self.below = x.mean(), None
+        if len(x) < 3:
+            return
+        self.below = Split(x[x < self.middle])
+
+
+def test_a_constructor_that_builds_its_own_tree():
+    @ndport.jit
+    def lowest(x):
+        node = Split(x)
+        while node.below is not None:
+            node = node.below
+        return node.middle
+
+    assert_like_numpy(lowest, np.arange(40.0) ** 2)
+
+
+def test_numpy_takes_a_list_of_numbers_that_may_have_been_none():
+    @ndport.jit
+    def gathered(x):
+        found = [None] * len(x)
+        for at in range(len(x)):
+            found[at] = at if x[at] > 2 else x[at]
+        return np.array(found)
+
+    assert_like_numpy(gathered, np.arange(20.0))
+    assert_like_numpy(gathered, np.arange(3.0, 23.0))
+
+
 class Lazy:
     def __getattr__(self, name):
         return 1.0

@@ -83,5 +83,6 @@ def test_builds_are_cached_by_content_and_safe_side_by_side(tmp_path, monkeypatc
     (library,) = {path for _, path in run_jobs(build, [1, 1, 1], workers=3)}
     made = library.stat().st_ino
     assert build(1).stat().st_ino == made
-    assert {library, build(2), build(1, ["-g"])} == set(library.parent.iterdir())
-    assert len(list(library.parent.iterdir())) == 3
+    assert {library, build(2), build(1, ["-g"])} == set(library.parent.glob("*.so"))
+    assert len(list(library.parent.glob("*.so"))) == 3
+    assert {each.suffix for each in library.parent.iterdir()} <= {".so", ".sum", ".probe"}

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -10,6 +11,7 @@ from ndport.translator.frontend.core import registry
 from ndport.translator.frontend.core.frames import Function, Generator
 from ndport.translator.frontend.core.problems import Problem, invalid, unsupported
 from ndport.translator.frontend.core.values import (
+    Choice,
     Class,
     External,
     List,
@@ -27,6 +29,7 @@ from ndport.translator.frontend.evaluator.layouts import as_numpy_has_it
 from ndport.translator.frontend.evaluator.modules import library_source, module_frame
 from ndport.translator.frontend.evaluator.names import usable
 from ndport.translator.frontend.flow import mixed_types
+from ndport.translator.frontend.flow.cases import unit
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy import structured
 from ndport.translator.frontend.numpy.operands.arguments import as_index
@@ -41,6 +44,7 @@ from ndport.translator.frontend.python.storage.stored_lists import (
     is_run_time_list,
     storage_of,
 )
+from ndport.translator.frontend.stacked.factories import as_factory
 from ndport.translator.ir.expressions import Buffer
 from ndport.translator.syntax import nodes as py
 
@@ -102,6 +106,8 @@ def call(ev: State, function: Value, args: Sequence[Value], keywords: Mapping[st
         case Partial():
             every = {**dict(function.keywords), **keywords}
             return call(ev, function.function, [*function.args, *args], every)
+        case Class() if factory := _factory(function):
+            return call(ev, factory, [function, *args], keywords)
         case Class():
             return classes.construct(ev, function, args, keywords)
         case _ if (method := members.special(ev, function, "__call__")) is not None:
@@ -153,7 +159,10 @@ def _call_found(
     if not ev.is_trusted and mixed_types.can_tell(path):
         apply = partial(mixed_types.call, ev, path, apply)
     with as_lists(ev, listed), numba_types.under_numba(ev, None):
-        return quirks.call(ev, path, apply, args, keywords)
+        if not (path.startswith(_CONVERTING) and any(isinstance(x, Choice) for x in args)):
+            return quirks.call(ev, path, apply, args, keywords)
+        # The run decides the dtype of a list of mixed numbers.
+        return unit(ev, lambda: quirks.call(ev, path, apply, [*map(ev.resolve, args)], keywords))
 
 
 def _apply_for_user(
@@ -271,11 +280,24 @@ def _run(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value
     return procedures.inline_or_recurse(ev, function, arguments)
 
 
+def _factory(cls: Class) -> Function | None:
+    method = members.find(cls.mro, "__init__")
+    node = as_factory(method.node, cls.name) if isinstance(method, Function) else None
+    return replace(method, node=node) if node else None
+
+
+@registry.rule("stacked.new")
+def _new(ev: State, cls: Value, /) -> Value:
+    return classes.new(ev, ev.resolve(cls))
+
+
 @registry.rule("stacked.pack")
 def _pack(ev: State, function: Value, /, *args: Value, **keywords: Value) -> Value:
     while isinstance(function, Partial):
         args, keywords = (*function.args, *args), {**dict(function.keywords), **keywords}
         function = function.function
+    if isinstance(function, Class) and (factory := _factory(function)):
+        function, args = factory, (function, *args)
     return Partial(function, args, tuple(keywords.items()))
 
 

@@ -64,6 +64,9 @@ def unit(
     finally:
         ev.unit = outer
     if sizes.age(need.subject) > mark.serial:
+        if replayed is not None and finished.keys() == replayed.keys():
+            # An unfinished expression made the subject, and each case would make it anew.
+            raise ev.located(Problem(need.code, need.text, need.rewrite))
         return _split(ev, need, lambda: unit(ev, action, live, widen=None, replayed=finished), live)
     ev.rollback(mark)
     if widen and not replayed and (wider := widen(need)):

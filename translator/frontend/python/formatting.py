@@ -36,7 +36,9 @@ def to_string(b: Builder, value: Value = "", /) -> Value:
 
 @rule("builtins.format")
 def formatted(b: Builder, value: Value, how: Value = "", /) -> Value:
-    limits.check_format(how := static(b, how, "a format"))
+    if not isinstance(how := static(b, how, "a format"), str):
+        raise invalid("TypeError", "a format must be a string", 'pass one, such as ".3f"')
+    limits.check_format(how)
     if _is_for_the_run(b, value):
         return _run_time_text(b, value, how)
     try:

@@ -64,6 +64,7 @@ def _converted(b: Builder, view: View, dtype: DType) -> View:
 
 def _resolved(b: Builder, value: Value) -> Value:
     """A number, an array, or nested tuples of them."""
+    value = b.resolve(value)
     if isinstance(value, View) or is_number(value):
         return value
     if isinstance(value, Range):
