@@ -29,6 +29,7 @@ COLLECTIONS: dict[str, type] = {
 LIVE = "__live__"  # a member of each class that stands for one of the running program's
 SUBTREE_CLASS = "sub tree"  # of an arena whose rows each stand for the tuple that they hold
 PARTIAL = " partial"  # an attribute of each object that stands for one with more attributes
+EVENT_SETTINGS = ("terminal", "direction")  # the attributes of a function that `solve_ivp` reads
 # An array's byte order or class, if it is not the usual one. See `frontend/quirks.py`.
 Quirk: TypeAlias = Literal["swapped", "maybe swapped", "matrix", "maybe matrix"] | None
 

@@ -88,7 +88,8 @@ Pattern: TypeAlias = ArrayPattern | NumberPattern | GeneratorPattern | Repeat | 
 
 def is_bare(function: FunctionType) -> bool:
     """Whether its code says all about it. A lambda in a call is a new object each time."""
-    return not (function.__closure__ or function.__defaults__ or function.__kwdefaults__)
+    has_defaults = function.__defaults__ or function.__kwdefaults__
+    return not (function.__closure__ or has_defaults or vars(function))
 
 
 def has_integer(pattern: Pattern) -> bool:

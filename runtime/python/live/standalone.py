@@ -44,7 +44,13 @@ from ndport.runtime.python.live.scopes import (
     local_names,
     outside_names,
 )
-from ndport.runtime.python.live.wrappers import is_cached, is_numbas, numba_options, plain_function
+from ndport.runtime.python.live.wrappers import (
+    event_settings,
+    is_cached,
+    is_numbas,
+    numba_options,
+    plain_function,
+)
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
 from ndport.translator.result_forms import LIVE, PARTIAL
 from ndport.translator.syntax import nodes as py
@@ -191,7 +197,8 @@ class Collector(Literals):
                 if self.is_live:
                     self.watches.tests.append(cache_test(wrapper, _variables_read))
                 maker = f"{self.module('functools')}.lru_cache({typed})"
-                return [Line(f"{name} = {maker}({inner})", self._place)]
+                made = Line(f"{name} = {maker}({inner})", self._place)
+                return [made, *self._setting_lines(wrapper, name)]
 
             self._define(wrapper, self.fresh(f"cached_{wrapper.__name__.strip('<>')}"), lines)
         return self._use(self._names[wrapper])
@@ -203,7 +210,8 @@ class Collector(Literals):
                 self.watches.attributes.append((dispatcher, "py_func", dispatcher.py_func))
                 inner = self.expression(dispatcher.py_func)
                 maker = f"{self.module('numba')}.njit({', '.join(numba_options(dispatcher))})"
-                return [Line(f"{name} = {maker}({inner})", self._place)]
+                made = Line(f"{name} = {maker}({inner})", self._place)
+                return [made, *self._setting_lines(dispatcher, name)]
 
             self._define(dispatcher, self.fresh(f"jitted_{dispatcher.__name__.strip('<>')}"), lines)
         return self._use(self._names[dispatcher])
@@ -341,7 +349,11 @@ class Collector(Literals):
             if not (isinstance(node, py.Constant) and repr(node.value) == repr(value)):
                 edits[node] = self.expression(value)
         block.uses = in_body | block.defaults
-        return function_lines(found, name, edits)
+        return [*function_lines(found, name, edits), *self._setting_lines(function, name)]
+
+    def _setting_lines(self, function: Any, name: str) -> list[Line]:
+        settings = event_settings(function, self.watches).items()
+        return [Line(f"{name}.{key} = {self.expression(x)}", self._place) for key, x in settings]
 
     def _alias(self, name: str) -> str:
         """Another name for something, where a local has its own."""

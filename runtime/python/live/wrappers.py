@@ -3,7 +3,8 @@
 from types import FunctionType
 from typing import Any
 
-from ndport.runtime.python.live.assumptions import Watches
+from ndport.runtime.python.live.assumptions import ABSENT, Watches
+from ndport.translator.result_forms import EVENT_SETTINGS
 
 
 class Route:
@@ -60,7 +61,7 @@ def numba_options(dispatcher: Any) -> list[str]:
 
 def plain_function(value: Any, watches: Watches | None = None, keep_numba: bool = False) -> Any:
     """The function under decorators that only compile it. The watches see it being replaced."""
-    watches = watches or Watches()
+    watches, outer = watches or Watches(), value
     while True:
         if route := route_of(value):
             watches.add_definition(value)
@@ -72,7 +73,23 @@ def plain_function(value: Any, watches: Watches | None = None, keep_numba: bool 
             watches.attributes.append((value, "py_func", inner))
             value = inner
         else:
-            return value
+            return value if value is outer else _with_settings(value, outer, watches)
+
+
+def event_settings(function: Any, watches: Watches) -> dict[str, Any]:
+    """What `solve_ivp` would read, if the function is one of its events."""
+    own = vars(function)
+    watches.items += ((own, key, own.get(key, ABSENT)) for key in EVENT_SETTINGS)
+    return {key: own[key] for key in EVENT_SETTINGS if key in own}
+
+
+def _with_settings(function: Any, wrapper: Any, watches: Watches) -> Any:
+    settings = event_settings(wrapper, watches)
+    if not isinstance(function, FunctionType) or settings == event_settings(function, Watches()):
+        return function
+    copy = _copied(function, function.__defaults__, function.__kwdefaults__)
+    vars(copy).update(settings)
+    return copy
 
 
 def _own(value: Any) -> dict[str, Any]:
@@ -83,6 +100,10 @@ def with_defaults(function: FunctionType, defaults: Any, named: Any) -> Function
     """The function, or a copy of it if these defaults are not its own."""
     if defaults is function.__defaults__ and named is function.__kwdefaults__:
         return function
+    return _copied(function, defaults, named)
+
+
+def _copied(function: FunctionType, defaults: Any, named: Any) -> FunctionType:
     copy = FunctionType(
         function.__code__, function.__globals__, None, defaults, function.__closure__
     )

@@ -147,12 +147,17 @@ static int take_number(Call *call, const Input *input, Value *value, PyObject *o
     return !overflow;
 }
 
+static bool has_attributes(PyObject *function) {
+    PyObject *own = ((PyFunctionObject *)function)->func_dict;
+    return own && PyDict_GET_SIZE(own);
+}
+
 /* Whether the function that made a lambda has made it again. */
 static bool is_same_function(PyObject *given, PyObject *wanted) {
     return PyFunction_Check(given) && PyFunction_GET_CODE(given) == PyFunction_GET_CODE(wanted)
            && PyFunction_GET_GLOBALS(given) == PyFunction_GET_GLOBALS(wanted)
            && !PyFunction_GET_CLOSURE(given) && !PyFunction_GET_DEFAULTS(given)
-           && !PyFunction_GET_KW_DEFAULTS(given);
+           && !PyFunction_GET_KW_DEFAULTS(given) && !has_attributes(given);
 }
 
 /* The distinct containers are numbered: the plan's constants, then the others as they are met. */

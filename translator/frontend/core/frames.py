@@ -49,6 +49,8 @@ class Function:
     numba: ErrorModel | None = None  # if it is under Numba's decorator
     signatures: tuple[str, ...] = ()  # those given to Numba's decorator
     is_abstract: bool = False
+    region: int = field(default=0, compare=False)  # where it was defined
+    attributes: dict[str, Value] = field(default_factory=dict, hash=False)  # of `EVENT_SETTINGS`
 
 
 @dataclass(eq=False)

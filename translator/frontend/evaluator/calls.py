@@ -75,7 +75,7 @@ def define(ev: State, node: py.FunctionDef) -> Value:
     decorators = [ev.evaluate(decorator) for decorator in node.decorators]
     defaults = tuple((x.name, ev.evaluate(x.default)) for x in node.parameters if x.default)
     scope = ev.frame.parent if ev.frame.is_class else None if ev.frame.is_module else ev.frame
-    function = Function(node, ev.frame.source, scope, defaults)
+    function = Function(node, ev.frame.source, scope, defaults, region=ev.known.region)
     for decorator in reversed(decorators):
         function = ev.call(decorator, function)
     return function

@@ -283,4 +283,6 @@ def run_deferring_problems(ev: State, node: py.Stmt) -> None:
         for name in mentioned_names(node) & names.keys():
             if isinstance(names[name].value, View | List | Dict | Instance | Class):
                 names[name] = replace(names[name], value=Broken(cause))
+            elif isinstance(function := names[name].value, Function):
+                function.attributes["terminal"] = Broken(cause)  # it may have been set
     names.update(dict.fromkeys(bound_names(node), Binding(Broken(cause))))

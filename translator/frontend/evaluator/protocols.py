@@ -41,13 +41,14 @@ from ndport.translator.frontend.flow.cases import resolve, unit
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy.operands.arguments import as_index
 from ndport.translator.frontend.numpy.operands.convert import as_lists, require_items_fit
-from ndport.translator.frontend.objects import members, operators
+from ndport.translator.frontend.objects import events, members, operators
 from ndport.translator.frontend.python import containers, dicts
 from ndport.translator.frontend.python.containers import special, type_of
 from ndport.translator.frontend.python.storage import stored_lists, subtrees
 from ndport.translator.frontend.python.storage.subtrees import is_subtree
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import BOOL, FALSE, Expr
+from ndport.translator.result_forms import EVENT_SETTINGS
 
 # The names that the `operator` module has for them.
 OPERATORS = {
@@ -389,6 +390,8 @@ def set_attribute(ev: State, owner: Value, name: str, value: Value) -> None:
         members.set_attribute(ev, owner, name, value)
     elif isinstance(owner, View):
         ev.call("ndarray.__setattr__", owner, name, value)
+    elif isinstance(owner, Function) and name in EVENT_SETTINGS:
+        events.set_setting(ev, owner, name, value)
     elif not (isinstance(value, View) and get_attribute(ev, owner, name) is value):  # as after `*=`
         raise unsupported(f"assigning to `.{name}` of {describe(owner)}", "use a variable")
 

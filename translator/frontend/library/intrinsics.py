@@ -123,6 +123,11 @@ def record(kind: str, is_tuple: bool = False, **fields: Array) -> Array:
     return namedtuple(kind, fields)(**fields)
 
 
+def event_setting(event: Function, name: str) -> Array:
+    """The attribute `terminal` or `direction` of a plain function, and 0 if it has none."""
+    return getattr(event, name, 0) or 0
+
+
 def kind_of(value: object) -> str | None:
     """The kind of a record, and None for any other value."""
     return type(value).__name__ if hasattr(value, "_fields") else None

@@ -75,7 +75,7 @@ class Abstraction:
             self.containers.append(found[2]([self.value(part, name) for part in found[1]]))
             return self.containers[-1]
         if isinstance(value, Function) and value.parent is None:
-            self.key.append((value.node, value.cache, value.numba))
+            self.key.append((value.node, value.cache, value.numba, *value.attributes.items()))
         elif isinstance(value, Function | Partial) or not _is_plain(value):
             raise CannotOutline
         else:

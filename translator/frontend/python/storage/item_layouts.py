@@ -258,7 +258,9 @@ def _is_constant(value: Value) -> bool:
 
 
 def _constant_key(value: Value) -> Value:
-    return type(value), value.node if isinstance(value, Function) else value
+    if isinstance(value, Function):
+        return Function, value.node, *value.attributes.items()
+    return type(value), value
 
 
 def _container_of(value: Value) -> Value:
