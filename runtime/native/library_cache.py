@@ -21,6 +21,8 @@ from ndport.runtime.native.toolchains import BUILD_FLAGS, Toolchain, compiler_en
 _CACHE_FORMAT = "v1"
 _MESSAGE_LINES = 25
 _LONG_SOURCE = 3000  # lines, beyond which GCC's quadratic `-fgcse` takes most of its time
+# GCC enters a loop with a check by a jump. A short one that straddles a cache line loses a fifth.
+_ALIGN_LOOP_HEADS = "-falign-jumps=64:48"
 
 
 def cache_folder() -> Path:
@@ -63,8 +65,9 @@ def build_library(
 
     A library appears by one rename, so processes need no lock to share the cache.
     """
-    if source.count("\n") > _LONG_SOURCE and toolchain.target != "cuda":
-        extra_flags = [*_accepted(toolchain, "-fno-gcse"), *extra_flags]
+    if toolchain.target != "cuda":
+        by_length = "-fno-gcse" if source.count("\n") > _LONG_SOURCE else _ALIGN_LOOP_HEADS
+        extra_flags = [*_accepted(toolchain, by_length), *extra_flags]
     flags = compile_flags(toolchain, link, extra_flags)
     libraries = [flag for flag in link_flags(toolchain, source, link) if flag != "-fopenmp"]
     embedded = blas.embedded_library() if set(libraries) & set(blas.LINK_FLAGS) else None
