@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import ndport
+from ndport.translator.frontend import kernel
+from ndport.translator.frontend.flow.exactness import Exactness
 from tests.defaults.support import assert_like_python
 from tests.support import assert_matches
 
@@ -152,14 +154,26 @@ def test_a_list_keeps_the_kind_of_each_array(function):
     assert_like_python(function, [(SOME,)])
 
 
-@pytest.mark.parametrize(
-    ("function", "text"),
-    [(repeated, "memory of its own"), (rows, "an empty list keeps"), (tables, "several types")],
-)
-def test_what_cannot_be_kept_draws_a_warning(function, text):
+@pytest.mark.parametrize("function", [rows, tables])
+def test_lists_of_arrays_whose_dtype_the_run_decides_are_stacked(function):
+    assert_like_python(function, [(SOME,), (NONE,)])
+
+
+def test_what_cannot_be_kept_draws_a_warning():
     with warnings.catch_warnings(record=True, action="always") as caught:
-        np.testing.assert_array_equal(ndport.jit(function)(SOME), function(SOME))
-    assert {text in str(each.message) for each in caught} == {True}
+        np.testing.assert_array_equal(ndport.jit(repeated)(SOME), repeated(SOME))
+    assert {"memory of its own" in str(each.message) for each in caught} == {True}
+
+
+def test_an_empty_list_fails_where_its_case_is_waived(monkeypatch):
+    def places(x):
+        return np.array([i for i in range(len(x)) if x[i] > 0])
+
+    monkeypatch.setattr(kernel, "Exactness", lambda *_: Exactness(frozenset(["no items"])))
+    with pytest.warns(Warning, match="if this list is empty"):
+        np.testing.assert_array_equal((jitted := ndport.jit(places))(SOME), [0, 2, 3], strict=True)
+        with pytest.raises(NotImplementedError, match="this list is empty"):
+            jitted(NONE)
 
 
 def test_a_list_is_converted_alike_as_an_operand_and_among_arrays():

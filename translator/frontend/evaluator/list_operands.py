@@ -47,9 +47,13 @@ def _by_emptiness(ev: State, apply: Apply, args: Sequence[Value], lists: Sequenc
     if isinstance(other, Problem) and other.exception == "ValueError":
         ev.require(has_items, other.exception, other.text, "test the list first")
     is_alike = None in (kinds := (_kind(usual), _kind(other))) or kinds[0] == kinds[1]
-    if is_alike or not ev.keeps("no items") or ev.hope(has_items):
+    if is_alike:
         return filled()
-    return ev.choose(has_items, filled, empty)
+    if not ev.keeps("no items"):
+        text = "this list is empty, and the code is for the dtype and rank of its items"
+        ev.require(has_items, "NotImplementedError", text, "give a dtype, and reshape the array")
+        return filled()
+    return filled() if ev.hope(has_items) else ev.choose(has_items, filled, empty)
 
 
 def _by_item_types(ev: State, apply: Apply, args: Sequence[Value]) -> Value:

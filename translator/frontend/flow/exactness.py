@@ -16,7 +16,7 @@ _WARNINGS: dict[Distinction, tuple[str, str]] = {
         "take the scalar with [()]",
     ),
     "no items": (
-        "an empty list keeps the dtype and rank of its items here, where NumPy's are float64 and 1",
+        "the call fails if this list is empty, as NumPy then makes a vector of float64",
         "give a dtype, and reshape the array",
     ),
     "widths": (
