@@ -23,6 +23,7 @@ _IMPORTS = {
     "la": "scipy.linalg",
     "ndi": "scipy.ndimage",
     "op": "scipy.optimize",
+    "rot": "scipy.spatial.transform",
     "sd": "scipy.spatial.distance",
     "series": "numpy.polynomial",
     "sg": "scipy.signal",

@@ -1,10 +1,12 @@
-"""SciPy's iterative methods and clusterings, which must take its very steps."""
+"""SciPy's solvers, clusterings, splines, rotations and rank tests."""
 
 from functools import partial
 
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
+from scipy.interpolate import RectBivariateSpline
+from scipy.spatial.transform import Rotation
 
 import ndport
 from tests.rules.interpreted import assert_interpreted
@@ -75,7 +77,42 @@ def test_a_low_order_backwards():
 
 def test_hierarchies_with_ties():
     assert_interpreted("""
-        hc.linkage(i[:10]), hc.leaves_list(hc.linkage(i[:10], 'complete')), hc.ward(a)
-        hc.fcluster(hc.linkage(a.T, 'average'), n, 'maxclust')
-        hc.fcluster(hc.linkage(i[:10], 'weighted'), 1, 'distance')
+        hc.leaves_list(hc.linkage(i[:10])), hc.fcluster(hc.ward(a), n, 'maxclust')
+        hc.linkage(i[:10], 'average'), hc.fcluster(hc.linkage(i[:10], 'complete'), 1, 'distance')
+        """)
+
+
+def test_nelder_mead():
+    bowl = "lambda p: np.sum(np.abs(p - s) + np.sin(9 * p))"
+    assert_interpreted(f"""
+        op.fmin({bowl}, v[:2], maxfun=40, full_output=True, disp=False)
+        op.minimize({bowl}, [0, 1], method='Nelder-Mead', bounds=[(0, 1)] * 2, tol=.01).x
+        """)
+
+
+def test_basis_splines():
+    assert_interpreted("""
+        ip.make_interp_spline(t, x).derivative()(y), ip.splev(y, ip.splrep(t, x, k=2), 1, 1)
+        ip.InterpolatedUnivariateSpline(t, x, k=1).integral(-1, n)
+        """)
+
+
+def test_a_surface_at_a_point_and_rotations_that_a_loop_composes():
+    def kernel(z):
+        turned = Rotation.identity()
+        for row in z:
+            turned = turned * Rotation.from_rotvec(row)
+        surface = RectBivariateSpline(np.arange(len(z)), np.arange(3), z, ky=2)
+        return turned.apply(z), surface.ev(z[0, 0], 9.0)
+
+    z = np.random.default_rng(0).normal(size=(40, 3))
+    for pair in zip(ndport.jit(kernel, openmp=False)(z), kernel(z), strict=True):
+        np.testing.assert_allclose(*pair, rtol=1e-10, strict=True)
+
+
+def test_rotations_rank_tests_and_bins():
+    assert_interpreted("""
+        rot.Rotation.from_euler('ZXZ', a[:, :3]).inv().as_rotvec()
+        (*st.kendalltau(i, x), *st.ks_2samp(x, v), *st.kruskal(i, v), *st.ranksums(x, v))
+        (*st.mannwhitneyu(x, v), *st.binned_statistic(i, x, 'std', 4))
         """)

@@ -175,9 +175,8 @@ class _Dropper:
                     return False
         if isinstance(self.body[users[0]], Compute) and len(users) == 1:
             return True
-        return not source.indices or source.indices[-1] in traverse.variables(
-            copy.target.indices[-1]
-        )
+        last = copy.target.indices[-1:]
+        return not source.indices or any(source.indices[-1] in traverse.variables(x) for x in last)
 
 
 def _redirected(statement: Statement, copy: Compute, source: Load, whole: bool) -> Statement:

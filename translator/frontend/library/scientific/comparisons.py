@@ -6,7 +6,7 @@ from scipy import special
 from ndport.translator.frontend.library.intrinsics import Array, implements, record, refuse, require
 
 
-def _vector(a: Array) -> Array:
+def finite_vector(a: Array) -> Array:
     a = np.asarray(a)
     if a.ndim != 1 or a.dtype.char in "fFD":
         refuse("such a sample", "pass a vector of float64 or of integers")
@@ -17,7 +17,7 @@ def _vector(a: Array) -> Array:
 
 @implements("scipy.stats.f_oneway")
 def f_oneway(*samples: Array) -> Array:
-    groups = [_vector(each) for each in samples]
+    groups = [finite_vector(each) for each in samples]
     require(len(groups) >= 2, "TypeError", "at least two samples are needed")
     varies = any(np.any(x != x[0]) for x in groups)
     require(varies, "NotImplementedError", "f_oneway is compiled for samples that are not constant")
@@ -34,8 +34,10 @@ def f_oneway(*samples: Array) -> Array:
 
 @implements("scipy.stats.chisquare")
 def chisquare(f_obs: Array, f_exp: Array = None, ddof: int = 0) -> Array:
-    seen = _vector(f_obs)
-    expected = np.full(len(seen), np.mean(seen)) if f_exp is None else _vector(f_exp) + 0 * seen
+    seen = finite_vector(f_obs)
+    expected = (
+        np.full(len(seen), np.mean(seen)) if f_exp is None else finite_vector(f_exp) + 0 * seen
+    )
     totals = np.sum(seen), np.sum(expected)
     differ = abs(totals[0] - totals[1]) / np.minimum(*totals) > 2.0**-26
     require(not differ, "ValueError", "the observed and the expected counts differ in their sums")
@@ -62,7 +64,7 @@ def chi2_contingency(observed: Array, correction: bool = True) -> Array:
 
 @implements("scipy.stats.wasserstein_distance")
 def wasserstein_distance(u_values: Array, v_values: Array) -> Array:
-    u, v = np.sort(_vector(u_values)), np.sort(_vector(v_values))
+    u, v = np.sort(finite_vector(u_values)), np.sort(finite_vector(v_values))
     every = np.sort(np.concatenate((u, v)))
     below = [np.searchsorted(x, every[:-1], "right") / len(x) for x in (u, v)]
     return np.sum(np.abs(below[0] - below[1]) * np.diff(every))

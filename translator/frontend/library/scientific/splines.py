@@ -11,7 +11,9 @@ from ndport.translator.frontend.library.intrinsics import (
     static_axis,
     static_int,
 )
+from ndport.translator.frontend.library.scientific.basis_splines import make_interp_spline
 
+_DEGREES = {"slinear": 1, "quadratic": 2, "cubic": 3}
 _ENDS = {"natural": (2, 0.0), "clamped": (1, 0.0), "not-a-knot": (0, 0.0)}
 
 
@@ -201,7 +203,9 @@ class Table:
         self.is_strict, self.fill = strict, fill
         if kind == "cubic":
             require(len(x) >= 4, "ValueError", "a cubic needs at least 4 points")
-            self.spline = cubic_spline(x, y)
+            self.spline: Array = cubic_spline(x, y)
+        elif kind in _DEGREES:
+            self.spline = make_interp_spline(x, y, _DEGREES[kind])
 
     def __call__(self, x: Array) -> Array:
         points = np.asarray(x)
@@ -218,7 +222,7 @@ class Table:
 
     def _inside(self, points: Array) -> Array:
         x, y = self.x, self.rows
-        if self.kind == "cubic":
+        if self.kind in _DEGREES:
             return self.spline(points)
         if self.kind == "nearest":
             return y[np.searchsorted(x[1:] / 2.0 + x[:-1] / 2.0, points)]
@@ -245,7 +249,13 @@ def interp1d(
     fill_value: Array = np.nan,
     assume_sorted: bool = False,
 ) -> Table:
-    if not isinstance(kind, str) or kind not in ("linear", "nearest", "previous", "next", "cubic"):
+    if not isinstance(kind, str) or kind not in (
+        "linear",
+        "nearest",
+        "previous",
+        "next",
+        *_DEGREES,
+    ):
         refuse("this `kind` of interp1d", 'use "linear", "previous", "nearest" or "cubic"')
     x, y, extrapolates = np.asarray(x), np.asarray(y), isinstance(fill_value, str)
     axis = static_axis(axis, y.ndim)
