@@ -122,3 +122,13 @@ def test_a_choice_between_loads_does_not_go_through_the_read_only_cache():
     arrays = {name: np.ones(5) for name in ("a", "b", "low", "high")}
     text = generated(source, "cuda", **arrays)
     assert "double *__restrict__ low" in text and "const double *__restrict__" not in text
+
+
+def test_an_array_of_a_converted_length_is_no_declaration_of_a_function():
+    source = """
+        def kernel(counts, out):
+            out[0] = np.sort(np.ones(counts[0])).sum()
+        """
+    text = generated(source, "cuda", counts=np.array([5], np.int32), out=np.zeros(1))
+    assert re.search(r"DeviceArray<double> \w+\{int64_t\(", text)
+    assert not re.search(r"DeviceArray<\w+> \w+\(int64_t\(\w+\)\);", text)

@@ -220,7 +220,9 @@ class CudaPrinter(CppPrinter):
         kind, name = self.type_name(buffer.dtype), self.names[buffer]
         if placement is None:
             count = self.expressions.sum(self.expressions.arranger.count(buffer.shape)).text
-            return self.line(f"{self.runtime('DeviceArray')}<{kind}> {called(name, count)};")
+            # With parentheses, `a(int64_t(n))` would declare a function.
+            size = enclosed(count, "{}" if count.startswith("int64_t(") else "()")
+            return self.line(f"{self.runtime('DeviceArray')}<{kind}> {name}{size};")
         assert isinstance(placement, Slot)
         if placement.parent.dtype == buffer.dtype or buffer not in self.read:
             return []
