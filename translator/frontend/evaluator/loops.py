@@ -426,6 +426,7 @@ def _run_time_loop(
                 # Only this trial knows what the first trip sees, such as a name with no value.
                 found = ev.diagnostics[mark.diagnosed :]
                 first_trip_errors = [each for each in found if each in ev.around.first_trip_errors]
+            head.preserve()
             ev.rollback(mark)
             if finished:
                 finished.body.clear()

@@ -5,6 +5,8 @@ with one form lives in that form's cell. One with several becomes a `Choice`, an
 all such names of the join which of their forms is in use.
 """
 
+import copy
+import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -92,6 +94,21 @@ def _chosen(value: Value, tag: Var, group: frozenset[int]) -> Value:
     if not any(each.tag is tag for each in choices_in(value, 0)) or not (found := parts_of(value)):
         return value
     return found[2]([_chosen(part, tag, group) for part in found[1]])
+
+
+def _preserved(value: Value, start: int) -> Value:
+    """With copies of the lists and dicts that were made after `start`."""
+    if isinstance(value, List | Dict):
+        if value.serial <= start:
+            return value
+        kept = copy.copy(value)
+        for key in value if isinstance(value, Dict) else range(len(value)):
+            kept[key] = _preserved(value[key], start)
+        return kept
+    if not (found := parts_of(value)):
+        return value
+    parts = [_preserved(part, start) for part in found[1]]
+    return value if all(map(operator.is_, parts, found[1])) else found[2](parts)
 
 
 @dataclass
@@ -203,6 +220,12 @@ class Join:
         if len(self.worlds) > WORLD_LIMIT:
             raise self.unsettled()
         return plain, before != ([each.forms for each in self.carried.values()], self.worlds)
+
+    def preserve(self) -> None:
+        """Call before a trial is taken back, which empties the objects that it has filled."""
+        for each in self.carried.values():
+            for hole, (value, facts) in each.seen.items():
+                each.seen[hole] = _preserved(value, self.summariser.start), facts
 
     def rounded_names(self) -> list[str]:
         """Those whose variable is too narrow for a Python float that some path gives it."""

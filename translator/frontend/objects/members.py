@@ -87,8 +87,7 @@ def attribute(ev: State, owner: Value, name: str) -> Value:
 def _no_attribute(owner: Value, name: str) -> Problem:
     if name.startswith("__") or (not isinstance(owner, Instance) and name.startswith("_")):
         return unsupported(f"`.{name}` of {describe(owner)}", "use its own attributes")
-    # The real class has more. One without fields is left over from a trial of a loop's body.
-    if _is_the_librarys(owner) and getattr(owner, "fields", True):
+    if _is_the_librarys(owner):  # the real class has more
         return unsupported(f"`.{name}` of {describe(owner)}", "use what the manual lists for it")
     text = f"{describe(owner)} has no attribute `{name}`"
     return invalid("AttributeError", text, "correct the name, or set it in `__init__`")
