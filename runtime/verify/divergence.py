@@ -92,7 +92,10 @@ class _Search:
         names = {*given, *signature.constants, *(each.name for each in arguments)}
         self._values = {name: value for name, value in values.items() if name in names}
         self._build, self._timeout, self._deadline = build, timeout, deadline
-        self._data, self._tree = read_bytes(signature.source), SourceFile(signature.source).tree
+        source = signature.source
+        self._data = edited_file(read_bytes(source), tuple(_zeroing(SourceFile(source).tree)))
+        with reading_as(source, self._data):
+            self._tree = SourceFile(source).tree
         self._function = self._tree.functions[signature.function]
         self._statements = list(_statements(self._function))
 
@@ -192,6 +195,14 @@ class _Search:
         except Differs:
             return True
         return False
+
+
+def _zeroing(tree: py.Node) -> Iterator[Edit]:
+    """The values of `np.empty` would differ before any statement has computed them."""
+    for node in py.walk(tree):
+        match node:
+            case py.Attribute(py.Name("np" | "numpy") as module, "empty" | "empty_like" as name):
+                yield replaced(node, "{0}." + name.replace("empty", "zeros"), module)
 
 
 def _statements(node: py.Node) -> Iterator[py.Stmt]:

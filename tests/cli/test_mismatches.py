@@ -20,6 +20,7 @@ def other(u):
 
 
 def advance(u, steps):
+    spare = np.empty_like(u)
     for step in range(steps):
         u += 1
         if step == 1:
@@ -50,7 +51,7 @@ def test_generated_code_is_traced_to_the_line_of_a_helper(tmp_path):
     field, mean, line = result["message"].splitlines()
     assert field.endswith("(12 of 192 elements differ, all in the last column, u[:, 15])")
     assert result["status"] == "mismatch" and mean.startswith("mean[0] is ")
-    assert line.endswith("diverges is ops.py:6: `y = np.tanh(y)`, called from ops.py:18")
+    assert line.endswith("diverges is ops.py:6: `y = np.tanh(y)`, called from ops.py:19")
 
 
 @pytest.mark.parametrize(
