@@ -514,3 +514,15 @@ def test_a_container_that_leaves_early_lacks_the_changes_that_come_later():
             out[:] = items[0], table["a"], cell.level, len(grown(x)), last.level
         """
     assert_matches(source, out=np.zeros(5), x=0.5, also=[{"x": 3.0}])
+
+
+def test_a_short_loop_far_from_zero_is_not_too_large():
+    source = """
+        def kernel(k, big):
+            total = 0
+            for i in range(big, big + k):
+                total += i
+            scaled = total * big
+            return scaled
+        """
+    assert_matches(source, k=2, big=-32769, also=[{"k": 3, "big": 2**24 + 1}])

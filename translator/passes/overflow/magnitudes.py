@@ -326,7 +326,7 @@ class Magnitudes:
     def _repeats(self, loops: _Loops) -> Bound:
         total = _ONCE
         for loop in loops:
-            total *= (self.of(loop.stop).reach + self.of(loop.start).reach) if loop else _OFTEN
+            total *= self.of(sizes.sub(loop.stop, loop.start)).reach if loop else _OFTEN
         return _without_itself(total) & _OFTEN
 
 
