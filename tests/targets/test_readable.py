@@ -241,3 +241,14 @@ def test_a_function_whose_only_allocation_is_its_result():
         a=ROW,
         out=ROW * 0,
     )
+
+
+@pytest.mark.parametrize("target", ["c", "fortran"])
+def test_a_python_integer_that_outgrows_64_bits_is_reported(target):
+    @ndport.jit(target=target, style="readable", openmp=False)
+    def quotient(pair):
+        return int(pair[0]) // int(pair[1])
+
+    assert quotient(np.array([-7, 2])) == -4
+    with pytest.raises(OverflowError):
+        quotient(np.array([-(2**63), -1]))

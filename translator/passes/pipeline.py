@@ -84,10 +84,10 @@ from ndport.translator.passes.spelling.respell_bounds import respell_bounds
 from ndport.translator.passes.spelling.restore_names import restore_names
 from ndport.translator.passes.spelling.shift_ranges import shift_ranges
 
+# No dead code may go before this, as an unread variable asks for its integer to be tested.
+_CHECKS = (*when("optimise", hoist_checks), *always(check_overflow))
 # Undoes the frontend's caution, so that what follows sees the program as it was written.
 _AS_WRITTEN = (
-    *when("optimise", hoist_checks),
-    *always(check_overflow),
     *when("optimise", hoist_fixed_checks, simplify),
     *always(remove_dead_code, forward_snapshots, coalesce_variables, select_values),
     *always(merge_declarations, forward_snapshots),
@@ -106,6 +106,7 @@ _PLACE_MEMORY = Step(place_memory, reaches="target")
 NATIVE: Pipeline = (
     *always(remove_jumps),
     *when("optimise", reuse_values),
+    *_CHECKS,
     *_AS_WRITTEN,
     # Whole-array statements.
     *when("optimise", inline_producers, reuse_values, hoist_computes, drop_copies),
@@ -136,8 +137,10 @@ NATIVE: Pipeline = (
 _COPIES = (inline_producers, drop_copies)
 # The readable style keeps the user's statements, loops and arrays. All languages start alike.
 READABLE: Pipeline = (
-    *always(remove_jumps, remove_dead_code, drop_unused_results),
+    *always(remove_jumps),
     *when("optimise", reuse_values),
+    *_CHECKS,
+    *always(remove_dead_code, drop_unused_results),
     *_AS_WRITTEN,
     *when("optimise", *(Step(each, arguments={"machine": READER}) for each in _COPIES)),
     *when("optimise", *when("blas", split_batches, select_products, drop_implied_parameters)),
@@ -197,6 +200,7 @@ _FUSE_FOR_CUDA = (fuse_free_loops, split_narrow_loops, shrink_temporaries)
 
 CUDA: Pipeline = (
     *always(remove_jumps),
+    *_CHECKS,
     *_AS_WRITTEN,
     # Whole-array statements.
     *when("optimise", inline_producers, hoist_computes, drop_copies),
