@@ -33,7 +33,7 @@ from ndport.translator.frontend.flow.cases import unit
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy import structured
 from ndport.translator.frontend.numpy.operands.arguments import as_index
-from ndport.translator.frontend.numpy.operands.convert import as_lists
+from ndport.translator.frontend.numpy.operands.convert import as_dtype, as_lists
 from ndport.translator.frontend.objects import built_ins, classes, members
 from ndport.translator.frontend.python.containers import as_operand
 from ndport.translator.frontend.python.integers import require_64_bits
@@ -59,6 +59,7 @@ _REWRITES = {
     "time": "time the call from outside the kernel",
 }
 _JOINS = [f"numpy.{x}" for x in ("concatenate", "hstack", "vstack", "dstack", "column_stack")]
+_MAKERS = ("numpy.array", "numpy.asarray")
 _CONVERTING = ("numpy.", "scipy.", "ufunc.")  # these make arrays of lists
 _TAKE_NUMBERS = (
     *(*_CONVERTING, "ndarray.", "operator.", "math.", "intrinsics.hash_of"),
@@ -103,6 +104,10 @@ def call(ev: State, function: Value, args: Sequence[Value], keywords: Mapping[st
             if ev.inlining.active and ev.is_trusted and not function.source.is_library:
                 require_64_bits(ev, result)
             return result
+        case Partial(External(path), (List() as owner,)) if path.startswith("list.") and (
+            is_run_time_list(now := usable(ev, owner))
+        ):  # it has moved into memory since its method was bound
+            return call_by_name(ev, now.kind + path.removeprefix("list"), [now, *args], keywords)
         case Partial():
             every = {**dict(function.keywords), **keywords}
             return call(ev, function.function, [*function.args, *args], every)
@@ -152,6 +157,8 @@ def _call_found(
     if path.startswith(_CONVERTING):
         if path in _JOINS and args and is_packed_list(args[0]) and keywords.keys() <= {"axis"}:
             return ev.call("joining.concatenate", args[0], path, *args[1:], **keywords)
+        if path in _MAKERS and args and is_packed_list(args[0]) and _asks_floats(args, keywords):
+            args = [usable(ev, ev.call("joining.with_nan", args[0])), *args[1:]]
         args = [_for_numpy(ev, arg, listed) for arg in args]
     apply = partial(_apply if ev.in_library else _apply_for_user, ev, path, found)
     if ev.inlining.numba and not ev.is_importing:
@@ -163,6 +170,11 @@ def _call_found(
             return quirks.call(ev, path, apply, args, keywords)
         # The run decides the dtype of a list of mixed numbers.
         return unit(ev, lambda: quirks.call(ev, path, apply, [*map(ev.resolve, args)], keywords))
+
+
+def _asks_floats(args: Sequence[Value], keywords: Mapping[str, Value]) -> bool:
+    dtype = args[1] if len(args) > 1 else keywords.get("dtype")
+    return isinstance(dtype, str | type | np.dtype) and as_dtype(dtype).kind == "f"
 
 
 def _apply_for_user(

@@ -14,6 +14,7 @@ from ndport.translator.frontend.core.values import (
     AXES,
     External,
     List,
+    Partial,
     Record,
     Scalar,
     Value,
@@ -62,6 +63,8 @@ _LAZY = (
     *(f"itertools.{name}" for name in ("chain", "chain.from_iterable", "starmap", "compress")),
     *(f"itertools.{name}" for name in ("pairwise", "accumulate", "groupby", "zip_longest")),
 )
+# The generator may read the container that these methods are filling.
+_FILLING = (".extend", ".extendleft", ".update", ".difference_update")
 
 
 def is_generator(node: py.Expr) -> TypeGuard[py.Comprehension]:
@@ -84,6 +87,8 @@ def is_lazy(function: Value) -> bool:
         return f"{function.__module__}.{function.__name__}" in _LAZY
     if isinstance(function, External):
         return function.path in _LAZY
+    if isinstance(function, Partial) and isinstance(function.function, External):
+        return function.function.path.endswith(_FILLING)
     return isinstance(function, Function)
 
 

@@ -8,7 +8,15 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 
 from ndport.translator.frontend.core.problems import Problem
-from ndport.translator.frontend.core.values import List, Value, View, dtype_of, is_number, size_of
+from ndport.translator.frontend.core.values import (
+    Choice,
+    List,
+    Value,
+    View,
+    dtype_of,
+    is_number,
+    size_of,
+)
 from ndport.translator.frontend.evaluator.names import usable
 from ndport.translator.frontend.flow.cases import tried
 from ndport.translator.frontend.flow.state import State
@@ -16,6 +24,7 @@ from ndport.translator.frontend.python.storage import item_types
 from ndport.translator.frontend.python.storage.stored_lists import (
     array_list,
     is_array_list,
+    is_packed_list,
     is_run_time_list,
 )
 from ndport.translator.ir import ops
@@ -47,6 +56,8 @@ def _by_emptiness(ev: State, apply: Apply, args: Sequence[Value], lists: Sequenc
     if isinstance(other, Problem) and other.exception == "ValueError":
         ev.require(has_items, other.exception, other.text, "test the list first")
     is_alike = None in (kinds := (_kind(usual), _kind(other))) or kinds[0] == kinds[1]
+    if is_alike and is_packed_list(lists[0]) and not isinstance(other, Problem):
+        return filled() if ev.hope(has_items) else ev.choose(has_items, filled, empty)
     if is_alike:
         return filled()
     if not ev.keeps("no items"):
@@ -108,6 +119,8 @@ def _kind(result: Value) -> Hashable:
     """None for all but numbers and arrays."""
     if type(result) is tuple:
         return tuple(map(_kind, result))
+    if isinstance(result, Choice):
+        return frozenset(_kind(option) for _, option in result.options)
     if isinstance(result, View):
         return str(result.dtype), result.ndim
     return str(dtype_of(result)) if is_number(result) else None

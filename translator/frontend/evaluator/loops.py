@@ -94,7 +94,8 @@ def condition_of(ev: State, test: py.Expr) -> Expr:
 
 def run_for(ev: State, node: py.For) -> None:
     streamed = len(ev.lists.streamed)
-    iterable = stream = ev.recovering(lambda: opened(ev, ev.evaluate(node.iter)))
+    given = ev.recovering(lambda: ev.evaluate(node.iter))
+    iterable = stream = ev.recovering(lambda: opened(ev, given))
     if isinstance(iterable, Generator):
         _run_over_generator(ev, node, iterable)
         return
@@ -110,7 +111,10 @@ def run_for(ev: State, node: py.For) -> None:
     _run_over(ev, node, iterable, stream)
     if not (resized := [each for each in memories if memories[each].resizes != before[each]]):
         return
-    if is_run_time_list(iterable):
+    if getattr(given, "kind", None) == "deque":
+        ev.rollback(mark)
+        _run_over_generator(ev, node, ev.call("deques.walk", given))
+    elif is_run_time_list(iterable):
         ev.rollback(mark)
         _run_over_generator(ev, node, ev.call("lists.walk", iterable))
     elif all(isinstance(each, Box) for each in resized):

@@ -254,6 +254,11 @@ def prepend(items: list[Any], item: Any) -> None:
     items.insert(0, item)
 
 
+def extent_of(items: list[Any]) -> tuple[int, int]:
+    """Where a list in memory starts, and its length."""
+    return 0, len(items)
+
+
 def are_numbers(items: list[Any]) -> bool:
     """Whether it is a list of run-time length that is kept as one array of numbers."""
     return all(isinstance(item, int | float | np.number) for item in items)

@@ -157,6 +157,9 @@ def pairs_of(b: Builder, mapping: Dict, /) -> Value:
 
 @rule("dict.update")
 def update(b: Builder, mapping: Dict, source: Value = (), /, **keywords: Value) -> None:
+    if isinstance(source, Generator) and not keywords:
+        b.call("dicts.fill", mapping, source)
+        return
     try:
         pairs = [*_pairs(b, source), *keywords.items()]
     except NeedStatic as need:

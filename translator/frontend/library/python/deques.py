@@ -3,7 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ndport.translator.frontend.library.intrinsics import implements, prepend, record, require
+from ndport.translator.frontend.library.intrinsics import (
+    extent_of,
+    implements,
+    prepend,
+    record,
+    require,
+)
 
 
 @implements("collections.deque")
@@ -100,6 +106,16 @@ def index(queue: Any, item: Any, /) -> Any:
 @implements("deque.__iter__", "deque.__array__")
 def items(queue: Any) -> Any:
     return queue._items
+
+
+@implements("deques.walk")
+def walk(queue: Any) -> Any:
+    """For a loop that may change some deque."""
+    position, before = 0, extent_of(queue._items)
+    while position < len(queue._items):
+        yield queue._items[position]
+        require(extent_of(queue._items) == before, "RuntimeError", "a deque changed in its loop")
+        position += 1
 
 
 @implements("deque.__len__")

@@ -180,6 +180,12 @@ def copy(table: Any, /) -> Any:
     return made
 
 
+@implements("dicts.fill")
+def fill(mapping: Any, pairs: Any) -> None:
+    for key, value in pairs:
+        mapping[key] = value
+
+
 @implements("dicts.search")
 def search(keys: tuple[Any, ...], values: tuple[Any, ...], key: Any, default: Any) -> Any:
     """In a dict that is known at translation time. `default` holds that, if there is one."""
@@ -420,16 +426,15 @@ def iterate(table: Any) -> Iterator[Any]:
 
 
 def _entries(table: Any, part: str) -> Iterator[Any]:
-    entry, used = 0, table._used[0]
+    entry, used, entries = 0, table._used[0], len(table._keys)
     while _is_used(table) and entry < len(table._keys):
         if table._hashes[entry] != REMOVED:
             if part == "items":
                 yield table._keys[entry], table._values[entry]
             else:
                 yield table._keys[entry] if part == "keys" else table._values[entry]
-            require(
-                table._used[0] == used, "RuntimeError", "the dict changed size in a loop over it"
-            )
+            is_same = table._used[0] == used and len(table._keys) == entries
+            require(is_same, "RuntimeError", "the dict's keys changed in a loop over it")
         entry += 1
 
 

@@ -10,10 +10,17 @@ from ndport.translator.frontend.library.intrinsics import Array, implements
 def _common_dtype(arrays: Any) -> Any:
     if not arrays:
         raise ValueError("there are no arrays to join")
+    if any(item is None for item in arrays):
+        raise NotImplementedError("NumPy makes an array of objects for a list with None")
     dtype = np.asarray(arrays[0]).dtype
     for item in arrays:
         dtype = np.result_type(dtype, np.asarray(item).dtype)
     return dtype
+
+
+@implements("joining.with_nan")
+def with_nan(items: Any) -> Any:
+    return [np.nan if item is None else item for item in items]
 
 
 @implements("joining.stack")

@@ -39,7 +39,7 @@ _RAGGED = "give every row the same length"
 
 def as_array(b: Builder, value: Value, dtype: DType | None = None) -> View:
     """`np.asarray`: an array of the right dtype stays itself, and anything else is a new one."""
-    is_range, value = isinstance(value, Range), _resolved(b, value)
+    is_range, value = isinstance(value, Range), _resolved(b, value, dtype)
     if isinstance(value, View):
         if dtype is not None:
             with as_lists(b, {value.buffer: True} if is_range else {}):
@@ -62,17 +62,22 @@ def _converted(b: Builder, view: View, dtype: DType) -> View:
     return b.tabulate(view.shape, lambda at: ops.cast(view.read(at), dtype), view.memory_order())
 
 
-def _resolved(b: Builder, value: Value) -> Value:
+def _resolved(b: Builder, value: Value, dtype: DType | None, is_item: bool = False) -> Value:
     """A number, an array, or nested tuples of them."""
     value = b.resolve(value)
     if isinstance(value, View) or is_number(value):
         return value
+    if value is None and dtype is not None and dtype.kind in "fb":
+        return dtype.kind == "f" and np.nan
+    if value is None and is_item and dtype is None:
+        text = "NumPy makes an array of objects for a list with None"
+        raise Problem("unsupported", text, "pass dtype=float, for NaN", "NotImplementedError")
     if isinstance(value, Range):
         return b.call("numpy.arange", value.start, value.stop, value.step)
     if isinstance(value, Record) and value.kind == "flatiter":
         return b.call("numpy.ravel", *value.values)
     if isinstance(value, list | tuple) or (isinstance(value, Record) and value.is_tuple):
-        return tuple(_resolved(b, item) for item in b.items(value))
+        return tuple(_resolved(b, item, dtype, is_item=True) for item in b.items(value))
     if isinstance(value, str):
         raise unsupported("an array of strings", "keep them in a list, or use their positions")
     raise invalid(

@@ -88,6 +88,8 @@ def stored(b: Builder, number: Value, dtype: DType) -> Expr:
 
     Signed integers take a NumPy scalar by way of Python's `int`, so that it must fit as well.
     """
+    if number is None and dtype.kind in "fb":
+        number = dtype.kind == "f" and np.nan
     if not is_number(number) or is_weak(number) or dtype.kind != "i" or b.in_library:
         return convert(b, number, dtype)
     value = expr_of(number)

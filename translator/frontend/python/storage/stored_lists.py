@@ -10,6 +10,7 @@ import numpy as np
 
 from ndport.translator.frontend.core.builder import Builder
 from ndport.translator.frontend.core.forms import Number, Summariser, parts_of, same
+from ndport.translator.frontend.core.frames import Generator
 from ndport.translator.frontend.core.problems import (
     NeedMemory,
     NewItemTypes,
@@ -35,6 +36,7 @@ from ndport.translator.frontend.core.values import (
     expr_of,
     is_number,
     is_weak,
+    python_int,
     scalar,
     size_of,
     types_of,
@@ -352,6 +354,13 @@ def append(b: Builder, owner: Record, item: Value, /) -> None:
             put(b, column, row, part)
 
 
+@rule("intrinsics.extent_of")
+def extent_of(b: Builder, owner: Value, /) -> Value:
+    if holder := storage_of(owner):
+        return tuple(map(python_int, list_memory.extent(b, holder)))
+    return 0, b.call("builtins.len", owner)
+
+
 @rule("intrinsics.prepend")
 def prepend(b: Builder, owner: Value, item: Value, /) -> None:
     if isinstance(owner, List):
@@ -373,7 +382,10 @@ def extend(b: Builder, owner: Record, iterable: Value, /) -> None:
         for item in b.items(iterable):
             b.call("lists.append", owner, item)
 
-    b.or_else(unrolled, lambda: b.call("lists.extend", owner, iterable))
+    if isinstance(iterable, Generator):
+        b.call("lists.extend", owner, iterable)
+    else:
+        b.or_else(unrolled, lambda: b.call("lists.extend", owner, iterable))
 
 
 @rule(f"{ARRAY_LIST}.__iadd__", f"{PACKED_LIST}.__iadd__")

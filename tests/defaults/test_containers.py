@@ -1,0 +1,82 @@
+"""Containers that change while they are read, and lists that hold None."""
+
+from collections import OrderedDict, deque
+
+import numpy as np
+import pytest
+
+import ndport
+from tests.defaults.support import assert_like_python
+
+SOME, NONE = np.array([3.0, -1.0, 3.0, 9.0, -5.0]), np.zeros(0)
+
+
+def test_a_generator_sees_the_container_that_it_fills():
+    def fill(a):
+        seen, chain, numbers, apart = [], list(a), {}, set()
+        seen.extend(x for x in a if x not in seen)
+        chain.extend(x - 4 for x in chain if x > 0)
+        numbers.update((x, len(numbers)) for x in a)
+        apart.update(x for x in a if x + 4 not in apart)
+        return seen, chain, list(numbers.values()), sorted(apart)
+
+    assert_like_python(fill, [(SOME,)])
+
+
+def test_a_deque_or_an_ordered_dict_may_not_change_in_its_loop():
+    def rotated(a, leaves):
+        queue = deque(a)
+        for x in queue:
+            if x < 0:
+                queue.rotate(1)
+                if leaves > 0:
+                    break
+        return list(queue)
+
+    def moved(a):
+        table = OrderedDict((at, x) for at, x in enumerate(a))
+        for key, x in table.items():
+            if x < 0:
+                table.move_to_end(key)
+        return len(table)
+
+    assert_like_python(rotated, [(SOME, 1.0)])
+    for function, arguments in ((rotated, (SOME, 0.0)), (moved, (SOME,))):
+        with pytest.raises(RuntimeError, match="changed in"):
+            ndport.jit(function)(*arguments)
+
+
+def test_none_is_nan_among_floats():
+    def missing(a):
+        stored = a.copy()
+        for at, x in enumerate(a):
+            stored[at] = x if x > 0 else None
+        some = [x if x > 0 else None for x in a]
+        return stored, np.array(some, dtype=float), np.array([None, len(a)], float)
+
+    assert_like_python(missing, [(SOME,)])
+    with pytest.raises(NotImplementedError, match="array of objects"):
+        ndport.jit(lambda a: np.array([x if x > 0 else None for x in a]))(SOME)
+
+
+def test_an_empty_list_of_mixed_items_is_a_vector_of_float64():
+    def convert(a):
+        doubled = [None] * len(a)
+        for at, x in enumerate(a):
+            doubled[at] = x * 2
+        return np.array(doubled), np.array([1 if x > 3 else True for x in a])
+
+    assert_like_python(convert, [(SOME,), (NONE,)])
+
+
+def test_a_bound_append_stays_with_its_list():
+    def collect(a):
+        first = items = []
+        append = items.append
+        for x in a:
+            append(x)
+            if x < 0:
+                items = []
+        return items, first
+
+    assert_like_python(collect, [(SOME,)])
