@@ -52,7 +52,7 @@ def test_none_is_nan_among_floats():
         for at, x in enumerate(a):
             stored[at] = x if x > 0 else None
         some = [x if x > 0 else None for x in a]
-        return stored, np.array(some, dtype=float), np.array([None, len(a)], float)
+        return stored, np.array(some, dtype=float), np.array([None, len(a)], float), a != None  # noqa: E711
 
     assert_like_python(missing, [(SOME,)])
     with pytest.raises(NotImplementedError, match="array of objects"):
@@ -80,3 +80,41 @@ def test_a_bound_append_stays_with_its_list():
         return items, first
 
     assert_like_python(collect, [(SOME,)])
+
+
+def test_a_list_is_read_as_it_is_after_the_other_operand():
+    def shift(a):
+        items = list(a)
+        return items + [items.pop()], items[int(items.pop() > 99) :]  # noqa: RUF005
+
+    assert_like_python(shift, [(SOME,)])
+
+
+def test_a_comprehension_sees_its_list_grow_and_an_iterator_fails():
+    def worked(a):
+        work = list(a)
+
+        def visit(x):
+            if x > 4:
+                work.append(x / 2)
+            return x
+
+        return [visit(x) for x in work]
+
+    def counted(a):
+        items = list(a)
+        pairs = enumerate(items)
+        if a[0] > 0:
+            items.append(1.0)
+        return sum(at * x for at, x in pairs)
+
+    assert_like_python(worked, [(SOME,)])
+    with pytest.raises((NotImplementedError, ndport.Refusal), match="changing the length"):
+        ndport.jit(counted)(SOME)
+
+
+def test_no_rows_cannot_be_stacked():
+    def rows(a):
+        return np.vstack([np.array([x, 1]) for x in a if x > 8])
+
+    assert_like_python(rows, [(SOME,), (-SOME,)])

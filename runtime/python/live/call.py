@@ -248,7 +248,8 @@ class _Inputs:
             case ArrayPattern() | NumberPattern():
                 value, axes = self.leaves[len(self.spellings)], getattr(pattern, "axes", ())
                 is_c_order = list(axes) == sorted(axes)
-                text = name = name if is_whole and is_c_order else self.collector.fresh(name)
+                hint = name if is_c_order else f"{name}_transposed"
+                text = name = name if is_whole and is_c_order else self.collector.fresh(hint)
                 if not is_c_order:
                     self.axes[name], value = axes, value.transpose(axes)
                     text += f".transpose{tuple(map(axes.index, range(len(axes))))}"

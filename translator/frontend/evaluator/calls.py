@@ -37,6 +37,8 @@ from ndport.translator.frontend.numpy.operands.convert import as_dtype, as_lists
 from ndport.translator.frontend.objects import built_ins, classes, members
 from ndport.translator.frontend.python.containers import as_operand
 from ndport.translator.frontend.python.integers import require_64_bits
+from ndport.translator.frontend.python.iteration import Iterator
+from ndport.translator.frontend.python.list_watches import watches
 from ndport.translator.frontend.python.storage import packed_lists
 from ndport.translator.frontend.python.storage.stored_lists import (
     is_array_list,
@@ -206,6 +208,8 @@ def _apply(
     if keywords or len(args) not in _positional_counts(found.function):
         _check_rule_arguments(found.function, path, args, keywords)
     result = found.function(ev, *args, **keywords)
+    if isinstance(result, Iterator) and not ev.in_library:
+        result.watches = watches(ev, args)
     return ev.new_list(result) if type(result) is list else result
 
 

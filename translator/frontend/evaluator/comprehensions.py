@@ -26,6 +26,7 @@ from ndport.translator.frontend.evaluator.calls import call
 from ndport.translator.frontend.flow.cases import resolve, unit
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python import containers, iteration
+from ndport.translator.frontend.python.list_watches import watches
 from ndport.translator.frontend.python.storage import item_types, stored_lists
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import next_serial
@@ -130,7 +131,15 @@ def build(ev: State, node: py.Comprehension) -> Value:
 
 
 def _build(ev: State, node: py.Comprehension) -> Value:
-    first = iteration.stream_of(ev, evaluate_iterable(ev, node.clauses[0].iter))
+    source = evaluate_iterable(ev, node.clauses[0].iter)
+    watched = () if ev.in_library else watches(ev, [source])
+    made = _from_stream(ev, node, iteration.stream_of(ev, source))
+    if any(each.may_have_changed for each in watched):
+        raise NeedStatic("this list changes its length meanwhile", "loop over a copy")
+    return made
+
+
+def _from_stream(ev: State, node: py.Comprehension, first: iteration.Stream) -> Value:
     named = (part for part in py.walk(node) if isinstance(part, py.NamedExpr))
     targets = frozenset(bound_names(*(clause.target for clause in node.clauses), *named))
     frame = Frame(ev.frame.source, targets, ev.frame.liveness, ev.frame)

@@ -30,6 +30,7 @@ from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python.containers import opened, static
 from ndport.translator.frontend.python.formatting import formatted
 from ndport.translator.frontend.python.iteration import Iterator
+from ndport.translator.frontend.python.storage.stored_lists import storage_of
 from ndport.translator.frontend.python.string_values import is_run_time_string
 from ndport.translator.ir import ops
 from ndport.translator.ir.expressions import next_serial
@@ -71,8 +72,8 @@ def _evaluate(ev: State, node: py.Expr) -> Value:
         case py.Subscript():
             return protocols.get_item(ev, *owner_and_key(ev, node))
         case py.BinOp(left, how, right):
-            operator = protocols.OPERATORS[how]
-            return protocols.binary(ev, operator, evaluate(ev, left), evaluate(ev, right))
+            first, second = evaluate(ev, left), evaluate(ev, right)
+            return protocols.binary(ev, protocols.OPERATORS[how], _again(ev, first), second)
         case py.Call():
             return _call(ev, node)
         case py.Attribute():
@@ -128,8 +129,14 @@ def evaluate_for_unpacking(ev: State, node: py.Expr) -> Value:
     return comprehensions.evaluate_iterable(ev, node)
 
 
+def _again(ev: State, operand: Value) -> Value:
+    """A list as it is now, since a later operand may have changed it."""
+    return names.usable(ev, operand) if storage_of(operand) and not ev.in_library else operand
+
+
 def owner_and_key(ev: State, node: py.Subscript) -> tuple[Value, Value]:
     owner, key = evaluate(ev, node.value), evaluate(ev, node.slice)
+    owner = _again(ev, owner)
     if isinstance(owner, Dict) and isinstance(node.slice, py.JoinedStr) and is_run_time_string(key):
         _prefer_known_name(ev)
     for observer in watching(ev):
@@ -210,7 +217,7 @@ def _compare(ev: State, left: Value, hows: Sequence[str], rights: Sequence[py.Ex
         right = tuple(_spread(ev, node.elts))
     else:
         right = evaluate(ev, node)
-    result = protocols.compare(ev, hows[0], left, right)
+    result = protocols.compare(ev, hows[0], _again(ev, left), right)
     if len(hows) == 1:
         return result
     return _short_circuit(ev, result, True, lambda: _compare(ev, right, hows[1:], rights[1:]))

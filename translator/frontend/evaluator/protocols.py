@@ -134,6 +134,9 @@ def binary(ev: State, name: str, left: Value, right: Value, in_place: bool = Fal
             f"operator.i{name.rstrip('_')}" if in_place else f"operator.{name}", left, right
         )
     if name in ("eq", "ne"):
+        for array, other in ((left, right), (right, left)):
+            if isinstance(array, View) and array.ndim and other is None:
+                return ev.call("numpy.full_like", array, name == "ne", bool)
         equal = _equal(ev, left, right)
         return scalar(equal if name == "eq" else ops.negate(equal), weak=True)
     if name == "or_" and isinstance(left, type | tuple) and isinstance(right, type | None):

@@ -21,9 +21,12 @@ from ndport.translator.frontend.library.lanes import (
 )
 from ndport.translator.frontend.library.python.joining import pieces
 
+_NO_ARRAYS = "there are no arrays to join"
+
 
 @implements("numpy.vstack")
 def vstack(tup: Array, *, dtype: Array = None, casting: Array = "same_kind") -> Array:
+    require(len(tup) > 0, "ValueError", _NO_ARRAYS)
     if isinstance(tup, np.ndarray):
         rows = tup[:, None] if tup.ndim == 1 else tup
         merged = (
@@ -35,6 +38,7 @@ def vstack(tup: Array, *, dtype: Array = None, casting: Array = "same_kind") -> 
 
 @implements("numpy.hstack")
 def hstack(tup: Array, *, dtype: Array = None, casting: Array = "same_kind") -> Array:
+    require(len(tup) > 0, "ValueError", _NO_ARRAYS)
     arrays = [np.atleast_1d(each) for each in tup]
     return np.concatenate(
         arrays, axis=0 if arrays[0].ndim == 1 else 1, dtype=dtype, casting=casting
@@ -48,6 +52,7 @@ def dstack(tup: Array) -> Array:
 
 @implements("numpy.column_stack")
 def column_stack(tup: Array) -> Array:
+    require(len(tup) > 0, "ValueError", _NO_ARRAYS)
     if isinstance(tup, np.ndarray) and tup.ndim == 2:
         return tup.T.copy()
     columns = [np.atleast_2d(each).T if np.ndim(each) < 2 else each for each in tup]

@@ -37,6 +37,7 @@ from ndport.translator.frontend.python.containers import (
     special,
     static,
 )
+from ndport.translator.frontend.python.list_watches import Watch
 from ndport.translator.frontend.python.storage.item_types import tags_of
 from ndport.translator.frontend.python.storage.list_memory import memory_of
 from ndport.translator.frontend.python.storage.stored_lists import (
@@ -77,6 +78,7 @@ class Iterator:
     region: int
     is_spent: bool = False
     site: Site = None  # of the call of `iter`, if that was given a sequence
+    watches: Sequence[Watch] = ()  # of the lists that it was given
 
 
 def spend(b: Builder, once: Iterator | Generator) -> None:
@@ -91,6 +93,22 @@ def spend(b: Builder, once: Iterator | Generator) -> None:
     b.undo.append(lambda: setattr(once, "is_spent", False))
 
 
+def _watched(b: Builder, iterator: Iterator) -> Stream:
+    def require_unchanged() -> None:
+        for each in iterator.watches:
+            each.require_unchanged(b)
+
+    def item(at: Expr) -> Value:
+        require_unchanged()
+        value = iterator.stream.item(at)
+        require_unchanged()  # by the function of `map`
+        return value
+
+    require_unchanged()
+    b.lists.streamed += (x.items for x in iterator.watches if not isinstance(x.items, List))
+    return replace(iterator.stream, item=item) if iterator.watches else iterator.stream
+
+
 def stream_of(b: Builder, iterable: Value) -> Stream:
     iterable = opened(b, iterable)
     if (holder := storage_of(iterable)) and memory_of(holder):
@@ -98,7 +116,7 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
     match iterable:
         case Iterator():
             spend(b, iterable)
-            return iterable.stream
+            return _watched(b, iterable)
         case Generator():
             raise NeedStatic("only the run can tell how much this yields", "make a `list` of it")
         case Range(start, _, step):

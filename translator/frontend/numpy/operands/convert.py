@@ -60,6 +60,8 @@ def convert(b: Builder, number: Value, dtype: DType) -> Expr:
     """A number as `dtype.type(number)` gives it: a NumPy scalar wraps, and a Python one raises."""
     if isinstance(number, View) and not number.ndim:
         number = b.snapshot(number.read(()))
+    if isinstance(number, str):
+        raise unsupported("a string as an element", "convert it with float(...) or int(...)")
     if not is_number(number):
         raise invalid("TypeError", f"expected a number, not {describe(number)}", "give one number")
     if not is_weak(number):
