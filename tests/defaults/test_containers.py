@@ -1,6 +1,7 @@
 """Containers that change while they are read, and lists that hold None."""
 
 from collections import OrderedDict, deque
+from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
@@ -118,3 +119,28 @@ def test_no_rows_cannot_be_stacked():
         return np.vstack([np.array([x, 1]) for x in a if x > 8])
 
     assert_like_python(rows, [(SOME,), (-SOME,)])
+
+
+@dataclass
+class Bin:
+    items: list = field(default_factory=list)
+
+
+def test_a_list_from_a_default_factory_is_shared():
+    def packed(a):
+        bins = []
+        for x in a:
+            if x > 0:
+                bins.append(Bin())
+            bins[-1].items.append(x)
+        return [len(each.items) for each in bins]
+
+    assert_like_python(packed, [(SOME,)])
+
+
+def test_a_list_is_of_python_or_numpy_numbers_by_its_path():
+    def chosen(a):
+        items = a.tolist() if a[0] > 0 else list(a)
+        return items[1], items[:2] + items[3:]
+
+    assert_like_python(chosen, [(SOME,), (-SOME,)])

@@ -11,6 +11,7 @@ import numpy as np
 from ndport.translator.frontend.core.frames import Frame, Function, Generator
 from ndport.translator.frontend.core.problems import Distinction
 from ndport.translator.frontend.core.values import (
+    ARRAY_LIST,
     Box,
     Choice,
     Dict,
@@ -60,7 +61,9 @@ def parts_of(value: Value) -> tuple[Hashable, Sequence[Value], Rebuild] | None:
         case Range():
             return "range", (value.start, value.stop, value.step), lambda new: Range(*new)
         case Record():
-            kind = value.kind, value.names, value.cls
+            kind: tuple[Hashable, ...] = value.kind, value.names, value.cls
+            if value.kind == ARRAY_LIST:  # whether its numbers are Python's is no number to carry
+                kind = (*kind, value.values[1])
             return kind, value.values, lambda new: replace(value, values=tuple(new))
         case Instance(cls, fields):
             return cls, (fields,), lambda new: Instance(cls, *new)

@@ -292,6 +292,7 @@ def class_of(value: Value) -> Class | None:
     return value.cls if isinstance(value, Instance | Record) else None
 
 
+ARRAY_LIST = "array list"  # the kind of a `Record`; see `storage/stored_lists.py`
 MIXED_IN = "<mixed in>"  # a member of an enum whose members are also integers or strings
 
 

@@ -176,6 +176,13 @@ def or_else(ev: State, unrolled: Value, looped: Value, /) -> Value:
     return ev.or_else(first, second)
 
 
+@rule("intrinsics.made_at")
+def made_at(ev: State, node: py.Expr, make: Value, /) -> Value:
+    """What a factory such as `list` makes, planned as if this expression had."""
+    start = next_serial()
+    return as_planned(ev, node, ev.call(make), start)
+
+
 @rule("intrinsics.made_for")
 def made_for(ev: State, items: Value, make: Value, /) -> Value:
     """All that is made for one list has the same sites, so that one plan serves every caller."""

@@ -20,6 +20,7 @@ from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.objects import members
 from ndport.translator.frontend.objects.copies import copied
 from ndport.translator.frontend.objects.members import FROZEN, MISSING, Descriptor
+from ndport.translator.syntax import nodes as py
 
 FIELDS = "__dataclass_fields__"
 
@@ -31,6 +32,7 @@ class Field:
     init: bool = True
     kw_only: bool | None = None
     compare: bool = True
+    call: py.Call | None = None  # of `field`, which is the site of what the factory makes
 
 
 @rule("dataclasses.field")
@@ -45,7 +47,7 @@ def make_field(
     compare: Value = True,
     metadata: Value = None,
 ) -> Value:
-    return Field(default, default_factory, init, kw_only, compare)
+    return Field(default, default_factory, init, kw_only, compare, ev.inlining.call)
 
 
 @rule("dataclasses.dataclass")
@@ -123,7 +125,7 @@ def initialise(
     for name, field in fields.items():
         value = (given | named).get(name, field.default)
         if value is MISSING and field.factory is not MISSING:
-            value = ev.call(field.factory)
+            value = ev.call("intrinsics.made_at", field.call, field.factory)
         if value is MISSING and field.init:
             raise wrong
         if isinstance(value, Broken):

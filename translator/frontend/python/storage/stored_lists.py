@@ -20,6 +20,7 @@ from ndport.translator.frontend.core.problems import (
 )
 from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import (
+    ARRAY_LIST,
     AXES,
     Arena,
     Box,
@@ -53,7 +54,6 @@ from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import FLOAT, INT, Buffer, DType, Expr, Var
 from ndport.translator.ir.facts import compare
 
-ARRAY_LIST = "array list"
 PACKED_LIST = "packed list"
 Nesting = tuple[str, ...]  # "list" or "tuple" for each level below the outermost
 WITHOUT_AXES = "0-D"  # for items that are arrays, although they are kept as numbers are
