@@ -19,6 +19,7 @@ from tests.fuzz.reference import ERRORS, LARGEST_ARRAY, ROUGH
 
 BITS, NEAR = "bits", "near"
 _OTHER_SHAPE = "a returned array has another shape than the presets give it"
+_NOT_THE_OUTPUTS = "does not have the shape of the output"
 _TOO_LARGE = "the arguments are too large"
 _BRANCHES = re.compile(r"\b(if|for|and|or)\b|(?<!\.)\b(min|max)\(|\*\* small")
 _NO_FIT = "the integer does not fit the output"
@@ -71,6 +72,8 @@ def compare(kernel, setting, expected, signature, call, capacity=256):
     if failure := call(values):
         if is_unsuited and failure[0] == "ValueError":
             raise Unsuited(_OTHER_SHAPE)
+        if expected.error and _NOT_THE_OUTPUTS in failure[2] and setting is not kernel.settings[0]:
+            raise Unsuited(_OTHER_SHAPE)  # one of two errors, and NumPy has no result to measure
         _accept_limit(kernel, values, failure)
         if _NO_FIT in failure[2] and any(map(_is_no_float, expected.returned)):
             raise Unsuited(_NO_FIT)
