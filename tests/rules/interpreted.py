@@ -18,6 +18,7 @@ _IMPORTS = {
     "P": "numpy.polynomial.polynomial",
     "cg": "scipy.sparse.csgraph",
     "fft": "scipy.fft",
+    "graphlib": "graphlib",
     "hc": "scipy.cluster.hierarchy",
     "ip": "scipy.interpolate",
     "la": "scipy.linalg",

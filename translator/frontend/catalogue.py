@@ -24,7 +24,7 @@ _SECTIONS = {
     **dict.fromkeys(_CONTAINERS, "Methods of containers"),
     **dict.fromkeys(("math", "cmath", "operator", "functools", "itertools"), "Standard library"),
     **dict.fromkeys(("collections", "heapq", "bisect", "dataclasses", "copy"), "Standard library"),
-    "statistics": "Standard library",
+    **dict.fromkeys(("statistics", "graphlib"), "Standard library"),
     "numba": "Numba",
 }
 _PREFIXES = {"numpy": "np.", "ndarray": ".", "ufunc": ".", "sparse": ".", "builtins": ""}

@@ -1,23 +1,30 @@
-"""Components and shortest paths of `scipy.sparse.csgraph`. Each stored entry is an edge."""
+"""Components, trees and searches of `scipy.sparse.csgraph`. Each stored entry is an edge."""
 
 import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import (
     Array,
     implements,
-    procedure,
     refuse,
     require,
 )
 from ndport.translator.frontend.library.sparse.formats import (
     by_columns,
     by_rows,
+    coordinates,
+    entries,
     from_dense,
+    grouped,
     is_sparse,
+    transposed,
 )
+from ndport.translator.frontend.library.sparse.matrices import astype
+
+NO_NODE = -9999
 
 
-def _graph(csgraph: Array) -> Array:
+def graph_of(csgraph: Array, directed: bool = True) -> Array:
+    """In CSR, with the edges in the order in which SciPy meets them."""
     if isinstance(csgraph, np.ndarray):  # SciPy takes what is within 1e-8 of 0 for no edge
         weights = csgraph.astype(np.float64)
         is_edge = np.isfinite(weights) & (np.abs(weights) > 1e-8)
@@ -25,7 +32,15 @@ def _graph(csgraph: Array) -> Array:
     if not is_sparse(csgraph) or csgraph._hidden not in ("", "dia") or csgraph.dtype.kind == "c":
         refuse("this graph", "pass a real matrix from scipy.sparse.csr_array")
     require(csgraph.shape[0] == csgraph.shape[1], "ValueError", "the graph must be square")
-    return by_rows(csgraph)
+    a = by_rows(transposed(csgraph) if csgraph.format == "csc" and not directed else csgraph)
+    return a if a.dtype == np.float64 else astype(a, np.dtype(np.float64))
+
+
+def _root(parents: Array, node: Array) -> Array:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
 
 
 @implements("scipy.sparse.csgraph.connected_components")
@@ -34,18 +49,12 @@ def connected_components(
 ) -> Array:
     if connection != "weak":
         refuse("strong components", "find them outside the kernel")
-    a = _graph(csgraph)
+    a = graph_of(csgraph)
     labels, count = np.arange(a.shape[0], dtype=np.int32), 0  # at first, each node's parent
-
-    def root(node: Array) -> Array:
-        while labels[node] != node:
-            labels[node] = labels[labels[node]]
-            node = labels[node]
-        return node
 
     for i in range(a.shape[0]):
         for k in range(a.indptr[i], a.indptr[i + 1]):
-            first, second = root(np.int32(i)), root(np.int32(a.indices[k]))
+            first, second = _root(labels, np.int32(i)), _root(labels, np.int32(a.indices[k]))
             labels[np.maximum(first, second)] = np.minimum(first, second)
     for i in range(a.shape[0]):
         is_root = labels[i] == i
@@ -54,90 +63,62 @@ def connected_components(
     return (count, labels) if return_labels else count
 
 
-def _push(keys: Array, nodes: Array, at: int, key: Array, node: Array) -> None:
-    while at > 0 and keys[(at - 1) >> 1] > key:
-        keys[at], nodes[at] = keys[(at - 1) >> 1], nodes[(at - 1) >> 1]
-        at = (at - 1) >> 1
-    keys[at], nodes[at] = key, node
+@implements("scipy.sparse.csgraph.minimum_spanning_tree")
+def minimum_spanning_tree(csgraph: Array) -> Array:
+    """Kruskal's algorithm. Of equal edges, the one that is stored first wins."""
+    a = graph_of(csgraph)
+    require(not np.any(np.isnan(a.data)), "NotImplementedError", "a weight is NaN")
+    (row, col, _), weights = entries(a), a.data
+    row, col = row.astype(np.int32), col.astype(np.int32)
+    parents, is_kept = np.arange(a.shape[0], dtype=np.int32), np.zeros(len(weights), bool)
+    for k in np.argsort(weights, kind="stable"):
+        first, second = _root(parents, row[k]), _root(parents, col[k])
+        parents[first], is_kept[k] = second, first != second and weights[k] != 0
+    return grouped(coordinates(a, a.shape, row[is_kept], col[is_kept], weights[is_kept]), False)
 
 
-def _pop(keys: Array, nodes: Array, last: int) -> None:
-    at = 0
-    while 2 * at + 1 < last:
-        child = 2 * at + 1 + int(2 * at + 2 < last and keys[2 * at + 2] < keys[2 * at + 1])
-        keys[at], nodes[at], at = keys[child], nodes[child], child
-    _push(keys, nodes, at, keys[last], nodes[last])
+def _start(csgraph: Array, i_start: int, directed: bool) -> Array:
+    a, n = graph_of(csgraph, directed), csgraph.shape[0]
+    require(0 <= i_start < n, "NotImplementedError", "the start must be a node of the graph")
+    order, before = np.full(n, i_start, np.int32), np.full(n, NO_NODE, np.int32)
+    return [a] if directed else [a, by_columns(a)], order, before
 
 
-@procedure
-def spread(edges: Array, limit: Array, sources: Array, distances: Array) -> None:
-    """Dijkstra's search along each triple of arrays. The heap keeps outdated entries."""
-    room = 1 + sum([values.size for _, _, values in edges])
-    keys, nodes = np.empty(room), np.empty(room, np.int64)
-    for row in range(sources.size):
-        keys[0], nodes[0], distances[row, sources[row]], size = 0.0, sources[row], 0.0, 1
-        while size > 0:
-            reached, node, size = keys[0], nodes[0], size - 1
-            _pop(keys, nodes, size)
-            if reached > distances[row, node]:
-                continue
-            for indptr, indices, values in edges:
-                for k in range(indptr[node], indptr[node + 1]):
-                    further = reached + values[k]
-                    if further < distances[row, indices[k]] and further <= limit:
-                        distances[row, indices[k]] = further
-                        _push(keys, nodes, size, further, indices[k])
-                        size += 1
-
-
-@implements("scipy.sparse.csgraph.dijkstra")
-def dijkstra(
-    csgraph: Array,
-    directed: bool = True,
-    indices: Array = None,
-    *,
-    unweighted: bool = False,
-    limit: Array = np.inf,
+@implements("scipy.sparse.csgraph.breadth_first_order")
+def breadth_first_order(
+    csgraph: Array, i_start: int, directed: bool = True, return_predecessors: bool = True
 ) -> Array:
-    a, n = _graph(csgraph), csgraph.shape[0]
-    require(
-        np.all(a.data >= 0), "NotImplementedError", "paths are compiled for weights of at least 0"
-    )
-    require(limit >= 0, "ValueError", "the limit must not be negative")
-    sources = np.arange(n) if indices is None else np.asarray(indices, np.int64)
-    require(np.all((sources >= -n) & (sources < n)), "ValueError", "an index is out of range")
-    edges = [
-        (x.indptr, x.indices, np.ones(x.data.size) if unweighted else x.data.astype(np.float64))
-        for x in ([a] if directed else [a, by_columns(a)])
-    ]
-    distances, starts = np.full((sources.size, n), np.inf), sources.ravel()
-    spread(tuple(edges), np.float64(limit), starts + n * (starts < 0), distances)
-    return distances.reshape(*sources.shape, n)
+    (sides, order, before), done, count = _start(csgraph, i_start, directed), 0, 1
+    while done < count:
+        node, done = order[done], done + 1
+        for a in sides:
+            for other in a.indices[a.indptr[node] : a.indptr[node + 1]]:
+                if other != i_start and before[other] == NO_NODE:
+                    order[count], before[other] = other, node
+                    count += 1
+    return (order[:count], before) if return_predecessors else order[:count]
 
 
-@implements("scipy.sparse.csgraph.shortest_path")
-def shortest_path(
-    csgraph: Array,
-    method: str = "auto",
-    directed: bool = True,
-    *,
-    unweighted: bool = False,
-    indices: Array = None,
+@implements("scipy.sparse.csgraph.depth_first_order")
+def depth_first_order(
+    csgraph: Array, i_start: int, directed: bool = True, return_predecessors: bool = True
 ) -> Array:
-    if method not in ("auto", "D", "FW"):
-        refuse("this `method` of shortest_path", 'pass method="D"')
-    require(method != "FW" or indices is None, "ValueError", "this method takes no indices")
-    require(
-        np.all(_graph(csgraph).data != 0),
-        "NotImplementedError",
-        "it is compiled for weights above 0",
-    )
-    return dijkstra(csgraph, directed, indices, unweighted=unweighted)
-
-
-@implements("scipy.sparse.csgraph.floyd_warshall")
-def floyd_warshall(csgraph: Array, directed: bool = True, *, unweighted: bool = False) -> Array:
-    return shortest_path(csgraph, "D", directed, unweighted=unweighted)
+    (sides, order, before), count = _start(csgraph, i_start, directed), 1
+    node, cursors = order[0], [a.indptr.copy() for a in sides]
+    while node != NO_NODE:
+        child = np.int32(NO_NODE)
+        for a, cursor in zip(sides, cursors, strict=True):
+            while child == NO_NODE and cursor[node] < a.indptr[node + 1]:
+                other = np.int32(a.indices[cursor[node]])
+                cursor[node] += 1
+                if other != i_start and before[other] == NO_NODE:
+                    child = other
+        if child == NO_NODE:
+            node = before[node]
+        else:
+            order[count], before[child] = child, node
+            node, count = child, count + 1
+    return (order[:count], before) if return_predecessors else order[:count]
 
 
 @implements("scipy.sparse.csgraph.laplacian")

@@ -56,6 +56,8 @@ def digamma_of_parts(x: Array, y: Array) -> Array:
 @implements("complex special.call")
 def call(name: str, z: Array) -> Array:
     z = np.asarray(z)
+    if name in ("erf", "erfc", "erfcx", "erfi", "dawsn"):
+        return special_function("_complex_" + name, z.real, z.imag).astype(z.dtype, copy=False)
     inner = "_complex_digamma" if name in ("digamma", "psi") else "_complex_loggamma"
     result = special_function(inner, z.real, z.imag)
     return (np.exp(result) if name == "gamma" else result).astype(z.dtype, copy=False)

@@ -12,6 +12,7 @@ from ndport.translator.frontend.library.intrinsics import (
     require,
     special_function,
 )
+from ndport.translator.frontend.library.special.complex_waves import spherical_of_complex
 from ndport.translator.frontend.library.special.series import INF, NAN, ONE, ZERO
 
 
@@ -200,6 +201,8 @@ def polygamma(n: Array, x: Array) -> Array:
 
 
 def _spherical(name: str, n: Array, z: Array, derivative: bool) -> Array:
+    if np.iscomplexobj(z):
+        return spherical_of_complex(name == "_spherical_yn", n, z, derivative)
     n, z = np.asarray(n).astype(np.int64), _floats(z)
     value = special_function(name, n, z)
     if derivative:

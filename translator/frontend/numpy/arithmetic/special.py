@@ -27,13 +27,18 @@ from ndport.translator.ir.expressions import COMPLEX, FLOAT, DType, Expr
 
 # Of the functions that give other than one real number.
 _RESULTS = {
-    **dict.fromkeys(("_wofz", "_complex_loggamma", "_complex_digamma"), (COMPLEX,)),
+    **{
+        path.removeprefix("special."): (COMPLEX,)
+        for path in library_functions()
+        if path.startswith("special._complex_")
+    },
+    "_wofz": (COMPLEX,),
     "_sici": (FLOAT, FLOAT),
     "_fresnel": (FLOAT, FLOAT),
     "_airy": (FLOAT,) * 4,
     "_ellipj": (FLOAT,) * 4,
 }
-_OF_COMPLEX = ("gamma", "loggamma", "digamma", "psi")
+_OF_COMPLEX = ("erfcx", "erfi", "dawsn", "gamma", "loggamma", "digamma", "psi")
 
 
 def _mapped(b: Builder, name: str, operands: Sequence[Value], dtype: DType) -> Value:

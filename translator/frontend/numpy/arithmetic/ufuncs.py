@@ -137,6 +137,9 @@ def apply(
         raise invalid("ValueError", "unknown casting rule", f"use one of {', '.join(_CASTINGS)}")
     operands = [as_operand(b, value) for value in inputs]
     target = as_output(out)
+    is_plain = out is None and where is True and dtype is None
+    if name in ("erf", "erfc") and is_plain and dtype_of(operands[0]).kind == "c":
+        return b.call("complex special.call", name, operands[0])
     mask = TRUE if where is True else as_mask(b, where)
     *loop, result = resolve(
         name,
