@@ -28,6 +28,7 @@ from ndport.translator.passes.cleanup.drop_implied_parameters import drop_implie
 from ndport.translator.passes.cleanup.drop_unused_results import drop_unused_results
 from ndport.translator.passes.cleanup.forward_snapshots import (
     forward_all_snapshots,
+    forward_elements,
     forward_snapshots,
 )
 from ndport.translator.passes.cleanup.merge_declarations import merge_declarations
@@ -171,7 +172,7 @@ READABLE_FORTRAN: Pipeline = (
     *always(peel_computes, scalarise, merge_declarations, forward_snapshots),
     *_READABLE_LOOPS,
     *_READABLE_SPELLING,
-    *always(place_on_heap, remove_all_dead_code),
+    *always(forward_elements, place_on_heap, remove_all_dead_code),
     *always(move_entry_tests, merge_procedures, count_from_one, name_thresholds),
 )
 

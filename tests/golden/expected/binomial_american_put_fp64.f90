@@ -1,11 +1,10 @@
 ! ndport-generated; delete this line to keep your edits.
+! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
 !
 ! American puts on a Cox-Ross-Rubinstein tree with NT time levels.
 !
 ! Going backwards, V = max(K - S, e^(-r dt) (p V_up + (1 - p) V_down)) with
 ! up = e^(vol sqrt(dt)). Delta is the difference quotient over the first level.
-!
-! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
 module binomial_american_put_fp64_module
   use, intrinsic :: iso_c_binding, only: c_f_pointer, c_intptr_t, c_loc, dp => c_double, &
       i8 => c_int8_t, i32 => c_int32_t, i64 => c_int64_t

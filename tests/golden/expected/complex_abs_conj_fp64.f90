@@ -1,9 +1,8 @@
 ! ndport-generated from complex_abs_conj_numpy.py; delete this line to keep your edits.
+! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
 !
 ! abs of a complex number is its modulus, without overflow; vdot conjugates its first argument and
 ! dot does not.
-!
-! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
 module complex_abs_conj_fp64_module
   use, intrinsic :: iso_c_binding, only: dp => c_double, i8 => c_int8_t, i32 => c_int32_t, &
       i64 => c_int64_t

@@ -1,12 +1,11 @@
 ! ndport-generated; delete this line to keep your edits.
+! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
+! An unsigned integer keeps its bits in the signed kind of its width.
 !
 ! CRC-32 and Adler-32 checksums of each block of a byte stream.
 !
 ! The CRC is the remainder over GF(2) by the reflected polynomial 0xEDB88320, taken a
 ! byte at a time through a 256-entry table. Adler-32 is two running sums mod 65521.
-!
-! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
-! An unsigned integer keeps its bits in the signed kind of its width.
 module crc32_adler_blocks_fp64_module
   use, intrinsic :: iso_c_binding, only: i8 => c_int8_t, i32 => c_int32_t, i64 => c_int64_t
   implicit none

@@ -1,11 +1,10 @@
 ! ndport-generated from dtw_banded_numpy.py; delete this line to keep your edits.
+! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
 !
 ! Dynamic time warping of two multivariate series inside a slanted band.
 !
 ! C[i, j] = |a_i - b_j| + min(C[i-1, j-1], C[i-1, j], C[i, j-1]). The optimal path is
 ! traced back; matched[i] is the mean index in b that is aligned with sample i of a.
-!
-! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
 module dtw_banded_fp64_module
   use, intrinsic :: iso_c_binding, only: c_bool, c_f_pointer, c_intptr_t, c_loc, dp => c_double, &
       i8 => c_int8_t, i32 => c_int32_t, i64 => c_int64_t

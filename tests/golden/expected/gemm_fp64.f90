@@ -1,8 +1,7 @@
 ! ndport-generated from gemm_numpy.py; delete this line to keep your edits.
+! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
 !
 ! General matrix product: C becomes alpha A B + beta C.
-!
-! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
 module gemm_fp64_module
   use, intrinsic :: iso_c_binding, only: c_f_pointer, c_intptr_t, c_loc, dp => c_double, &
       i8 => c_int8_t, i32 => c_int32_t, i64 => c_int64_t

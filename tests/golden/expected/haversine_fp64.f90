@@ -1,8 +1,7 @@
 ! ndport-generated from haversine_numpy.py; delete this line to keep your edits.
+! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
 !
 ! The great-circle length of each leg of a track. Angles are in radians.
-!
-! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
 module haversine_fp64_module
   use, intrinsic :: iso_c_binding, only: dp => c_double, i8 => c_int8_t, i32 => c_int32_t, &
       i64 => c_int64_t

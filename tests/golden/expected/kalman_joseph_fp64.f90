@@ -1,5 +1,4 @@
 ! ndport-generated from kalman_joseph_numpy.py; delete this line to keep your edits.
-!
 ! Axes are reversed and start at 1: NumPy's a[i, j] is a(j + 1, i + 1).
 module kalman_joseph_fp64_module
   use, intrinsic :: iso_c_binding, only: c_bool, dp => c_double, i8 => c_int8_t, i32 => c_int32_t, &

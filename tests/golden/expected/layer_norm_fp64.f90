@@ -1,8 +1,7 @@
 ! ndport-generated from layer_norm_numpy.py; delete this line to keep your edits.
+! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
 !
 ! Scale each row to mean 0 and variance 1, then apply a gain and a bias.
-!
-! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
 module layer_norm_fp64_module
   use, intrinsic :: iso_c_binding, only: c_f_pointer, c_intptr_t, c_loc, dp => c_double, &
       i8 => c_int8_t, i32 => c_int32_t, i64 => c_int64_t

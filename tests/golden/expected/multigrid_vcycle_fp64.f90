@@ -1,5 +1,4 @@
 ! ndport-generated from multigrid_vcycle_numpy.py; delete this line to keep your edits.
-!
 ! Axes are reversed and start at 1: NumPy's a[i, j] is a(j + 1, i + 1).
 module multigrid_vcycle_fp64_module
   use, intrinsic :: iso_c_binding, only: dp => c_double, i32 => c_int32_t, i64 => c_int64_t

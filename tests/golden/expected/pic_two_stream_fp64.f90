@@ -1,11 +1,10 @@
 ! ndport-generated from pic_two_stream_numpy.py; delete this line to keep your edits.
+! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
 !
 ! Electrostatic 1-D particle-in-cell steps: electrons on a fixed ion background.
 !
 ! Charge is deposited with linear weights, dE/dx = rho is integrated by a running sum
 ! with zero mean field, and particles move by leapfrog in a periodic domain.
-!
-! Axes are reversed and start at 0: NumPy's a[i, j] is a(j, i).
 module pic_two_stream_fp64_module
   use, intrinsic :: iso_c_binding, only: c_bool, c_f_pointer, c_intptr_t, c_loc, dp => c_double, &
       i8 => c_int8_t, i32 => c_int32_t, i64 => c_int64_t

@@ -1,8 +1,7 @@
 ! ndport-generated from react_numpy.py; delete this line to keep your edits.
+! Axes are reversed and start at 1: NumPy's a[i, j] is a(j + 1, i + 1).
 !
 ! Two reacting chemicals on a periodic grid.
-!
-! Axes are reversed and start at 1: NumPy's a[i, j] is a(j + 1, i + 1).
 module react_fp64_module
   use, intrinsic :: iso_c_binding, only: dp => c_double, i32 => c_int32_t, i64 => c_int64_t
   implicit none

@@ -24,6 +24,15 @@ into
 
     a[index[0]] = 0.0
 
+Given `a[n], b[1]`, `forward_elements` turns
+
+    let t: float64 = b[0]
+    a[i] := t for i < n
+
+into
+
+    a[i] := b[0] for i < n
+
 The value is the same at its use if nothing that it reads is written in between. Work is never
 repeated: only a plain variable or constant goes into several uses, or into a loop.
 """
@@ -34,7 +43,7 @@ from dataclasses import dataclass, replace
 from ndport.translator.analyses.context import never_falls_through
 from ndport.translator.analyses.effects import EffectAnalysis, Symbol, state
 from ndport.translator.ir import traverse
-from ndport.translator.ir.expressions import INT, Const, Expr, Size, Var
+from ndport.translator.ir.expressions import INT, Const, Expr, Load, Size, Var
 from ndport.translator.ir.statements import (
     Alloc,
     Assign,
@@ -68,6 +77,12 @@ def forward_all_snapshots(program: Program) -> Program:
     return map_procedures(program, lambda each: _forward(each, effects, integers=True))
 
 
+def forward_elements(program: Program) -> Program:
+    """Also puts an array's element into the one array statement that uses it."""
+    effects = EffectAnalysis(program)
+    return map_procedures(program, lambda each: _forward(each, effects, False, elements=True))
+
+
 @dataclass(slots=True)
 class _Snapshot:
     trivial: bool  # costs nothing to repeat
@@ -76,12 +91,15 @@ class _Snapshot:
     time: int
     loop_depth: int
     named: bool
+    is_element: bool
     uses: int = 0
     movable: bool = True
 
 
-def _forward(procedure: Procedure, effects: EffectAnalysis, integers: bool) -> Procedure:
-    survey = _Survey(procedure, effects, integers)
+def _forward(
+    procedure: Procedure, effects: EffectAnalysis, integers: bool, elements: bool = False
+) -> Procedure:
+    survey = _Survey(procedure, effects, integers, elements)
     moved = {var for var, each in survey.snapshots.items() if each.movable and each.uses}
     if not moved and not any(survey.restores.values()):
         return procedure
@@ -111,9 +129,11 @@ def _forward(procedure: Procedure, effects: EffectAnalysis, integers: bool) -> P
 class _Survey:
     """One walk in program order that knows when each symbol was last written."""
 
-    def __init__(self, procedure: Procedure, effects: EffectAnalysis, integers: bool) -> None:
+    def __init__(
+        self, procedure: Procedure, effects: EffectAnalysis, integers: bool, elements: bool
+    ) -> None:
         self._effects = effects
-        self._integers = integers
+        self._integers, self._elements = integers, elements
         self.snapshots: dict[Var, _Snapshot] = {}
         # By identity: the assignments that give a variable the value that it still has.
         self.restores: dict[int, bool] = {}
@@ -188,7 +208,10 @@ class _Survey:
                 trivial &= inner.trivial
         if nodes <= Readability.largest_expression:
             named = bool(var.name) and not (copies and trivial)
-            self.snapshots[var] = _Snapshot(trivial, reads, nodes, self._time, depth, named)
+            is_element = self._elements and isinstance(value, Load)
+            self.snapshots[var] = _Snapshot(
+                trivial, reads, nodes, self._time, depth, named, is_element
+            )
 
     def _use(self, value: Expr, statement: Statement, depth: int) -> None:
         if self.snapshots.keys().isdisjoint(traverse.variables(value)):
@@ -198,7 +221,8 @@ class _Survey:
             if snapshot is None or not snapshot.movable:
                 continue
             snapshot.uses += count
-            repeated = snapshot.uses > 1 or depth > snapshot.loop_depth
+            is_read_once = snapshot.is_element and isinstance(statement, Compute)
+            repeated = snapshot.uses > 1 or depth - is_read_once > snapshot.loop_depth
             if (
                 (repeated and not snapshot.trivial)
                 or (snapshot.named and not _keeps_name(var, statement))

@@ -106,9 +106,8 @@ class FortranFile:
         text = fill_template(
             "fortran/module.f90.j2",
             marker=interface.marker(self.program),
-            preamble=layout.comment(
-                interface.preamble(self.program, self.options) + [""] * bool(notes) + notes, "!"
-            ),
+            notes=layout.comment(notes, "!"),
+            preamble=layout.comment(interface.preamble(self.program, self.options), "!"),
             module=self.exported["_module"],
             imports=self.uses(imports),
             public=printer.line(f"public :: {listed(*self.public_names())}"),

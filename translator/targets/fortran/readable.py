@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Hashable
 from functools import partial
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from ndport.translator.analyses import sections
 from ndport.translator.analyses.context import defines_size
 from ndport.translator.analyses.effects import EffectAnalysis, declared, symbols
 from ndport.translator.analyses.memory import addressed_buffers
 from ndport.translator.ir import ops
-from ndport.translator.ir.expressions import INT, Buffer, DType, Expr, Load, Select, Var
+from ndport.translator.ir.expressions import INT, Buffer, Const, DType, Expr, Load, Op, Select, Var
 from ndport.translator.ir.statements import (
     Alloc,
     Assign,
@@ -25,7 +25,7 @@ from ndport.translator.ir.statements import (
     Statement,
     While,
 )
-from ndport.translator.ir.traverse import elements, walk
+from ndport.translator.ir.traverse import elements, subexpressions, walk
 from ndport.translator.options import Options
 from ndport.translator.targets.common import layout
 from ndport.translator.targets.common.arithmetic import unclamped
@@ -48,6 +48,7 @@ from ndport.translator.targets.fortran.procedures import STATUS, FortranPrinter
 from ndport.translator.targets.fortran.shapes import extent, shape_tests
 from ndport.translator.targets.fortran.signatures import Signature, signatures
 
+_TOTAL = ("and", "or", "not", "eq", "ne", "lt", "le", "gt", "ge", "min", "max")
 _WIDEST_ALLOCATION = 400  # characters, so that a statement fits Fortran's continuation lines
 
 
@@ -80,6 +81,7 @@ class ReadableFortranPrinter(FortranPrinter):
         expressions.definitions = {}
         for let in lets:
             expressions.definitions[let.var] = expressions.expanded(let.value or let.var)
+        self._next_tests: dict[int, Statement] = {}
         self._silent = set(map(id, folded.values()))
         own = [each.buffer for each in statements if isinstance(each, Alloc)]
         passed = addressed_buffers(procedure.body)
@@ -175,6 +177,7 @@ class ReadableFortranPrinter(FortranPrinter):
                 lets = body[max(at - len(call.results), 0) : at]
                 unread = set(call.results).difference(*map(symbols, call.scalars))
                 self._received |= {x.var for x in lets if isinstance(x, Let) and x.var in unread}
+        self._next_tests |= {id(x): y for x, y in pairwise(body) if _may_share_return(x, y)}
         return super().body(body, tail, indent)
 
     def _is_allocated(self, statement: Statement) -> bool:
@@ -191,6 +194,12 @@ class ReadableFortranPrinter(FortranPrinter):
                 return super().statement(Declare(var, None), tail)
             case Compute():
                 return self._compute(statement)
+            case Check() if following := self._next_tests.get(id(statement)):
+                own, later = (
+                    super().statement(statement, tail),
+                    super().statement(following, tail),
+                )
+                return own[:1] if len(own) == len(later) == 2 else own
             case Call() if result := self._result_of(statement):
                 self.read.add(result)
                 return self.line(assigned(self.names[result], self._printer_of(statement)().text))
@@ -355,6 +364,17 @@ class ReadableFortranPrinter(FortranPrinter):
                 size = extent(buffer, axis, self.expressions)
                 lines[:0] = self.line(assigned(self.names[var], size))
         return lines
+
+
+def _may_share_return(first: Statement, second: Statement) -> bool:
+    """Two tests of indices, of which the second is safe to make after the first has failed."""
+    if not (isinstance(first, Check) and isinstance(second, Check)):
+        return False
+    parts = list(subexpressions(second.condition))
+    is_safe = all(x.name in _TOTAL if isinstance(x, Op) else not isinstance(x, Load) for x in parts)
+    are_decided = any(isinstance(each.condition, Const) for each in (first, second))
+    exceptions = {first.failure.exception, second.failure.exception}
+    return is_safe and not are_decided and exceptions == {"IndexError"}
 
 
 def _waits(dummy: Symbol) -> tuple[bool, bool]:

@@ -34,6 +34,7 @@ def shape_tests(name: str, signature: Signature, expressions: FortranExpressions
 
 def _mismatches(signature: Signature, expressions: FortranExpressions) -> Iterator[str]:
     firsts: dict[tuple[Expr, ...], Buffer] = {}
+    vectors: dict[Buffer, list[str]] = {}  # the sizes that must be those of each first one
     for buffer in (each for each in signature.dummies if isinstance(each, Buffer)):
         first, name = firsts.setdefault(buffer.shape, buffer), expressions.names[buffer]
         sources = [signature.extents.get(x) for x in buffer.shape if isinstance(x, Var)]
@@ -43,10 +44,15 @@ def _mismatches(signature: Signature, expressions: FortranExpressions) -> Iterat
             case (length,) if first is buffer:
                 yield extent(buffer, 0, expressions) + _DIFFERS + expressions.text(length)
             case (_,):
-                yield called("size", name) + _DIFFERS + called("size", expressions.names[first])
+                vectors.setdefault(first, []).append(called("size", name))
             case shape if first is buffer:
                 wanted = indexed("", *map(expressions.argument, reversed(shape)))
                 yield called("any", called("shape", name) + _DIFFERS + wanted)
             case _:
                 wanted = called("shape", expressions.names[first])
                 yield called("any", called("shape", name) + _DIFFERS + wanted)
+    for first, sizes in vectors.items():
+        differs = _DIFFERS + called("size", expressions.names[first])
+        for at in range(0, len(sizes), _TESTS_AT_ONCE):
+            some = sizes[at : at + _TESTS_AT_ONCE]
+            yield called("any", indexed("", *some) + differs) if some[1:] else some[0] + differs
