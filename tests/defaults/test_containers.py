@@ -144,3 +144,17 @@ def test_a_list_is_of_python_or_numpy_numbers_by_its_path():
         return items[1], items[:2] + items[3:]
 
     assert_like_python(chosen, [(SOME,), (-SOME,)])
+
+
+def test_a_handler_does_not_catch_what_only_we_raise():
+    def guarded(a):
+        try:
+            if a[0] < 0:
+                raise NotImplementedError
+            return len(np.array([x if x > 0 else None for x in a]))
+        except RuntimeError:
+            return -1
+
+    assert_like_python(guarded, [(-SOME,), (abs(SOME),)])
+    with pytest.raises(NotImplementedError, match="array of objects"):
+        ndport.jit(guarded)(SOME)

@@ -526,3 +526,14 @@ def test_a_short_loop_far_from_zero_is_not_too_large():
             return scaled
         """
     assert_matches(source, k=2, big=-32769, also=[{"k": 3, "big": 2**24 + 1}])
+
+
+def test_a_name_that_is_a_float_on_another_path_is_an_index_on_this_one():
+    source = """
+        def kernel(a, out, k):
+            at = 1
+            for _ in range(k):
+                at = a[0]
+            out[0] = len(range(at, 6)) + a[at]
+        """
+    assert_matches(source, a=np.arange(4.0), out=np.zeros(1), k=0)

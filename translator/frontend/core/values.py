@@ -397,9 +397,10 @@ def expr_of(value: Value) -> Expr:
 def size_of(value: Value, what: str = "this value") -> Expr:
     """An integer as an index or an extent, like `operator.index`."""
     if not is_number(value) or dtype_of(value).kind not in ("biu" if is_weak(value) else "iu"):
+        is_mixed = any(kind.dtype.kind in "iu" for kind, _ in getattr(value, "other_types", ()))
         raise invalid(
             "TypeError",
-            f"{what} must be an integer, not {describe(value)}",
+            f"{what} must be an integer, not {UNDECIDED if is_mixed else describe(value)}",
             "convert it with int(...), and divide integers with //",
         )
     number = expr_of(value)

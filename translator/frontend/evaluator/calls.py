@@ -61,6 +61,7 @@ _REWRITES = {
     "time": "time the call from outside the kernel",
 }
 _JOINS = [f"numpy.{x}" for x in ("concatenate", "hstack", "vstack", "dstack", "column_stack")]
+_NEED_INTEGERS = ("builtins.range", "operator.index", "operator.getitem")
 _MAKERS = ("numpy.array", "numpy.asarray")
 _CONVERTING = ("numpy.", "scipy.", "ufunc.")  # these make arrays of lists
 _TAKE_NUMBERS = (
@@ -167,6 +168,8 @@ def _call_found(
         apply = partial(numba_types.call, ev, ev.inlining.numba, path, apply)
     if not ev.is_trusted and mixed_types.can_tell(path):
         apply = partial(mixed_types.call, ev, path, apply)
+    elif path in _NEED_INTEGERS and not ev.is_trusted:
+        apply = partial(mixed_types.call_with_integers, ev, apply)
     with as_lists(ev, listed), numba_types.under_numba(ev, None):
         if not (path.startswith(_CONVERTING) and any(isinstance(x, Choice) for x in args)):
             return quirks.call(ev, path, apply, args, keywords)

@@ -53,12 +53,12 @@ def _message(ev: State, node: py.Expr) -> str:
 
 
 def _raise(ev: State, exception: str, text: str) -> None:
-    is_caught = any(exception in caught for caught, _ in ev.exits.handlers)
+    is_caught = ev.handler_of(exception, is_users=not ev.in_library)
     if (sample := ev.known.counterexample(FALSE)) and not is_caught:
         where = f" at preset {sample.preset}" if sample.values else ""
         rewrite = "correct the arguments or the preset that lead here"
         raise Problem(code_for(exception), f"{text} ({exception}{where})", rewrite)
-    ev.fail(exception, text)
+    ev.fail(exception, text, is_users=not ev.in_library)
 
 
 def run_raise(ev: State, node: py.Raise) -> None:

@@ -12,7 +12,7 @@ from itertools import product
 
 import numpy as np
 
-from ndport.translator.frontend.core.problems import NeedCases, Problem, unsupported
+from ndport.translator.frontend.core.problems import UNDECIDED, NeedCases, Problem, unsupported
 from ndport.translator.frontend.core.values import (
     LARGE_INTEGER,
     Choice,
@@ -151,6 +151,27 @@ def call(
     if path in _COMPARISONS and isinstance(result, Scalar):
         result = _compared_by_case(result, given, outcomes)
     return _merged(path, result, [(c, types, other) for c, types, (other, _) in outcomes], given)
+
+
+def call_with_integers(
+    ev: State, rule: Rule, args: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    """Apply a rule such as `range` to a float that is an integer on some paths."""
+    if not any(each.other_types and each.dtype.kind in "fc" for each in _scalars(tuple(args))):
+        return rule(args, keywords)
+    mark = ev.checkpoint()
+    try:
+        return rule(args, keywords)
+    except Problem as problem:
+        if problem.exception not in ("TypeError", "IndexError") and UNDECIDED not in problem.text:
+            raise
+    ev.rollback(mark)
+    args = _mapped(ev, tuple(args), lambda each: settled(ev, each))
+    for number in _scalars(args):
+        for kind, condition in number.other_types:
+            if kind.dtype.kind in "biu" and not kind.is_guess:
+                _exclude(ev, kind, condition)
+    return rule(args, keywords)
 
 
 def _scalars(value: Value) -> Iterator[Scalar]:

@@ -201,16 +201,21 @@ class State(Builder):
             self.undo.append(lambda: setattr(target, "exits", target.exits - 1))
         raise PathEnds
 
-    def fail(self, exception: str, text: str) -> None:
+    def handler_of(self, exception: str | None, is_users: bool = False) -> Target | None:
+        """Our own NotImplementedError says that Python would go on, so nothing may catch it."""
+        if exception == "NotImplementedError" and not is_users:
+            return None
+        return next((x for caught, x in reversed(self.exits.handlers) if exception in caught), None)
+
+    def fail(self, exception: str, text: str, is_users: bool = False) -> None:
         """End this path as a `raise` does."""
-        for caught, target in reversed(self.exits.handlers):
-            if exception in caught:
-                self.leave(target)
+        if target := self.handler_of(exception, is_users):
+            self.leave(target)
         self.emit(ir.Check(FALSE, ir.Failure(self.place, exception, text)))
         raise PathEnds
 
     def require(self, condition: Expr, exception: str, text: str, rewrite: str) -> None:
-        if not any(exception in caught for caught, _ in self.exits.handlers):
+        if not self.handler_of(exception):
             super().require(condition, exception, text, rewrite)
             return
         self.choose(condition, lambda: None, lambda: self.fail(exception, text))
@@ -283,7 +288,7 @@ class State(Builder):
 
     def leave_to_the_run(self, problem: Problem) -> None:
         """End the path with Python's exception, if no call is known to come this way."""
-        is_caught = any(problem.exception in caught for caught, _ in self.exits.handlers)
+        is_caught = self.handler_of(problem.exception)
         is_unlikely = self.known.speculative and not self.known.samples
         if problem.exception and (is_caught or is_unlikely):
             self.fail(problem.exception, problem.text)
