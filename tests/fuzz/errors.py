@@ -11,6 +11,7 @@ import numpy as np
 from tests.fuzz.reference import ERRORS
 
 _MOST_FAILURES = 500
+_GROWING = ("round", "abs", "pow", "int")  # their integer may outgrow 64 bits
 _HIDDEN = re.compile(
     "broadcast|cannot convert float|out of bounds for u?int|too large to convert"
 )  # harmless data is never to blame for these
@@ -57,7 +58,8 @@ class _Survivor(ast.NodeTransformer):
         self.failures = 0
 
     def visit(self, node):
-        if isinstance(node, ast.BinOp):
+        is_builtin = isinstance(node, ast.Call) and ast.unparse(node.func) in _GROWING
+        if isinstance(node, ast.BinOp) or is_builtin:
             return ast.Call(ast.Name("_computed", ast.Load()), [self.generic_visit(node)], [])
         if not isinstance(node, ast.stmt) or isinstance(node, ast.FunctionDef):
             return self.generic_visit(node)

@@ -537,3 +537,24 @@ def test_a_name_that_is_a_float_on_another_path_is_an_index_on_this_one():
             out[0] = len(range(at, 6)) + a[at]
         """
     assert_matches(source, a=np.arange(4.0), out=np.zeros(1), k=0)
+
+
+def test_no_integers_may_be_raised_to_a_negative_power():
+    source = """
+        def kernel(a, out, power):
+            out[0] = np.sum(np.flatnonzero(a) ** power)
+        """
+    inputs = {"a": np.ones(3), "out": np.zeros(1), "power": 2}
+    assert_matches(source, **inputs, also=[{"a": np.zeros(3), "power": -1}])
+
+
+def test_a_function_that_a_loop_defines_is_not_carried_to_the_next_trip():
+    source = """
+        def kernel(a, out):
+            for value in a:
+                def reached(t):
+                    return t - value
+                reached.terminal = True
+                out[0] += reached(2.0)
+        """
+    assert_matches(source, a=np.arange(3.0), out=np.zeros(1))

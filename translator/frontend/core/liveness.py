@@ -148,7 +148,8 @@ class Liveness:
             if isinstance(node, py.AugAssign):
                 reads |= mentioned_names(node.target)
             targets = node.targets if isinstance(node, py.Assign) else ()
-            self._reads[node] = reads, frozenset(bound_names(*targets))
+            defined = [node.name] if isinstance(node, py.FunctionDef) else []
+            self._reads[node] = reads, frozenset((*bound_names(*targets), *defined))
         reads, kills = self._reads[node]
         return (live - kills) | reads
 

@@ -27,7 +27,6 @@ from ndport.translator.frontend.numpy.operands.broadcast import (
 )
 from ndport.translator.frontend.numpy.operands.convert import (
     as_dtype,
-    require_cheaply,
     result_dtype,
     reusable,
 )
@@ -209,9 +208,12 @@ def _require_natural_exponent(b: Builder, sources: Sequence[Source], mask: Sourc
         return ops.any_of(natural, ops.negate(chosen))
 
     verdict = map_elements(b, allowed, [exponent, mask])
-    require_cheaply(
-        b,
-        expr_of(b.call("numpy.all", verdict) if isinstance(verdict, View) else verdict),
+    holds = expr_of(b.call("numpy.all", verdict) if isinstance(verdict, View) else verdict)
+    if b.known.loops and b.hope(holds):
+        return
+    extents = sources[0].shape if isinstance(sources[0], View) else ()
+    b.require(
+        ops.any_of(holds, *(formulas.compare("le", each, Const(0, INT)) for each in extents)),
         "ValueError",
         "integers to negative integer powers are not allowed",
         "make the base a float, as in 2.0 ** n",
