@@ -14,7 +14,7 @@ from pathlib import Path
 import platformdirs
 
 from ndport.runtime.base.results import Failure, SetupError
-from ndport.runtime.native import blas, probes
+from ndport.runtime.native import blas, permutations, probes
 from ndport.runtime.native.cuda import nvcc
 from ndport.runtime.native.toolchains import BUILD_FLAGS, Toolchain, compiler_environment
 
@@ -67,7 +67,7 @@ def build_library(
     """
     if toolchain.target != "cuda":
         by_length = "-fno-gcse" if source.count("\n") > _LONG_SOURCE else _ALIGN_LOOP_HEADS
-        extra_flags = [*_accepted(toolchain, by_length), *extra_flags]
+        extra_flags = [*_accepted(toolchain, by_length, permutations.DUMP_FLAG), *extra_flags]
     flags = compile_flags(toolchain, link, extra_flags)
     libraries = [flag for flag in link_flags(toolchain, source, link) if flag != "-fopenmp"]
     embedded = blas.embedded_library() if set(libraries) & set(blas.LINK_FLAGS) else None
@@ -89,7 +89,10 @@ def build_library(
             Path(folder, name).write_text(source, "utf-8", "surrogateescape")
             built = name
             if toolchain.target != "cuda":  # nvcc finds headers by the libraries' flags
-                run(*toolchain.command, *flags, "-c", name, "-o", built := "kernel.o")
+                compiling = (*toolchain.command, *flags, "-c", name, "-o", built := "kernel.o")
+                run(*compiling)
+                if permutations.is_miscompiled(Path(folder)):
+                    run(*compiling, *_accepted(toolchain, permutations.SHORTER_VECTORS))
             if embedded and (renaming := blas.renaming_flags(run("nm", "-u", built))):
                 run("objcopy", *renaming, built)
             run(*toolchain.command, *flags, "-shared", built, "-o", "out.so", *libraries, "-lm")

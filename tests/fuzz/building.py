@@ -6,7 +6,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from ndport.runtime.native import permutations, probes
 from ndport.runtime.native.cuda import nvcc
+from ndport.runtime.native.library_cache import cache_folder
 from ndport.runtime.native.toolchains import BUILD_FLAGS, find_toolchain
 from tests.cuda.emulation import VERSION
 from tests.flags import STRICT_FLAGS
@@ -56,6 +58,7 @@ def build(folder, target, sources, flags, link, together=True):
         link = nvcc.library_flags(toolchain, "\n".join(sources.values()))
     else:
         options = [toolchain.language.standard, *STRICT_FLAGS[target], *flags, "-fPIC", "-pipe"]
+        options += probes.accepted(toolchain, [permutations.DUMP_FLAG], cache_folder())
     command = [*toolchain.command, *options, *toolchain.user_flags, "-shared", "-o", "all.so"]
     environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
     pending, complaints = list(sources), {}
@@ -73,7 +76,10 @@ def build(folder, target, sources, flags, link, together=True):
             text=True,
         )
         if not done.returncode:
-            break
+            if permutations.SHORTER_VECTORS in command or not permutations.is_miscompiled(folder):
+                break
+            command.append(permutations.SHORTER_VECTORS)  # as ndport's own builds do
+            continue
         blamed = _blame(done.stderr, pending, extension) or dict.fromkeys(pending, done.stderr)
         complaints |= blamed
         pending = [stem for stem in pending if stem not in blamed]

@@ -11,7 +11,7 @@ import pytest
 
 import ndport
 from ndport.runtime.base import locks
-from ndport.runtime.native import library_cache
+from ndport.runtime.native import library_cache, permutations
 from ndport.runtime.native.library_cache import build_library, compile_flags
 from ndport.runtime.native.toolchains import find_toolchain
 
@@ -83,3 +83,20 @@ def test_windows_is_pointed_to_wsl(use):
     code = f"import sys; sys.platform = 'win32'; {use}"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.returncode and "inside WSL" in done.stderr.splitlines()[-1]
+
+
+def test_a_permutation_that_gcc_miscompiles_is_built_with_shorter_vectors():
+    lanes, a, out = [0, 0, 6, 7, 4, 4, 6, 7], np.arange(8.0), np.zeros(8)
+    steps = "".join(f"out[{at}] = a[{at}] - a[{lane}];" for at, lane in enumerate(lanes))
+    source = f"void f(const double *restrict a, double *restrict out) {{ {steps} }}"
+    ctypes.CDLL(build_library("a.c", source, find_toolchain("c"))).f(a.ctypes, out.ctypes)
+    np.testing.assert_array_equal(out, a - a[lanes])
+
+
+@pytest.mark.parametrize(
+    ("lanes", "is_wrong"), [("0, 0, 6, 7, 4, 4, 6, 7", True), ("1, 0, 3, 2, 5, 4, 7, 6", False)]
+)
+def test_only_a_permutation_across_the_halves_is_suspect(tmp_path, lanes, is_wrong):
+    assert not permutations.is_miscompiled(tmp_path)
+    (tmp_path / "optimised.txt").write_text(f"  b = VEC_PERM_EXPR <a, a, {{ {lanes} }}>;\n")
+    assert permutations.is_miscompiled(tmp_path) == is_wrong
