@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ndport.translator.frontend.core.values import Box, ListStorage, NumberType
+from ndport.translator.frontend.core.values import Box, Dict, ListStorage, NumberType, Value
 from ndport.translator.ir.expressions import Buffer, DType
 
 
@@ -22,6 +22,8 @@ class ListTypes:
     # The arrays that stand for a list in the current call, and whether it holds Python's numbers.
     converted: dict[Buffer, bool] = field(default_factory=dict)
     streamed: list[ListStorage | Box] = field(default_factory=list)  # each time one was iterated
+    # By its identity, each tuple that is a dict's view. See `python/dict_views.py`.
+    views: dict[int, tuple[Value, Dict, str]] = field(default_factory=dict)
 
     def for_procedure(self) -> "ListTypes":
         return ListTypes(self.mixed, self.untagged, unsettled=self.unsettled)

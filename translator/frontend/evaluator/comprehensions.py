@@ -63,6 +63,8 @@ _LAZY = (
     *(f"itertools.{name}" for name in ("islice", "takewhile", "dropwhile", "filterfalse")),
     *(f"itertools.{name}" for name in ("chain", "chain.from_iterable", "starmap", "compress")),
     *(f"itertools.{name}" for name in ("pairwise", "accumulate", "groupby", "zip_longest")),
+    *("builtins.min", "builtins.max", "functools.reduce", "numpy.fromiter"),
+    *("heapq.nsmallest", "heapq.nlargest"),
 )
 # The generator may read the container that these methods are filling.
 _FILLING = (".extend", ".extendleft", ".update", ".difference_update")
@@ -82,8 +84,10 @@ def evaluate_iterable(ev: State, node: py.Expr) -> Value:
     return ev.unit.finished[node]
 
 
-def is_lazy(function: Value) -> bool:
-    """Whether the function takes a generator as such."""
+def is_lazy(function: Value, node: py.Comprehension) -> bool:
+    """Whether the function takes this generator as such."""
+    if function is dict:  # it takes a pair apart before a call may refill that
+        return isinstance(node.elt, py.Call)
     if isinstance(function, type):
         return f"{function.__module__}.{function.__name__}" in _LAZY
     if isinstance(function, External):
@@ -108,7 +112,7 @@ def _as_loop(ev: State, path: str, node: py.Comprehension, start: Value = None) 
     """As in Python, the first iterable is evaluated at once and in the enclosing scope."""
     _require_own_names(ev, node)
     first = node.clauses[0]
-    source = ev.evaluate(first.iter) if path == "generator" else evaluate_iterable(ev, first.iter)
+    source = ev.evaluate(first.iter)
     if path == "dict" and isinstance(source, Record | Generator):  # which saves an attempt
         path, start = "table", ev.call("dicts.hashed", ())
     loop = Function(_fold_as_function(path, node), ev.frame.source, ev.frame)
@@ -125,6 +129,8 @@ def build(ev: State, node: py.Comprehension) -> Value:
         return _as_loop(ev, "set", node, ev.call("builtins.set"))
     looped = partial(_as_loop, ev, "dict" if node.kind == "dict" else "list", node)
     is_kept = ev.session.keeps_loops and not ev.in_library and not ev.is_importing
+    if is_generator(node.clauses[0].iter) and not ev.is_importing:
+        return looped()  # which takes each item only when it needs it
     if node.kind != "dict" and (is_kept or planning.site_of(ev, node) in ev.plans.growable):
         return looped()
     return ev.or_else(partial(_build, ev, node), looped)
@@ -256,12 +262,16 @@ def fold(ev: State, function: External, node: py.Call) -> Value:
     """`sum(x for ...)` and its kin run as loops, so they may have any length and any `if`."""
     generator = node.args[0]
     assert is_generator(generator)
-    if function.path not in ("builtins.any", "builtins.all"):
+    is_nested = is_generator(generator.clauses[0].iter)
+    if function.path not in ("builtins.any", "builtins.all") and not is_nested:
         # Unrolled, a short one keeps sizes provable: `sum(a.shape[0] for a in arrays)`.
         mark = ev.checkpoint()
         try:
             items = _build(ev, generator)
-            if not stored_lists.is_run_time_list(items):
+            # A later call may change an array or a list that an earlier one has returned.
+            has_calls = any(isinstance(part, py.Call) for part in py.walk(generator.elt))
+            is_listed = not stored_lists.is_run_time_list(items)
+            if is_listed and not (has_calls and any(isinstance(x, View | List) for x in items)):
                 return call(ev, function, [items, *map(ev.evaluate, node.args[1:])], {})
         except NeedStatic as need:
             if isinstance(need, NeedCases):

@@ -169,10 +169,10 @@ def _list(ev: State, parts: Sequence[py.Expr]) -> Value:
     if not any(isinstance(part, py.Starred) for part in parts):
         return ev.new_list(_spread(ev, parts))
     groups = [
-        comprehensions.evaluate_iterable(ev, part.value)
+        _unpacked(ev, "list", comprehensions.evaluate_iterable(ev, part.value), parts[at + 1 :])
         if isinstance(part, py.Starred)
         else (evaluate(ev, part),)
-        for part in parts
+        for at, part in enumerate(parts)
     ]
     return ev.or_else(
         lambda: ev.new_list([item for group in groups for item in ev.items(group)]),
@@ -180,10 +180,18 @@ def _list(ev: State, parts: Sequence[py.Expr]) -> Value:
     )
 
 
+def _unpacked(ev: State, kind: str, source: Value, later: Sequence[py.Expr]) -> Value:
+    """What `*` or `**` takes: a copy, if a later part of the display may change it."""
+    may_change = not ev.in_library and any(isinstance(x, py.Call) for x in py.walk(*later))
+    return ev.call(f"builtins.{kind}", source) if may_change else source
+
+
 def _dict(ev: State, keys: Sequence[py.Expr | None], values: Sequence[py.Expr]) -> Value:
     entries = [
-        evaluate(ev, value) if key is None else ((evaluate(ev, key), evaluate(ev, value)),)
-        for key, value in zip(keys, values, strict=True)
+        ((evaluate(ev, key), evaluate(ev, value)),)
+        if key
+        else _unpacked(ev, "dict", evaluate(ev, value), values[at + 1 :])
+        for at, (key, value) in enumerate(zip(keys, values, strict=True))
     ]
     return ev.call("dicts.merged", *entries)
 
@@ -263,7 +271,7 @@ def _arguments(ev: State, function: Value, nodes: Sequence[py.Expr]) -> list[Val
         return [items]
     args: list[Value] = []
     for node in nodes:
-        if comprehensions.is_generator(node) and not comprehensions.is_lazy(function):
+        if comprehensions.is_generator(node) and not comprehensions.is_lazy(function, node):
             args.append(comprehensions.evaluate_iterable(ev, node))
         else:
             args += _spread(ev, [node])

@@ -12,6 +12,7 @@ from ndport.translator.frontend.core.values import Choice, Scalar, Value, View, 
 from ndport.translator.frontend.evaluator.modules import external, module_frame, note_use
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.python.dict_views import refreshed
 from ndport.translator.frontend.python.storage import subtrees
 from ndport.translator.ir.expressions import INT, Expr, Var
 from ndport.translator.ir.facts import compare
@@ -54,12 +55,12 @@ def usable(ev: State, value: Value) -> Value:
         assert ev.diagnostics, "a value is missing, and no problem says why"
         raise AlreadyReported
     if not ev.mutations.are_present:
-        return value
+        return refreshed(ev, value)
     if subtrees.is_subtree(row := value):
         # Each case of what it holds must find the same `Choice` again.
         value = ev.unit.replayed[row] if row in ev.unit.replayed else subtrees.content(ev, row)
         ev.unit.finished[row] = value
-    return mutation.current(ev, value)
+    return refreshed(ev, mutation.current(ev, value))
 
 
 def in_this_case(ev: State, value: Value) -> Value:

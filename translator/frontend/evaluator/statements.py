@@ -22,6 +22,7 @@ from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.branches import Action, branch
 from ndport.translator.frontend.flow.cases import resolve, unit
 from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.python.dict_views import PARTS
 from ndport.translator.frontend.python.effects import ERROR_STATE
 from ndport.translator.frontend.python.iteration import items_of
 from ndport.translator.syntax import nodes as py
@@ -84,6 +85,7 @@ def _execute(ev: State, node: py.Stmt) -> None:
         case py.Assign(targets, source):
             if all(isinstance(target, py.Name) for target in targets):
                 value = ev.evaluate(source, keep_choice=True)
+                _refuse_empty_view(source, value)
             elif len(targets) == 1 and isinstance(targets[0], py.Tuple | py.List):
                 value = evaluate_for_unpacking(ev, source)
             else:
@@ -252,6 +254,14 @@ def _listed(ev: State, parts: Sequence[py.Expr], value: Value, star: int | None)
     return items
 
 
+def _refuse_empty_view(source: py.Expr, value: Value) -> None:
+    match source:
+        case py.Call(py.Attribute(_, part), ()) if (
+            part in PARTS and type(value) is tuple and not value
+        ):
+            raise unsupported("keeping a view of an empty dict", f"call .{part}() where it is used")
+
+
 def _update(ev: State, node: py.AugAssign) -> None:
     def updated(old: Value) -> Value:
         operator = protocols.OPERATORS[node.op]
@@ -268,7 +278,11 @@ def _update(ev: State, node: py.AugAssign) -> None:
             names.bind(ev, name, updated(ev.evaluate(node.target)))
         case py.Subscript():
             owner, key = owner_and_key(ev, node.target)
-            store(protocols.get_item(ev, owner, key), partial(protocols.set_item, ev, owner, key))
+            # The right side may change the length of a list.
+            store(
+                protocols.get_item(ev, owner, key),
+                lambda new: protocols.set_item(ev, names.usable(ev, owner), key, new),
+            )
         case py.Attribute(_, attribute):
             owner = ev.evaluate(node.target.value)
             old = protocols.get_attribute(ev, owner, attribute)

@@ -19,6 +19,7 @@ from ndport.translator.frontend.core.values import (
     size_of,
 )
 from ndport.translator.frontend.python.containers import MOST_CASES, holds_arrays, opened, static
+from ndport.translator.frontend.python.dict_views import view
 from ndport.translator.frontend.python.storage.stored_lists import is_run_time_list
 from ndport.translator.ir import ops
 from ndport.translator.ir.facts import compare
@@ -142,17 +143,17 @@ def clear(b: Builder, mapping: Dict, /) -> None:
 
 @rule("dict.keys")
 def keys(b: Builder, mapping: Dict, /) -> Value:
-    return tuple(mapping)
+    return view(b, mapping, "keys")
 
 
 @rule("dict.values")
 def values(b: Builder, mapping: Dict, /) -> Value:
-    return tuple(mapping.values())
+    return view(b, mapping, "values")
 
 
 @rule("dict.items")
 def pairs_of(b: Builder, mapping: Dict, /) -> Value:
-    return tuple(mapping.items())
+    return view(b, mapping, "items")
 
 
 @rule("dict.update")

@@ -28,6 +28,7 @@ from ndport.translator.frontend.core.values import (
     python_int,
     size_of,
 )
+from ndport.translator.frontend.python import dict_views
 from ndport.translator.frontend.python.containers import (
     LENGTH_LIMIT,
     are_alike_numbers,
@@ -58,6 +59,7 @@ from ndport.translator.ir import sizes
 from ndport.translator.ir.dump import show
 from ndport.translator.ir.expressions import Expr
 from ndport.translator.ir.facts import compare
+from ndport.translator.syntax import nodes as py
 
 
 @dataclass(frozen=True)
@@ -159,6 +161,10 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
             return stream_of(b, iterable.values)
         case List():
             return _listed(b, iterable)  # whose items may be replaced meanwhile
+        case Dict() if iterable:
+            return _of_view(b, dict_views.view(b, iterable, "keys"))
+        case tuple() if dict_views.dict_of(b, iterable) is not None:
+            return _of_view(b, iterable)
         case tuple() | Dict() | str():
             return _listed(b, tuple(iterable))
     if iterable is None or is_number(iterable) or isinstance(iterable, View):
@@ -185,6 +191,20 @@ def _listed(b: Builder, items: Sequence[Value]) -> Stream:
         return b.snapshot(as_view(b, items).read([at]), is_weak(items[0]))
 
     return Stream(sizes.size(len(items)), item, are_alike_numbers(items), items)
+
+
+def _of_view(b: Builder, view: tuple[Value, ...]) -> Stream:
+    """Each item is read when its turn comes."""
+    mapping = dict_views.dict_of(b, view)
+    assert mapping is not None
+    keys = list(mapping)
+
+    def item(at: Expr) -> Value:
+        if list(mapping) != keys:
+            raise invalid("RuntimeError", "the dict's keys changed in a loop over it", "copy it")
+        return _listed(b, dict_views.refreshed(b, view)).item(at)
+
+    return replace(_listed(b, view), item=item)
 
 
 def static_length(b: Builder, stream: Stream) -> int | None:
@@ -293,10 +313,21 @@ def zip_longest(b: Builder, *iterables: Value, fillvalue: Value = None) -> Value
 
 
 def _with_fewer_generators(b: Builder, iterables: Sequence[Value]) -> tuple[Value, ...]:
-    every = tuple(_opened_stream(b, each) for each in iterables)
+    every = tuple(opened(b, each) for each in iterables)
+    generators = [each for each in every if isinstance(each, Generator)]
+    if len(generators) == 1 and generators[0] is not every[-1] and _may_act(generators[0]):
+        return every  # `zip` takes one item too many from it if another is shorter
+    every = tuple(_opened_stream(b, each) for each in every)
     if sum(isinstance(each, Generator) for each in every) < 2:
         return every
     return tuple(_mapped(b, each) if _is_a_map(each) else each for each in every)
+
+
+def _may_act(generator: Generator) -> bool:
+    """Whether making an item may call something, as a property does too."""
+    function = generator.function
+    calls = (isinstance(x, py.Call | py.Attribute) for x in py.walk(*function.node.body))
+    return not function.source.is_library and any(calls)
 
 
 def _opened_stream(b: Builder, iterable: Value) -> Value:

@@ -66,9 +66,17 @@ def push_pop(heap: list[Any], item: Any, /) -> Any:
 
 @implements("heapq.nsmallest")
 def smallest(n: int, iterable: Iterable[Any], key: Any = None) -> list[Any]:
-    return sorted(iterable, key=key)[: max(n, 0)]
+    return _ordered(iterable, key, reverse=False)[: max(n, 0)]
 
 
 @implements("heapq.nlargest")
 def largest(n: int, iterable: Iterable[Any], key: Any = None) -> list[Any]:
-    return sorted(iterable, key=key, reverse=True)[: max(n, 0)]
+    return _ordered(iterable, key, reverse=True)[: max(n, 0)]
+
+
+def _ordered(iterable: Iterable[Any], key: Any, reverse: bool) -> list[Any]:
+    """Unlike `sorted`, it asks for each item's key before it takes the next item."""
+    if key is None:
+        return sorted(iterable, reverse=reverse)
+    pairs = [(key(item), item) for item in iterable]
+    return [pair[1] for pair in sorted(pairs, key=lambda pair: pair[0], reverse=reverse)]

@@ -1,5 +1,6 @@
 """Built-ins that consume an iterable of any kind, as the loops that Python runs for them."""
 
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -62,10 +63,12 @@ def extreme(
 
 @implements("numpy.fromiter")
 def fromiter(iter: Any, dtype: Any, count: Any = -1) -> Any:
-    values = np.array([item for item in iter], dtype)  # noqa: C416
+    if count < 0:
+        return np.array([item for item in iter], dtype)  # noqa: C416
+    values = np.array([item for item in itertools.islice(iter, count)], dtype)  # noqa: C416
     if count > len(values):
         raise ValueError("the iterator is too short")
-    return values[: len(values) if count == -1 else max(count, 0)]
+    return values[:count]
 
 
 @implements("iterables.reduce")
