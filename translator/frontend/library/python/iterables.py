@@ -63,8 +63,9 @@ def extreme(
 
 @implements("numpy.fromiter")
 def fromiter(iter: Any, dtype: Any, count: Any = -1) -> Any:
-    if count < 0:
+    if count == -1:
         return np.array([item for item in iter], dtype)  # noqa: C416
+    count = max(count, 0)
     values = np.array([item for item in itertools.islice(iter, count)], dtype)  # noqa: C416
     if count > len(values):
         raise ValueError("the iterator is too short")
