@@ -153,3 +153,13 @@ def test_what_a_module_prints_as_it_loads_is_no_part_of_a_call():
 def test_raising_on_floating_point_errors_is_refused(source):
     (problem,) = refusal(source, x=np.ones(2))
     assert "floating-point errors" in problem.text
+
+
+def test_a_product_with_a_single_zero_is_zero_as_in_blas():
+    def products(m, v):
+        return np.dot(m, v), np.dot(v, m.T), np.inner(m, v), np.tensordot(m, v, 1), m.dot(v[0])
+
+    column, zeros = np.array([[np.inf], [np.nan], [2.0]]), np.zeros(2)
+    calls = [(column, zeros[:1]), (column, zeros[:1] + 2), (column[:1], zeros[:1])]
+    calls += [(np.tile(column, 2), zeros), (np.zeros((3, 1)), column[0])]
+    assert_like_python(products, calls, targets=("c", "fortran"))

@@ -21,6 +21,7 @@ from ndport.translator.frontend.numpy.operands.broadcast import (
 from ndport.translator.frontend.numpy.operands.convert import as_dtype
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import DType, Expr
+from ndport.translator.ir.facts import compare
 
 Labels = tuple[Hashable, ...]
 _ROW, _INNER, _COLUMN = "row", "inner", "column"
@@ -189,7 +190,27 @@ def _over_axes(
     second = tuple(partner.get(axis, left.ndim + axis) for axis in range(right.ndim))
     output = tuple(label for label in first + second if label not in partner.values())
     factors = Factor(left, first, conjugated), Factor(right, second)
-    return contract(b, factors, output, np.result_type(left.dtype, right.dtype))
+    result = contract(b, factors, output, np.result_type(left.dtype, right.dtype))
+    has_blas = result.dtype.kind in "fc" and (name == "tensordot" or max(left.ndim, right.ndim) < 3)
+    if has_blas and result.ndim and not b.in_library:
+        _clear_if_scaled_by_zero(b, result, left, right)
+        _clear_if_scaled_by_zero(b, result, right, left)
+    return result
+
+
+def _clear_if_scaled_by_zero(b: Builder, result: View, factor: View, other: View) -> None:
+    """BLAS skips a product with a single zero, so that infinities and NaN give zeros too."""
+    zero = ops.const(0, result.dtype)
+
+    def clear() -> None:
+        is_zero = ops.op("eq", ops.cast(factor.read([sizes.ZERO] * factor.ndim), zero.dtype), zero)
+        b.choose(b.let(is_zero), lambda: b.fill(result, lambda _: zero), lambda: None)
+
+    is_single = ops.all_of(*(compare("eq", extent, 1) for extent in factor.shape))
+    is_longer = ops.any_of(*(compare("gt", extent, 1) for extent in other.shape))
+    # Beside a vector, a matrix of one element leaves that vector only one.
+    if not (other.ndim == 1 and factor.ndim and result.ndim < factor.ndim):
+        b.choose(ops.all_of(is_single, is_longer), clear, lambda: None)
 
 
 @rule("numpy.dot", "ndarray.dot")
