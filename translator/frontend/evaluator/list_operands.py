@@ -56,11 +56,11 @@ def _by_emptiness(ev: State, apply: Apply, args: Sequence[Value], lists: Sequenc
     if isinstance(other, Problem) and other.exception == "ValueError":
         ev.require(has_items, other.exception, other.text, "test the list first")
     is_alike = None in (kinds := (_kind(usual), _kind(other))) or kinds[0] == kinds[1]
-    if is_alike and is_packed_list(lists[0]) and not isinstance(other, Problem):
-        return filled() if ev.hope(has_items) else ev.choose(has_items, filled, empty)
-    if is_alike:
+    # The items of a packed list are stacked, which takes at least one.
+    needs_an_item = is_packed_list(lists[0]) and not isinstance(other, Problem)
+    if is_alike and not needs_an_item:
         return filled()
-    if not ev.keeps("no items"):
+    if not (is_alike or ev.keeps("no items")):
         text = "this list is empty, and the code is for the dtype and rank of its items"
         ev.require(has_items, "NotImplementedError", text, "give a dtype, and reshape the array")
         return filled()

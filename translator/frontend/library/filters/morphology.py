@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ndport.translator.frontend.library.disjoint_sets import root_of
 from ndport.translator.frontend.library.filters.borders import (
     as_image,
     by_axis,
@@ -143,13 +144,6 @@ def binary_closing(
     return _morphed(False, half, structure, iterations, mask, output, border_value, origin)
 
 
-def _root(parents: Array, region: Array) -> Array:
-    while parents[region] != region:
-        parents[region] = parents[parents[region]]
-        region = parents[region]
-    return region
-
-
 @procedure
 def number_regions(flat: Array, offsets: Array) -> int:
     """Replaces each 1 by the number of its region, by union-find. Offsets lead backwards."""
@@ -161,7 +155,7 @@ def number_regions(flat: Array, offsets: Array) -> int:
             for k in range(len(offsets)):
                 other = flat[i - int(offsets[k])]
                 if other != 0 and other != own:
-                    other = _root(parents, other)
+                    other = root_of(parents, other)
                     least = other if own == 0 or other < own else own
                     parents[np.maximum(own, other)] = own = least
             if own == 0:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial import distance
 
+from ndport.translator.frontend.library.disjoint_sets import root_of
 from ndport.translator.frontend.library.intrinsics import Array, implements, refuse, require
 
 
@@ -67,13 +68,6 @@ def _neighbour_chain(gaps: Array, ends: Array, heights: Array, method: str) -> N
                 gaps[_pair(i, high, n)] = _joined(method, old, least, both, sizes[i])
 
 
-def _leader(parents: Array, node: Array) -> Array:
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
-    return node
-
-
 @implements("scipy.cluster.hierarchy.linkage")
 def linkage(y: Array, method: str = "single", metric: str = "euclidean") -> Array:
     if method not in ("single", "complete", "average", "weighted", "ward"):
@@ -93,7 +87,7 @@ def linkage(y: Array, method: str = "single", metric: str = "euclidean") -> Arra
         _neighbour_chain(gaps, ends, heights, method)
     tree, parents, sizes = np.empty((n - 1, 4)), np.arange(2 * n - 1), np.ones(2 * n - 1)
     for row, k in enumerate(np.argsort(heights, stable=True)):
-        a, b = _leader(parents, ends[k, 0]), _leader(parents, ends[k, 1])
+        a, b = root_of(parents, ends[k, 0]), root_of(parents, ends[k, 1])
         parents[a] = parents[b] = n + row
         sizes[n + row] = sizes[a] + sizes[b]
         tree[row] = np.minimum(a, b), np.maximum(a, b), heights[k], sizes[n + row]

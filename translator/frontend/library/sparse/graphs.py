@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ndport.translator.frontend.library.disjoint_sets import root_of
 from ndport.translator.frontend.library.intrinsics import (
     Array,
     implements,
@@ -36,13 +37,6 @@ def graph_of(csgraph: Array, directed: bool = True) -> Array:
     return a if a.dtype == np.float64 else astype(a, np.dtype(np.float64))
 
 
-def _root(parents: Array, node: Array) -> Array:
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
-    return node
-
-
 @implements("scipy.sparse.csgraph.connected_components")
 def connected_components(
     csgraph: Array, directed: bool = True, connection: str = "weak", return_labels: bool = True
@@ -54,7 +48,7 @@ def connected_components(
 
     for i in range(a.shape[0]):
         for k in range(a.indptr[i], a.indptr[i + 1]):
-            first, second = _root(labels, np.int32(i)), _root(labels, np.int32(a.indices[k]))
+            first, second = root_of(labels, np.int32(i)), root_of(labels, np.int32(a.indices[k]))
             labels[np.maximum(first, second)] = np.minimum(first, second)
     for i in range(a.shape[0]):
         is_root = labels[i] == i
@@ -72,7 +66,7 @@ def minimum_spanning_tree(csgraph: Array) -> Array:
     row, col = row.astype(np.int32), col.astype(np.int32)
     parents, is_kept = np.arange(a.shape[0], dtype=np.int32), np.zeros(len(weights), bool)
     for k in np.argsort(weights, kind="stable"):
-        first, second = _root(parents, row[k]), _root(parents, col[k])
+        first, second = root_of(parents, row[k]), root_of(parents, col[k])
         parents[first], is_kept[k] = second, first != second and weights[k] != 0
     return grouped(coordinates(a, a.shape, row[is_kept], col[is_kept], weights[is_kept]), False)
 
