@@ -70,3 +70,23 @@ def test_a_display_and_an_update_see_what_their_later_parts_do():
         return [*items, items.pop()], {**table, "y": table.pop("x")}
 
     assert_like_python(popped, [(SOME,)])
+
+
+def test_a_key_that_the_last_trip_adds_is_an_error():
+    def grown(a):
+        table = {"a": a[0]}
+        for name in table:
+            table[name + "2"] = a[1]
+        return len(table)
+
+    with pytest.raises(RuntimeError):
+        ndport.jit(grown)(SOME)
+
+
+def test_zip_of_two_generators_does_not_skip_a_spare_item():
+    def paired(a, b):
+        return list(zip((abs(x) for x in a), (abs(y) for y in b), strict=False))
+
+    assert_like_python(paired, [(SOME, SOME), (SOME[:2], SOME)])
+    with pytest.raises(NotImplementedError, match="spare item"):
+        ndport.jit(paired)(SOME, SOME[:2])

@@ -178,6 +178,7 @@ def _run_over(ev: State, node: py.For, iterable: Value, stream: iteration.Stream
             position += 1
             if position > UNROLL_LIMIT:
                 raise _too_long()
+        stream.finish()
 
     if (
         count is not None

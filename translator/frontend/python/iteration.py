@@ -70,6 +70,7 @@ class Stream:
     item: Callable[[Expr], Value]
     any_position: bool = True  # else `item` takes only literal positions
     source: Sequence[Value] | None = None  # if the items are just those of a sequence
+    finish: Callable[[], None] = lambda: None  # what asking beyond the last item does
 
 
 @dataclass(eq=False)
@@ -199,12 +200,15 @@ def _of_view(b: Builder, view: tuple[Value, ...]) -> Stream:
     assert mapping is not None
     keys = list(mapping)
 
-    def item(at: Expr) -> Value:
+    def require_same_keys() -> None:
         if list(mapping) != keys:
             raise invalid("RuntimeError", "the dict's keys changed in a loop over it", "copy it")
+
+    def item(at: Expr) -> Value:
+        require_same_keys()
         return _listed(b, dict_views.refreshed(b, view)).item(at)
 
-    return replace(_listed(b, view), item=item)
+    return replace(_listed(b, view), item=item, finish=require_same_keys)
 
 
 def static_length(b: Builder, stream: Stream) -> int | None:
@@ -270,14 +274,27 @@ def enumerate_items(b: Builder, iterable: Value, start: Value = 0) -> Value:
 def zip_items(b: Builder, *iterables: Value, strict: Value = False) -> Value:
     if iterables and all(getattr(x, "kind", None) == "cursor" for x in iterables) and not strict:
         return b.call("lazy.zip_cursors", iterables)
-    iterables = _with_fewer_generators(b, iterables)
+    given, iterables = iterables, _with_fewer_generators(b, iterables)
     if any(isinstance(each, Generator) for each in iterables):
         path = "zipping.strict_zip" if static(b, strict, "`strict`") else "zipping.zip"
         return b.call(path, *_around_generator(b, iterables))
     streams = [stream_of(b, each) for each in iterables]
+    if strict is False:
+        _require_no_spare_item(b, given, [each.length for each in streams])
     if all(static_length(b, stream) is not None for stream in streams):
         return _zipped(b, streams, strict)
     return _zipped(b, [x if x.any_position else in_memory(b, x) for x in streams], strict)
+
+
+def _require_no_spare_item(b: Builder, given: Sequence[Value], lengths: Sequence[Expr]) -> None:
+    """Python makes an item of each iterable before the one that ends, and a stream does not."""
+    for at, each in enumerate(given[:-1]):
+        if isinstance(each, Generator) and _may_act(each):
+            ends_first = compare(
+                "le", sizes.minimum(*lengths[: at + 1]), sizes.minimum(*lengths[at + 1 :])
+            )
+            text = "`zip` would make a spare item of this generator, as a later one is shorter"
+            b.require(ends_first, "NotImplementedError", text, "put the shortest first")
 
 
 def in_memory(b: Builder, stream: Stream) -> Stream:
