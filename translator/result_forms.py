@@ -26,9 +26,11 @@ COLLECTIONS: dict[str, type] = {
     kind.__name__: kind
     for kind in (dict, defaultdict, Counter, OrderedDict, set, frozenset, deque, tuple, str)
 }
+KEY_LISTS = ("_hashes", "_items")  # a mutable one has one of these, by which it is known
 LIVE = "__live__"  # a member of each class that stands for one of the running program's
 SUBTREE_CLASS = "sub tree"  # of an arena whose rows each stand for the tuple that they hold
 PARTIAL = " partial"  # an attribute of each object that stands for one with more attributes
+UNKNOWN_IDENTITY = 0  # see `frontend/core/identities.py`
 EVENT_SETTINGS = ("terminal", "direction")  # the attributes of a function that `solve_ivp` reads
 # Where an element is in Python: an array's number, and then an offset. See `frontend/origins.py`.
 ADDRESS: np.dtype[Any] = np.dtype(np.uint64)
@@ -109,15 +111,17 @@ class Made:
     "object", "named tuple" and "enum member" have a class's name and then attributes as `keys`,
     "lent" has the label of one of the caller's own objects, and "outcome" those of the objects
     that have changed: its items are their changes, and then the result. A "collection" has the
-    fields of one of the library's dicts, sets and deques. A "sparse" matrix has the name of SciPy's
-    class, and as items its extents, its data and its indices.
+    call's "objects", and the fields of one of the library's dicts, sets and deques. A "sparse"
+    matrix has the name of SciPy's class, and as items its extents, its data and its indices.
 
-    The others are for results that share memory: see `marshalling/shared_memory.py`.
+    The others are for results that share memory or objects: see `shared_memory.py` and
+    `identities.py` in `marshalling/`.
     """
 
     how: (
         Literal["object", "named tuple", "enum member", "lent", "outcome", "collection", "sparse"]
         | Literal["memory", "origins", "traced", "whole", "last"]
+        | Literal["objects", "own", "identified", "boxed", "global"]
     )
     keys: tuple[str, ...]
     items: tuple[Form, ...] = ()
@@ -129,9 +133,9 @@ class Item:
     """How a value is made from one row of a table. `at` holds positions among the table's `items`.
 
     A "column" is that row of a list, and a "constant" is the same for all rows. A "group" is its
-    `template` with its parts as items. An "either" is the part that a column names. An "array" has
-    its pool, and the columns of its offset and extents. A "box" has the column of its row, and
-    then the number of its arena.
+    `template` with its parts as items, and may have a column of identities. An "either" is the part
+    that a column names. An "array" has its pool, and the columns of its offset and extents. A "box"
+    has the column of its row, and then the position of its arena.
     """
 
     how: Literal["column", "constant", "group", "either", "array", "box"]
@@ -144,15 +148,18 @@ class Item:
 class Arena:
     """Lists, whose `columns` are their first rows and counts. Or objects, with flags there."""
 
+    number: int  # the same in every table
     cls: str | None
     columns: tuple[int, ...]
     stores: tuple[tuple[str, Item], ...]
-    lent: tuple[tuple[str, int], ...] = ()  # the caller's own: a label, and the column of its rows
 
 
 @dataclass(frozen=True)
 class Table:
-    """A list of run-time length, kept in columns. The first of the `items` has its length."""
+    """A list of run-time length, kept in columns.
+
+    The first of the `items` has its length, and the last is the call's "objects".
+    """
 
     item: Item
     items: tuple[Form, ...]

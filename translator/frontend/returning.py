@@ -11,8 +11,10 @@ from ndport.translator.frontend.core.forms import parts_of
 from ndport.translator.frontend.core.problems import Problem, StartOver, unsupported
 from ndport.translator.frontend.core.values import (
     AXES,
+    Arena,
     Box,
     Dict,
+    Instance,
     List,
     Record,
     Scalar,
@@ -27,21 +29,23 @@ from ndport.translator.frontend.flow import no_axes
 from ndport.translator.frontend.flow.cases import resolve
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.numpy.operands.strides import permuted, strides
-from ndport.translator.frontend.objects.lending import LENT, NEW, OUTCOME
+from ndport.translator.frontend.objects.aliasing import OUTCOME
+from ndport.translator.frontend.objects.lending import LENT, NEW
 from ndport.translator.frontend.origins import can_trace, given_arrays
 from ndport.translator.frontend.python.containers import generator_class
-from ndport.translator.frontend.python.storage.item_layouts import Boxed
+from ndport.translator.frontend.python.storage.item_layouts import Boxed, Layout
 from ndport.translator.frontend.python.storage.item_types import avoid_guesses, tags_of
 from ndport.translator.frontend.python.storage.stored_lists import (
     WITHOUT_AXES,
     array_list,
     is_array_list,
     is_packed_list,
+    is_run_time_list,
     storage_of,
 )
 from ndport.translator.frontend.python.storage.subtrees import is_subtree
 from ndport.translator.frontend.results import as_extent
-from ndport.translator.frontend.returning_tables import Tabulation, template_of
+from ndport.translator.frontend.returning_tables import OBJECTS, Tabulation, template_of
 from ndport.translator.ir import sizes
 from ndport.translator.ir.evaluate import evaluate
 from ndport.translator.ir.expressions import FALSE, INT, Buffer, DType, Expr, Var
@@ -74,14 +78,15 @@ class Returning:
         self._capacity = Var(self._unused("ret_capacity"), INT)
         self._ends: list[tuple[Hole, int]] = []
         self._arrays: dict[View, forms.Form] = {}
-        self._objects: dict[str, forms.Made] = {}
+        self._objects: dict[str, forms.Form] = {}
         self._shared: set[Buffer] = set()
         self._containers: dict[int, tuple[Value, Value]] = {}  # each as it was and as it is now
         self._repeated: set[int] = set()  # the ids of those that are returned several times
         self._origins: list[forms.Form] = []
+        self._arenas: set[Arena] = set()  # from which something is returned
 
     def store(self, result: Value) -> None:
-        self._containers, self._repeated = {}, set()
+        self._containers, self._repeated, self._arenas = {}, set(), set()
         result = self._resolved(result)
         buffers = [view.buffer for view in dict.fromkeys(_views(result))]
         self._arrays, self._objects, self._origins = {}, {}, []
@@ -98,6 +103,8 @@ class Returning:
         if stacks and not stacks.isdisjoint(buffers) and can_trace(self.ev.options):
             self._trace_origins()
         form = self._form(result)
+        if known := self._callers_own():
+            form = forms.Made("last", (), (*known, form))
         if self._origins:
             given = map(forms.Given, given_arrays(self.ev.session.signature))
             both = (forms.Container("tuple", (), tuple(each)) for each in (given, self._origins))
@@ -121,6 +128,37 @@ class Returning:
             tuple(ev.session.sources),
         )
 
+    def _callers_own(self) -> list[forms.Form]:
+        """Tells the caller which of its own containers each identity or row of an arena means."""
+        ev = self.ev
+        lent = (
+            (label, getattr(x, "identity", None)) for label, (x, _) in ev.mutations.lent.items()
+        )
+        known = {label: List([x]) for label, x in lent if x in ev.identities.used}
+        known |= {label: found for label, (_, found) in ev.mutations.records.items() if found}
+        own: list[tuple[str, Arena | None, Value]] = [
+            (label, None, identities) for label, identities in known.items()
+        ]
+        own += ((x, arena, rows) for x, (arena, rows) in ev.mutations.rows.items())
+        shared = (x for x in ev.identities.globals if x in ev.identities.used)
+        return [self._identified(self._global(x), x) for x in shared] + [
+            forms.Made("own", (label,), (OBJECTS, self._arena(arena), self._new_form(numbers)))
+            for label, arena, numbers in own
+            if arena is None or arena in self._arenas
+        ]
+
+    def _global(self, identity: Value) -> forms.Made:
+        return forms.Made("global", (self.ev.identities.globals[identity][0],))
+
+    def _arena(self, arena: Arena | None) -> forms.Constant:
+        return forms.Constant(arena and self.ev.plans.number_of(arena))
+
+    def _table(self, columns: Sequence[Record], layout: Layout) -> forms.Table:
+        tabulation = Tabulation(self.ev, self._form, self._traced)
+        table = tabulation.table(columns, layout)
+        self._arenas.update(tabulation.arenas)
+        return table
+
     def _trace_origins(self) -> None:
         """For rows of an array that the caller also has, or that joins many of the caller's."""
         if not can_trace(self.ev.options):
@@ -133,7 +171,7 @@ class Returning:
         """Asks for its cases before any output is made."""
         if is_subtree(value := resolve(self.ev, value)):
             return value
-        if not (isinstance(value, List | Dict) or storage_of(value)):
+        if not (isinstance(value, List | Dict) or storage_of(value) or is_run_time_list(value)):
             return self._with_resolved_parts(value)
         if (key := id(storage_of(value) or value)) in self._containers:
             self._repeated.add(id(self._containers[key][1]))
@@ -147,6 +185,10 @@ class Returning:
         return found[2]([self._resolved(part) for part in found[1]]) if found else value
 
     def _form(self, value: Value) -> forms.Form:
+        if isinstance(box := storage_of(value), Box):
+            self._arenas.add(box.arena)
+            parts = self._arena(box.arena), self._new_form(box.row), self._new_form(value)
+            return forms.Made("boxed", (), (OBJECTS, *parts))
         if id(value) not in self._repeated:
             return self._new_form(value)
         number = f"container {[id(now) for _, now in self._containers.values()].index(id(value))}"
@@ -161,6 +203,8 @@ class Returning:
             return self._arrays[value]
         if isinstance(value, Scalar):
             return self._number(value)
+        if isinstance(value, List | Dict) and value.identity in self.ev.identities.globals:
+            return self._global(value.identity)
         if value is None or is_number(value) or isinstance(value, str | np.dtype | type):
             return forms.Constant(value)
         if is_array_list(value) and {*value.values[3]} <= {"list", "tuple", WITHOUT_AXES}:
@@ -176,10 +220,10 @@ class Returning:
                 self._need_types()
             return forms.Listed(self._fresh(rows), weak, nesting)
         if is_packed_list(value):
-            return Tabulation(self.ev, self._form, self._traced).table(*value.values[:2])
+            return self._table(*value.values[:2])
         if is_subtree(box := value) or isinstance(box := getattr(value, "fields", None), Box):
             row = array_list(self.ev.tabulate([sizes.ONE], lambda _: box.row.expr), True)
-            table = Tabulation(self.ev, self._form, self._traced).table([row], Boxed(box.arena))
+            table = self._table([row], Boxed(box.arena))
             return replace(table, is_single=True)
         if isinstance(value, Record) and (made := self._made(value)):
             return made
@@ -187,13 +231,22 @@ class Returning:
         if is_structured and any(x.buffer in self._shared - {*self.given} for x in value.values[2]):
             raise unsupported("returning a structured array and a view of it", "return a .copy()")
         if (template := template_of(value)) and (found := parts_of(value)):
-            return replace(template, items=tuple(map(self._form, found[1])))
+            made = replace(template, items=tuple(map(self._form, found[1])))
+            if getattr(made, "how", None) == "collection":
+                return replace(made, items=(OBJECTS, *made.items))
+            own = value.fields if isinstance(value, Instance) else value
+            return self._identified(made, getattr(own, "identity", None))
         if generator_class(value) and value.values[0].buffer in self.given:
             return forms.Given(self.given[value.values[0].buffer])
         rewrite = "return arrays and numbers, or tuples, lists and dicts of them"
         raise unsupported(f"returning {describe(value)}", rewrite)
 
-    def _made(self, record: Record) -> forms.Made | None:
+    def _identified(self, form: forms.Form, identity: Value) -> forms.Form:
+        if not (self.ev.carries_identities and identity in self.ev.identities.used):
+            return form
+        return forms.Made("identified", (), (OBJECTS, self._new_form(identity), form))
+
+    def _made(self, record: Record) -> forms.Form | None:
         def each(values: Iterable[Value]) -> tuple[forms.Form, ...]:
             return tuple(map(self._form, values))
 
@@ -209,8 +262,8 @@ class Returning:
         name, (first, *others) = record.cls.name, record.values or (None,)
         if record.kind == NEW:
             if first not in self._objects:
-                keys = name, *record.names[1:]
-                self._objects[first] = forms.Made("object", keys, each(others), first)
+                made = forms.Made("object", (name, *record.names[2:]), each(others[1:]), first)
+                self._objects[first] = self._identified(made, others[0])
             return self._objects[first]
         return None if record.is_tuple else forms.Made("enum member", (name, first))
 

@@ -21,6 +21,7 @@ from ndport.translator.frontend.python.storage import item_layouts as layouts
 from ndport.translator.frontend.python.storage import stored_lists
 
 _Former = Callable[[Value], forms.Form]
+OBJECTS = forms.Made("objects", ())
 
 
 def template_of(value: Value) -> forms.Container | forms.Made | None:
@@ -51,7 +52,7 @@ class Tabulation:
 
     def table(self, columns: Sequence[Record], layout: layouts.Layout) -> forms.Table:
         item = self._item(layout, iter(list(map(self._position, columns))))
-        return forms.Table(item, tuple(self.items), tuple(filter(None, self.arenas.values())))
+        return forms.Table(item, (*self.items, OBJECTS), tuple(filter(None, self.arenas.values())))
 
     def _position(self, value: Value) -> int:
         self.items.append(self.form_of(value))
@@ -79,7 +80,8 @@ class Tabulation:
                 if not (template := template_of(example)):
                     raise unsupported(f"returning {describe(example)}", "return numbers or arrays")
                 items = tuple(self._item(part, columns) for part in parts)
-                return forms.Item("group", (), items, template)
+                at = (next(columns),) if layout.has_identity else ()
+                return forms.Item("group", at, items, template)
         return forms.Item("column", (next(columns),))
 
     def _arena(self, arena: Arena) -> int:
@@ -87,9 +89,7 @@ class Tabulation:
             self.arenas[arena] = None  # its items may be its own
             if arena.cls and arena.cls is not SUBTREE:
                 require_live(arena.cls, arena.stores)
-            known = self.ev.mutations.rows.items()
-            lent = tuple((x, self._position(rows)) for x, (own, rows) in known if own is arena)
-            if arena in self.ev.plans.frozen and not lent:
+            if arena in self.ev.plans.frozen and arena not in self.ev.mutations.arenas:
                 what = "returning a container of the caller's that is also kept in a run-time one"
                 raise unsupported(what, "return a copy of it")
             columns = tuple(self._columns(arena.rows))
@@ -98,5 +98,5 @@ class Tabulation:
                 for name, store in arena.stores.items()
             )
             name = arena.cls.name if arena.cls else None
-            self.arenas[arena] = forms.Arena(name, columns, stores, lent)
+            self.arenas[arena] = forms.Arena(self.ev.plans.number_of(arena), name, columns, stores)
         return list(self.arenas).index(arena)

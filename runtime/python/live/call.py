@@ -92,7 +92,7 @@ class LiveKernel:
     lifted: Mapping[str, Reference]  # variables of the program that are passed after the arguments
     watches: Watches
     exceptions: Mapping[str, type[BaseException]]  # the classes that the source names
-    tuple_types: Mapping[tuple[str, ...] | str, type]  # likewise; plain named tuples by fields
+    tuple_types: Mapping[tuple[str, ...] | str, Any]  # see `Literals`
     places: Places
     mentions: Mentions  # what the source may reach of an object
     # If the source could tell, the program's tuples, lists and dicts that are written into it.
@@ -132,7 +132,8 @@ def describe_call(
     passed = {name: inputs.add(name, value) for name, value in arguments.items()}
     lifted: dict[str, str] = {}
     while pending := [name for name in collector.lifted if name not in lifted]:
-        lifted |= {name: inputs.add(name, collector.lifted[name].read()) for name in pending}
+        for name in pending:
+            lifted[name] = inputs.add(name, collector.lifted[name].read(), collector.lifted[name])
     needs_identity = collector.tests_identity and frozen_containers
     reaches_more = collector.has_classes and not collector.mentions <= mentions
     if reaches_more or (needs_identity and not keeps_identity):
@@ -208,12 +209,14 @@ class _Inputs:
         self.named: dict[str, str] = {}  # containers that keep their identity, with their displays
         self.lent: dict[str, tuple[str, str]] = {}  # by label: each one's name and value
         self._containers: Iterator[Any] = iter(())  # those still to be spelled, in order
+        self._variable: Reference | None = None  # the global that is being spelled
         self.leaves: list[Any] = []
         self.spellings: list[str] = []
         self.values: dict[str, Any] = {}
         self.axes: dict[str, tuple[int, ...]] = {}
 
-    def add(self, name: str, value: Any) -> str:
+    def add(self, name: str, value: Any, variable: Reference | None = None) -> str:
+        self._variable = variable
         fixed = self.fixed_integers
         pattern = flatten(
             name, value, self.leaves, fixed if isinstance(fixed, bool) else name in fixed
@@ -244,7 +247,7 @@ class _Inputs:
             case Group(kind, keys, items):
                 container = next(self._containers)
                 display = self._display(kind, keys, items, name)
-                return self._shared(container, self.collector.frozen(kind, display), name)
+                return self._shared(container, self._frozen(container, display), name)
             case ArrayPattern() | NumberPattern():
                 value, axes = self.leaves[len(self.spellings)], getattr(pattern, "axes", ())
                 is_c_order = list(axes) == sorted(axes)
@@ -259,6 +262,16 @@ class _Inputs:
             case GeneratorPattern(_, engine):
                 return self._generator(self.leaves[len(self.spellings)], engine, name)
         return self.collector.expression(pattern.value)
+
+    def _frozen(self, container: Any, display: str) -> str:
+        if not (variable := self._variable):
+            return self.collector.frozen(type(container), display, "passed")
+
+        def every() -> list[Any]:
+            return list(containers_in([variable.read()]))
+
+        at = [*map(id, every())].index(id(container))
+        return self.collector.of_program(type(container), display, lambda: every()[at])
 
     def _generator(self, generator: Any, engine: str, hint: str) -> str:
         """The kernel takes its state. A source that outlives the program must run as Python."""

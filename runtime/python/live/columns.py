@@ -45,9 +45,10 @@ def memory_of(array: Any) -> int:
 
 
 class Watched(NamedTuple):
-    """Lists or objects that travel in columns. Objects get back what the kernel assigns."""
+    """Lists, dicts or objects that travel in columns. Objects get back what the kernel assigns."""
 
     objects: list[Any]
+    may_change: bool = True
 
 
 class _Irregular(Exception):
@@ -87,9 +88,9 @@ class Columns:
         if kind is tuple and len({*map(len, items)}) == 1 and items[0]:
             return f"list({self._zipped(items)})"
         if kind is dict and {*map(type, items[0])} == {str} and len({*map(tuple, items)}) == 1:
-            return self._records(
-                items, [each.values() for each in items], [*items[0]], self._unchanging("%s")
-            )
+            rows = [each.values() for each in items]
+            records = self._records(items, rows, [*items[0]], self._unchanging("%s"))
+            return self._originals(Watched(items, may_change=False), records)
         if kind in (list, dict) or (kind in (set, frozenset, tuple) and self._is_live):
             return self._ragged(items, kind)
         if is_plain_enum(kind) and self._is_live:
@@ -145,10 +146,14 @@ class Columns:
         inside = [x for each in items for x in (each.items() if kind is dict else each)]
         piece = self._unchanging("flat[a:b]" if kind is list else f"{kind.__name__}(flat[a:b])")
         pieces = self._pieces(items, self._spelled(inside), piece)
-        if kind is not list or not self._is_live:
-            return pieces
-        self.watched[label := f"{self._label} {len(self.watched)}"] = Watched(items)
-        return f"{{0}}.originals({self._part(label)}, {pieces})"
+        is_mutable = kind not in (frozenset, tuple)
+        return self._originals(Watched(items, kind is list), pieces) if is_mutable else pieces
+
+    def _originals(self, containers: Watched, spelling: str) -> str:
+        if not self._is_live:
+            return spelling
+        self.watched[label := f"{self._label} {len(self.watched)}"] = containers
+        return f"{{0}}.originals({self._part(label)}, {spelling})"
 
     def _arrays(self, items: list[Any]) -> str:
         first = items[0]

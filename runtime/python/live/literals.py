@@ -49,7 +49,8 @@ class Literals(ABC):
 
     def __init__(self) -> None:
         self.watches = Watches()
-        self.tuple_types: dict[tuple[str, ...] | str, type] = {}
+        # What results need: classes by name, plain named tuples by fields, and readers of globals.
+        self.tuple_types: dict[tuple[str, ...] | str, Any] = {}
 
     @abstractmethod
     def module(self, name: str) -> str:

@@ -110,7 +110,8 @@ class Opener:
         columns = Columns(label, self.mentions, self._is_live)
         if packed := columns.of(items) if is_tried else None:
             self.has_packed = True
-            objects = (each for group in columns.watched.values() for each in group.objects)
+            groups = (group for group in columns.watched.values() if group.may_change)
+            objects = (each for group in groups for each in group.objects)
             self._is_split |= not self._copied.isdisjoint(map(id, objects))
             self._copied |= columns.copied
             self.originals |= columns.watched

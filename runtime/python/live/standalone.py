@@ -175,18 +175,25 @@ class Collector(Literals):
 
     def container(self, value: Any, display: Callable[[], str]) -> str:
         if not self.keeps_identity:
-            return self.frozen(type(value), display())
+            return self.of_program(type(value), display(), lambda: value)
         if id(value) not in self.containers:
-            text = partial(self.frozen, type(value))
+            text = partial(self.of_program, type(value), read=lambda: value)
             name = self.fresh("shared")
             self._define(name, name, lambda _: [Line(f"{name} = {text(display())}", self._place)])
             self.containers[id(value)] = value, name
         return self._use(self.containers[id(value)][1])
 
-    def frozen(self, kind: type, display: str) -> str:
+    def frozen(self, kind: type, display: str, how: str = "unchanging") -> str:
         """The program would not see a change to our copy of a list or dict."""
         is_frozen = self.is_live and kind in (list, dict)
-        return f"{self.module(INTRINSICS)}.unchanging({display})" if is_frozen else display
+        return f"{self.module(INTRINSICS)}.{how}({display})" if is_frozen else display
+
+    def of_program(self, kind: type, display: str, read: Callable[[], Any]) -> str:
+        """A frozen list or dict for which a result gets what `read` gives."""
+        if not (self.is_live and kind in (list, dict)):
+            return display
+        self.tuple_types[label := f"global {len(self.tuple_types)}"] = read
+        return f"{self.module(INTRINSICS)}.of_program({label!r}, {display})"
 
     def cached(self, wrapper: Any) -> str:
         if wrapper not in self._names:

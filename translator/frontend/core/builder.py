@@ -12,6 +12,7 @@ import numpy as np
 from ndport.translator.diagnostics import Diagnostic, Place
 from ndport.translator.frontend.core.comments import Comments
 from ndport.translator.frontend.core.hopes import Hopes
+from ndport.translator.frontend.core.identities import Identities
 from ndport.translator.frontend.core.knowledge import Knowledge, Sample
 from ndport.translator.frontend.core.list_types import ListTypes
 from ndport.translator.frontend.core.plans import NO_ITEM, Plans
@@ -55,6 +56,7 @@ from ndport.translator.ir.facts import Facts, compare
 from ndport.translator.ir.traverse import loads, variables
 from ndport.translator.options import Options
 from ndport.translator.precisions import is_half
+from ndport.translator.result_forms import UNKNOWN_IDENTITY
 
 _CASE_LIMIT = 32
 Indices = tuple[Expr, ...]
@@ -148,6 +150,7 @@ class Builder(ABC):
         self.copies: dict[int, Value] = {}  # see `note_copy`
         self.type_flags: dict[Var, dict[NumberType, Var]] = {}  # see `flow/cells.py`
         self.plans = Plans()
+        self.identities = Identities()
         self.known = Knowledge(
             samples=tuple(
                 Sample(name, values, last)
@@ -465,19 +468,47 @@ class Builder(ABC):
     # Containers
 
     def new_list(self, items: Iterable[Value]) -> List:
-        made = List(items)
-        made.region, made.serial = self.known.region, next_serial()
+        self._begin_life(made := List(items))
         return made
+
+    def new_dict(self, items: Iterable[tuple[Value, Value]]) -> Dict:
+        self._begin_life(made := Dict(items))
+        return made
+
+    def _begin_life(self, made: List | Dict) -> None:
+        made.region, made.serial = self.known.region, next_serial()
+        made.identity = self.new_identity()
+
+    @property
+    def carries_identities(self) -> bool:
+        return self.identities.are_carried and not self.is_importing
+
+    def new_identity(self) -> Value:
+        if not self.known.loops:
+            self.identities.constants += 1
+            return -self.identities.constants
+        if not self.carries_identities:
+            return UNKNOWN_IDENTITY
+        self.emit(birth := Hole())
+        self.identities.births[identity := scalar(Var("identity", INT), weak=True)] = birth.body
+        return identity
+
+    def identity_of(self, container: List | Dict) -> Value:
+        """For a copy to carry. A loop counts only the containers that need one."""
+        identity, counter = container.identity, self.identities.counter
+        self.identities.used.add(identity)
+        if counter and (birth := self.identities.births.pop(identity, None)) is not None:
+            count = ir.Assign(counter, ops.op("add", identity.expr, sizes.ONE))
+            steps = ir.Let(identity.expr, counter), count
+            birth += (replace(each, origins=(self.place,), is_trusted=True) for each in steps)
+        return identity
 
     def note_copy(self, value: Value) -> None:
         """A tuple, list or dict stands for one that we cannot name, so `is` cannot be decided."""
         if isinstance(value, tuple | List | Dict | Record):
             self.copies[id(value)] = value
-
-    def new_dict(self, items: Iterable[tuple[Value, Value]]) -> Dict:
-        made = Dict(items)
-        made.region, made.serial = self.known.region, next_serial()
-        return made
+        if isinstance(value, List | Dict):
+            value.is_copy = True
 
     @abstractmethod
     def replace_item(self, container: List | Dict, key: Value, value: Value) -> None:

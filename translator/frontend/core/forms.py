@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -82,7 +83,14 @@ def holds(value: Value, part: Value) -> bool:
 
 def _like(original: List | Dict, copy: List | Dict) -> Value:
     copy.sites, copy.is_frozen = original.sites, original.is_frozen
+    copy.identity, copy.is_copy = original.identity, original.is_copy
     return copy
+
+
+def _with_identity(rebuild: Rebuild, parts: Sequence[Value]) -> Value:
+    made = rebuild(parts[:-1])
+    made.identity = parts[-1]
+    return made
 
 
 def same(first: Value, second: Value) -> bool:
@@ -125,6 +133,7 @@ class Group:
     kind: Hashable
     parts: tuple[Form, ...]
     rebuild: Rebuild = field(compare=False)
+    has_identity: bool = False  # as its last part
 
 
 @dataclass(frozen=True)
@@ -162,6 +171,7 @@ class Summariser:
     unifies: bool = False  # as Numba does, which converts them all to one type
     keeps: Callable[[Distinction], bool] = lambda _: True
     tagged: Container[Buffer] = ()
+    carries_identities: bool = False
 
     def is_visible(self, value: Value, frames: tuple[Frame, ...] = ()) -> bool:
         match value:
@@ -182,6 +192,8 @@ class Summariser:
             case Choice():
                 return value.tag.serial < self.start
             case List() | Dict() if value.region > self.start and not frames:
+                return False
+            case List() | Dict() if not self.is_visible(value.identity):
                 return False
             case Partial():
                 given = (value.function, *value.args, *(item for _, item in value.keywords))
@@ -226,8 +238,12 @@ class Summariser:
         compounds = [found for value in values if (found := parts_of(value))]
         if len(compounds) < len(values) or any(kind != compounds[0][0] for kind, *_ in compounds):
             return None
-        parts = self._columns([parts for _, parts, _ in compounds], seen)
-        return None if parts is None else Group(compounds[0][0], parts, compounds[0][2])
+        (kind, _, rebuild), rows = compounds[0], [parts for _, parts, _ in compounds]
+        if has_identity := self.carries_identities and isinstance(first, List | Dict):
+            rows = [(*row, value.identity) for row, value in zip(rows, values, strict=True)]
+            rebuild = partial(_with_identity, rebuild)
+        parts = self._columns(rows, seen)
+        return None if parts is None else Group(kind, parts, rebuild, has_identity)
 
     def _columns(
         self, rows: Sequence[Sequence[Value]], seen: Sequence[Seen]

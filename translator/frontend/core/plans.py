@@ -140,5 +140,8 @@ class Plans:
     def arena_at(self, sites: Iterable[Site]) -> Arena | None:
         return next((self.arenas[site].root for site in sites if site in self.arenas), None)
 
+    def number_of(self, arena: Arena) -> int:
+        return self.every_arena().index(arena.root)
+
     def every_arena(self) -> list[Arena]:
         return list(dict.fromkeys(arena.root for arena in self.arenas.values()))

@@ -31,7 +31,7 @@ from ndport.translator.ir.expressions import (
 )
 from ndport.translator.ir.traverse import substitute, variables
 from ndport.translator.precisions import is_numpy_number
-from ndport.translator.result_forms import SUBTREE_CLASS, Quirk
+from ndport.translator.result_forms import SUBTREE_CLASS, UNKNOWN_IDENTITY, Quirk
 
 Value: TypeAlias = Any
 Shape: TypeAlias = tuple[Expr, ...]
@@ -276,6 +276,8 @@ class _Container:
     earlier: tuple[int, Any] | None = None  # when it last got names or memory, and a copy from then
     sites: frozenset[Site] = frozenset()  # where it was made; for an object's attributes, the class
     is_frozen = False  # a change would be lost, wherever it was kept
+    is_copy = False  # of one that a join, a run-time container, a cache or a procedure hands on
+    identity: Value = UNKNOWN_IDENTITY  # see `identities.py`
 
 
 class List(list[Value], _Container):

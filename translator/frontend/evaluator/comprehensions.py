@@ -224,6 +224,10 @@ def _as_array(ev: State, node: py.Comprehension, stream: iteration.Stream) -> Va
         with ev.arranging(rows.buffer):
             ev.fill(target, row.read)
         ev.stands_for(target, row)
+        if stored_lists.is_array_list(item):
+            origins = ev.identities.origins(item.values[0].buffer)
+            if any(each.serial < start for each in origins):
+                ev.identities.repeating.add(rows.buffer)
         result = stored_lists.array_list(rows, weak, nesting=nesting)
     if result is None:
         # As it does from a dict that is still empty, which only a later trial knows to fill.

@@ -8,8 +8,10 @@ from ndport.translator.frontend.core.registry import rule
 from ndport.translator.frontend.core.values import SUBTREE, Dict, List, Record, Site, Value
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.objects.aliasing import keep_identities
 from ndport.translator.frontend.python.storage import arenas, stored_lists, subtrees
 from ndport.translator.frontend.python.string_values import for_the_run
+from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import next_serial
 from ndport.translator.ir.traverse import variables
 from ndport.translator.syntax import nodes as py
@@ -59,12 +61,16 @@ def _attempt(ev: State, action: Callable[[], Value]) -> Value:
         findings.clear()
     plans.copied.clear()
     plans.newborn.clear()
-    for record in (plans.assigned, ev.mutations.lent, ev.mutations.watched, ev.mutations.rows):
-        record.clear()
+    plans.assigned.clear()
+    ev.mutations.forget_callers()
+    ev.identities.start_attempt(ev.variable("made", sizes.ONE) if ev.carries_identities else None)
     for arena in plans.every_arena():
         ev.mutations.are_present = True
         arenas.allocate(ev, arena)
-    return action()
+    result = action()
+    if ev.session.signature.returns and plans.is_open and not ev.session.procedures.unfinished:
+        keep_identities(ev, result)
+    return result
 
 
 def site_of(ev: State, node: py.Expr) -> Site:

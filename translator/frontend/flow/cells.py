@@ -101,15 +101,16 @@ class Cell:
                 expr = ops.const(value, dtype) if is_big else ops.cast(expr_of(value), dtype)
                 b.emit(ir.Assign(self.var, expr))
                 self.store_type(b, value)
-            case Group() if found := parts_of(value):
-                parts = list(found[1])
+            case Group(has_identity=has_identity) if found := parts_of(value):
+                parts = [*found[1], b.identity_of(value)] if has_identity else list(found[1])
                 if isinstance(value, List | Dict):
                     value.region = value.serial = 0  # the copy would miss a change
             case Window():
                 parts = [python_int(number) for number in value.shape + value.linear_form()]
-            case Owned():
+            case Owned() if self.buffer:
                 parts = [python_int(extent) for extent in value.shape]
                 copies.append((self, value))
+                b.identities.sources[self.buffer].add(value.buffer)
                 if self.tags:
                     self.tags.store(b, item_types.tags_of(b, value), copies)
         for cell, part in zip(self.parts, parts, strict=True):

@@ -160,6 +160,7 @@ class Join:
             keeps=ev.keeps,
             unifies=ev.inlining.numba is not None,
             tagged=ev.lists.tags,
+            carries_identities=ev.carries_identities,
         )
         self.carried: dict[str, _Carried] = {}
         self.holes: list[Hole] = []

@@ -89,6 +89,7 @@ def on_leaving(ev: State, value: Value, path: Path, start: int) -> Value:
                 raise Replan
             return storage
         ev.plans.escaped |= storage.sites
+        ev.identities.escaped[storage.buffer] = storage.sites
         with ev.scope(path.hole.body, path.known):
             items, weak, _, nesting = stored_lists.contents(ev, storage).values
         return stored_lists.array_list(items, weak, nesting=nesting)
@@ -102,7 +103,11 @@ def on_leaving(ev: State, value: Value, path: Path, start: int) -> Value:
         return value
     parts = [on_leaving(ev, part, path, start) for part in found[1]]
     is_unchanged = all(new is old for new, old in zip(parts, found[1], strict=True))
-    return value if is_unchanged and not getattr(value, "tracked_since", 0) else found[2](parts)
+    if is_unchanged and not getattr(value, "tracked_since", 0):
+        return value
+    if isinstance(made := found[2](parts), List | Dict):
+        made.is_copy = True
+    return made
 
 
 def note_birth(ev: State, container: Container, site: Site) -> None:

@@ -74,10 +74,27 @@ class Mutations:
     tracked: list[List | Dict] = field(default_factory=list)  # those whose items have hidden names
     # The caller's own objects, lists and dicts by label, each with its first items.
     lent: dict[str, tuple[Value, Value]] = field(default_factory=dict)
-    # Those that came in columns: their class, the attributes that were passed, and a list of them.
+    passed: list[Value] = field(default_factory=list)  # those that the caller has not lent
     # By label, the caller's own lists and objects that an arena holds: a list of their rows.
     rows: dict[str, tuple[Arena, Value]] = field(default_factory=dict)
+    arenas: set[Arena] = field(
+        default_factory=set
+    )  # that hold those, or a collection's other lists
+    # The same for dicts that are kept as copies: one of them, and a list of their identities.
+    records: dict[str, tuple[Dict, Value]] = field(default_factory=dict)
+    # Objects that came in columns: their class, the attributes that were passed, and their list.
     watched: dict[str, tuple[Class, tuple[str, ...], Value]] = field(default_factory=dict)
+
+    def forget_callers(self) -> None:
+        for findings in (
+            self.lent,
+            self.passed,
+            self.rows,
+            self.arenas,
+            self.records,
+            self.watched,
+        ):
+            findings.clear()
 
 
 @dataclass

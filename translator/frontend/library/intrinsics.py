@@ -62,6 +62,16 @@ def unchanging(container: Array) -> Array:
     return container
 
 
+def of_program(label: str, container: Array) -> Array:
+    """The same for a global's list or dict. A caller gets back the global's own."""
+    return container
+
+
+def passed(container: Array) -> Array:
+    """The same for an argument's list or dict, which the kernel may not return either."""
+    return container
+
+
 def require(
     condition: Array,
     exception: str,
@@ -316,9 +326,9 @@ def made_for(items: list[Any], make: Callable[[], Any]) -> Any:
     return make()
 
 
-def originals(label: str, lists: list[Any]) -> list[Any]:
-    """Marks what stands for many lists of the caller's, who gets back those themselves."""
-    return lists
+def originals(label: str, containers: list[Any]) -> list[Any]:
+    """Marks what stands for many lists or dicts of the caller's, who gets back those themselves."""
+    return containers
 
 
 def watched(label: str, cls: type, names: tuple[str, ...], objects: list[Any]) -> list[Any]:

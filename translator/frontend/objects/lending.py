@@ -24,6 +24,7 @@ from ndport.translator.frontend.core.values import (
 from ndport.translator.frontend.flow import mutation
 from ndport.translator.frontend.flow.cases import resolve
 from ndport.translator.frontend.flow.state import State
+from ndport.translator.frontend.objects.aliasing import OUTCOME, keep_identities
 from ndport.translator.frontend.objects.classes import new
 from ndport.translator.frontend.python.storage import arenas
 from ndport.translator.frontend.python.storage.item_layouts import (
@@ -37,15 +38,15 @@ from ndport.translator.frontend.python.storage.item_layouts import (
 )
 from ndport.translator.frontend.python.storage.stored_lists import (
     array_list,
-    first_array,
+    columns_of,
     is_packed_list,
     is_run_time_list,
     storage_of,
 )
 from ndport.translator.ir import sizes
-from ndport.translator.result_forms import LIVE, PARTIAL
+from ndport.translator.result_forms import KEY_LISTS, LIVE, PARTIAL
 
-LENT, NEW, OUTCOME = "lent object", "new object", "outcome"
+LENT, NEW = "lent object", "new object"
 
 
 @rule("intrinsics.instance")
@@ -83,14 +84,30 @@ def _memories(value: Value) -> list[ListStorage | Arena]:
     return [x for part in value.values for x in _memories(part)] if is_table else []
 
 
+@rule("intrinsics.passed")
+def passed(ev: State, container: Value, /) -> Value:
+    ev.mutations.passed += _memories(container) or [container]
+    return unchanging(ev, container)
+
+
+@rule("intrinsics.of_program")
+def of_program(ev: State, label: str, container: Value, /) -> Value:
+    if not isinstance(container, List | Dict) or storage_of(container):
+        return passed(ev, container)
+    ev.identities.globals[container.identity] = label, container
+    return unchanging(ev, container)
+
+
 @rule("intrinsics.lent")
 def lent(ev: State, label: str, value: Value, /) -> Value:
     if is_run_time_list(value) and not storage_of(value):
         value = ev.call("lists.listed", value)  # so that a change is seen
     contents = _contents(value)
-    if isinstance(box := storage_of(contents) or contents, Box):
+    key = contents if (at := _key_position(contents)) is None else contents.values[at]
+    if isinstance(box := storage_of(key) or key, Box):
         row = ev.tabulate([sizes.ONE], lambda _: box.row.expr)
         ev.mutations.rows[label] = box.arena, array_list(row, True)
+        ev.mutations.arenas.update(x for x in _memories(contents) if isinstance(x, Arena))
     if any(isinstance(each, Arena) for each in _memories(contents)):
         unchanging(ev, contents)
     elif isinstance(contents, List | Dict):
@@ -102,6 +119,12 @@ def lent(ev: State, label: str, value: Value, /) -> Value:
     return value
 
 
+def _key_position(value: Value) -> int | None:
+    """Of the list by which a hash table, a set or a deque is known."""
+    names = value.names if isinstance(value, Record) and "_class" in value.names else ()
+    return next((names.index(name) for name in KEY_LISTS if name in names), None)
+
+
 @rule("intrinsics.watched")
 def watched(ev: State, label: str, cls: Class, names: tuple[str, ...], objects: Value, /) -> Value:
     ev.mutations.watched[label] = cls, names, ev.call("lists.listed", objects)
@@ -109,11 +132,22 @@ def watched(ev: State, label: str, cls: Class, names: tuple[str, ...], objects: 
 
 
 @rule("intrinsics.originals")
-def originals(ev: State, label: str, lists: Value, /) -> Value:
-    now = mutation.current(ev, lists)
-    if is_packed_list(now) and isinstance(layout := now.values[1], Boxed):
-        ev.mutations.rows[label] = layout.arena, array_list(ev.copy(first_array(now)), True)
-    return lists
+def originals(ev: State, label: str, containers: Value, /) -> Value:
+    now = mutation.current(ev, containers)
+    layout: Value = now.values[1] if is_packed_list(now) else None
+
+    def column(position: int) -> Value:
+        return array_list(ev.copy(columns_of(now)[position].values[0]), True)
+
+    at = _key_position(layout.example) if isinstance(layout, Group) else None
+    lists = [layout] if at is None else layout.parts
+    if isinstance(key := lists[at or 0], Boxed):
+        ev.mutations.rows[label] = key.arena, column(sum(len(x.columns) for x in lists[: at or 0]))
+        ev.mutations.arenas.update(each.arena for each in lists if isinstance(each, Boxed))
+    elif isinstance(layout, Group) and isinstance(layout.example, Dict):
+        identities = column(-1) if layout.has_identity else None
+        ev.mutations.records[label] = layout.example, identities
+    return containers
 
 
 def _new_attributes(ev: State, cls: Class, passed: tuple[str, ...], objects: Value) -> Dict:
@@ -166,12 +200,16 @@ def outcome(ev: State, result: Value, /) -> Value:
     for label, (cls, names, objects) in ev.mutations.watched.items():
         if columns := _new_attributes(ev, cls, names, objects):
             changes.append((label, plain.value(columns)))
-    return Record(OUTCOME, ("result", "changes"), (plain.value(result), tuple(changes)))
+    made = Record(OUTCOME, ("result", "changes"), (plain.value(result), tuple(changes)))
+    if ev.can_replan:  # while the objects in it are still whole
+        keep_identities(ev, (*made.values, *plain.objects))
+    return made
 
 
 class _Plain:
     def __init__(self, ev: State) -> None:
         self.ev, self.numbers = ev, dict[int, str]()
+        self.objects: list[Dict] = []  # the attributes of the new ones
         self.copies: dict[int, tuple[Value, Value]] = {}
         self.labels = {id(storage_of(x) or x): label for label, (x, _) in ev.mutations.lent.items()}
 
@@ -190,28 +228,29 @@ class _Plain:
     def _copy(self, value: Value) -> Value:
         value = mutation.current(self.ev, value)
         if is_packed_list(value):
-            self._keep_identities(value.values[1])
+            self._share_lent(value.values[1])
         if isinstance(value, Instance) and isinstance(value.fields, Dict):
             return self._new(value.cls, value.fields)
         found = None if is_run_time_list(value) or isinstance(value, Instance) else parts_of(value)
         return found[2]([self.value(part) for part in found[1]]) if found else value
 
-    def _keep_identities(self, layout: Layout) -> None:
-        """A copy of the caller's object or list must not come back in its place."""
+    def _share_lent(self, layout: Layout) -> None:
+        """The caller's object may have attributes that a copy lacks."""
         plans = self.ev.plans
-        if isinstance(layout, Group) and isinstance(layout.example, Instance | List):
+        if isinstance(layout, Group) and isinstance(layout.example, Instance):
             copied = (x for key, x in plans.copied.items() if key in self.labels)
             if any([plans.share(x) for x in copied if x.sites & layout.sites]):  # noqa: C419
                 raise Replan
         for part in layout.parts:
-            self._keep_identities(part)
+            self._share_lent(part)
 
     def _new(self, cls: Class, own: Dict) -> Record:
         require_live(cls, own)
+        self.objects.append(own)
         fields = {name: self.value(value) for name, value in own.items()}
         fields = {name: x for name, x in fields.items() if not isinstance(x, mutation.Unset)}
         number = self.numbers.setdefault(id(own), str(len(self.numbers)))
-        return Record(NEW, ("", *fields), (number, *fields.values()), cls=cls)
+        return Record(NEW, ("", " ", *fields), (number, own.identity, *fields.values()), cls=cls)
 
 
 def require_live(cls: Class, attributes: Container[str]) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ndport.runtime.python.calling.marshalling import tables
+from ndport.runtime.python.calling.marshalling.identities import Objects
 from ndport.runtime.python.calling.marshalling.lent_objects import maker
 from ndport.runtime.python.calling.marshalling.shared_memory import (
     MAKERS,
@@ -117,6 +118,16 @@ def builder(
             return partial(tables.rebuild, form, partial(builder, classes), classes)
         case forms.Made("collection", names):
             return partial(tables.collection, names)
+        case forms.Made("objects"):
+            return Objects
+        case forms.Made("own", (label,)):
+            return partial(Objects.own, label=label)
+        case forms.Made("identified"):
+            return Objects.identified
+        case forms.Made("global", (label,)):
+            return partial(classes[label])
+        case forms.Made("boxed"):
+            return Objects.boxed
         case forms.Made("sparse", (name,)):
             return partial(sparse_matrix, name)
         case forms.Made(how) if how in MAKERS:

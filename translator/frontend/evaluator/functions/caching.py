@@ -27,6 +27,7 @@ from ndport.translator.frontend.python.string_values import is_run_time_string
 from ndport.translator.ir import statements as ir
 from ndport.translator.ir.expressions import BOOL, Buffer, next_serial
 from ndport.translator.ir.traverse import loads, read_expressions, walk
+from ndport.translator.result_forms import UNKNOWN_IDENTITY
 from ndport.translator.syntax import nodes as py
 
 
@@ -69,6 +70,8 @@ def cached_call(
         ev.note_copy(value)
         if isinstance(value, List | Dict):
             value.region = value.serial = 0
+            if not (key and _is_constant(result)):  # another call may give the same one
+                value.identity = UNKNOWN_IDENTITY
         elif isinstance(value, View):
             held.append(value.buffer)
     if key and _is_constant(result) and not any(isinstance(x, ir.Check | ir.Call) for x in emitted):

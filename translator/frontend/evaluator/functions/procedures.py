@@ -19,6 +19,8 @@ from ndport.translator.frontend.core.problems import (
 )
 from ndport.translator.frontend.core.values import (
     AXES,
+    Dict,
+    List,
     Scalar,
     Value,
     View,
@@ -195,7 +197,25 @@ def call(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value
     values = dict(zip(summary.procedure.scalars, abstraction.scalars.values(), strict=True))
     if not all(ev.hope(substitute(guard, values)) for guard in summary.guards):
         return MUST_INLINE
+    if ev.carries_identities and not _makes_its_containers(summary, abstraction):
+        return MUST_INLINE
     return _emit_call(ev, summary, values, list(abstraction.buffers))
+
+
+def _makes_its_containers(summary: Summary, abstraction: Abstraction) -> bool:
+    """Whether each list and dict in the result is new, and is no other one there."""
+    containers = _containers(summary.result)
+    if any(each.is_frozen for each in containers):
+        return False
+    is_alone = len(containers) == 1 and not _containers(tuple(abstraction.containers))
+    is_repeated = len({each.identity for each in containers}) < len(containers)
+    return is_alone or not (is_repeated or any(each.is_copy for each in containers))
+
+
+def _containers(value: Value) -> list[List | Dict]:
+    found = parts_of(value)
+    inside = [each for part in (found[1] if found else ()) for each in _containers(part)]
+    return [value, *inside] if isinstance(value, List | Dict) else inside
 
 
 def _trip_counts(node: py.FunctionDef) -> set[str]:
@@ -248,6 +268,8 @@ def _emit_call(ev: State, summary: Summary, values: dict[Var, Expr], given: list
         found = parts_of(value)
         if found:
             ev.note_copy(value := found[2]([rebuilt(part) for part in found[1]]))
+        if isinstance(value, List | Dict):
+            value.identity = ev.new_identity()
         return value
 
     return rebuilt(summary.result)

@@ -53,6 +53,7 @@ from ndport.translator.frontend.python.string_values import (
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import INT, Var
 from ndport.translator.ir.facts import compare
+from ndport.translator.result_forms import UNKNOWN_IDENTITY
 
 ANY_INT = Scalar(Var("", INT), weak=True)
 _LONGEST_BY_VALUE = 16
@@ -187,9 +188,16 @@ class Group(Layout):
     example: Value
     parts: Sequence[Layout]
     sites: frozenset[Site] = frozenset()
+    has_identity: bool = False  # in its last column
 
     def __post_init__(self) -> None:
         self.columns = [column for part in self.parts for column in part.columns]
+        self.columns += [[ANY_INT]] * self.has_identity
+
+    @property
+    def container(self) -> List | Dict | None:
+        """The example's, unless it is as immutable as a tuple."""
+        return own if isinstance(own := _container_of(self.example), List | Dict) else None
 
     def holds(self, b: Builder, item: Value) -> bool:
         if _must_be_shared(b, item) or _group_key(item) != _group_key(self.example):
@@ -203,7 +211,8 @@ class Group(Layout):
             self.sites |= container.sites
             b.plans.copied[id(container)] = container
         pairs = zip(self.parts, parts(item), strict=True)
-        return [x for layout, part in pairs for x in layout.encode(b, b.resolve(part))]
+        numbers = [x for layout, part in pairs for x in layout.encode(b, b.resolve(part))]
+        return [*numbers, b.identity_of(container)] if self.has_identity else numbers
 
     def decode(self, b: Builder, numbers: Iterator[Value]) -> Value:
         found = parts_of(_container_of(self.example))
@@ -211,6 +220,7 @@ class Group(Layout):
         b.note_copy(made := found[2]([part.decode(b, numbers) for part in self.parts]))
         if isinstance(made, List | Dict):
             made.sites = self.sites
+            made.identity = next(numbers) if self.has_identity else UNKNOWN_IDENTITY
         return Instance(self.example.cls, made) if isinstance(self.example, Instance) else made
 
 
@@ -405,7 +415,9 @@ class _Planner:
         columns = zip(*map(parts, alike), strict=True)
         sites = frozenset[Site]().union(*(_sites(self.b, each) for each in alike))
         is_collection = "_class" in getattr(alike[0], "names", ())
-        return Group(alike[0], [self.layout(column, is_collection) for column in columns], sites)
+        layouts = [self.layout(column, is_collection) for column in columns]
+        is_mutable = isinstance(_container_of(alike[0]), List | Dict)
+        return Group(alike[0], layouts, sites, is_mutable and self.b.carries_identities)
 
     def _arena(self, values: Sequence[Value]) -> Arena | None:
         boxes = [box.arena.root for x in values if isinstance(box := _box_of(x), Box)]

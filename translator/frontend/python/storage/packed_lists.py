@@ -73,5 +73,6 @@ def as_array(b: Builder, items: Record) -> Value:
     example = layout.example if isinstance(layout, Group) and layout.parts else None
     is_sequence = isinstance(example, tuple | list) or getattr(example, "is_tuple", False)
     if is_sequence and all(isinstance(part, Numbers) for part in layout.parts):
-        return b.call("numpy.stack", tuple(column.values[0] for column in columns), axis=1)
+        numbers = tuple(column.values[0] for column in columns[: len(layout.parts)])
+        return b.call("numpy.stack", numbers, axis=1)
     return b.call("joining.stack", items)
