@@ -25,6 +25,7 @@ from ndport.translator.passes import pipeline
 from ndport.translator.passes.checks.poll_interrupts import poll_interrupts
 from ndport.translator.passes.cuda.outline import outline
 from ndport.translator.passes.driver import Step, run_step
+from ndport.translator.passes.schedule.share_time_loops import share_time_loops
 from tests.passes import ir_text
 
 FILES = sorted(Path(passes.__file__).parent.rglob("*.py"))
@@ -36,6 +37,7 @@ _STEPS = (
     *_READABLE,
     *(*pipeline.ARRAYS, *pipeline.JITTED, *pipeline.DACE, *pipeline.PLUTO),
     Step(poll_interrupts),
+    Step(share_time_loops),
     Step(outline),
 )
 PASSES = {step.rewrite.__name__: step.rewrite for step in _STEPS}

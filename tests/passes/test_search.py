@@ -137,7 +137,7 @@ def test_a_thread_copies_only_the_rows_of_a_large_array_that_it_updates(monkeypa
     near = np.arange(300_000) // 2 + rng.integers(0, 900, 300_000)
     inputs = {"at": near, "x": random(300_000), "out": random(300_000)}
     assert any("own copy of the rows" in each for each in transforms(source, **inputs))
-    others = [{"at": rng.permutation(300_000)}, {"at": near // 1000}]
+    others = [{"at": rng.permutation(300_000)}, {"at": near // 1000}, {"at": near[::-1].copy()}]
     assert_matches(source, options=THREADS, targets=("c", "fortran"), also=others, **inputs)
 
 
@@ -154,33 +154,6 @@ def test_the_lines_of_an_fft_are_shared_among_threads(monkeypatch):
     source, z = "def kernel(z): z[:] = np.fft.fft(z, axis=0)", random(120, 163) * (1 + 2j)
     made = assert_matches(source, options=THREADS, also=[{"z": z[:, :5].copy()}], z=z)
     assert re.search(r"omp parallel for\n *for \(int64_t first", made.files["kernel_fp64.c"])
-
-
-EDGED = """
-def kernel(u, v, steps):
-    for t in range(steps):
-        v[1:-1, 1:-1] = (u[:-2, 1:-1] + u[1:-1, 2:]) / (t + 2)
-        if t % 3:
-            u[:] = np.roll(v, t, 0) + v.T
-        elif v[1, 1] > 0:
-            v[1, 1] *= -1
-        v[0] = np.cumsum(v[-2])
-        {}
-"""
-
-
-def test_one_region_holds_a_time_loop(monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "3")
-    inputs, others = {**arrays("u v", 400, 400), "steps": 7}, [arrays("u v", 3, 3), {"steps": 0}]
-    settings = {"options": THREADS, "targets": ("c", "fortran"), "also": others}
-    made = assert_matches(EDGED.format(""), **settings, **inputs)
-    assert set(re.findall(r"omp parallel (\w+)", made.files["kernel_fp64.c"])) == {"if"}
-
-
-@pytest.mark.parametrize("last", ["u -= v[2, 2]", "if u[1, 1] > 9: break", "u /= u.sum()"])
-def test_threads_that_would_race_or_part_get_a_region_for_each_nest(last):
-    text = generated(EDGED.format(last), options=THREADS, **arrays("u v", 400, 400), steps=7)
-    assert "omp parallel for" in text and "omp single" not in text
 
 
 def test_a_value_between_two_loops_does_not_keep_them_in_their_order():

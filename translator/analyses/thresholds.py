@@ -6,6 +6,7 @@ LIBRARY_FUNCTION_COST = 40  # such as `exp`
 CALL_COST = 50
 GATHER_COST = 4  # of a load whose index is itself loaded
 COMPLEX_FACTOR = 4
+BARRIERS_IN_A_REGION = 3  # that take as long as to start and end a parallel region
 
 # What stands for a number that is not known.
 UNKNOWN_ARGUMENT = 512  # one that no preset gives
@@ -26,3 +27,4 @@ WIDEST_BORDER = 8  # elements, of a grid
 # Effort.
 MOST_PAIRS = 1024  # of accesses to one buffer; more count as a dependence, unexamined
 MOST_FACTORS = 5  # of an estimate of work; a deeper nest is taken to be large
+MOST_RANGES = 12  # of a vector's stored elements, that are kept in mind

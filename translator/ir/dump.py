@@ -201,6 +201,8 @@ class _Printer:
                 return self.compute(statement)
             case Alloc(buffer, Slot(parent, offset)):
                 return f"alloc {self.declaration(buffer)} at {self.name(parent)}[{text(offset)}]"
+            case Alloc(buffer, placement, Var() as status):
+                return f"alloc {self.declaration(buffer)} on {placement} with {text(status)}"
             case Alloc(buffer, placement):
                 return f"alloc {self.declaration(buffer)}{f' on {placement}' if placement else ''}"
             case Resize(buffer, length, keeps):

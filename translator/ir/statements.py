@@ -93,6 +93,8 @@ class Alloc(Statement):
 
     buffer: Buffer
     placement: Slot | Literal["stack", "heap"] | None = None
+    # An int32 that is set to other than 0 if the heap has no room. The call then goes on.
+    status: Var | None = None
 
 
 @dataclass(frozen=True)

@@ -83,10 +83,13 @@ class Machine:
     fewest_for_two_passes: int = 4  # threads, for a scan or a test of indices
     growth_beyond_presets: int = 4  # by which a call's work may exceed theirs
     copy_cycles: int = 5  # to clear one element of a thread's copy, and to add it to the array
+    cached_copy: int = 16384  # elements of such a copy that stay in a core's cache
+    alike_points: int = 8  # by which factor two nests may differ, and still get threads together
     remote_slowdown: int = 10  # of a cheap loop whose data is in other cores' caches
     most_parts: int = 256  # of a sum
     few_trips: int = 4  # too few to share among threads
     many_trips: int = 16  # enough to share evenly; an unknown extent counts as few
+    ample_trips: int = 64  # enough to take the threads from a wide inner loop
 
     # Matrix products.
     prefers_blas: bool = False  # for every product that it can take; never the packed routine
@@ -96,6 +99,7 @@ class Machine:
     typical_side: int = 64  # stands for a side that is not known
     window_points: int = 512  # output points of a convolution that are packed at once
     small_product: int = 4096  # multiplications below which packing does not pay
+    few_sums: int = 32  # elements of such a product, from which a tile pays all the same
     tile_rows: int = 6  # the register tile
     tile_bytes: int = 128
     block_inner: int = 256  # the panel that stays in cache

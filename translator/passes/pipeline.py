@@ -1,7 +1,8 @@
 """Each target's passes, in the order that they run. `driver.run_passes` runs them.
 
 Some passes come later, because no other pass knows the nodes that they make: a back end calls
-`poll_interrupts` for code that Python will call, and CUDA's `run_on_host` and `outline`.
+`poll_interrupts` for code that Python will call, `share_time_loops`, and CUDA's `run_on_host` and
+`outline`.
 """
 
 from ndport.translator.passes.arithmetic.block_sums import block_sums
@@ -20,6 +21,7 @@ from ndport.translator.passes.arrays.expand_computes import expand_computes
 from ndport.translator.passes.arrays.hoist_computes import hoist_computes
 from ndport.translator.passes.arrays.inline_producers import inline_producers
 from ndport.translator.passes.arrays.peel_computes import peel_computes
+from ndport.translator.passes.checks.flag_allocations import flag_allocations
 from ndport.translator.passes.checks.fuse_index_checks import fuse_index_checks
 from ndport.translator.passes.checks.hoist_checks import hoist_checks, hoist_fixed_checks
 from ndport.translator.passes.checks.move_entry_tests import move_entry_tests
@@ -63,6 +65,7 @@ from ndport.translator.passes.memory.reuse_buffers import reuse_buffers
 from ndport.translator.passes.memory.unthread_allocations import unthread_allocations
 from ndport.translator.passes.overflow.check_overflow import check_overflow
 from ndport.translator.passes.overflow.drop_memory_tests import drop_memory_tests
+from ndport.translator.passes.products.batch_sums import batch_sums
 from ndport.translator.passes.products.raise_contractions import raise_contractions
 from ndport.translator.passes.products.select_products import select_products
 from ndport.translator.passes.products.split_batches import split_batches
@@ -77,10 +80,12 @@ from ndport.translator.passes.schedule.interchange_loops import interchange_loop
 from ndport.translator.passes.schedule.merge_axes import merge_axes
 from ndport.translator.passes.schedule.order_reductions import order_reductions
 from ndport.translator.passes.schedule.parallelise import parallelise
+from ndport.translator.passes.schedule.privatise_scratch import privatise_scratch
 from ndport.translator.passes.schedule.promote_elements import promote_elements
 from ndport.translator.passes.schedule.schedule_loops import schedule_loops
 from ndport.translator.passes.schedule.shrink_temporaries import shrink_temporaries
 from ndport.translator.passes.schedule.skip_decided_blocks import skip_decided_blocks
+from ndport.translator.passes.schedule.spare_regions import spare_regions
 from ndport.translator.passes.schedule.split_ranges import split_ranges
 from ndport.translator.passes.schedule.thread_together import thread_together
 from ndport.translator.passes.siblings.fit_computes import fit_computes
@@ -117,10 +122,10 @@ _TIDY = (
 )
 _PLACE_MEMORY = Step(place_memory, reaches="target")
 
-_WHOLE_ARRAYS = when(
-    "optimise",
-    *(inline_producers, reuse_values, hoist_computes, drop_copies),
-    *(raise_contractions, split_batches, select_products, drop_implied_parameters),
+_WHOLE_ARRAYS = (
+    *when("optimise", inline_producers, reuse_values, hoist_computes, drop_copies),
+    *when("optimise", raise_contractions, *when("openmp", batch_sums), split_batches),
+    *when("optimise", select_products, drop_implied_parameters),
 )
 # Fusion makes the perfect nests that interchange needs, which may allow more fusion.
 _FUSION = when(
@@ -132,10 +137,12 @@ _FUSION = when(
 _SCHEDULE = when(
     "optimise",
     schedule_loops,
+    *when("openmp", privatise_scratch),
     parallelise,
     thread_together,
     merge_axes,
     order_reductions,
+    spare_regions,
     compact_without_branches,
 )
 _ARITHMETIC = (
@@ -168,6 +175,7 @@ NATIVE: Pipeline = (
     *_SPELLING,
     *always(_PLACE_MEMORY, unthread_allocations, remove_all_dead_code, name_thresholds),
     *when("optimise", keep_allocations),
+    *when("openmp", flag_allocations),
 )
 
 _COPIES = (inline_producers, drop_copies)
@@ -262,6 +270,9 @@ NUMBA: Pipeline = tuple(
         hide_integer_sums,
         order_reductions,
         keep_allocations,
+        flag_allocations,
+        spare_regions,
+        batch_sums,
         blend_masked_stores,
         name_conditions,
         narrow_counts,

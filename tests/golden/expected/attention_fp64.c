@@ -54,9 +54,6 @@ static inline int64_t floordiv_i64(int64_t a, int64_t b) {
     return (int64_t)(a / b - ((a % b != 0) & (a > 0)));
 }
 
-static const int64_t THREADED_SIZE = 200000;
-static const int64_t THREADED_SIZE_2 = 400;
-
 void dgemm_(const char *, const char *, const int32_t *, const int32_t *, const int32_t *,
             const double *, const double *, const int32_t *, const double *, const int32_t *,
             const double *, double *, const int32_t *, size_t, size_t);
@@ -77,11 +74,12 @@ static void dgemm(char transa, char transb, int32_t m, int32_t n, int32_t k, dou
 // c = alpha a b + beta c, where a is m by k, b is k by n, and beta is 0 or 1.
 // BLAS serves one thread only, since its own threads would fight with OpenMP's.
 static void multiply_float64(const double *restrict a, const double *restrict b, double *restrict c,
-                             double *restrict panel, double *restrict rows_memory, const int64_t m,
-                             const int64_t n, const int64_t k, const int64_t a_size,
-                             const int64_t a_start, const int64_t a_row, const int64_t b_size,
-                             const int64_t b_start, const int64_t b_row, const int64_t b_column,
-                             const int64_t c_size, const int64_t c_start, const int64_t c_row) {
+                             double *restrict panel, double *restrict rows_memory,
+                             double *restrict rows, const int64_t m, const int64_t n,
+                             const int64_t k, const int64_t a_size, const int64_t a_start,
+                             const int64_t a_row, const int64_t b_size, const int64_t b_start,
+                             const int64_t b_row, const int64_t b_column, const int64_t c_size,
+                             const int64_t c_start, const int64_t c_row) {
     (void)a_size, (void)b_size, (void)c_size;
     if (thread_count() == 1) {
         if (a_row >= k) {
@@ -100,14 +98,23 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
                   c_row);
         }
     } else {
-        #pragma omp parallel for if (m * n > THREADED_SIZE)
-        for (int64_t i = 0; i < m; ++i) {
-            #pragma omp simd
-            for (int64_t j = 0; j < n; ++j) {
-                c[i * c_row + j + c_start] = 0.0;
+        if (m * n > 20000) {
+            #pragma omp parallel for
+            for (int64_t i = 0; i < m; ++i) {
+                #pragma omp simd
+                for (int64_t j = 0; j < n; ++j) {
+                    c[i * c_row + j + c_start] = 0.0;
+                }
+            }
+        } else {
+            for (int64_t i = 0; i < m; ++i) {
+                #pragma omp simd
+                for (int64_t j = 0; j < n; ++j) {
+                    c[i * c_row + j + c_start] = 0.0;
+                }
             }
         }
-        if (m * n * k < 4096) {
+        if (m * n * k < 4096 && m * n < 32) {
             for (int64_t i = 0; i < m; ++i) {
                 for (int64_t j = 0; j < n; ++j) {
                     double total = 0.0;
@@ -123,97 +130,197 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
                 for (int64_t p0 = 0; p0 < k; p0 += 256) {
                     const int64_t depth = min_i64(k - p0, 256);
                     const int64_t strips = (min_i64(n - j0, 256) + 15) / 16;
-                    for (int64_t strip = 0; strip < strips; ++strip) {
-                        if (b_column == 1 && 16 * strip + j0 + 16 <= n) {
-                            for (int64_t p = 0; p < depth; ++p) {
-                                #pragma omp simd
-                                for (int64_t j = 0; j < 16; ++j) {
-                                    panel[16 * (256 * strip + p) + j] =
-                                        b[(p0 + p) * b_row + 16 * strip + j0 + j + b_start];
+                    if (depth * strips > 1000) {
+                        #pragma omp parallel for
+                        for (int64_t strip = 0; strip < strips; ++strip) {
+                            if (b_column == 1 && 16 * strip + j0 + 16 <= n) {
+                                for (int64_t p = 0; p < depth; ++p) {
+                                    #pragma omp simd
+                                    for (int64_t j = 0; j < 16; ++j) {
+                                        panel[16 * (256 * strip + p) + j] =
+                                            b[(p0 + p) * b_row + 16 * strip + j0 + j + b_start];
+                                    }
+                                }
+                            } else {
+                                for (int64_t p = 0; p < depth; ++p) {
+                                    #pragma omp simd
+                                    for (int64_t j = 0; j < 16; ++j) {
+                                        panel[16 * (256 * strip + p) + j] =
+                                            b[(p0 + p) * b_row
+                                              + min_i64(16 * strip + j0 + j, n - 1) * b_column
+                                              + b_start];
+                                    }
                                 }
                             }
-                        } else {
-                            for (int64_t p = 0; p < depth; ++p) {
-                                #pragma omp simd
-                                for (int64_t j = 0; j < 16; ++j) {
-                                    panel[16 * (256 * strip + p) + j] =
-                                        b[(p0 + p) * b_row
-                                          + min_i64(16 * strip + j0 + j, n - 1) * b_column
-                                          + b_start];
+                        }
+                    } else {
+                        for (int64_t strip = 0; strip < strips; ++strip) {
+                            if (b_column == 1 && 16 * strip + j0 + 16 <= n) {
+                                for (int64_t p = 0; p < depth; ++p) {
+                                    #pragma omp simd
+                                    for (int64_t j = 0; j < 16; ++j) {
+                                        panel[16 * (256 * strip + p) + j] =
+                                            b[(p0 + p) * b_row + 16 * strip + j0 + j + b_start];
+                                    }
+                                }
+                            } else {
+                                for (int64_t p = 0; p < depth; ++p) {
+                                    #pragma omp simd
+                                    for (int64_t j = 0; j < 16; ++j) {
+                                        panel[16 * (256 * strip + p) + j] =
+                                            b[(p0 + p) * b_row
+                                              + min_i64(16 * strip + j0 + j, n - 1) * b_column
+                                              + b_start];
+                                    }
                                 }
                             }
                         }
                     }
-                    #pragma omp parallel for if (((m + 5) / 6) * depth * strips > THREADED_SIZE_2)
-                    for (int64_t i0 = 0; i0 < m; i0 += 6) {
-                        double *const rows = rows_memory + 1536 * thread_id();
-                        for (int64_t i = 0; i < 6; ++i) {
-                            #pragma omp simd
-                            for (int64_t p = 0; p < depth; ++p) {
-                                rows[256 * i + p] = a[min_i64(i0 + i, m - 1) * a_row + p0 + p
-                                    + a_start];
+                    if (((m + 5) / 6) * depth * strips > 400) {
+                        #pragma omp parallel for
+                        for (int64_t i0 = 0; i0 < m; i0 += 6) {
+                            double *const rows_2 = rows_memory + 1536 * thread_id();
+                            for (int64_t i = 0; i < 6; ++i) {
+                                #pragma omp simd
+                                for (int64_t p = 0; p < depth; ++p) {
+                                    rows_2[256 * i + p] =
+                                        a[min_i64(i0 + i, m - 1) * a_row + p0 + p + a_start];
+                                }
+                            }
+                            for (int64_t strip = 0; strip < strips; ++strip) {
+                                _Alignas(64) double tile[96];
+                                #pragma omp simd
+                                for (int64_t lane = 0; lane < 8; ++lane) {
+                                    double sum00 = 0.0;
+                                    double sum01 = 0.0;
+                                    double sum10 = 0.0;
+                                    double sum11 = 0.0;
+                                    double sum20 = 0.0;
+                                    double sum21 = 0.0;
+                                    double sum30 = 0.0;
+                                    double sum31 = 0.0;
+                                    double sum40 = 0.0;
+                                    double sum41 = 0.0;
+                                    double sum50 = 0.0;
+                                    double sum51 = 0.0;
+                                    for (int64_t p = 0; p < max_i64(depth, 1); ++p) {
+                                        sum00 = multiply_add_f64(rows_2[p],
+                                            panel[16 * (256 * strip + p) + lane], sum00);
+                                        sum01 = multiply_add_f64(rows_2[p],
+                                            panel[16 * (256 * strip + p) + lane + 8], sum01);
+                                        sum10 = multiply_add_f64(rows_2[256 + p],
+                                            panel[16 * (256 * strip + p) + lane], sum10);
+                                        sum11 = multiply_add_f64(rows_2[256 + p],
+                                            panel[16 * (256 * strip + p) + lane + 8], sum11);
+                                        sum20 = multiply_add_f64(rows_2[512 + p],
+                                            panel[16 * (256 * strip + p) + lane], sum20);
+                                        sum21 = multiply_add_f64(rows_2[512 + p],
+                                            panel[16 * (256 * strip + p) + lane + 8], sum21);
+                                        sum30 = multiply_add_f64(rows_2[768 + p],
+                                            panel[16 * (256 * strip + p) + lane], sum30);
+                                        sum31 = multiply_add_f64(rows_2[768 + p],
+                                            panel[16 * (256 * strip + p) + lane + 8], sum31);
+                                        sum40 = multiply_add_f64(rows_2[1024 + p],
+                                            panel[16 * (256 * strip + p) + lane], sum40);
+                                        sum41 = multiply_add_f64(rows_2[1024 + p],
+                                            panel[16 * (256 * strip + p) + lane + 8], sum41);
+                                        sum50 = multiply_add_f64(rows_2[1280 + p],
+                                            panel[16 * (256 * strip + p) + lane], sum50);
+                                        sum51 = multiply_add_f64(rows_2[1280 + p],
+                                            panel[16 * (256 * strip + p) + lane + 8], sum51);
+                                    }
+                                    tile[lane] = sum00;
+                                    tile[lane + 8] = sum01;
+                                    tile[16 + lane] = sum10;
+                                    tile[lane + 24] = sum11;
+                                    tile[32 + lane] = sum20;
+                                    tile[lane + 40] = sum21;
+                                    tile[48 + lane] = sum30;
+                                    tile[lane + 56] = sum31;
+                                    tile[64 + lane] = sum40;
+                                    tile[lane + 72] = sum41;
+                                    tile[80 + lane] = sum50;
+                                    tile[lane + 88] = sum51;
+                                }
+                                for (int64_t i = 0; i < min_i64(m - i0, 6); ++i) {
+                                    #pragma omp simd
+                                    for (int64_t j = 0; j < min_i64(n - 16 * strip - j0, 16); ++j) {
+                                        c[(i0 + i) * c_row + 16 * strip + j0 + j + c_start] += 1.0
+                                            * tile[16 * i + j];
+                                    }
+                                }
                             }
                         }
-                        for (int64_t strip = 0; strip < strips; ++strip) {
-                            _Alignas(64) double tile[96];
-                            #pragma omp simd
-                            for (int64_t lane = 0; lane < 8; ++lane) {
-                                double sum00 = 0.0;
-                                double sum01 = 0.0;
-                                double sum10 = 0.0;
-                                double sum11 = 0.0;
-                                double sum20 = 0.0;
-                                double sum21 = 0.0;
-                                double sum30 = 0.0;
-                                double sum31 = 0.0;
-                                double sum40 = 0.0;
-                                double sum41 = 0.0;
-                                double sum50 = 0.0;
-                                double sum51 = 0.0;
-                                for (int64_t p = 0; p < max_i64(depth, 1); ++p) {
-                                    sum00 = multiply_add_f64(rows[p],
-                                        panel[16 * (256 * strip + p) + lane], sum00);
-                                    sum01 = multiply_add_f64(rows[p],
-                                        panel[16 * (256 * strip + p) + lane + 8], sum01);
-                                    sum10 = multiply_add_f64(rows[256 + p],
-                                        panel[16 * (256 * strip + p) + lane], sum10);
-                                    sum11 = multiply_add_f64(rows[256 + p],
-                                        panel[16 * (256 * strip + p) + lane + 8], sum11);
-                                    sum20 = multiply_add_f64(rows[512 + p],
-                                        panel[16 * (256 * strip + p) + lane], sum20);
-                                    sum21 = multiply_add_f64(rows[512 + p],
-                                        panel[16 * (256 * strip + p) + lane + 8], sum21);
-                                    sum30 = multiply_add_f64(rows[768 + p],
-                                        panel[16 * (256 * strip + p) + lane], sum30);
-                                    sum31 = multiply_add_f64(rows[768 + p],
-                                        panel[16 * (256 * strip + p) + lane + 8], sum31);
-                                    sum40 = multiply_add_f64(rows[1024 + p],
-                                        panel[16 * (256 * strip + p) + lane], sum40);
-                                    sum41 = multiply_add_f64(rows[1024 + p],
-                                        panel[16 * (256 * strip + p) + lane + 8], sum41);
-                                    sum50 = multiply_add_f64(rows[1280 + p],
-                                        panel[16 * (256 * strip + p) + lane], sum50);
-                                    sum51 = multiply_add_f64(rows[1280 + p],
-                                        panel[16 * (256 * strip + p) + lane + 8], sum51);
-                                }
-                                tile[lane] = sum00;
-                                tile[lane + 8] = sum01;
-                                tile[16 + lane] = sum10;
-                                tile[lane + 24] = sum11;
-                                tile[32 + lane] = sum20;
-                                tile[lane + 40] = sum21;
-                                tile[48 + lane] = sum30;
-                                tile[lane + 56] = sum31;
-                                tile[64 + lane] = sum40;
-                                tile[lane + 72] = sum41;
-                                tile[80 + lane] = sum50;
-                                tile[lane + 88] = sum51;
-                            }
-                            for (int64_t i = 0; i < min_i64(m - i0, 6); ++i) {
+                    } else {
+                        for (int64_t i0 = 0; i0 < m; i0 += 6) {
+                            for (int64_t i = 0; i < 6; ++i) {
                                 #pragma omp simd
-                                for (int64_t j = 0; j < min_i64(n - 16 * strip - j0, 16); ++j) {
-                                    c[(i0 + i) * c_row + 16 * strip + j0 + j + c_start] += 1.0
-                                        * tile[16 * i + j];
+                                for (int64_t p = 0; p < depth; ++p) {
+                                    rows[256 * i + p] = a[min_i64(i0 + i, m - 1) * a_row + p0 + p
+                                        + a_start];
+                                }
+                            }
+                            for (int64_t strip = 0; strip < strips; ++strip) {
+                                _Alignas(64) double tile[96];
+                                #pragma omp simd
+                                for (int64_t lane = 0; lane < 8; ++lane) {
+                                    double sum00 = 0.0;
+                                    double sum01 = 0.0;
+                                    double sum10 = 0.0;
+                                    double sum11 = 0.0;
+                                    double sum20 = 0.0;
+                                    double sum21 = 0.0;
+                                    double sum30 = 0.0;
+                                    double sum31 = 0.0;
+                                    double sum40 = 0.0;
+                                    double sum41 = 0.0;
+                                    double sum50 = 0.0;
+                                    double sum51 = 0.0;
+                                    for (int64_t p = 0; p < max_i64(depth, 1); ++p) {
+                                        sum00 = multiply_add_f64(rows[p],
+                                            panel[16 * (256 * strip + p) + lane], sum00);
+                                        sum01 = multiply_add_f64(rows[p],
+                                            panel[16 * (256 * strip + p) + lane + 8], sum01);
+                                        sum10 = multiply_add_f64(rows[256 + p],
+                                            panel[16 * (256 * strip + p) + lane], sum10);
+                                        sum11 = multiply_add_f64(rows[256 + p],
+                                            panel[16 * (256 * strip + p) + lane + 8], sum11);
+                                        sum20 = multiply_add_f64(rows[512 + p],
+                                            panel[16 * (256 * strip + p) + lane], sum20);
+                                        sum21 = multiply_add_f64(rows[512 + p],
+                                            panel[16 * (256 * strip + p) + lane + 8], sum21);
+                                        sum30 = multiply_add_f64(rows[768 + p],
+                                            panel[16 * (256 * strip + p) + lane], sum30);
+                                        sum31 = multiply_add_f64(rows[768 + p],
+                                            panel[16 * (256 * strip + p) + lane + 8], sum31);
+                                        sum40 = multiply_add_f64(rows[1024 + p],
+                                            panel[16 * (256 * strip + p) + lane], sum40);
+                                        sum41 = multiply_add_f64(rows[1024 + p],
+                                            panel[16 * (256 * strip + p) + lane + 8], sum41);
+                                        sum50 = multiply_add_f64(rows[1280 + p],
+                                            panel[16 * (256 * strip + p) + lane], sum50);
+                                        sum51 = multiply_add_f64(rows[1280 + p],
+                                            panel[16 * (256 * strip + p) + lane + 8], sum51);
+                                    }
+                                    tile[lane] = sum00;
+                                    tile[lane + 8] = sum01;
+                                    tile[16 + lane] = sum10;
+                                    tile[lane + 24] = sum11;
+                                    tile[32 + lane] = sum20;
+                                    tile[lane + 40] = sum21;
+                                    tile[48 + lane] = sum30;
+                                    tile[lane + 56] = sum31;
+                                    tile[64 + lane] = sum40;
+                                    tile[lane + 72] = sum41;
+                                    tile[80 + lane] = sum50;
+                                    tile[lane + 88] = sum51;
+                                }
+                                for (int64_t i = 0; i < min_i64(m - i0, 6); ++i) {
+                                    #pragma omp simd
+                                    for (int64_t j = 0; j < min_i64(n - 16 * strip - j0, 16); ++j) {
+                                        c[(i0 + i) * c_row + 16 * strip + j0 + j + c_start] += 1.0
+                                            * tile[16 * i + j];
+                                    }
                                 }
                             }
                         }
@@ -227,8 +334,8 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
 static int32_t attention(const double *restrict keys, double *restrict out,
                          const double *restrict queries, const double *restrict values,
                          double *restrict match_or_rows_memory, double *restrict panel_or_weights,
-                         double *restrict scratch, const int64_t BATCH, const int64_t HEADS,
-                         const int64_t TOKENS, const int64_t WIDTH) {
+                         double *restrict scratch, double *restrict scratch_2, const int64_t BATCH,
+                         const int64_t HEADS, const int64_t TOKENS, const int64_t WIDTH) {
     if (TOKENS > 2147483647 || WIDTH > 2147483647) return 2;  // OverflowError at line 6
     if (TOKENS < 1) return 3;  // ValueError: the maximum of an empty axis has no value
     #pragma omp parallel for collapse(2) if (BATCH * HEADS >= thread_count())
@@ -242,7 +349,8 @@ static int32_t attention(const double *restrict keys, double *restrict out,
                 + 8 * thread_id() * ((max_i64(TOKENS, 65536) + 7) / 8);
             double *const rows_memory = scratch
                 + 8 * thread_id() * ((max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7) / 8);
-            multiply_float64(queries, keys, match, panel, rows_memory, TOKENS, TOKENS, WIDTH,
+            double *const rows = scratch_2 + 1536 * thread_id();
+            multiply_float64(queries, keys, match, panel, rows_memory, rows, TOKENS, TOKENS, WIDTH,
                              BATCH * HEADS * TOKENS * WIDTH, (i * HEADS + j) * TOKENS * WIDTH,
                              max_i64(WIDTH, 1), BATCH * HEADS * TOKENS * WIDTH,
                              (i * HEADS + j) * TOKENS * WIDTH, 1, max_i64(WIDTH, 1),
@@ -276,8 +384,9 @@ static int32_t attention(const double *restrict keys, double *restrict out,
                 + 8 * thread_id() * ((max_i64(TOKENS, 65536) + 7) / 8);
             double *const rows_memory_2 = match_or_rows_memory
                 + 8 * thread_id() * ((max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7) / 8);
-            multiply_float64(tmp, values, out, panel_2, rows_memory_2, TOKENS, WIDTH, TOKENS,
-                             TOKENS * TOKENS, 0, TOKENS, BATCH * HEADS * TOKENS * WIDTH,
+            double *const rows_2 = scratch_2 + 1536 * thread_id();
+            multiply_float64(tmp, values, out, panel_2, rows_memory_2, rows_2, TOKENS, WIDTH,
+                             TOKENS, TOKENS * TOKENS, 0, TOKENS, BATCH * HEADS * TOKENS * WIDTH,
                              (i * HEADS + j) * TOKENS * WIDTH, max_i64(WIDTH, 1), 1,
                              BATCH * HEADS * TOKENS * WIDTH, (i * HEADS + j) * TOKENS * WIDTH,
                              max_i64(WIDTH, 1));
@@ -294,7 +403,8 @@ int64_t attention_fp64_workspace_size(const int64_t BATCH, const int64_t HEADS,
         + pad_to_64(64 * (BATCH * HEADS >= thread_count() ? thread_count() : 1)
                     * floordiv_i64(max_i64(TOKENS, 65536) + 7, 8))
         + pad_to_64(64 * (BATCH * HEADS >= thread_count() ? thread_count() : 1)
-                    * floordiv_i64(max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7, 8));
+                    * floordiv_i64(max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7, 8))
+        + pad_to_64(12288 * (BATCH * HEADS >= thread_count() ? thread_count() : 1));
 }
 
 int32_t attention_fp64_try(const double *restrict keys, double *restrict out,
@@ -316,9 +426,12 @@ int32_t attention_fp64_try(const double *restrict keys, double *restrict out,
     cursor += pad_to_64(64 * (BATCH * HEADS >= thread_count() ? thread_count() : 1)
                         * floordiv_i64(max_i64(TOKENS, 65536) + 7, 8));
     double *const scratch = (double *)cursor;
+    cursor += pad_to_64(64 * (BATCH * HEADS >= thread_count() ? thread_count() : 1)
+                        * floordiv_i64(max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7, 8));
+    double *const scratch_2 = (double *)cursor;
     int32_t status = 0;
     status = attention(keys, out, queries, values, match_or_rows_memory, panel_or_weights, scratch,
-                       BATCH, HEADS, TOKENS, WIDTH);
+                       scratch_2, BATCH, HEADS, TOKENS, WIDTH);
     free(owned);
     return status;
 }

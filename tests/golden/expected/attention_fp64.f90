@@ -9,9 +9,6 @@ module attention_fp64_module
   private
   public :: attention_fp64, attention_fp64_try, attention_fp64_workspace_size
 
-  integer(i64), parameter :: THREADED_SIZE = 200000_i64
-  integer(i64), parameter :: THREADED_SIZE_2 = 400_i64
-
   real(dp), parameter :: minus_inf_f64 = transfer(-4503599627370496_i64, 1.0_dp)
   ! Integers wrap around by way of a wider kind, where there is one. It costs no instruction.
   integer, parameter :: wide_kind = max(selected_int_kind(38), i64)
@@ -94,16 +91,16 @@ contains
 
   ! c = alpha a b + beta c, where a is m by k, b is k by n, and beta is 0 or 1.
   ! BLAS serves one thread only, since its own threads would fight with OpenMP's.
-  subroutine multiply_float64(a, b, c, panel, rows, m, n, k, a_size, a_start, a_row, b_size, &
-                              b_start, b_row, b_column, c_size, c_start, c_row)
+  subroutine multiply_float64(a, b, c, panel, rows_2, rows, m, n, k, a_size, a_start, a_row, &
+                              b_size, b_start, b_row, b_column, c_size, c_start, c_row)
     integer(i64), value :: m, n, k, a_size, a_start, a_row, b_size, b_start, b_row, b_column, c_size
     integer(i64), value :: c_start, c_row
     real(dp), intent(in) :: a(0:a_size - 1), b(0:b_size - 1)
     real(dp), intent(inout) :: c(0:c_size - 1), panel(0:15, 0:255, 0:15)
-    real(dp), intent(inout) :: rows(0:1536*thread_count() - 1)
+    real(dp), intent(inout) :: rows_2(0:1536*thread_count() - 1), rows(0:255, 0:5)
     integer(i64) :: i, j, p, j0, p0, depth, strips, strip, i0, rows_at, lane
     real(dp) :: total, tile(0:15, 0:5), sum00, sum01, sum10, sum11, sum20, sum21, sum30, sum31
-    real(dp) :: sum40, sum41, sum50, sum51
+    real(dp) :: sum40, sum41, sum50, sum51, tile_2(0:15, 0:5)
 
     if (thread_count() == 1) then
       if (a_row >= k) then
@@ -124,14 +121,23 @@ contains
                    int(b_column, i32), a(a_start), 1_i32, 0.0_dp, c(c_start), int(c_row, i32))
       end if
     else
-      !$omp parallel do private(j) if (m*n > THREADED_SIZE)
-      do i = 0, m - 1
-        !$omp simd
-        do j = 0, n - 1
-          c(i*c_row + j + c_start) = 0.0_dp
+      if (m*n > 20000) then
+        !$omp parallel do private(j)
+        do i = 0, m - 1
+          !$omp simd
+          do j = 0, n - 1
+            c(i*c_row + j + c_start) = 0.0_dp
+          end do
         end do
-      end do
-      if (m*n*k < 4096) then
+      else
+        do i = 0, m - 1
+          !$omp simd
+          do j = 0, n - 1
+            c(i*c_row + j + c_start) = 0.0_dp
+          end do
+        end do
+      end if
+      if (m*n*k < 4096 .and. m*n < 32) then
         do i = 0, m - 1
           do j = 0, n - 1
             total = 0.0_dp
@@ -147,87 +153,170 @@ contains
           do p0 = 0, k - 1, 256
             depth = min(k - p0, 256_i64)
             strips = (min(n - j0, 256_i64) + 15)/16
-            do strip = 0, strips - 1
-              if (b_column == 1 .and. 16*strip + j0 + 16 <= n) then
-                do p = 0, depth - 1
-                  !$omp simd
-                  do j = 0, 15
-                    panel(j, p, strip) = b((p0 + p)*b_row + 16*strip + j0 + j + b_start)
-                  end do
-                end do
-              else
-                do p = 0, depth - 1
-                  !$omp simd
-                  do j = 0, 15
-                    panel(j, p, strip) = b((p0 + p)*b_row + min(16*strip + j0 + j, n - 1)*b_column &
-                                           + b_start)
-                  end do
-                end do
-              end if
-            end do
-            !$omp parallel do private(rows_at, i, p, strip, tile, lane, sum00, sum01, sum10, &
-            !$omp&  sum11, sum20, sum21, sum30, sum31, sum40, sum41, sum50, sum51, j) &
-            !$omp&  if (((m + 5)/6)*depth*strips > THREADED_SIZE_2)
-            do i0 = 0, m - 1, 6
-              rows_at = 1536*thread_id()
-              do i = 0, 5
-                !$omp simd
-                do p = 0, depth - 1
-                  rows(rows_at + 256*i + p) = a(min(i0 + i, m - 1)*a_row + p0 + p + a_start)
-                end do
-              end do
+            if (depth*strips > 1000) then
+              !$omp parallel do private(p, j)
               do strip = 0, strips - 1
-                !$omp simd private(sum00, sum01, sum10, sum11, sum20, sum21, sum30, sum31, sum40, &
-                !$omp&  sum41, sum50, sum51, p)
-                do lane = 0, 7
-                  sum00 = 0.0_dp
-                  sum01 = 0.0_dp
-                  sum10 = 0.0_dp
-                  sum11 = 0.0_dp
-                  sum20 = 0.0_dp
-                  sum21 = 0.0_dp
-                  sum30 = 0.0_dp
-                  sum31 = 0.0_dp
-                  sum40 = 0.0_dp
-                  sum41 = 0.0_dp
-                  sum50 = 0.0_dp
-                  sum51 = 0.0_dp
-                  do p = 0, max(depth, 1_i64) - 1
-                    sum00 = sum00 + rows(rows_at + p)*panel(lane, p, strip)
-                    sum01 = sum01 + rows(rows_at + p)*panel(lane + 8, p, strip)
-                    sum10 = sum10 + rows(rows_at + 256 + p)*panel(lane, p, strip)
-                    sum11 = sum11 + rows(rows_at + 256 + p)*panel(lane + 8, p, strip)
-                    sum20 = sum20 + rows(rows_at + 512 + p)*panel(lane, p, strip)
-                    sum21 = sum21 + rows(rows_at + 512 + p)*panel(lane + 8, p, strip)
-                    sum30 = sum30 + rows(rows_at + 768 + p)*panel(lane, p, strip)
-                    sum31 = sum31 + rows(rows_at + 768 + p)*panel(lane + 8, p, strip)
-                    sum40 = sum40 + rows(rows_at + 1024 + p)*panel(lane, p, strip)
-                    sum41 = sum41 + rows(rows_at + 1024 + p)*panel(lane + 8, p, strip)
-                    sum50 = sum50 + rows(rows_at + 1280 + p)*panel(lane, p, strip)
-                    sum51 = sum51 + rows(rows_at + 1280 + p)*panel(lane + 8, p, strip)
+                if (b_column == 1 .and. 16*strip + j0 + 16 <= n) then
+                  do p = 0, depth - 1
+                    !$omp simd
+                    do j = 0, 15
+                      panel(j, p, strip) = b((p0 + p)*b_row + 16*strip + j0 + j + b_start)
+                    end do
                   end do
-                  tile(lane, 0) = sum00
-                  tile(lane + 8, 0) = sum01
-                  tile(lane, 1) = sum10
-                  tile(lane + 8, 1) = sum11
-                  tile(lane, 2) = sum20
-                  tile(lane + 8, 2) = sum21
-                  tile(lane, 3) = sum30
-                  tile(lane + 8, 3) = sum31
-                  tile(lane, 4) = sum40
-                  tile(lane + 8, 4) = sum41
-                  tile(lane, 5) = sum50
-                  tile(lane + 8, 5) = sum51
-                end do
-                do i = 0, min(m - i0, 6_i64) - 1
+                else
+                  do p = 0, depth - 1
+                    !$omp simd
+                    do j = 0, 15
+                      panel(j, p, strip) = b((p0 + p)*b_row &
+                                             + min(16*strip + j0 + j, n - 1)*b_column + b_start)
+                    end do
+                  end do
+                end if
+              end do
+            else
+              do strip = 0, strips - 1
+                if (b_column == 1 .and. 16*strip + j0 + 16 <= n) then
+                  do p = 0, depth - 1
+                    !$omp simd
+                    do j = 0, 15
+                      panel(j, p, strip) = b((p0 + p)*b_row + 16*strip + j0 + j + b_start)
+                    end do
+                  end do
+                else
+                  do p = 0, depth - 1
+                    !$omp simd
+                    do j = 0, 15
+                      panel(j, p, strip) = b((p0 + p)*b_row &
+                                             + min(16*strip + j0 + j, n - 1)*b_column + b_start)
+                    end do
+                  end do
+                end if
+              end do
+            end if
+            if (((m + 5)/6)*depth*strips > 400) then
+              !$omp parallel do private(rows_at, i, p, strip, tile, lane, sum00, sum01, sum10, &
+              !$omp&  sum11, sum20, sum21, sum30, sum31, sum40, sum41, sum50, sum51, j)
+              do i0 = 0, m - 1, 6
+                rows_at = 1536*thread_id()
+                do i = 0, 5
                   !$omp simd
-                  do j = 0, min(n - 16*strip - j0, 16_i64) - 1
-                    c((i0 + i)*c_row + 16*strip + j0 + j + c_start) = &
-                        c((i0 + i)*c_row + 16*strip + j0 + j + c_start) + 1.0_dp*tile(j, i)
+                  do p = 0, depth - 1
+                    rows_2(rows_at + 256*i + p) = a(min(i0 + i, m - 1)*a_row + p0 + p + a_start)
+                  end do
+                end do
+                do strip = 0, strips - 1
+                  !$omp simd private(sum00, sum01, sum10, sum11, sum20, sum21, sum30, sum31, &
+                  !$omp&  sum40, sum41, sum50, sum51, p)
+                  do lane = 0, 7
+                    sum00 = 0.0_dp
+                    sum01 = 0.0_dp
+                    sum10 = 0.0_dp
+                    sum11 = 0.0_dp
+                    sum20 = 0.0_dp
+                    sum21 = 0.0_dp
+                    sum30 = 0.0_dp
+                    sum31 = 0.0_dp
+                    sum40 = 0.0_dp
+                    sum41 = 0.0_dp
+                    sum50 = 0.0_dp
+                    sum51 = 0.0_dp
+                    do p = 0, max(depth, 1_i64) - 1
+                      sum00 = sum00 + rows_2(rows_at + p)*panel(lane, p, strip)
+                      sum01 = sum01 + rows_2(rows_at + p)*panel(lane + 8, p, strip)
+                      sum10 = sum10 + rows_2(rows_at + 256 + p)*panel(lane, p, strip)
+                      sum11 = sum11 + rows_2(rows_at + 256 + p)*panel(lane + 8, p, strip)
+                      sum20 = sum20 + rows_2(rows_at + 512 + p)*panel(lane, p, strip)
+                      sum21 = sum21 + rows_2(rows_at + 512 + p)*panel(lane + 8, p, strip)
+                      sum30 = sum30 + rows_2(rows_at + 768 + p)*panel(lane, p, strip)
+                      sum31 = sum31 + rows_2(rows_at + 768 + p)*panel(lane + 8, p, strip)
+                      sum40 = sum40 + rows_2(rows_at + 1024 + p)*panel(lane, p, strip)
+                      sum41 = sum41 + rows_2(rows_at + 1024 + p)*panel(lane + 8, p, strip)
+                      sum50 = sum50 + rows_2(rows_at + 1280 + p)*panel(lane, p, strip)
+                      sum51 = sum51 + rows_2(rows_at + 1280 + p)*panel(lane + 8, p, strip)
+                    end do
+                    tile(lane, 0) = sum00
+                    tile(lane + 8, 0) = sum01
+                    tile(lane, 1) = sum10
+                    tile(lane + 8, 1) = sum11
+                    tile(lane, 2) = sum20
+                    tile(lane + 8, 2) = sum21
+                    tile(lane, 3) = sum30
+                    tile(lane + 8, 3) = sum31
+                    tile(lane, 4) = sum40
+                    tile(lane + 8, 4) = sum41
+                    tile(lane, 5) = sum50
+                    tile(lane + 8, 5) = sum51
+                  end do
+                  do i = 0, min(m - i0, 6_i64) - 1
+                    !$omp simd
+                    do j = 0, min(n - 16*strip - j0, 16_i64) - 1
+                      c((i0 + i)*c_row + 16*strip + j0 + j + c_start) = &
+                          c((i0 + i)*c_row + 16*strip + j0 + j + c_start) + 1.0_dp*tile(j, i)
+                    end do
                   end do
                 end do
               end do
-            end do
+            else
+              do i0 = 0, m - 1, 6
+                do i = 0, 5
+                  !$omp simd
+                  do p = 0, depth - 1
+                    rows(p, i) = a(min(i0 + i, m - 1)*a_row + p0 + p + a_start)
+                  end do
+                end do
+                do strip = 0, strips - 1
+                  !$omp simd private(sum00, sum01, sum10, sum11, sum20, sum21, sum30, sum31, &
+                  !$omp&  sum40, sum41, sum50, sum51, p)
+                  do lane = 0, 7
+                    sum00 = 0.0_dp
+                    sum01 = 0.0_dp
+                    sum10 = 0.0_dp
+                    sum11 = 0.0_dp
+                    sum20 = 0.0_dp
+                    sum21 = 0.0_dp
+                    sum30 = 0.0_dp
+                    sum31 = 0.0_dp
+                    sum40 = 0.0_dp
+                    sum41 = 0.0_dp
+                    sum50 = 0.0_dp
+                    sum51 = 0.0_dp
+                    do p = 0, max(depth, 1_i64) - 1
+                      sum00 = sum00 + rows(p, 0)*panel(lane, p, strip)
+                      sum01 = sum01 + rows(p, 0)*panel(lane + 8, p, strip)
+                      sum10 = sum10 + rows(p, 1)*panel(lane, p, strip)
+                      sum11 = sum11 + rows(p, 1)*panel(lane + 8, p, strip)
+                      sum20 = sum20 + rows(p, 2)*panel(lane, p, strip)
+                      sum21 = sum21 + rows(p, 2)*panel(lane + 8, p, strip)
+                      sum30 = sum30 + rows(p, 3)*panel(lane, p, strip)
+                      sum31 = sum31 + rows(p, 3)*panel(lane + 8, p, strip)
+                      sum40 = sum40 + rows(p, 4)*panel(lane, p, strip)
+                      sum41 = sum41 + rows(p, 4)*panel(lane + 8, p, strip)
+                      sum50 = sum50 + rows(p, 5)*panel(lane, p, strip)
+                      sum51 = sum51 + rows(p, 5)*panel(lane + 8, p, strip)
+                    end do
+                    tile_2(lane, 0) = sum00
+                    tile_2(lane + 8, 0) = sum01
+                    tile_2(lane, 1) = sum10
+                    tile_2(lane + 8, 1) = sum11
+                    tile_2(lane, 2) = sum20
+                    tile_2(lane + 8, 2) = sum21
+                    tile_2(lane, 3) = sum30
+                    tile_2(lane + 8, 3) = sum31
+                    tile_2(lane, 4) = sum40
+                    tile_2(lane + 8, 4) = sum41
+                    tile_2(lane, 5) = sum50
+                    tile_2(lane + 8, 5) = sum51
+                  end do
+                  do i = 0, min(m - i0, 6_i64) - 1
+                    !$omp simd
+                    do j = 0, min(n - 16*strip - j0, 16_i64) - 1
+                      c((i0 + i)*c_row + 16*strip + j0 + j + c_start) = &
+                          c((i0 + i)*c_row + 16*strip + j0 + j + c_start) + 1.0_dp*tile_2(j, i)
+                    end do
+                  end do
+                end do
+              end do
+            end if
           end do
         end do
       end if
@@ -235,7 +324,7 @@ contains
   end subroutine multiply_float64
 
   subroutine attention(keys, out, queries, values, match_or_rows_memory, panel_or_weights, &
-                       scratch, BATCH, HEADS, TOKENS, WIDTH, status)
+                       scratch, scratch_2, BATCH, HEADS, TOKENS, WIDTH, status)
     integer(i64), value :: BATCH, HEADS, TOKENS, WIDTH
     real(dp), intent(in) :: keys(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
     real(dp), intent(in) :: queries(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
@@ -251,9 +340,12 @@ contains
                                        merge(thread_count(), 1_i64, &
                                              BATCH*HEADS >= thread_count())* &
                                        ((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8) - 1)
+    real(dp), intent(inout) :: scratch_2(0:1536* &
+                                         merge(thread_count(), 1_i64, &
+                                               BATCH*HEADS >= thread_count()) - 1)
     integer(i32), intent(out) :: status
-    integer(i64) :: i, j, match_at, tmp_at, panel_at, rows_memory_at, k, weights_at, l, panel_at_2
-    integer(i64) :: rows_memory_at_2
+    integer(i64) :: i, j, match_at, tmp_at, panel_at, rows_memory_at, rows_at, k, weights_at, l
+    integer(i64) :: panel_at_2, rows_memory_at_2, rows_at_2
     real(dp) :: t, t2, largest, nans, t3
     !$omp declare reduction(omp_fmax_f64 : real(dp) : omp_out = fmax_f64(omp_out, omp_in)) &
     !$omp&  initializer(omp_priv = minus_inf_f64)
@@ -267,8 +359,8 @@ contains
       status = 3  ! ValueError: the maximum of an empty axis has no value
       return
     end if
-    !$omp parallel do collapse(2) private(match_at, tmp_at, panel_at, rows_memory_at, t, k, &
-    !$omp&  weights_at, t2, largest, nans, l, t3, panel_at_2, rows_memory_at_2) &
+    !$omp parallel do collapse(2) private(match_at, tmp_at, panel_at, rows_memory_at, rows_at, t, &
+    !$omp&  k, weights_at, t2, largest, nans, l, t3, panel_at_2, rows_memory_at_2, rows_at_2) &
     !$omp&  if (BATCH*HEADS >= thread_count())
     do i = 0, BATCH - 1
       do j = 0, HEADS - 1
@@ -276,14 +368,16 @@ contains
         tmp_at = 8*thread_id()*((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8)
         panel_at = 8*thread_id()*((max(TOKENS, 65536_i64) + 7)/8)
         rows_memory_at = 8*thread_id()*((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8)
+        rows_at = 1536*thread_id()
         call multiply_float64(queries, keys, &
                               match_or_rows_memory(match_at:match_at + TOKENS*TOKENS - 1), &
                               panel_or_weights(panel_at:panel_at + 65535), &
                               scratch(rows_memory_at:rows_memory_at + 1536*thread_count() - 1), &
-                              TOKENS, TOKENS, WIDTH, BATCH*HEADS*TOKENS*WIDTH, &
-                              (i*HEADS + j)*TOKENS*WIDTH, max(WIDTH, 1_i64), &
-                              BATCH*HEADS*TOKENS*WIDTH, (i*HEADS + j)*TOKENS*WIDTH, 1_i64, &
-                              max(WIDTH, 1_i64), TOKENS*TOKENS, 0_i64, TOKENS)
+                              scratch_2(rows_at:rows_at + 1535), TOKENS, TOKENS, WIDTH, &
+                              BATCH*HEADS*TOKENS*WIDTH, (i*HEADS + j)*TOKENS*WIDTH, &
+                              max(WIDTH, 1_i64), BATCH*HEADS*TOKENS*WIDTH, &
+                              (i*HEADS + j)*TOKENS*WIDTH, 1_i64, max(WIDTH, 1_i64), TOKENS*TOKENS, &
+                              0_i64, TOKENS)
         t = sqrt(real(WIDTH, dp))
         do k = 0, TOKENS - 1
           weights_at = 8*thread_id()*((max(TOKENS, 65536_i64) + 7)/8)
@@ -313,13 +407,15 @@ contains
         end do
         panel_at_2 = 8*thread_id()*((max(TOKENS, 65536_i64) + 7)/8)
         rows_memory_at_2 = 8*thread_id()*((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8)
+        rows_at_2 = 1536*thread_id()
         call multiply_float64(scratch(tmp_at:tmp_at + TOKENS*TOKENS - 1), values, out, &
                               panel_or_weights(panel_at_2:panel_at_2 + 65535), &
                               match_or_rows_memory(rows_memory_at_2:rows_memory_at_2 &
-            + 1536*thread_count() - 1), TOKENS, WIDTH, TOKENS, TOKENS*TOKENS, 0_i64, TOKENS, &
+            + 1536*thread_count() - 1), scratch_2(rows_at_2:rows_at_2 + 1535), TOKENS, WIDTH, &
+                              TOKENS, TOKENS*TOKENS, 0_i64, TOKENS, BATCH*HEADS*TOKENS*WIDTH, &
+                              (i*HEADS + j)*TOKENS*WIDTH, max(WIDTH, 1_i64), 1_i64, &
                               BATCH*HEADS*TOKENS*WIDTH, (i*HEADS + j)*TOKENS*WIDTH, &
-                              max(WIDTH, 1_i64), 1_i64, BATCH*HEADS*TOKENS*WIDTH, &
-                              (i*HEADS + j)*TOKENS*WIDTH, max(WIDTH, 1_i64))
+                              max(WIDTH, 1_i64))
       end do
     end do
   end subroutine attention
@@ -334,6 +430,7 @@ contains
                               floordiv_i64(max(TOKENS, 65536_i64) + 7, 8_i64))
     bytes = bytes + pad_to_64(64*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
                               floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64))
+    bytes = bytes + pad_to_64(12288*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count()))
   end function attention_fp64_workspace_size
 
   integer(i32) function attention_fp64_try(keys, out, queries, values, BATCH, HEADS, TOKENS, &
@@ -348,6 +445,7 @@ contains
     integer(i8), pointer, contiguous :: memory(:)
     integer(i64) :: needed, cursor
     real(dp), pointer, contiguous :: match_or_rows_memory(:), panel_or_weights(:), scratch(:)
+    real(dp), pointer, contiguous :: scratch_2(:)
 
     status = 0
     needed = attention_fp64_workspace_size(BATCH, HEADS, TOKENS, WIDTH)
@@ -379,8 +477,12 @@ contains
     call c_f_pointer(c_loc(memory(cursor)), scratch, &
                      [8*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
                       floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64)])
+    cursor = cursor + pad_to_64(64*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                                floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64))
+    call c_f_pointer(c_loc(memory(cursor)), scratch_2, &
+                     [1536*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())])
     call attention(keys, out, queries, values, match_or_rows_memory, panel_or_weights, scratch, &
-                   BATCH, HEADS, TOKENS, WIDTH, status)
+                   scratch_2, BATCH, HEADS, TOKENS, WIDTH, status)
   end function attention_fp64_try
 
   subroutine attention_fp64(keys, out, queries, values, BATCH, HEADS, TOKENS, WIDTH, workspace, &

@@ -32,7 +32,7 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
             c[i * n + j] = 0.0;
         }
     }
-    if (m * n * k < 4096) {
+    if (m * n * k < 4096 && m * n < 32) {
         for (int64_t i = 0; i < m; ++i) {
             for (int64_t j = 0; j < n; ++j) {
                 double total = 0.0;

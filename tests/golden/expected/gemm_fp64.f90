@@ -31,7 +31,7 @@ contains
         c(i*n + j) = 0.0_dp
       end do
     end do
-    if (m*n*k < 4096) then
+    if (m*n*k < 4096 .and. m*n < 32) then
       do i = 0, m - 1
         do j = 0, n - 1
           total = 0.0_dp

@@ -26,8 +26,8 @@ static void jacobi_2d(double *restrict u, double *restrict v, const int64_t N,
     const int64_t bands = max_i64(min_i64(min_i64(N * N / 625, N / 7), thread_count()), 1);
     const int64_t together = max_i64(min_i64(max_i64(N / bands - 6, 0) / 4, 16), 1);
     const int64_t deepest = 2 * together - 1;
-    // Up to 16 steps cross the grid together, each behind the one before.
     #pragma omp parallel if (bands > 1)
+    // Up to 16 steps cross the grid together, each behind the one before.
     for (int64_t step0 = 0; step0 < steps; step0 += together) {
         const int64_t span = max_i64(2 * deepest + N, 0);
         // Each thread takes a band of rows, and then closes the gap before it.

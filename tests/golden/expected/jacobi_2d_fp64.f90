@@ -32,9 +32,9 @@ contains
     bands = max(min(N*N/625, N/7, thread_count()), 1_i64)
     together = max(min(max(N/bands - 6, 0_i64)/4, 16_i64), 1_i64)
     deepest = 2*together - 1
-    ! Up to 16 steps cross the grid together, each behind the one before.
     !$omp parallel private(step0, span, closing, band, low, high, slope, front, step, depth, &
     !$omp&  first, end_, first_2, end_2, i, j) if (bands > 1)
+    ! Up to 16 steps cross the grid together, each behind the one before.
     do step0 = 0, steps - 1, together
       span = max(2*deepest + N, 0_i64)
       ! Each thread takes a band of rows, and then closes the gap before it.

@@ -214,7 +214,7 @@ static int32_t pic_two_stream(double *restrict efield, double *restrict rho, dou
         }
         if (!t) return 6;  // IndexError: an index is out of bounds for an axis of length NG
         if (!t2) return 6;  // IndexError: an index is out of bounds for an axis of length NG
-        #pragma omp parallel for simd if (parallel: NP > THREADED_SIZE)
+        #pragma omp parallel for simd if (parallel: NP > THREADED_SIZE_3)
         for (int64_t j = 0; j < NP; ++j) {
             v[j] -= dt * ((1.0 - frac[j]) * efield[wrap_i64(left[j], NG)]
                           + frac[j] * efield[wrap_i64(right[j], NG)]);

@@ -256,7 +256,7 @@ contains
         status = 6  ! IndexError: an index is out of bounds for an axis of length NG
         return
       end if
-      !$omp parallel do simd if (parallel: NP > THREADED_SIZE)
+      !$omp parallel do simd if (parallel: NP > THREADED_SIZE_3)
       do j = 0, NP - 1
         v(j) = v(j) - dt*((1.0_dp - frac(j))*efield(wrap_i64(left(j), NG)) &
                           + frac(j)*efield(wrap_i64(right(j), NG)))

@@ -10,11 +10,14 @@ from ndport.translator.frontend.library.intrinsics import (
     implements,
     known,
     on_card,
+    on_threads,
     or_else,
     refuse,
     require,
     static_axis,
     static_int,
+    thread_count,
+    uses_threads,
 )
 from ndport.translator.frontend.library.lanes import (
     along,
@@ -22,9 +25,11 @@ from ndport.translator.frontend.library.lanes import (
     is_sequence,
 )
 from ndport.translator.frontend.library.ordering.bisection import bisect
+from ndport.translator.frontend.library.ordering.splitting import FEWEST_THREADS
 from ndport.translator.frontend.library.python.joining import pieces
 
 _NO_ARRAYS = "there are no arrays to join"
+_SHARED_SIZE = 40_000  # elements, from which threads fill a result
 
 
 @implements("numpy.vstack")
@@ -251,6 +256,12 @@ def repeat(a: Array, repeats: Array, axis: Array = None) -> Array:
             source = min(bisect(ends, place, True), length - 1)
             assume(0 <= source < length)
             result[along(axis, place)] = a[along(axis, source)]
+        return result
+    if uses_threads() and result.size >= _SHARED_SIZE and thread_count() >= FEWEST_THREADS:
+        ends = np.cumsum(repeats, dtype=np.int64)
+        for i in on_threads(range(length)):
+            for place in range(int(ends[i] - np.int64(repeats[i])), int(ends[i])):
+                result[along(axis, place)] = a[along(axis, i)]
         return result
     filled = 0
     for i in range(length):

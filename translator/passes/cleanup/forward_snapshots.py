@@ -39,6 +39,7 @@ repeated: only a plain variable or constant goes into several uses, or into a lo
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ndport.translator.analyses.context import never_falls_through
 from ndport.translator.analyses.effects import EffectAnalysis, Symbol, state
@@ -61,15 +62,17 @@ from ndport.translator.passes.common.rewriting import (
     BodyBuilder,
     Substitution,
     map_inner,
+    map_procedure_bodies,
     map_procedures,
 )
 from ndport.translator.passes.machine import Readability
 
 
 def forward_snapshots(program: Program) -> Program:
-    """Leaves int64 values alone, since facts can only be known about immutable variables."""
+    """Keeps the names of int64 values, since facts can only be known about immutable variables."""
     effects = EffectAnalysis(program)
-    return map_procedures(program, lambda each: _forward(each, effects, integers=False))
+    program = map_procedures(program, lambda each: _forward(each, effects, integers=False))
+    return map_procedure_bodies(program, partial(_with_late_copies, effects=effects))
 
 
 def forward_all_snapshots(program: Program) -> Program:
@@ -81,6 +84,21 @@ def forward_elements(program: Program) -> Program:
     """Also puts an array's element into the one array statement that uses it."""
     effects = EffectAnalysis(program)
     return map_procedures(program, lambda each: _forward(each, effects, False, elements=True))
+
+
+def _with_late_copies(body: Body, effects: EffectAnalysis) -> Body:
+    """`total = total + x.sum()` reads the total before the inner loop, and may as well after it."""
+    result = [map_inner(each, partial(_with_late_copies, effects=effects)) for each in body]
+    for at in reversed(range(len(body))):
+        match result[at]:
+            case Let(Var(mutable=False) as copy, Var(mutable=True) as source):
+                end = at
+                for later, each in enumerate(result[at + 1 :], at + 1):
+                    if copy in effects.of(each).uses or source in effects.of(each).writes:
+                        break
+                    end = later if isinstance(each, For) else end
+                result.insert(end, result.pop(at))
+    return tuple(result)
 
 
 @dataclass(slots=True)

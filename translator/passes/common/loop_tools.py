@@ -159,6 +159,13 @@ def named(value: Expr, name: str, lets: list[Let] | list[Statement]) -> Expr:
 
 def accumulating_in(loop: For, others: Mapping[Var, Var]) -> For:
     """The loop with other variables for some that it assigns."""
+    (changed,) = assigning((loop,), others)
+    assert isinstance(changed, For)
+    return changed
+
+
+def assigning(body: Body, others: Mapping[Var, Var]) -> Body:
+    """The same, for any statements."""
 
     def redirect(statement: Statement) -> Body:
         match statement:
@@ -171,6 +178,4 @@ def accumulating_in(loop: For, others: Mapping[Var, Var]) -> For:
                 return (replace(statement, schedule=replace(schedule, reductions=reductions)),)
         return (statement,)
 
-    (changed,) = rebuild(Substitution(others).body((loop,)), redirect)
-    assert isinstance(changed, For)
-    return changed
+    return rebuild(Substitution(others).body(body), redirect)

@@ -24,11 +24,12 @@ An allocator hands large blocks back to the system, and their pages then fault a
 which costs more than most loops over them. Legal as a new array's contents are undefined.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ndport.translator.analyses.memory import addressed_buffers
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import INT, Var
+from ndport.translator.ir.expressions import FALSE, INT, Var
 from ndport.translator.ir.statements import (
     Alloc,
     Assign,
@@ -62,8 +63,17 @@ def _kept(body: Body) -> Body:
     return tuple(statement for each in loops for statement in each)
 
 
+def _unshared(body: Body) -> Iterator[Statement]:
+    """The statements outside threaded loops. In those, each thread needs memory of its own."""
+    for statement in body:
+        if not (isinstance(statement, For) and statement.schedule.threaded not in (None, FALSE)):
+            yield statement
+            for inner in traverse.bodies(statement):
+                yield from _unshared(inner)
+
+
 def _kept_by(loop: For | While) -> Body:
-    inside = (each for each in traverse.walk(loop.body) if isinstance(each, Alloc))
+    inside = (each for each in _unshared((loop,)) if isinstance(each, Alloc))
     vectors = [x.buffer for x in inside if x.placement == "heap" and len(x.buffer.shape) == 1]
     addressed = addressed_buffers(loop.body) if vectors else set()
     growing = {

@@ -1,14 +1,4 @@
-"""Takes the threads from a loop whose temporaries have ended up on the heap.
-
-Given `a[n]`, `unthread_allocations` turns
-
-    for i in range(n):  # independent, threaded if True
-      alloc row: float64[n] on heap
-
-into
-
-    for i in range(n):
-      alloc row: float64[n] on heap
+"""Takes the threads from a loop whose callee's temporaries have ended up on the heap.
 
 `parallelise` expects a slot for each, but the passes after it may lose the bound that the slot
 needs. An allocation can fail, and a thread cannot leave its loop. One thread is always legal.
@@ -17,7 +7,7 @@ needs. An allocation can fail, and a thread cannot leave its loop. One thread is
 from collections.abc import Container
 from dataclasses import replace
 
-from ndport.translator.analyses.effects import CallGraph
+from ndport.translator.analyses.effects import CallGraph, calls
 from ndport.translator.ir import traverse
 from ndport.translator.ir.statements import Alloc, Body, Call, For, Program, Schedule, Statement
 from ndport.translator.passes.common.rewriting import map_procedure_bodies, rebuild
@@ -31,7 +21,7 @@ def unthread_allocations(program: Program) -> Program:
     def unthread(loop: Statement) -> Body:
         if not isinstance(loop, For) or loop.schedule.threaded is None:
             return (loop,)
-        if not _allocates(loop.body, allocating):
+        if allocating.isdisjoint(calls(loop.body)):
             return (loop,)
         return (replace(loop, schedule=Schedule(obstacle="each trip allocates memory")),)
 

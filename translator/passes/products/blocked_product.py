@@ -80,7 +80,11 @@ class _Writer:
     def procedure(self, name: str, with_blas: bool) -> Procedure:
         matrices, extents = (self.a, self.b, self.c), (self.m, self.n, self.k)
         is_small = ops.op("lt", sizes.mul(*extents), sizes.size(self.machine.small_product))
-        body: Body = (self._clear(), If(is_small, self._plain(), self._blocked()))
+        are_few = ops.op("lt", sizes.mul(self.m, self.n), sizes.size(self.machine.few_sums))
+        body: Body = (
+            self._clear(),
+            If(ops.all_of(is_small, are_few), self._plain(), self._blocked()),
+        )
         doc = "c = alpha a b + beta c, where a is m by k, b is k by n, and beta is 0 or 1."
         if with_blas:
             body = (If(ONE_THREAD, self._library(()), body),)

@@ -6,9 +6,9 @@ from ndport.translator.analyses.accesses import Access, AccessAnalysis, Span, fl
 from ndport.translator.analyses.context import map_bodies_with_facts, with_facts
 from ndport.translator.analyses.reductions import free_order
 from ndport.translator.ir import sizes, traverse
-from ndport.translator.ir.expressions import Expr, Var
+from ndport.translator.ir.expressions import Expr
 from ndport.translator.ir.facts import Facts
-from ndport.translator.ir.statements import Body, For, Let, Statement
+from ndport.translator.ir.statements import Body, For, Statement
 from ndport.translator.passes.transforms.extrema import with_extrema
 
 
@@ -23,26 +23,9 @@ def marked(body: Body, facts: Facts, accesses: AccessAnalysis) -> Body:
             return loop
         return replace(loop, schedule=replace(loop.schedule, independent=True, reductions=found))
 
-    body = _with_late_copies(body, accesses)
     forms = (with_extrema(s, accesses.effects) if isinstance(s, For) else (s,) for s in body)
     restated = tuple(statement for form in forms for statement in form)
     return tuple(mark(*each) for each in with_facts(restated, facts))
-
-
-def _with_late_copies(body: Body, accesses: AccessAnalysis) -> Body:
-    """`total = total + x.sum()` reads the total before the inner loop, and may as well after it."""
-    result = list(body)
-    for at in reversed(range(len(body))):
-        match result[at]:
-            case Let(name, Var(mutable=True) as source) if not name.mutable:
-                end = at
-                for later, each in enumerate(result[at + 1 :], at + 1):
-                    effects = accesses.effects.of(each)
-                    if name in effects.uses or source in effects.writes:
-                        break
-                    end = later if isinstance(each, For) else end
-                result.insert(end, result.pop(at))
-    return tuple(result)
 
 
 def _writes_a_window(loop: For, accesses: AccessAnalysis) -> bool:

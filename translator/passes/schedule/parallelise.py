@@ -18,7 +18,7 @@ into
 
 Legal when no trip touches an element that another writes, every outer variable that changes is a
 plain reduction, and the loop is not left early. Only the outermost such loop of a nest is threaded.
-A loop that allocates on the heap or calls BLAS never is, and a check inside becomes a flag.
+A loop that resizes an array or calls BLAS never is, and a check inside becomes a flag.
 """
 
 from dataclasses import dataclass, field, replace
@@ -93,9 +93,11 @@ def parallelise(
     estimates = Estimates(program) if len(program.signature.presets) > 1 else None
 
     def schedule(procedure: Procedure) -> Procedure:
-        threader = Threader(Capacities(procedure), accesses, leaves, model, least, choices, machine)
         # Threads may call a leaf, which must not come to allocate.
         may_reorder = reorders and procedure.name not in leaves
+        threader = Threader(
+            Capacities(procedure), accesses, leaves, model, estimates, least, choices, machine
+        )
         scheduler = _Scheduler(threader, accesses, estimates, machine, may_reorder)
         around = Enclosing(threads, depths[procedure.name])
         return replace(
@@ -159,10 +161,14 @@ class _Scheduler:
             around = replace(around, may_thread=False)
         matters = self._matters(loop, around)
         reductions = free_order(loop, facts, self.accesses) if matters else None
-        if reductions is None and around.may_thread and self.may_reorder:
+        if (
+            around.may_thread
+            and self.may_reorder
+            and (reductions is None or self._allocates(loop, facts))
+        ):
             site = Site(loop, facts, self.accesses, self.machine.short_loop)
-            if form := shared_anyway(site, self.threader, around, self.estimates):
-                return self.body(form, facts, around)
+            if form := shared_anyway(site, self.threader, around):
+                return self.body(form, facts, replace(around, reordered=loop.origins))
         schedule = Schedule()
         if reductions is not None and all(self._is_portable(*each) for each in reductions):
             schedule = self._schedule(loop, reductions, facts, around)
@@ -190,6 +196,9 @@ class _Scheduler:
         if schedule.simd:
             return flag_failures(loop)
         return (loop,) if schedule.threaded is None else end_failing_trips(loop)
+
+    def _allocates(self, loop: For, facts: Facts) -> bool:
+        return loop.schedule.threaded is None and self.threader.capacities.needs_heap(loop, facts)
 
     def _matters(self, loop: For, around: Enclosing) -> bool:
         """Whether anything would follow from a proof that the loop's trips are independent."""

@@ -17,45 +17,63 @@ into
 One thread would fetch the array from all the others' caches, and be the first to touch its pages.
 """
 
-from dataclasses import replace
+from collections import defaultdict
+from dataclasses import dataclass, replace
 
-from ndport.translator.analyses.effects import EffectAnalysis
+from ndport.translator.analyses.effects import EffectAnalysis, Symbol
+from ndport.translator.analyses.estimates import Estimates
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import Bound, Buffer, Expr, Op
+from ndport.translator.ir.expressions import TRUE, Bound, Buffer, Const, Expr, Op
 from ndport.translator.ir.statements import Body, For, Program, Statement
 from ndport.translator.passes.common.rewriting import map_procedure_bodies, rebuild
 from ndport.translator.passes.machine import CPU
+from ndport.translator.passes.schedule.cost_model import rounded
+
+
+@dataclass(frozen=True)
+class _Threshold:
+    points: Expr
+    limit: float
 
 
 def thread_together(program: Program) -> Program:
-    effects = EffectAnalysis(program)
+    effects, estimates = EffectAnalysis(program), Estimates(program, grown=True)
+
+    def limit_beside(other: _Threshold | None, own: _Threshold) -> float:
+        """The points that a nest has when the other gets threads. A cut loop has no threshold."""
+        if other is None or other.points == own.points:
+            return other.limit if other else 0
+        mine, theirs = (estimates.known(each.points) for each in (own, other))
+        if mine and theirs and 1 / CPU.alike_points <= mine / theirs <= CPU.alike_points:
+            return rounded(max(other.limit * mine / theirs, 1))
+        return own.limit
 
     def lowered(body: Body) -> Body:
-        least: dict[tuple[Expr, Buffer], int] = {}
-        for loop in traverse.walk(body):
-            if test := _threshold(loop):
-                for buffer in (each for each in effects.of(loop).uses if isinstance(each, Buffer)):
-                    least[test[0], buffer] = min(least.get((test[0], buffer), test[1]), test[1])
+        users: dict[Symbol, set[_Threshold | None]] = defaultdict(set)
+        for loop in (each for each in traverse.walk(body) if isinstance(each, For)):
+            if (test := _threshold(loop)) or loop.schedule.threaded == TRUE:
+                for symbol in effects.of(loop).uses if test else effects.of(loop).writes:
+                    users[symbol].add(test)
 
         def change(loop: Statement) -> Body:
-            if not isinstance(loop, For) or (test := _threshold(loop)) is None:
+            if not isinstance(loop, For) or (own := _threshold(loop)) is None:
                 return (loop,)
-            points, own = test
             buffers = (each for each in effects.of(loop).uses if isinstance(each, Buffer))
-            shared = min((least.get((points, each), own) for each in buffers), default=own)
-            condition = ops.op("gt", points, sizes.size(max(shared, own // CPU.remote_slowdown)))
+            others = {own}.union(*(users[each] for each in buffers))
+            # A loop over blocks combines the copies of a cut loop, and may have just one trip.
+            others -= set() if loop.step == sizes.ONE else {None}
+            shared = min(limit_beside(other, own) for other in others)
+            limit = ops.const(int(max(shared, own.limit // CPU.remote_slowdown)), own.points.dtype)
+            condition = ops.op("gt", own.points, limit)
             return (replace(loop, schedule=replace(loop.schedule, threaded=condition)),)
 
-        return rebuild(body, change) if least else body
+        return rebuild(body, change) if users else body
 
     return map_procedure_bodies(program, lowered)
 
 
-def _threshold(loop: Statement) -> tuple[Expr, int] | None:
-    match loop.schedule.threaded if isinstance(loop, For) else None:
-        case Op("gt", (points, limit)) if points.dtype.kind == "i" and not isinstance(
-            points, Bound
-        ):
-            number = sizes.literal(limit)
-            return None if number is None else (points, number)
+def _threshold(loop: For) -> _Threshold | None:
+    match loop.schedule.threaded:
+        case Op("gt", (points, Const(limit))) if not isinstance(points, Bound):
+            return _Threshold(points, limit.real)
     return None

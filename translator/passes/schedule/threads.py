@@ -11,10 +11,12 @@ from ndport.translator.analyses.context import (
     walk_with_facts,
 )
 from ndport.translator.analyses.effects import EffectAnalysis, state
+from ndport.translator.analyses.estimates import Estimates
 from ndport.translator.analyses.memory import Capacities
 from ndport.translator.analyses.nests import depends_on, is_innermost, perfect_nest
 from ndport.translator.analyses.reductions import Reductions, free_order
 from ndport.translator.choices import Choices
+from ndport.translator.diagnostics import Place
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import TRUE, Expr, Var
 from ndport.translator.ir.facts import Facts
@@ -35,6 +37,7 @@ from ndport.translator.passes.machine import Candidates, Machine
 from ndport.translator.passes.schedule.cost_model import CostModel, rounded
 
 _ALL_THREADS = 0
+ALLOCATES = "each trip allocates memory"
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Enclosing:
     may_thread: bool
     loops: int = 0  # how many enclose the statement
     variables: frozenset[Var] = frozenset()  # theirs, and those computed from them
+    reordered: tuple[Place, ...] = ()  # the origins of the loop that the statement was made from
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,7 @@ class Threader:
     accesses: AccessAnalysis
     leaves: dict[str, Procedure]
     model: CostModel
+    presets: Estimates | None  # unless there is only one, which may be a toy
     least_cycles: int  # that are worth waking the threads
     choices: Choices
     machine: Machine
@@ -70,7 +75,7 @@ class Threader:
         if None not in trips and prod(count or 0 for count in trips) <= self.machine.few_trips:
             return replace(schedule, obstacle="it has too few trips for threads")
         is_narrow = self.model.estimates.points(shared) < self.machine.many_trips
-        if is_narrow and not heavy and self._has_wide_loop(shared[-1].body):
+        if is_narrow and not heavy and self.has_wide_loop(shared[-1].body):
             return replace(schedule, obstacle="a loop inside it has more trips to share")
         condition = self._is_worth_threads(loop)
         if heavy:  # with few trips, the callee's own loops make better use of the threads
@@ -85,9 +90,10 @@ class Threader:
         effects = self.accesses.effects.of(loop)
         if effects.exits or effects.calls or any(map(state, Span.of(loop).bounds)):
             return False
-        if self._has_wide_loop(loop.body) or self._obstacle(loop, facts, around):
-            return False
-        return not self.has_few_trips(loop)
+        return not self.has_few_trips(loop) and self._obstacle(loop, facts, around) in (
+            "",
+            ALLOCATES,
+        )
 
     def has_few_trips(self, loop: For) -> bool:
         return self.model.estimates.trips(loop) < self.machine.many_trips
@@ -116,15 +122,14 @@ class Threader:
         # A region costs about a thousand additions even when it stays on one thread, so the more
         # often a nest may run, the deeper it must be.
         runs_often = around.loops > (1 if is_flat else 2) and work.weight(loop)[0] <= 2
-        if runs_often or (is_flat and self._follows(loop, around.variables)):
+        runs_often |= is_flat and self._follows(loop, around.variables)
+        if runs_often and not (self.presets and self.presets.known(self._is_worth_threads(loop))):
             return "it runs too often to start threads each time"
         if not heavy and facts.decide(self._is_worth_threads(loop)) is False:
             return "it has too little work for threads"
-        if any(isinstance(each, Resize) for each in inside) or self.capacities.needs_heap(
-            loop, facts
-        ):
-            return "each trip allocates memory"
-        return ""
+        if any(isinstance(each, Resize) for each in inside):
+            return "it resizes an array"
+        return ALLOCATES if self.capacities.needs_heap(loop, facts) else ""
 
     def _is_worth_threads(self, loop: For) -> Expr:
         counts, cycles = self.cycles_per_point(loop)
@@ -135,13 +140,13 @@ class Threader:
         calls = (each for each in traverse.walk(loop.body) if isinstance(each, Call))
         return any(_depth_of(self.leaves[call.procedure]) > 2 for call in calls)
 
-    def _has_wide_loop(self, body: Body) -> bool:
+    def has_wide_loop(self, body: Body) -> bool:
         """Whether most of the work is in a loop that could use all threads well by itself."""
         inner = max(body, key=lambda each: self.model.issue((each,)), default=None)
         if not isinstance(inner, For):
             return False
         if not inner.schedule.independent or self.has_few_trips(inner):
-            return self._has_wide_loop(inner.body)
+            return self.has_wide_loop(inner.body)
         return self.model.issue((inner,)) >= self.least_cycles
 
     def _chosen(self, loop: For, default: Schedule) -> Schedule:
@@ -160,7 +165,7 @@ class Threader:
     def _follows(self, loop: For, outer: frozenset[Var]) -> bool:
         """Whether a loop is one row of a sweep, and so runs often, rather than one time step."""
         found = (access for each in self.accesses.of(loop).values() for access in each)
-        return any(access.varying and not outer.isdisjoint(access.variables) for access in found)
+        return any(loop.var in x.varying and not outer.isdisjoint(x.variables) for x in found)
 
     def _sharing(self, loop: For, reductions: Reductions, facts: Facts, heavy: bool) -> list[For]:
         """The loops that share the threads: the outer extent of a nest is often a small batch."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ndport.translator.analyses.effects import calls
+from ndport.translator.analyses.regions import Region
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import (
     FALSE,
@@ -73,7 +74,8 @@ _FEW_BUFFERS = 3
 def _most_alive(body: Body) -> int:
     alive = most = 0
     for statement in body:
-        alive += isinstance(statement, Alloc) and statement.placement == "heap"
+        if isinstance(statement, Alloc) and statement.placement == "heap":
+            alive += statement.status is None
         most = max(most, alive + max(map(_most_alive, bodies(statement)), default=0))
     return most
 
@@ -270,7 +272,10 @@ class CPrinter(StatementPrinter):
         if alloc.placement == "heap":
             memory = self._allocation(buffer, name)
             declaration = self.pointer(buffer, constant=False, restrict=not buffer.growable)
-            return self.assignment(declaration, memory) + self._allocated(buffer, len(self.heap))
+            lines = self.assignment(declaration, memory)
+            if alloc.status:
+                return lines + self.assignment(self.names[alloc.status], f"!{name}")
+            return lines + self._allocated(buffer, len(self.heap))
         if buffer not in self.read and buffer not in self.written_through:
             return []
         if isinstance(alloc.placement, Slot):
@@ -356,8 +361,14 @@ class CPrinter(StatementPrinter):
         pragma = self.pragma(directive) if directive else []
         return pragma + self.line(head) + body + self.line("}")
 
-    def region(self, loop: For, condition: Expr) -> Lines:
-        return self.pragma(self.region_directive(condition, [])) + self._for(loop, Tail())
+    def region(self, region: Region) -> Lines:
+        head = self.pragma(self.region_directive(region.condition, []))
+        if len(region.body) == 1 and isinstance(region.body[0], For | While):
+            return head + self.body(region.body, Tail(), indent=False)
+        return head + self.line("{") + self.body(region.body, Tail()) + self.line("}")
+
+    def barrier(self) -> Lines:
+        return self.pragma("barrier")
 
     def single(self, body: Body) -> Lines:
         return self.pragma("single") + self.line("{") + self.body(body, Tail()) + self.line("}")

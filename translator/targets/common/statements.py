@@ -14,6 +14,15 @@ from math import prod
 from typing import Literal, TypeAlias
 
 from ndport.translator.analyses.effects import calls
+from ndport.translator.analyses.regions import (
+    Barrier,
+    Region,
+    Single,
+    Team,
+    as_region,
+    is_nest,
+    slot_parents,
+)
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import (
     TRUE,
@@ -49,7 +58,6 @@ from ndport.translator.targets.common.breaks import Joint, assigned, before, cal
 from ndport.translator.targets.common.constants import key_of, named_constants
 from ndport.translator.targets.common.expressions import ExpressionPrinter
 from ndport.translator.targets.common.names import Namespace, Rules, hints, identifier
-from ndport.translator.targets.common.regions import is_nest, region_condition, with_serial_blocks
 from ndport.translator.targets.common.support import suffix
 from ndport.translator.targets.common.survey import Survey
 
@@ -158,6 +166,7 @@ class StatementPrinter(ABC):
         self.accumulators: set[Var] = set()
         self._loop: _Loop | None = None
         self._team: _Team = "none"
+        self._procedure_body = procedure.body
         self._targets: dict[Label, _Target] = {}
         self._labels: dict[Label, str] = {}
         self._filled: set[Buffer] = set()  # in full, by the body that declares them
@@ -216,9 +225,6 @@ class StatementPrinter(ABC):
         yield
         self._team = outer
 
-    def _region_condition(self, loop: For) -> Expr | None:
-        return None if self._team != "none" or self.options.is_readable else region_condition(loop)
-
     def region_directive(self, condition: Expr, private: list[str]) -> str:
         parts = [called("private", *private)] if private else []
         if condition != TRUE:
@@ -242,12 +248,16 @@ class StatementPrinter(ABC):
                 other = args[1] if args[0] is var else args[0]
                 plain = "larger" if name == "fmax" else "smaller"
                 return self.statement(Assign(var, Op(plain, (other, var), var.dtype)), tail)
-            case For() if (condition := self._region_condition(statement)) is not None:
+            case Block(Team(), inner) if region := as_region(
+                inner, slot_parents(self._procedure_body)
+            ):
                 with self._run_by("all"):
-                    return self.region(with_serial_blocks(statement), condition)
-            case Block(_, inner) if self._team == "all":
+                    return self.region(region)
+            case Single(_, inner):
                 with self._run_by("one"):
                     return self.single(inner)
+            case Barrier():
+                return self.barrier()
             case Block():
                 return self._block(statement, tail)
             case Exit(label):
@@ -367,8 +377,11 @@ class StatementPrinter(ABC):
     def statement(self, statement: Statement, tail: Tail) -> Lines: ...
 
     @abstractmethod
-    def region(self, loop: For, condition: Expr) -> Lines:
-        """A loop that all threads run."""
+    def region(self, region: Region) -> Lines:
+        """Statements that all threads run."""
+
+    @abstractmethod
+    def barrier(self) -> Lines: ...
 
     @abstractmethod
     def single(self, body: Body) -> Lines:

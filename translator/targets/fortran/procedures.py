@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ndport.translator.analyses.regions import Region
 from ndport.translator.ir import ops, sizes
 from ndport.translator.ir.expressions import FALSE, TRUE, Buffer, DType, Expr, Load, Var
 from ndport.translator.ir.statements import (
@@ -90,6 +91,8 @@ class FortranPrinter(StatementPrinter):
         super().enter(procedure)
         self._locals: list[Var | Buffer] = []  # last first
         self._on_heap: set[Buffer] = set()
+        allocs = (each for each in walk(procedure.body) if isinstance(each, Alloc))
+        self._attempted = {each.buffer for each in allocs if each.status}
         self._reductions: dict[str, str] = {}
         self._inner_extents: dict[Buffer, tuple[Expr, ...]] = {}
         self._lay_out_slots(procedure)
@@ -263,7 +266,10 @@ class FortranPrinter(StatementPrinter):
         if alloc.placement == "heap":
             self._locals.append(buffer)
             self._on_heap.add(buffer)
-            return self._allocate(called(name, self.bounds(buffer)))
+            array = called(name, self.bounds(buffer))
+            if alloc.status:
+                return self.line(called("allocate ", array, f"stat={self.names[alloc.status]}"))
+            return self._allocate(array)
         if buffer not in self.read or isinstance(alloc.placement, Slot):
             return []
         self._locals.append(buffer)
@@ -323,10 +329,13 @@ class FortranPrinter(StatementPrinter):
         directive = self.directive(loop, "do", private)
         return (self.sentinel(directive) if directive else []) + head + body + self.line("end do")
 
-    def region(self, loop: For, condition: Expr) -> Lines:
-        declared, lines = len(self._locals), self._for(loop, Tail())
+    def barrier(self) -> Lines:
+        return self.sentinel("barrier")
+
+    def region(self, region: Region) -> Lines:
+        declared, lines = len(self._locals), self.body(region.body, Tail(), indent=False)
         private = dict.fromkeys(self.names[each] for each in reversed(self._locals[declared:]))
-        head = self.sentinel(self.region_directive(condition, list(private)))
+        head = self.sentinel(self.region_directive(region.condition, list(private)))
         return head + lines + self.sentinel("end parallel")
 
     def single(self, body: Body) -> Lines:
@@ -386,8 +395,11 @@ class FortranPrinter(StatementPrinter):
         self._reductions[name] = directive
 
     def release(self, buffers: list[Buffer]) -> Lines:
-        runs = layout.fill((self.names[buffer] for buffer in buffers), layout.WIDTH)
-        return [line for run in runs for line in self.line(called("deallocate ", run))]
+        sure = (self.names[buffer] for buffer in buffers if buffer not in self._attempted)
+        statements = [called("deallocate ", run) for run in layout.fill(sure, layout.WIDTH)]
+        for name in (self.names[buffer] for buffer in buffers if buffer in self._attempted):
+            statements.append(clauses(f"if (allocated({name}))", f"deallocate ({name})"))
+        return [line for each in statements for line in self.line(each)]
 
     def jump(self, jump: Jump) -> Lines:
         return self.line({"break": "exit", "continue": "cycle", "return": "return"}[jump])

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from ndport.translator.analyses.regions import asks_team
 from ndport.translator.choices import Choices
 from ndport.translator.frontend.kernel import evaluate_kernel
 from ndport.translator.ir import sizes
-from ndport.translator.ir.expressions import Op
 from ndport.translator.ir.statements import Assign, For, If, Let, Statement, Store
-from ndport.translator.ir.traverse import walk
+from ndport.translator.ir.traverse import read_expressions, walk
 from ndport.translator.options import Options
 from ndport.translator.passes import pipeline
 from ndport.translator.passes.driver import run_passes
@@ -20,7 +20,7 @@ from ndport.translator.targets.common.interface import binding
 from ndport.translator.targets.common.legalise import legalise
 from ndport.translator.targets.common.output import Output
 from ndport.translator.targets.common.statements import Lines, Tail
-from ndport.translator.targets.common.survey import Survey, parts
+from ndport.translator.targets.common.survey import Survey
 
 
 def build(signature: Signature, options: Options, choices: Choices) -> Output:
@@ -38,7 +38,7 @@ def build(signature: Signature, options: Options, choices: Choices) -> Output:
 
 def _fits_lambda(statement: Statement) -> bool:
     """Nothing may jump out of one, or ask which thread runs it."""
-    asks = any(isinstance(part, Op) and not part.args for part in parts(statement))
+    asks = any(map(asks_team, read_expressions(statement)))
     return isinstance(statement, For | If | Let | Assign | Store) and not asks
 
 

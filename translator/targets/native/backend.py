@@ -12,6 +12,7 @@ from ndport.translator.passes import pipeline
 from ndport.translator.passes.arrays.peel_computes import expand_formless
 from ndport.translator.passes.checks.poll_interrupts import poll_interrupts
 from ndport.translator.passes.driver import run_passes
+from ndport.translator.passes.schedule.share_time_loops import share_time_loops
 from ndport.translator.signature import Signature
 from ndport.translator.targets.common.comments import settle_comments
 from ndport.translator.targets.common.constants import named_constants
@@ -40,5 +41,6 @@ def lower(program: Program, options: Options, choices: Choices | None = None) ->
         program = replace(program, first_failures=failures)
         steps = pipeline.READABLE_FORTRAN if has_arrays else pipeline.READABLE_C
     program = run_passes(steps, program, options, choices)
-    legal = legalise(poll_interrupts(program) if options.hosted else program)
+    program = poll_interrupts(program) if options.hosted else program
+    legal = legalise(program if options.is_readable else share_time_loops(program))
     return expand_formless(legal) if has_arrays else legal
