@@ -85,3 +85,14 @@ def test_complex_updates_under_a_mask_leave_the_other_elements():
     inputs = {"z": z, "age": np.zeros(1000, int), "limit": 1.0}
     assert_matches(source, targets=("c", "cpp", "fortran"), also=[{"limit": 0.05}], **inputs)
     assert "chosen[" in generated(source, **inputs)
+
+
+def test_flags_combine_and_choose_in_vector_loops():
+    source = """
+        def kernel(m, k, x, z):
+            near = (x > 0.1) & (x < 0.9) & np.isfinite(x) | m & ~k
+            return np.where(x > 0.5, m, k), near == k, x * m + ~k, np.where(m, z, 2j)
+        """
+    x = np.where(RNG.random(COUNT) < 0.1, np.nan, RNG.random(COUNT))
+    inputs = {"k": RNG.random(COUNT) < 0.5, "x": x, "z": x[::-1] - 1j, **masks()[0]}
+    assert_matches(source, targets=("c", "fortran"), exact=True, **inputs)

@@ -1,4 +1,4 @@
-"""Spells complex functions in a vector loop with real ones, which have vector forms.
+"""Spells complex functions and choices in a vector loop with real ones, which have vector forms.
 
 Given `z: complex128[n], out[n]`, `expand_complex` turns
 
@@ -18,7 +18,7 @@ from dataclasses import replace
 from math import inf
 
 from ndport.translator.ir import ops, traverse
-from ndport.translator.ir.expressions import Expr, Load, Op, Select, Var
+from ndport.translator.ir.expressions import Const, Expr, Load, Op, Select, Var
 from ndport.translator.ir.statements import Assign, Body, For, Let, Program, Statement, Store
 from ndport.translator.passes.common.rewriting import (
     BodyBuilder,
@@ -47,6 +47,8 @@ def _parts(body: Body) -> list[Expr]:
 
 
 def _is_expandable(value: Expr) -> bool:
+    if isinstance(value, Select):
+        return value.dtype.kind == "c" and not value.guarded
     return (
         isinstance(value, Op) and value.name in ("abs", "exp") and value.args[0].dtype.kind == "c"
     )
@@ -66,12 +68,22 @@ class _Expander:
         if isinstance(value, Select) and value.guarded:
             return value
         value = traverse.map_operands(value, self._expression)
+        if isinstance(value, Select) and _is_expandable(value):
+            return self._choice(value)
         if not isinstance(value, Op) or not _is_expandable(value):
             return value
         real, imag = self._split(value.args[0])
         if value.name == "abs":
             return ops.op("modulus", real, imag)
         return self._exp(self._named("re", real), self._named("im", imag))
+
+    def _choice(self, value: Select) -> Expr:
+        flag = self._named("holds", value.condition)
+        arms = (
+            [self._named(*pair) for pair in zip(("re", "im"), self._split(arm), strict=True)]
+            for arm in (value.then, value.otherwise)
+        )
+        return ops.op("complex", *(ops.select(flag, *pair) for pair in zip(*arms, strict=True)))
 
     def _exp(self, real: Expr, imag: Expr) -> Expr:
         zero, quarter = ops.const(0, real.dtype), ops.const(0.25, real.dtype)
@@ -105,8 +117,8 @@ class _Expander:
             real, imag = ops.op("real", value), ops.op("imag", value)
         return real, imag
 
-    def _named(self, name: str, value: Expr) -> Var:
-        if isinstance(value, Var) and not value.mutable:
+    def _named(self, name: str, value: Expr) -> Expr:
+        if isinstance(value, Const) or (isinstance(value, Var) and not value.mutable):
             return value
         var = Var(name, value.dtype)
         self._result.add(Let(var, value))

@@ -12,14 +12,15 @@ into
       let holds'1: bool = y[i] > 0.5
       mask[i] = holds and holds'1
 
-C and Fortran compilers branch around the second load, and then leave a loop that makes a mask
-scalar. Both sides of `and` and `or` may be evaluated; only a guarded select protects its arms.
+C and Fortran compilers branch around a second load, or around a third test, and then
+leave the loop scalar. Neither has GCC a vector form for a choice between two flags. Both sides
+of `and` and `or` may be evaluated; only a guarded select protects its arms.
 """
 
 from dataclasses import replace
 
-from ndport.translator.ir import traverse
-from ndport.translator.ir.expressions import BOOL, Expr, Op, Select, Var
+from ndport.translator.ir import ops, traverse
+from ndport.translator.ir.expressions import BOOL, Expr, Load, Op, Select, Var
 from ndport.translator.ir.statements import Assign, Body, For, Let, Program, Statement, Store
 from ndport.translator.passes.common.rewriting import (
     inherit,
@@ -46,18 +47,29 @@ def _with_names(statement: Statement) -> Body:
     names: list[Statement] = []
 
     def named(value: Expr) -> Expr:
-        if isinstance(value, Op) and value.name in _LOGIC:
-            return traverse.map_operands(value, named)
         if isinstance(value, Var):
             return value
         flag = Var("holds", BOOL)
-        names.append(Let(flag, visit(value), origins=statement.origins))
+        is_logic = isinstance(value, Op) and value.name in _LOGIC
+        value = traverse.map_operands(value, named) if is_logic else visit(value)
+        names.append(Let(flag, value, origins=statement.origins))
         return flag
 
     def visit(value: Expr) -> Expr:
-        if isinstance(value, Select):  # compilers have masked loads for these
-            return value
-        return named(value) if _would_branch(value) else traverse.map_operands(value, visit)
+        match value:
+            case Select(test, then, otherwise, guarded=False) if value.dtype == BOOL:
+                flag = named(test)
+                arms = ops.all_of(flag, then), ops.all_of(ops.negate(flag), otherwise)
+                return visit(ops.any_of(*arms))
+            case Select(test):  # compilers have masked loads for the arms
+                return replace(value, condition=visit(test)) if _is_long(test) else value
+            case Op("and" | "or", (Var(mutable=True), Op("and" | "or"))):  # a reduction's step
+                pass
+            case Op("and" | "or") if _is_long(value) or _reads_more(value):
+                return traverse.map_operands(value, named)
+            case Op("eq" | "ne", (first, _)) if first.dtype == BOOL:  # of one kind, in Fortran
+                return traverse.map_operands(value, named)
+        return traverse.map_operands(value, visit)
 
     changed = map_values(statement, visit)
     if not names:
@@ -71,7 +83,17 @@ def _parts(value: Expr) -> list[Expr]:
     return [] if isinstance(value, Var) else [value]
 
 
-def _would_branch(value: Expr) -> bool:
+def _is_long(value: Expr) -> bool:
+    """Whether it joins three tests or more, other than of counters."""
+    if not isinstance(value, Op) or value.name not in _LOGIC:
+        return False
+    is_nested = any(isinstance(each, Op) and each.name in _LOGIC for each in value.args)
+    return is_nested and any(
+        isinstance(each, Load) or each.dtype.kind == "f" for each in traverse.subexpressions(value)
+    )
+
+
+def _reads_more(value: Expr) -> bool:
     """Whether a later part reads an element that the first does not."""
     reads = [set(traverse.loads(part)) for part in _parts(value)]
     return any(later - reads[0] for later in reads[1:])

@@ -169,6 +169,9 @@ class CExpressions(ExpressionPrinter):
             via = truncation_type(dtype)
             code = self.call(self.support.use("trunc", via), value)
             return code if via == dtype else self.converted(code, dtype)
+        if value.dtype == BOOL and dtype.kind == "f" and self.in_vector_loop:
+            # GCC 12 vectorises this choice, but not always the conversion.
+            return self.select(Select(value, ops.const(1, dtype), ops.const(0, dtype)))
         return self.converted(self.code(value), dtype)
 
     def select(self, value: Select) -> Code:

@@ -45,6 +45,9 @@ KINDS = {
     **{f"c_int{bits}_t": (f"i{bits}", f"ik{bits}") for bits in (8, 16, 32, 64)},
 }
 _COMPARISONS = {"eq": "==", "ne": "/=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_CLASSES = {"isnan": "{0} /= {0}", "isinf": "abs({0}) > huge({0})"}
+_CLASSES["isfinite"] = "abs({0}) <= huge({0})"
+_REPEATED_LENGTH = 24  # characters of an operand that those may spell twice
 _BITWISE = {"bitand": "iand", "bitor": "ior", "bitxor": "ieor", "invert": "not"}
 _SAME_NAME = """abs sqrt exp log log10 atan2 hypot erf erfc real sin cos tan sinh cosh tanh
 asin acos atan asinh acosh atanh"""
@@ -204,6 +207,10 @@ class FortranExpressions(ExpressionPrinter):
                 return self.call(f"b{name}", *args)
             left, right = (self.operand(unwidened(arg), Binding.SUM) for arg in args)
             return joined(f" {_COMPARISONS[name]} ", Binding.COMPARISON, left, right)
+        is_test = name in _CLASSES and self.in_vector_loop and isinstance(args[0], Var | Load)
+        if is_test and len(text := self.text(args[0])) <= _REPEATED_LENGTH:
+            # gfortran 12 cannot vectorise the conversion of a function's `logical`.
+            return Code(_CLASSES[name].format(text), Binding.COMPARISON)
         if name in ops.CONVERSIONS:
             return self.call(self.support.use(name), *args)
         if name in ("float_bits", "bits_float"):
