@@ -23,7 +23,10 @@ static inline int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t pad_to_64(int64_t bytes) { return (bytes + 63) / 64 * 64; }
 
 // The C library's is exact too, but takes a step for each bit of the quotient.
-static inline double fmod_f64(double a, double b) {
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+__attribute__((simd("notinbranch"), noinline, const))  // so that a loop around it gets vectors
+#endif
+static double fmod_f64(double a, double b) {
 #ifdef __FP_FAST_FMA
     const double x = fabs(a), y = fabs(b), quotient = trunc(x / y);
     if (quotient < 4503599627370496.0 && y < (double)INFINITY) {
