@@ -52,6 +52,8 @@ class Variant:
         toolchain = find_toolchain(options.targets[0])
         name = base + toolchain.language.extension
         link = _link_flags(binding["link"], toolchain)
+        if toolchain.target != "cuda" and "allocate" in translated.files[name]:
+            link = [*link, *_huge_page_flags()]
         try:
             with building_meanwhile(partial(build_trampoline, translated.signature)):
                 path = build_library(name, translated.files[name], toolchain, link)
@@ -78,6 +80,18 @@ class Variant:
             self.run = self.shim.caller(self.planner.bare_call())
         else:
             self.run = through_cffi(self.layout, translated, path, pool)
+
+
+def _huge_page_flags() -> list[str]:
+    """For arrays outside the workspace, whose sizes the data decides."""
+    if sys.platform != "linux":
+        return []
+    source = SOURCES / "huge_pages.c"
+    try:
+        library = build_library(source.name, source.read_text(), find_toolchain("c"))
+    except (Failure, SetupError):  # as with a compiler for Fortran alone
+        return []
+    return [str(library), "-Wl,--wrap=malloc,--wrap=realloc"]
 
 
 def _link_flags(needed: list[str], toolchain: Toolchain) -> list[str]:
