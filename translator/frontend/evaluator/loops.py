@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from math import prod
+from typing import TypeGuard
 
 from ndport.translator.diagnostics import Diagnostic
 from ndport.translator.frontend.core.builder import Entered, Hole, Link
@@ -53,6 +55,7 @@ from ndport.translator.syntax import nodes as py
 
 UNROLL_LIMIT = 1024
 _SHORT_SEQUENCE = 8  # a simple loop over this many numbers is clearer unrolled
+_NEIGHBOURS = 9  # trips of a nest over such sequences
 _MOST_OPEN_TRIPS = 64  # of a `while` that the run may have left, which then seldom has an end
 _FEW_TRIPS = 2  # which are unrolled even in a kernel that has grown too large
 _MOST_COPIES = 48  # of a nest's body, before its containers are tried in memory
@@ -183,7 +186,7 @@ def _run_over(ev: State, node: py.For, iterable: Value, stream: iteration.Stream
     if (
         count is not None
         and not (is_kept and stream.any_position)
-        and _prefers_unrolling(node, iterable, stream, count)
+        and _prefers_unrolling(ev, node, iterable, stream, count)
     ):
         _leavable(ev, node, unrolled)
         return
@@ -218,13 +221,23 @@ def _too_long() -> Exception:
     return unsupported(what, "keep the items in an array instead of a list")
 
 
-def _prefers_unrolling(node: py.For, iterable: Value, stream: iteration.Stream, count: int) -> bool:
+def _prefers_unrolling(
+    ev: State, node: py.For, iterable: Value, stream: iteration.Stream, count: int
+) -> bool:
     if not stream.any_position or count == 0:
         return True
     if isinstance(iterable, Range | View):
         return False
-    is_simple = not any(isinstance(part, Loop | py.Break) for part in _inside(node))
-    return count <= (_SHORT_SEQUENCE if is_simple else 2)
+    inner = [part for part in _inside(node) if isinstance(part, Loop | py.Break)]
+    # Offsets to neighbours, as in a stencil, must be literal for its terms to fuse.
+    offsets = [x.iter.elts for x in inner if isinstance(x, py.For) and _is_display(x.iter)]
+    if inner and len(offsets) == len(inner) and not ev.options.is_readable:
+        return count <= _FEW_TRIPS or count * prod(map(len, offsets)) <= _NEIGHBOURS
+    return count <= (_FEW_TRIPS if inner else _SHORT_SEQUENCE)
+
+
+def _is_display(node: py.Expr) -> TypeGuard[py.Tuple | py.List]:
+    return isinstance(node, py.Tuple | py.List)
 
 
 def _inside(node: Loop) -> Iterator[py.Node]:
