@@ -65,6 +65,39 @@ def test_the_data_may_decide_a_size_and_the_writes_still_happen_once():
         assert_like_numpy(expand, np.array(counts))
 
 
+def test_selections_by_one_mask_share_a_pass_and_fill_the_results():
+    @ndport.jit(openmp=False)
+    def select(x, y, points, m):
+        first, second = x[m], y[m]
+        y[0] = 5.0
+        third = y[m]
+        m[1] = not m[1]
+        return first - second * third, points[m]
+
+    rng = np.random.default_rng(0)
+    arrays = rng.random(999), rng.random(999), rng.random((999, 3))
+    for share in (0.5, 0.01, 0, 1):
+        assert_like_numpy(select, *arrays, rng.random(999) < share)
+    assert select.source("c").count("int64_t found") == 3
+
+
+@pytest.mark.parametrize("target", ["c", "fortran"])
+def test_an_array_that_is_appended_to_grows_where_it_lies(target):
+    @ndport.jit(target=target)
+    def gather(x):
+        seen, rows = np.zeros(1), x[:0].copy()
+        for row in x:
+            if row[0] > 0.3:
+                seen = np.append(seen, seen[-1] + row[1])
+            elif row[0] < 0.1 and len(seen) > 1:
+                seen = seen[:-1]
+            rows = np.vstack([rows, row * len(seen)])
+        return seen, rows
+
+    assert_like_numpy(gather, np.random.default_rng(0).random((300, 2000)))  # over 4 MiB
+    assert gather.source("c").count("= reallocate(") == 2
+
+
 def test_paths_may_return_different_things():
     @ndport.jit
     def search(a, limit):

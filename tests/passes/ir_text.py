@@ -75,8 +75,9 @@ def program(parameters, text, name="kernel", preset=None):
         *(Argument(var.name, var.dtype) for var in scalars),
     )
     presets = {"S": preset} if preset else {}
+    returns = Returns(capacity="ret_capacity" if "ret_capacity" in parameters else None)
     signature = Signature(
-        "example", PLACE.path, name, (), arguments, presets=presets, returns=Returns()
+        "example", PLACE.path, name, (), arguments, presets=presets, returns=returns
     )
     return ir.Program(signature, PLACE, entry, (procedure,))
 
@@ -107,6 +108,8 @@ class _Reader:
         dtype = np.dtype(dtype or FLOAT)
         if shape is None:
             self.symbols[name] = Var(_hint(name), dtype, mutable)
+        elif shape == "...":
+            self.symbols[name] = Buffer(_hint(name), dtype, (sizes.ZERO,), growable=True)
         else:
             self.symbols[name] = Buffer(_hint(name), dtype, self.listed(shape))
         return self.symbols[name]
@@ -147,6 +150,8 @@ class _Reader:
             var, schedule = self.declare(m[1], INT), self.schedule(m[3])
             bounds = *(start or [sizes.ZERO]), stop, sizes.ONE
             return ir.For(var, *bounds, self.body(inner), schedule=schedule, origins=(PLACE,))
+        if m := spelled(r"(resize|grow) (\w+) to (.*)"):
+            return ir.Resize(self.symbols[m[2]], self.value(m[3]), keeps=m[1] == "grow")
         if m := spelled(r"while (.*):"):
             return ir.While(self.value(m[1]), self.body(inner))
         if m := spelled(r"if (.*):"):

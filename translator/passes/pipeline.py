@@ -18,9 +18,11 @@ from ndport.translator.passes.arithmetic.share_subexpressions import share_subex
 from ndport.translator.passes.arithmetic.unsign_zeros import unsign_zeros
 from ndport.translator.passes.arrays.drop_copies import drop_copies
 from ndport.translator.passes.arrays.expand_computes import expand_computes
+from ndport.translator.passes.arrays.grow_in_place import grow_in_place
 from ndport.translator.passes.arrays.hoist_computes import hoist_computes
 from ndport.translator.passes.arrays.inline_producers import inline_producers
 from ndport.translator.passes.arrays.peel_computes import peel_computes
+from ndport.translator.passes.arrays.sink_results import sink_results
 from ndport.translator.passes.checks.flag_allocations import flag_allocations
 from ndport.translator.passes.checks.fuse_index_checks import fuse_index_checks
 from ndport.translator.passes.checks.hoist_checks import hoist_checks, hoist_fixed_checks
@@ -47,6 +49,7 @@ from ndport.translator.passes.cleanup.structure_control import (
     merge_branches,
     remove_jumps,
     restore_while_conditions,
+    thread_branches,
 )
 from ndport.translator.passes.cuda.delay_checks import delay_checks
 from ndport.translator.passes.cuda.expand_reductions import expand_reductions, expand_small_products
@@ -74,6 +77,7 @@ from ndport.translator.passes.schedule.blend_masked_stores import blend_masked_s
 from ndport.translator.passes.schedule.bound_loops import bound_loops
 from ndport.translator.passes.schedule.compact_without_branches import compact_without_branches
 from ndport.translator.passes.schedule.forward_copies import forward_copies
+from ndport.translator.passes.schedule.fuse_compactions import fuse_compactions
 from ndport.translator.passes.schedule.fuse_loops import fuse_loops
 from ndport.translator.passes.schedule.inline_nests import inline_nests
 from ndport.translator.passes.schedule.interchange_loops import interchange_loops
@@ -123,6 +127,7 @@ _TIDY = (
 _PLACE_MEMORY = Step(place_memory, reaches="target")
 
 _WHOLE_ARRAYS = (
+    *when("optimise", thread_branches, grow_in_place, sink_results),
     *when("optimise", inline_producers, reuse_values, hoist_computes, drop_copies),
     *when("optimise", raise_contractions, *when("openmp", batch_sums), split_batches),
     *when("optimise", select_products, drop_implied_parameters),
@@ -133,6 +138,7 @@ _FUSION = when(
     *(count_loops, remove_dead_code, bound_loops, merge_branches, forward_copies, arrange_loops),
     *(inline_nests, fuse_loops, shrink_temporaries, interchange_loops, fuse_loops),
     *(shrink_temporaries, promote_elements, forward_snapshots, split_ranges, fuse_index_checks),
+    fuse_compactions,
 )
 _SCHEDULE = when(
     "optimise",
@@ -265,6 +271,7 @@ NUMBA: Pipeline = tuple(
     if step.rewrite
     not in (
         place_memory,
+        grow_in_place,
         unsign_zeros,
         gather_terms,
         hide_integer_sums,

@@ -85,6 +85,12 @@ calls(
     "R = A.copy()\nnp.add.at(R, (I, J), U)",
     "np.apply_along_axis(<np.sum|np.cumsum|lambda row: row[::-1]>, AXIS, X)",
     "[x for x in U if x != 0]", "<sum|any|all>(x * y for x, y in zip(U, W))",
+    "R = W[:<0|1|>]\nfor x in U:\n    R = np.<append(R, x)|concatenate((R, W[W != x]))>",
+    "R = W.copy()\nfor x in U:\n    if x != 0:\n        R = <np.append(R, R[-1:])|R[:-1]|R[1:]>",
+    "R = A[:<0|1>]\nfor row in B:\n    if row.<any|all>():\n        R = np.vstack((R, row))",
+    "m = <MASK|X != Y>\nR = np.stack((X[m], <Y|X|(X + Y)>[m], Y[<m|m|m[::-1]>]))",
+    "m = U != <0|V>\nR = np.stack((U, V, U), 1)[m]<|.T|[:, 0] + V[m]>",
+    "R = []\nfor row in A:\n    if row.any():\n        R.append(row)\nR = np.array(R)",
     "R = []\nfor x in U:\n    R.append(x)\n    if x == 0:\n        R.pop(<|0>)",
 )
 calls(

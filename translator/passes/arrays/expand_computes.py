@@ -47,7 +47,10 @@ _INDEPENDENT = Schedule(independent=True)
 
 def expand_computes(program: Program) -> Program:
     def change(statement: Statement) -> Body:
-        return expand(statement) if isinstance(statement, Compute) else (statement,)
+        if not isinstance(statement, Compute):
+            return (statement,)
+        is_empty = any(axis.extent == sizes.ZERO for axis in statement.axes)
+        return () if is_empty and not statement.comments else expand(statement)
 
     return map_procedure_bodies(program, lambda body: rebuild(body, change))
 

@@ -42,6 +42,27 @@ into
       out[0] = x
       out[1] = x
 
+Given `out[2], x`, `thread_branches` turns
+
+    var phase: int64
+    if x > 0.0:
+      out[0] = x
+      phase = 0
+    else:
+      phase = 1
+    if phase == 0:
+      out[1] = x
+
+into
+
+    var phase: int64
+    if x > 0.0:
+      out[0] = x
+      phase = 0
+      out[1] = x
+    else:
+      phase = 1
+
 Each form runs the same statements in the same order.
 """
 
@@ -50,8 +71,9 @@ from dataclasses import replace
 from ndport.translator.analyses.context import never_falls_through
 from ndport.translator.analyses.effects import EffectAnalysis, state
 from ndport.translator.ir import ops, traverse
-from ndport.translator.ir.expressions import FALSE, TRUE, Expr, Var
+from ndport.translator.ir.expressions import FALSE, TRUE, Const, Expr, Var
 from ndport.translator.ir.statements import (
+    Assign,
     Block,
     Body,
     Check,
@@ -141,6 +163,45 @@ def merge_branches(program: Program) -> Program:
         return tuple(map_inner(statement, merge) for statement in result)
 
     return map_procedure_bodies(program, merge)
+
+
+def thread_branches(program: Program) -> Program:
+    """Joins a branch to the one before it, each arm of which decides its test."""
+
+    def thread(body: Body) -> Body:
+        result: list[Statement] = []
+        for statement in body:
+            result.append(statement)
+            match result[-3:]:
+                case [*_, If() as first, If() as second] if joined := _threaded(first, second):
+                    result[-2:] = [joined]
+                case [If() as first, Let(copy, Var() as flag) as let, If() as second]:
+                    is_test_only = not copy.mutable and not any(
+                        copy in effects.of_body(arm).uses for arm in traverse.bodies(second)
+                    )
+                    test = traverse.substitute(second.condition, {copy: flag})
+                    is_kept = flag not in effects.of(second).writes
+                    second = replace(second, condition=test)
+                    if is_test_only and is_kept and (joined := _threaded(first, second)):
+                        result[-3:] = joined, let
+        return tuple(map_inner(statement, thread) for statement in result)
+
+    effects = EffectAnalysis(program)
+    return map_procedure_bodies(program, thread)
+
+
+def _threaded(first: If, second: If) -> If | None:
+    answers = [
+        traverse.substitute(second.condition, {last.var: last.value})
+        for arm in (first.then, first.otherwise)
+        for last in arm[-1:]
+        if isinstance(last, Assign) and isinstance(last.value, Const)
+    ]
+    if set(answers) != {TRUE, FALSE}:
+        return None
+    then, otherwise = (second.then if each == TRUE else second.otherwise for each in answers)
+    joined = replace(first, then=first.then + then, otherwise=first.otherwise + otherwise)
+    return inherit(joined, second)
 
 
 def restore_while_conditions(program: Program) -> Program:

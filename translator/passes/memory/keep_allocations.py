@@ -1,4 +1,4 @@
-"""Keeps a vector's heap memory from one trip of a loop to the next.
+"""Keeps an array's heap memory from one trip of a loop to the next.
 
 Given `lengths: int64[n], out[n]`, `keep_allocations` turns
 
@@ -26,10 +26,11 @@ which costs more than most loops over them. Legal as a new array's contents are 
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
-from ndport.translator.analyses.memory import addressed_buffers
+from ndport.translator.analyses.memory import addressed_buffers, element_count
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.expressions import FALSE, INT, Var
+from ndport.translator.ir.expressions import FALSE, INT, Buffer, Expr, Load, Var
 from ndport.translator.ir.statements import (
     Alloc,
     Assign,
@@ -74,26 +75,32 @@ def _unshared(body: Body) -> Iterator[Statement]:
 
 def _kept_by(loop: For | While) -> Body:
     inside = (each for each in _unshared((loop,)) if isinstance(each, Alloc))
-    vectors = [x.buffer for x in inside if x.placement == "heap" and len(x.buffer.shape) == 1]
-    addressed = addressed_buffers(loop.body) if vectors else set()
+    # A matrix loses its shape here, which is worth it only if every trip allocates it.
+    worth = (x for x in inside if len(x.buffer.shape) == 1 or any(x is y for y in loop.body))
+    arrays = [each.buffer for each in worth if each.placement == "heap"]
+    addressed = addressed_buffers(loop.body) if arrays else set()
     growing = {
         old: replace(old, shape=(sizes.ZERO,), growable=True)
-        for old in vectors
+        for old in arrays
         if not old.growable and old not in addressed
     }
     if not growing:
         return (loop,)
 
-    rooms = {old: Var(f"{old.name or 'vector'}_room", INT, mutable=True) for old in growing}
+    rooms = {old: Var(f"{old.name or 'array'}_room", INT, mutable=True) for old in growing}
 
     def resized(statement: Statement) -> Body:
         if not isinstance(statement, Alloc) or (old := statement.buffer) not in growing:
             return (statement,)
-        (length,), room = old.shape, rooms[old]
+        length, room = element_count(old), rooms[old]
         grow = Resize(growing[old], length), Assign(room, length)
         return (inherit(If(ops.op("gt", length, room), grow), statement),)
 
-    loop = replace(loop, body=Substitution(buffers=growing).body(rebuild(loop.body, resized)))
+    def element(old: Buffer, indices: tuple[Expr, ...]) -> Load:
+        return Load(growing[old], (sizes.flat_index(old.shape, indices),))
+
+    flat = Substitution(accesses={old: partial(element, old) for old in growing})
+    loop = replace(loop, body=flat.body(rebuild(loop.body, resized)))
     if isinstance(loop, For):
         loop = replace(loop, schedule=replace(loop.schedule, independent=False))
     pairs = ((Alloc(new, "heap"), Let(rooms[old], sizes.size(-1))) for old, new in growing.items())

@@ -43,7 +43,7 @@ from ndport.translator.analyses.context import (
 from ndport.translator.analyses.effects import EffectAnalysis, Symbol, declared, symbols
 from ndport.translator.analyses.nests import can_speculate, is_short, only_names, perfect_nest
 from ndport.translator.ir import ops, sizes
-from ndport.translator.ir.expressions import FALSE, INT, Expr, Load, Select, Var
+from ndport.translator.ir.expressions import FALSE, INT, Buffer, Expr, Load, Select, Var
 from ndport.translator.ir.facts import Facts, compare
 from ndport.translator.ir.statements import (
     Alloc,
@@ -53,6 +53,7 @@ from ndport.translator.ir.statements import (
     For,
     If,
     Let,
+    Procedure,
     Program,
     Statement,
     Store,
@@ -88,7 +89,18 @@ def compact_without_branches(program: Program) -> Program:
                 new |= {statement.buffer}
         return tuple(result)
 
-    return map_procedures(program, lambda p: replace(p, body=visit(p.body, entry_facts(p))))
+    def change(procedure: Procedure) -> Procedure:
+        # Of an output with room to spare, the caller takes only the front.
+        spare = (x for x in procedure.buffers if [*map(_name, x.shape)] == [capacity])
+        body = visit(procedure.body, entry_facts(procedure), frozenset(spare if capacity else ()))
+        return replace(procedure, body=body)
+
+    capacity = program.signature.returns and program.signature.returns.capacity
+    return map_procedures(program, change)
+
+
+def _name(extent: Expr) -> str | None:
+    return extent.name if isinstance(extent, Var) else None
 
 
 def without_branches(loop: For, limit: Expr, facts: Facts) -> For:
@@ -106,6 +118,7 @@ class _Compaction:
     check: Check | None  # that the cursor is inside the array
     stores: list[Store]
     cursor: Var
+    rooms: list[Expr]  # that each array has the cursor's row
 
 
 def _compaction(loop: For, facts: Facts) -> _Compaction | None:
@@ -125,14 +138,16 @@ def _compaction(loop: For, facts: Facts) -> _Compaction | None:
         for part in (before, (*inside, step))
     )
     check = guarded.pop(0) if guarded and isinstance(guarded[0], Check) else None
+    guarded = [each for statement in guarded for each in _written_out(statement)]
     stores = [each for each in guarded if isinstance(each, Store)]
     computed = [each.value for each in values if isinstance(each, Let) and each.value]
     if not stores or len(stores) < len(guarded) or len(computed) < len(values):
         return None
     assert isinstance(following, Assign) and isinstance(check, Check | None)
-    if following.value != sizes.add(cursor, 1) or not all(_appends(x, cursor) for x in stores):
+    if following.value != sizes.add(cursor, 1) or not (ends := _row_ends(stores, cursor)):
         return None
-    if check and {check.condition} != {_has_room(x, cursor) for x in stores}:
+    rooms = [compare("lt", *end) for end in ends]
+    if check and {check.condition} != {*rooms}:
         return None
     targets, stored = {each.target.buffer for each in stores}, [each.value for each in stores]
     bounds = (bound for each in nest for bound in (each.start, each.stop))
@@ -151,22 +166,42 @@ def _compaction(loop: For, facts: Facts) -> _Compaction | None:
     match condition:
         case Select(first, second, otherwise) if otherwise == FALSE and is_free(second, first):
             condition = ops.all_of(first, second)
-    return _Compaction(values, condition, check, stores, cursor)
+    return _Compaction(values, condition, check, stores, cursor, rooms)
 
 
-def _appends(store: Store, cursor: Var) -> bool:
-    indices = store.target.indices
-    return cursor in indices and all(x is cursor or sizes.literal(x) is not None for x in indices)
+def _written_out(statement: Statement) -> Body:
+    """The stores of a short row, such as a point's coordinates."""
+    match statement:
+        case For(var, start, _, step, body) if is_short(statement, CPU.narrow_product):
+            trips = range(costs.literal_trips(statement) or 0)
+            if all(isinstance(each, Store) for each in body):
+                values = (sizes.add(start, sizes.mul(trip, step)) for trip in trips)
+                return tuple(x for value in values for x in Substitution({var: value}).body(body))
+    return (statement,)
 
 
-def _has_room(store: Store, cursor: Var) -> Expr:
-    return compare("lt", cursor, store.target.buffer.shape[store.target.indices.index(cursor)])
+def _row_ends(stores: list[Store], cursor: Var) -> list[tuple[Expr, Expr]] | None:
+    """For each array, the last index of the cursor's row and its limit, if they only append."""
+    ends: dict[Buffer, tuple[Expr, Expr]] = {}
+    for store in stores:
+        pairs = zip(store.target.indices, store.target.buffer.shape, strict=True)
+        match [pair for pair in pairs if sizes.literal(pair[0]) is None]:
+            case [(index, extent)]:
+                width, column = map(sizes.literal, sizes.split(index, cursor))
+            case _:
+                return None
+        if width is None or column is None or not 0 <= column < width:
+            return None
+        end = sizes.add(sizes.mul(cursor, width), width - 1), extent
+        if ends.setdefault(store.target.buffer, end) != end:
+            return None
+    return list(ends.values())
 
 
 def _rewritten(loop: For, found: _Compaction, limit: Expr | None = None) -> For:
     *outer, inner = perfect_nest(loop)
     condition, cursor = found.condition, found.cursor
-    rooms = [ops.op("lt", cursor, limit)] if limit else [_has_room(x, cursor) for x in found.stores]
+    rooms = [ops.op("lt", cursor, limit)] if limit else found.rooms
     full = (replace(found.check, condition=ops.op("not", condition)),) if found.check else ()
     storing = inherit(If(ops.all_of(*rooms), tuple(found.stores), full), inner.body[-1])
     step = Assign(cursor, sizes.add(cursor, ops.cast(condition, INT)))
