@@ -22,9 +22,10 @@ from ndport.runtime.base.processes import Child, Died, telling_line, time_limit
 from ndport.runtime.base.results import Failure
 from ndport.runtime.measure.gpu_implementations import OnCard
 from ndport.runtime.measure.implementations import BuildInfo, Implementation, Operands
+from ndport.runtime.measure.jax_peer import Jax
 from ndport.runtime.measure.process_state import ThreadPools, keep_heap
 from ndport.runtime.measure.timing import time_turn
-from ndport.runtime.verify.compare import compare_arrays
+from ndport.runtime.verify.compare import as_functional, compare_arrays
 from ndport.runtime.verify.evidence import evidence_of
 from ndport.runtime.verify.sensitivity import Sensitivity
 from ndport.translator.signature import Signature
@@ -46,9 +47,10 @@ class Problem:
     most_threads: int
     timeout: float | None
 
-    def compare(self, arrays: Mapping[str, Any]) -> None:
+    def compare(self, arrays: Mapping[str, Any], is_functional: bool = False) -> None:
         """Raises `Failure` if they differ, or agree only within a tolerance that tests nothing."""
-        signature, expected, source = self.signature, self.expected, self.reference
+        signature = as_functional(self.signature) if is_functional else self.signature
+        expected, source = self.expected, self.reference
         check = partial(compare_arrays, signature, arrays, expected, source=source)
         if (tolerance := self.sensitivity.judge(check)).slack:
             evidence = evidence_of(signature, self.inputs, expected, tolerance, source)
@@ -86,7 +88,7 @@ class _Runner:
         self.restore()
         with time_limit(limit or self.problem.timeout):
             arrays = self.implementation.outcome(call())
-        self.problem.compare({**self.problem.expected, **arrays})  # JAX gives only the outputs
+        self.problem.compare(arrays, is_functional=isinstance(self.implementation, Jax))
         self.pools.find()  # a first call may load a BLAS
         return workspace_bytes
 

@@ -1,7 +1,7 @@
 """Decides whether an array is NumPy's answer."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ from ndport.runtime.base.results import Failure
 from ndport.runtime.verify.locations import where
 from ndport.translator.precisions import PRECISIONS, epsilon_of, is_half, kind_of
 from ndport.translator.signature import Signature
+from ndport.translator.targets.numba.python_signature import returned_arrays
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]  # by argument
 Sizes: TypeAlias = NDArray[np.float64]  # what `magnitudes` gives
@@ -111,6 +112,14 @@ def difference(
     return f"{element} is {got[index]}, and {source} gives {want[index]} ({extent})"
 
 
+def as_functional(signature: Signature) -> Signature:
+    """With only those arrays that a function returns if it changes no argument, as in JAX."""
+    if not (returned := returned_arrays(signature)):
+        raise Failure("inconclusive", "it returns no array, so there is nothing to compare")
+    kept = (one for one in signature.arguments if one.name in returned or not one.is_pointer)
+    return replace(signature, arguments=tuple(kept))
+
+
 def compare_arrays(
     signature: Signature,
     arrays: Mapping[str, Any],
@@ -124,7 +133,9 @@ def compare_arrays(
     """
     lines, may_be_rounding = [], False
     for one in sorted(signature.arguments, key=lambda one: one.name in signature.results):
-        if one.is_pointer:
+        if one.is_pointer and one.name not in arrays:
+            lines.append(f"it gives no {one.name}")
+        elif one.is_pointer:
             got, want = arrays[one.name], expected[one.name]
             if one.is_const and np.array_equal(got, want):
                 continue

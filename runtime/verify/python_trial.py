@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ndport.runtime.base.processes import Died, isolated, time_limit
 from ndport.runtime.base.results import Failure, Status
-from ndport.runtime.verify.compare import Tolerance, compare_arrays
+from ndport.runtime.verify.compare import Tolerance, as_functional, compare_arrays
 from ndport.runtime.verify.frameworks import Framework
 from ndport.runtime.verify.guarded_arrays import guarded_arrays
 from ndport.runtime.verify.reference import received
@@ -64,10 +64,10 @@ class PythonTrial:
 
         def call() -> None:
             arrays, is_ignored = self._run(values)
-            if self.framework.is_functional:  # its other arguments are as they were
-                arrays = {**expected, **{x: arrays[x] for x in returned_arrays(self.signature)}}
+            is_functional = self.framework.is_functional
+            compared = as_functional(self.signature) if is_functional else self.signature
             try:
-                compare_arrays(self.signature, arrays, expected, tolerance)
+                compare_arrays(compared, arrays, expected, tolerance)
             except Failure as failure:
                 hint = "; what it returns is not compared, as it takes every output as a parameter"
                 raise failure.amended(hint * is_ignored) from None

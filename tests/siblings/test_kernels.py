@@ -153,6 +153,13 @@ def test_verify_runs_the_framework_or_says_what_is_missing(target, tmp_path, mon
     assert result["status"] == "mismatch"
 
 
+@pytest.mark.parametrize("target", [each for each in FRAMEWORKS if each == "jax"])
+def test_verify_shows_that_xla_flushes_subnormal_numbers(target, tmp_path):
+    write_kernel(tmp_path, "k", "def k(a):\n    a *= 1e-200\n    a *= 1e-110\n", ONE_ARRAY)
+    (result,) = results_of(ndport("verify", tmp_path, "-t", target, "--json"))
+    assert result["status"] == "mismatch"
+
+
 def test_plutos_input_has_affine_regions_and_goes_through_polycc(tmp_path, monkeypatch):
     manifest = written(tmp_path, "loops")
     (result,) = results_of(ndport("verify", manifest, "-t", "pluto", "--json"))
