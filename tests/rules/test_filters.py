@@ -1,9 +1,14 @@
 """`scipy.ndimage` and `scipy.signal`."""
 
+from itertools import product
+
 import numpy as np
 import pytest
+import scipy.signal
 
+from ndport.translator.frontend.library.filters import convolution
 from tests.rules.batch import assert_expressions, jitted
+from tests.rules.interpreted import assert_interpreted, interpreted
 from tests.support import refusal
 
 RNG = np.random.default_rng(2)
@@ -46,3 +51,22 @@ def test_convolutions_and_recursive_filters():
         sg.peak_widths(x, sg.argrelmax(x)[0])[0]
         """
     assert_expressions(expressions.replace("sg.", "scipy.signal."), a=A, w=W, x=X, s=0.3)
+
+
+def test_a_nan_raises_where_scipy_would_convolve_by_another_method():
+    assert_interpreted("sg.convolve(h, a[:2, :2], 'same')")
+    source = "import scipy.signal as sg\ndef kernel(a, w):\n    return sg.convolve(a, w)"
+    image, weights = np.full((20, 20), np.nan), np.ones((6, 6))
+    assert scipy.signal.choose_conv_method(image, weights) == "fft"
+    with pytest.raises(AssertionError, match="pass `method`"):
+        interpreted(source, {"a": image, "w": weights})
+
+
+def test_scipys_choice_of_a_method_is_known():
+    lengths = [(1, (3, 500, 4000, 30000)), (2, (2, 5, 12, 90))]
+    for (rank, some), mode in product(lengths, ("full", "same", "valid")):
+        for a, b in product([np.empty((length,) * rank) for length in some], repeat=2):
+            n, k = len(a), len(b)
+            count = {"full": n + k - 1, "same": n, "valid": abs(n - k) + 1}[mode] ** rank
+            theirs = scipy.signal.choose_conv_method(a, b, mode)
+            assert convolution._scipy_transforms(a, b, mode, count) == (theirs == "fft")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.rules.batch import assert_expressions, evaluate, jitted
+from tests.rules.interpreted import assert_interpreted, interpreted
 
 RNG = np.random.default_rng(0)
 EDGES = [0.0, 1.0, -1.0, 2.0, -2.0, 0.5, np.nan]
@@ -60,3 +61,16 @@ def test_reductions_numbers_and_dtypes():
         a=RNG.normal(size=(3, 4)),
         k=5,
     )
+
+
+def test_infinite_parameters_give_scipys_answer_or_raise():
+    assert_interpreted("sp.beta(-np.inf * s, v // 9 + 2), sp.airy(np.array([104, -2e6, 2e6]))[2]")
+    for call in (
+        "jv(x, 1.0)",
+        "eval_legendre(3, x)",
+        "fdtr(x, 2.0, x)",
+        "wofz(1 - 1j * min(x, 40))",
+    ):
+        source = f"import scipy.special as sp\ndef kernel(x):\n    return sp.{call}"
+        with pytest.raises(AssertionError, match="NotImplementedError"):
+            interpreted(source, {"x": np.inf})

@@ -18,6 +18,18 @@ from ndport.translator.frontend.library.intrinsics import (
 from ndport.translator.frontend.library.linalg.matrices import conjugate
 
 _MOST_TERMS = 400  # for each element. Beyond, transforms are faster
+_SPOILT = "a NaN or an infinity spoils all of a convolution by transforms, so pass `method`"
+# By mode, SciPy's times for a step of a transform and for a term of a sum.
+_LINE_SECONDS = {
+    "full": (1.7649070e-9, 2.1414831e-10),
+    "same": (3.2646654e-9, 2.8478277e-10),
+    "valid": (1.89095737e-9, 2.1364985e-10),
+}
+_PLANE_SECONDS = {
+    "full": (1.99817e-9, 1.66174e-8),
+    "same": (2.04735e-9, 1.55367e-8),
+    "valid": (1.85927e-9, 2.11242e-8),
+}
 _BOUNDARIES: dict[str, Array] = {
     "fill": "constant",
     "pad": "constant",
@@ -108,9 +120,31 @@ def convolve(in1: Array, in2: Array, mode: str = "full", method: str = "auto") -
         is_short = guarded(b.size <= _MOST_TERMS) or count * b.size <= _MOST_TERMS * (
             a.size + b.size
         )
+        if method == "auto" and _scipy_transforms(a, b, mode, count) == is_short:
+            require(np.isfinite(a).all() & np.isfinite(b).all(), "NotImplementedError", _SPOILT)
         if method == "fft" or not is_short:
             return _transformed(a, b, parts, tuple(range(a.ndim))).astype(dtype, copy=False)
-    return _directly(a, b, parts) if mode != "valid" else _covered(a, b, parts)
+    if mode == "valid":
+        return _covered(a, b, parts)
+    if b.dtype.kind in "fc":  # they would spoil the zeros around `a`
+        require(np.isfinite(b).all(), "NotImplementedError", "the weights must be finite")
+    return _directly(a, b, parts)
+
+
+def _scipy_transforms(a: Array, b: Array, mode: str, count: int) -> Array:
+    """Whether SciPy's estimates of the times favour transforms, for `count` results."""
+    n, k = float(a.size), float(b.size)
+    points = math.prod([float(x + y - 1) for x, y in zip(a.shape, b.shape, strict=True)])
+    work = 3 * points * np.log(points)
+    if a.ndim > 1:
+        for_work, for_terms = _PLANE_SECONDS[mode]
+        return for_work * work < for_terms * (k if mode == "same" else min(n, k)) * count - 1e-4
+    if mode == "same" and n < k:
+        return 3.21635404e-9 * work < 1.1773253e-8 * n * k - 1e-5
+    terms = min(n, k) * count if mode == "valid" else n * k
+    terms -= float(b.size // 2) * ((b.size + 1) // 2) * (mode == "same")
+    for_work, for_terms = _LINE_SECONDS[mode]
+    return for_work * work < for_terms * terms - 1e-3
 
 
 def _covered(a: Array, b: Array, parts: Array) -> Array:

@@ -138,7 +138,7 @@ def log_beta(a: Array, b: Array) -> tuple[Array, Array]:
     if is_pole(b) and not is_pole(a):
         a, b = b, a
     if is_pole(a):
-        if not (is_whole(b) and b > 0.0 and a + b < 1.0):
+        if not (is_whole(b) and b > 0.0 and -INF < a + b < 1.0):
             return INF, ONE
         a, sign = 1.0 - a - b, parity(b)
     if is_pole(a + b):

@@ -24,6 +24,7 @@ from ndport.translator.frontend.library.special.series import (
     sin_pi,
 )
 
+_AIRY_REACH, _BI_REACH = 2.0**20, 103.2827799460052  # beyond these, SciPy gives NaN
 _ROOT_PI, _ROOT_2, _ROOT_3 = 1.772453850905516, 1.4142135623730951, 1.7320508075688772
 _AI, _AI_SLOPE = 0.3550280538878172, -0.2588194037928068  # at 0
 
@@ -59,6 +60,8 @@ def faddeeva(x: Array, y: Array) -> tuple[Array, Array]:
 def wofz_of_parts(x: Array, y: Array) -> Array:
     real, imag = faddeeva(x, abs(y))
     if y < 0.0:
+        overflows = (y - x) * (y + x) > 709.0
+        require(not overflows, "NotImplementedError", "wofz is compiled for where it is finite")
         return 2 * np.exp(complex_of((y - x) * (y + x), -2 * x * y)) - complex_of(real, -imag)
     return complex_of(real, imag)
 
@@ -139,8 +142,8 @@ def _airy_series(x: Array, value: float, slope: float) -> tuple[Array, Array]:
 @implements("special._airy")
 @procedure
 def airy_functions(x: Array) -> tuple[Array, ...]:
-    if not 2.2 < abs(x) < INF:
-        x = NAN if abs(x) == INF else x
+    if not 2.2 < abs(x) < _AIRY_REACH:
+        x = NAN if abs(x) >= _AIRY_REACH else x
         bi = _airy_series(x, _ROOT_3 * _AI, -_ROOT_3 * _AI_SLOPE)
         return (*_airy_series(x, _AI, _AI_SLOPE), *bi)
     root, orders = np.sqrt(abs(x)), (ONE / 3, 2 * ONE / 3)
@@ -148,7 +151,8 @@ def airy_functions(x: Array) -> tuple[Array, ...]:
     if x > 0.0:
         k, k2 = [bessel_ik(v, z, True, z) / np.pi for v in orders]
         i, i2 = [bessel_ik(v, z, False, z) * 2 / _ROOT_3 for v in orders]
-        return root * k / _ROOT_3, -x * k2 / _ROOT_3, root * (k + i), x * (k2 + i2)
+        root_of_bi, x_of_bi = (NAN, NAN) if x > _BI_REACH else (root, x)
+        return root * k / _ROOT_3, -x * k2 / _ROOT_3, root_of_bi * (k + i), x_of_bi * (k2 + i2)
     j, j2 = [bessel_jy(v, z, False) / 2 for v in orders]
     y, y2 = [bessel_jy(v, z, True) / 2 for v in orders]
     ai, bi = root * (j - y / _ROOT_3), -root * (j / _ROOT_3 + y)

@@ -1,6 +1,7 @@
 """The ufuncs of `scipy.special` that `library/special/` computes, one float64 at a time."""
 
 import importlib
+import sys
 from collections.abc import Sequence
 from functools import partial
 
@@ -23,7 +24,7 @@ from ndport.translator.frontend.numpy.operands.broadcast import (
     result_order,
 )
 from ndport.translator.ir import ops
-from ndport.translator.ir.expressions import COMPLEX, FLOAT, DType, Expr
+from ndport.translator.ir.expressions import COMPLEX, FALSE, FLOAT, DType, Expr
 
 # Of the functions that give other than one real number.
 _RESULTS = {
@@ -39,6 +40,38 @@ _RESULTS = {
     "_ellipj": (FLOAT,) * 4,
 }
 _OF_COMPLEX = ("erfcx", "erfi", "dawsn", "gamma", "loggamma", "digamma", "psi")
+_BESSEL = ("iv", "ive", "jn", "jv", "jve", "kn", "kv", "kve", "yn", "yv", "yve")
+_HIGHEST_ORDER = 1e9
+# Where these operands are all infinite, SciPy's answer follows its algorithm and not the limit.
+_UNDEFINED: dict[str, list[tuple[int, ...]]] = {
+    "_ellipj chdtri expn gammainccinv gammaincinv": [(0,)],
+    "binom eval_chebyt eval_chebyu eval_laguerre eval_legendre": [(1,)],
+    "betainccinv betaincinv nbdtr nbdtrc poch": [(0,), (1,)],
+    "bdtrc": [(0, 1)],
+    "fdtr fdtrc": [(0, 2), (1, 2)],
+    "eval_gegenbauer eval_genlaguerre": [(1,), (2,)],
+    "eval_jacobi": [(3,)],
+    "hyp1f1 lpmv": [(0,), (1,), (2,)],
+    "hyp2f1": [(0,), (1,), (2,), (3,)],
+    "voigt_profile": [(2,)],
+}
+_UNDEFINED_AT = {name: groups for names, groups in _UNDEFINED.items() for name in names.split()}
+
+
+def _require_defined(b: Builder, name: str, numbers: Sequence[Expr], dtypes: list[DType]) -> None:
+    def exceeds(at: int, limit: float) -> Expr:
+        is_bounded = dtypes[at].kind != "f" and limit > _HIGHEST_ORDER
+        size = ops.op("abs", numbers[at])
+        return FALSE if is_bounded else ops.op("gt", size, ops.const(limit, FLOAT))
+
+    def rule_out(condition: Expr, what: str) -> None:
+        text = f"{name.strip('_')} is not compiled for {what}"
+        b.require(ops.negate(condition), "NotImplementedError", text, "pass a smaller number")
+
+    if name in _BESSEL:
+        rule_out(exceeds(0, _HIGHEST_ORDER), "an order above 1e9")
+    for group in _UNDEFINED_AT.get(name, ()):
+        rule_out(ops.all_of(*(exceeds(at, sys.float_info.max) for at in group)), "this infinity")
 
 
 def _mapped(b: Builder, name: str, operands: Sequence[Value], dtype: DType) -> Value:
@@ -48,8 +81,9 @@ def _mapped(b: Builder, name: str, operands: Sequence[Value], dtype: DType) -> V
     views = [source for source in sources if isinstance(source, View)]
 
     def computed(at: Indices) -> Value:
-        numbers = (Scalar(b.let(ops.cast(read(x, at), FLOAT)), False) for x in sources)
-        return b.call(f"special.{name}", *numbers)
+        numbers = [b.let(ops.cast(read(x, at), FLOAT)) for x in sources]
+        _require_defined(b, name, numbers, list(map(dtype_of, operands)))
+        return b.call(f"special.{name}", *(Scalar(each, False) for each in numbers))
 
     def narrowed(number: Value) -> Expr:
         return expr_of(number) if dtype_of(number).kind == "c" else ops.cast(expr_of(number), dtype)
