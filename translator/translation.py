@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from types import ModuleType
 
 from ndport.translator.choices import MODULE, Choices, Parameter
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
@@ -26,6 +27,7 @@ class Translation:
     warnings: tuple[Diagnostic, ...]
     parameters: tuple[Parameter, ...] = ()  # the choices that were made
     lowered: Mapping[str, Lowered] = field(default_factory=dict)  # by target, if they were kept
+    shares: Mapping[str, object] = field(default_factory=dict)  # by back end
 
 
 @deep_recursion()
@@ -34,15 +36,16 @@ def translate(signature: Signature, options: Options) -> Translation:
     outputs: list[Output] = []
     parameters: list[Parameter] = []
     lowered: dict[str, Lowered] = {}
+    shares: dict[str, object] = {}
     with _without_cycle_collection():
         for name, shared in _programs(options):
-            backend = importlib.import_module(f"ndport.translator.targets.{name}.backend")
             choices = Choices(signature.source, shared.settings)
             output = in_one_chunk(
-                partial(backend.build, _tuned(signature, choices), shared, choices)
+                partial(_backend(name).build, _tuned(signature, choices), shared, choices)
             )
             outputs.append(output)
             parameters += choices.parameters
+            shares |= {name: output.share} if output.share else {}
             if options.keep_programs and output.lowered:
                 lowered |= dict.fromkeys(shared.targets, output.lowered)
     return Translation(
@@ -51,7 +54,27 @@ def translate(signature: Signature, options: Options) -> Translation:
         tuple(dict.fromkeys(warning for output in outputs for warning in output.warnings)),
         tuple(dict.fromkeys(parameters)),
         lowered,
+        shares,
     )
+
+
+@deep_recursion()
+def shared_files(
+    builds: Sequence[tuple[Signature, Translation | None]], options: Options
+) -> dict[str, str]:
+    """The Python siblings that serve all these builds, some of which may be translated already."""
+    files: dict[str, str] = {}
+    for name in ("numba", "python"):
+        if targets := tuple(target for target in options.targets if target in _BACKENDS[name]):
+            parts = [(signature, done and done.shares.get(name)) for signature, done in builds]
+            make = partial(_backend(name).shared_file, parts, replace(options, targets=targets))
+            with _without_cycle_collection():
+                files |= in_one_chunk(make)
+    return files
+
+
+def _backend(name: str) -> ModuleType:
+    return importlib.import_module(f"ndport.translator.targets.{name}.backend")
 
 
 def _tuned(signature: Signature, choices: Choices) -> Signature:

@@ -88,7 +88,7 @@ def run_protocol(target: str | None) -> None:
     from ndport.runtime.base.results import SetupError
     from ndport.translator.diagnostics import Refusal
 
-    gc.set_threshold(100_000)
+    gc.disable()  # one translation leaves millions of objects, and hardly a cycle
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     arguments = sys.argv[1:]
     if arguments[:1] == ["emit"]:
@@ -99,3 +99,5 @@ def run_protocol(target: str | None) -> None:
         sys.exit(f"{refusal}\nndport: error: {refusal.diagnostics[0].headline}")
     except SetupError as error:
         sys.exit(f"ndport: error: {error}")
+    finally:
+        gc.freeze()  # spares the collection at exit

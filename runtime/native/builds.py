@@ -127,7 +127,7 @@ def _translated(
             translation = _tuned(build, signature, options)
         else:
             translation = translate(signature, options)
-        translation = sibling.put_into(translation, options)
+        translation = sibling.put_into(translation, options, None if request.tuned else signature)
     except Exception as error:
         return build.refused(*_diagnose(error, manifest.source))
     diagnostics = build.diagnostics + translation.warnings

@@ -1,13 +1,12 @@
 """Makes a kernel's Python siblings, each of which serves all its precisions and configurations."""
 
-import importlib
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ndport.translator.manifest.model import Manifest
-from ndport.translator.options import FRAMEWORKS, Options
-from ndport.translator.signature import Precision
-from ndport.translator.translation import Translation
+from ndport.translator.options import PYTHON_TARGETS, Options
+from ndport.translator.signature import Precision, Signature
+from ndport.translator.translation import Translation, shared_files
 
 
 class SharedSiblings:
@@ -17,22 +16,21 @@ class SharedSiblings:
         self._manifest, self._builds = manifest, builds
         self._files: dict[str, str] = {}
 
-    def put_into(self, translation: Translation, options: Options) -> Translation:
+    def put_into(
+        self, translation: Translation, options: Options, of: Signature | None
+    ) -> Translation:
+        """`of` is what was translated, if that was done with these very options."""
         if len(self._builds) < 2:
             return translation
-        self._files = self._files or self._made(options)
+        if not self._files and not {*options.targets}.isdisjoint(PYTHON_TARGETS):
+            builds = [(each, translation if each == of else None) for each in self._signatures()]
+            self._files = shared_files(builds, options)
         return replace(translation, files={**translation.files, **self._files})
 
-    def _made(self, options: Options) -> dict[str, str]:
-        manifest, files = self._manifest, dict[str, str]()
-        for name, family in (("numba", ("numba",)), ("python", FRAMEWORKS)):
-            if targets := tuple(target for target in options.targets if target in family):
-                backend = importlib.import_module(f"ndport.translator.targets.{name}.backend")
-                signatures = [
-                    manifest.signature(precision, configuration)
-                    for configuration, precision in self._builds
-                    if configuration in manifest.configurations
-                    and not manifest.undescribed(configuration)
-                ]
-                files |= backend.shared_file(signatures, replace(options, targets=targets))
-        return files
+    def _signatures(self) -> list[Signature]:
+        manifest = self._manifest
+        return [
+            manifest.signature(precision, configuration)
+            for configuration, precision in self._builds
+            if configuration in manifest.configurations and not manifest.undescribed(configuration)
+        ]

@@ -24,3 +24,4 @@ class Output:
     files: Mapping[str, str]  # file name -> text
     warnings: tuple[Diagnostic, ...]
     lowered: Lowered | None = None
+    share: object = None  # this build's part of a file that serves several; see `shared_files`

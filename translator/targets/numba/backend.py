@@ -13,7 +13,6 @@ from ndport.translator.ir.traverse import walk
 from ndport.translator.options import Options
 from ndport.translator.passes import pipeline
 from ndport.translator.passes.driver import run_passes
-from ndport.translator.recursion_limit import deep_recursion
 from ndport.translator.signature import Signature
 from ndport.translator.targets.common.output import Output
 from ndport.translator.targets.numba.definition import Definition
@@ -31,18 +30,21 @@ def build(signature: Signature, options: Options, choices: Choices) -> Output:
     definition = Definition(signature)
     variant, remarks = _variant(signature, definition, options, choices, program)
     warnings = tuple(dict.fromkeys(warnings + remarks))
-    return Output(program.signature, render(definition, [variant], options), warnings)
+    return Output(
+        program.signature, render(definition, [variant], options), warnings, share=variant
+    )
 
 
-@deep_recursion()
-def shared_file(signatures: Sequence[Signature], options: Options) -> dict[str, str]:
+def shared_file(
+    builds: Sequence[tuple[Signature, Variant | None]], options: Options
+) -> dict[str, str]:
     """The file for those of several builds that translate. Its arguments' types pick one."""
-    definition = Definition(signatures[0])
-    choices = Choices(signatures[0].source, options.settings)
+    definition = Definition(builds[0][0])
+    choices = Choices(builds[0][0].source, options.settings)
     variants = []
-    for signature in signatures:
+    for signature, known in builds:
         with suppress(Refusal):  # that build reports it
-            variants.append(_variant(signature, definition, options, choices)[0])
+            variants.append(known or _variant(signature, definition, options, choices)[0])
     return render(definition, variants, options)
 
 

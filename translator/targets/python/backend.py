@@ -12,7 +12,6 @@ from ndport.translator.options import Options
 from ndport.translator.passes import pipeline
 from ndport.translator.passes.driver import Pipeline, run_passes
 from ndport.translator.passes.siblings.inline_helpers import inline_kernel, inlined_length
-from ndport.translator.recursion_limit import deep_recursion
 from ndport.translator.signature import Signature
 from ndport.translator.targets.common.comments import settle_comments
 from ndport.translator.targets.common.legalise import legalise
@@ -36,17 +35,18 @@ def build(signature: Signature, options: Options, choices: Choices) -> Output:
     is_same = for_python(signature, returns=False)[0] == signature
     completed = (one.program if is_same else evaluate_kernel(signature, options)[0]).signature
     files = _files([one], options)
-    return Output(completed, files, tuple(dict.fromkeys(one.warnings)))
+    return Output(completed, files, tuple(dict.fromkeys(one.warnings)), share=one)
 
 
-@deep_recursion()
-def shared_file(signatures: Sequence[Signature], options: Options) -> dict[str, str]:
+def shared_file(
+    wanted: Sequence[tuple[Signature, "_Build | None"]], options: Options
+) -> dict[str, str]:
     """The files for those of several builds that translate."""
     options, builds = _plain(options), list[_Build]()
-    for signature in sorted(signatures, key=lambda each: each.precision != "fp64"):
+    for signature, known in sorted(wanted, key=lambda each: each[0].precision != "fp64"):
         if not (builds and options.targets == ("pythran",)):
             with suppress(Refusal):  # that build reports it
-                builds.append(_Build(signature, options, Choices(signature.source)))
+                builds.append(known or _Build(signature, options, Choices(signature.source)))
     return _files(builds, options)
 
 
