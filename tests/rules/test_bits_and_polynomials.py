@@ -1,6 +1,7 @@
 import numpy as np
 
 from tests.rules.batch import assert_expressions
+from tests.rules.interpreted import assert_interpreted
 from tests.support import assert_matches, refusal
 
 
@@ -14,14 +15,10 @@ def test_bits_are_packed_and_unpacked():
 
 
 def test_polynomials():
-    source = """
-        def kernel(p, q, out):
-            product = np.polymul(p, q)
-            out[: len(product)] = product
-            return np.polyadd(p, q), np.polysub(q, p), np.polyder(p), np.polyint(q, k=2.0)
-        """
-    p, q = np.array([0.0, 2, 3, 5, 7]), np.array([1, -2, 4])
-    assert_matches(source, p=p, q=q, out=np.zeros(8), outputs=())
+    assert_interpreted("""
+        np.polymul(np.append(0, v), i[:3] + 1)
+        np.polyadd(v, i), np.polysub(i, v), np.polyder(v), np.polyint(i, k=2.0)
+        """)
 
 
 def test_iterators_of_run_time_length():

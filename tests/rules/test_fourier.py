@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from tests.rules.batch import assert_expressions
-from tests.support import ALL_TARGETS, TUNED, assert_fails, assert_matches, refusal
+from tests.rules.interpreted import interpreted
+from tests.support import ALL_TARGETS, TUNED, assert_matches, refusal
 
 RNG = np.random.default_rng(5)
 
@@ -65,6 +66,7 @@ def test_single_precision_is_kept():
 
 def test_bad_arguments():
     source = "def kernel(x, n):\n    x[0] = np.fft.fft(x, n)[0].real"
-    assert_fails(source, "number of FFT data points", x=np.ones(4), n=0)
+    with pytest.raises(AssertionError, match="number of FFT data points"):
+        interpreted(f"import numpy as np\n{source}", {"x": np.ones(4), "n": 0})
     (problem,) = refusal("def kernel(z):\n    return np.fft.rfft(z)", z=np.ones(4, complex))
     assert "real input" in problem.text

@@ -1,6 +1,5 @@
 """From a kernel's signature and source to a program at the array stage."""
 
-import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -10,8 +9,8 @@ from typing import TypeVar
 
 from ndport.translator.analyses.idleness import is_idle
 from ndport.translator.diagnostics import Diagnostic, Place, Refusal
+from ndport.translator.frontend.call_graph import finished, first_writes, plain_names, reachable
 from ndport.translator.frontend.core import constant_names
-from ndport.translator.frontend.core.builder import Link, ModulesEnd
 from ndport.translator.frontend.core.comments import file_comments
 from ndport.translator.frontend.core.problems import StartOver
 from ndport.translator.frontend.entry import entry_procedure, guard_warnings
@@ -37,7 +36,6 @@ from ndport.translator.ir.expressions import INT, Buffer
 from ndport.translator.ir.facts import compare
 from ndport.translator.ir.inequalities import relation
 from ndport.translator.ir.traverse import (
-    map_bodies,
     read_expressions,
     subexpressions,
     substitute,
@@ -93,8 +91,8 @@ def _evaluate_kernel(
         raise Refusal(Diagnostic(place, "too-large", text, rewrite)) from None
     total = _total_versions(session, usual, general)
     versions = total or [usual]
-    procedures = _reachable(session, versions)
-    written = _written(procedures)
+    procedures = reachable(session, versions)
+    written = first_writes(procedures)
     stores = {
         buffer.name: written[buffer]
         for version in versions
@@ -109,9 +107,9 @@ def _evaluate_kernel(
     guarded = [] if total or signature.returns else guard_warnings(entry, place)
     remarks = (*usual.diagnostics, *session.procedures.warnings)
     warnings = tuple(dict.fromkeys((*remarks, *undeclared, *guarded)))
-    names = _plain_names([entry, *(version.procedure for version in versions), *procedures])
+    names = plain_names([entry, *(version.procedure for version in versions), *procedures])
     entry, *procedures = (
-        replace(each, name=names[each.name], body=_finished(each.body, names))
+        replace(each, name=names[each.name], body=finished(each.body, names))
         for each in (entry, *procedures)
     )
     heading = tuple(each for file in session.sources.values() for each in file_comments(file))
@@ -199,8 +197,8 @@ def _evaluate(
             continue
         if any(diagnostic.severity == "error" for diagnostic in version.diagnostics):
             raise _refusal(version.diagnostics)
-        procedures = _reachable(session, [version])
-        if changed := session.module_arrays & _written(procedures, after_modules=True).keys():
+        procedures = reachable(session, [version])
+        if changed := session.module_arrays & first_writes(procedures, after_modules=True).keys():
             raise _refusal(_global_write(buffer, procedures) for buffer in changed)
         conflicts, returned = visible_copies(procedures)
         if not conflicts:
@@ -272,7 +270,7 @@ def _stand_ins(version: Version, short: Mapping[str, str | int]) -> dict[str, st
 def _general_version(
     session: Session, source: SourceFile, usual: Version, place: Place
 ) -> Version | None:
-    length = sum(1 for each in _reachable(session, [usual]) for _ in walk(each.body))
+    length = sum(1 for each in reachable(session, [usual]) for _ in walk(each.body))
     # Without hopes a helper's shapes are no longer known, so it would be inlined at every call.
     calls = sum(isinstance(each, ir.Call) for each in walk(usual.procedure.body))
     is_called_often = session.procedures.considered and calls > _GENERAL_CALL_LIMIT
@@ -300,13 +298,13 @@ def _total_versions(session: Session, usual: Version, general: Version | None) -
     if general is None:
         return []
     ours = dict(zip(usual.procedure.scalars, general.procedure.scalars, strict=True))
-    callees = {each.name: each for each in _reachable(session, [general])}
+    callees = {each.name: each for each in reachable(session, [general])}
     rare = (ops.negate(substitute(guard, ours)) for guard in usual.guards)
     if all(is_idle(general.procedure, condition, callees) for condition in rare):
         return [usual]
     if not session.options.is_readable:
         return [usual, general]
-    short, long = (_length(_reachable(session, [each])) for each in (usual, general))
+    short, long = (_length(reachable(session, [each])) for each in (usual, general))
     return [replace(general, guards=())] if long - short <= _WORTH_A_GUARD else []
 
 
@@ -322,7 +320,7 @@ def _refusal(diagnostics: Iterable[Diagnostic]) -> Refusal:
 
 
 def _global_write(buffer: Buffer, procedures: list[ir.Procedure]) -> Diagnostic:
-    place = _written(procedures, after_modules=True)[buffer]
+    place = first_writes(procedures, after_modules=True)[buffer]
     text = f"`{buffer.name}` belongs to the module, so this would carry state from call to call"
     return Diagnostic(place, "global-state", text, "pass it as an argument, or change a .copy()")
 
@@ -333,70 +331,3 @@ def _undeclared_writes(signature: Signature, stores: Mapping[str, Place]) -> Ite
             text = f"`{argument.name}` is written, but the manifest does not list it as an output"
             rewrite = f"add {argument.name} to output_args"
             yield Diagnostic(stores[argument.name], "undeclared-output", text, rewrite, "warning")
-
-
-def _reachable(session: Session, versions: Iterable[Version]) -> list[ir.Procedure]:
-    """The versions' procedures and all that they call, each after those that it calls."""
-    known = {s.procedure.name: s.procedure for s in session.procedures.summaries.values() if s}
-    ordered: list[ir.Procedure] = []
-
-    def visit(procedure: ir.Procedure) -> None:
-        for statement in walk(procedure.body):
-            if isinstance(statement, ir.Call) and statement.procedure in known:
-                visit(known.pop(statement.procedure))
-        ordered.append(procedure)
-
-    for version in versions:
-        visit(version.procedure)
-    return ordered
-
-
-def _written(procedures: list[ir.Procedure], after_modules: bool = False) -> dict[Buffer, Place]:
-    """Where each buffer is first written, directly or through a call."""
-    parameters = {procedure.name: procedure.buffers for procedure in procedures}
-    written: dict[Buffer, Place] = {}
-    count = -1
-    while count != len(written):
-        count = len(written)
-        for statement in (each for p in procedures for each in _own_statements(p, after_modules)):
-            match statement:
-                case ir.Store(target) | ir.Compute(target):
-                    buffers = [target.buffer]
-                case ir.LibraryCall(_, args):
-                    addresses = (arg for arg in args if isinstance(arg, ir.Address))
-                    buffers = [arg.start.buffer for arg in addresses if arg.access == "write"]
-                case ir.Call(name, given):
-                    pairs = zip(parameters[name], given, strict=True)
-                    buffers = [buffer for parameter, buffer in pairs if parameter in written]
-                case _:
-                    continue
-            for buffer in buffers:
-                written.setdefault(buffer, statement.origins[0])
-    return written
-
-
-def _own_statements(procedure: ir.Procedure, after_modules: bool) -> Iterator[ir.Statement]:
-    body = procedure.body
-    if after_modules:
-        body = body[next(n for n, each in enumerate(body) if isinstance(each, ModulesEnd)) :]
-    return walk(body)
-
-
-def _plain_names(procedures: list[ir.Procedure]) -> dict[str, str]:
-    names: dict[str, str] = {}
-    for name in dict.fromkeys(procedure.name for procedure in procedures):
-        hint = name.rpartition(" ")[0] or name
-        numbered = (f"{hint}_{number}" for number in itertools.count(2))
-        names[name] = next(n for n in itertools.chain([hint], numbered) if n not in names.values())
-    return names
-
-
-def _finished(body: ir.Body, names: Mapping[str, str]) -> ir.Body:
-    """The body without the evaluator's own markers, and with its calls by their final names."""
-    return tuple(
-        replace(each, procedure=names[each.procedure])
-        if isinstance(each, ir.Call)
-        else map_bodies(each, lambda inner: _finished(inner, names))
-        for each in body
-        if not isinstance(each, Link | ModulesEnd)
-    )

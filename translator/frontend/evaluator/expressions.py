@@ -20,7 +20,7 @@ from ndport.translator.frontend.core.values import (
     scalar,
     size_of,
 )
-from ndport.translator.frontend.evaluator import comprehensions, names, planning, protocols
+from ndport.translator.frontend.evaluator import access, comprehensions, names, planning, protocols
 from ndport.translator.frontend.evaluator.calls import call, define_lambda
 from ndport.translator.frontend.evaluator.loops import condition_of
 from ndport.translator.frontend.evaluator.observer import watching
@@ -70,7 +70,7 @@ def _evaluate(ev: State, node: py.Expr) -> Value:
         case py.Name(name):
             return names.read(ev, name)
         case py.Subscript():
-            return protocols.get_item(ev, *owner_and_key(ev, node))
+            return access.get_item(ev, *owner_and_key(ev, node))
         case py.BinOp(left, how, right):
             first, second = evaluate(ev, left), evaluate(ev, right)
             return protocols.binary(ev, protocols.OPERATORS[how], _again(ev, first), second)
@@ -80,7 +80,7 @@ def _evaluate(ev: State, node: py.Expr) -> Value:
             owner = evaluate(ev, node.value)
             for observer in watching(ev):
                 observer.reads_attribute(ev, node, owner)
-            return protocols.get_attribute(ev, owner, node.attr)
+            return access.get_attribute(ev, owner, node.attr)
         case py.Tuple(parts):
             is_tree = ev.plans.trees and ev.place in ev.plans.trees and not ev.in_library
             return tuple(_spread(ev, parts, keep_choice=bool(is_tree)))

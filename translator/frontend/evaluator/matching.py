@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ndport.translator.frontend.core.problems import invalid, unsupported
 from ndport.translator.frontend.core.values import Class, List, Record, Value, describe, scalar
-from ndport.translator.frontend.evaluator import protocols
+from ndport.translator.frontend.evaluator import access, protocols
 from ndport.translator.frontend.evaluator.loops import condition_of
 from ndport.translator.frontend.evaluator.names import in_this_case
 from ndport.translator.frontend.flow.branches import branch
@@ -92,9 +92,9 @@ def _attributes(ev: State, pattern: py.Pattern, value: Value) -> list[Value] | N
     if not isinstance(cls, Class):
         if count > 1 or (count and cls not in (bool, int, float, str, tuple, list, dict)):
             raise unsupported(f"this pattern for {describe(value)}", "name the attributes")
-        return [value] * count + [protocols.get_attribute(ev, value, x) for x in pattern.keywords]
+        return [value] * count + [access.get_attribute(ev, value, x) for x in pattern.keywords]
     order = value.names if isinstance(value, Record) else find(cls.mro, "__match_args__")
     if count and (not isinstance(order, tuple) or len(order) < count):
         raise invalid("TypeError", f"`{cls.name}` has fewer positions", "name the attributes")
     names = (*(order[:count] if count else ()), *pattern.keywords)
-    return [protocols.get_attribute(ev, value, name) for name in names]
+    return [access.get_attribute(ev, value, name) for name in names]

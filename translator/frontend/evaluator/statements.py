@@ -10,7 +10,7 @@ from ndport.translator.frontend.core.frames import Broken
 from ndport.translator.frontend.core.liveness import bound_names
 from ndport.translator.frontend.core.problems import NeedCases, Problem, invalid, unsupported
 from ndport.translator.frontend.core.values import Choice, Record, Value, View
-from ndport.translator.frontend.evaluator import loops, names, protocols
+from ndport.translator.frontend.evaluator import access, loops, names, protocols
 from ndport.translator.frontend.evaluator.calls import define
 from ndport.translator.frontend.evaluator.class_statement import define_class
 from ndport.translator.frontend.evaluator.exceptions import run_assert, run_raise, run_try
@@ -160,7 +160,7 @@ def _delete(ev: State, target: py.Expr) -> None:
                 _delete(ev, part)
         case py.Subscript():
             owner, key = owner_and_key(ev, target)
-            protocols.delete_item(ev, owner, key)
+            access.delete_item(ev, owner, key)
         case _:
             raise unsupported("`del` of an attribute", "remove the statement")
 
@@ -201,13 +201,13 @@ def assign(ev: State, target: py.Expr, value: Value) -> None:
         case py.Name(name):
             names.bind(ev, name, value)
         case py.Subscript():
-            protocols.set_item(ev, *owner_and_key(ev, target), value)
+            access.set_item(ev, *owner_and_key(ev, target), value)
         case py.Attribute(py.Name(name), "shape") if isinstance(names.read(ev, name), View):
             _reshape_in_place(ev, name, value)
         case py.Attribute(py.Name(name), "data") if _is_own_sparse(ev, name, value):
             names.bind(ev, name, ev.call("sparse.with_entries", names.read(ev, name), value))
         case py.Attribute(owner, attribute):
-            protocols.set_attribute(ev, ev.evaluate(owner), attribute, value)
+            access.set_attribute(ev, ev.evaluate(owner), attribute, value)
         case py.Tuple(parts) | py.List(parts):
             for part, item in zip(
                 parts, _unpacked(ev, parts, names.in_this_case(ev, value)), strict=True
@@ -280,10 +280,10 @@ def _update(ev: State, node: py.AugAssign) -> None:
             owner, key = owner_and_key(ev, node.target)
             # The right side may change the length of a list.
             store(
-                protocols.get_item(ev, owner, key),
-                lambda new: protocols.set_item(ev, names.usable(ev, owner), key, new),
+                access.get_item(ev, owner, key),
+                lambda new: access.set_item(ev, names.usable(ev, owner), key, new),
             )
         case py.Attribute(_, attribute):
             owner = ev.evaluate(node.target.value)
-            old = protocols.get_attribute(ev, owner, attribute)
-            store(old, partial(protocols.set_attribute, ev, owner, attribute))
+            old = access.get_attribute(ev, owner, attribute)
+            store(old, partial(access.set_attribute, ev, owner, attribute))

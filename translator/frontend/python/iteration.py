@@ -1,7 +1,5 @@
 """Iterables: those whose items are known one by one, and those that only have a length."""
 
-import functools
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,7 +16,6 @@ from ndport.translator.frontend.core.values import (
     Partial,
     Range,
     Record,
-    Scalar,
     Site,
     Value,
     View,
@@ -150,7 +147,7 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
             codes = code_points(b, iterable)
             return Stream(codes.shape[0], lambda at: string(b, codes.remap((sizes.ONE,), (at,))))
         case str() if is_long(b, iterable):
-            known, run = _listed(b, tuple(iterable)), stream_of(b, for_the_run(b, iterable))
+            known, run = stream_of_items(b, tuple(iterable)), stream_of(b, for_the_run(b, iterable))
 
             def character(at: Expr) -> Value:
                 return (run if sizes.literal(at) is None else known).item(at)
@@ -161,13 +158,13 @@ def stream_of(b: Builder, iterable: Value) -> Stream:
         case Record() if iterable.is_tuple:
             return stream_of(b, iterable.values)
         case List():
-            return _listed(b, iterable)  # whose items may be replaced meanwhile
+            return stream_of_items(b, iterable)  # whose items may be replaced meanwhile
         case Dict() if iterable:
             return _of_view(b, dict_views.view(b, iterable, "keys"))
         case tuple() if dict_views.dict_of(b, iterable) is not None:
             return _of_view(b, iterable)
         case tuple() | Dict() | str():
-            return _listed(b, tuple(iterable))
+            return stream_of_items(b, tuple(iterable))
     if iterable is None or is_number(iterable) or isinstance(iterable, View):
         text = f"{describe(iterable)} is not iterable"
         raise invalid("TypeError", text, "loop over range(n), an array or a tuple")
@@ -183,7 +180,7 @@ def _rows(b: Builder, array: View) -> Stream:
     return Stream(array.shape[0], row)
 
 
-def _listed(b: Builder, items: Sequence[Value]) -> Stream:
+def stream_of_items(b: Builder, items: Sequence[Value]) -> Stream:
     def item(at: Expr) -> Value:
         if (position := sizes.literal(at)) is not None:
             return items[position]
@@ -206,9 +203,9 @@ def _of_view(b: Builder, view: tuple[Value, ...]) -> Stream:
 
     def item(at: Expr) -> Value:
         require_same_keys()
-        return _listed(b, dict_views.refreshed(b, view)).item(at)
+        return stream_of_items(b, dict_views.refreshed(b, view)).item(at)
 
-    return replace(_listed(b, view), item=item, finish=require_same_keys)
+    return replace(stream_of_items(b, view), item=item, finish=require_same_keys)
 
 
 def static_length(b: Builder, stream: Stream) -> int | None:
@@ -463,103 +460,3 @@ def map_items(b: Builder, function: Value, /, *iterables: Value) -> Value:
     inner = zipped.stream
     mapped = Stream(inner.length, lambda at: b.call(function, *inner.item(at)), inner.any_position)
     return iterator(b, mapped)
-
-
-def _frozen(b: Builder, iterable: Value) -> Value:
-    """With the items that it has now."""
-    iterable = opened(b, iterable)
-    if isinstance(iterable, View):
-        return b.copy(iterable) if iterable.ndim == 1 else iterable
-    return (
-        iterable if isinstance(iterable, Range | tuple | str) else b.call("builtins.list", iterable)
-    )
-
-
-@rule("itertools.product")
-def product(b: Builder, *iterables: Value, repeat: Value = 1) -> Value:
-    streams = [stream_of(b, _frozen(b, x)) for x in iterables] * b.static_int(repeat, "`repeat`")
-    lengths = tuple(stream.length for stream in streams)
-
-    def item(at: Expr) -> Value:
-        positions = sizes.unflatten(at, lengths)
-        for position, length in zip(positions, lengths, strict=True):
-            b.assume(compare("ge", position, 0))
-            b.assume(compare("lt", position, length))
-        return tuple(s.item(position) for s, position in zip(streams, positions, strict=True))
-
-    return iterator(b, Stream(sizes.mul(*lengths), item, all(s.any_position for s in streams)))
-
-
-@rule("numpy.ndindex")
-def ndindex(b: Builder, *shape: Value) -> Value:
-    extents = b.items(shape[0]) if len(shape) == 1 and not is_number(shape[0]) else shape
-    return product(b, *(make_range(b, extent) for extent in extents))
-
-
-@rule("numpy.ndenumerate")
-def ndenumerate(b: Builder, arr: Value) -> Value:
-    array = b.call("numpy.asarray", arr)
-    inner = ndindex(b, *map(python_int, array.shape)).stream
-
-    def item(at: Expr) -> Value:
-        position = inner.item(at)
-        return position, b.snapshot(array.read([size_of(index) for index in position]))
-
-    return iterator(b, Stream(inner.length, item))
-
-
-def _chooser(name: str) -> Callable[..., Value]:
-    def choose(b: Builder, iterable: Value, r: Value = None) -> Value:
-        def known() -> Value:
-            every = getattr(itertools, name)(b.items(iterable), r and b.static_int(r, "`r`"))
-            return iterator(b, _listed(b, tuple(itertools.islice(every, LENGTH_LIMIT + 1))))
-
-        def looped() -> Value:
-            pool = b.call("intrinsics.stored", b.call("builtins.list", iterable))
-            if name == "combinations" and isinstance(r, Scalar):
-                return b.call("lazy.combinations", pool, r)
-            count = b.static_int(b.call("builtins.len", pool) if r is None else r, "`r`")
-            return b.call("lazy.choices", pool, (), count, name)
-
-        return b.or_else(known, looped)
-
-    return choose
-
-
-for _name in ("combinations", "combinations_with_replacement", "permutations"):
-    rule(f"itertools.{_name}")(_chooser(_name))
-
-
-@rule("itertools.chain")
-def chain(b: Builder, *iterables: Value) -> Value:
-    def known() -> Value:
-        streams = [stream_of(b, each) for each in iterables]
-        places = [(x, sizes.size(at)) for x in streams for at in range(known_length(b, x))]
-
-        def item(at: Expr) -> Value:
-            if (position := sizes.literal(at)) is not None:
-                return places[position][0].item(places[position][1])
-            return _listed(b, [stream.item(place) for stream, place in places]).item(at)
-
-        sources = [x.source for x in streams]
-        is_table = None not in sources and are_alike_numbers([y for x in sources for y in x or ()])
-        return iterator(b, Stream(sizes.size(len(places)), item, is_table))
-
-    return b.or_else(known, lambda: b.call("itertools.chain.from_iterable", iterables))
-
-
-@rule("functools.reduce")
-def fold(b: Builder, function: Value, iterable: Value, /, *initial: Value) -> Value:
-    def known() -> Value:
-        stream = stream_of(b, iterable)
-        items = [*initial, *(stream.item(sizes.size(at)) for at in range(known_length(b, stream)))]
-        if not items:
-            raise invalid("TypeError", "reduce of no items has no value", "pass an initial value")
-        return functools.reduce(lambda total, item: b.call(function, total, item), items)
-
-    return b.or_else(known, lambda: b.call("iterables.reduce", function, iterable, initial))
-
-
-@rule("functools.partial")
-def partial(b: Builder, function: Value, /, *args: Value, **keywords: Value) -> Value:
-    return Partial(function, args, tuple(keywords.items()))

@@ -14,16 +14,12 @@ from ndport.translator.frontend.library.intrinsics import (
     static_axis,
 )
 from ndport.translator.frontend.library.lanes import along, as_lanes, from_lanes
-
-
-def _inexact(x: Array) -> Array:
-    x = np.asarray(x)
-    return x if x.dtype.kind in "fc" else x.astype(np.float64)
+from ndport.translator.frontend.library.linalg.matrices import as_inexact
 
 
 @implements("scipy.signal.resample")
 def resample(x: Array, num: int, t: Array = None, axis: int = 0) -> Array:
-    x = np.moveaxis(_inexact(x), axis, -1)
+    x = np.moveaxis(as_inexact(x), axis, -1)
     n = x.shape[-1]
     require(num != 0, "ZeroDivisionError", "division by zero")
     require(num > 0 and n > 0, "ValueError", "the numbers of samples must be positive")
@@ -108,7 +104,7 @@ def decimate(
     zero_phase: bool = True,
 ) -> Array:
     require(ftype in ("iir", "fir"), "ValueError", "unknown ftype")
-    x, axis = _inexact(x), static_axis(axis, np.ndim(x))
+    x, axis = as_inexact(x), static_axis(axis, np.ndim(x))
     if ftype == "iir":
         sos = cheby1(8 if n is None else n, 0.05, 0.8 / q, output="sos").astype(x.dtype)
         y = sosfiltfilt(sos, x, axis) if zero_phase else sosfilt(sos, x, axis)

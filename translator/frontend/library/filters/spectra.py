@@ -10,17 +10,13 @@ from ndport.translator.frontend.library.intrinsics import (
     require,
     static_axis,
 )
-
-
-def _inexact(x: Array) -> Array:
-    x = np.asarray(x)
-    return x if x.dtype.kind in "fc" else x.astype(np.float64)
+from ndport.translator.frontend.library.linalg.matrices import as_inexact
 
 
 @implements("scipy.signal.detrend")
 def detrend(data: Array, axis: int = -1, type: str = "linear") -> Array:
     require(type in ("linear", "l", "constant", "c"), "ValueError", "unknown type of trend")
-    x = _inexact(data)
+    x = as_inexact(data)
     axis = static_axis(axis, x.ndim)
     centred = x - np.mean(x, axis, keepdims=True)
     if type in ("constant", "c"):
@@ -34,7 +30,7 @@ def detrend(data: Array, axis: int = -1, type: str = "linear") -> Array:
 
 @implements("scipy.signal.hilbert")
 def hilbert(x: Array, N: Array = None, axis: int = -1) -> Array:
-    x = _inexact(x)
+    x = as_inexact(x)
     require(x.dtype.kind != "c", "ValueError", "x must be real")
     axis = static_axis(axis, x.ndim)
     n = x.shape[axis] if N is None else N

@@ -94,6 +94,11 @@ def working_dtype(dtype: DType) -> DType:
     return np.dtype(np.complex128 if dtype.kind == "c" else np.float64)
 
 
+def as_inexact(x: Array) -> Array:
+    x = np.asarray(x)
+    return x if x.dtype.kind in "fc" else x.astype(np.float64)
+
+
 def columns_of(matrix: Array, dtype: DType) -> Array:
     """A copy to work on, for results of this dtype."""
     columns = np.empty((matrix.shape[1], matrix.shape[0]), working_dtype(dtype))

@@ -9,12 +9,16 @@ from ndport.translator.frontend.library.intrinsics import (
     require,
     static_axes,
 )
-from ndport.translator.frontend.library.linalg.matrices import as_matrices, squared_modulus
+from ndport.translator.frontend.library.linalg.matrices import (
+    as_inexact,
+    as_matrices,
+    squared_modulus,
+)
 
 
 @implements("numpy.linalg.norm")
 def norm(x: Array, ord: Array = None, axis: Array = None, keepdims: bool = False) -> Array:
-    x = _inexact(x)
+    x = as_inexact(x)
     axes = static_axes(axis, x.ndim)
     if ord is None and axis is None:
         return _euclidean(x, axes, keepdims)
@@ -34,7 +38,7 @@ def norm(x: Array, ord: Array = None, axis: Array = None, keepdims: bool = False
 def vector_norm(
     x: Array, /, *, axis: Array = None, keepdims: bool = False, ord: Array = 2
 ) -> Array:
-    x = _inexact(x)
+    x = as_inexact(x)
     return _vector_norm(x, ord, static_axes(axis, x.ndim), keepdims)
 
 
@@ -57,11 +61,6 @@ def cond(x: Array, p: Array = None) -> Array:
         ratio = s[..., -1] / s[..., 0] if p == -2 else s[..., 0] / s[..., -1]
         return np.where(np.isnan(ratio), np.inf, ratio)[()]
     refuse("cond in a norm other than 2 and -2", "multiply the norms of `a` and of its inverse")
-
-
-def _inexact(x: Array) -> Array:
-    x = np.asarray(x)
-    return x if x.dtype.kind in "fc" else x.astype(np.float64)
 
 
 def _euclidean(x: Array, axes: Array, keepdims: bool) -> Array:

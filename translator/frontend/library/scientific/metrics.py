@@ -10,6 +10,7 @@ from ndport.translator.frontend.library.intrinsics import (
     implements,
     require,
 )
+from ndport.translator.frontend.library.linalg.matrices import as_inexact
 
 
 def _vectors(u: Array, v: Array) -> tuple[Array, Array]:
@@ -26,10 +27,6 @@ def _weights(w: Array) -> Array:
 
 def _weighted(terms: Array, w: Array) -> Array:
     return terms if w is None else _weights(w) * terms
-
-
-def _inexact(u: Array) -> Array:
-    return u if u.dtype.kind in "fc" else u.astype(np.float64)
 
 
 @implements("scipy.spatial.distance.minkowski")
@@ -56,7 +53,7 @@ def seuclidean(u: Array, v: Array, V: Array) -> Array:
 
 @implements("scipy.spatial.distance.sqeuclidean")
 def sqeuclidean(u: Array, v: Array, w: Array = None) -> Array:
-    gaps = np.subtract(*[_inexact(each) for each in _vectors(u, v)])
+    gaps = np.subtract(*[as_inexact(each) for each in _vectors(u, v)])
     return np.dot(gaps, _weighted(gaps, w))
 
 
