@@ -53,6 +53,19 @@ KERNELS = {
         """,
         manifest("a: (N,)", scalars="k: 3"),
     ),
+    "ends": (
+        """
+        def ends(a):
+            low = high = [a[0], 0]
+            for i in range(len(a)):
+                if a[i] > high[0]:
+                    high = [a[i], i]
+            row = a.tolist()
+            a[0] = 0
+            return low, high, row, row
+        """,
+        manifest("a: (N,)", "a"),
+    ),
     "search": (
         """
         def find(a, limit):
@@ -143,6 +156,16 @@ def test_it_returns_what_each_path_returns(folder):
             assert got is None or np.shares_memory(got["tail"], arrays[steps % 2])
 
     in_child(folder, "swap", test)
+
+
+def test_a_list_that_is_returned_twice_is_one(folder):
+    def test(ours, theirs):
+        for a in (np.arange(3.0), np.ones(3)):
+            got, expected = ours(a.copy()), theirs(a)
+            assert got == expected and got[2] is got[3]
+            assert (got[0] is got[1]) == (expected[0] is expected[1])
+
+    in_child(folder, "ends", test)
 
 
 def test_a_result_may_have_another_shape_and_type_than_at_the_presets(folder):

@@ -18,6 +18,7 @@ from ndport.translator.targets.common.output import Output
 from ndport.translator.targets.numba.definition import Definition
 from ndport.translator.targets.numba.file import render
 from ndport.translator.targets.numba.python_signature import flat_results, for_python, require_sizes
+from ndport.translator.targets.numba.results import can_print
 from ndport.translator.targets.numba.wrapper import Variant
 
 _NOTHING = forms.Constant(None)
@@ -108,9 +109,7 @@ def _with_any_result(
 ) -> _Returning:
     program, _ = _evaluated(replace(signature, returns=forms.Returns()), options)
     assert program.signature.returns is not None
-    if any(
-        isinstance(x, forms.Made | forms.Table) for x in forms.all_forms(program.signature.returns)
-    ):
+    if not all(map(can_print, forms.all_forms(program.signature.returns))):
         text = "it cannot rebuild a dict, a set or a list of tuples whose size the run decides"
         raise Refusal(Diagnostic(program.place, "unsupported", text, "return arrays"))
     return program, program.signature.returns

@@ -1,6 +1,6 @@
 """What the kernel returns, as an expression in the outputs that its loops have filled."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,17 +13,31 @@ from ndport.translator.targets.numba import text
 from ndport.translator.targets.numba.expressions import NumbaExpressions, type_name
 from ndport.translator.targets.numba.text import Lines
 
+_IDENTITIES = ("objects", "identified", "boxed")
+
+
+def can_print(form: forms.Form) -> bool:
+    if isinstance(form, forms.Made):
+        return form.how in _IDENTITIES or (form.how == "last" and bool(form.number))
+    return not isinstance(form, forms.Table)
+
 
 class ResultPrinter:
     """Prints the `return` statements of the wrapper."""
 
-    def __init__(self, names: Mapping[str, str], expressions: NumbaExpressions) -> None:
+    def __init__(
+        self, names: Mapping[str, str], expressions: NumbaExpressions, fresh: Callable[[str], str]
+    ) -> None:
         self._names, self._expressions, self._use = names, expressions, expressions.support.use
+        self._fresh, self._objects = fresh, ""
 
     def statements(self, returns: forms.Returns) -> Lines:
         if returns.cases in ((), (forms.Constant(None),)):
             return []
         lines: Lines = []
+        if any(isinstance(form, forms.Made) for form in forms.all_forms(returns)):
+            self._objects = self._fresh("objects")
+            lines.append(f"{self._objects} = {{}}")
         for number, form in enumerate(returns.cases[:-1]):
             lines.append(f"if {self._names[returns.case or '']}[0] == {number}:")
             lines += text.indented(text.statement("return ", self._value(form), "", 2))
@@ -61,6 +75,10 @@ class ResultPrinter:
             case forms.Listed(rows, weak, nesting):
                 kinds = text.tuple_of(list(map(text.string, ("list", *nesting))))
                 return called(self._use("_listed"), self._value(rows), str(weak), kinds)
+            case forms.Made(_, _, (*known_by, copy), number):
+                parts = [text.string(number)] if number else list(map(self._value, known_by[1:]))
+                identity = text.tuple_of(parts) if len(parts) > 1 else parts[0]
+                return called(self._use("_one"), self._objects, identity, self._value(copy))
         assert isinstance(form, forms.Container), "only `jit` lends objects"
         values = list(map(self._value, form.items))
         if form.kind == "tuple":

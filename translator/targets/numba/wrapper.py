@@ -97,7 +97,7 @@ class Wrapper:
             if forms.Given(each.name) in forms.all_forms(self._returns):
                 returned[each.name] = self._fresh(f"given_{names[each.name]}")
                 lines.append(f"{returned[each.name]} = {names[each.name]}")
-        results = ResultPrinter(returned, self._printer.expressions)
+        results = ResultPrinter(returned, self._printer.expressions, self._fresh)
         return lines + self._calls() + results.statements(self._returns)
 
     def _test(self, routine: str, name: str, *more: object, assigns: bool = False) -> Lines:
