@@ -15,6 +15,7 @@ _THRESHOLDS = {
     **dict.fromkeys(("test_block", "search_block", "mask_block", "fewest_for_two_passes"), 2),
     "many_trips": 2,
     "ample_trips": 2,
+    "thread_gap": 64,
     "window_points": 8,
     "block_inner": 4,
     "count_block": 3,

@@ -85,6 +85,9 @@ class Machine:
     copy_cycles: int = 5  # to clear one element of a thread's copy, and to add it to the array
     cached_copy: int = 16384  # elements of such a copy that stay in a core's cache
     alike_points: int = 8  # by which factor two nests may differ, and still get threads together
+    # Between the memory of two threads. A core prefetches lines up to the end of a page, and takes
+    # them from the core that is writing them.
+    thread_gap: int = 4096  # bytes
     remote_slowdown: int = 10  # of a cheap loop whose data is in other cores' caches
     most_parts: int = 256  # of a sum
     few_trips: int = 4  # too few to share among threads

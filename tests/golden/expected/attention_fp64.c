@@ -179,7 +179,7 @@ static void multiply_float64(const double *restrict a, const double *restrict b,
                     if (((m + 5) / 6) * depth * strips > 400) {
                         #pragma omp parallel for
                         for (int64_t i0 = 0; i0 < m; i0 += 6) {
-                            double *const rows_2 = rows_memory + 1536 * thread_id();
+                            double *const rows_2 = rows_memory + 2048 * thread_id();
                             for (int64_t i = 0; i < 6; ++i) {
                                 #pragma omp simd
                                 for (int64_t p = 0; p < depth; ++p) {
@@ -342,14 +342,16 @@ static int32_t attention(const double *restrict keys, double *restrict out,
     for (int64_t i = 0; i < BATCH; ++i) {
         for (int64_t j = 0; j < HEADS; ++j) {
             double *const match = match_or_rows_memory
-                + 8 * thread_id() * ((max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7) / 8);
-            double *const tmp = scratch + 8 * thread_id()
-                * ((max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7) / 8);
+                + thread_id() * (8 * ((max_i64(TOKENS * TOKENS, 2048 * thread_count() - 512) + 7)
+                                      / 8) + 512);
+            double *const tmp = scratch + thread_id()
+                * (8 * ((max_i64(TOKENS * TOKENS, 2048 * thread_count() - 512) + 7) / 8) + 512);
             double *const panel = panel_or_weights
-                + 8 * thread_id() * ((max_i64(TOKENS, 65536) + 7) / 8);
+                + thread_id() * (8 * ((max_i64(TOKENS, 65536) + 7) / 8) + 512);
             double *const rows_memory = scratch
-                + 8 * thread_id() * ((max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7) / 8);
-            double *const rows = scratch_2 + 1536 * thread_id();
+                + thread_id() * (8 * ((max_i64(TOKENS * TOKENS, 2048 * thread_count() - 512) + 7)
+                                      / 8) + 512);
+            double *const rows = scratch_2 + 2048 * thread_id();
             multiply_float64(queries, keys, match, panel, rows_memory, rows, TOKENS, TOKENS, WIDTH,
                              BATCH * HEADS * TOKENS * WIDTH, (i * HEADS + j) * TOKENS * WIDTH,
                              max_i64(WIDTH, 1), BATCH * HEADS * TOKENS * WIDTH,
@@ -358,7 +360,7 @@ static int32_t attention(const double *restrict keys, double *restrict out,
             const double t = sqrt((double)WIDTH);
             for (int64_t k = 0; k < TOKENS; ++k) {
                 double *const weights = panel_or_weights
-                    + 8 * thread_id() * ((max_i64(TOKENS, 65536) + 7) / 8);
+                    + thread_id() * (8 * ((max_i64(TOKENS, 65536) + 7) / 8) + 512);
                 double t2 = -HUGE_VAL;
                 double largest = -HUGE_VAL;
                 double nans = 0.0;
@@ -381,10 +383,11 @@ static int32_t attention(const double *restrict keys, double *restrict out,
                 }
             }
             double *const panel_2 = panel_or_weights
-                + 8 * thread_id() * ((max_i64(TOKENS, 65536) + 7) / 8);
+                + thread_id() * (8 * ((max_i64(TOKENS, 65536) + 7) / 8) + 512);
             double *const rows_memory_2 = match_or_rows_memory
-                + 8 * thread_id() * ((max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7) / 8);
-            double *const rows_2 = scratch_2 + 1536 * thread_id();
+                + thread_id() * (8 * ((max_i64(TOKENS * TOKENS, 2048 * thread_count() - 512) + 7)
+                                      / 8) + 512);
+            double *const rows_2 = scratch_2 + 2048 * thread_id();
             multiply_float64(tmp, values, out, panel_2, rows_memory_2, rows_2, TOKENS, WIDTH,
                              TOKENS, TOKENS * TOKENS, 0, TOKENS, BATCH * HEADS * TOKENS * WIDTH,
                              (i * HEADS + j) * TOKENS * WIDTH, max_i64(WIDTH, 1), 1,
@@ -398,13 +401,15 @@ static int32_t attention(const double *restrict keys, double *restrict out,
 int64_t attention_fp64_workspace_size(const int64_t BATCH, const int64_t HEADS,
                                       const int64_t TOKENS, const int64_t WIDTH) {
     (void)WIDTH;
-    return pad_to_64(64 * (BATCH * HEADS >= thread_count() ? thread_count() : 1)
-                     * floordiv_i64(max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7, 8))
-        + pad_to_64(64 * (BATCH * HEADS >= thread_count() ? thread_count() : 1)
-                    * floordiv_i64(max_i64(TOKENS, 65536) + 7, 8))
-        + pad_to_64(64 * (BATCH * HEADS >= thread_count() ? thread_count() : 1)
-                    * floordiv_i64(max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7, 8))
-        + pad_to_64(12288 * (BATCH * HEADS >= thread_count() ? thread_count() : 1));
+    return pad_to_64(8 * ((BATCH * HEADS >= thread_count() ? thread_count() : 1)
+                          * (8 * floordiv_i64(max_i64(TOKENS * TOKENS, 2048 * thread_count() - 512)
+                                              + 7, 8) + 512) - 512))
+        + pad_to_64(8 * ((BATCH * HEADS >= thread_count() ? thread_count() : 1)
+                         * (8 * floordiv_i64(max_i64(TOKENS, 65536) + 7, 8) + 512) - 512))
+        + pad_to_64(8 * ((BATCH * HEADS >= thread_count() ? thread_count() : 1)
+                         * (8 * floordiv_i64(max_i64(TOKENS * TOKENS, 2048 * thread_count() - 512)
+                                             + 7, 8) + 512) - 512))
+        + pad_to_64(8 * (2048 * (BATCH * HEADS >= thread_count() ? thread_count() : 1) - 512));
 }
 
 int32_t attention_fp64_try(const double *restrict keys, double *restrict out,
@@ -420,14 +425,16 @@ int32_t attention_fp64_try(const double *restrict keys, double *restrict out,
     }
     uint8_t *cursor = owned ? owned : workspace;
     double *const match_or_rows_memory = (double *)cursor;
-    cursor += pad_to_64(64 * (BATCH * HEADS >= thread_count() ? thread_count() : 1)
-                        * floordiv_i64(max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7, 8));
+    cursor += pad_to_64(8 * ((BATCH * HEADS >= thread_count() ? thread_count() : 1)
+                             * (8 * floordiv_i64(max_i64(TOKENS * TOKENS,
+        2048 * thread_count() - 512) + 7, 8) + 512) - 512));
     double *const panel_or_weights = (double *)cursor;
-    cursor += pad_to_64(64 * (BATCH * HEADS >= thread_count() ? thread_count() : 1)
-                        * floordiv_i64(max_i64(TOKENS, 65536) + 7, 8));
+    cursor += pad_to_64(8 * ((BATCH * HEADS >= thread_count() ? thread_count() : 1)
+                             * (8 * floordiv_i64(max_i64(TOKENS, 65536) + 7, 8) + 512) - 512));
     double *const scratch = (double *)cursor;
-    cursor += pad_to_64(64 * (BATCH * HEADS >= thread_count() ? thread_count() : 1)
-                        * floordiv_i64(max_i64(TOKENS * TOKENS, 1536 * thread_count()) + 7, 8));
+    cursor += pad_to_64(8 * ((BATCH * HEADS >= thread_count() ? thread_count() : 1)
+                             * (8 * floordiv_i64(max_i64(TOKENS * TOKENS,
+        2048 * thread_count() - 512) + 7, 8) + 512) - 512));
     double *const scratch_2 = (double *)cursor;
     int32_t status = 0;
     status = attention(keys, out, queries, values, match_or_rows_memory, panel_or_weights, scratch,

@@ -97,7 +97,7 @@ contains
     integer(i64), value :: c_start, c_row
     real(dp), intent(in) :: a(0:a_size - 1), b(0:b_size - 1)
     real(dp), intent(inout) :: c(0:c_size - 1), panel(0:15, 0:255, 0:15)
-    real(dp), intent(inout) :: rows_2(0:1536*thread_count() - 1), rows(0:255, 0:5)
+    real(dp), intent(inout) :: rows_2(0:2048*thread_count() - 513), rows(0:255, 0:5)
     integer(i64) :: i, j, p, j0, p0, depth, strips, strip, i0, rows_at, lane
     real(dp) :: total, tile(0:15, 0:5), sum00, sum01, sum10, sum11, sum20, sum21, sum30, sum31
     real(dp) :: sum40, sum41, sum50, sum51, tile_2(0:15, 0:5)
@@ -197,7 +197,7 @@ contains
               !$omp parallel do private(rows_at, i, p, strip, tile, lane, sum00, sum01, sum10, &
               !$omp&  sum11, sum20, sum21, sum30, sum31, sum40, sum41, sum50, sum51, j)
               do i0 = 0, m - 1, 6
-                rows_at = 1536*thread_id()
+                rows_at = 2048*thread_id()
                 do i = 0, 5
                   !$omp simd
                   do p = 0, depth - 1
@@ -330,19 +330,18 @@ contains
     real(dp), intent(in) :: queries(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
     real(dp), intent(in) :: values(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
     real(dp), intent(inout) :: out(0:WIDTH - 1, 0:TOKENS - 1, 0:HEADS - 1, 0:BATCH - 1)
-    real(dp), intent(inout) :: match_or_rows_memory(0:8* &
-        merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-        ((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8) - 1)
-    real(dp), intent(inout) :: panel_or_weights(0:8* &
-                                                merge(thread_count(), 1_i64, &
-        BATCH*HEADS >= thread_count())*((max(TOKENS, 65536_i64) + 7)/8) - 1)
-    real(dp), intent(inout) :: scratch(0:8* &
-                                       merge(thread_count(), 1_i64, &
-                                             BATCH*HEADS >= thread_count())* &
-                                       ((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8) - 1)
-    real(dp), intent(inout) :: scratch_2(0:1536* &
+    real(dp), intent(inout) :: match_or_rows_memory(0:merge(thread_count(), 1_i64, &
+        BATCH*HEADS >= thread_count())* &
+        (8*((max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7)/8) + 512) - 513)
+    real(dp), intent(inout) :: panel_or_weights(0:merge(thread_count(), 1_i64, &
+        BATCH*HEADS >= thread_count())*(8*((max(TOKENS, 65536_i64) + 7)/8) + 512) - 513)
+    real(dp), intent(inout) :: scratch(0:merge(thread_count(), 1_i64, &
+                                               BATCH*HEADS >= thread_count())* &
+                                       (8*((max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7)/8) &
+                                        + 512) - 513)
+    real(dp), intent(inout) :: scratch_2(0:2048* &
                                          merge(thread_count(), 1_i64, &
-                                               BATCH*HEADS >= thread_count()) - 1)
+                                               BATCH*HEADS >= thread_count()) - 513)
     integer(i32), intent(out) :: status
     integer(i64) :: i, j, match_at, tmp_at, panel_at, rows_memory_at, rows_at, k, weights_at, l
     integer(i64) :: panel_at_2, rows_memory_at_2, rows_at_2
@@ -364,15 +363,16 @@ contains
     !$omp&  if (BATCH*HEADS >= thread_count())
     do i = 0, BATCH - 1
       do j = 0, HEADS - 1
-        match_at = 8*thread_id()*((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8)
-        tmp_at = 8*thread_id()*((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8)
-        panel_at = 8*thread_id()*((max(TOKENS, 65536_i64) + 7)/8)
-        rows_memory_at = 8*thread_id()*((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8)
-        rows_at = 1536*thread_id()
+        match_at = thread_id()*(8*((max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7)/8) + 512)
+        tmp_at = thread_id()*(8*((max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7)/8) + 512)
+        panel_at = thread_id()*(8*((max(TOKENS, 65536_i64) + 7)/8) + 512)
+        rows_memory_at = thread_id()*(8*((max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7)/8) &
+                                      + 512)
+        rows_at = 2048*thread_id()
         call multiply_float64(queries, keys, &
                               match_or_rows_memory(match_at:match_at + TOKENS*TOKENS - 1), &
                               panel_or_weights(panel_at:panel_at + 65535), &
-                              scratch(rows_memory_at:rows_memory_at + 1536*thread_count() - 1), &
+                              scratch(rows_memory_at:rows_memory_at + 2048*thread_count() - 513), &
                               scratch_2(rows_at:rows_at + 1535), TOKENS, TOKENS, WIDTH, &
                               BATCH*HEADS*TOKENS*WIDTH, (i*HEADS + j)*TOKENS*WIDTH, &
                               max(WIDTH, 1_i64), BATCH*HEADS*TOKENS*WIDTH, &
@@ -380,7 +380,7 @@ contains
                               0_i64, TOKENS)
         t = sqrt(real(WIDTH, dp))
         do k = 0, TOKENS - 1
-          weights_at = 8*thread_id()*((max(TOKENS, 65536_i64) + 7)/8)
+          weights_at = thread_id()*(8*((max(TOKENS, 65536_i64) + 7)/8) + 512)
           t2 = minus_inf_f64
           largest = minus_inf_f64
           nans = 0.0_dp
@@ -405,13 +405,14 @@ contains
             scratch(tmp_at + k*TOKENS + l) = panel_or_weights(weights_at + l)/t3
           end do
         end do
-        panel_at_2 = 8*thread_id()*((max(TOKENS, 65536_i64) + 7)/8)
-        rows_memory_at_2 = 8*thread_id()*((max(TOKENS*TOKENS, 1536*thread_count()) + 7)/8)
-        rows_at_2 = 1536*thread_id()
+        panel_at_2 = thread_id()*(8*((max(TOKENS, 65536_i64) + 7)/8) + 512)
+        rows_memory_at_2 = thread_id()* &
+            (8*((max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7)/8) + 512)
+        rows_at_2 = 2048*thread_id()
         call multiply_float64(scratch(tmp_at:tmp_at + TOKENS*TOKENS - 1), values, out, &
                               panel_or_weights(panel_at_2:panel_at_2 + 65535), &
                               match_or_rows_memory(rows_memory_at_2:rows_memory_at_2 &
-            + 1536*thread_count() - 1), scratch_2(rows_at_2:rows_at_2 + 1535), TOKENS, WIDTH, &
+            + 2048*thread_count() - 513), scratch_2(rows_at_2:rows_at_2 + 1535), TOKENS, WIDTH, &
                               TOKENS, TOKENS*TOKENS, 0_i64, TOKENS, BATCH*HEADS*TOKENS*WIDTH, &
                               (i*HEADS + j)*TOKENS*WIDTH, max(WIDTH, 1_i64), 1_i64, &
                               BATCH*HEADS*TOKENS*WIDTH, (i*HEADS + j)*TOKENS*WIDTH, &
@@ -424,13 +425,18 @@ contains
       bind(C)
     integer(i64), value :: BATCH, HEADS, TOKENS, WIDTH
 
-    bytes = pad_to_64(64*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                      floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64))
-    bytes = bytes + pad_to_64(64*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                              floordiv_i64(max(TOKENS, 65536_i64) + 7, 8_i64))
-    bytes = bytes + pad_to_64(64*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                              floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64))
-    bytes = bytes + pad_to_64(12288*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count()))
+    bytes = pad_to_64(8*(merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                         (8*floordiv_i64(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 8_i64) &
+                          + 512) - 512))
+    bytes = bytes &
+        + pad_to_64(8*(merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                       (8*floordiv_i64(max(TOKENS, 65536_i64) + 7, 8_i64) + 512) - 512))
+    bytes = bytes &
+        + pad_to_64(8*(merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                       (8*floordiv_i64(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 8_i64) &
+                        + 512) - 512))
+    bytes = bytes + pad_to_64(8*(2048*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count()) &
+                                 - 512))
   end function attention_fp64_workspace_size
 
   integer(i32) function attention_fp64_try(keys, out, queries, values, BATCH, HEADS, TOKENS, &
@@ -465,22 +471,29 @@ contains
       cursor = 1 + modulo(-transfer(c_loc(owned), 0_c_intptr_t), 64_c_intptr_t)
     end if
     call c_f_pointer(c_loc(memory(cursor)), match_or_rows_memory, &
-                     [8*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                      floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64)])
-    cursor = cursor + pad_to_64(64*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                                floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64))
+                     [merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                      (8*floordiv_i64(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 8_i64) &
+                       + 512) - 512])
+    cursor = cursor &
+        + pad_to_64(8*(merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                       (8*floordiv_i64(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 8_i64) &
+                        + 512) - 512))
     call c_f_pointer(c_loc(memory(cursor)), panel_or_weights, &
-                     [8*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                      floordiv_i64(max(TOKENS, 65536_i64) + 7, 8_i64)])
-    cursor = cursor + pad_to_64(64*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                                floordiv_i64(max(TOKENS, 65536_i64) + 7, 8_i64))
+                     [merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                      (8*floordiv_i64(max(TOKENS, 65536_i64) + 7, 8_i64) + 512) - 512])
+    cursor = cursor &
+        + pad_to_64(8*(merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                       (8*floordiv_i64(max(TOKENS, 65536_i64) + 7, 8_i64) + 512) - 512))
     call c_f_pointer(c_loc(memory(cursor)), scratch, &
-                     [8*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                      floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64)])
-    cursor = cursor + pad_to_64(64*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                                floordiv_i64(max(TOKENS*TOKENS, 1536*thread_count()) + 7, 8_i64))
+                     [merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                      (8*floordiv_i64(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 8_i64) &
+                       + 512) - 512])
+    cursor = cursor &
+        + pad_to_64(8*(merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
+                       (8*floordiv_i64(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 8_i64) &
+                        + 512) - 512))
     call c_f_pointer(c_loc(memory(cursor)), scratch_2, &
-                     [1536*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())])
+                     [2048*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count()) - 512])
     call attention(keys, out, queries, values, match_or_rows_memory, panel_or_weights, scratch, &
                    scratch_2, BATCH, HEADS, TOKENS, WIDTH, status)
   end function attention_fp64_try

@@ -46,7 +46,7 @@ static void layer_norm(const double *restrict bias, const double *restrict gain,
                        const double eps) {
     #pragma omp parallel for if (TOKENS * WIDTH > THREADED_SIZE)
     for (int64_t i = 0; i < TOKENS; ++i) {
-        double *const centred = centred_memory + 8 * thread_id() * ((WIDTH + 7) / 8);
+        double *const centred = centred_memory + thread_id() * (8 * ((WIDTH + 7) / 8) + 512);
         double t = 0.0;
         for (int64_t block = 0; block < WIDTH; block += BLOCK_SIZE) {
             double part = 0.0;
@@ -79,7 +79,7 @@ static void layer_norm(const double *restrict bias, const double *restrict gain,
 int64_t layer_norm_fp64_workspace_size(const int64_t TOKENS, const int64_t WIDTH,
                                        const double eps) {
     (void)TOKENS, (void)eps;
-    return pad_to_64(8 * max_i64(8 * thread_count() * floordiv_i64(WIDTH + 7, 8), 0));
+    return pad_to_64(8 * max_i64(thread_count() * (8 * floordiv_i64(WIDTH + 7, 8) + 512) - 512, 0));
 }
 
 int32_t layer_norm_fp64_try(const double *restrict bias, const double *restrict gain,

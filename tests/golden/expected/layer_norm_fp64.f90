@@ -66,14 +66,14 @@ contains
     real(dp), value :: eps
     real(dp), intent(in) :: bias(0:WIDTH - 1), gain(0:WIDTH - 1), x(0:WIDTH - 1, 0:TOKENS - 1)
     real(dp), intent(inout) :: out(0:WIDTH - 1, 0:TOKENS - 1)
-    real(dp), intent(inout) :: centred(0:8*thread_count()*((WIDTH + 7)/8) - 1)
+    real(dp), intent(inout) :: centred(0:thread_count()*(8*((WIDTH + 7)/8) + 512) - 513)
     integer(i64) :: i, centred_at, block_, j
     real(dp) :: t, part, t2, t3, variance, t4
 
     !$omp parallel do private(centred_at, t, block_, part, j, t2, t3, variance, t4) &
     !$omp&  if (TOKENS*WIDTH > THREADED_SIZE)
     do i = 0, TOKENS - 1
-      centred_at = 8*thread_id()*((WIDTH + 7)/8)
+      centred_at = thread_id()*(8*((WIDTH + 7)/8) + 512)
       t = 0.0_dp
       do block_ = 0, WIDTH - 1, BLOCK_SIZE
         part = 0.0_dp
@@ -107,7 +107,7 @@ contains
     integer(i64), value :: TOKENS, WIDTH
     real(dp), value :: eps
 
-    bytes = pad_to_64(8*max(8*thread_count()*floordiv_i64(WIDTH + 7, 8_i64), 0_i64))
+    bytes = pad_to_64(8*max(thread_count()*(8*floordiv_i64(WIDTH + 7, 8_i64) + 512) - 512, 0_i64))
   end function layer_norm_fp64_workspace_size
 
   integer(i32) function layer_norm_fp64_try(bias, gain, out, x, TOKENS, WIDTH, eps, workspace, &
@@ -140,7 +140,7 @@ contains
       cursor = 1 + modulo(-transfer(c_loc(owned), 0_c_intptr_t), 64_c_intptr_t)
     end if
     call c_f_pointer(c_loc(memory(cursor)), centred_memory, &
-                     [max(8*thread_count()*floordiv_i64(WIDTH + 7, 8_i64), 0_i64)])
+                     [max(thread_count()*(8*floordiv_i64(WIDTH + 7, 8_i64) + 512) - 512, 0_i64)])
     call layer_norm(bias, gain, out, x, centred_memory, TOKENS, WIDTH, eps)
   end function layer_norm_fp64_try
 

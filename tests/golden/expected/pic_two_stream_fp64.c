@@ -106,20 +106,20 @@ static int32_t pic_two_stream(double *restrict efield, double *restrict rho, dou
         const int64_t parts = trunc_i64(min_f64((double)NP / (2000.0 + (double)NG / 2.0),
                                                 (double)thread_count()));
         if (parts >= 2) {
-            double *restrict rho_parts = allocate(parts * (NG + 8), sizeof *rho_parts);
+            double *restrict rho_parts = allocate(parts * (NG + 512), sizeof *rho_parts);
             if (!rho_parts) return 1;
             // Each thread accumulates into copies of its own, which are combined in order.
             #pragma omp parallel for
             for (int64_t part = 0; part < parts; ++part) {
                 #pragma omp simd
                 for (int64_t j = 0; j < NG; ++j) {
-                    rho_parts[part * (NG + 8) + j] = -0.0;
+                    rho_parts[part * (NG + 512) + j] = -0.0;
                 }
                 const int64_t first = part * NP / parts;
                 const int64_t end = (part + 1) * NP / parts;
                 for (int64_t j = first; j < end; ++j) {
                     const int64_t t2 = wrap_i64(left[j], NG);
-                    rho_parts[part * (NG + 8) + t2] += -weight * (1.0 - frac[j]);
+                    rho_parts[part * (NG + 512) + t2] += -weight * (1.0 - frac[j]);
                 }
             }
             #pragma omp parallel for if (((NG + 2047) / BLOCK_SIZE) * parts > 40)
@@ -127,7 +127,7 @@ static int32_t pic_two_stream(double *restrict efield, double *restrict rho, dou
                 for (int64_t part = 0; part < parts; ++part) {
                     #pragma omp simd
                     for (int64_t j = block; j < min_i64(block + BLOCK_SIZE, NG); ++j) {
-                        rho[j] += rho_parts[part * (NG + 8) + j];
+                        rho[j] += rho_parts[part * (NG + 512) + j];
                     }
                 }
             }
@@ -147,20 +147,20 @@ static int32_t pic_two_stream(double *restrict efield, double *restrict rho, dou
         t2 = t2 && flag_2 != 0;
         if (!t2) return 5;  // IndexError: an index is out of bounds for an axis of length NG
         if (parts >= 2) {
-            double *restrict rho_parts = allocate(parts * (NG + 8), sizeof *rho_parts);
+            double *restrict rho_parts = allocate(parts * (NG + 512), sizeof *rho_parts);
             if (!rho_parts) return 1;
             // Each thread accumulates into copies of its own, which are combined in order.
             #pragma omp parallel for
             for (int64_t part = 0; part < parts; ++part) {
                 #pragma omp simd
                 for (int64_t j = 0; j < NG; ++j) {
-                    rho_parts[part * (NG + 8) + j] = -0.0;
+                    rho_parts[part * (NG + 512) + j] = -0.0;
                 }
                 const int64_t first = part * NP / parts;
                 const int64_t end = (part + 1) * NP / parts;
                 for (int64_t j = first; j < end; ++j) {
                     const int64_t t3 = wrap_i64(right[j], NG);
-                    rho_parts[part * (NG + 8) + t3] += -weight * frac[j];
+                    rho_parts[part * (NG + 512) + t3] += -weight * frac[j];
                 }
             }
             #pragma omp parallel for if (((NG + 2047) / BLOCK_SIZE) * parts > 40)
@@ -168,7 +168,7 @@ static int32_t pic_two_stream(double *restrict efield, double *restrict rho, dou
                 for (int64_t part = 0; part < parts; ++part) {
                     #pragma omp simd
                     for (int64_t j = block; j < min_i64(block + BLOCK_SIZE, NG); ++j) {
-                        rho[j] += rho_parts[part * (NG + 8) + j];
+                        rho[j] += rho_parts[part * (NG + 512) + j];
                     }
                 }
             }

@@ -131,7 +131,7 @@ contains
       parts = trunc_i64(min_f64(real(NP, dp)/(2000.0_dp + real(NG, dp)/2.0_dp), &
                                 real(thread_count(), dp)))
       if (parts >= 2) then
-        allocate (rho_parts(0:NG + 7, 0:parts - 1), stat=status)
+        allocate (rho_parts(0:NG + 511, 0:parts - 1), stat=status)
         if (status /= 0) then
           status = 1
           return
@@ -178,7 +178,7 @@ contains
         return
       end if
       if (parts >= 2) then
-        allocate (rho_parts_2(0:NG + 7, 0:parts - 1), stat=status)
+        allocate (rho_parts_2(0:NG + 511, 0:parts - 1), stat=status)
         if (status /= 0) then
           status = 1
           return

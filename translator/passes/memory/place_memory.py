@@ -299,8 +299,9 @@ class _Planner:
         if first.threads is not None:
             line = CPU.cache_line // buffer.dtype.itemsize
             slab = sizes.mul(ops.op("quot", sizes.add(count, line - 1), sizes.size(line)), line)
-            offset = sizes.mul(ops.op("thread_id"), slab)
-            count = sizes.mul(first.threads, slab)
+            gap = CPU.thread_gap // buffer.dtype.itemsize
+            offset = sizes.mul(ops.op("thread_id"), sizes.add(slab, gap))
+            count = sizes.sub(sizes.mul(first.threads, sizes.add(slab, gap)), gap)
         name = f"{buffer.name}_memory" if alone and buffer.name else "scratch"
         tenants = dict.fromkeys(each.buffer.name for each in pool.temporaries)
         if (

@@ -9,7 +9,7 @@ into
 
     let parts: int64 = int64(min(float64(max(n, 0)) / 2032.0, float64(thread_count())))
     if parts >= 2:
-      alloc counts_parts: float64[parts, 72]
+      alloc counts_parts: float64[parts, 576]
       for part in range(parts):  # independent, threaded if True
         for t in range(64):  # independent, simd
           counts_parts[part, t] = -0.0
@@ -71,8 +71,7 @@ def privatise(site: Site, combiners: dict[Buffer, str], parts: Var, is_cyclic: b
     moved = Substitution()
     for buffer, combiner in combiners.items():
         count = sizes.mul(*buffer.shape)
-        # Two threads must not write to one cache line.
-        length = sizes.add(count, CPU.cache_line // buffer.dtype.itemsize)
+        length = sizes.add(count, CPU.thread_gap // buffer.dtype.itemsize)
         copies = Buffer(f"{buffer.name or 'result'}_parts", buffer.dtype, (parts, length))
         moved.accesses[buffer] = partial(_element, copies, part, buffer.shape)
         before.append(Alloc(copies))

@@ -34,7 +34,7 @@ into
         edges[part, 3] = max(edges[part, 0], edges[part, 3])
         edges[part, 2] = max(edges[part, 1], min(edges[part, 2], edges[part, 3]))
         let rows'1: int64 = edges[part, 1] - edges[part, 0] - edges[part, 2] + edges[part, 3]
-        place_at[part + 1] = place_at[part] + rows'1 + 16
+        place_at[part + 1] = place_at[part] + rows'1 + 512
       let copied: int64 = place_at[parts]
       if float64(copied) <= float64(max(n, 0)) / 2.0 * float64(parts):
         alloc sums_parts: float64[copied]
@@ -112,11 +112,11 @@ from ndport.translator.passes.common.loop_tools import (
     without_comments,
 )
 from ndport.translator.passes.common.rewriting import Substitution, rebuild
+from ndport.translator.passes.machine import CPU
 from ndport.translator.passes.transforms.parts import one_part, over_parts, slice_for
 from ndport.translator.passes.transforms.privatise import neutral
 from ndport.translator.passes.transforms.site import IN_ORDER, Site, told
 
-_GAP = 16  # rows after each copy, so that no two threads write to one cache line
 # A window runs from its first edge to its last, and the part owns the rows between the inner two.
 _EDGES = ("low", "own_low", "own_high", "high")
 
@@ -216,7 +216,7 @@ class _Windows:
             Store(high, ops.op("max", low, high)),
             Store(own_high, ops.op("max", own_low, ops.op("min", own_high, high))),
             Let(copied, sizes.add(sizes.sub(own_low, low), sizes.sub(high, own_high))),
-            Store(following, sizes.add(here, copied, _GAP)),
+            Store(following, sizes.add(here, copied, self._gap())),
         )
         end = sizes.size(-1)
         return (
@@ -269,6 +269,11 @@ class _Windows:
         rows = tuple(map(added, self._sides(part, lets)))
         body = *cuts, For(part, ZERO, self.parts, ONE, (*lets, *rows), schedule=IN_ORDER)
         return over_parts(every, share, self.parts, body, Schedule())
+
+    def _gap(self) -> Expr:
+        """The rows between two threads' copies."""
+        row = sizes.maximum(sizes.mul(*self.buffer.shape[1:]), 1)
+        return sizes.add(sizes.floordiv(CPU.thread_gap // self.buffer.dtype.itemsize - 1, row), 1)
 
     def _edges(self, part: Var) -> list[Load]:
         return [Load(self.edges, (part, sizes.size(at))) for at in range(len(_EDGES))]
