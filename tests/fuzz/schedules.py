@@ -11,7 +11,7 @@ _THRESHOLDS = {
     **dict.fromkeys(
         ("region_cycles", "region_cycles_beside_blas", "thread_cycles", "copy_cycles"), 1
     ),
-    **dict.fromkeys(("small_product", "worth_splitting"), 0),
+    **dict.fromkeys(("small_product", "worth_splitting", "speculated_bytes"), 0),
     **dict.fromkeys(("test_block", "search_block", "mask_block", "fewest_for_two_passes"), 2),
     "many_trips": 2,
     "ample_trips": 2,

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from ndport.translator.ir.statements import For
+from ndport.translator.passes import machine
 from tests.passes.lowering import lowered, statements
 from tests.passes.test_loops import THREADS, arrays, random
 from tests.support import assert_fails, assert_matches, generated
@@ -56,6 +57,24 @@ def test_no_spelling_copies_the_grid_in_each_step(step):
 def test_a_residual_is_taken_on_the_same_trip_through_memory():
     source = time_loop(f"{STEPS['a copy']}\n  if np.abs(u - old).max() < 1e-3: break")
     assert "its nests are shifted and fused" in transforms(source, **GRID)
+
+
+def test_steps_run_ahead_of_a_residual_and_end_where_numpys_do(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    monkeypatch.setitem(vars(machine.CPU), "speculated_bytes", 0)
+    source = f"""
+        def kernel(u, changes, tolerance):
+            v, change, t = u.copy(), 1.0, 0
+            while change > tolerance:
+                {STEPS["a swap"]}
+                change = np.abs(u - v).max()
+                changes[t] = change
+                t += 1
+        """
+    inputs = {**arrays("u", 300, 70), "changes": np.zeros(400), "tolerance": 0.12}
+    others = [{"tolerance": each} for each in (0.9, 0.2, 0.15, 0.1)]
+    assert "skewed, n steps at a time" in transforms(source, **inputs)
+    assert_matches(source, options=THREADS, exact=True, also=others, **inputs)
 
 
 @pytest.mark.parametrize("far", ["v[:] = u[::-1]", "u[0, 0] = u.sum()", "u[:] = u - u[t % 9]"])

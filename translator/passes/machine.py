@@ -42,6 +42,7 @@ class Machine:
     least_cycles: int = 20_000
     largest_repeated: int = 120  # statements of a step that may be written twice
     largest_jammed: int = 64  # statements
+    speculated_bytes: int = 16 << 20  # of grids, from which steps run ahead of a loop's test
     front_points: tuple[int, int] = (2048, 32768)  # of a line, and of a grid, that a step takes
 
     # Memory.

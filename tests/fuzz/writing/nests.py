@@ -114,6 +114,9 @@ class _Grids:
                 ["clock = (3 * clock + t) % 7", f"{self.grid()}[{point}] += clock"],
                 ["if t % 2:", *indented(self.stencil())],
                 ["if (u - v).sum() % 5 == 0 and t > 0:", "    break"],
+                ["if np.abs(u - w).max() % 11 == t:", "    u += 1", "    break"],
+                ["total += (u * v).sum() % 9", "if total > 24:", "    break"],
+                ["if t % 2:", "    total = v.min() + u.sum()", "record[t] = total"],
             ]
         )
 
@@ -132,7 +135,7 @@ class _Grids:
             loop = [f"for t in range({self.rng.choice(['', '1, '])}small):", *indented(step)]
         own = self.rng.choice([[], [], ["v = v.copy()"], ["u, v = u.copy(), v.copy()"]])
         used = self.rng.choice(["u", "u + 2 * v", "u + 2 * v + 3 * w"])
-        return ["clock = 1", *own, *loop, f"out[...] = {used}"]
+        return ["clock, total = 1, np.int64(0)", *own, *loop, f"out[...] = {used} + total"]
 
 
 # X is an operation on two elements, and R a reduction. `a` is N by K, `b` K by M, `c` N by M, `d`
@@ -205,7 +208,7 @@ def draft(seed, rng):
     settings = tuple(
         dict(zip("NMK", each, strict=True))
         | {"k": rng.randint(0, 2), "small": steps, "draw": steps}
-        for each, steps in zip(sizes, (3, rng.randint(4, 7), rng.randint(0, 5), 2), strict=True)
+        for each, steps in zip(sizes, (3, rng.randint(4, 8), rng.randint(0, 8), 2), strict=True)
     )
     code = "\n".join(["def kernel():", *indented(lines)])
     return Kernel(seed, code, arrays, settings, rng.choice(["manifest", "manifest", "guided"]))

@@ -20,6 +20,7 @@ from ndport.translator.passes.transforms.peel import counter_tests, peel
 from ndport.translator.passes.transforms.sink import sink
 from ndport.translator.passes.transforms.site import Site
 from ndport.translator.passes.transforms.skew import skew
+from ndport.translator.passes.transforms.speculate import ENDLESS, Speculation
 from ndport.translator.passes.transforms.tile import tile
 from ndport.translator.passes.transforms.unroll import specialise, unroll
 
@@ -63,8 +64,8 @@ def skewing(site: Site, search: Search) -> Offer | None:
     if is_fed and _height(site) > 2 and jam(site, 2):  # a contraction, whose steps are its terms
         return None
     points = machine.front_points[min(_height(site), 3) - 2]
-    if skew(replace(site, threads=False), 2, points, 0) is None:
-        return None
+    if loop.stop is ENDLESS or skew(replace(site, threads=False), 2, points, 0) is None:
+        return _speculating(site, search, points)
     points = search.choices.of_nest(loop.origins)("front", points, Candidates.front)
     least = least_points(loop.body, search)
 
@@ -72,6 +73,27 @@ def skewing(site: Site, search: Search) -> Offer | None:
         return skew(replace(site, threads=False), steps, points, least) if steps else None
 
     return Offer("steps", Candidates.steps, lambda steps: skew(site, steps, points, least), alone)
+
+
+def _speculating(site: Site, search: Search, points: int) -> Offer | None:
+    loop, machine = site.loop, search.machine
+    stop = sizes.size(machine.unknown_steps) if loop.stop is ENDLESS else loop.stop
+    alone = replace(site, loop=replace(loop, stop=stop), threads=False)
+
+    def usual(steps: int) -> Body | None:
+        found = Speculation.of(alone, steps) if steps else None
+        return found.usual_path(points, 0) if found else None
+
+    if usual(2) is None:
+        return None
+    points = search.choices.of_nest(loop.origins)("front", points, Candidates.front)
+    least = least_points(loop.body, search)
+
+    def form(steps: int) -> Body | None:
+        found = Speculation.of(site, steps)
+        return found.form(points, least, machine.speculated_bytes) if found else None
+
+    return Offer("steps", Candidates.steps, form, lambda x: usual(x) if x else (alone.loop,))
 
 
 def sinking(site: Site, search: Search) -> Offer | None:

@@ -40,6 +40,7 @@ from ndport.translator.passes.schedule.merge_axes import will_merge
 from ndport.translator.passes.schedule.search import Around, Offer, Search
 from ndport.translator.passes.transforms.shift import runs, shift
 from ndport.translator.passes.transforms.site import Site
+from ndport.translator.passes.transforms.speculate import as_counted
 
 # These leave each nest's loops in their places, as skewing and shifting need them.
 _KEEPING_ROWS: tuple[moves.Move, ...] = (moves.unrolling, moves.peeling)
@@ -96,10 +97,14 @@ class _Scheduler:
                 continue
             inside = partial(self.apply, move, around=self._entered(statement, around))
             loop, form = self._within(statement, known, inside), None
-            if isinstance(loop, For) and not any(self._is_finished(each) for each in loop.body):
-                site = Site(loop, known, self.accesses, self.short, self.threads)
+            is_endless = (
+                move is moves.skewing and isinstance(loop, While) and loop.condition == TRUE
+            )
+            counted = as_counted(loop) if isinstance(loop, While) and is_endless else loop
+            if isinstance(counted, For) and not any(map(self._is_finished, counted.body)):
+                site = Site(counted, known, self.accesses, self.short, self.threads)
                 if offer := move(site, self.search):
-                    form = self.search.decide(offer, (loop,), loop.origins, around)
+                    form = self.search.decide(offer, (loop,), counted.origins, around)
             if form and move is moves.skewing:
                 self._finish(form)
             result += form or (loop,)
@@ -180,6 +185,8 @@ class _Scheduler:
 
     def _finish(self, form: Body) -> None:
         self.finished.update(each.var for each in form if isinstance(each, For))
+        inside = (each for each in traverse.walk(form) if isinstance(each, For))
+        self.finished.update(each.var for each in inside if each.schedule.is_ordered)
 
     @staticmethod
     def _entered(statement: Statement, around: Around) -> Around:

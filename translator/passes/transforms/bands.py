@@ -6,8 +6,7 @@ independent. Then the gaps between the bands are closed, which are independent t
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from dataclasses import dataclass, field, replace
 
 from ndport.translator.analyses.reductions import Reductions
 from ndport.translator.analyses.stages import Group, Node, Stage, Stages, unwrapped
@@ -20,8 +19,6 @@ from ndport.translator.passes.common.loop_tools import fresh_copy, named, withou
 from ndport.translator.passes.common.rewriting import Substitution, inherit
 from ndport.translator.passes.transforms.site import IN_ORDER
 
-# The first row of a stage at some depth, and the one after its last.
-_Window: TypeAlias = Callable[[Expr], tuple[Expr, Expr]]
 _SERIAL = Schedule(threaded=FALSE)
 
 
@@ -34,6 +31,7 @@ class Crossing:
     rows: Expr  # that a front takes
     bands: Expr = ONE
     reductions: Reductions = ()
+    band: Var = field(default_factory=lambda: Var("band", INT))
 
     def body(self) -> Body:
         stages, depth = self.stages, self.depth
@@ -43,7 +41,7 @@ class Crossing:
         stop = sizes.sub(stages.rows, start)
         if self.bands == ONE:
             return self._fronts(start, stop, (start, stop, ONE)), *self._ends(start, stop)
-        closing, band = Var("closing", INT), Var("band", INT)
+        closing, band = Var("closing", INT), self.band
         before, lets = list[Statement](), list[Statement]()
         span = named(sizes.maximum(sizes.sub(stop, start), 0), "span", before)
 

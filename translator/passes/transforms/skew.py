@@ -23,8 +23,9 @@ Legal when the step is a sequence of stages, and nothing that a stage computes d
 The scalars of the steps are computed first, and wait in small tables.
 """  # noqa: E501
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import starmap
 
 from ndport.translator.analyses.dependences import private_axis
 from ndport.translator.analyses.effects import Symbol, symbols
@@ -39,21 +40,35 @@ from ndport.translator.passes.transforms.bands import Crossing, band_count, fron
 from ndport.translator.passes.transforms.site import IN_ORDER, Site, told
 
 
-def skew(site: Site, most: int, points: int, least_points: int) -> Body | None:
-    """Up to `most` steps, on `points` elements at a time. A thread takes `least_points` or more."""
-    loop = site.loop
+def skew(
+    site: Site,
+    most: int,
+    points: int,
+    least_points: int,
+    totals: Callable[[Expr], Mapping[Var, Load]] = lambda _: {},
+) -> Body | None:
+    """Up to `most` steps, on `points` elements at a time. A thread takes `least_points` or more.
+
+    `totals` tells where a band keeps each accumulator of the present step.
+    """
+    loop, band = site.loop, Var("band", INT)
+    kept = totals(band if site.threads else sizes.ZERO)
     if not is_counted(loop) or site.effects.of(loop).exits or (hoisted := _hoisted(site)) is None:
         return None
     allocations, body = hoisted
-    written = site.effects.of_body(body).writes
+    written = site.effects.of_body(body).writes.difference(kept)
     grids = frozenset(x for x in written if isinstance(x, Buffer) and not _is_record(x, site))
     if (stages := as_stages(body, grids, site.inside, site.accesses, site.unrolled)) is None:
         return None
-    if any(isinstance(x, Var) for s in stages.all for x in _outer_writes(s, site)):
-        return None
+    for stage in stages.all:
+        assigned = {each for each in _outer_writes(stage, site) if isinstance(each, Var)}
+        if assigned.difference(kept if stage.sweep else ()):
+            return None
     start = Var(f"{loop.var.name.strip('_') or 'step'}0", INT)
     scalars = _Scalars(site, sizes.sub(loop.var, start), most, written)
     prologue, stages.nodes = scalars.split(stages.nodes, {})
+    if not site.effects.of_body(prologue).uses.isdisjoint(kept):
+        return None
     lets: list[Statement] = []
     rows = named(front_rows(stages, points), "rows", lets)
     bands: Expr = sizes.ONE
@@ -65,11 +80,12 @@ def skew(site: Site, most: int, points: int, least_points: int) -> Body | None:
 
     def over_steps(step: Callable[[Expr], Body]) -> Body:
         depth = sizes.mul(stages.skew, scalars.place)
-        return (replace(loop, start=start, stop=stop, body=step(depth), comments=()),)
+        body = *starmap(Let, kept.items()), *step(depth), *(Store(x, v) for v, x in kept.items())
+        return (replace(loop, start=start, stop=stop, body=body, comments=()),)
 
     depth = sizes.add(sizes.mul(stages.skew, sizes.sub(steps, 1)), stages.lag)
     depth = named(depth, "deepest", lets)
-    block = Crossing(stages, over_steps, depth, rows, bands).body()
+    block = Crossing(stages, over_steps, depth, rows, bands, band=band).body()
     if scalars.is_needed:
         ahead = replace(loop, start=start, stop=stop, body=prologue, schedule=IN_ORDER, comments=())
         block = (*map(Alloc, scalars.tables), *fresh_copy((ahead,)), *block)
