@@ -150,6 +150,7 @@ def test_complex_functions_in_vector_loops_keep_their_edges(dtype):
         outputs = {name: np.zeros_like(z.real[chosen]) for name in ("re", "im", "size")}
         made = assert_matches(source, targets=ALL_TARGETS, z=z[chosen], **outputs)
     assert "cexp" not in made.files["kernel_fp64.c"]
+    assert "holds" not in made.files["kernel_fp64.c"]  # GCC would leave the loop scalar
 
 
 def test_an_array_whose_length_is_read_twice_is_read_again_once_it_has_changed():

@@ -62,7 +62,9 @@ def _with_names(statement: Statement) -> Body:
                 arms = ops.all_of(flag, then), ops.all_of(ops.negate(flag), otherwise)
                 return visit(ops.any_of(*arms))
             case Select(test):  # compilers have masked loads for the arms
-                return replace(value, condition=visit(test)) if _is_long(test) else value
+                # Two tests beside a flag, as in a complex `exp`, are vectorised only as they stand.
+                is_long = _is_long(test) and len(_parts(test)) > 2
+                return replace(value, condition=visit(test)) if is_long else value
             case Op("and" | "or", (Var(mutable=True), Op("and" | "or"))):  # a reduction's step
                 pass
             case Op("and" | "or") if _is_long(value) or _reads_more(value):
