@@ -40,6 +40,11 @@ def seven_points(a: Any, out: Any) -> None:
     out[m, m, m] = across + a[m, m, 2:] + a[m, m, :-2] - 6 * a[m, m, m]
 
 
+def dilated(a: Any, out: Any) -> None:
+    across = np.maximum(a[1:-1, 2:], a[1:-1, :-2])
+    out[1:-1, 1:-1] = np.maximum(np.maximum(a[2:, 1:-1], a[:-2, 1:-1]), across)
+
+
 def transposed(a: Any, out: Any) -> None:
     out[...] = 2 * a.T
 
@@ -49,7 +54,9 @@ SWEEPS = (
     *((five_points, SQUARE, dtype) for dtype in ("float64", "float32")),
     (rolled, SQUARE, "float64"),
     (seven_points, CUBE, "float64"),
-    (transposed, SQUARE, "float64"),
+    (dilated, SQUARE, "uint8"),
+    *((transposed, SQUARE, dtype) for dtype in ("float64", "float32")),
+    (transposed, (12001, 12001), "float64"),
 )
 
 

@@ -66,7 +66,8 @@ def kernel_usages(source: str) -> dict[str, Usage]:
 
 
 def with_usage(launch: Configuration, kernel: str, usages: Mapping[str, Usage]) -> Configuration:
-    usage = next((one for name, one in usages.items() if f"{len(kernel)}{kernel}" in name), None)
+    # Of a template's two kernels, that on `int` sorts first, and serves all but huge arrays.
+    usage = next((usages[x] for x in sorted(usages) if f"{len(kernel)}{kernel}" in x), None)
     if usage is None:
         return launch
     launch = replace(launch, registers=usage.registers, architecture=usage.architecture)

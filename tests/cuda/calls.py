@@ -101,6 +101,27 @@ def like_calls(on):
     agrees(0.25)
 
 
+def one_float_twice(on):
+    compiled, half = ndport.jit(lambda x, a, b: a * x + b, target="cuda"), 0.5
+    compiled(on.to_card(START), half, half)
+    with mock.patch.object(residency, "CardCall", side_effect=AssertionError("the general path")):
+        assert_array_equal(on.to_host(compiled(on.to_card(START), half, half)), START / 2 + 0.5)
+    assert_array_equal(on.to_host(compiled(on.to_card(START), half, 3.0)), START / 2 + 3)
+
+
+def beyond_32_bits(cupy):
+    """The first call makes a kernel with both widths of index."""
+
+    def shift(a, out):
+        out[1:, :-1] = a[:-1, 1:] + 1
+
+    compiled = ndport.jit(shift, target="cuda")
+    for side in (4096, 30_000, 50_000):
+        a = cupy.arange(side, dtype="u1")[:, None] * 3 + cupy.arange(side, dtype="u1")
+        compiled(a, out := cupy.zeros_like(a))
+        assert (out[1:, :-1] == a[:-1, 1:] + 1).all() and not out[0].any()
+
+
 def draws(on):
     def noisy(x, rng):
         return x + rng.exponential(2.0, (500, *x.shape)).sum(axis=0) + rng.random()
@@ -198,6 +219,7 @@ def main(name):
     with on.stream():
         results_and_strides(on)
         like_calls(on)
+        one_float_twice(on)
         draws(on)
         indices_out_of_range(on)
         tuned_with_an_object(on)
@@ -205,6 +227,7 @@ def main(name):
     only_the_interface()
     if name == "cupy":
         behind_slow_work(library)
+        beyond_32_bits(library)
 
 
 if __name__ == "__main__":

@@ -89,6 +89,8 @@ PLAIN = {
                     last += 1
                     x1[last] = x[i]
             v1[:4] = np.copysign(1.0, high), np.copysign(1.0, low), change, last
+            for i in range(2**63 - 1 - x.shape[0], 2**63 - 1):
+                v1[4 + i % 7] += 1.0
     """,
     "temporaries": """
         def temporaries(t, t1, a, v1):
@@ -190,12 +192,39 @@ PLAIN = {
                 active = active[np.flatnonzero(np.abs(change) > 1e-3)]
             a1[0] = guess + np.convolve(x, a[1, :9], "same")
     """,
+    "stencils": """
+        def stencils(a, q, a1, a2, q1, v1):
+            mu = np.exp(-a) * np.log(2 + a)
+            a1[:] = np.roll(mu, 2, 0) - np.roll(mu, -1, 1) * mu
+            f = np.tanh(a)
+            a1[1:-1, 2:] += f[2:, 1:-1] + f[:-2, 2:] + f[1:-1, 2:] + f[1:-1, :-2] - f[:-2, :-2]
+            a2[:] = -a
+            a2[1:-2, 1:] = a1[3:, :-1] - a1[:-3, 1:]
+            q1[:] = q.T - 0.5 * q
+            centred = a2 - a2.mean()
+            v1[:] = (centred / np.sum(centred * centred))[:, 1] + centred.sum(axis=1)
+    """,
+    "selections": """
+        def selections(x, v, x1, v1):
+            points = np.stack((x, x * x, np.abs(x)), axis=1)
+            v1[:3] = np.average(points, axis=0, weights=x + 2) + points.max(axis=0)
+            gaps = points[:, None] - points
+            x1[:] = (gaps * np.cos(gaps).sum(axis=2, keepdims=True)).sum(axis=1) @ v[:3]
+            for turn in range(v.size % 3 + 2):
+                busy = np.sin(x1) > 0.2
+                left, right = x[busy], x1[busy]
+                busy[turn] ^= True
+                v1[3 + turn] = left[::-1] @ right + np.cumsum(x[busy]).sum()
+                x1 += 1.0
+    """,
     "draws": """
         def draws(a1, x1, v1):
             rng = np.random.default_rng(7)
             a1[:] = rng.normal(1.0, 2.0, a1.shape)
             v1[:] = rng.integers(0, 9, v1.size)
-            x1[:] = rng.gamma(2.0, size=x1.size)
+            a1 += rng.gamma(2.0, size=a1.shape) + rng.integers(-5, 2**31, a1.shape)
+            a1 += rng.uniform(a1, 2.0**32)
+            x1[:] = rng.poisson(np.abs(a1[0] / 2**30))
     """,
     "tables": """
         def tables(a, k, a1, k1):
@@ -238,6 +267,16 @@ WITH_LIBRARIES = {
     "spectrum": """
         def spectrum(q, v1):
             v1[:] = np.linalg.eigvalsh(q @ q.T) + np.linalg.eigvalsh(q * (1 + 1j), "U")
+    """,
+    "factors": """
+        def factors(q, a, a1, q1, v1):
+            u, v1[:], vh = np.linalg.svd(a, full_matrices=False)
+            a1[:] = (u * v1) @ vh
+            q1[:] = np.linalg.qr(q)[1]
+    """,
+    "unsymmetric": """
+        def unsymmetric(q, v1):
+            v1[:] = np.sort(np.linalg.eigvals(np.linalg.inv(q + len(q) * np.eye(len(q)))).real)
     """,
     "modes": """
         def modes(q, q1):

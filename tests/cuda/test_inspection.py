@@ -68,13 +68,13 @@ def test_launches_agree_with_the_source_and_carry_what_nvcc_tells(tmp_path, monk
     source = next(translate_builds(manifest, request)).translation.files["scale_fp64.cu"]
     ((nest,),) = (one.nests for one in next(explain_manifest(manifest, request, 1, False)))
     (step,) = (one for one in all_steps(nest.steps) if one.launch)
-    assert re.findall(r"^ +(?:ndport::)?launch\((\w+)", source, re.MULTILINE) == [step.name]
+    assert re.findall(r"^ +launch[^;]*?(scale_\w+)", source, re.MULTILINE) == [step.name]
     assert (nest.name, nest.flops, step.launch.block[0] * step.launch.block[1]) == (
         "L2",
         14000,
         128,
     )
-    strided = re.findall(r"\+= .*threads_[xyz]\(\)\) \{", source)
+    strided = re.findall(r"\+= .*threads_[xyz]\(\)+ \{", source)
     assert sum(one.shares_threads for one in all_steps(step.steps)) == len(strided) > 0
     assert (step.launch.registers, step.launch.occupancy) == (72, 28 / 64)
 

@@ -42,6 +42,8 @@ def translated(tmp_path_factory):
         ("shorts", ["load_pack(", "store_pack("]),
         ("steps", ["grid_barrier();", "grid_reduce<double>(", "grid_running_totals<double>("]),
         ("crowds", ["open_tally(v2", "last_writer"]),
+        ("stencils", ["own_row(mu_rows", "own_row(f_rows", "<int32_t>", "<int64_t>"]),
+        ("factors", ["DnDgesvdj(", "DnDgesvd(", "DnDgeqrf("]),
         ("spectra", ["cufftExecZ2Z(", "cufftExecD2Z(", "cufftExecZ2D("]),
         ("spectrum", ["DnDsyevd(", "DnZheevd("]),
         ("products", ["cublasDgemm(", "cublasZgemm(", "cublasDgemv(", "StridedBatched"]),
@@ -55,7 +57,8 @@ def test_nothing_of_these_is_serial(translated, kernel, expected):
 
 def test_solves_use_cusolver_unless_it_lacks_a_routine(translated):
     assert all(name in translated["solves"][0] for name in ("DnDgetrf", "DnDpotrf", "Dtrsm"))
-    assert "cusolver" not in translated["modes"][0]
+    assert all(name in translated["modes"][0] for name in ("DnDsytrd", "DnDormqr", "Dgemm"))
+    assert "cusolver" not in translated["unsymmetric"][0]
 
 
 def test_a_warning_names_each_serial_line(translated):
@@ -66,8 +69,8 @@ def test_a_warning_names_each_serial_line(translated):
 
 def test_what_needs_its_order_and_is_long_runs_on_the_host(translated):
     assert "HostArray<double> host_x1(N);" in translated["serial"][0]
-    assert "a1[:] = rng.normal(1.0, 2.0, a1.shape)" not in translated["draws"][1]
-    assert "x1[:] = rng.gamma(2.0, size=x1.size)" in translated["draws"][1]
+    assert [line for line in translated["draws"][1] if line.startswith("a1")] == []
+    assert "x1[:] = rng.poisson(np.abs(a1[0] / 2**30))" in translated["draws"][1]
 
 
 def test_a_table_is_swept_by_diagonals_and_small_solves_have_a_thread_each(translated):
@@ -77,8 +80,35 @@ def test_a_table_is_swept_by_diagonals_and_small_solves_have_a_thread_each(trans
 
 def test_a_time_loop_is_one_launch_for_many_steps(translated):
     host = translated["steps"][0].partition("static int32_t steps(")[2].partition("\n}\n")[0]
-    in_loops = re.findall(r"^ {8,}launch\((\w+)", host, re.MULTILINE)
+    in_loops = re.findall(r"^ {8,}launch[^;]*?(steps_\w+)", host, re.MULTILINE)
     assert in_loops == ["steps_from_line_6", "steps_from_line_14"]
+
+
+def test_a_loop_over_selections_scans_each_mask_once_and_allocates_nothing(translated):
+    source = translated["selections"][0]
+    host = source.partition(" selections(")[2].partition("\n}\n")[0]
+    assert host and "DeviceArray" not in host
+    assert source.partition(" selections(")[0].count("running_totals<int64_t>(") == 2
+
+
+def test_a_fill_and_the_inside_of_its_array_are_one_kernel():
+    source = """
+        def kernel(a, out):
+            out[:] = 0.0
+            out[1:-1] = a[2:] - a[:-2]
+        """
+    text = generated(source, "cuda", a=np.ones(999), out=np.ones(999))
+    assert text.count("__launch_bounds__") == 1 and "grid_barrier" not in text
+
+
+def test_the_bound_of_narrow_indices_covers_the_largest_offset():
+    source = """
+        def kernel(a, out):
+            out[:, 1:] = a[::3, :-1]
+        """
+    text = generated(source, "cuda", a=np.ones((900, 300), "f4"), out=np.ones((300, 300), "f4"))
+    factors = re.findall(r"launch_either\(\s*(\d+) \* index_bound<\d+>\(\w+, \w+\)", text)
+    assert factors and min(map(int, factors)) >= 3
 
 
 def test_a_gather_and_the_test_of_its_indices_are_one_kernel():

@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from ndport.translator.ir.expressions import INT, Buffer, Expr, Op, Var
+from ndport.translator.ir.expressions import INT, Buffer, Expr, Monomial, Op, Var
 from ndport.translator.ir.sizes import ZERO
 from ndport.translator.ir.statements import (
     Alloc,
@@ -17,6 +17,7 @@ from ndport.translator.ir.statements import (
     Block,
     Call,
     For,
+    Let,
     Procedure,
     Schedule,
     Statement,
@@ -75,6 +76,13 @@ class Tile(Schedule):
     """A thread's `Limits.points` neighbouring trips, or those of them that lie before `end`."""
 
     end: Expr = ZERO
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coordinate(Let):
+    """The counter of one of several loops that have become one."""
+
+    span: tuple[Expr, Expr]  # that loop's start and stop
 
 
 def is_spread(statement: Statement) -> bool:
@@ -205,11 +213,20 @@ class Kernel(Procedure):
     """A `__global__` function. It may assign its scalars."""
 
     spread: Spread | None = None  # None if one thread runs it
+    narrow: frozenset[Var] = frozenset()  # the integers that have 32 bits if the launch allows it
 
 
 @dataclass(frozen=True)
 class Phase(Kernel):
     """A `__device__` function that the threads of a grid kernel call, in place of a launch."""
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Bounds a kernel's narrow integers. A size counts as its magnitude plus `margin`."""
+
+    terms: tuple[tuple[Monomial, int], ...]
+    margin: int
 
 
 @dataclass(frozen=True)
@@ -220,3 +237,4 @@ class Launch(Call):
     workers: Expr | None = None  # how many threads or blocks the temporaries have room for
     shared: Expr | None = None  # bytes of a block's temporaries
     reductions: tuple[tuple[str, Var, Buffer], ...] = ()
+    reach: Reach | None = None

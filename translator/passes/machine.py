@@ -149,6 +149,14 @@ class Card:
     tally_elements = 4096  # the room there
     tally_grid = 512  # blocks
 
+    # Temporaries that are never stored.
+    recomputed_bytes = 1 << 23  # from which one is computed again for each nest that reads it
+    recomputed_cost = 24
+    staged_points = 6 << 20  # from which one is computed in tiles, in shared memory
+    staged_cost = 128  # of computing it again at each shift
+    staged_bytes = 8  # of an element; for narrower ones a tile's indices cost more than it saves
+    staged_tile = (16, 64)
+
     # Products that stay loops.
     short_product = 16  # terms for each point, if there are enough points to fill the card
     small_product = 1 << 18  # multiplications, in a loop
@@ -161,6 +169,10 @@ class Card:
     steps_per_launch = 256
     grid_block = 512  # threads
 
+    # Kernels that get a second copy, with indices of 32 bits.
+    narrowed_points = 1 << 10
+    narrowed_statements = 1000
+
     # What moves to the host.
     slowdown = 30  # of one thread, against a core
     resident_threads = 1 << 16
@@ -171,6 +183,7 @@ class Card:
     # Sums that are first taken in pieces: (points below which, terms from which) that pays.
     pieces_for_blocks = (256, 32768)
     pieces_for_threads = (32768, 1024)
+    few_sums = 9  # along short axes, that one loop takes together
     most_pieces = 128
     shortest_piece = 16
 
@@ -187,9 +200,13 @@ class Card:
     large_team = 512  # the same, where there are few blocks
     narrow_bytes = 2  # elements up to this are moved in vectors
     vector_bytes = 16
+    packed_block = 512  # threads
     packed_points = 1 << 16  # from which that pays
     light_points = 4  # for a thread whose one point would leave the memory waiting
     long_tile = 8  # the same, in a large nest of several loops
+    crossed_tile = 4  # the same, where an array is read across its rows
+    crossed_block = 256  # threads
+    sector_bytes = 32
     team_points = 16
     reducing_grid = 1024  # blocks
     shared_bytes = 32768
@@ -226,7 +243,7 @@ class Candidates:
     block_columns = (64, 128, 256, 512, 1024)
 
     block = (32, 64, 128, 256, 512, 1024)
-    block_x = (32, 64, 128, 256, 512)
+    block_x = (16, 32, 64, 128, 256, 512)
     points = (1, 2, 4, 8, 16, 32)
     grid = (0, 1024, 4096, 16384)  # 0 is as many blocks as cover the nest
     # Each block leaves a value for the host, which has room for 4096.

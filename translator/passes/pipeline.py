@@ -55,8 +55,13 @@ from ndport.translator.passes.cuda.delay_checks import delay_checks
 from ndport.translator.passes.cuda.expand_reductions import expand_reductions, expand_small_products
 from ndport.translator.passes.cuda.inline_calls import inline_calls
 from ndport.translator.passes.cuda.library_calls import batch_products
+from ndport.translator.passes.cuda.merge_fills import merge_fills
 from ndport.translator.passes.cuda.prepare_loops import fuse_free_loops
+from ndport.translator.passes.cuda.recompute_producers import recompute_producers
+from ndport.translator.passes.cuda.reserve_selections import reserve_selections
+from ndport.translator.passes.cuda.share_scans import share_scans
 from ndport.translator.passes.cuda.spread_nests import spread_nests
+from ndport.translator.passes.cuda.stage_producers import stage_producers
 from ndport.translator.passes.cuda.wavefronts import sweep_diagonals
 from ndport.translator.passes.cuda.widen_nests import sink_serial_loops, split_narrow_loops
 from ndport.translator.passes.driver import Pass, Pipeline, Step, always, when
@@ -304,14 +309,16 @@ CUDA: Pipeline = (
     *_TO_LOOPS,
     # Loops.
     *when("optimise", inline_calls, remove_dead_code, bound_loops),
-    *when("optimise", Step(inline_nests, arguments={"machine": GPU}), *_FUSE_FOR_CUDA),
+    *when("optimise", stage_producers, Step(inline_nests, arguments={"machine": GPU})),
+    *when("optimise", recompute_producers, *_FUSE_FOR_CUDA),
     *when("optimise", interchange_loops, sink_serial_loops, *_FUSE_FOR_CUDA, promote_elements),
     # Arithmetic.
     *when("optimise", forward_snapshots, remove_dead_code, simplify, expand_powers),
     *when("optimise", merge_branches, merge_stores, share_subexpressions),
     # Kernels.
-    *when("optimise", sweep_diagonals),
+    *when("optimise", merge_fills, sweep_diagonals),
     *always(restore_updates, remove_dead_code, spread_nests),
+    *when("optimise", share_scans, reserve_selections),
     # Spelling.
     *always(shift_ranges, restore_names),
     *when("optimise", cheapen_divisions),

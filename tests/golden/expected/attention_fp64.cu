@@ -155,16 +155,25 @@ void gemm_batched_f64(char transa, char transb, int m, int64_t n, int k, double 
                                             stride_c, count));
 }
 
+// The product of some sizes, each with a margin for the neighbours that an index names.
+template <int margin, class... Sizes> double index_bound(Sizes... sizes) {
+    return ((fabs(double(sizes)) + margin) * ... * 1.0);
+}
+
 struct Shape {
     dim3 grid, block;
     size_t shared = 0;
-    bool cooperative = false;  // the blocks wait for each other
+    int processors = 0;  // of the card, if the blocks wait for each other and so must all fit on it
 };
 
 // Queues a kernel, and gives its number of blocks.
 template <class... Parameters, class... Arguments>
 int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...arguments) {
     if (shape.grid.x == 0) return 0;
+    if (int each = 1; shape.processors && int(shape.grid.x) > shape.processors) {
+        check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, shape.block.x, 0));
+        if (int(shape.grid.x) > each * shape.processors) shape.grid.x = each * shape.processors;
+    }
     cudaLaunchConfig_t config{};
     config.gridDim = shape.grid;
     config.blockDim = shape.block;
@@ -174,9 +183,16 @@ int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...a
     together.id = cudaLaunchAttributeCooperative;
     together.val.cooperative = 1;
     config.attrs = &together;
-    config.numAttrs = shape.cooperative;
+    config.numAttrs = shape.processors > 0;
     check(cudaLaunchKernelEx(&config, kernel, arguments...));
     return int64_t(shape.grid.x) * shape.grid.y * shape.grid.z;
+}
+
+// Indices of 32 bits are quicker. Twice their bound must fit, as a last stride may double one.
+template <class Narrow, class Wide, class... Arguments>
+int64_t launch_either(double bound, Narrow narrow, Wide wide, Shape shape,
+                      const Arguments &...arguments) {
+    return bound < 1e9 ? launch(narrow, shape, arguments...) : launch(wide, shape, arguments...);
 }
 
 inline int64_t at_most(int64_t value, int64_t most) { return value < most ? value : most; }
@@ -257,31 +273,32 @@ private:
 // attention_numpy.py:7: weights = np.exp(match - match.max(axis=3, keepdims=True))
 // attention_numpy.py:8: out[:] = (weights / weights.sum(axis=3, keepdims=True)) @ values
 constexpr Limits attention_line_8_limits{256, 256, 16, 0, 32768};
+template <class Index>
 __global__ __launch_bounds__(attention_line_8_limits.block)
-void attention_line_8(double *match, double *tmp, double *weights_rows, const int64_t BATCH,
-                      const int64_t HEADS, const int64_t TOKENS, const int64_t WIDTH) {
+void attention_line_8(double *match, double *tmp, double *weights_rows, const Index BATCH,
+                      const Index HEADS, const Index TOKENS, const int64_t WIDTH) {
     double *const weights = own_row(weights_rows, TOKENS,
                                     8 * TOKENS <= attention_line_8_limits.shared, 0);
-    for (int64_t point = block_id(); point < BATCH * max_i64(HEADS, 0) * max_i64(TOKENS, 0);
-         point += block_count()) {
-        const int64_t i = point / TOKENS / HEADS;
-        const int64_t j = point / TOKENS % HEADS;
-        const int64_t k = point % TOKENS;
+    for (Index point = block_id(); point < BATCH * max_i64(HEADS, 0) * max_i64(TOKENS, 0);
+         point += Index(block_count())) {
+        const Index i = point / TOKENS / HEADS;
+        const Index j = point / TOKENS % HEADS;
+        const Index k = point % TOKENS;
         double t = -HUGE_VAL;
-        for (int64_t l = lane(); l < TOKENS; l += lanes()) {
+        for (Index l = lane(); l < TOKENS; l += Index(lanes())) {
             match[((i * HEADS + j) * TOKENS + k) * TOKENS + l] /= sqrt(double(WIDTH));
             t = max_f64(t, match[((i * HEADS + j) * TOKENS + k) * TOKENS + l]);
         }
         t = block_reduce(t, max_f64_op());
         double t2 = 0.0;
         __syncthreads();
-        for (int64_t l = lane(); l < TOKENS; l += lanes()) {
+        for (Index l = lane(); l < TOKENS; l += Index(lanes())) {
             weights[l] = exp(match[((i * HEADS + j) * TOKENS + k) * TOKENS + l] - t);
             t2 += weights[l];
         }
         t2 = block_reduce(t2, add_f64_op());
         __syncthreads();
-        for (int64_t l = lane(); l < TOKENS; l += lanes()) {
+        for (Index l = lane(); l < TOKENS; l += Index(lanes())) {
             tmp[((i * HEADS + j) * TOKENS + k) * TOKENS + l] = weights[l] / t2;
         }
     }
@@ -300,10 +317,11 @@ static int32_t attention(const double *keys, double *out, const double *queries,
         max_i64(min_i64(min_i64(BATCH * max_i64(HEADS, 0) * max_i64(TOKENS, 0),
                                 268435456 / max_i64(8 * TOKENS, 1)), 1024), 1);
     double *const weights = weights_memory;
-    launch(attention_line_8, block_each(attention_line_8_limits,
-                                        BATCH * max_i64(HEADS, 0) * max_i64(TOKENS, 0), TOKENS,
-                                        blocks, 8 * TOKENS), match, tmp, weights, BATCH, HEADS,
-           TOKENS, WIDTH);
+    launch_either(index_bound<3>(BATCH, HEADS, TOKENS, TOKENS), attention_line_8<int32_t>,
+                  attention_line_8<int64_t>,
+                  block_each(attention_line_8_limits,
+                             BATCH * max_i64(HEADS, 0) * max_i64(TOKENS, 0), TOKENS, blocks,
+                             8 * TOKENS), match, tmp, weights, BATCH, HEADS, TOKENS, WIDTH);
     gemm_batched_f64('N', 'N', WIDTH, TOKENS, TOKENS, 1.0, values, max_i64(WIDTH, 1), tmp, TOKENS,
                      0.0, out, max_i64(WIDTH, 1), TOKENS * WIDTH, TOKENS * TOKENS, TOKENS * WIDTH,
                      BATCH * HEADS);

@@ -82,13 +82,17 @@ inline void wait_for_card() { check(cudaStreamSynchronize(card_stream)); }
 struct Shape {
     dim3 grid, block;
     size_t shared = 0;
-    bool cooperative = false;  // the blocks wait for each other
+    int processors = 0;  // of the card, if the blocks wait for each other and so must all fit on it
 };
 
 // Queues a kernel, and gives its number of blocks.
 template <class... Parameters, class... Arguments>
 int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...arguments) {
     if (shape.grid.x == 0) return 0;
+    if (int each = 1; shape.processors && int(shape.grid.x) > shape.processors) {
+        check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, shape.block.x, 0));
+        if (int(shape.grid.x) > each * shape.processors) shape.grid.x = each * shape.processors;
+    }
     cudaLaunchConfig_t config{};
     config.gridDim = shape.grid;
     config.blockDim = shape.block;
@@ -98,7 +102,7 @@ int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...a
     together.id = cudaLaunchAttributeCooperative;
     together.val.cooperative = 1;
     config.attrs = &together;
-    config.numAttrs = shape.cooperative;
+    config.numAttrs = shape.processors > 0;
     check(cudaLaunchKernelEx(&config, kernel, arguments...));
     return int64_t(shape.grid.x) * shape.grid.y * shape.grid.z;
 }
@@ -112,20 +116,19 @@ inline int covering(int64_t count, int least, int64_t most) {
     return least;
 }
 
-// Blocks for a kernel whose phases have at most so many points. All must be on the card at once.
+// Blocks for a kernel whose phases have at most so many points.
 // A barrier costs more with each block, and least by far with only one.
-template <class Kernel> Shape grid_for(Kernel kernel, Limits limits, int64_t points) {
-    int card, processors, most_blocks, threads;
+inline Shape grid_for(Limits limits, int64_t points) {
+    int card, processors, threads;
     check(cudaGetDevice(&card));
     check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, card));
     check(cudaDeviceGetAttribute(&threads, cudaDevAttrMaxThreadsPerBlock, card));
     threads = covering(points, 32, at_most(limits.block, threads));
     if (points <= 2 * threads) return {dim3(1), dim3(threads)};
-    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&most_blocks, kernel, threads, 0));
     const int64_t covered = parts_of(points, threads);
-    const int64_t rounds = at_most(parts_of(covered, limits.points * processors), most_blocks);
+    const int64_t rounds = parts_of(covered, limits.points * processors);
     return {dim3(at_most(at_most(covered, rounds * processors), limits.grid)), dim3(threads), 0,
-        true};
+        processors};
 }
 
 // Memory of the host's in which a kernel can store. Reading it needs a wait, but no copy.
@@ -379,8 +382,7 @@ static int32_t binomial_american_put(double *delta, const double *expiry, double
         int64_t *const outcome_cell = (int64_t *)(cells);
         int64_t *const outcome_cell_2 = (int64_t *)mailbox(16);
         launch(binomial_american_put_from_line_12,
-               grid_for(binomial_american_put_from_line_12,
-                        binomial_american_put_from_line_12_limits, max_i64(NT + 1, 512)), delta,
+               grid_for(binomial_american_put_from_line_12_limits, max_i64(NT + 1, 512)), delta,
                expiry, price, spot, strike, vol, s, value, tmp, tmp2, tmp3, tmp4, tmp5, scratch,
                scratch_2, outcome_cell, outcome_cell_2, NOPT, NT, rate, first_step);
         wait_for_card();

@@ -128,13 +128,17 @@ struct Limits {
 struct Shape {
     dim3 grid, block;
     size_t shared = 0;
-    bool cooperative = false;  // the blocks wait for each other
+    int processors = 0;  // of the card, if the blocks wait for each other and so must all fit on it
 };
 
 // Queues a kernel, and gives its number of blocks.
 template <class... Parameters, class... Arguments>
 int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...arguments) {
     if (shape.grid.x == 0) return 0;
+    if (int each = 1; shape.processors && int(shape.grid.x) > shape.processors) {
+        check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, shape.block.x, 0));
+        if (int(shape.grid.x) > each * shape.processors) shape.grid.x = each * shape.processors;
+    }
     cudaLaunchConfig_t config{};
     config.gridDim = shape.grid;
     config.blockDim = shape.block;
@@ -144,7 +148,7 @@ int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...a
     together.id = cudaLaunchAttributeCooperative;
     together.val.cooperative = 1;
     config.attrs = &together;
-    config.numAttrs = shape.cooperative;
+    config.numAttrs = shape.processors > 0;
     check(cudaLaunchKernelEx(&config, kernel, arguments...));
     return int64_t(shape.grid.x) * shape.grid.y * shape.grid.z;
 }
@@ -158,20 +162,19 @@ inline int covering(int64_t count, int least, int64_t most) {
     return least;
 }
 
-// Blocks for a kernel whose phases have at most so many points. All must be on the card at once.
+// Blocks for a kernel whose phases have at most so many points.
 // A barrier costs more with each block, and least by far with only one.
-template <class Kernel> Shape grid_for(Kernel kernel, Limits limits, int64_t points) {
-    int card, processors, most_blocks, threads;
+inline Shape grid_for(Limits limits, int64_t points) {
+    int card, processors, threads;
     check(cudaGetDevice(&card));
     check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, card));
     check(cudaDeviceGetAttribute(&threads, cudaDevAttrMaxThreadsPerBlock, card));
     threads = covering(points, 32, at_most(limits.block, threads));
     if (points <= 2 * threads) return {dim3(1), dim3(threads)};
-    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&most_blocks, kernel, threads, 0));
     const int64_t covered = parts_of(points, threads);
-    const int64_t rounds = at_most(parts_of(covered, limits.points * processors), most_blocks);
+    const int64_t rounds = parts_of(covered, limits.points * processors);
     return {dim3(at_most(at_most(covered, rounds * processors), limits.grid)), dim3(threads), 0,
-        true};
+        processors};
 }
 
 inline int64_t padded(int64_t bytes) { return (bytes + 255) / 256 * 256; }
@@ -296,8 +299,7 @@ static void complex_abs_conj(cuda::std::complex<double> *back, cuda::std::comple
     cuda::std::complex<double> t2 = cuda::std::complex<double>(0.0, 0.0);
     cuda::std::complex<double> *const by_block = (cuda::std::complex<double> *)(cells);
     cuda::std::complex<double> *const by_block_2 = (cuda::std::complex<double> *)(cells + 16384);
-    launch(complex_abs_conj_from_line_6,
-           grid_for(complex_abs_conj_from_line_6, complex_abs_conj_from_line_6_limits, N), back,
+    launch(complex_abs_conj_from_line_6, grid_for(complex_abs_conj_from_line_6_limits, N), back,
            dots, size, w, z, by_block, by_block_2, N, t, t2);
 }
 

@@ -94,13 +94,17 @@ struct Limits {
 struct Shape {
     dim3 grid, block;
     size_t shared = 0;
-    bool cooperative = false;  // the blocks wait for each other
+    int processors = 0;  // of the card, if the blocks wait for each other and so must all fit on it
 };
 
 // Queues a kernel, and gives its number of blocks.
 template <class... Parameters, class... Arguments>
 int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...arguments) {
     if (shape.grid.x == 0) return 0;
+    if (int each = 1; shape.processors && int(shape.grid.x) > shape.processors) {
+        check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, shape.block.x, 0));
+        if (int(shape.grid.x) > each * shape.processors) shape.grid.x = each * shape.processors;
+    }
     cudaLaunchConfig_t config{};
     config.gridDim = shape.grid;
     config.blockDim = shape.block;
@@ -110,7 +114,7 @@ int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...a
     together.id = cudaLaunchAttributeCooperative;
     together.val.cooperative = 1;
     config.attrs = &together;
-    config.numAttrs = shape.cooperative;
+    config.numAttrs = shape.processors > 0;
     check(cudaLaunchKernelEx(&config, kernel, arguments...));
     return int64_t(shape.grid.x) * shape.grid.y * shape.grid.z;
 }

@@ -57,7 +57,8 @@ struct Limits {
 };
 
 // Runs `count` trips, or those before the end. A whole tile has all its loads under way at once.
-template <int count, class Trip> __device__ void for_tile(int64_t first, int64_t end, Trip trip) {
+template <class Index, int count, class Trip>
+__device__ void for_tile(Index first, Index end, Trip trip) {
     if (first + count <= end) {
         #pragma unroll
         for (int k = 0; k < count; ++k) trip(first + k);
@@ -74,13 +75,17 @@ __device__ inline int64_t thread_y() { return blockIdx.y * blockDim.y + threadId
 struct Shape {
     dim3 grid, block;
     size_t shared = 0;
-    bool cooperative = false;  // the blocks wait for each other
+    int processors = 0;  // of the card, if the blocks wait for each other and so must all fit on it
 };
 
 // Queues a kernel, and gives its number of blocks.
 template <class... Parameters, class... Arguments>
 int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...arguments) {
     if (shape.grid.x == 0) return 0;
+    if (int each = 1; shape.processors && int(shape.grid.x) > shape.processors) {
+        check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, shape.block.x, 0));
+        if (int(shape.grid.x) > each * shape.processors) shape.grid.x = each * shape.processors;
+    }
     cudaLaunchConfig_t config{};
     config.gridDim = shape.grid;
     config.blockDim = shape.block;
@@ -90,7 +95,7 @@ int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...a
     together.id = cudaLaunchAttributeCooperative;
     together.val.cooperative = 1;
     config.attrs = &together;
-    config.numAttrs = shape.cooperative;
+    config.numAttrs = shape.processors > 0;
     check(cudaLaunchKernelEx(&config, kernel, arguments...));
     return int64_t(shape.grid.x) * shape.grid.y * shape.grid.z;
 }
@@ -237,7 +242,8 @@ void dtw_banded_line_12(double *__restrict__ cost, const int64_t NA, const int64
          first += dtw_banded_line_12_limits.points * threads_y()) {
         #pragma unroll 1
         for (int64_t i = thread_x(); i <= NB; i += threads_x()) {
-            for_tile<dtw_banded_line_12_limits.points>(first, NA + 1, [&](const int64_t row) {
+            for_tile<int64_t, dtw_banded_line_12_limits.points>(first, NA + 1,
+                [&](const int64_t row) {
                 cost[row * (NB + 1) + i] = HUGE_VAL;
             });
         }

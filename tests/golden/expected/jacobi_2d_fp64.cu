@@ -36,7 +36,8 @@ inline void check(cudaError_t error) {
 }
 
 // Runs `count` trips, or those before the end. A whole tile has all its loads under way at once.
-template <int count, class Trip> __device__ void for_tile(int64_t first, int64_t end, Trip trip) {
+template <class Index, int count, class Trip>
+__device__ void for_tile(Index first, Index end, Trip trip) {
     if (first + count <= end) {
         #pragma unroll
         for (int k = 0; k < count; ++k) trip(first + k);
@@ -66,13 +67,17 @@ struct Limits {
 struct Shape {
     dim3 grid, block;
     size_t shared = 0;
-    bool cooperative = false;  // the blocks wait for each other
+    int processors = 0;  // of the card, if the blocks wait for each other and so must all fit on it
 };
 
 // Queues a kernel, and gives its number of blocks.
 template <class... Parameters, class... Arguments>
 int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...arguments) {
     if (shape.grid.x == 0) return 0;
+    if (int each = 1; shape.processors && int(shape.grid.x) > shape.processors) {
+        check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, shape.block.x, 0));
+        if (int(shape.grid.x) > each * shape.processors) shape.grid.x = each * shape.processors;
+    }
     cudaLaunchConfig_t config{};
     config.gridDim = shape.grid;
     config.blockDim = shape.block;
@@ -82,7 +87,7 @@ int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...a
     together.id = cudaLaunchAttributeCooperative;
     together.val.cooperative = 1;
     config.attrs = &together;
-    config.numAttrs = shape.cooperative;
+    config.numAttrs = shape.processors > 0;
     check(cudaLaunchKernelEx(&config, kernel, arguments...));
     return int64_t(shape.grid.x) * shape.grid.y * shape.grid.z;
 }
@@ -180,7 +185,8 @@ void jacobi_2d_line_4(const double *__restrict__ u, double *__restrict__ v, cons
         #pragma unroll 1
         for (int64_t i = thread_x(); i < N - 1; i += threads_x()) {
             if (i >= 1) {
-                for_tile<jacobi_2d_line_4_limits.points>(first, N - 1, [&](const int64_t row) {
+                for_tile<int64_t, jacobi_2d_line_4_limits.points>(first, N - 1,
+                    [&](const int64_t row) {
                     v[row * N + i] = 0.2 * (u[row * N + i] + u[(row - 1) * N + i]
                                             + u[(row + 1) * N + i] + u[row * N + i - 1]
                                             + u[row * N + i + 1]);
@@ -201,7 +207,8 @@ void jacobi_2d_line_7(double *__restrict__ u, const double *__restrict__ v, cons
         #pragma unroll 1
         for (int64_t i = thread_x(); i < N - 1; i += threads_x()) {
             if (i >= 1) {
-                for_tile<jacobi_2d_line_7_limits.points>(first, N - 1, [&](const int64_t row) {
+                for_tile<int64_t, jacobi_2d_line_7_limits.points>(first, N - 1,
+                    [&](const int64_t row) {
                     u[row * N + i] = 0.2 * (v[row * N + i] + v[(row - 1) * N + i]
                                             + v[(row + 1) * N + i] + v[row * N + i - 1]
                                             + v[row * N + i + 1]);

@@ -99,16 +99,25 @@ struct Limits {
     int shared;  // bytes of shared memory for a block's temporaries
 };
 
+// The product of some sizes, each with a margin for the neighbours that an index names.
+template <int margin, class... Sizes> double index_bound(Sizes... sizes) {
+    return ((fabs(double(sizes)) + margin) * ... * 1.0);
+}
+
 struct Shape {
     dim3 grid, block;
     size_t shared = 0;
-    bool cooperative = false;  // the blocks wait for each other
+    int processors = 0;  // of the card, if the blocks wait for each other and so must all fit on it
 };
 
 // Queues a kernel, and gives its number of blocks.
 template <class... Parameters, class... Arguments>
 int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...arguments) {
     if (shape.grid.x == 0) return 0;
+    if (int each = 1; shape.processors && int(shape.grid.x) > shape.processors) {
+        check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, shape.block.x, 0));
+        if (int(shape.grid.x) > each * shape.processors) shape.grid.x = each * shape.processors;
+    }
     cudaLaunchConfig_t config{};
     config.gridDim = shape.grid;
     config.blockDim = shape.block;
@@ -118,9 +127,16 @@ int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...a
     together.id = cudaLaunchAttributeCooperative;
     together.val.cooperative = 1;
     config.attrs = &together;
-    config.numAttrs = shape.cooperative;
+    config.numAttrs = shape.processors > 0;
     check(cudaLaunchKernelEx(&config, kernel, arguments...));
     return int64_t(shape.grid.x) * shape.grid.y * shape.grid.z;
+}
+
+// Indices of 32 bits are quicker. Twice their bound must fit, as a last stride may double one.
+template <class Narrow, class Wide, class... Arguments>
+int64_t launch_either(double bound, Narrow narrow, Wide wide, Shape shape,
+                      const Arguments &...arguments) {
+    return bound < 1e9 ? launch(narrow, shape, arguments...) : launch(wide, shape, arguments...);
 }
 
 inline int64_t at_most(int64_t value, int64_t most) { return value < most ? value : most; }
@@ -201,22 +217,23 @@ private:
 // layer_norm_numpy.py:7: variance = np.mean(centred**2, axis=1, keepdims=True)
 // layer_norm_numpy.py:8: out[:, :] = gain * centred / np.sqrt(variance + eps) + bias
 constexpr Limits layer_norm_line_8_limits{256, 256, 16, 0, 32768};
+template <class Index>
 __global__ __launch_bounds__(layer_norm_line_8_limits.block)
 void layer_norm_line_8(const double *__restrict__ bias, const double *__restrict__ gain,
                        double *out, const double *__restrict__ x, double *centred_rows,
-                       const int64_t TOKENS, const int64_t WIDTH, const double eps) {
+                       const Index TOKENS, const Index WIDTH, const double eps) {
     double *const centred = own_row(centred_rows, WIDTH,
                                     8 * WIDTH <= layer_norm_line_8_limits.shared, 0);
-    for (int64_t i = block_id(); i < TOKENS; i += block_count()) {
+    for (Index i = block_id(); i < TOKENS; i += Index(block_count())) {
         double t = 0.0;
-        for (int64_t j = lane(); j < WIDTH; j += lanes()) {
+        for (Index j = lane(); j < WIDTH; j += Index(lanes())) {
             t += x[i * WIDTH + j];
         }
         t = block_reduce(t, add_f64_op());
         const double t2 = t / double(WIDTH);
         double t3 = 0.0;
         __syncthreads();
-        for (int64_t j = lane(); j < WIDTH; j += lanes()) {
+        for (Index j = lane(); j < WIDTH; j += Index(lanes())) {
             centred[j] = x[i * WIDTH + j] - t2;
             t3 += centred[j] * centred[j];
         }
@@ -224,7 +241,7 @@ void layer_norm_line_8(const double *__restrict__ bias, const double *__restrict
         const double variance = t3 / double(WIDTH);
         const double t4 = sqrt(variance + eps);
         __syncthreads();
-        for (int64_t j = lane(); j < WIDTH; j += lanes()) {
+        for (Index j = lane(); j < WIDTH; j += Index(lanes())) {
             out[i * WIDTH + j] = gain[j] * centred[j] / t4 + bias[j];
         }
     }
@@ -236,9 +253,10 @@ static void layer_norm(const double *bias, const double *gain, double *out, cons
     const int64_t blocks = max_i64(min_i64(min_i64(268435456 / max_i64(8 * WIDTH, 1), TOKENS),
                                            1024), 1);
     double *const centred = centred_memory;
-    launch(layer_norm_line_8, block_each(layer_norm_line_8_limits, TOKENS, WIDTH, blocks,
-                                         8 * WIDTH), bias, gain, out, x, centred, TOKENS, WIDTH,
-           eps);
+    launch_either(index_bound<9>(TOKENS, WIDTH), layer_norm_line_8<int32_t>,
+                  layer_norm_line_8<int64_t>,
+                  block_each(layer_norm_line_8_limits, TOKENS, WIDTH, blocks, 8 * WIDTH), bias,
+                  gain, out, x, centred, TOKENS, WIDTH, eps);
 }
 
 int64_t temporary_bytes(const int64_t TOKENS, const int64_t WIDTH, const double eps) {

@@ -250,16 +250,25 @@ struct Limits {
 
 inline void wait_for_card() { check(cudaStreamSynchronize(card_stream)); }
 
+// The product of some sizes, each with a margin for the neighbours that an index names.
+template <int margin, class... Sizes> double index_bound(Sizes... sizes) {
+    return ((fabs(double(sizes)) + margin) * ... * 1.0);
+}
+
 struct Shape {
     dim3 grid, block;
     size_t shared = 0;
-    bool cooperative = false;  // the blocks wait for each other
+    int processors = 0;  // of the card, if the blocks wait for each other and so must all fit on it
 };
 
 // Queues a kernel, and gives its number of blocks.
 template <class... Parameters, class... Arguments>
 int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...arguments) {
     if (shape.grid.x == 0) return 0;
+    if (int each = 1; shape.processors && int(shape.grid.x) > shape.processors) {
+        check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, shape.block.x, 0));
+        if (int(shape.grid.x) > each * shape.processors) shape.grid.x = each * shape.processors;
+    }
     cudaLaunchConfig_t config{};
     config.gridDim = shape.grid;
     config.blockDim = shape.block;
@@ -269,9 +278,16 @@ int64_t launch(void (*kernel)(Parameters...), Shape shape, const Arguments &...a
     together.id = cudaLaunchAttributeCooperative;
     together.val.cooperative = 1;
     config.attrs = &together;
-    config.numAttrs = shape.cooperative;
+    config.numAttrs = shape.processors > 0;
     check(cudaLaunchKernelEx(&config, kernel, arguments...));
     return int64_t(shape.grid.x) * shape.grid.y * shape.grid.z;
+}
+
+// Indices of 32 bits are quicker. Twice their bound must fit, as a last stride may double one.
+template <class Narrow, class Wide, class... Arguments>
+int64_t launch_either(double bound, Narrow narrow, Wide wide, Shape shape,
+                      const Arguments &...arguments) {
+    return bound < 1e9 ? launch(narrow, shape, arguments...) : launch(wide, shape, arguments...);
 }
 
 inline int64_t at_most(int64_t value, int64_t most) { return value < most ? value : most; }
@@ -283,20 +299,19 @@ inline int covering(int64_t count, int least, int64_t most) {
     return least;
 }
 
-// Blocks for a kernel whose phases have at most so many points. All must be on the card at once.
+// Blocks for a kernel whose phases have at most so many points.
 // A barrier costs more with each block, and least by far with only one.
-template <class Kernel> Shape grid_for(Kernel kernel, Limits limits, int64_t points) {
-    int card, processors, most_blocks, threads;
+inline Shape grid_for(Limits limits, int64_t points) {
+    int card, processors, threads;
     check(cudaGetDevice(&card));
     check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, card));
     check(cudaDeviceGetAttribute(&threads, cudaDevAttrMaxThreadsPerBlock, card));
     threads = covering(points, 32, at_most(limits.block, threads));
     if (points <= 2 * threads) return {dim3(1), dim3(threads)};
-    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&most_blocks, kernel, threads, 0));
     const int64_t covered = parts_of(points, threads);
-    const int64_t rounds = at_most(parts_of(covered, limits.points * processors), most_blocks);
+    const int64_t rounds = parts_of(covered, limits.points * processors);
     return {dim3(at_most(at_most(covered, rounds * processors), limits.grid)), dim3(threads), 0,
-        true};
+        processors};
 }
 
 // Memory of the host's in which a kernel can store. Reading it needs a wait, but no copy.
@@ -373,12 +388,13 @@ private:
 // pic_two_stream_numpy.py:6: left = np.floor(s).astype(np.int64)
 // pic_two_stream_numpy.py:7: return left % ng, (left + 1) % ng, s - left
 // pic_two_stream_numpy.py:22: np.add.at(rho, left, -weight * (1.0 - frac))
+template <class Index>
 __device__ void pic_two_stream_line_22(const double *x, int64_t *__restrict__ left,
                                        int64_t *__restrict__ right, double *__restrict__ frac,
-                                       bool *__restrict__ by_block, const int64_t NG,
-                                       const int64_t NP, const double dx) {
+                                       bool *__restrict__ by_block, const Index NG, const Index NP,
+                                       const double dx) {
     bool t = true;
-    for (int64_t i = thread_x(); i < NP; i += threads_x()) {
+    for (Index i = thread_x(); i < NP; i += Index(threads_x())) {
         const double s = x[i] / dx;
         const int64_t left_2 = trunc_i64(floor(s));
         left[i] = mod_i64(left_2, NG);
@@ -393,20 +409,22 @@ __device__ void pic_two_stream_line_22(const double *x, int64_t *__restrict__ le
 }
 
 // pic_two_stream_numpy.py:21: rho[:] = 1.0
-__device__ void pic_two_stream_line_21(double *__restrict__ rho, const int64_t NG) {
+template <class Index>
+__device__ void pic_two_stream_line_21(double *__restrict__ rho, const Index NG) {
     #pragma unroll 1
-    for (int64_t i = thread_x(); i < NG; i += threads_x()) {
+    for (Index i = thread_x(); i < NG; i += Index(threads_x())) {
         rho[i] = 1.0;
     }
 }
 
 // pic_two_stream_numpy.py:22: np.add.at(rho, left, -weight * (1.0 - frac))
+template <class Index>
 __device__ void pic_two_stream_line_22_2(double *__restrict__ rho, const int64_t *left,
-                                         const double *frac, const int64_t NG, const int64_t NP,
+                                         const double *frac, const Index NG, const Index NP,
                                          const double weight) {
     double *const own_rho = open_tally(rho, NG, 0, 1);
     #pragma unroll 1
-    for (int64_t i = thread_x(); i < NP; i += threads_x()) {
+    for (Index i = thread_x(); i < NP; i += Index(threads_x())) {
         const int64_t t = wrap_i64(left[i], NG);
         atomic_add_f64(&own_rho[t], -weight * (1.0 - frac[i]));
     }
@@ -414,10 +432,11 @@ __device__ void pic_two_stream_line_22_2(double *__restrict__ rho, const int64_t
 }
 
 // pic_two_stream_numpy.py:23: np.add.at(rho, right, -weight * frac)
+template <class Index>
 __device__ void pic_two_stream_line_23(const int64_t *right, bool *__restrict__ by_block,
-                                       const int64_t NG, const int64_t NP) {
+                                       const Index NG, const Index NP) {
     bool t = true;
-    for (int64_t i = thread_x(); i < NP; i += threads_x()) {
+    for (Index i = thread_x(); i < NP; i += Index(threads_x())) {
         t = t && right[i] < NG && right[i] >= -NG;
     }
     t = block_reduce(t, and_b8_op());
@@ -427,12 +446,13 @@ __device__ void pic_two_stream_line_23(const int64_t *right, bool *__restrict__ 
 }
 
 // pic_two_stream_numpy.py:23: np.add.at(rho, right, -weight * frac)
+template <class Index>
 __device__ void pic_two_stream_line_23_2(double *__restrict__ rho, const int64_t *right,
-                                         const double *frac, const int64_t NG, const int64_t NP,
+                                         const double *frac, const Index NG, const Index NP,
                                          const double weight) {
     double *const own_rho = open_tally(rho, NG, 0, 1);
     #pragma unroll 1
-    for (int64_t i = thread_x(); i < NP; i += threads_x()) {
+    for (Index i = thread_x(); i < NP; i += Index(threads_x())) {
         const int64_t t = wrap_i64(right[i], NG);
         atomic_add_f64(&own_rho[t], -weight * frac[i]);
     }
@@ -440,10 +460,11 @@ __device__ void pic_two_stream_line_23_2(double *__restrict__ rho, const int64_t
 }
 
 // pic_two_stream_numpy.py:24: face = np.cumsum(rho) * dx
+template <class Index>
 __device__ void pic_two_stream_line_24(const double *rho, double *__restrict__ running_total,
-                                       const int64_t NG) {
+                                       const Index NG) {
     #pragma unroll 1
-    for (int64_t i = thread_x(); i < NG; i += threads_x()) {
+    for (Index i = thread_x(); i < NG; i += Index(threads_x())) {
         double total = -0.0;
         total += rho[i];
         running_total[i] = total;
@@ -451,10 +472,11 @@ __device__ void pic_two_stream_line_24(const double *rho, double *__restrict__ r
 }
 
 // pic_two_stream_numpy.py:24: face = np.cumsum(rho) * dx
+template <class Index>
 __device__ void pic_two_stream_line_24_2(const double *rho, double *__restrict__ tmp,
-                                         const double *running_total, const int64_t NG) {
+                                         const double *running_total, const Index NG) {
     #pragma unroll 1
-    for (int64_t i = thread_x(); i < NG; i += threads_x()) {
+    for (Index i = thread_x(); i < NG; i += Index(threads_x())) {
         double total = running_total[i];
         total += rho[i];
         tmp[i] = total;
@@ -463,11 +485,12 @@ __device__ void pic_two_stream_line_24_2(const double *rho, double *__restrict__
 
 // pic_two_stream_numpy.py:24: face = np.cumsum(rho) * dx
 // pic_two_stream_numpy.py:25: face -= face.mean()
+template <class Index>
 __device__ void pic_two_stream_line_25(const double *tmp, double *__restrict__ face,
-                                       double *__restrict__ by_block, const int64_t NG,
+                                       double *__restrict__ by_block, const Index NG,
                                        const double dx) {
     double t = -0.0;
-    for (int64_t i = thread_x(); i < NG; i += threads_x()) {
+    for (Index i = thread_x(); i < NG; i += Index(threads_x())) {
         face[i] = tmp[i] * dx;
         t += face[i];
     }
@@ -478,31 +501,34 @@ __device__ void pic_two_stream_line_25(const double *tmp, double *__restrict__ f
 }
 
 // pic_two_stream_numpy.py:25: face -= face.mean()
-__device__ void pic_two_stream_line_25_2(double *__restrict__ face, const int64_t NG,
+template <class Index>
+__device__ void pic_two_stream_line_25_2(double *__restrict__ face, const Index NG,
                                          const double t) {
     #pragma unroll 1
-    for (int64_t i = thread_x(); i < NG; i += threads_x()) {
+    for (Index i = thread_x(); i < NG; i += Index(threads_x())) {
         face[i] -= t / double(NG);
     }
 }
 
 // pic_two_stream_numpy.py:26: efield[:] = 0.5 * (face + np.roll(face, 1))
+template <class Index>
 __device__ void pic_two_stream_line_26(double *__restrict__ efield, const double *face,
-                                       const int64_t NG, const int64_t shift) {
+                                       const Index NG, const Index shift) {
     #pragma unroll 1
-    for (int64_t i = thread_x(); i < NG; i += threads_x()) {
+    for (Index i = thread_x(); i < NG; i += Index(threads_x())) {
         efield[i] = 0.5 * (face[i] + face[wrap_i64(i - shift, NG)]);
     }
 }
 
 // pic_two_stream_numpy.py:27: v -= dt * ((1.0 - frac) * efield[left] + frac * efield[right])
 // pic_two_stream_numpy.py:28: x[:] = (x + dt * v) % length
+template <class Index>
 __device__ void pic_two_stream_line_28(const double *efield, double *__restrict__ v,
                                        double *__restrict__ x, const int64_t *left,
-                                       const int64_t *right, const double *frac, const int64_t NG,
-                                       const int64_t NP, const double dt, const double length) {
+                                       const int64_t *right, const double *frac, const Index NG,
+                                       const Index NP, const double dt, const double length) {
     #pragma unroll 1
-    for (int64_t i = thread_x(); i < NP; i += threads_x()) {
+    for (Index i = thread_x(); i < NP; i += Index(threads_x())) {
         v[i] -= dt * ((1.0 - frac[i]) * efield[wrap_i64(left[i], NG)]
                       + frac[i] * efield[wrap_i64(right[i], NG)]);
         x[i] = mod_f64(x[i] + dt * v[i], length);
@@ -516,56 +542,56 @@ __device__ void pic_two_stream_line_28(const double *efield, double *__restrict_
 // ...
 // pic_two_stream_numpy.py:28: x[:] = (x + dt * v) % length
 constexpr Limits pic_two_stream_from_line_19_limits{512, 512, 4, 1024, 0};
+template <class Index>
 __global__ __launch_bounds__(pic_two_stream_from_line_19_limits.block)
 void pic_two_stream_from_line_19(double *efield, double *rho, double *v, double *x, int64_t *left,
                                  int64_t *right, double *frac, double *tmp,
                                  double *running_total_or_face, bool *by_block, bool *by_block_2,
                                  double *by_block_3, double *by_block_4, int64_t *outcome_cell,
-                                 const int64_t NG, const int64_t NP, const double dt,
-                                 const double length, const int64_t steps, const double dx,
-                                 const double weight, const int64_t first_step) {
+                                 const Index NG, const Index NP, const double dt,
+                                 const double length, const Index steps, const double dx,
+                                 const double weight, const Index first_step) {
     int64_t outcome = 0;
-    for (int64_t i = first_step; i < min_i64(first_step + 256, steps); ++i) {
+    for (Index i = first_step; i < min_i64(first_step + 256, steps); ++i) {
         bool t = true;
-        grid_barrier();
-        pic_two_stream_line_22(x, left, right, frac, by_block, NG, NP, dx);
+        pic_two_stream_line_22<Index>(x, left, right, frac, by_block, NG, NP, dx);
         grid_barrier();
         t = grid_reduce<bool>(t, by_block, true, and_b8_op());
-        pic_two_stream_line_21(rho, NG);
+        pic_two_stream_line_21<Index>(rho, NG);
         if (!t) {
             outcome = max_i64(outcome, 1);
             break;
         }
         grid_barrier();
-        pic_two_stream_line_22_2(rho, left, frac, NG, NP, weight);
+        pic_two_stream_line_22_2<Index>(rho, left, frac, NG, NP, weight);
         bool t2 = true;
-        pic_two_stream_line_23(right, by_block_2, NG, NP);
+        pic_two_stream_line_23<Index>(right, by_block_2, NG, NP);
         grid_barrier();
         t2 = grid_reduce<bool>(t2, by_block_2, true, and_b8_op());
         if (!t2) {
             outcome = max_i64(outcome, 2);
             break;
         }
-        pic_two_stream_line_23_2(rho, right, frac, NG, NP, weight);
+        pic_two_stream_line_23_2<Index>(rho, right, frac, NG, NP, weight);
         const double total = -0.0;
         double *const running_total = running_total_or_face;
         grid_barrier();
-        pic_two_stream_line_24(rho, running_total, NG);
+        pic_two_stream_line_24<Index>(rho, running_total, NG);
         grid_barrier();
         grid_running_totals<double>(running_total, max_i64(NG, 0), total, -0.0, by_block_3,
                                     add_f64_op());
         grid_barrier();
-        pic_two_stream_line_24_2(rho, tmp, running_total, NG);
+        pic_two_stream_line_24_2<Index>(rho, tmp, running_total, NG);
         double *const face = running_total_or_face;
         double t3 = 0.0;
         grid_barrier();
-        pic_two_stream_line_25(tmp, face, by_block_4, NG, dx);
+        pic_two_stream_line_25<Index>(tmp, face, by_block_4, NG, dx);
         grid_barrier();
         t3 = grid_reduce<double>(t3, by_block_4, -0.0, add_f64_op());
-        pic_two_stream_line_25_2(face, NG, t3);
-        const int64_t shift = 1 % NG;
+        pic_two_stream_line_25_2<Index>(face, NG, t3);
+        const Index shift = 1 % NG;
         grid_barrier();
-        pic_two_stream_line_26(efield, face, NG, shift);
+        pic_two_stream_line_26<Index>(efield, face, NG, shift);
         if (!t) {
             outcome = max_i64(outcome, 3);
             break;
@@ -575,7 +601,8 @@ void pic_two_stream_from_line_19(double *efield, double *rho, double *v, double 
             break;
         }
         grid_barrier();
-        pic_two_stream_line_28(efield, v, x, left, right, frac, NG, NP, dt, length);
+        pic_two_stream_line_28<Index>(efield, v, x, left, right, frac, NG, NP, dt, length);
+        grid_barrier();
     }
     if (thread_x() == 0) {
         outcome_cell[0] = outcome;
@@ -596,11 +623,13 @@ static int32_t pic_two_stream(double *efield, double *rho, double *v, double *x,
         double *const by_block_3 = (double *)(cells + 2048);
         double *const by_block_4 = (double *)(cells + 10240);
         int64_t *const outcome_cell = (int64_t *)mailbox(16);
-        launch(pic_two_stream_from_line_19,
-               grid_for(pic_two_stream_from_line_19, pic_two_stream_from_line_19_limits,
-                        max_i64(NP, NG)), efield, rho, v, x, left, right, frac, tmp,
-               running_total_or_face, by_block, by_block_2, by_block_3, by_block_4, outcome_cell,
-               NG, NP, dt, length, steps, dx, weight, first_step);
+        launch_either(2 * index_bound<129>(NG) + index_bound<129>(NP) + index_bound<129>(steps)
+                      + index_bound<129>(first_step), pic_two_stream_from_line_19<int32_t>,
+                      pic_two_stream_from_line_19<int64_t>,
+                      grid_for(pic_two_stream_from_line_19_limits, max_i64(NP, NG)), efield, rho, v,
+                      x, left, right, frac, tmp, running_total_or_face, by_block, by_block_2,
+                      by_block_3, by_block_4, outcome_cell, NG, NP, dt, length, steps, dx, weight,
+                      first_step);
         wait_for_card();
         int64_t outcome = outcome_cell[0];
         if (outcome == 1) return 1004;  // IndexError at line 22

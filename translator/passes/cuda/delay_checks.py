@@ -64,7 +64,7 @@ class _Run:
         self.done: list[Statement] = []
         self.start = 0  # of the statements that only fill temporaries
         self.pending: list[Check] = []
-        self.temporaries: set[Buffer] = set()  # of this body, and not yet written
+        self.temporaries: set[Buffer] = set()  # of this body, but for the flags
         self.flags: set[Expr] = set()  # each says that a whole array is in range
         self.tested: set[Expr] = set()
 
@@ -81,8 +81,8 @@ class _Run:
             case Let(var, value) if value is not None and _is_plain(value):
                 pass
             case Compute(target) if target.buffer in self.temporaries:
-                self.temporaries.remove(target.buffer)
                 if statement.combiner == "and" and not target.indices:
+                    self.temporaries.remove(target.buffer)
                     self.flags.add(target)
                 if self.pending and (safe := self._clamped(statement, facts)):
                     statement = safe

@@ -12,8 +12,9 @@ into
         t = t + a[i, j]
       out[j] = t
 
-Where few points have many terms, each sum is first taken in pieces, so that it fills the card. A
-`Compute` may combine its terms in any order.
+Where few points have many terms, each sum is first taken in pieces, so that it fills the card.
+Along a short axis, such as that of coordinates, each point gets loops of its own, which then fuse
+with each other and with what they read. A `Compute` may combine its terms in any order.
 
 `expand_small_products` does the same earlier, for the sums that are not worth a call of cuBLAS:
 those with few terms, which fuse with their neighbours, and small ones in a loop.
@@ -31,8 +32,10 @@ into
       out[i] = t
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from math import prod
 
 from ndport.translator.analyses import costs
@@ -69,7 +72,10 @@ def expand_reductions(program: Program) -> Program:
     def change(statement: Statement) -> Body:
         if not (isinstance(statement, Compute) and statement.combiner and statement.axes):
             return (statement,)
-        compute = _without_units(statement)
+        parts = _along_short_axes(_without_units(statement), estimates)
+        return tuple(each for part in parts for each in as_loops(part))
+
+    def as_loops(compute: Compute) -> Body:
         if _wants_pieces(compute, estimates):
             declarations, first, second = _in_pieces(compute)
             return (*declarations, *_in_registers(first), *_in_registers(second))
@@ -113,6 +119,35 @@ def _without_units(compute: Compute) -> Compute:
     fixed = Substitution(units).header(compute)
     assert isinstance(fixed, Compute)
     return replace(fixed, axes=tuple(axis for axis in fixed.axes if axis.var not in units))
+
+
+def _along_short_axes(compute: Compute, estimates: CardEstimates) -> Iterator[Compute]:
+    lengths = {axis.var: sizes.literal(axis.extent) or 0 for axis in compute.axes}
+    short = {var: length for var, length in lengths.items() if 0 < length <= Card.few_sums}
+    others = tuple(axis for axis in compute.axes if axis.var not in short)
+    if (
+        not 1 < prod(short.values()) <= Card.few_sums
+        or _points_and_terms(compute, estimates)[1] < Card.row_scan
+        or (others and not _sums_along_rows(compute))
+    ):
+        yield compute
+        return
+    for number, point in enumerate(product(*map(range, short.values()))):
+        fresh, names = fresh_axes(others + compute.reduced)
+        axes, reduced = fresh[: len(others)], fresh[len(others) :]
+        part = replace(compute, axes=axes, reduced=reduced)
+        names |= dict(zip(short, map(sizes.size, point), strict=True))
+        fixed = Substitution(names).header(part)
+        assert isinstance(fixed, Compute)
+        yield replace(fixed, comments=()) if number else fixed
+
+
+def _sums_along_rows(compute: Compute) -> bool:
+    """Whether the terms of a point are near neighbours in some array that all axes move through."""
+    moving = {axis.var for axis in compute.axes + compute.reduced}
+    whole = (x for x in traverse.loads(compute.value) if moving <= traverse.variables(x))
+    strides = (costs.stride(load, axis.var) for load in whole for axis in compute.reduced)
+    return any(x is not None and sizes.literal(x) in range(Card.few_sums + 1) for x in strides)
 
 
 def _in_registers(compute: Compute) -> Body:

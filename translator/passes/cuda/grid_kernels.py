@@ -163,15 +163,22 @@ class Barriers:
             result.append(statement)
         return tuple(result), pending
 
+    def _repeated(self, inner: Body, entry: Unsynchronised) -> tuple[Body, Unsynchronised]:
+        """A barrier that only later trips need is best at the end, where it serves what follows."""
+        first, after = self.body(inner, entry)
+        body, pending = first, entry
+        while pending | after != pending:
+            pending |= after
+            body, after = self.body(inner, pending)
+        if first.count(GridBarrier()) < body.count(GridBarrier()):
+            return (*first, GridBarrier()), entry
+        return body, pending
+
     def _inside(self, old: Statement, pending: Unsynchronised) -> tuple[Statement, Unsynchronised]:
         match old:
             case For(body=inner) | While(body=inner):
-                pending |= self._touched(old)
-                while True:
-                    body, after = self.body(inner, pending)
-                    if pending | after == pending:
-                        return replace(old, body=body), pending
-                    pending |= after
+                body, pending = self._repeated(inner, pending | self._touched(old))
+                return replace(old, body=body), pending
             case If(_, then, otherwise) if not is_for_the_first(old):
                 (then, first), (otherwise, second) = (
                     self.body(b, pending) for b in (then, otherwise)

@@ -6,14 +6,14 @@ from ndport.translator.passes.machine import Candidates, Card
 
 
 def for_threads(
-    choose: NestChoices, rank: int, reduces: bool, light_points: int, tallies: bool
+    choose: NestChoices, rank: int, reduces: bool, light_points: int, tallies: bool, packs: bool
 ) -> Limits:
     """`light_points` is the size of a nest with no long loop inside, and 0 for any other.
 
     One such point would leave the memory waiting.
     """
     usual = Card.large_team if tallies else Card.reducing_block if reduces else Card.block
-    block = choose("block", usual, Candidates.block)
+    block = choose("block", Card.packed_block if packs and not reduces else usual, Candidates.block)
     block_x = choose("block_x", Card.block_x, Candidates.block_x) if rank > 1 else block
     is_long = rank > 1 and light_points >= Card.phase_points
     usual = 1 if reduces or not light_points else Card.long_tile if is_long else Card.light_points
@@ -24,6 +24,14 @@ def for_threads(
         else _grid(choose, reduces)
     )
     return Limits(block, min(block_x, block), points, grid, 0)
+
+
+def for_transposes(choose: NestChoices, is_aligned: bool) -> Limits:
+    """A block takes a square, and the cache turns it. Rows that split sectors want a wider one."""
+    block = choose("block", Card.crossed_block, Candidates.block)
+    block_x = choose("block_x", Card.warp // 2 if is_aligned else Card.warp, Candidates.block_x)
+    points = choose("points", Card.crossed_tile, Candidates.points)
+    return Limits(block, min(block_x, block), points, _grid(choose, False), 0)
 
 
 def for_blocks(choose: NestChoices, blocks: int, reduces: bool, has_temporaries: bool) -> Limits:

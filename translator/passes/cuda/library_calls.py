@@ -34,7 +34,10 @@ from ndport.translator.passes.common.rewriting import (
 )
 
 # The BLAS and LAPACK routines that cuBLAS and cuSOLVER have, without their type letter.
-ROUTINES = ("gemm", "gemv", "trsm", "trsv", "getrf", "potrf")
+ROUTINES = (
+    *("gemm", "gemv", "trsm", "trsv", "getrf", "potrf"),
+    *("geqrf", "ormqr", "unmqr", "sytrd", "hetrd"),
+)
 _GEMM_ARGUMENTS = 13
 
 

@@ -68,9 +68,15 @@ from ndport.translator.ir.statements import (
 from ndport.translator.passes.common.rewriting import map_procedures, rebuild
 from ndport.translator.passes.cuda import private_memory
 from ndport.translator.passes.cuda.estimates import CardEstimates
-from ndport.translator.passes.cuda.launch_parameters import for_blocks, for_one_block, for_threads
+from ndport.translator.passes.cuda.launch_parameters import (
+    for_blocks,
+    for_one_block,
+    for_threads,
+    for_transposes,
+)
 from ndport.translator.passes.cuda.nest_tools import nested, point_count, rectangle, with_outcome
 from ndport.translator.passes.cuda.ordered_loops import in_parallel
+from ndport.translator.passes.cuda.packs import packed
 from ndport.translator.passes.cuda.tallies import tallied
 from ndport.translator.passes.machine import Card
 
@@ -195,7 +201,12 @@ class _Planner:
         if only_sums and is_short(statement, Card.few_points) and is_innermost(statement):
             return None
         temporaries = (s.buffer for s in traverse.walk(statement.body) if isinstance(s, Alloc))
-        return self._nest(statement, facts) if all(map(fits_stack, temporaries)) else None
+        nest = self._nest(statement, facts) if all(map(fits_stack, temporaries)) else None
+        if nest and (points := self.estimates.points(nest.loops)) < Card.few_points:
+            inner = self._teams(nest.loops[-1].body, nest.facts)
+            if any(self.estimates.points(each.loops) >= Card.warp * points for each in inner):
+                return None
+        return nest
 
     def _teams(self, body: Body, facts: Facts) -> Iterator[_Nest]:
         for statement, known in with_facts(body, facts):
@@ -240,7 +251,17 @@ class _Planner:
             light = is_light * self.estimates.points(nest.loops)
             merged = self._merged(nest.loops)
             tallies = self._wants_tallies(nest) and choose("tally", True, (False, True), True)
-            limits = for_threads(choose, len(nest.loops) - merged + 1, reduces, light, tallies)
+            if (
+                light
+                and merged == 1
+                and not (reduces or tallies)
+                and (turned := self._turned(nest))
+            ):
+                nest, limits = turned, for_transposes(choose, self._has_aligned_rows(nest))
+            else:
+                packs = light >= Card.packed_points and packed(nest.loops) is not None
+                rank = len(nest.loops) - merged + 1
+                limits = for_threads(choose, rank, reduces, light, tallies, packs)
         else:
             limits = for_blocks(choose, self.estimates.points(nest.loops), reduces, bool(shapes))
         spread = Spread(mapping=mapping, limits=limits, nest=choose.nest)
@@ -267,6 +288,24 @@ class _Planner:
             )
         return tuple(result)
 
+    def _turned(self, nest: _Nest) -> _Nest | None:
+        """If it reads an array across its rows: with the loop along them last but one."""
+        *outer, last = nest.loops
+        for element in traverse.elements(nest.body):
+            stride = costs.stride(element, last.var)
+            if stride is None or abs(self.estimates.value(stride)) < Card.warp:
+                continue
+            for loop in outer:
+                is_long = self.estimates.trips(loop) >= Card.warp
+                if is_long and costs.stride(element, loop.var) == sizes.ONE:
+                    return replace(nest, loops=[*(x for x in outer if x is not loop), loop, last])
+        return None
+
+    def _has_aligned_rows(self, nest: _Nest) -> bool:
+        arrays = {each.buffer for each in traverse.elements(nest.body) if len(each.indices) > 1}
+        rows = (self.estimates.value(each.shape[-1]) * each.dtype.itemsize for each in arrays)
+        return all(length % Card.sector_bytes == 0 for length in rows)
+
     def _merged(self, loops: list[For]) -> int:
         """How many of the innermost loops it takes to fill a warp."""
         counts = range(1, len(loops) + 1)
@@ -287,7 +326,7 @@ class _Planner:
             return "threads" if outer >= inner else "blocks"
         if outer >= Card.wide_nest and self._has_recurrence(body, teams):
             return "threads"
-        if outer < Card.enough_threads:
+        if outer < Card.enough_threads or any(map(_is_tile, body)):
             return "blocks"
         elements = {
             element
@@ -351,6 +390,13 @@ class _Planner:
             return False
         places = (access for each in self.accesses.of(team.loops[0]).values() for access in each)
         return any(access.varying and uses & counters & access.variables for access in places)
+
+
+def _is_tile(statement: Statement) -> bool:
+    """Whether it declares an array of fixed shape that is too large for one thread."""
+    if not isinstance(statement, Alloc) or fits_stack(statement.buffer):
+        return False
+    return None not in map(sizes.literal, statement.buffer.shape)
 
 
 def _targets(statement: Statement) -> tuple[Load, ...]:

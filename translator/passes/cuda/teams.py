@@ -12,7 +12,16 @@ from dataclasses import dataclass, replace
 from ndport.translator.analyses.effects import EffectAnalysis, Effects, state
 from ndport.translator.analyses.nests import depends_on, perfect_nest
 from ndport.translator.ir import ops, sizes, traverse
-from ndport.translator.ir.device import POINTS, Barrier, BlockReduce, Strided, Team, Tile, builtin
+from ndport.translator.ir.device import (
+    POINTS,
+    Barrier,
+    BlockReduce,
+    Coordinate,
+    Strided,
+    Team,
+    Tile,
+    builtin,
+)
 from ndport.translator.ir.expressions import INT, TRUE, Buffer, Expr, Var
 from ndport.translator.ir.statements import (
     Assign,
@@ -63,9 +72,17 @@ def strided(
     return If(ops.op("lt", first, most), (loop,))
 
 
+def _may_overflow(loop: For, body: Body) -> bool:
+    """Whether a stride may take its counter past the integers. One that is an index is small."""
+    if sizes.literal(loop.start) is not None:
+        return sizes.is_huge(loop.start)
+    indices = (index for each in traverse.elements(body) for index in each.indices)
+    return all(sizes.literal(sizes.sub(index, loop.var)) is None for index in indices)
+
+
 def _strided(nest: Sequence[For], body: Body, first: Expr, stride: Expr) -> For:
     head, schedule = nest[0], Strided()
-    if len(nest) == 1:
+    if len(nest) == 1 and not _may_overflow(head, body):
         start = sizes.add(head.start, sizes.mul(first, head.step))
         step = sizes.mul(stride, head.step)
         return replace(head, start=start, step=step, body=body, schedule=schedule)
@@ -78,7 +95,8 @@ def _strided(nest: Sequence[For], body: Body, first: Expr, stride: Expr) -> For:
         index = rest if loop is head else ops.op("rem", rest, trip_count(loop))
         value = sizes.add(loop.start, sizes.mul(index, loop.step))
         var = counters.get(loop.var, loop.var)
-        names.append(Let(var, value, comments=() if loop is head else loop.comments))
+        comments = () if loop is head else loop.comments
+        names.append(Coordinate(var, value, span=(loop.start, loop.stop), comments=comments))
         rest = ops.op("quot", rest, trip_count(loop))
     bounds = first, point_count(nest), stride
     merged = For(point, *bounds, (*reversed(names), *body), schedule=schedule)
@@ -96,7 +114,7 @@ def over_threads(
     outer = nest[:-merged]
     groups = [group for group in (nest[-merged:], outer[-1:], outer[:-1]) if group]
     body, loops = nest[-1].body, list(groups)
-    if outer and points > 1:
+    if outer and points > 1 and not _may_overflow(outer[-1], body):
         rows, first = outer[-1], Var("first", INT)
         step = sizes.mul(builtin(POINTS), rows.step)
         nearer = sizes.maximum if rows.descending else sizes.minimum

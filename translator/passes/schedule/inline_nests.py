@@ -22,6 +22,7 @@ times and is cheap.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 from ndport.translator.analyses import costs, thresholds
 from ndport.translator.analyses.dependences import has_division
@@ -34,7 +35,7 @@ from ndport.translator.analyses.nests import (
     perfect_nest,
     point_of,
 )
-from ndport.translator.ir import traverse
+from ndport.translator.ir import sizes, traverse
 from ndport.translator.ir.expressions import Buffer, Expr, Load, Select, Var
 from ndport.translator.ir.statements import (
     Assign,
@@ -68,7 +69,7 @@ def inlined(body: Body, effects: EffectAnalysis, machine: Machine) -> Body:
 
 
 @dataclass(frozen=True)
-class _Producer:
+class Producer:
     axes: tuple[Axis, ...]
     lets: tuple[Let, ...]
     store: Store
@@ -95,7 +96,7 @@ class _Producer:
         return lets
 
 
-def _as_producer(statement: Statement) -> _Producer | None:
+def as_producer(statement: Statement) -> Producer | None:
     if not isinstance(statement, For):
         return None
     nest = perfect_nest(statement)
@@ -105,7 +106,7 @@ def _as_producer(statement: Statement) -> _Producer | None:
     lets = tuple(let for let in body[:-1] if isinstance(let, Let) and not let.var.mutable)
     if len(lets) < len(body) - 1 or not covers(store.target, axes):
         return None
-    return _Producer(axes, lets, store)
+    return Producer(axes, lets, store)
 
 
 def _inline_in(body: Body, effects: EffectAnalysis, machine: Machine) -> Body:
@@ -116,7 +117,7 @@ def _inline_in(body: Body, effects: EffectAnalysis, machine: Machine) -> Body:
     recomputed: dict[int, int] = {}
     # Backwards, so that a value with several readers is reached once they have become one nest.
     for position in reversed(range(len(body))):
-        producer = _as_producer(statements[position])
+        producer = as_producer(statements[position])
         if producer is None or (buffer := producer.buffer) not in timeline.declared:
             continue
         first, *later = timeline.uses[buffer]
@@ -131,7 +132,7 @@ def _inline_in(body: Body, effects: EffectAnalysis, machine: Machine) -> Body:
             continue
         if traverse.count([consumer]) > machine.largest_nest:
             continue
-        copies = _copies(consumer, producer)
+        copies = count_copies(consumer, producer)
         if copies is None:
             continue
         extra = recomputed.get(reader, 0) + (copies - 1) * producer.cost
@@ -140,7 +141,7 @@ def _inline_in(body: Body, effects: EffectAnalysis, machine: Machine) -> Body:
         recomputed[reader] = extra
         declaration = timeline.declared[buffer]
         sources = (statements[declaration], *traverse.walk([statements[position]]))
-        statements[reader] = _insert(consumer, producer, sources)
+        statements[reader] = insert_producer(consumer, producer, sources)
         moved[position] = reader
         dropped |= {declaration, position}
     return tuple(each for position, each in enumerate(statements) if position not in dropped)
@@ -162,7 +163,7 @@ def _is_guarded(statement: Statement, buffer: Buffer) -> bool:
     )
 
 
-def _copies(consumer: For, producer: _Producer) -> int | None:
+def count_copies(consumer: For, producer: Producer) -> int | None:
     """How often each element would be computed, if that is a known small number."""
     buffer = producer.buffer
     is_costly = producer.cost >= thresholds.LIBRARY_FUNCTION_COST
@@ -209,10 +210,20 @@ def _repeats(read: Load, loops: tuple[For, ...]) -> int | None:
 def _unseen_loops(read: Load, loops: tuple[For, ...]) -> list[For]:
     """The loops that may come back to an element: those with no index of their own."""
     told = own_indices(read, [loop.var for loop in loops])
+    for pair in combinations(loops, 2):
+        if any(_is_in_strips(index, *pair, loops) for index in read.indices):
+            told.update(loop.var for loop in pair)
     return [loop for loop in loops if loop.var not in told]
 
 
-def _insert(consumer: For, producer: _Producer, sources: tuple[Statement, ...]) -> Statement:
+def _is_in_strips(index: Expr, outer: For, inner: For, loops: tuple[For, ...]) -> bool:
+    """Whether it is `length * outer + inner`, where the inner loop stops at the length."""
+    length, rest = sizes.split(sizes.sub(index, inner.var), outer.var)
+    is_fixed = traverse.variables(rest).isdisjoint(loop.var for loop in loops)
+    return is_fixed and length in sizes.candidates("min", inner.stop)
+
+
+def insert_producer(consumer: For, producer: Producer, sources: tuple[Statement, ...]) -> Statement:
     pending = list(sources)
 
     def visit(body: Body, known: dict[Expr, Expr]) -> Body:

@@ -124,6 +124,9 @@ class CPrinter(StatementPrinter):
         kind = self.type_name(buffer.dtype)
         return f"{'const ' if constant else ''}{kind} *{qualifier}{self.names[buffer]}"
 
+    def type_of(self, var: Var) -> str:
+        return self.type_name(var.dtype)
+
     def scalars(self, scalars: Iterable[Var]) -> list[str]:
         return [f"const {self.type_name(var.dtype)} {self.names[var]}" for var in scalars]
 
@@ -187,7 +190,7 @@ class CPrinter(StatementPrinter):
             case Let(var, value):
                 unused = [] if var in self.read else self.line(f"(void){self.names[var]};")
                 start = self.text(ops.const(0, var.dtype) if value is None else value)
-                kind = ("" if var.mutable else "const ") + self.type_name(var.dtype)
+                kind = ("" if var.mutable else "const ") + self.type_of(var)
                 return self.assignment(f"{kind} {self.names[var]}", start) + unused
             case Assign(target, value) | Store(target, value):
                 return self._assignment(target, value)
@@ -352,14 +355,17 @@ class CPrinter(StatementPrinter):
         ):
             test, bound = test + "=", sizes.add(bound, 1 if loop.descending else -1)
         is_unit = stride == sizes.ONE
-        step = sign * 2 + name if is_unit else assigned(name, self.text(stride), f"{sign}=")
+        step = sign * 2 + name if is_unit else assigned(name, self.stride(loop, stride), f"{sign}=")
         limit = expressions.operand(bound, Binding.SUM)
-        first = assigned(f"int64_t {name}", self.text(loop.start))
+        first = assigned(f"{self.type_of(loop.var)} {name}", self.text(loop.start))
         going_on = name + before(f" {test} ", Joint.COMPARISON) + limit
         head = f"for {enclosed(after('; ', Joint.LIST).join((first, going_on, step)))} {{"
         directive = self.directive(loop, "for", [])
         pragma = self.pragma(directive) if directive else []
         return pragma + self.line(head) + body + self.line("}")
+
+    def stride(self, loop: For, stride: Expr) -> str:
+        return self.text(stride)
 
     def region(self, region: Region) -> Lines:
         head = self.pragma(self.region_directive(region.condition, []))

@@ -14,6 +14,7 @@ from ndport.translator.passes import pipeline
 from ndport.translator.passes.checks.poll_interrupts import poll_interrupts
 from ndport.translator.passes.cuda.hoist_host_work import hoist_host_work
 from ndport.translator.passes.cuda.library_calls import ROUTINES
+from ndport.translator.passes.cuda.narrow_indices import narrow_indices
 from ndport.translator.passes.cuda.outline import outline
 from ndport.translator.passes.cuda.run_on_host import run_on_host
 from ndport.translator.passes.cuda.serial_parts import serial_parts
@@ -28,7 +29,8 @@ from ndport.translator.targets.cuda.files import render
 def build(signature: Signature, options: Options, choices: Choices) -> Output:
     program, warnings = _evaluated(signature, options)
     program = legalise(run_passes(pipeline.CUDA, program, options, choices))
-    program = settle_comments(outline(hoist_host_work(run_on_host(program, choices)), choices))
+    program = outline(hoist_host_work(run_on_host(program, choices)), choices)
+    program = settle_comments(narrow_indices(program) if options.optimise else program)
     printed = partial(render, options=options)
     warnings += serial_parts(program)
     program = poll_interrupts(program) if options.hosted else program

@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ndport.translator.analyses.effects import CallGraph, calls
 from ndport.translator.ir import ops
-from ndport.translator.ir.device import POINTS, HostBuffer
+from ndport.translator.ir.device import POINTS, HostBuffer, Kernel, is_on_card
 from ndport.translator.ir.expressions import Buffer, DType, Expr, Load, Op, Var
+from ndport.translator.ir.statements import Alloc, For, LibraryCall, Program, Resize, While
+from ndport.translator.ir.traverse import walk
 from ndport.translator.targets.c.cpp import CppExpressions
 from ndport.translator.targets.c.expressions import SUPPORT, CExpressions
 from ndport.translator.targets.common.breaks import called, indexed
@@ -31,6 +34,21 @@ def functor_name(combiner: str, dtype: DType) -> str:
 def _is_short(dtype: DType) -> bool:
     """Whether the card must compute it in 32 bits; see the routine `narrow`."""
     return dtype.kind in "iu" and dtype.itemsize == 2
+
+
+def _allocates_repeatedly(program: Program) -> bool:
+    """Whether a loop or a recursion on the host may ask for the card's memory."""
+    graph = CallGraph(program.procedures)
+    bodies = {each.name: each.body for each in program.procedures if not isinstance(each, Kernel)}
+    loops = tuple(s for body in bodies.values() for s in walk(body) if isinstance(s, For | While))
+    inside = graph.reachable((*calls(loops), *graph.recursive))
+    for each in walk((*loops, *(s for name in inside for s in bodies.get(name, ())))):
+        match each:
+            case Alloc(buffer, None) | Resize(buffer) if is_on_card(buffer):
+                return True
+            case LibraryCall(routine) if not routine[1:].startswith(("gem", "trs")):
+                return True
+    return False
 
 
 class _Arithmetic(Support):
@@ -73,6 +91,7 @@ class CudaExpressions(CppExpressions):
         self.libraries: set[str] = set()  # the headers of CUDA's own
         self.functors: dict[str, str] = {}
         self.on_host = False
+        self.reuses_memory = _allocates_repeatedly(survey.program)
         self.host_tables: dict[Buffer, str] = {}  # the names of the host's copies
         self.read_on_host: set[Buffer] = set()
 
@@ -87,6 +106,7 @@ class CudaExpressions(CppExpressions):
             "letter": _BLAS_LETTERS.get(dtype.name),
             "B": _BLAS_TYPES.get(dtype.name, kind),
             "include": include,
+            "reuses_memory": self.reuses_memory,
             "needs": lambda *sections: "".join(self.runtime.use(each)[:0] for each in sections),
         }
 

@@ -113,6 +113,7 @@ class _CudaFile(CppFiles):
             marker=interface.marker(self.program),
             notes=layout.comment(notes, "//"),
             headers=sorted(headers),
+            reuses_memory=expressions.reuses_memory and "DeviceArray" in expressions.runtime.texts,
             is_profiled=MARK in self.survey.routines,
             parts=[
                 *self._support(),

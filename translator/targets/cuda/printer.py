@@ -25,13 +25,14 @@ from ndport.translator.ir.device import (
     OpenTally,
     OwnRow,
     Phase,
+    Reach,
     Strided,
     Tile,
     Transfer,
     Unrolled,
     Wait,
 )
-from ndport.translator.ir.expressions import Buffer, Cast, Const, DType, Expr, Load, Select
+from ndport.translator.ir.expressions import Buffer, Cast, Const, DType, Expr, Load, Select, Var
 from ndport.translator.ir.statements import (
     Address,
     Alloc,
@@ -57,6 +58,7 @@ from ndport.translator.targets.common.survey import Survey, parts
 from ndport.translator.targets.cuda.expressions import CudaExpressions
 
 _BLAS_TYPES = {"s": "float32", "d": "float64", "c": "complex64", "z": "complex128"}
+_REAL_NAMES = {"unmqr": "ormqr", "hetrd": "sytrd"}  # of LAPACK's routines for complex numbers
 _MOST_LINES_QUOTED = 6
 MARK = "ndport_mark"  # a routine of whoever profiles the code
 
@@ -113,6 +115,14 @@ class CudaPrinter(CppPrinter):
         """The host never looks through one."""
         return super().pointer(buffer, constant, restrict and self._kernel is not None)
 
+    def type_of(self, var: Var) -> str:
+        return "Index" if self._kernel and var in self._kernel.narrow else super().type_of(var)
+
+    def stride(self, loop: For, stride: Expr) -> str:
+        """A sum in 64 bits would hide from nvcc how many trips a narrow loop has."""
+        is_widened = self.type_of(loop.var) == "Index" and not isinstance(stride, Const)
+        return called("Index", self.text(stride)) if is_widened else self.text(stride)
+
     def discard(self, names: list[str]) -> Lines:
         return super().discard(names) if self._kernel is None else []
 
@@ -138,21 +148,23 @@ class CudaPrinter(CppPrinter):
             restrict &= not (constant and is_phase)  # another phase may write it
             parameters[self.pointer(buffer, constant, restrict)] = buffer in self.written_through
         for var in kernel.scalars:
-            kind = ("" if var in mutable else "const ") + self.type_name(var.dtype)
+            kind = ("" if var in mutable else "const ") + self.type_of(var)
             parameters[f"{kind} {self.names[var]}"] = var in mutable
         symbols = zip((*kernel.buffers, *kernel.scalars), parameters.values(), strict=True)
         self._passed[kernel.name] = passed = [w or symbol in self.read for symbol, w in symbols]
         used = (text for text, is_used in zip(parameters, passed, strict=True) if is_used)
         head = called(f"void {self.procedure_names[kernel.name]}", *used) + " {"
         lines = self._quotation(self.launches[kernel.name])
+        template = ["template <class Index>"] if kernel.narrow else []
         if is_phase:
-            return [*lines, *self.line(f"__device__ {head}"), *body, "}"]
+            return [*lines, *template, *self.line(f"__device__ {head}"), *body, "}"]
         if spread is None:
             return [*lines, *self.line(f"__global__ {head}"), *body, "}"]
         limits, numbers = self.limits[kernel.name], listed(*map(str, astuple(spread.limits)))
         return [
             *lines,
             *self.line(f"constexpr {self.runtime('Limits')} {limits}{enclosed(numbers, '{}')};"),
+            *template,
             f"__global__ __launch_bounds__({limits}.block)",
             *self.line(head),
             *body,
@@ -247,8 +259,9 @@ class CudaPrinter(CppPrinter):
 
     def _tile(self, loop: For, end: Expr) -> Lines:
         body = self.body(loop.body, Tail())
-        routine = f"{self.runtime('for_tile')}<{self.expressions.limits}.points>"
-        opening = f"[&](const int64_t {self.names[loop.var]}) {{"
+        kind = self.type_of(loop.var)
+        routine = f"{self.runtime('for_tile')}<{kind}, {self.expressions.limits}.points>"
+        opening = f"[&](const {kind} {self.names[loop.var]}) {{"
         head = f"{routine}({listed(self.text(loop.start), self.text(end), opening)}"
         return self.line(head) + body + self.line("});")
 
@@ -341,8 +354,12 @@ class CudaPrinter(CppPrinter):
         ]
         if isinstance(kernel, Phase):
             self.written_through.update(compress(launch.buffers, self._changed[kernel.name]))
-            return self.line(called(name, *arguments) + ";")
-        call = called(self.runtime("launch"), name, self._shape(launch, kernel), *arguments)
+            return self.line(called(name + "<Index>" * bool(kernel.narrow), *arguments) + ";")
+        routine, which = "launch", [name]
+        if launch.reach:
+            routine = "launch_either"
+            which = [self._reach(launch.reach), f"{name}<int32_t>", f"{name}<int64_t>"]
+        call = called(self.runtime(routine), *which, self._shape(launch, kernel), *arguments)
         if not launch.reductions:
             return self.line(call + ";")
         blocks = self.namespace.fresh("launched")
@@ -354,14 +371,19 @@ class CudaPrinter(CppPrinter):
             lines += self.assignment(name, called(self.runtime("combine_blocks"), *operands))
         return lines
 
+    def _reach(self, reach: Reach) -> str:
+        routine = f"{self.runtime('index_bound')}<{reach.margin}>"
+        return PLUS.join(
+            f"{factor} * " * (factor > 1) + called(routine, *map(self.text, monomial))
+            for monomial, factor in reach.terms
+        )
+
     def _shape(self, launch: Launch, kernel: Kernel) -> str:
         if kernel.spread is None:
             return f"{self.runtime('Shape')}()"
         limits, points = self.limits[kernel.name], listed(*map(self.text, launch.points))
         if kernel.spread.mapping == "grid":
-            return called(
-                self.runtime("grid_for"), self.procedure_names[kernel.name], limits, points
-            )
+            return called(self.runtime("grid_for"), limits, points)
         if kernel.spread.mapping == "threads":
             routine, points = "thread_each", enclosed(points, "{}")
         else:
@@ -395,7 +417,8 @@ class CudaPrinter(CppPrinter):
         elif call.provider == "cub":
             name = self.runtime(call.routine, dtype)
         else:
-            name = self.runtime(call.routine[1:], np.dtype(_BLAS_TYPES[call.routine[0]]))
+            routine = _REAL_NAMES.get(call.routine[1:], call.routine[1:])
+            name = self.runtime(routine, np.dtype(_BLAS_TYPES[call.routine[0]]))
         return self.line(called(name, *arguments) + ";")
 
     def _scan(self, call: LibraryCall, combiner: str, dtype: DType, arguments: list[str]) -> Lines:

@@ -95,7 +95,7 @@ class Repeats:
 
 
 def _can_repeat(call: CardCall, leaves: list[Any]) -> bool:
-    """Whether the kernel took each leaf once and as it is, and its result is of plain parts."""
+    """Whether the kernel took each leaf as it is, and its result is of plain parts."""
     assert call.latest
     kernel, given, values = call.latest.kernel, call.latest.given, call.latest.values
     arrays = [leaf for leaf in leaves if type(leaf) not in _FLOATS]
@@ -107,7 +107,7 @@ def _can_repeat(call: CardCall, leaves: list[Any]) -> bool:
         and not any(isinstance(form, forms.Window) for form in kernel.forms)
         and all(list(form.axes) == sorted(form.axes) for form in kernel.fresh.values())
         and not (kernel.layout.viewed and call.specialisation.axes)
-        and all(taken.count(one) == floats.count(one) == 1 for one in floats)
+        and all(taken.count(one) == floats.count(one) for one in floats)
         and all(library_of(leaf) is call.library for leaf in arrays)
         and len({array.address for array in passed if array.nbytes}) == len(passed) == len(arrays)
         and {array.address for array in passed} == set(map(call.library.address, arrays))
@@ -122,6 +122,7 @@ class _Repeat:
         self.kernel, self.defaults, self.library = kernel, defaults, call.library
         self.context, self.holds = call.context, made.watches.hold
         self.tuple_types = made.kernel.origin.tuple_types
+        self.returns_none = kernel.returns.cases == (forms.Constant(None),)
         self.fail: Callable[[int], Any] = made.kernel.failure_of(layout)
         self.arguments, self.room = kernel.arguments(values)
         places = {id(leaf): at for at, leaf in enumerate(leaves)}
@@ -130,6 +131,9 @@ class _Repeat:
             for each, value in zip(layout.given, given, strict=True)
             if type(value) in _FLOATS and id(value) in places
         ]
+        # Where one object stood in several places, nothing tells which cell is whose.
+        numbers = ((at, places[id(x)]) for at, x in enumerate(leaves) if type(x) in _FLOATS)
+        self.twins = [(at, other) for at, other in numbers if at != other]
         arrays = (pair for pair in enumerate(leaves) if type(pair[1]) not in _FLOATS)
         places = {call.library.address(leaf): at for at, leaf in arrays}
         self.arrays: list[tuple[int, int, int, int]] = []  # cell, leaf, bytes and alignment
@@ -162,6 +166,9 @@ class _Repeat:
                 return MISS
         if not (self.holds() and context.is_current()) or acting_settings():
             return MISS
+        for one, other in self.twins:
+            if leaves[one] is not leaves[other]:
+                return MISS
         for cell, leaf in self.floats:
             arguments[cell] = float(leaves[leaf])
         stream, arrays = library.stream(leaves[self.arrays[0][1]]), {}
@@ -173,6 +180,8 @@ class _Repeat:
         status, numbers = self.kernel.run(arguments, self.room, context, stream)
         if status:
             return self.fail(status)
+        if self.returns_none:
+            return None
         if self.kernel.returns.capacity:
             self._trim(arrays, numbers, stream)
         if numbers is not None:

@@ -17,6 +17,7 @@ from ndport.translator.frontend.library.linalg.matrices import (
     as_square,
     columns_of,
     conjugate,
+    fills_a_card,
     for_each,
     is_complex,
     real_dtype,
@@ -29,6 +30,7 @@ from ndport.translator.frontend.library.linalg.tridiagonal import (
     tridiagonal_eigenvalues,
     tridiagonal_eigenvectors,
 )
+from ndport.translator.frontend.library.linalg.tridiagonal_rounds import eigenvectors_in_rounds
 
 
 @implements("numpy.linalg.eigh")
@@ -84,7 +86,7 @@ def eigenpairs(matrix: Array, lower: bool, peak_positive: bool) -> tuple[Array, 
     `peak_positive` asks for the signs of LAPACK's solvers for selected eigenvectors.
     """
     a, tau, d, e = _reduce(matrix, lower)
-    z = tridiagonal_eigenvectors(d, e)
+    z = (eigenvectors_in_rounds if fills_a_card(d.size) else tridiagonal_eigenvectors)(d, e)
     if peak_positive:
         for j in range(d.size):
             z[j] *= np.copysign(1.0, z[j, np.argmax(np.abs(z[j]))])

@@ -28,9 +28,13 @@ _BLOCK_ORDER = (
 )
 
 
+def fills_a_card(order: int) -> Array:
+    return on_card() and not hoped(order <= _BLOCK_ORDER)
+
+
 def wants_lapack(order: int) -> Array:
     if uses_blas() and on_card():
-        return not hoped(order <= _BLOCK_ORDER)
+        return fills_a_card(order)
     return uses_blas() and not known(order <= _TINY_ORDER)
 
 

@@ -5,8 +5,11 @@ import numpy as np
 from ndport.translator.frontend.library.intrinsics import (
     Array,
     call_shared,
+    cub,
+    hoped,
     implements,
     lapack,
+    on_card,
     procedure,
     record,
     refuse,
@@ -21,9 +24,11 @@ from ndport.translator.frontend.library.linalg.matrices import (
     as_matrices,
     columns_of,
     conjugate,
+    fills_a_card,
     for_each,
     is_complex,
     real_dtype,
+    require_lapack_sizes,
     result_dtype,
     squared_modulus,
     swap_rows,
@@ -41,6 +46,8 @@ from ndport.translator.frontend.library.linalg.reflections import (
 )
 
 _SWEEPS_PER_VALUE = 30
+_JACOBI_ORDER = 1024  # up to which cuSOLVER's Jacobi method beats its QR iteration
+_BLOCK_ELEMENTS = 1 << 14  # of a narrow matrix that one block of a card's threads takes
 
 
 @implements("numpy.linalg.svd")
@@ -145,7 +152,12 @@ def _decompose(matrix: Array, job: str) -> tuple[Array, Array, Array]:
     u, s, v = unit_columns(lefts, m, dtype), np.empty(k), unit_columns(rights, n, dtype)
     if not np.all(np.isfinite(matrix)):
         raise np.linalg.LinAlgError("SVD did not converge")
-    if uses_blas():
+    if on_card() and uses_blas() and (fills_a_card(k) or not hoped(m * n <= _BLOCK_ELEMENTS)):
+        if m >= n:
+            failed = k > 0 and _decompose_on_card(columns_of(matrix, dtype), job, u, s, v)
+        else:
+            failed = k > 0 and _decompose_on_card(columns_of(adjoint(matrix), dtype), job, v, s, u)
+    elif uses_blas() and not on_card():
         failed = k > 0 and _decompose_with_lapack(columns_of(matrix, dtype), job, u, s, v)
     elif m >= n:
         failed = decompose_tall(columns_of(matrix, dtype), u, s, v)
@@ -154,6 +166,21 @@ def _decompose(matrix: Array, job: str) -> tuple[Array, Array, Array]:
     if failed:
         raise np.linalg.LinAlgError("SVD did not converge")
     return u.T, s, conjugate(v)
+
+
+def _decompose_on_card(a: Array, job: str, u: Array, s: Array, v: Array) -> Array:
+    """By cuSOLVER, which takes no wide matrix."""
+    n, m = a.shape
+    require_lapack_sizes(m)
+    vh, info = np.empty((n, max(v.shape[0], 1)), a.dtype), np.zeros(1, np.int32)
+    if job != "N" and n <= _JACOBI_ORDER:
+        cub("jacobi_singular_values", a.copy(), job, m, n, s, u, v, info)
+        if info[0] == 0:
+            return False
+    cub("singular_values", a, job, m, n, s, vh if job == "N" else u, vh, info)
+    if job != "N":
+        v[:] = adjoint(vh)
+    return info[0] != 0
 
 
 def _decompose_with_lapack(a: Array, job: str, u: Array, s: Array, v: Array) -> Array:

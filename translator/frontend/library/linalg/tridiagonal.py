@@ -24,10 +24,10 @@ from ndport.translator.frontend.library.linalg.matrices import (
 )
 from ndport.translator.frontend.library.linalg.reflections import rotate, rotation
 
-_LEAF = 25  # the largest block that is not divided
+LEAF = 25  # the largest block that is not divided
 _SWEEPS_PER_VALUE = 30
 _SECULAR_STEPS = 200  # enough for bisection alone
-_TINY = 2.0**-511  # its square is the smallest normal number
+TINY = 2.0**-511  # its square is the smallest normal number
 
 
 def tridiagonal_eigenvalues(d: Array, e: Array) -> None:
@@ -37,10 +37,10 @@ def tridiagonal_eigenvalues(d: Array, e: Array) -> None:
         info = np.zeros(1, np.int32)
         if n > 0:
             lapack("dsterf", n, d, e, info)
-        _check(info[0] != 0)
+        require_convergence(info[0] != 0)
     else:
         scale = _normalise(d, e, 0, n)
-        _check(call_shared(implicit_ql, d, e, np.empty((n, 0)), 0, n))
+        require_convergence(call_shared(implicit_ql, d, e, np.empty((n, 0)), 0, n))
         d *= scale
 
 
@@ -55,25 +55,25 @@ def tridiagonal_eigenvectors(d: Array, e: Array) -> Array:
         if n > 0:
             require_lapack_sizes(work.size)
             lapack("dstedc", "I", n, d, e, z, n, work, work.size, indices, indices.size, info)
-        _check(info[0] != 0)
+        require_convergence(info[0] != 0)
     else:
         scale = _normalise(d, e, 0, n)
-        if known(n <= _LEAF):
-            _check(call_shared(implicit_ql, d, e, z, 0, n))
+        if known(n <= LEAF):
+            require_convergence(call_shared(implicit_ql, d, e, z, 0, n))
         else:
-            _check(divide_and_conquer(d, e, z))
+            require_convergence(divide_and_conquer(d, e, z))
         d *= scale
     return z
 
 
-def _check(failed: Array) -> None:
+def require_convergence(failed: Array) -> None:
     if failed:
         raise np.linalg.LinAlgError("Eigenvalues did not converge")
 
 
 def _normalise(d: Array, e: Array, start: int, stop: int) -> Array:
     """Divides a block by its largest element, which it returns."""
-    scale = np.float64(_TINY * _TINY)
+    scale = np.float64(TINY * TINY)
     for i in range(start, stop):
         scale = np.fmax(scale, np.fmax(abs(d[i]), abs(e[i])))
     for i in range(start, stop):
@@ -88,7 +88,7 @@ def unreduced_end(d: Array, e: Array, start: int, end: int, step: int) -> Array:
     i = start
     while i != end:
         link = min(i, i + step)
-        if abs(e[link]) <= EPSILON * np.sqrt(abs(d[i])) * np.sqrt(abs(d[i + step])) + _TINY:
+        if abs(e[link]) <= EPSILON * np.sqrt(abs(d[i])) * np.sqrt(abs(d[i + step])) + TINY:
             e[link] = 0.0
             break
         i += step
@@ -185,7 +185,7 @@ def divide_and_conquer(d: Array, e: Array, z: Array) -> bool:
         scale = _normalise(d, e, start, stop)
         cuts[0], cuts[1] = start, stop
         parts = 1
-        while cuts[parts] - cuts[parts - 1] > _LEAF:
+        while cuts[parts] - cuts[parts - 1] > LEAF:
             for part in range(parts - 1, -1, -1):
                 low, high = cuts[part], cuts[part + 1]
                 cuts[2 * part + 1], cuts[2 * part + 2] = (low + high) // 2, high
@@ -247,7 +247,7 @@ def merge_halves(d: Array, z: Array, link: Array, start: int, cut: int, stop: in
             basis[k, i] = z[kept[k], i]
             z[kept[k], i] = 0.0
     for k in range(count):
-        d[kept[k]] = call_shared(secular_root, poles, weights, rho, count, k, mixing)
+        d[kept[k]] = call_shared(secular_root, poles, weights, rho, 0, count, k, mixing)
     _mix(poles, weights, count, mixing)
     for first in range(0, count, PANEL):
         for k in range(count):
@@ -281,20 +281,20 @@ def _mix(poles: Array, weights: Array, count: int, gaps: Array) -> None:
 
 @procedure
 def secular_root(
-    poles: Array, weights: Array, rho: Array, count: int, j: int, gaps: Array
+    poles: Array, weights: Array, rho: Array, start: int, stop: int, j: int, gaps: Array
 ) -> Array:
     """Root j of 1 / rho + sum(weights**2 / (poles - x)). Leaves poles - root in gaps[j]."""
-    is_last = j == count - 1
+    is_last = j == stop - 1
     # The root is found as an offset from the nearer pole, so that every gap is accurate.
     origin = poles[j]
     low = np.float64(0.0)
     high = 2.0 * rho if is_last else poles[j + 1] - poles[j]
     offset = 0.5 * high
     for attempt in range(_SECULAR_STEPS):
-        for k in range(count):
+        for k in range(start, stop):
             gaps[j, k] = (poles[k] - origin) - offset
-        left, left_slope = _secular_terms(weights, gaps, j, 0, j + 1)
-        right, right_slope = _secular_terms(weights, gaps, j, j + 1, count)
+        left, left_slope = _secular_terms(weights, gaps, j, start, j + 1)
+        right, right_slope = _secular_terms(weights, gaps, j, j + 1, stop)
         value = 1.0 / rho + left + right
         slope = left_slope + right_slope
         if abs(value) <= EPSILON * (8.0 * (right - left) + 2.0 / rho + 3.0 * abs(offset) * slope):

@@ -3,11 +3,13 @@
 import numpy as np
 
 from ndport.translator.frontend.library.intrinsics import Array, implements, numpy_from
+from ndport.translator.frontend.library.random.chunks import can_jump
 from ndport.translator.frontend.library.random.discrete import next_poisson
 from ndport.translator.frontend.library.random.engines import is_legacy, next_double, next_float
 from ndport.translator.frontend.library.random.sampling import (
     float_type,
     forbid,
+    new_array,
     nonnegative,
     positive,
     real,
@@ -37,6 +39,18 @@ def rand(g: Array, *shape: int) -> Array:
     return random(g, shape if shape else None)
 
 
+def _is_scaled_later(g: Array, *parameters: Array) -> bool:
+    """Whether standard draws come first, as those can be made in parallel."""
+    return can_jump(g) and any(np.ndim(each) > 0 for each in parameters)
+
+
+def _shape(size: Array, *parameters: Array) -> Array:
+    shape = new_array(size, parameters, np.bool_).shape
+    for each in parameters:
+        np.broadcast_to(each, shape)
+    return shape
+
+
 @implements("Generator.uniform", "RandomState.uniform")
 def uniform(g: Array, low: Array = 0.0, high: Array = 1.0, size: Array = None) -> Array:
     start = real(low)
@@ -44,6 +58,8 @@ def uniform(g: Array, low: Array = 0.0, high: Array = 1.0, size: Array = None) -
     forbid(~np.isfinite(width), "high - low range exceeds valid bounds", "OverflowError")
     if not is_legacy(g):
         nonnegative(width, "high - low")
+    if _is_scaled_later(g, start, width):
+        return np.ascontiguousarray(start + width * random(g, _shape(size, start, width)))
     return sample(g, "uniform", lambda g, a, b: a + b * next_double(g), size, start, width)
 
 
@@ -71,12 +87,17 @@ def _normal(g: Array, loc: Array, scale: Array) -> Array:
 
 @implements("Generator.normal", "RandomState.normal")
 def normal(g: Array, loc: Array = 0.0, scale: Array = 1.0, size: Array = None) -> Array:
-    return sample(g, "normal", _normal, size, real(loc), nonnegative(scale, "scale"))
+    loc, scale = real(loc), nonnegative(scale, "scale")
+    if _is_scaled_later(g, loc, scale):
+        return np.ascontiguousarray(loc + scale * standard_normal(g, _shape(size, loc, scale)))
+    return sample(g, "normal", _normal, size, loc, scale)
 
 
 @implements("Generator.lognormal", "RandomState.lognormal")
 def lognormal(g: Array, mean: Array = 0.0, sigma: Array = 1.0, size: Array = None) -> Array:
     parameters = real(mean), nonnegative(sigma, "sigma")
+    if _is_scaled_later(g, *parameters):
+        return np.exp(normal(g, *parameters, size))
     return sample(g, "lognormal", lambda g, a, b: np.exp(_normal(g, a, b)), size, *parameters)
 
 
@@ -103,6 +124,8 @@ def legacy_standard_exponential(g: Array, size: Array = None) -> Array:
 @implements("Generator.exponential", "RandomState.exponential")
 def exponential(g: Array, scale: Array = 1.0, size: Array = None) -> Array:
     scale = nonnegative(scale, "scale")
+    if _is_scaled_later(g, scale):
+        return np.ascontiguousarray(scale * standard_exponential(g, _shape(size, scale)))
     return sample(g, "exponential", lambda g, a: a * next_exponential(g), size, scale)
 
 

@@ -32,7 +32,7 @@ STEP_HIGH = 4
 STEP_LOW = 5
 HAS_HALF = 6
 HALF = 7
-USED = 8  # only of a `COUNTED` engine: PCG64 that counts the words that it has given
+USED = 8  # only of a `COUNTED` engine: PCG64 that counts the words or halves that it has given
 COUNTED = "counted PCG64"
 FACTOR_HIGH = 0x2360ED051FC65DA4
 FACTOR_LOW = 0x4385DF649FCCF645
@@ -172,19 +172,24 @@ def mt19937_next(state: Array) -> Array:
     return word ^ (word >> 18)
 
 
+def _count(g: Array) -> None:
+    if g._engine == COUNTED:
+        assume(len(g._state) > USED)
+        g._state[USED] += 1
+
+
 def next_32(g: Array) -> Array:
     """32 bits, in a uint64."""
     if has_host():
         return host_draw(g, "half", np.uint64)
-    return pcg64_half(g._state) if g._engine == "PCG64" else mt19937_next(g._state)
+    _count(g)
+    return pcg64_half(g._state) if g._engine in ("PCG64", COUNTED) else mt19937_next(g._state)
 
 
 def next_64(g: Array) -> Array:
     if has_host():
         return host_draw(g, "word", np.uint64)
-    if g._engine == COUNTED:
-        assume(len(g._state) > USED)
-        g._state[USED] += 1
+    _count(g)
     if g._engine in ("PCG64", COUNTED):
         return pcg64_next(g._state)
     return (mt19937_next(g._state) << 32) | mt19937_next(g._state)

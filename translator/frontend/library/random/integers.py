@@ -14,6 +14,7 @@ from ndport.translator.frontend.library.intrinsics import (
     procedure,
     require,
 )
+from ndport.translator.frontend.library.random.chunks import draw_from_each_word
 from ndport.translator.frontend.library.random.engines import (
     LOW_32,
     high_product,
@@ -25,7 +26,7 @@ from ndport.translator.frontend.library.random.engines import (
     next_64,
     require_engine,
 )
-from ndport.translator.frontend.library.random.sampling import forbid, new_array
+from ndport.translator.frontend.library.random.sampling import are_parallel, forbid, new_array
 
 
 def _mask_for(span: Array) -> Array:
@@ -161,6 +162,10 @@ def integers(
         first, span = _first_and_span(low, high, kind, endpoint)
         if are_scalars and has_host():
             host_fill(g, "bounded", drawn, first, span, int(is_legacy(g)))
+        elif are_scalars and kind.itemsize >= 4 and are_parallel(g, drawn):
+            line = np.empty(drawn.size, np.uint64)
+            draw_from_each_word(g, _bounded, (span, False), line, bool(span <= LOW_32))
+            drawn[...] = (first + line.reshape(drawn.shape)).astype(kind)
         else:
             for at in np.ndindex(drawn.shape):
                 drawn[at] = one(_element(first, drawn.shape, at), _element(span, drawn.shape, at))

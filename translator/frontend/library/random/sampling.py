@@ -12,11 +12,14 @@ from ndport.translator.frontend.library.intrinsics import (
     hoped,
     in_c_order,
     numpy_from,
-    on_card,
     refuse,
     require,
 )
-from ndport.translator.frontend.library.random.chunks import draw_in_chunks
+from ndport.translator.frontend.library.random.chunks import (
+    can_jump,
+    draw_from_each_word,
+    draw_in_chunks,
+)
 from ndport.translator.frontend.library.random.engines import (
     host_draw,
     host_fill,
@@ -98,6 +101,10 @@ def new_array(size: Array, parameters: Array, dtype: Array) -> Array:
     return np.empty(np.broadcast_shapes((), *shapes) if size is None else size, dtype)
 
 
+def are_parallel(g: Array, drawn: Array) -> bool:
+    return can_jump(g) and not hoped(drawn.size <= _FEW_DRAWS)
+
+
 def sample(
     g: Array,
     name: str,
@@ -124,10 +131,12 @@ def sample(
         return host_draw(g, routine, dtype, *parameters).item()
     drawn = new_array(size, parameters, dtype)
     spread = [np.broadcast_to(x, drawn.shape) if np.ndim(x) else x for x in parameters]
-    can_jump = on_card() and g._engine == "PCG64" and not is_legacy(g) and dtype is np.float64
-    if can_jump and name in _IN_CHUNKS and are_scalars and not hoped(drawn.size <= _FEW_DRAWS):
-        line = np.empty(drawn.size)
-        draw_in_chunks(g, sampler, parameters, line)
+    if are_scalars and are_parallel(g, drawn):
+        line = np.empty(drawn.size, dtype)
+        if name in _IN_CHUNKS and dtype is np.float64:
+            draw_in_chunks(g, sampler, parameters, line)
+        else:
+            draw_from_each_word(g, sampler, parameters, line, dtype is np.float32)
         drawn[...] = line.reshape(drawn.shape)
     elif routine is None:
         for at in np.ndindex(drawn.shape):

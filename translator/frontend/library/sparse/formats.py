@@ -19,10 +19,12 @@ from ndport.translator.frontend.library.intrinsics import (
     assume,
     implements,
     kind_of,
+    on_card,
     record,
     refuse,
     require,
 )
+from ndport.translator.frontend.library.sparse.by_sorting import rows_of
 from ndport.translator.frontend.library.sparse.rows import group_by_row, sum_duplicates
 
 _FORMATS = ("csr", "csc", "bsr", "bcsr", "coo", "bcoo", "dia", "ell")
@@ -175,6 +177,8 @@ def entries(a: Array) -> tuple[Array, Array, Array]:
         return a.row, a.col, a.data
     dtype, count = index_dtype(a), np.zeros(1, np.int64)
     require_indices_fit(dtype, *a.shape)
+    if on_card() and _storage(a) in ("csr", "csc", "dia"):
+        return _entries_at_once(a, dtype)
     row, col = np.empty(a.data.size, dtype), np.empty(a.data.size, dtype)
     data = np.empty(a.data.size, a.data.dtype)
 
@@ -187,6 +191,21 @@ def entries(a: Array) -> tuple[Array, Array, Array]:
     found = int(count[0])
     assume(0 <= found <= data.size)
     return row[:found], col[:found], data[:found]
+
+
+def _entries_at_once(a: Array, dtype: DType) -> tuple[Array, Array, Array]:
+    is_flipped = a.format == "csc" or a.format.endswith(".T")
+    if _storage(a) == "dia":
+        rows, columns = a.shape[::-1] if is_flipped else a.shape
+        j = np.arange(a.data.shape[1])
+        i = j - a.offsets[:, None]
+        k, col = np.nonzero((i >= 0) & (i < rows) & (j < columns) & (a.data != 0))
+        row, data = col - a.offsets[k], a.data[k, col]
+    else:
+        row = rows_of(a.indptr)
+        col, data = a.indices[: len(row)], a.data[: len(row)].copy()
+    row, col = row.astype(dtype), col.astype(dtype)
+    return (col, row, data) if is_flipped else (row, col, data)
 
 
 def grouped(a: Array, is_summed: bool) -> Array:

@@ -5,7 +5,15 @@ Each fills its `indptr`, `indices` and `data`, with the entries in the order tha
 
 import numpy as np
 
-from ndport.translator.frontend.library.intrinsics import Array, procedure
+from ndport.translator.frontend.library.intrinsics import Array, on_card, procedure
+from ndport.translator.frontend.library.sparse.by_sorting import (
+    combine_by_sorting,
+    drop_by_mask,
+    group_by_sorting,
+    multiply_by_sorting,
+    sum_by_sorting,
+    terms_of_product,
+)
 
 
 @procedure
@@ -13,6 +21,9 @@ def group_by_row(
     row: Array, col: Array, values: Array, indptr: Array, indices: Array, data: Array
 ) -> None:
     """A counting sort, which keeps the order within each row."""
+    if on_card():
+        group_by_sorting(row, col, values, indptr, indices, data)
+        return
     indptr[:] = 0
     for k in range(values.size):
         indptr[row[k] + 1] += 1
@@ -62,6 +73,9 @@ def sum_duplicates(columns: int, indptr: Array, indices: Array, data: Array) -> 
     """Sorts each row, and merges equal indices."""
     if _is_canonical(indptr, indices):
         return
+    if on_card():
+        sum_by_sorting(indptr, indices, data)
+        return
     if np.max(indptr[1:] - indptr[:-1], initial=0) <= 48:
         _sort_short_rows(indptr, indices, data)
     else:
@@ -82,6 +96,9 @@ def sum_duplicates(columns: int, indptr: Array, indices: Array, data: Array) -> 
 
 @procedure
 def drop_zeros(indptr: Array, indices: Array, data: Array) -> None:
+    if on_card():
+        drop_by_mask(indptr, indices, data)
+        return
     k, count = 0, 0
     for i in range(indptr.size - 1):
         while k < indptr[i + 1]:
@@ -97,6 +114,10 @@ def combine_rows(
 ) -> None:
     """The ufunc `how` of two triples of arrays, where either has an entry. Zeros are dropped."""
     (a_starts, a_at, a_data), (b_starts, b_at, b_data) = a, b
+    is_sorted = _is_canonical(a_starts, a_at) and _is_canonical(b_starts, b_at)
+    if on_card():
+        combine_by_sorting(how, a, b, is_sorted, indptr, indices, data)
+        return
     zero, count = data.dtype.type(0), 0
     indptr[0] = 0
 
@@ -114,7 +135,7 @@ def combine_rows(
         indices[at], data[at] = j, value
         return int(value != 0)
 
-    if _is_canonical(a_starts, a_at) and _is_canonical(b_starts, b_at):
+    if is_sorted:
         for i in range(indptr.size - 1):
             k, n = np.int64(a_starts[i]), np.int64(b_starts[i])
             while k < a_starts[i + 1] or n < b_starts[i + 1]:
@@ -147,6 +168,8 @@ def combine_rows(
 def size_of_product(
     columns: int, a_starts: Array, a_at: Array, b_starts: Array, b_at: Array
 ) -> int:
+    if on_card():  # a bound
+        return int(np.sum(terms_of_product(a_starts, a_at, b_starts)))
     last_row, count = np.full(columns, -1, np.int64), 0
     for i in range(a_starts.size - 1):
         for k in range(a_starts[i], a_starts[i + 1]):
@@ -161,6 +184,9 @@ def multiply_rows(
     columns: int, a: Array, b: Array, indptr: Array, indices: Array, data: Array
 ) -> None:
     """Gustavson's product of two triples of arrays. It drops zeros and leaves rows unsorted."""
+    if on_card():
+        multiply_by_sorting(a, b, indptr, indices, data)
+        return
     (a_starts, a_at, a_data), (b_starts, b_at, b_data) = a, b
     totals, seen = np.zeros(columns, data.dtype), np.empty(columns + 1, np.int64)
     last_row, count = np.full(columns, -1, np.int64), 0
