@@ -24,6 +24,10 @@ _MESSAGE_LINES = 25
 _LONG_SOURCE = 3000  # lines, beyond which GCC's quadratic `-fgcse` takes most of its time
 # GCC enters a loop with a check by a jump. A short one that straddles a cache line loses a fifth.
 _ALIGN_LOOP_HEADS = "-falign-jumps=64:48"
+# GCC otherwise branches on a choice between two integers, which the data seldom lets it predict.
+_CONDITIONAL_MOVES = ("-fno-split-paths", "--param=max-rtl-if-conversion-unpredictable-cost=100")
+# GCC 12 has no vector form for a test that a loop does not change, as of a complex divisor.
+_UNSWITCH = "--param=max-unswitch-insns=300"
 
 
 def cache_folder() -> Path:
@@ -68,7 +72,8 @@ def build_library(
     """
     if toolchain.target != "cuda":
         by_length = "-fno-gcse" if source.count("\n") > _LONG_SOURCE else _ALIGN_LOOP_HEADS
-        extra_flags = [*_accepted(toolchain, by_length, permutations.DUMP_FLAG), *extra_flags]
+        tuning = by_length, *_CONDITIONAL_MOVES, _UNSWITCH
+        extra_flags = [*_accepted(toolchain, *tuning, permutations.DUMP_FLAG), *extra_flags]
     flags = compile_flags(toolchain, link, extra_flags)
     libraries = [flag for flag in link_flags(toolchain, source, link) if flag != "-fopenmp"]
     embedded = blas.embedded_library() if set(libraries) & set(blas.LINK_FLAGS) else None

@@ -46,14 +46,6 @@ static inline int64_t thread_id(void) { return omp_get_thread_num(); }
 static inline int64_t thread_id(void) { return 0; }
 #endif
 
-static inline int64_t floordiv_i64(int64_t a, int64_t b) {
-    if (b == 0) return 0;
-    if (b == -1) return (int64_t)(0 - (uint64_t)a);
-    const int64_t below = -(a < 0);  // all ones or none: flipping the bits of a gives -a - 1
-    if (b > 0) return (int64_t)(((a ^ below) / b) ^ below);
-    return (int64_t)(a / b - ((a % b != 0) & (a > 0)));
-}
-
 void dgemm_(const char *, const char *, const int32_t *, const int32_t *, const int32_t *,
             const double *, const double *, const int32_t *, const double *, const int32_t *,
             const double *, double *, const int32_t *, size_t, size_t);
@@ -402,13 +394,13 @@ int64_t attention_fp64_workspace_size(const int64_t BATCH, const int64_t HEADS,
                                       const int64_t TOKENS, const int64_t WIDTH) {
     (void)WIDTH;
     return pad_to_64(8 * ((BATCH * HEADS >= thread_count() ? thread_count() : 1)
-                          * (8 * floordiv_i64(max_i64(TOKENS * TOKENS, 2048 * thread_count() - 512)
-                                              + 7, 8) + 512) - 512))
+                          * (8 * ((max_i64(TOKENS * TOKENS, 2048 * thread_count() - 512) + 7) >> 3)
+                             + 512) - 512))
         + pad_to_64(8 * ((BATCH * HEADS >= thread_count() ? thread_count() : 1)
-                         * (8 * floordiv_i64(max_i64(TOKENS, 65536) + 7, 8) + 512) - 512))
+                         * (8 * ((max_i64(TOKENS, 65536) + 7) >> 3) + 512) - 512))
         + pad_to_64(8 * ((BATCH * HEADS >= thread_count() ? thread_count() : 1)
-                         * (8 * floordiv_i64(max_i64(TOKENS * TOKENS, 2048 * thread_count() - 512)
-                                             + 7, 8) + 512) - 512))
+                         * (8 * ((max_i64(TOKENS * TOKENS, 2048 * thread_count() - 512) + 7) >> 3)
+                            + 512) - 512))
         + pad_to_64(8 * (2048 * (BATCH * HEADS >= thread_count() ? thread_count() : 1) - 512));
 }
 
@@ -426,15 +418,15 @@ int32_t attention_fp64_try(const double *restrict keys, double *restrict out,
     uint8_t *cursor = owned ? owned : workspace;
     double *const match_or_rows_memory = (double *)cursor;
     cursor += pad_to_64(8 * ((BATCH * HEADS >= thread_count() ? thread_count() : 1)
-                             * (8 * floordiv_i64(max_i64(TOKENS * TOKENS,
-        2048 * thread_count() - 512) + 7, 8) + 512) - 512));
+                             * (8 * ((max_i64(TOKENS * TOKENS, 2048 * thread_count() - 512)
+                                      + 7) >> 3) + 512) - 512));
     double *const panel_or_weights = (double *)cursor;
     cursor += pad_to_64(8 * ((BATCH * HEADS >= thread_count() ? thread_count() : 1)
-                             * (8 * floordiv_i64(max_i64(TOKENS, 65536) + 7, 8) + 512) - 512));
+                             * (8 * ((max_i64(TOKENS, 65536) + 7) >> 3) + 512) - 512));
     double *const scratch = (double *)cursor;
     cursor += pad_to_64(8 * ((BATCH * HEADS >= thread_count() ? thread_count() : 1)
-                             * (8 * floordiv_i64(max_i64(TOKENS * TOKENS,
-        2048 * thread_count() - 512) + 7, 8) + 512) - 512));
+                             * (8 * ((max_i64(TOKENS * TOKENS, 2048 * thread_count() - 512)
+                                      + 7) >> 3) + 512) - 512));
     double *const scratch_2 = (double *)cursor;
     int32_t status = 0;
     status = attention(keys, out, queries, values, match_or_rows_memory, panel_or_weights, scratch,

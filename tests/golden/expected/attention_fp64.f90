@@ -10,8 +10,6 @@ module attention_fp64_module
   public :: attention_fp64, attention_fp64_try, attention_fp64_workspace_size
 
   real(dp), parameter :: minus_inf_f64 = transfer(-4503599627370496_i64, 1.0_dp)
-  ! Integers wrap around by way of a wider kind, where there is one. It costs no instruction.
-  integer, parameter :: wide_kind = max(selected_int_kind(38), i64)
 
   interface
     subroutine dgemm(transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
@@ -65,24 +63,6 @@ contains
     real(dp), value :: a, b
     r = merge(a, b, a > b .or. b /= b)
   end function fmax_f64
-
-  elemental integer(i64) function mul_i64(a, b) result(r)
-    integer(i64), value :: a, b
-    r = int(int(a, wide_kind)*b, i64)
-  end function mul_i64
-
-  elemental integer(i64) function floordiv_i64(a, b) result(r)
-    integer(i64), value :: a, b
-    if (b == 0 .or. b == -1) then
-      r = mul_i64(a, b)
-    else if (b > 0) then
-      r = shifta(a, 63)  ! all ones or none: flipping the bits of a gives -a - 1
-      r = ieor(ieor(a, r)/b, r)
-    else
-      r = a/b
-      if (a > 0 .and. mod(a, b) /= 0) r = r - 1_i64
-    end if
-  end function floordiv_i64
 
   pure integer(i64) function pad_to_64(bytes) result(r)
     integer(i64), value :: bytes
@@ -426,15 +406,15 @@ contains
     integer(i64), value :: BATCH, HEADS, TOKENS, WIDTH
 
     bytes = pad_to_64(8*(merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                         (8*floordiv_i64(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 8_i64) &
-                          + 512) - 512))
+                         (8*shifta(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 3) + 512) &
+                         - 512))
     bytes = bytes &
         + pad_to_64(8*(merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                       (8*floordiv_i64(max(TOKENS, 65536_i64) + 7, 8_i64) + 512) - 512))
+                       (8*shifta(max(TOKENS, 65536_i64) + 7, 3) + 512) - 512))
     bytes = bytes &
         + pad_to_64(8*(merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                       (8*floordiv_i64(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 8_i64) &
-                        + 512) - 512))
+                       (8*shifta(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 3) + 512) &
+                       - 512))
     bytes = bytes + pad_to_64(8*(2048*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count()) &
                                  - 512))
   end function attention_fp64_workspace_size
@@ -472,26 +452,24 @@ contains
     end if
     call c_f_pointer(c_loc(memory(cursor)), match_or_rows_memory, &
                      [merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                      (8*floordiv_i64(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 8_i64) &
-                       + 512) - 512])
+                      (8*shifta(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 3) + 512) - 512])
     cursor = cursor &
         + pad_to_64(8*(merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                       (8*floordiv_i64(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 8_i64) &
-                        + 512) - 512))
+                       (8*shifta(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 3) + 512) &
+                       - 512))
     call c_f_pointer(c_loc(memory(cursor)), panel_or_weights, &
                      [merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                      (8*floordiv_i64(max(TOKENS, 65536_i64) + 7, 8_i64) + 512) - 512])
+                      (8*shifta(max(TOKENS, 65536_i64) + 7, 3) + 512) - 512])
     cursor = cursor &
         + pad_to_64(8*(merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                       (8*floordiv_i64(max(TOKENS, 65536_i64) + 7, 8_i64) + 512) - 512))
+                       (8*shifta(max(TOKENS, 65536_i64) + 7, 3) + 512) - 512))
     call c_f_pointer(c_loc(memory(cursor)), scratch, &
                      [merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                      (8*floordiv_i64(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 8_i64) &
-                       + 512) - 512])
+                      (8*shifta(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 3) + 512) - 512])
     cursor = cursor &
         + pad_to_64(8*(merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count())* &
-                       (8*floordiv_i64(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 8_i64) &
-                        + 512) - 512))
+                       (8*shifta(max(TOKENS*TOKENS, 2048*thread_count() - 512) + 7, 3) + 512) &
+                       - 512))
     call c_f_pointer(c_loc(memory(cursor)), scratch_2, &
                      [2048*merge(thread_count(), 1_i64, BATCH*HEADS >= thread_count()) - 512])
     call attention(keys, out, queries, values, match_or_rows_memory, panel_or_weights, scratch, &

@@ -238,8 +238,8 @@ int64_t temporary_bytes(const int64_t NX, const int64_t NY, const int64_t NZ, co
     (void)dt;
     return padded(8 * max_i64(32 * NZ
                               * max_i64(
-        min_i64(min_i64(floordiv_i64(8388608, max_i64(8 * NZ, 1)),
-                        floordiv_i64(NX * max_i64(NY, 0) + 31, 32)), 8192), 1), 0));
+        min_i64(min_i64(floordiv_i64(8388608, max_i64(8 * NZ, 1)), (NX * max_i64(NY, 0) + 31) >> 5),
+                8192), 1), 0));
 }
 
 // All pointers are the card's.

@@ -24,6 +24,7 @@ namespace ndport {
 __host__ __device__ inline int64_t max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
 
 __host__ __device__ inline int64_t mod_i64(int64_t a, int64_t b) {
+    if (b > 0 && (b & (b - 1)) == 0) return a & (b - 1);  // a power of two
     const int64_t rest = b == 0 || b == -1 ? 0 : a % b;
     return (int64_t)(rest + (b & -((rest != 0) & ((rest ^ b) < 0))));
 }

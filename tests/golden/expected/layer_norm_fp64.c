@@ -29,14 +29,6 @@ static inline int64_t thread_count(void) { return omp_get_max_threads(); }
 static inline int64_t thread_count(void) { return 1; }
 #endif
 
-static inline int64_t floordiv_i64(int64_t a, int64_t b) {
-    if (b == 0) return 0;
-    if (b == -1) return (int64_t)(0 - (uint64_t)a);
-    const int64_t below = -(a < 0);  // all ones or none: flipping the bits of a gives -a - 1
-    if (b > 0) return (int64_t)(((a ^ below) / b) ^ below);
-    return (int64_t)(a / b - ((a % b != 0) & (a > 0)));
-}
-
 static const int64_t BLOCK_SIZE = 2048;
 static const int64_t THREADED_SIZE = 20000;
 
@@ -79,7 +71,7 @@ static void layer_norm(const double *restrict bias, const double *restrict gain,
 int64_t layer_norm_fp64_workspace_size(const int64_t TOKENS, const int64_t WIDTH,
                                        const double eps) {
     (void)TOKENS, (void)eps;
-    return pad_to_64(8 * max_i64(thread_count() * (8 * floordiv_i64(WIDTH + 7, 8) + 512) - 512, 0));
+    return pad_to_64(8 * max_i64(thread_count() * (8 * ((WIDTH + 7) >> 3) + 512) - 512, 0));
 }
 
 int32_t layer_norm_fp64_try(const double *restrict bias, const double *restrict gain,

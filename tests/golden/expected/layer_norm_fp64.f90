@@ -12,9 +12,6 @@ module layer_norm_fp64_module
   integer(i64), parameter :: BLOCK_SIZE = 2048_i64
   integer(i64), parameter :: THREADED_SIZE = 20000_i64
 
-  ! Integers wrap around by way of a wider kind, where there is one. It costs no instruction.
-  integer, parameter :: wide_kind = max(selected_int_kind(38), i64)
-
 contains
 
   integer(i64) function thread_id() result(r)
@@ -37,24 +34,6 @@ contains
     r = 1
     !$ r = omp_get_max_threads()
   end function thread_count
-
-  elemental integer(i64) function mul_i64(a, b) result(r)
-    integer(i64), value :: a, b
-    r = int(int(a, wide_kind)*b, i64)
-  end function mul_i64
-
-  elemental integer(i64) function floordiv_i64(a, b) result(r)
-    integer(i64), value :: a, b
-    if (b == 0 .or. b == -1) then
-      r = mul_i64(a, b)
-    else if (b > 0) then
-      r = shifta(a, 63)  ! all ones or none: flipping the bits of a gives -a - 1
-      r = ieor(ieor(a, r)/b, r)
-    else
-      r = a/b
-      if (a > 0 .and. mod(a, b) /= 0) r = r - 1_i64
-    end if
-  end function floordiv_i64
 
   pure integer(i64) function pad_to_64(bytes) result(r)
     integer(i64), value :: bytes
@@ -107,7 +86,7 @@ contains
     integer(i64), value :: TOKENS, WIDTH
     real(dp), value :: eps
 
-    bytes = pad_to_64(8*max(thread_count()*(8*floordiv_i64(WIDTH + 7, 8_i64) + 512) - 512, 0_i64))
+    bytes = pad_to_64(8*max(thread_count()*(8*shifta(WIDTH + 7, 3) + 512) - 512, 0_i64))
   end function layer_norm_fp64_workspace_size
 
   integer(i32) function layer_norm_fp64_try(bias, gain, out, x, TOKENS, WIDTH, eps, workspace, &
@@ -140,7 +119,7 @@ contains
       cursor = 1 + modulo(-transfer(c_loc(owned), 0_c_intptr_t), 64_c_intptr_t)
     end if
     call c_f_pointer(c_loc(memory(cursor)), centred_memory, &
-                     [max(thread_count()*(8*floordiv_i64(WIDTH + 7, 8_i64) + 512) - 512, 0_i64)])
+                     [max(thread_count()*(8*shifta(WIDTH + 7, 3) + 512) - 512, 0_i64)])
     call layer_norm(bias, gain, out, x, centred_memory, TOKENS, WIDTH, eps)
   end function layer_norm_fp64_try
 

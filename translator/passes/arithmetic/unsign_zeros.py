@@ -6,7 +6,7 @@ Given `out[1], x`, `unsign_zeros` turns
 
 into
 
-    out[0] = 0.0 if int64(x) == 0 else float64(int64(x))
+    out[0] = trunc(x) + 0.0 if abs(x) < 9.223372036854776e+18 else -9.223372036854776e+18
 
 Under `-fno-trapping-math`, GCC 12 makes one rounding instruction of the two conversions, which
 keeps the sign of -0.5. It does so through variables and arrays too. A term of a sum and a side of a
@@ -17,11 +17,12 @@ from dataclasses import replace
 
 from ndport.translator.analyses.effects import Symbol
 from ndport.translator.ir import ops, traverse
-from ndport.translator.ir.expressions import Cast, Expr, Load, Op, Select, Var
+from ndport.translator.ir.expressions import FLOAT, INT, Cast, Const, Expr, Load, Op, Select, Var
 from ndport.translator.ir.statements import Assign, Body, Let, Procedure, Program, Store
 from ndport.translator.passes.common.rewriting import map_inner, map_procedures, map_values
 
 _BLIND = ("add", "sub", "eq", "ne", "lt", "le", "gt", "ge")
+_ROUND_TRIP = INT, FLOAT, FLOAT
 
 
 def unsign_zeros(program: Program) -> Program:
@@ -38,6 +39,8 @@ def _procedure(procedure: Procedure) -> Procedure:
             return value
         if not _is_truncated(whole := value.value, holders):
             return value
+        if isinstance(whole, Cast) and (whole.dtype, whole.value.dtype, value.dtype) == _ROUND_TRIP:
+            return _truncated(whole.value)
         is_zero = ops.op("eq", whole, ops.const(0, whole.dtype))
         return ops.select(is_zero, ops.const(0, value.dtype), value)
 
@@ -45,6 +48,14 @@ def _procedure(procedure: Procedure) -> Procedure:
         return tuple(map_inner(map_values(each, change), visit) for each in body)
 
     return replace(procedure, body=visit(procedure.body))
+
+
+def _truncated(value: Expr) -> Expr:
+    """With no integer, whose test for zero the processor could not predict."""
+    is_whole = isinstance(value, Op) and value.name in ("rint", "floor", "ceil", "trunc")
+    whole = ops.op("add", value if is_whole else ops.op("trunc", value), Const(0.0, FLOAT))
+    fits = ops.op("lt", ops.op("abs", value), Const(2.0**63, FLOAT))
+    return ops.select(fits, whole, Const(-(2.0**63), FLOAT))
 
 
 def _holders(body: Body) -> set[Symbol]:

@@ -399,7 +399,14 @@ def _keeping(old: Expr, new: Expr, is_right: Expr) -> Spelled:
 
 
 def _choice(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
-    return ops.select(condition, then, otherwise, any(loads(then)) or any(loads(otherwise)))
+    if any(loads(then)) or any(loads(otherwise)):
+        return ops.select(condition, then, otherwise, guarded=True)
+    # The test comes first: it nearly always holds, while the data decides the condition.
+    if then == TRUE:
+        return ops.any_of(otherwise, condition)
+    if otherwise == TRUE:
+        return ops.any_of(then, ops.negate(condition))
+    return ops.select(condition, then, otherwise)
 
 
 def _term(atoms: Monomial, factor: int, dtype: DType) -> Expr:

@@ -101,6 +101,17 @@ def as_logic(value: Select) -> Op | None:
     return Op("or", (value.condition, value.otherwise), BOOL) if value.then == TRUE else None
 
 
+def _by_bits(value: Op) -> Op:
+    """A division by a power of two rounds down as a shift does, and leaves the low bits."""
+    match value:
+        case Op("floordiv" | "mod" as name, (left, Const(int(divisor)))) if divisor > 1:
+            if value.dtype.kind == "i" and divisor.bit_count() == 1:
+                if name == "mod":
+                    return Op("bitand", (left, Const(divisor - 1, value.dtype)), value.dtype)
+                return Op("shr", (left, Const(divisor.bit_length() - 1, value.dtype)), value.dtype)
+    return value
+
+
 class ExpressionPrinter(ABC):
     """Prints expressions. A language fills in its types, constants, elements and operations."""
 
@@ -138,7 +149,7 @@ class ExpressionPrinter(ABC):
             case Op("interrupted", args):
                 return self.call(self.support.use("interrupted"), *args)
             case Op():
-                return self.operation(value)
+                return self.operation(value if self.division_floors else _by_bits(value))
             case Cast():
                 return self.cast(value.value, value.dtype)
             case Select():
