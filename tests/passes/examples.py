@@ -49,9 +49,11 @@ _MOVES = (
     "shift",
     "sink",
     "split",
+    "stagger",
     "steps",
     "swap",
     "tile",
+    "trail",
     "trim",
     "unroll",
 )

@@ -18,6 +18,7 @@ UNVERIFIED = ("poll_interrupts", "outline")
 # An example has one procedure and no named constant. These show in the goldens.
 WITHOUT_EXAMPLE = {"drop_implied_parameters", "drop_unused_results", "inline_calls"}
 WITHOUT_EXAMPLE |= {"merge_procedures", "move_entry_tests", "name_thresholds", "inline_helpers"}
+WITHOUT_EXAMPLE |= {"stagger_rows"}  # which its transform has
 WITHOUT_EXAMPLE |= {"spare_regions", "unthread_allocations"}
 
 

@@ -10,7 +10,7 @@ from ndport.translator.ir.statements import For
 from ndport.translator.passes import machine
 from tests.passes.lowering import lowered, statements
 from tests.passes.test_loops import THREADS, arrays, random
-from tests.support import assert_fails, assert_matches, generated
+from tests.support import PLAIN, assert_fails, assert_matches, generated
 
 GRID = {**arrays("u", 80, 70), "steps": 40}
 AVERAGE = "0.25 * ({0}[:-2, 1:-1] + {0}[2:, 1:-1] + {0}[1:-1, :-2] + {0}[1:-1, 2:])"
@@ -233,3 +233,65 @@ def test_a_column_that_is_overwritten_is_read_again():
     inputs = {"b": random(420, 431), "v": random(420, 4), "x": random(420), "p": 1}
     options = replace(THREADS, settings=(("L4.sink2", 64), ("L4.jam2", 4)))
     assert_matches(source, options=options, targets=("c", "fortran"), **inputs)
+
+
+def test_rows_of_a_recurrence_run_together_at_any_width():
+    source = """
+        def kernel(u):
+            for i in range(1, u.shape[0] - 1):
+                for j in range(1, u.shape[1] - 1):
+                    u[i, j] = (u[i, j - 1] + u[i - 1, j + 1] + u[i + 1, j - 1]) / 3
+        """
+    others = [arrays("u", *shape) for shape in ((11, 4), (3, 30), (9, 9))]
+    assert "staggered, n rows at a time" in transforms(source, PLAIN, **arrays("u", 80, 70))
+    assert_matches(source, exact=True, also=others, **arrays("u", 80, 70))
+
+
+def test_what_follows_a_recurrence_gets_vectors():
+    source = """
+        def kernel(x, out):
+            level, total = 1.0, 0.0
+            for t in range(len(x)):
+                level = 0.5 * level + x[t] ** 2
+                total += np.log(level) + x[t] / level
+            out[:] = level, total
+        """
+    inputs = {"x": random(3001), "out": np.zeros(2)}
+    assert "distributed, n trips at a time" in transforms(source, **inputs)
+    assert_matches(source, **inputs)
+
+
+def test_running_extrema_are_reductions_that_keep_the_first_zero():
+    source = """
+        def kernel(x, out):
+            high, low = -9.0, 9.0
+            for i in range(len(x)):
+                if x[i] > high:
+                    high = x[i]
+                low = min(low, -x[i])
+            out[:] = high, low, np.copysign(1, high), np.copysign(1, low)
+        """
+    zeros = [{"x": np.array([-1.0, np.nan, first] + [-first] * 40)} for first in (0.0, -0.0)]
+    inputs = {"x": random(3001), "out": np.zeros(4)}
+    assert "omp simd reduction" in generated(source, **inputs)
+    assert_matches(source, targets=("c", "fortran"), exact=True, also=zeros, **inputs)
+
+
+def test_a_branch_is_flattened_only_where_its_loads_are_in_range():
+    source = """
+        def kernel(p, out):
+            for i in range(len(p)):
+                near = before = 0.0
+                for j in range(len(p)):
+                    if i != j:
+                        near += 1 / abs(p[i, 0] - p[j, 0])
+                for j in range(len(p)):
+                    if j > 0:
+                        before += p[j - 1, 1] * p[i, 0]
+                out[i] = near + before
+        """
+    inputs = {"p": random(50, 2), "out": np.zeros(50)}
+    text = generated(source, **inputs)
+    assert "if (j > 0)" in text
+    assert "!= j) {" not in text
+    assert_matches(source, targets=("c", "fortran"), **inputs)

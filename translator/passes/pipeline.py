@@ -9,6 +9,7 @@ from ndport.translator.passes.arithmetic.block_sums import block_sums
 from ndport.translator.passes.arithmetic.cheapen_divisions import cheapen_divisions
 from ndport.translator.passes.arithmetic.expand_complex import expand_complex
 from ndport.translator.passes.arithmetic.expand_powers import expand_powers
+from ndport.translator.passes.arithmetic.flatten_branches import flatten_branches
 from ndport.translator.passes.arithmetic.gather_terms import gather_terms
 from ndport.translator.passes.arithmetic.hide_integer_sums import hide_integer_sums
 from ndport.translator.passes.arithmetic.hoist_invariants import hoist_invariants
@@ -91,7 +92,7 @@ from ndport.translator.passes.schedule.order_reductions import order_reductions
 from ndport.translator.passes.schedule.parallelise import parallelise
 from ndport.translator.passes.schedule.privatise_scratch import privatise_scratch
 from ndport.translator.passes.schedule.promote_elements import promote_elements
-from ndport.translator.passes.schedule.schedule_loops import schedule_loops
+from ndport.translator.passes.schedule.schedule_loops import schedule_loops, stagger_rows
 from ndport.translator.passes.schedule.shrink_temporaries import shrink_temporaries
 from ndport.translator.passes.schedule.skip_decided_blocks import skip_decided_blocks
 from ndport.translator.passes.schedule.spare_regions import spare_regions
@@ -151,6 +152,8 @@ _SCHEDULE = when(
     *when("openmp", privatise_scratch),
     parallelise,
     thread_together,
+    stagger_rows,
+    flatten_branches,
     merge_axes,
     order_reductions,
     spare_regions,
@@ -158,8 +161,8 @@ _SCHEDULE = when(
 )
 _ARITHMETIC = (
     *when("optimise", remove_dead_code, simplify, expand_powers, merge_branches),
-    *when("optimise", blend_masked_stores, expand_complex, merge_stores, hoist_invariants),
-    *when("optimise", share_subexpressions, narrow_counts, skip_decided_blocks),
+    *when("optimise", blend_masked_stores, expand_complex, merge_stores),
+    *when("optimise", hoist_invariants, share_subexpressions, narrow_counts, skip_decided_blocks),
     *always(gather_terms),
 )
 # Sizes leave their normal form here, so little can be proved from now on.
@@ -286,6 +289,7 @@ NUMBA: Pipeline = tuple(
         spare_regions,
         batch_sums,
         blend_masked_stores,
+        flatten_branches,
         name_conditions,
         narrow_counts,
         skip_decided_blocks,

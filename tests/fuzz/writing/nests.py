@@ -178,8 +178,14 @@ kept = c[c > d.T];y[0] = (kept * np.arange(len(kept))).sum()
 x[bins > 0] = x[bins > 0][::-1] X 1
 n = 0;for i in range(N):; if bins[i] > 1:;  a[n] = x[i];  n += 1;y[0] = n
 n = 0;for i in range(N):; n += bins[i]; x[i] = n
+for i in range(N):; for j in range(M):;  if c[i, j] > x[i]:;   y[0] += d[j, i] X x[0]
+for i in range(N):; s = 0; for j in range(M):;  if j != i and d[j, i] > 0:;   s += y[0];   c[i, j] = s * 0 + x[i]; x[i] = s
+for j in range(M):; if y[j] > 0:;  y[j] = e[j, 0] X y[j]; elif d[j, 0] < 0:;  y[j] -= d[j, 0]
+s = x[0];for i in range(N):; s = (s X x[i]) % 5; a[i, 0] = np.sqrt(abs(s) * 1.0) ** 3 > 2
+s = 0.0;for i in range(1, N):; x[i] = x[i - 1] X 1; s += np.exp(x[i] % 2) > 2;y[0] = s
+s, t = y[0], y[1];for v in x:; s = max(s, -v * 0); if v < t:;  t = v;y[:2] = np.copysign(1, s), t
 s = 0;for i in range(N):; for j in range(M):;  s = max(s, abs(c[i, j] - y[j]));x[0] = s
-""".splitlines()
+""".splitlines()  # noqa: E501
 _SHAPES = {"a": "NK", "b": "KM", "c": "NM", "d": "MN", "e": "MK", "x": "N", "y": "M"}
 
 

@@ -175,6 +175,8 @@ def thread_branches(program: Program) -> Program:
             match result[-3:]:
                 case [*_, If() as first, If() as second] if joined := _threaded(first, second):
                     result[-2:] = [joined]
+                case [*_, If() as first, If() as second] if split := _left_early(first, second):
+                    result[-2:] = *split, second
                 case [If() as first, Let(copy, Var() as flag) as let, If() as second]:
                     is_test_only = not copy.mutable and not any(
                         copy in effects.of_body(arm).uses for arm in traverse.bodies(second)
@@ -202,6 +204,16 @@ def _threaded(first: If, second: If) -> If | None:
     then, otherwise = (second.then if each == TRUE else second.otherwise for each in answers)
     joined = replace(first, then=first.then + then, otherwise=first.otherwise + otherwise)
     return inherit(joined, second)
+
+
+def _left_early(first: If, second: If) -> Body | None:
+    """`while a and b` leaves as soon as `a` fails, so that its body knows what `a` says."""
+    match first.otherwise, second.then:
+        case (Assign(flag, Const() as value) as step,), (Exit(),):
+            if traverse.substitute(second.condition, {flag: value}) == TRUE:
+                leave = replace(first, condition=ops.negate(first.condition), otherwise=())
+                return replace(leave, then=(step, *second.then)), *first.then
+    return None
 
 
 def restore_while_conditions(program: Program) -> Program:

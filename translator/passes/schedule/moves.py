@@ -7,12 +7,17 @@ from functools import partial
 from ndport.translator.analyses import costs, work
 from ndport.translator.analyses.nests import height, is_vector_loop
 from ndport.translator.ir import sizes, traverse
-from ndport.translator.ir.expressions import Load, Var
-from ndport.translator.ir.statements import Alloc, Body, For, Let, Store
+from ndport.translator.ir.expressions import FALSE, Load, Var
+from ndport.translator.ir.statements import Alloc, Body, For, If, Let, Store
 from ndport.translator.passes.machine import Candidates
 from ndport.translator.passes.schedule.cost_model import rounded
 from ndport.translator.passes.schedule.search import Offer, Search
-from ndport.translator.passes.transforms.distribute import distribute, leading_values
+from ndport.translator.passes.transforms.distribute import (
+    distribute,
+    distribute_end,
+    free_end,
+    leading_values,
+)
 from ndport.translator.passes.transforms.fold import fold
 from ndport.translator.passes.transforms.interchange import interchange
 from ndport.translator.passes.transforms.jam import jam
@@ -21,8 +26,10 @@ from ndport.translator.passes.transforms.sink import sink
 from ndport.translator.passes.transforms.site import Site
 from ndport.translator.passes.transforms.skew import skew
 from ndport.translator.passes.transforms.speculate import ENDLESS, Speculation
+from ndport.translator.passes.transforms.stagger import stagger
 from ndport.translator.passes.transforms.tile import tile
 from ndport.translator.passes.transforms.unroll import specialise, unroll
+from ndport.translator.passes.transforms.wavefront import slant
 
 Move = Callable[[Site, Search], Offer | None]
 
@@ -164,6 +171,37 @@ def splitting(site: Site, search: Search) -> Offer | None:
     return Offer(_named("split", site), Candidates.split, partial(distribute, site))
 
 
+def trailing(site: Site, search: Search) -> Offer | None:
+    """Where a recurrence is followed by costly arithmetic."""
+    loop, machine = site.loop, search.machine
+    if _height(site) > 1 or loop.schedule.independent or _size(loop) > machine.longest_copy:
+        return None
+    if _cost(loop.body[1:]) < machine.worth_splitting or (at := free_end(site)) is None:
+        return None
+    if _cost(loop.body[at:]) < machine.worth_splitting:
+        return None
+    return Offer(_named("trail", site), Candidates.split, partial(distribute_end, site, at))
+
+
+def staggering(site: Site, search: Search) -> Offer | None:
+    """Where each point waits for the one before it, and each row for the one above."""
+    loop, inner = site.loop, site.loop.body[-1]
+    if _height(site) != 2 or not isinstance(inner, For) or inner.schedule.independent:
+        return None
+    if loop.schedule.independent or loop.schedule.threaded not in (None, FALSE):
+        return None
+    # A chain of integers is short, and branches would lose more than it gains.
+    if any(
+        isinstance(x, If) or (isinstance(x, Store) and x.value.dtype.kind not in "fc")
+        for x in inner.body
+    ):
+        return None
+    factors = [x for x in Candidates.jam if x * _size(loop) <= search.machine.largest_jammed]
+    if not factors or (lean := slant(site)) is None:
+        return None
+    return Offer(_named("stagger", site), factors, partial(stagger, site, lean), novelty=0.4)
+
+
 def folding(site: Site, search: Search) -> Offer | None:
     loop = site.loop
     if _height(site) > 1 or not any(var.dtype.kind == "f" for _, var in loop.schedule.reductions):
@@ -191,6 +229,11 @@ def _named(name: str, site: Site) -> str:
 
 def _height(site: Site) -> int:
     return height(site.loop, site.unrolled)
+
+
+def _cost(body: Body) -> int:
+    values = (value for each in traverse.walk(body) for value in traverse.read_expressions(each))
+    return sum(map(costs.cost, values))
 
 
 def _size(loop: For) -> int:

@@ -23,6 +23,7 @@ A loop that resizes an array or calls BLAS never is, and a check inside becomes 
 
 from dataclasses import dataclass, field, replace
 from functools import partial
+from math import inf
 
 from ndport.translator.analyses import costs
 from ndport.translator.analyses.accesses import AccessAnalysis
@@ -222,6 +223,8 @@ class _Scheduler:
 
     def _stays_short(self, loop: For, around: Enclosing) -> bool:
         """Lanes would then change a sum's rounding, and cost more to combine than they save."""
+        if (costs.most_trips(loop) or inf) <= self.machine.short_sum:
+            return True
         if not self.estimates or around.variables & traverse.variables(costs.distance(loop)):
             return False
         return self.estimates.trips(loop) <= self.machine.short_sum

@@ -52,6 +52,7 @@ _REORDERING: tuple[moves.Move, ...] = (
     partial(moves.jamming, independent=False),
     partial(moves.jamming, independent=True),
     moves.splitting,
+    moves.trailing,
     moves.folding,
 )
 
@@ -77,6 +78,19 @@ def schedule_loops(
             body = scheduler.shifted(scheduler.apply(moves.skewing, body, facts, ()), facts, ())
         for move in _REORDERING:
             body = scheduler.apply(move, body, facts, ())
+        return replace(procedure, body=body)
+
+    return map_procedures(program, change)
+
+
+def stagger_rows(program: Program, choices: Choices, machine: Machine = CPU) -> Program:
+    """The one move that follows `parallelise`, as it applies within the tiles of a wavefront."""
+    accesses = AccessAnalysis(EffectAnalysis(program))
+    scheduler = _Scheduler(Search(program, choices, machine, threads=1), accesses, False)
+
+    def change(procedure: Procedure) -> Procedure:
+        scheduler.search.enter(procedure.body)
+        body = scheduler.apply(moves.staggering, procedure.body, entry_facts(procedure), ())
         return replace(procedure, body=body)
 
     return map_procedures(program, change)

@@ -13,13 +13,16 @@ from typing import TypeAlias
 from ndport.translator.analyses.estimates import typical_sizes
 from ndport.translator.choices import Choices
 from ndport.translator.diagnostics import Place
-from ndport.translator.ir import traverse
-from ndport.translator.ir.statements import Body, For, Program, While
+from ndport.translator.ir import ops, sizes, traverse
+from ndport.translator.ir.expressions import Expr
+from ndport.translator.ir.statements import Body, For, Let, Program, While
+from ndport.translator.passes.common.rewriting import map_procedure_bodies, map_values, rebuild
 from ndport.translator.passes.machine import Machine
 from ndport.translator.passes.schedule.cost_model import CostModel
 
 Around: TypeAlias = tuple[For | While, ...]
 _UNCHANGED = 0
+_THREAD_COUNT = ops.op("thread_count")
 
 
 @dataclass(frozen=True)
@@ -36,15 +39,25 @@ class Offer:
 
 class Search:
     def __init__(
-        self, program: Program, choices: Choices, machine: Machine, will_peel: bool = False
+        self,
+        program: Program,
+        choices: Choices,
+        machine: Machine,
+        will_peel: bool = False,
+        threads: int | None = None,
     ) -> None:
+        """`threads` is the count at which loops that are already cut for threads are priced."""
+        self._threads = threads
         self._program, self.choices, self.machine = program, choices, machine
         self._will_peel = will_peel
         self._whole: Body = ()
 
     @cached_property
     def model(self) -> CostModel:
-        return CostModel(typical_sizes(self._program), self.machine, self._will_peel)
+        program = self._program
+        if (count := self._threads) is not None:
+            program = map_procedure_bodies(program, partial(_on_threads, sizes.size(count)))
+        return CostModel(typical_sizes(program), self.machine, self._will_peel)
 
     def enter(self, body: Body) -> None:
         """Begin a procedure, against which each of its nests is weighed."""
@@ -78,3 +91,10 @@ class Search:
                 best, least = value, cycles * (1 - machine.least_further_gain)
         chosen = self.choices.of_nest(origins)(offer.name, best, (_UNCHANGED, *offer.values))
         return offer.form(chosen) if chosen else None
+
+
+def _on_threads(count: Expr, body: Body) -> Body:
+    def fixed(value: Expr) -> Expr:
+        return count if value == _THREAD_COUNT else traverse.map_operands(value, fixed)
+
+    return rebuild(body, lambda each: (map_values(each, fixed) if isinstance(each, Let) else each,))

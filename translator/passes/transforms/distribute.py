@@ -1,4 +1,4 @@
-"""Distributes a loop, strip by strip, so that what its trips compute first gets vectors.
+"""Distributes a loop, strip by strip, so that all but its recurrence gets vectors.
 
 Given `x[n], counts[m]` with `split1 = 256`, `schedule_loops` turns
 
@@ -17,18 +17,24 @@ into
         let angle'1: float64 = angle[i - first]
         counts[0] = 0.5 * counts[0] + angle'1
 
-Legal for the values at the start of a trip that read nothing which the loop changes.
+Legal for the values at the start of a trip that read nothing which the loop changes. With
+`trail1`, the end of a trip follows in a loop of its own, if no later trip's start needs it.
 """
 
 from dataclasses import replace
 from itertools import takewhile
 
+from ndport.translator.analyses.accesses import Span
 from ndport.translator.analyses.context import defines_size
+from ndport.translator.analyses.dependences import carries
+from ndport.translator.analyses.effects import declared
 from ndport.translator.analyses.interleaving import is_counted
+from ndport.translator.analyses.reductions import free_order
 from ndport.translator.ir import sizes
 from ndport.translator.ir.expressions import FALSE, INT, Buffer, Load, Var
-from ndport.translator.ir.statements import Alloc, Body, Let, Schedule, Statement, Store
+from ndport.translator.ir.statements import Alloc, Body, For, Let, Schedule, Statement, Store
 from ndport.translator.passes.common.loop_tools import fresh_copy, without_comments
+from ndport.translator.passes.common.rewriting import Substitution
 from ndport.translator.passes.transforms.site import Site, told
 
 
@@ -60,13 +66,63 @@ def distribute(site: Site, width: int) -> Body | None:
             entry = Load(Buffer(let.var.name, let.var.dtype, (sizes.size(width),)), (lane,))
             stores.insert(0, Store(entry, let.var, origins=let.origins))
             kept.insert(0, replace(let, value=entry))
-    stop = sizes.minimum(sizes.add(first, width), loop.stop)
-    strip = replace(loop, start=first, stop=stop, schedule=Schedule(threaded=FALSE), comments=())
+    strip = _strip(loop, first, width)
     ahead = replace(strip, body=(*lets, *stores), schedule=Schedule(True, threaded=FALSE))
-    body = (
-        *(Alloc(each.target.buffer, origins=loop.origins) for each in stores),
-        *fresh_copy((ahead,)),
-        replace(strip, body=(*without_comments(tuple(kept)), *rest)),
-    )
+    behind = replace(strip, body=(*without_comments(tuple(kept)), *rest))
+    return _in_strips(loop, first, width, stores, *fresh_copy((ahead,)), behind) if stores else None
+
+
+def free_end(site: Site) -> int | None:
+    """The first position from which on the trips' statements could run later, and in any order."""
+    loop, effects = site.loop, site.effects
+    if not is_counted(loop) or effects.of(loop).exits or effects.of(loop).calls:
+        return None
+    for at in range(1, len(loop.body)):
+        head, tail = loop.body[:at], loop.body[at:]
+        early, late = effects.of_body(head), effects.of_body(tail)
+        if not early.writes or any(isinstance(x, Var) for x in late.writes & early.uses):
+            continue
+        names = [each for each in head if isinstance(each, Let | Alloc)]
+        if any(isinstance(each, Alloc) for each in names):
+            return None
+        if free_order(replace(loop, body=(*names, *tail)), site.facts, site.accesses) is None:
+            continue
+        accesses = site.accesses.of_body((*names, *tail)), site.accesses.of_body(head)
+        if not carries(*accesses, Span.of(loop), site.facts):
+            return at
+    return None
+
+
+def distribute_end(site: Site, at: int, width: int) -> Body:
+    loop, first = site.loop, Var("first", INT)
+    head, tail = loop.body[:at], loop.body[at:]
+    needed, sized = set(site.effects.of_body(tail).uses), list[Statement]()
+    for let in reversed(head):
+        if isinstance(let, Let) and let.var in needed and defines_size(let):
+            sized.insert(0, let)
+            needed = needed - {let.var} | site.effects.of(let).uses
+    made = site.effects.of_body(head).writes | set(map(declared, head))
+    handed = sorted((x for x in needed & made if isinstance(x, Var)), key=lambda x: x.serial)
+    lane, shape = (sizes.sub(loop.var, first),), (sizes.size(width),)
+    stores = [Store(Load(Buffer(var.name, var.dtype, shape), lane), var) for var in handed]
+    copies = {var: Var(var.name, var.dtype) for var in handed}
+    lets = (Let(copy, store.target) for copy, store in zip(copies.values(), stores, strict=True))
+    strip = _strip(loop, first, width)
+    body = (*lets, *Substitution(copies).body((*without_comments(tuple(sized)), *tail)))
+    behind = replace(strip, body=body)
+    reductions = free_order(behind, site.facts, site.accesses)
+    if reductions is not None and not site.effects.of(behind).fails:
+        behind = replace(behind, schedule=Schedule(True, reductions, threaded=FALSE))
+    ahead = replace(strip, body=(*head, *stores))
+    return _in_strips(loop, first, width, stores, ahead, *fresh_copy((behind,)))
+
+
+def _strip(loop: For, first: Var, width: int) -> For:
+    stop = sizes.minimum(sizes.add(first, width), loop.stop)
+    return replace(loop, start=first, stop=stop, schedule=Schedule(threaded=FALSE), comments=())
+
+
+def _in_strips(loop: For, first: Var, width: int, stores: list[Store], *parts: Statement) -> Body:
+    body = (*(Alloc(each.target.buffer, origins=loop.origins) for each in stores), *parts)
     strips = replace(loop, var=first, step=sizes.size(width), body=body)
-    return (told(strips, f"distributed, {width} trips at a time"),) if stores else None
+    return (told(strips, f"distributed, {width} trips at a time"),)
