@@ -17,8 +17,7 @@ from ndport.translator.signature import Signature
 
 _LONGEST = 8
 _MOST_ELEMENTS = 64  # of the axes that are written in, together
-_LARGE = 1 << 15  # elements
-_LARGE_ON_A_CARD = 1 << 10  # where all pairs of so few points are already much work
+_LARGE = 1 << 10  # elements; all pairs of so few points are already much work
 _FILLS_A_CARD = 1 << 22  # elements
 _GROWTH = 16
 
@@ -32,16 +31,12 @@ def _shapes(signature: Signature, options: Options) -> Iterator[tuple[str, ...]]
                 yield tuple(map(str, shape))
 
 
-def _large(options: Options) -> int:
-    return _LARGE_ON_A_CARD if "cuda" in options.targets else _LARGE
-
-
 def short_lengths(signature: Signature, options: Options) -> dict[str, int]:
     """The sizes to write in, with their values in the guiding call."""
     lengths: dict[str, int] = {}
     for shape in _shapes(signature, options):
         values = [int(signature.presets[GUIDE][name]) for name in shape]
-        for axis in reversed(range(1, len(shape))) if prod(values) >= _large(options) else ():
+        for axis in reversed(range(1, len(shape))) if prod(values) >= _LARGE else ():
             if values[axis] > _LONGEST or prod(values[axis:]) > _MOST_ELEMENTS:
                 break
             lengths[shape[axis]] = values[axis]
@@ -55,7 +50,7 @@ def guards_against_short_axes(
     for shape in _shapes(signature, options):
         lengths = [used[name] for name in shape]
         if isinstance(lengths[-1], Var):
-            is_small = compare("lt", sizes.mul(*lengths), _large(options))
+            is_small = compare("lt", sizes.mul(*lengths), _LARGE)
             yield ops.any_of(compare("gt", lengths[-1], _LONGEST), is_small)
 
 
