@@ -1,12 +1,13 @@
 """Scalar optimisations: what facts decide, powers, sharing and hoisting."""
 
 import numpy as np
+import pytest
 
 from ndport.translator.ir.statements import Check, For
 from ndport.translator.ir.traverse import walk
 from ndport.translator.options import Options
 from tests.passes.lowering import listing, lowered, statements
-from tests.support import ALL_TARGETS, assert_fails, assert_matches
+from tests.support import ALL_TARGETS, assert_fails, assert_matches, generated
 
 RNG = np.random.default_rng(4)
 
@@ -91,3 +92,17 @@ def test_an_overwritten_store_goes_unless_something_reads_it():
     text = listing(source, **inputs)
     assert ("7.0" in text, "b[i] * 2.0" in text, "5.0" in text) == (False, True, True)
     assert_matches(source, **inputs)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_special_lanes_of_exp_and_log_have_numpys_values(dtype):
+    source = """
+        def kernel(x, out):
+            out[0] = np.exp(x)
+            out[1] = np.where(x != 2, np.log(x), 0)
+            out[2] = np.where(x != 2, np.log2(x) + np.log10(x), 0)
+        """
+    special = [0.0, -0.0, 1, 2, -3, -100, -105, -740, -747, 1e-40, np.nan, np.inf, -np.inf]
+    inputs = {"x": np.array(special * 9, dtype), "out": np.zeros((3, 117), dtype)}
+    assert "tame_log10" in generated(source, **inputs)
+    assert_matches(source, targets=("c", "fortran"), **inputs)

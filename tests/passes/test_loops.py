@@ -106,7 +106,7 @@ def test_softmax_runs_row_by_row_and_keeps_nans():
     odd[5], odd[6, 3] = -np.inf, np.inf
     inputs = {"out": x * 0, "low": random(700), "whole": random(2)}
     text = checked(source, targets=ALL_TARGETS, also=[{"x": odd}], x=x, **inputs)
-    assert re.search(r"\be\[\w+\] = exp", text)
+    assert re.search(r"\be\[\w+\] = tame_exp", text)
     assert "omp simd reduction" in text
 
 

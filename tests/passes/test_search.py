@@ -281,17 +281,13 @@ def test_a_branch_is_flattened_only_where_its_loads_are_in_range():
     source = """
         def kernel(p, out):
             for i in range(len(p)):
-                near = before = 0.0
+                near = 0.0
                 for j in range(len(p)):
-                    if i != j:
-                        near += 1 / abs(p[i, 0] - p[j, 0])
-                for j in range(len(p)):
-                    if j > 0:
-                        before += p[j - 1, 1] * p[i, 0]
-                out[i] = near + before
+                    if j != i and j != len(p) - 1:
+                        near += 1 / (p[i, 0] + p[j, 1])
+                out[i] = near
         """
     inputs = {"p": random(50, 2), "out": np.zeros(50)}
-    text = generated(source, **inputs)
-    assert "if (j > 0)" in text
-    assert "!= j) {" not in text
+    assert "? term : -0.0;" in generated(source, **inputs)
+    assert "? term : -0.0;" not in generated(source.replace("[j, 1]", "[j + 1, 1]"), **inputs)
     assert_matches(source, targets=("c", "fortran"), **inputs)

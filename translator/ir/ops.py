@@ -93,6 +93,8 @@ PRIMITIVES: dict[str, Primitive] = {
     **_family(1, "fc", asinh=np.arcsinh, acosh=np.arccosh, atanh=np.arctanh),
     **_family(1, "f", cbrt=np.cbrt, exp2=np.exp2, expm1=np.expm1),
     **_family(1, "f", log2=np.log2, log10=np.log10, log1p=np.log1p),
+    # The same values, by routines that are quick for the lanes of a vector that underflow or fail.
+    **_family(1, "f", tame_exp=np.exp, tame_log=np.log, tame_log2=np.log2, tame_log10=np.log10),
     **_family(1, "f", erf=None, erfc=None, tgamma=None, lgamma=None),
     **_family(1, "f", floor=np.floor, ceil=np.ceil, trunc=np.trunc, rint=np.rint),
     **_family(1, "f", "bool", isnan=np.isnan, isinf=np.isinf, isfinite=np.isfinite),

@@ -16,6 +16,7 @@ from ndport.translator.passes.arithmetic.hoist_invariants import hoist_invariant
 from ndport.translator.passes.arithmetic.name_conditions import name_conditions
 from ndport.translator.passes.arithmetic.narrow_counts import narrow_counts
 from ndport.translator.passes.arithmetic.share_subexpressions import share_subexpressions
+from ndport.translator.passes.arithmetic.tame_lanes import tame_lanes
 from ndport.translator.passes.arithmetic.unsign_zeros import unsign_zeros
 from ndport.translator.passes.arrays.drop_copies import drop_copies
 from ndport.translator.passes.arrays.expand_computes import expand_computes
@@ -171,7 +172,7 @@ _SPELLING = (
     *when("optimise", cheapen_divisions, respell_bounds),
     *_TIDY,
     *always(unsign_zeros, hide_integer_sums),
-    *when("optimise", name_conditions),
+    *when("optimise", name_conditions, tame_lanes),
     *always(name_temporaries),
 )
 
@@ -291,6 +292,7 @@ NUMBA: Pipeline = tuple(
         blend_masked_stores,
         flatten_branches,
         name_conditions,
+        tame_lanes,
         narrow_counts,
         skip_decided_blocks,
     )

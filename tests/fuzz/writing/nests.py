@@ -184,6 +184,9 @@ for j in range(M):; if y[j] > 0:;  y[j] = e[j, 0] X y[j]; elif d[j, 0] < 0:;  y[
 s = x[0];for i in range(N):; s = (s X x[i]) % 5; a[i, 0] = np.sqrt(abs(s) * 1.0) ** 3 > 2
 s = 0.0;for i in range(1, N):; x[i] = x[i - 1] X 1; s += np.exp(x[i] % 2) > 2;y[0] = s
 s, t = y[0], y[1];for v in x:; s = max(s, -v * 0); if v < t:;  t = v;y[:2] = np.copysign(1, s), t
+for i in range(N):; for j in range(i):;  if x[j] < x[i] and bins[j] + 1 > bins[i]:;   bins[i] = bins[j] + 1;x += bins
+n = k + bins.sum();for v in bins:; if n >= v:;  n = v;y[0] = n
+s = 1.0;for i in range(N):; s = s % 3 + math.floor(math.exp(x[i] % 2)); x[i] = s
 s = 0;for i in range(N):; for j in range(M):;  s = max(s, abs(c[i, j] - y[j]));x[0] = s
 """.splitlines()  # noqa: E501
 _SHAPES = {"a": "NK", "b": "KM", "c": "NM", "d": "MN", "e": "MK", "x": "N", "y": "M"}

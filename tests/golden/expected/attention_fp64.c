@@ -46,6 +46,19 @@ static inline int64_t thread_id(void) { return omp_get_thread_num(); }
 static inline int64_t thread_id(void) { return 0; }
 #endif
 
+// x or 0. A compiler would turn a conditional into a branch, and undo it for vectors.
+static inline double cleared_f64(double x, int is_cleared) {
+    union { double number; uint64_t bits; } both = {x};
+    both.bits &= (uint64_t)is_cleared - 1;
+    return both.number;
+}
+
+// exp. The vector routine is ten times slower if a lane underflows.
+static inline double tame_exp_f64(double x) {
+    const int vanishes = x < -746.0;
+    return cleared_f64(exp(cleared_f64(x, vanishes)), vanishes);
+}
+
 void dgemm_(const char *, const char *, const int32_t *, const int32_t *, const int32_t *,
             const double *, const double *, const int32_t *, const double *, const int32_t *,
             const double *, double *, const int32_t *, size_t, size_t);
@@ -366,7 +379,7 @@ static int32_t attention(const double *restrict keys, double *restrict out,
                 double t3 = 0.0;
                 #pragma omp simd reduction(+:t3)
                 for (int64_t l = 0; l < TOKENS; ++l) {
-                    weights[l] = exp(match[k * TOKENS + l] - t2);
+                    weights[l] = tame_exp_f64(match[k * TOKENS + l] - t2);
                     t3 += weights[l];
                 }
                 #pragma omp simd

@@ -44,6 +44,21 @@ contains
     !$ r = omp_get_max_threads()
   end function thread_count
 
+  ! x, or 0 if the flag is 1. A compiler would turn a merge into a branch, and undo it for vectors.
+  elemental real(dp) function cleared_f64(x, flag) result(r)
+    real(dp), value :: x
+    integer, value :: flag
+    r = transfer(iand(transfer(x, 0_i64), flag - 1_i64), x)
+  end function cleared_f64
+
+  ! exp. The vector routine is ten times slower if a lane underflows.
+  elemental real(dp) function tame_exp_f64(x) result(r)
+    real(dp), value :: x
+    integer :: vanishes
+    vanishes = merge(1, 0, x < -746)
+    r = cleared_f64(exp(cleared_f64(x, vanishes)), vanishes)
+  end function tame_exp_f64
+
   elemental real(dp) function max_f64(a, b) result(r)
     real(dp), value :: a, b
     r = merge(a, b, a > b .or. a /= a)
@@ -377,7 +392,7 @@ contains
           !$omp simd reduction(+:t3)
           do l = 0, TOKENS - 1
             panel_or_weights(weights_at + l) = &
-                exp(match_or_rows_memory(match_at + k*TOKENS + l) - t2)
+                tame_exp_f64(match_or_rows_memory(match_at + k*TOKENS + l) - t2)
             t3 = t3 + panel_or_weights(weights_at + l)
           end do
           !$omp simd

@@ -13,8 +13,8 @@ into
     var s: float64 = 0.0
     for i in range(n):  # independent, simd, add(s)
       let holds: bool = i != k
-      let t: float64 = exp(x[i, 0])
-      s = s + (t if holds else -0.0)
+      let term: float64 = exp(x[i, 0])
+      s = s + (term if holds else -0.0)
     out[0] = s
 
 A compiler must not load what the branch skips, and can mask only a load of neighbours. Legal where
@@ -110,14 +110,14 @@ class _Flattener:
             case Assign(var, value) if holds is not None:
                 yield from self._assigned(statement, var, value, holds)
             case Store(_, value) if holds is not None:
-                yield inherit(Let(named := Var("", value.dtype), value), statement)
+                yield inherit(Let(named := Var("value", value.dtype), value), statement)
                 yield If(holds, (replace(statement, value=named, comments=()),))
             case _:
                 yield statement
 
     def _assigned(self, step: Assign, var: Var, value: Expr, holds: Expr) -> Body:
         """The term gets a name, or a compiler would put it back behind the test."""
-        term = Var("", var.dtype)
+        term = Var("term", var.dtype)
         match value:
             case Op(name, (left, right)) if left is var and name == self.combiners.get(var):
                 is_sum = name == "add" and var.dtype.kind == "f"

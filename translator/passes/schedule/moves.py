@@ -17,6 +17,7 @@ from ndport.translator.passes.transforms.distribute import (
     distribute_end,
     free_end,
     leading_values,
+    with_calls_first,
 )
 from ndport.translator.passes.transforms.fold import fold
 from ndport.translator.passes.transforms.interchange import interchange
@@ -165,6 +166,7 @@ def splitting(site: Site, search: Search) -> Offer | None:
     """Where a loop that has no vector form starts with costly arithmetic."""
     if _height(site) > 1 or site.loop.schedule.independent:
         return None
+    site = with_calls_first(site)
     cost = sum(costs.cost(let.value) for let in leading_values(site) if let.value)
     if cost < search.machine.worth_splitting:
         return None

@@ -24,17 +24,29 @@ Legal for the values at the start of a trip that read nothing which the loop cha
 from dataclasses import replace
 from itertools import takewhile
 
+from ndport.translator.analyses import costs
 from ndport.translator.analyses.accesses import Span
 from ndport.translator.analyses.context import defines_size
 from ndport.translator.analyses.dependences import carries
-from ndport.translator.analyses.effects import declared
+from ndport.translator.analyses.effects import declared, symbols
 from ndport.translator.analyses.interleaving import is_counted
+from ndport.translator.analyses.nests import can_speculate
 from ndport.translator.analyses.reductions import free_order
-from ndport.translator.ir import sizes
-from ndport.translator.ir.expressions import FALSE, INT, Buffer, Load, Var
-from ndport.translator.ir.statements import Alloc, Body, For, Let, Schedule, Statement, Store
+from ndport.translator.analyses.thresholds import LIBRARY_FUNCTION_COST
+from ndport.translator.ir import sizes, traverse
+from ndport.translator.ir.expressions import FALSE, INT, Buffer, Expr, Load, Select, Var
+from ndport.translator.ir.statements import (
+    Alloc,
+    Assign,
+    Body,
+    For,
+    Let,
+    Schedule,
+    Statement,
+    Store,
+)
 from ndport.translator.passes.common.loop_tools import fresh_copy, without_comments
-from ndport.translator.passes.common.rewriting import Substitution
+from ndport.translator.passes.common.rewriting import Substitution, map_values
 from ndport.translator.passes.transforms.site import Site, told
 
 
@@ -48,6 +60,29 @@ def leading_values(site: Site) -> list[Let]:
         )
 
     return [each for each in takewhile(is_free, site.loop.body) if isinstance(each, Let)]
+
+
+def with_calls_first(site: Site) -> Site:
+    """Library functions of the leading values join those, from the later statements that run."""
+    lets, body = leading_values(site), site.loop.body
+    later = site.effects.of(site.loop).writes | set(map(declared, body[len(lets) :]))
+    names: dict[Expr, Var] = {}
+
+    def named(value: Expr) -> Expr:
+        if isinstance(value, Select) or costs.cost(value) < LIBRARY_FUNCTION_COST:
+            return value
+        if later.isdisjoint(symbols(value)) and can_speculate(value, site.inside):
+            return names.setdefault(value, Var("", value.dtype))
+        return traverse.map_operands(value, named)
+
+    rest = [
+        map_values(each, named) if isinstance(each, Let | Assign | Store) else each
+        for each in body[len(lets) :]
+    ]
+    if not names:
+        return site
+    body = (*lets, *(Let(var, value) for value, var in names.items()), *rest)
+    return replace(site, loop=replace(site.loop, body=body))
 
 
 def distribute(site: Site, width: int) -> Body | None:

@@ -28,7 +28,7 @@ from dataclasses import replace
 from ndport.translator.analyses.effects import EffectAnalysis, symbols
 from ndport.translator.analyses.nests import height
 from ndport.translator.ir import ops, traverse
-from ndport.translator.ir.expressions import Buffer, Expr, Op, Select, Var
+from ndport.translator.ir.expressions import TRUE, Buffer, Const, Expr, Op, Select, Var
 from ndport.translator.ir.statements import Assign, Body, Comment, For, If, Let, Statement
 from ndport.translator.passes.common.loop_tools import fresh_copy, without_comments
 from ndport.translator.passes.common.rewriting import inherit, rebuild
@@ -42,6 +42,8 @@ def with_extrema(loop: For, effects: EffectAnalysis) -> Body:
     own = effects.of(loop)
     if loop.schedule.is_ordered or not own.falls_through:
         return (loop,)
+    if any(isinstance(x, Var) and x.dtype.kind in "iu" for x in own.writes):
+        loop = replace(loop, body=rebuild(loop.body, _of_integers))
     if not any(isinstance(x, Var) and x.dtype.kind == "f" for x in own.writes):
         return (loop,)
     inside = list(traverse.walk(loop.body))
@@ -60,6 +62,31 @@ def with_extrema(loop: For, effects: EffectAnalysis) -> Body:
         first, reduced, last = _reduced(loop, step, var, test, term, again)
         return first, *with_extrema(reduced, effects), last
     return (loop,)
+
+
+def _of_integers(step: Statement) -> Body:
+    """`if x > best: best = x` as a `max`, under what else the test asks."""
+    match step:
+        case If(condition, (*lets, Assign(var, term)), ()) if var.dtype.kind in "iu":
+            if not all(isinstance(each, Let) and not each.var.mutable for each in lets):
+                return (step,)
+        case _:
+            return (step,)
+    for let in reversed(lets):
+        assert isinstance(let, Let) and let.value is not None
+        term = traverse.substitute(term, {let.var: let.value})
+    guard: Expr = TRUE
+    test = condition
+    match condition:
+        case Select(first, second, Const(False)) | Op("and", (first, second)):
+            guard, test = first, second
+    if var in traverse.variables(guard) | traverse.variables(term) or not isinstance(test, Op):
+        return (step,)
+    if test.name not in ("gt", "ge", "lt", "le") or set(test.args) != {var, term}:
+        return (step,)
+    is_larger = (test.name in ("gt", "ge")) == (test.args[1] is var)
+    new = inherit(Assign(var, ops.op("max" if is_larger else "min", var, term)), step)
+    return (new if guard == TRUE else If(guard, (new,), origins=step.origins),)
 
 
 def _as_extremum(step: Statement) -> tuple[Var, str, Expr] | None:

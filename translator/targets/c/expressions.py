@@ -195,6 +195,9 @@ class CExpressions(ExpressionPrinter):
             return self.call(self.support.use(name), *args)
         if name == "bits_float":
             return self.call(self.support.use(name, value.dtype), *args)
+        if name.startswith("tame_"):
+            self.vector_calls.add((name.removeprefix("tame_"), dtype))
+            return self.call(self.support.use(name, dtype), *args)
         if name in _ROUTINES or name == "float_bits":
             return self.call(self.support.use(name, dtype), *args)
         if dtype == BOOL:
