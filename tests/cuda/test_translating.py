@@ -91,6 +91,34 @@ def test_a_loop_over_selections_scans_each_mask_once_and_allocates_nothing(trans
     assert source.partition(" selections(")[0].count("running_totals<int64_t>(") == 2
 
 
+@pytest.mark.parametrize(("second", "barriers"), [("1::4", 0), ("2::4", 1), ("1::3", 1)])
+def test_phases_wait_only_for_elements_that_they_may_share(second, barriers):
+    source = f"""
+        def kernel(a, out):
+            out[::2] = a[::2]
+            out[{second}] += 1.0
+            a[:3] = 0.0
+            a[5::7] += 2.0
+            a[::9] *= 2.0
+        """
+    text = generated(source, "cuda", a=np.ones(9999), out=np.ones(9999))
+    calls = re.search(r"^ +kernel_line_\d+[<(].*?^ +kernel_line_", text, re.M | re.S)[0]
+    assert calls.count("grid_barrier();") == barriers
+
+
+def test_tallies_of_two_types_share_their_memory():
+    source = """
+        def kernel(at, x, counts, sums):
+            for i in range(len(at)):
+                counts[at[i]] += 1
+                sums[at[i]] += x[i]
+        """
+    inputs = {"at": np.zeros(2**15, int), "x": np.ones(2**15)}
+    text = generated(source, "cuda", **inputs, counts=np.zeros(9, int), sums=np.zeros(9))
+    assert "close_tally_i64(counts" in text and "close_tally_f64(sums" in text
+    assert "__shared__" not in text.partition("struct Tally {")[2].partition("};")[0]
+
+
 def test_a_fill_and_the_inside_of_its_array_are_one_kernel():
     source = """
         def kernel(a, out):

@@ -206,7 +206,7 @@ class Card:
     long_tile = 8  # the same, in a large nest of several loops
     crossed_tile = 4  # the same, where an array is read across its rows
     crossed_block = 256  # threads
-    sector_bytes = 32
+    crossed_block_x = 16
     team_points = 16
     reducing_grid = 1024  # blocks
     shared_bytes = 32768

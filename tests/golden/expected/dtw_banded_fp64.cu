@@ -118,6 +118,7 @@ inline Shape thread_each(Limits limits, Points points, int64_t workers = INT64_M
     if (points.x <= 0 || points.y <= 0 || points.z <= 0) return {dim3(0), dim3(0)};
     int64_t &coarse = points.y > 1 ? points.y : points.x;
     coarse = parts_of(coarse, limits.points);
+    if (limits.block_x < 32 && points.x % 8) limits.block_x = 32;  // as such rows split sectors
     const int threads = covering(limits.block, 32, workers);
     int x = covering(points.x, 1, at_most(limits.block_x, threads));
     const int y = covering(points.y, 1, threads / x);

@@ -126,6 +126,14 @@ __device__ inline int64_t threads_x() { return int64_t(gridDim.x) * blockDim.x; 
 
 __device__ inline int64_t thread_x() { return int64_t(blockIdx.x) * blockDim.x + threadIdx.x; }
 
+constexpr int tally_words = 4096;
+
+// Outside the template, or each type would have its own, and two would not fit.
+__device__ inline uint64_t *tally_memory() {
+    __shared__ uint64_t words[tally_words];
+    return words;
+}
+
 // Many threads that add to few elements would queue at each. So a block adds to copies in shared
 // memory, if there is room for one. A kernel's `tallies` arrays divide that room.
 template <class T> struct Tally {
@@ -133,9 +141,8 @@ template <class T> struct Tally {
     int count, repeats;
 
     __device__ Tally(int64_t elements, int which, int tallies) {
-        __shared__ uint64_t words[4096];
-        const int room = sizeof words / sizeof(T) / tallies;
-        copies = (T *)words + which * room;
+        const int words = tally_words / tallies, room = words * sizeof(uint64_t) / sizeof(T);
+        copies = (T *)(tally_memory() + which * words);
         count = elements > 0 && elements <= room ? int(elements) : 0;
         repeats = count == 0 ? 0 : room / count < 32 ? room / count : 32;
     }

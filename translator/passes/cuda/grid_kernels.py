@@ -7,12 +7,13 @@ and the blocks wait for each other only where one's access may meet another's.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from math import gcd
 
 from ndport.translator.analyses.effects import EffectAnalysis, state
 from ndport.translator.analyses.nests import is_short
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.device import GridBarrier, OnHost, Spread, is_on_card, is_spread
-from ndport.translator.ir.expressions import INT, TRUE, Buffer, Var
+from ndport.translator.ir.expressions import INT, TRUE, Buffer, Load, Var
 from ndport.translator.ir.statements import (
     Alloc,
     Block,
@@ -139,16 +140,34 @@ def can_be_chunked(loop: Statement) -> bool:
     return step is not None and abs(step) < 2**32 and not any(map(state, (loop.start, loop.stop)))
 
 
-class Barriers:
-    """`touched` gives what one statement reads and writes itself, apart from its bodies."""
+def are_apart(first: Load, second: Load) -> bool:
+    """Whether two accesses to a buffer differ on some axis, as `2 * i` and `2 * j + 1` do."""
+    for indices in zip(first.indices, second.indices, strict=True):
+        one, other = (dict(sizes.terms(each)) for each in indices)
+        gap = one.pop((), 0) - other.pop((), 0)
+        if gcd(gap, period := gcd(*one.values(), *other.values())) != period:
+            return True
+    return False
 
-    def __init__(self, touched: Callable[[Statement], Unsynchronised]) -> None:
-        self._touched = touched
+
+class Barriers:
+    """`touched` gives what one statement reads and writes itself, apart from its bodies.
+
+    `interleave` tells whether two statements that touch one buffer keep to different elements.
+    """
+
+    def __init__(
+        self,
+        touched: Callable[[Statement], Unsynchronised],
+        interleave: Callable[[Statement, Statement], bool],
+    ) -> None:
+        self._touched, self._interleave = touched, interleave
         self._leaving: dict[Label, Unsynchronised] = {}
 
     def body(self, body: Body, pending: Unsynchronised) -> tuple[Body, Unsynchronised]:
         """With its barriers, and what is unsynchronised at its end."""
         result: list[Statement] = []
+        earlier = pending  # without the last statement
         for statement in body:
             own = self._touched(statement)
             if isinstance(statement, While) and own.reads:
@@ -156,9 +175,12 @@ class Barriers:
                 test = If(ops.negate(statement.condition), (Exit(end),))
                 loop = replace(statement, condition=TRUE, body=(test, *statement.body))
                 statement, own = Block(end, (loop,)), Unsynchronised()
-            if pending.meets(own):
+            if pending.meets(own) and (
+                earlier.meets(own) or not (result and self._interleave(result[-1], statement))
+            ):
                 result.append(GridBarrier())
                 pending = Unsynchronised()
+            earlier = pending
             statement, pending = self._inside(statement, pending | own)
             result.append(statement)
         return tuple(result), pending

@@ -26,10 +26,10 @@ def for_threads(
     return Limits(block, min(block_x, block), points, grid, 0)
 
 
-def for_transposes(choose: NestChoices, is_aligned: bool) -> Limits:
-    """A block takes a square, and the cache turns it. Rows that split sectors want a wider one."""
+def for_transposes(choose: NestChoices) -> Limits:
+    """A block takes a square, and the cache turns it."""
     block = choose("block", Card.crossed_block, Candidates.block)
-    block_x = choose("block_x", Card.warp // 2 if is_aligned else Card.warp, Candidates.block_x)
+    block_x = choose("block_x", Card.crossed_block_x, Candidates.block_x)
     points = choose("points", Card.crossed_tile, Candidates.points)
     return Limits(block, min(block_x, block), points, _grid(choose, False), 0)
 

@@ -20,7 +20,7 @@ cost more than the work, a run of the host's code becomes a grid kernel: see `gr
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, product
 
 from ndport.translator.analyses.effects import CallGraph, EffectAnalysis, Symbol, declared, state
 from ndport.translator.choices import Choices
@@ -109,6 +109,7 @@ class _Outliner:
         self.in_grid = False  # what would be a launch is then a phase
         self._wanted: list[Var] = []  # after the grid kernel that is being made
         self._touched: dict[str, Unsynchronised] = {}  # by each phase
+        self._plain: dict[str, For] = {}  # the nests of the phases that only load and store
         allocs = (each for each in traverse.walk(procedure.body) if isinstance(each, Alloc))
         self._parents = {
             x.buffer: x.placement.parent for x in allocs if isinstance(x.placement, Slot)
@@ -240,6 +241,8 @@ class _Outliner:
         launch = self._launch((head,), (*start, *body, *finish), spread, cells)
         if not self.in_grid:
             return (*mailed(cells), replace(launch, points=points, reductions=sums))
+        if spread.mapping == "threads" and not (sums or spread.tallies):
+            self._plain[launch.procedure] = head
         combined = (
             GridReduce(var, ops.op(name, var, Load(b, (sizes.ZERO,))), combiner=name, by_block=b)
             for name, var, b in sums
@@ -306,7 +309,8 @@ class _Outliner:
         self.in_grid, self._wanted = True, self._outputs(run, unneeded)
         body = rebuild(self.body(run), hoisted)
         self.in_grid, self._wanted = False, []
-        body = grid_kernels.Barriers(self._touched_by).body(body, Unsynchronised())[0]
+        barriers = grid_kernels.Barriers(self._touched_by, self._interleave)
+        body = barriers.body(body, Unsynchronised())[0]
         body, cells, after = self._handing_back(run, body, unneeded)
         passed = [*(each.buffer for each in small if isinstance(each, Alloc)), *cells]
         spread = Spread(mapping="grid", limits=for_grid())
@@ -331,6 +335,23 @@ class _Outliner:
             found |= Unsynchronised.of(self.effects.of(statement))
         parts = found.reads, found.writes
         return Unsynchronised(*(frozenset(self._parents.get(b, b) for b in part) for part in parts))
+
+    def _interleave(self, first: Statement, second: Statement) -> bool:
+        phases = [self._plain.get(x.procedure) for x in (first, second) if isinstance(x, Launch)]
+        if len(phases) < 2 or not phases[0] or not phases[1]:
+            return False
+        ours, theirs = (
+            {(x, x.buffer in self.effects.of(nest).writes) for x in traverse.elements((nest,))}
+            for nest in (phases[0], phases[1])
+        )
+        for (one, is_stored), (other, is_also_stored) in product(ours, theirs):
+            slots = {self._parents.get(each.buffer, each.buffer) for each in (one, other)}
+            is_shared = len(slots) == 1 and (is_stored or is_also_stored)
+            if is_shared and not (
+                one.buffer is other.buffer and grid_kernels.are_apart(one, other)
+            ):
+                return False
+        return True
 
     def _grid_size(self, run: Body) -> Expr:
         """How many threads the widest phase can keep busy."""

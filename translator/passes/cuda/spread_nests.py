@@ -257,7 +257,7 @@ class _Planner:
                 and not (reduces or tallies)
                 and (turned := self._turned(nest))
             ):
-                nest, limits = turned, for_transposes(choose, self._has_aligned_rows(nest))
+                nest, limits = turned, for_transposes(choose)
             else:
                 packs = light >= Card.packed_points and packed(nest.loops) is not None
                 rank = len(nest.loops) - merged + 1
@@ -300,11 +300,6 @@ class _Planner:
                 if is_long and costs.stride(element, loop.var) == sizes.ONE:
                     return replace(nest, loops=[*(x for x in outer if x is not loop), loop, last])
         return None
-
-    def _has_aligned_rows(self, nest: _Nest) -> bool:
-        arrays = {each.buffer for each in traverse.elements(nest.body) if len(each.indices) > 1}
-        rows = (self.estimates.value(each.shape[-1]) * each.dtype.itemsize for each in arrays)
-        return all(length % Card.sector_bytes == 0 for length in rows)
 
     def _merged(self, loops: list[For]) -> int:
         """How many of the innermost loops it takes to fill a warp."""

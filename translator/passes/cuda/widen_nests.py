@@ -33,7 +33,8 @@ The first is legal if the trips of the loop that moves out are independent there
 those of the loop are, and no local name crosses the cut.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 from ndport.translator.analyses.accesses import AccessAnalysis
 from ndport.translator.analyses.context import (
@@ -43,11 +44,11 @@ from ndport.translator.analyses.context import (
     rebuild_with_facts,
     with_facts,
 )
-from ndport.translator.analyses.effects import EffectAnalysis, Symbol, declared
+from ndport.translator.analyses.effects import CallGraph, EffectAnalysis, Symbol, declared
 from ndport.translator.analyses.reductions import free_order
 from ndport.translator.ir.expressions import Var
 from ndport.translator.ir.facts import Facts
-from ndport.translator.ir.statements import Body, For, Program, Statement
+from ndport.translator.ir.statements import Body, For, Procedure, Program, Statement
 from ndport.translator.passes.common.rewriting import Substitution, map_procedures
 from ndport.translator.passes.cuda.estimates import CardEstimates
 from ndport.translator.passes.cuda.nest_tools import tightened
@@ -78,18 +79,34 @@ def sink_serial_loops(program: Program) -> Program:
 
 def split_narrow_loops(program: Program) -> Program:
     accesses, estimates = AccessAnalysis(EffectAnalysis(program)), CardEstimates(program)
+    recursive = CallGraph(program.procedures).recursive
 
-    def visit(body: Body, facts: Facts, around: int = 1) -> Body:
-        return tuple(new for each in with_facts(body, facts) for new in split(*each, around))
+    def change(procedure: Procedure) -> Procedure:
+        # Most calls of a recursion are far smaller than the first, which the estimates are of.
+        splitter = _Splitter(accesses, estimates, always=procedure.name in recursive)
+        return replace(procedure, body=splitter.body(procedure.body, entry_facts(procedure)))
 
-    def split(statement: Statement, facts: Facts, around: int) -> Body:
+    return map_procedures(program, change)
+
+
+@dataclass(frozen=True)
+class _Splitter:
+    accesses: AccessAnalysis
+    estimates: CardEstimates
+    always: bool
+
+    def body(self, body: Body, facts: Facts, around: int = 1) -> Body:
+        return tuple(new for each in with_facts(body, facts) for new in self._split(*each, around))
+
+    def _split(self, statement: Statement, facts: Facts, around: int) -> Body:
+        accesses, estimates = self.accesses, self.estimates
         if not isinstance(loop := statement, For) or free_order(loop, facts, accesses) != ():
-            return (map_bodies_with_facts(statement, facts, lambda b, f: visit(b, f, around)),)
-        if (points := around * estimates.trips(loop)) >= Card.many_blocks:
+            return (map_bodies_with_facts(statement, facts, partial(self.body, around=around)),)
+        if (points := around * estimates.trips(loop)) >= Card.many_blocks and not self.always:
             return (loop,)
-        body = visit(loop.body, facts_inside(loop, facts)[0], points)
-        is_large = any(estimates.work(each) >= Card.large_part for each in body)
-        if not is_large or accesses.effects.of(loop).fails:
+        body = self.body(loop.body, facts_inside(loop, facts)[0], points)
+        least = Card.warp if self.always else Card.large_part
+        if all(estimates.work(each) < least for each in body) or accesses.effects.of(loop).fails:
             return (replace(loop, body=body),)
         first, *others = _parts(body, accesses.effects)
         loops = [replace(loop, body=first)]
@@ -99,8 +116,6 @@ def split_narrow_loops(program: Program) -> Program:
             renamed = Substitution({loop.var: var}).body(part)
             loops.append(replace(loop, var=var, body=renamed, origins=origins, comments=()))
         return tuple(loops)
-
-    return map_procedures(program, lambda p: replace(p, body=visit(p.body, entry_facts(p))))
 
 
 def _parts(body: Body, effects: EffectAnalysis) -> list[Body]:
