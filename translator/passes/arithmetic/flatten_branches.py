@@ -26,6 +26,7 @@ from dataclasses import replace
 
 from ndport.translator.analyses import costs
 from ndport.translator.analyses.context import facts_inside, rebuild_with_facts
+from ndport.translator.analyses.effects import Symbol, state
 from ndport.translator.analyses.nests import can_speculate
 from ndport.translator.ir import ops, sizes, traverse
 from ndport.translator.ir.expressions import BOOL, Const, Expr, Load, Op, Select, Var
@@ -55,6 +56,10 @@ def _could_be_flat(loop: For) -> bool:
         return False
     if any(isinstance(x, Store) and not _is_dense(x.target, loop) for x in inside):
         return False
+    changed: set[Symbol] = {each.var for each in inside if isinstance(each, Assign)}
+    changed |= {each.target.buffer for each in inside if isinstance(each, Store)}
+    if any(changed & state(x) for each in traverse.elements(loop.body) for x in each.indices):
+        return False  # one index could then be in range at one place only
     values = (value for each in inside for value in traverse.read_expressions(each))
     return not any(
         part.dtype.kind == "c" or (isinstance(part, Op) and part.name in _SCALAR_ONLY)

@@ -12,9 +12,9 @@ into
       let holds'1: bool = y[i] > 0.5
       mask[i] = holds and holds'1
 
-C and Fortran compilers branch around a second load, or around a third test, and then
-leave the loop scalar. Neither has GCC a vector form for a choice between two flags. Both sides
-of `and` and `or` may be evaluated; only a guarded select protects its arms.
+C and Fortran compilers branch around a second load, or around a third test, and then leave the loop
+scalar. GCC also lacks a vector form for a choice between two flags. Both sides of `and` and `or`
+may be evaluated; only a guarded select protects its arms.
 """
 
 from dataclasses import replace
