@@ -80,3 +80,43 @@ def test_numba_s_options_reach_jit():
     assert_like_python(lambda a: (quiet(a[1], a[0]), quiet(1.0, len(a) - 2), whole(a, 300)), [(a,)])
     with pytest.raises(ZeroDivisionError):
         ndport.jit(lambda a: loud(a[1], a[0]))(a)
+
+
+@in_child
+def test_paths_that_are_not_taken_still_decide_types():
+    from numba import njit
+
+    @njit
+    def mixed(x, scales, weights):
+        s, count, last = x[0], 0, x[1]
+        if scales:
+            s *= 2.0
+        if weights is not None:
+            count = 0.5
+        for factor in (3.0, 5.0):
+            square, last = last * last, last * factor
+        return s * s, count, square, 7 if not scales else 0.5
+
+    @njit
+    def early(n):
+        if n == 0:
+            return 0
+        return 1 / n
+
+    assert_like_python(lambda x: (mixed(x, False, None), early(0)), [(np.float32([0.1, 0.7]),)])
+
+
+@in_child
+def test_a_returned_uint64_is_a_python_integer():
+    from numba import njit
+
+    flipped = njit(lambda h: ~h)
+
+    def kernel(words, n):
+        h = flipped(words[0])
+        reduced = h % n, h >> 60, h // 1, h ^ 5, (h * 31 + 7) & 0xFFFF, h / 2**64, h > 5
+        return h, reduced, isinstance(h, int), words ^ h, [flipped(each) for each in words]
+
+    words = np.uint64([12345, 2**64 - 77])
+    assert_like_python(kernel, [(words, 1000), (words[::-1].copy(), 7), (words, 0)])
+    assert_like_python(lambda x: flipped(x[0]) * 2, [(words[1:],)], too_large=[(words,)])

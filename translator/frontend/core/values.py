@@ -58,9 +58,14 @@ class NumberType(NamedTuple):
         return self.is_array or (self.dtype, self.weak) != (dtype, weak)
 
     @property
+    def is_wide(self) -> bool:
+        """Whether it is a Python int from 2**63; see `wide_integers`."""
+        return self.weak and self.dtype.kind == "u"
+
+    @property
     def example(self) -> Any:
         """What stands for it in `np.result_type`."""
-        return self.dtype.type(0).item() if self.weak else self.dtype
+        return self.dtype.type(0).item() if self.weak and not self.is_wide else self.dtype
 
 
 @dataclass(frozen=True)

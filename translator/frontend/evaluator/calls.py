@@ -279,6 +279,8 @@ def _call_function(
 ) -> Value:
     arguments = _bind(ev, function, args, keywords, name)
     run: Callable[[Mapping[str, Value]], Value] = partial(_run, ev, function)
+    if function.numba:
+        arguments = {name: numba_types.unboxed(value) for name, value in arguments.items()}
     if function.signatures:
         run = partial(converting_call, ev, function, call=run)
     if function.cache:

@@ -22,6 +22,7 @@ from ndport.translator.frontend.core.values import (
 )
 from ndport.translator.frontend.evaluator import access, comprehensions, names, planning, protocols
 from ndport.translator.frontend.evaluator.calls import call, define_lambda
+from ndport.translator.frontend.evaluator.functions import numba_inference
 from ndport.translator.frontend.evaluator.loops import condition_of
 from ndport.translator.frontend.evaluator.observer import watching
 from ndport.translator.frontend.flow.branches import Action, branch
@@ -98,7 +99,8 @@ def _evaluate(ev: State, node: py.Expr) -> Value:
             return _connect(ev, how == "and", operands)
         case py.IfExp(test, then, otherwise):
             arms = (lambda: _arm(ev, then), lambda: _arm(ev, otherwise))
-            return branch(ev, condition_of(ev, test), *arms)
+            condition = numba_inference.condition(ev, test, condition_of(ev, test))
+            return numba_inference.values_meet(ev, node, branch(ev, condition, *arms))
         case py.NamedExpr(target, source):
             ev.assign(target, evaluate(ev, source))
             return names.read(ev, target.id)

@@ -34,6 +34,7 @@ from ndport.translator.frontend.core.values import (
     types_of,
     with_types,
 )
+from ndport.translator.frontend.evaluator.functions import numba_inference
 from ndport.translator.frontend.evaluator.generators import run_generator
 from ndport.translator.frontend.evaluator.protocols import truth
 from ndport.translator.frontend.flow import forecasts, mutation
@@ -166,12 +167,17 @@ def run_yield_from(ev: State, source: py.Expr) -> None:
 
 def _run_over(ev: State, node: py.For, iterable: Value, stream: iteration.Stream) -> None:
     count = iteration.static_length(ev, stream)
+    if count is not None and numba_inference.is_on_trial(ev):
+        stream = iteration.in_memory(ev, stream) if type(iterable) is tuple and count else stream
+        if stream.any_position:
+            iterable, count, stream = None, None, replace(stream, length=Var("", INT))
     is_kept = ev.session.keeps_loops and not ev.in_library and (count or 0) > _FEW_TRIPS
     if is_kept and not stream.any_position:
         stream = iteration.in_memory(ev, stream)
 
     def unrolled() -> None:
         position = 0
+        numba_inference.note_skipping(ev)
         # A list may grow while it is looped over.
         while position < (len(iterable) if isinstance(iterable, List) else count or 0):
             at = sizes.size(position)
@@ -279,13 +285,14 @@ def run_while(ev: State, node: py.While) -> None:
     def test() -> None:
         assert ev.frame.on_break
         target = finished if node.orelse else ev.frame.on_break
-        condition = condition_of(ev, node.test)
+        condition = numba_inference.condition(ev, node.test, condition_of(ev, node.test))
         if loop.knows_first_trip is None:
             loop.knows_first_trip = ev.facts.decide(condition) is not None
         branch(ev, condition, lambda: None, lambda: ev.leave(target))
 
     def unrolled() -> None:
         exits = ev.exits.open
+        numba_inference.note_skipping(ev)
         for trip in range(UNROLL_LIMIT):
             holds = ev.facts.decide(condition_of(ev, node.test))
             may_have_left = ev.exits.open != exits
@@ -346,9 +353,11 @@ def _leavable(ev: State, node: Loop, action: Action) -> None:
 
     with _jumping(ev, "break") as target:
         block(ev, target, frame.liveness.after[node], then_else, Join(ev, frame))
+    numba_inference.names_meet(ev, node, frame.liveness.after[node])
 
 
 def _trip(ev: State, node: Loop, begin: Callable[[], None]) -> None:
+    numba_inference.names_meet(ev, (node, "head"), ev.frame.liveness.at_head[node])
     begin()
     with _jumping(ev, "continue") as target:
         live = ev.frame.liveness.at_head[node]

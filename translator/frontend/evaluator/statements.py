@@ -15,6 +15,7 @@ from ndport.translator.frontend.evaluator.calls import define
 from ndport.translator.frontend.evaluator.class_statement import define_class
 from ndport.translator.frontend.evaluator.exceptions import run_assert, run_raise, run_try
 from ndport.translator.frontend.evaluator.expressions import evaluate_for_unpacking, owner_and_key
+from ndport.translator.frontend.evaluator.functions import numba_inference
 from ndport.translator.frontend.evaluator.matching import run_match
 from ndport.translator.frontend.evaluator.modules import run_import
 from ndport.translator.frontend.evaluator.observer import watching
@@ -112,7 +113,9 @@ def _execute(ev: State, node: py.Stmt) -> None:
                 ev.evaluate(source, keep_choice=True)
         case py.If(test, then, otherwise):
             condition, live = loops.condition_of(ev, test), frame.liveness.after[node]
+            condition = numba_inference.condition(ev, test, condition)
             branch(ev, condition, lambda: run(ev, then), lambda: run(ev, otherwise), live)
+            numba_inference.names_meet(ev, node, live)
         case py.For():
             loops.run_for(ev, node)
         case py.While():

@@ -8,6 +8,7 @@ the difference, as the dtype of an array does, is evaluated for each case.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -29,7 +30,7 @@ from ndport.translator.frontend.core.values import (
     types_of,
     with_types,
 )
-from ndport.translator.frontend.flow import no_axes
+from ndport.translator.frontend.flow import no_axes, wide_integers
 from ndport.translator.frontend.flow.cases import tried
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python.storage.item_types import avoid_guesses
@@ -73,7 +74,7 @@ def settled(ev: State, number: Scalar) -> Value:
     kept = {}
     for kind, condition in number.other_types:
         holds = _decide(ev, condition)
-        if holds and not (kind.is_guess or kind.is_array):
+        if holds and not (kind.is_guess or kind.is_array or kind.is_wide):
             return _as_type(number, kind)
         if holds is not False:
             kept[kind] = condition
@@ -86,7 +87,7 @@ def _decide(ev: State, condition: Expr) -> bool | None:
 
 
 def _as_type(number: Scalar, kind: NumberType) -> Scalar:
-    return Scalar(ops.cast(number.expr, kind.dtype), kind.weak)
+    return Scalar(ops.cast(number.expr, kind.dtype), kind.weak and not kind.is_wide)
 
 
 def _exclude(ev: State, kind: NumberType, condition: Expr) -> None:
@@ -113,6 +114,8 @@ def call(
         return rule(args, keywords)
     if has_marks(given):
         return call(ev, path, rule, *without_marks(ev, rule, args, keywords))
+    if wide := next((x for x in _scalars(given) if wide_integers.condition_of(x) != FALSE), None):
+        return _with_wide(ev, path, rule, given[0], keywords, wide)
     given = _mapped(ev, given, lambda each: settled(ev, each))
     mixed = [each for each in dict.fromkeys(_scalars(given)) if each.other_types]
 
@@ -166,6 +169,28 @@ def call(
         result = _compared_by_case(result, given, outcomes)
     result = _merged(path, result, [(c, types, other) for c, types, (other, _) in outcomes], given)
     return _in_each_width(ev, result, apart, apply) if apart else result
+
+
+def _with_wide(
+    ev: State,
+    path: str,
+    rule: Rule,
+    args: tuple[Value, ...],
+    keywords: Mapping[str, Value],
+    number: Scalar,
+) -> Value:
+    def case(apply: Rule, taken: Scalar) -> Value:
+        given = args, tuple(keywords.values())
+        positional, named = _mapped(ev, given, lambda each: taken if each == number else each)
+        return call(ev, path, apply, positional, dict(zip(keywords, named, strict=True)))
+
+    usual = partial(case, rule, wide_integers.unmarked(number))
+    is_pythons = path.startswith(("operator.", "builtins.")) and path != "operator.setitem"
+    if not (is_pythons and any(each is number for each in args)):
+        return usual()
+    apply = partial(wide_integers.call, ev, path, rule)
+    wide = partial(case, apply, wide_integers.known_wide(number))
+    return ev.choose(wide_integers.condition_of(number), wide, usual)
 
 
 def _in_each_width(

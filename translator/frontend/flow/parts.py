@@ -10,7 +10,7 @@ from ndport.translator.frontend.core.frames import ErrorModel, Frame, Function, 
 from ndport.translator.frontend.core.problems import NeedCases, NeedMemory, NeedStatic
 from ndport.translator.frontend.core.values import Arena, Class, Dict, List, Site, Value, View
 from ndport.translator.ir import sizes
-from ndport.translator.ir.expressions import Var
+from ndport.translator.ir.expressions import DType, Var
 from ndport.translator.ir.traverse import variables
 from ndport.translator.syntax import nodes as py
 from ndport.translator.syntax.files import SourceFile
@@ -107,6 +107,16 @@ class Imports:
 
 
 @dataclass
+class Inference:
+    """Of one call under Numba. Owned by `evaluator/functions/numba_inference.py`."""
+
+    function: Function
+    has_skipped: bool = False  # a path that Numba gives types to
+    is_trial: bool = False
+    dtypes: dict[Hashable, DType] = field(default_factory=dict)  # by place and name
+
+
+@dataclass
 class Inlining:
     """The calls that are evaluated in place. Owned by `evaluator/functions/inlining.py`."""
 
@@ -118,3 +128,4 @@ class Inlining:
     # narrow array of an expression, its values before they wrapped around.
     numba: ErrorModel | None = None
     unwrapped: dict[View, View] = field(default_factory=dict)
+    inference: Inference | None = None

@@ -1,6 +1,7 @@
 """Evaluating a function's body in the place of its call."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from ndport.translator.frontend.core.frames import Broken, Frame, Function, Target
 from ndport.translator.frontend.core.liveness import (
@@ -10,6 +11,7 @@ from ndport.translator.frontend.core.liveness import (
 )
 from ndport.translator.frontend.core.values import Instance, Value
 from ndport.translator.frontend.evaluator import names
+from ndport.translator.frontend.evaluator.functions.numba_inference import inferring
 from ndport.translator.frontend.evaluator.functions.numba_types import under_numba
 from ndport.translator.frontend.evaluator.observer import watching
 from ndport.translator.frontend.evaluator.planning import until_planned
@@ -30,6 +32,8 @@ def inline(ev: State, function: Function, arguments: Mapping[str, Value]) -> Val
 def _as_statement(ev: State, function: Function, arguments: Mapping[str, Value]) -> Value:
     is_nested = function.parent is not None and not function.source.is_library
     with under_numba(ev, function.numba or (ev.inlining.numba if is_nested else None)):
+        if function.numba and not ev.is_importing:
+            return inferring(ev, function, arguments, partial(_inline, ev, function))
         if not any(isinstance(each, Instance) for each in arguments.values()):
             return _inline(ev, function, arguments)
         # The caller's statement may have made the object, and may use it after the call.

@@ -13,7 +13,6 @@ from ndport.translator.frontend.core.frames import ErrorModel
 from ndport.translator.frontend.core.problems import unsupported
 from ndport.translator.frontend.core.values import (
     List,
-    NumberType,
     Scalar,
     Value,
     View,
@@ -22,10 +21,10 @@ from ndport.translator.frontend.core.values import (
     is_number,
     is_weak,
     scalar,
-    with_types,
 )
 from ndport.translator.frontend.evaluator.modules import is_ufunc
 from ndport.translator.frontend.evaluator.names import usable
+from ndport.translator.frontend.flow import wide_integers
 from ndport.translator.frontend.flow.state import State
 from ndport.translator.frontend.python.float_errors import is_zero
 from ndport.translator.frontend.python.operators import UFUNCS
@@ -66,10 +65,15 @@ def boxed(ev: State, result: Value) -> Value:
     if not is_number(result) or is_weak(result):
         return result
     if isinstance(result, Scalar) and result.dtype == _UNSIGNED:
-        # Our Python ints have no room for its upper half, in which a hash lies as often as not.
-        fits = ops.op("lt", result.expr, ops.const(2**63, _UNSIGNED))
-        return with_types(result, {NumberType(INT, weak=True, is_large=True): fits})
+        return wide_integers.as_python(result)
     return ev.call("ndarray.item", result)
+
+
+def unboxed(argument: Value) -> Value:
+    """Numba takes a Python int from 2**63 for a `uint64`."""
+    if type(argument) is tuple:
+        return tuple(map(unboxed, argument))
+    return wide_integers.unmarked(argument) if isinstance(argument, Scalar) else argument
 
 
 def call(
