@@ -105,6 +105,13 @@ def test_fits_distances_and_distributions():
         """)
 
 
+def test_statistics_have_scipys_precision():
+    single, short = "t.astype('f4')", "(i + 1).astype('i2')"
+    tests = (f"st.{name}({single}, {short})[1]" for name in ("pearsonr", "ttest_rel", "ttest_ind"))
+    results = (*tests, f"st.gmean({short})", f"st.entropy({single}, {short})")
+    assert_interpreted(", ".join(f"{each}.itemsize, round(float({each}), 3)" for each in results))
+
+
 def test_complex_gamma_functions_periodic_splines_and_spawned_seeds():
     assert_interpreted("""
         [f(9 * x + 1j * np.maximum(y, 0)) for f in (sp.gamma, sp.loggamma, sp.psi)], ndi.extrema(x)

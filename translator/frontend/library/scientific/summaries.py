@@ -5,6 +5,7 @@ from scipy import special
 
 from ndport.translator.frontend.library.intrinsics import (
     Array,
+    DType,
     Function,
     implements,
     record,
@@ -19,6 +20,15 @@ def as_sample(a: Array, axis: Array) -> tuple[Array, int]:
     if a.dtype.kind == "c":
         refuse("statistics of complex numbers", "pass .real, .imag or np.abs(z)")
     return a if a.dtype.kind == "f" else a.astype(np.float64), axis
+
+
+def _floats(*samples: Array) -> DType:
+    """In which SciPy gives a result for these samples. A Python number has no say."""
+    given = [x if np.isscalar(x) else np.asarray(x) for x in samples]
+    dtype = np.result_type(*given, 1.0)
+    if dtype.char not in "fd":
+        refuse("this statistic of complex numbers", "convert with .astype(float)")
+    return dtype
 
 
 @implements("scipy.stats.zscore")
@@ -69,6 +79,7 @@ def entropy(pk: Array, qk: Array = None, base: Array = None, axis: Array = 0) ->
     require(base is None or base > 0, "ValueError", "`base` must be positive")
     if qk is not None:
         pk, qk = np.broadcast_arrays(pk, qk)
+        pk, qk = [each.astype(np.result_type(pk, qk, 1.0)) for each in (pk, qk)]
     p, along = as_sample(pk, axis)
     p = p / np.sum(p, along, keepdims=True)
     if qk is None:
@@ -127,7 +138,8 @@ def pearsonr(x: Array, y: Array) -> Array:
     r, p = _correlation(*_paired(x, y))
     if len(x) == 2:
         r, p = np.rint(r), 1.0 + 0.0 * r
-    return record("PearsonRResult", True, statistic=r, pvalue=p)
+    number = _floats(x, y).type
+    return record("PearsonRResult", True, statistic=number(r), pvalue=number(p))
 
 
 @implements("scipy.stats.spearmanr")
@@ -157,8 +169,9 @@ def linregress(x: Array, y: Array) -> Array:
 
 @implements("scipy.stats.gmean")
 def gmean(a: Array, axis: Array = 0) -> Array:
-    a, axis = as_sample(a, axis)
-    return np.exp(np.mean(np.log(a), axis))
+    a, axis = flattened(a, axis)  # narrow integers have narrow logarithms, in SciPy too
+    logarithms, _ = as_sample(np.log(a), axis)
+    return np.exp(np.mean(logarithms, axis))
 
 
 @implements("scipy.stats.hmean")
@@ -246,19 +259,18 @@ def trim_mean(a: Array, proportiontocut: Array, axis: Array = 0) -> Array:
 
 def _moments(a: Array, axis: Array) -> tuple[Array, Array, int]:
     a, axis = as_sample(a, axis)
-    if a.dtype != np.float64:
-        refuse("a t-test in single precision", "convert the samples with .astype(float)")
+    a = np.asarray(a, np.float64)
     require(
         a.shape[axis] > 1, "NotImplementedError", "t-tests are compiled for samples of two or more"
     )
     return np.mean(a, axis), np.var(a, axis, ddof=1), a.shape[axis]
 
 
-def _t_test(t: Array, freedom: Array, alternative: str) -> Array:
+def _t_test(t: Array, freedom: Array, alternative: str, dtype: DType) -> Array:
     require(alternative in ("two-sided", "less", "greater"), "ValueError", "unknown alternative")
     edge = t if alternative == "less" else -t if alternative == "greater" else -np.abs(t)
     p = special.stdtr(np.float64(freedom), edge) * (2 if alternative == "two-sided" else 1)
-    return record("TtestResult", True, statistic=t, pvalue=p)
+    return record("TtestResult", True, statistic=t.astype(dtype), pvalue=p.astype(dtype))
 
 
 @implements("scipy.stats.ttest_1samp")
@@ -268,14 +280,15 @@ def ttest_1samp(
     if np.ndim(popmean) > 0:
         refuse("an array as `popmean`", "subtract it from the sample, and pass 0")
     mean, variance, n = _moments(a, axis)
-    return _t_test((mean - popmean) / np.sqrt(variance / n), n - 1, alternative)
+    return _t_test(
+        (mean - popmean) / np.sqrt(variance / n), n - 1, alternative, _floats(a, popmean)
+    )
 
 
 @implements("scipy.stats.ttest_rel")
 def ttest_rel(a: Array, b: Array, axis: Array = 0, *, alternative: str = "two-sided") -> Array:
-    return ttest_1samp(
-        as_sample(a, axis)[0] - as_sample(b, axis)[0], 0, axis, alternative=alternative
-    )
+    first, second = [as_sample(each, axis)[0].astype(_floats(a, b)) for each in (a, b)]
+    return ttest_1samp(first - second, 0, axis, alternative=alternative)
 
 
 @implements("scipy.stats.ttest_ind")
@@ -292,4 +305,4 @@ def ttest_ind(
         variance = u / m + v / n
         freedom = variance**2 / ((u / m) ** 2 / (m - 1) + (v / n) ** 2 / (n - 1))
         freedom = np.where(np.isnan(freedom), 1.0, freedom)
-    return _t_test((first - second) / np.sqrt(variance), freedom, alternative)
+    return _t_test((first - second) / np.sqrt(variance), freedom, alternative, _floats(a, b))
