@@ -112,7 +112,8 @@ class Made:
     "lent" has the label of one of the caller's own objects, and "outcome" those of the objects
     that have changed: its items are their changes, and then the result. A "collection" has the
     call's "objects", and the fields of one of the library's dicts, sets and deques. A "sparse"
-    matrix has the name of SciPy's class, and as items its extents, its data and its indices.
+    matrix has the name of SciPy's class, and as items the number of the caller's matrix that it is,
+    or 0. Unless that is known not to be 0, its extents, its data and its indices follow.
 
     The others are for results that share memory or objects: see `shared_memory.py` and
     `identities.py` in `marshalling/`.

@@ -102,10 +102,12 @@ sparse_layouts:
 configurations: {csr: {A: csr}}
 """
     product = ndport.load(
-        write_kernel(tmp_path, "mv", "def mv(A, x):\n    return A @ x\n", manifest)
+        write_kernel(tmp_path, "mv", "def mv(A, x):\n    return A @ x, A\n", manifest)
     )
     A, x = scipy.sparse.csr_array(np.triu(np.ones((3, 7)))), np.arange(7.0)
-    assert_same(product(A, x), A @ x)
+    y, returned = product(A, x)
+    assert_same(y, A @ x)
+    assert returned is A
     with pytest.raises(TypeError, match="`A` must be a SciPy csr matrix"):
         product(A.tocsc(), x)
     with pytest.raises(ValueError, match="`x` has the shape"):

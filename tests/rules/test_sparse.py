@@ -1,5 +1,7 @@
 """SciPy's sparse matrices as operands."""
 
+import textwrap
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -7,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 import ndport
 from tests.api.support import assert_same
+from tests.rules.interpreted import interpreted
 from tests.support import ALL_TARGETS, TUNED, assert_matches, refusal
 
 RNG = np.random.default_rng(7)
@@ -96,3 +99,41 @@ def test_the_rows_of_an_np_matrix_are_not_taken_for_vectors():
     source = "def kernel(A):\n    return sum(A.todense())"
     (problem,) = refusal(source, A=scipy.sparse.csr_matrix(DENSE))
     assert "np.matrix" in problem.text
+
+
+SHIFT = scipy.sparse.eye_array(6, 4, k=1, format="csr")
+
+
+def handed_back(A, B, blocks, steps):
+    scaled = A
+    for _ in range(steps):
+        scaled = scaled * 2
+    return [A.tocsr(), scaled, blocks, SHIFT, scipy.sparse.csr_array(A)], A is B
+
+
+def test_a_matrix_of_the_callers_comes_back_as_itself():
+    A, jitted = scipy.sparse.csr_array(DENSE), ndport.jit(handed_back, openmp=False)
+    own = A, A.tobsr((2, 2)), SHIFT
+    for steps in (1, 0, 0):
+        ours, theirs = (each(A, A, own[1], steps) for each in (jitted, handed_back))
+        assert_same(ours, theirs)
+        assert_same(*([x is y for x in each[0] for y in own] for each in (ours, theirs)))
+
+
+def test_blocks_store_scipys_zeros():
+    source = """
+        import scipy.sparse as sp
+
+        def kernel(a, b):
+            left, right = sp.kron(a, b), sp.kron(b, a)
+            return left.tocsr(), (left - right).T.tocsr(), (left @ right).tocsr()
+        """
+    exec(source := textwrap.dedent(source), names := {})
+    a, b = np.array([[1.0, 0, 0], [0, 0, 2], [0, 3, 0]]), np.array([[1.0, 0], [-1, 4]])
+    for pair in ((a, b), (np.where(a > 2, np.inf, a), b)):
+        with np.errstate(invalid="ignore"):
+            expected = names["kernel"](*pair)
+        ours = interpreted(source, dict(zip("ab", pair, strict=True)))
+        for both in zip(ours, expected, strict=True):
+            tidy = [each.sorted_indices() for each in both]
+            assert_same(*([x.indptr, x.indices, x.data] for x in tidy))

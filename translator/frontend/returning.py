@@ -269,9 +269,13 @@ class Returning:
 
     def _sparse(self, fields: dict[str, Value]) -> forms.Made:
         layout, family = fields["format"], fields["_family"]
-        if layout not in _SPARSE_ARRAYS or fields["_hidden"] not in ("", "zeros"):
-            raise unsupported("returning this sparse matrix", "convert it with .tocsr() first")
-        parts = (*fields["shape"], fields["data"], *map(fields.get, _SPARSE_ARRAYS[layout]))
+        if "numba" in self.ev.options.targets:
+            raise unsupported("returning a sparse matrix, for this target,", "return its arrays")
+        parts: tuple[Value, ...] = (original := fields["_original"],)
+        if isinstance(original, Scalar) or original == 0:
+            if layout not in _SPARSE_ARRAYS or fields["_hidden"] not in ("", "order"):
+                raise unsupported("returning this sparse matrix", "convert it with .tocsr() first")
+            parts += (*fields["shape"], fields["data"], *map(fields.get, _SPARSE_ARRAYS[layout]))
         return forms.Made("sparse", (f"{layout}_{family}",), tuple(map(self._form, parts)))
 
     def _number(self, number: Scalar) -> forms.Number:

@@ -88,12 +88,13 @@ class Parameters:
                     var.dtype if argument.typed else _PYTHON_TYPES.get(var.dtype.kind, var.dtype)
                 )
                 values[argument.name] = Scalar(ops.cast(var, dtype), weak=not argument.typed)
-        for operand in self.signature.sparse:
+        for number, operand in enumerate(self.signature.sparse, 1):
             shape = tuple(python_int(self.size(extent)) for extent in operand.shape)
             # A manifest does not name its matrices' classes, but a caller in Python does.
             unsaid = "array" if is_hosted else "either"
             family = self.signature.quirks.get(operand.name, unsaid)
-            fields = {"format": operand.format, "shape": shape, "_family": family, "_hidden": ""}
+            fields: dict[str, Value] = {"format": operand.format, "shape": shape, "_family": family}
+            fields |= {"_hidden": "", "_block": (0, 0), "_original": number}
             fields |= {role: values[name] for role, name in operand.buffers.items()}
             values[operand.name] = Record("sparse", tuple(fields), tuple(fields.values()))
         return values

@@ -14,6 +14,7 @@ from ndport.runtime.native.builds import no_such
 from ndport.runtime.python.calling.entry import make_front
 from ndport.runtime.python.calling.kernel import Kernel, MakeKernel, Origin, translating
 from ndport.runtime.python.calling.marshalling.argument_layout import number_type
+from ndport.runtime.python.calling.marshalling.lent_objects import lending_matrices
 from ndport.runtime.python.calling.marshalling.sparse_arguments import is_spmatrix, matrix_parts
 from ndport.runtime.python.calling.options import source_target
 from ndport.runtime.python.calling.plans.arguments import Conversions, Intake
@@ -154,9 +155,10 @@ class Loaded:
                 self._merge(values, {name: _converted(self._arguments[name], value)}, name)
         for name in unset:
             values[name] = _converted(self._arguments[name], self._size(name, values))
-        kernel = self._kernel_for(dict(zip(self._parameters, given, strict=True)))
+        kernel = self._kernel_for(arguments := dict(zip(self._parameters, given, strict=True)))
         try:
-            return kernel.call([values[name] for name in self.kernel.origin.given])
+            with lending_matrices(arguments[name] for name in self._matrices):
+                return kernel.call([values[name] for name in self.kernel.origin.given])
         finally:
             if self._variants != len(self.kernel.variants):
                 with translating:

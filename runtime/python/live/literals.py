@@ -69,6 +69,10 @@ class Literals(ABC):
         """What the source calls a tuple, list or dict that `display` writes out."""
 
     @abstractmethod
+    def matrix(self, matrix: Any, made: str) -> str:
+        """What the source calls a sparse matrix that is no argument, and that `made` makes."""
+
+    @abstractmethod
     def cached(self, wrapper: Any) -> str:
         """What the source calls a function under `lru_cache`."""
 
@@ -127,7 +131,8 @@ class Literals(ABC):
                 for key, x in vars(value).items()
                 if isinstance(x, np.ndarray | tuple)
             )
-            return built.spelling.format(self.module(built.module), *map(inner, built.parts))
+            made = built.spelling.format(self.module(built.module), *map(inner, built.parts))
+            return self.matrix(value, made)
         if is_cached(value):
             return self.cached(value)
         if is_numbas(value):

@@ -23,7 +23,7 @@ from ndport.runtime.python.live.objects import (
     is_object,
     is_read,
 )
-from ndport.runtime.python.live.parts import INTRINSICS, Built, collection, in_parts
+from ndport.runtime.python.live.parts import INTRINSICS, Built, collection, in_parts, matrix_label
 from ndport.runtime.python.live.patterns import MOST_ITEMS
 from ndport.translator.frontend.library.intrinsics import code_points
 from ndport.translator.result_forms import COLLECTIONS, PARTIAL
@@ -68,6 +68,7 @@ class Opener:
         self.originals: dict[str, Any] = {}  # by label
         self.stacks: list[tuple[Any, list[Any]]] = []  # see `Columns`
         self._labels: dict[int, str] = {}
+        self._matrices: dict[int, int] = {}  # the number of each sparse one
         self._unfinished: set[int] = set()
         self._copied: set[int] = set()
         self._memory: set[int] = set()
@@ -84,13 +85,20 @@ class Opener:
         if kind is np.ndarray:
             self._memory.add(memory_of(value))
         if built := in_parts(value):
-            return built
+            return self._numbered(value, built) if built.module == "scipy.sparse" else built
         if kind is MethodType and is_object(value.__self__):
             return Bound(value.__func__, self.open(value.__self__, label))
         if kind is tuple or (isinstance(value, tuple) and is_named_tuple(kind)):
             items = [self.open(item, f"{label}[{at}]") for at, item in enumerate(value)]
             return value if all(map(is_, items, value)) else tuple.__new__(kind, items)
         return value
+
+    def _numbered(self, matrix: Any, built: Built) -> Built:
+        if not self._is_live:
+            return built
+        number = self._matrices.setdefault(id(matrix), len(self._matrices) + 1)
+        self.originals[matrix_label(number)] = matrix
+        return Built(INTRINSICS, f"{{0}}.original({number}, {{1}})", (built,))
 
     def _lend(self, value: Any, label: str, original: Any) -> Opened | Again:
         if earlier := self._labels.get(id(value)):

@@ -43,6 +43,11 @@ def in_parts(value: Any) -> Built | None:
     return Built("scipy.sparse", f"{{0}}.{type(value).__name__}(({spelling}), {shape})", parts)
 
 
+def matrix_label(number: int) -> str:
+    """Arguments count up from 1, and globals down from -1."""
+    return f"sparse matrix {number}"
+
+
 def _structured(array: Any) -> Built:
     names = array.dtype.names
     fields = ", ".join(f"{{{number}}}" for number in range(3, len(names) + 3))

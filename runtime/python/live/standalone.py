@@ -36,7 +36,7 @@ from ndport.runtime.python.live.objects import (
     mentions_in,
 )
 from ndport.runtime.python.live.origins import is_library, is_users_function
-from ndport.runtime.python.live.parts import INTRINSICS
+from ndport.runtime.python.live.parts import INTRINSICS, matrix_label
 from ndport.runtime.python.live.rewriting import Definition, Line, function_lines
 from ndport.runtime.python.live.scopes import (
     compares_objects,
@@ -119,6 +119,7 @@ class Collector(Literals):
         self.imports: dict[str, str] = {}  # name -> module
         self.blocks: list[Block] = []
         self.lifted: dict[str, Reference] = {}
+        self._matrices: dict[int, int] = {}  # the number of each sparse one, by its id
         self.exceptions: dict[str, type[BaseException]] = {}
         self.unavailable: dict[Place, tuple[Diagnostic, ...]] = {}
         self.reached, self.mentions = reached, set[str]()
@@ -194,6 +195,13 @@ class Collector(Literals):
             return display
         self.tuple_types[label := f"global {len(self.tuple_types)}"] = read
         return f"{self.module(INTRINSICS)}.of_program({label!r}, {display})"
+
+    def matrix(self, matrix: Any, made: str) -> str:
+        if not self.is_live:
+            return made
+        number = self._matrices.setdefault(id(matrix), -1 - len(self._matrices))
+        self.tuple_types[matrix_label(number)] = matrix
+        return f"{self.module(INTRINSICS)}.original({number}, {made})"
 
     def cached(self, wrapper: Any) -> str:
         if wrapper not in self._names:

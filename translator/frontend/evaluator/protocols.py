@@ -282,6 +282,12 @@ def compare(ev: State, how: str, left: Value, right: Value) -> Value:
     return scalar(ops.negate(condition) if negated else condition, weak=True)
 
 
+def _original(value: Value) -> Value:
+    """The number of the caller's sparse matrix that it is, or 0."""
+    is_sparse = getattr(value, "kind", None) == "sparse"
+    return value.values[value.names.index("_original")] if is_sparse else 0
+
+
 def _identical(ev: State, left: Value, right: Value) -> Expr:
     if isinstance(left, Instance) and isinstance(right, Instance):
         if left.cls is not right.cls:
@@ -292,6 +298,9 @@ def _identical(ev: State, left: Value, right: Value) -> Expr:
         return ops.op("eq", expr_of(left.row), expr_of(right.row))
     if (cls := class_of(left)) and cls.kind == "enum":
         return expr_of(class_of(right) is cls and left.values[0] == right.values[0])
+    numbers = [_original(each) for each in (left, right)]
+    if any(type(each) is int and each != 0 for each in numbers):
+        return ops.op("eq", *map(expr_of, numbers))
     for flag, other in ((left, right), (right, left)):
         if isinstance(flag, bool) and is_number(other):
             is_bool = types_of(other).get(type_of_number(flag), FALSE)

@@ -52,6 +52,11 @@ def lent(label: str, value: Any) -> Any:
     return value
 
 
+def original(number: int, matrix: Array) -> Array:
+    """Marks a sparse matrix of the caller's, who knows it by this number."""
+    return matrix
+
+
 def outcome(result: Any) -> Any:
     """The result, with which the caller also gets the changes to what it has lent."""
     return result

@@ -4,6 +4,7 @@ The function that `jit` writes around the user's makes each from its leaves, and
 """
 
 from collections.abc import Container
+from dataclasses import replace
 
 from ndport.translator.frontend.core.forms import parts_of, same
 from ndport.translator.frontend.core.frames import Broken
@@ -117,6 +118,12 @@ def lent(ev: State, label: str, value: Value, /) -> Value:
         ev.mutations.lent[label] = storage_of(contents) or contents, None
     ev.plans.frozen |= ev.plans.freezing
     return value
+
+
+@rule("intrinsics.original")
+def original(ev: State, number: int, matrix: Record, /) -> Record:
+    fields = dict(zip(matrix.names, matrix.values, strict=True)) | {"_original": number}
+    return replace(matrix, values=tuple(fields.values()))
 
 
 def _key_position(value: Value) -> int | None:

@@ -1,7 +1,8 @@
 """Lends the caller's objects, lists and dicts to a kernel, and gives them their new contents."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ from ndport.runtime.python.live.call import LiveKernel
 from ndport.runtime.python.live.columns import Watched
 from ndport.runtime.python.live.objects import Mentions, set_attributes
 from ndport.runtime.python.live.opening import Opener, Tail, holds_object
+from ndport.runtime.python.live.parts import matrix_label
 from ndport.runtime.python.live.patterns import containers_in
 from ndport.translator import result_forms as forms
 from ndport.translator.diagnostics import Refusal
@@ -99,6 +101,22 @@ def maker(form: forms.Made, classes: Mapping[Any, Any]) -> Callable[..., Any]:
 def _original(label: str) -> Any:
     found = _current.get()[0].originals[label]
     return found.whole if type(found) is Tail else found
+
+
+def own_matrix(number: int, classes: Mapping[Any, Any]) -> Any:
+    return classes[matrix_label(number)] if number < 0 else _original(matrix_label(number))
+
+
+@contextmanager
+def lending_matrices(matrices: Iterable[Any]) -> Iterator[None]:
+    """For a call whose sparse arguments no `Lending` has opened."""
+    opener = Opener(frozenset())
+    opener.originals = {matrix_label(number): x for number, x in enumerate(matrices, 1)}
+    token = _current.set((opener, set()))
+    try:
+        yield
+    finally:
+        _current.reset(token)
 
 
 def originals(label: str) -> list[Any]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ndport.runtime.python.calling.marshalling import tables
 from ndport.runtime.python.calling.marshalling.identities import Objects
-from ndport.runtime.python.calling.marshalling.lent_objects import maker
+from ndport.runtime.python.calling.marshalling.lent_objects import maker, own_matrix
 from ndport.runtime.python.calling.marshalling.shared_memory import (
     MAKERS,
     Traced,
@@ -129,7 +129,9 @@ def builder(
         case forms.Made("boxed"):
             return Objects.boxed
         case forms.Made("sparse", (name,)):
-            return partial(sparse_matrix, name)
+            return lambda own, *parts: (
+                own_matrix(own, classes) if own else sparse_matrix(name, *parts)
+            )
         case forms.Made(how) if how in MAKERS:
             return MAKERS[how]
         case forms.Made():

@@ -13,12 +13,15 @@ from ndport.translator.frontend.library.intrinsics import (
     static_int,
 )
 from ndport.translator.frontend.library.sparse.formats import (
+    as_blocks,
+    block_of,
     by_columns,
     by_entries,
     by_rows,
     canonical,
     compressed,
     coordinates,
+    filled_out,
     for_entries,
     index_dtype,
     is_diagonal,
@@ -44,7 +47,7 @@ _COMPARISONS: dict[str, Array] = {
 }
 
 
-def _of_rows(how: str, a: Array, b: Array) -> Array:
+def _of_rows(how: str, a: Array, b: Array, keeps_zeros: bool = False) -> Array:
     left, right = [(each.indptr, each.indices, each.data) for each in (a, b)]
     shape, index = (a.shape[0], b.shape[1]), index_dtype(a, b)
     if how == "matmul":
@@ -56,7 +59,7 @@ def _of_rows(how: str, a: Array, b: Array) -> Array:
     data = np.empty(room, np.result_type(a.data.dtype, b.data.dtype))
     arrays = np.empty(shape[0] + 1, index), np.empty(room, index), data
     if how == "matmul":
-        multiply_rows(shape[1], left, right, *arrays)
+        multiply_rows(shape[1], left, right, *arrays, keeps_zeros)
     else:
         combine_rows(how, shape[1], left, right, *arrays)
     return compressed(a, shape, *arrays)
@@ -73,6 +76,8 @@ def _of_pair(how: str, a: Array, b: Array) -> Array:
         require(a.shape == b.shape, "ValueError", "the sparse shapes differ", "make them equal")
     if how == "add" and is_diagonal(a) and not is_diagonal(b):
         a, b = b, a
+    if a._hidden == "blocks" or a.format in ("bsr", "bcsr"):
+        return _of_blocks(how, a, b)
     if a.format == "csc" and not is_diagonal(a):
         pair = [transposed(by_columns(each)) for each in ((b, a) if how == "matmul" else (a, b))]
         result = transposed(_of_rows(how, *pair))
@@ -80,10 +85,19 @@ def _of_pair(how: str, a: Array, b: Array) -> Array:
         result = _of_rows(how, by_rows(a), by_rows(b))
     if is_diagonal(a) and is_diagonal(b) and how in ("add", "subtract", "matmul"):
         return relabelled(canonical(result) if how == "matmul" else result, a._family, "dia")
-    if a._hidden == "blocks" or a.format in ("bsr", "bcsr"):
-        return relabelled(result, a._family, "blocks")
     is_known = a._hidden in ("", "dia") and b._hidden in ("", "dia")
-    return relabelled(result, a._family, "" if is_known else "zeros")
+    return relabelled(result, a._family, "" if is_known else "order")
+
+
+def _of_blocks(how: str, a: Array, b: Array) -> Array:
+    """SciPy cuts the second matrix into blocks that fit. Only a product keeps a block of zeros."""
+    block, left, right = block_of(a), by_rows(a), by_rows(b)
+    if how != "matmul":
+        return as_blocks(filled_out(_of_rows(how, left, right), block), a._family, block)
+    has_blocks = block[0] > 0
+    width = max(block_of(b)[1], 1) * int(has_blocks)
+    product = _of_rows(how, left, filled_out(right, (block[1], width)), has_blocks)
+    return as_blocks(product, a._family, (block[0], width))
 
 
 def _require_inner(left: Array, right: Array) -> None:

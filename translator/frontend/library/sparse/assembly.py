@@ -5,6 +5,8 @@ import numpy as np
 from ndport.translator.frontend.library.intrinsics import Array, DType, implements, refuse, require
 from ndport.translator.frontend.library.sparse.classes import made
 from ndport.translator.frontend.library.sparse.formats import (
+    NO_BLOCK,
+    as_blocks,
     as_format,
     by_entries,
     by_rows,
@@ -113,6 +115,11 @@ def _as_entries(x: Array) -> Array:
 @implements("scipy.sparse.kron")
 def kron(A: Array, B: Array, format: str | None = None) -> Array:
     a, b = _as_entries(A), _as_entries(B)
+    size, is_empty = b.shape[0] * b.shape[1], min(a.data.size, b.data.size) == 0
+    has_blocks = format is None and 2 * b.data.size >= size and not is_empty
+    if has_blocks:  # SciPy's rule, by which the zeros of B are stored too
+        rows, columns = np.divmod(np.arange(size, dtype=b.row.dtype), b.shape[1])
+        b = coordinates(b, b.shape, rows, columns, b.toarray().ravel())
     shape, index = (a.shape[0] * b.shape[0], a.shape[1] * b.shape[1]), index_dtype(a)
     require_indices_fit(index, a.data.size * b.data.size, *shape)
     row = (a.row.astype(index)[:, None] * b.shape[0] + b.row.astype(index)).ravel()
@@ -121,10 +128,12 @@ def kron(A: Array, B: Array, format: str | None = None) -> Array:
     if data.dtype != np.float64:
         text = "kron of a matrix without entries is compiled for float64"
         require(data.size > 0, "NotImplementedError", text)
-    hidden = "zeros" if a._hidden or b._hidden else ""
+    hidden = "order" if a._hidden or b._hidden else ""
     product = stored("coo", shape, _family((A, B)), hidden, row=row, col=col, data=data)
-    if format is None:  # SciPy chooses by the density of B
-        return relabelled(by_rows(product), product._family, "blocks")
+    if format is None:
+        keeps_repeats = is_sparse(A) and A.format in ("csr", "csc") and has_blocks
+        block = b.shape if has_blocks else NO_BLOCK
+        return as_blocks(grouped(product, not keeps_repeats), product._family, block)
     return as_format(product, format)
 
 
@@ -147,7 +156,7 @@ def _placed(blocks: Array, shape: Array, dtype: DType | None) -> Array:
     row = np.concatenate([a.row.astype(index) + blocks[k][1] for k, a in enumerate(parts)])
     col = np.concatenate([a.col.astype(index) + blocks[k][2] for k, a in enumerate(parts)])
     data = np.asarray(np.concatenate([a.data for a in parts]), dtype)
-    hidden = "zeros" if any(a._hidden != "" for a in parts) else ""
+    hidden = "order" if any(a._hidden != "" for a in parts) else ""
     return stored("coo", shape, _family(given), hidden, row=row, col=col, data=data)
 
 

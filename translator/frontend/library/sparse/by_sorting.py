@@ -103,7 +103,7 @@ def terms_of_product(a_starts: Array, a_at: Array, b_starts: Array) -> Array:
     return np.diff(b_starts).astype(np.int64)[a_at[: a_starts[-1]]]
 
 
-def multiply_by_sorting(a: Array, b: Array, *arrays: Array) -> None:
+def multiply_by_sorting(a: Array, b: Array, keeps_zeros: bool, *arrays: Array) -> None:
     counts = terms_of_product(a[0], a[1], b[0])
     ends = np.cumsum(counts)
     terms = np.arange(np.sum(counts))
@@ -112,4 +112,6 @@ def multiply_by_sorting(a: Array, b: Array, *arrays: Array) -> None:
     row, col = rows_of(a[0])[k], b[1][n]
     order, heads = _groups(row, col)
     first, sums = order[heads], _sums((a[2][k] * b[2][n])[order], heads)
-    _fill_nonzero(row[first], col[first], sums, np.lexsort((-first, row[first])), *arrays)
+    final = np.lexsort((-first, row[first]))
+    kept = final[(sums[final] != 0) | keeps_zeros]
+    _fill(row[first][kept], col[first][kept], sums[kept], *arrays)

@@ -6,8 +6,10 @@ format describes a transpose, the original's arrays are kept and ".T" is added t
 SciPy's storage may differ, and a kernel may read the storage only if it is empty:
 
     "dia"     SciPy has diagonals, which convert to the same CSR arrays
-    "blocks"  SciPy may have blocks, with their zeros
-    "zeros"   SciPy has this format, but may store more zeros
+    "blocks"  SciPy may have blocks. We store their zeros too, and their shape as `_block`
+    "order"   SciPy has this format, but may have the entries in another order
+
+`_original` is 0, or the number by which a caller in Python knows that very matrix.
 """
 
 import numpy as np
@@ -29,6 +31,7 @@ from ndport.translator.frontend.library.sparse.rows import group_by_row, sum_dup
 
 _FORMATS = ("csr", "csc", "bsr", "bcsr", "coo", "bcoo", "dia", "ell")
 INT32 = np.dtype(np.int32)
+NO_BLOCK = (0, 0)
 
 
 def _storage(a: Array) -> Array:
@@ -53,9 +56,24 @@ def is_diagonal(a: Array) -> bool:
     return bool(a.format == "dia" or a._hidden == "dia")
 
 
-def stored(layout: str, shape: Array, family: str, hidden: str = "", **arrays: Array) -> Array:
+def stored(
+    layout: str,
+    shape: Array,
+    family: str,
+    hidden: str = "",
+    block: Array = NO_BLOCK,
+    **arrays: Array,
+) -> Array:
     shape = (int(shape[0]), int(shape[1]))
-    return record("sparse", format=layout, shape=shape, _family=family, _hidden=hidden, **arrays)
+    marks = {"_family": family, "_hidden": hidden, "_block": block, "_original": 0}
+    return record("sparse", format=layout, shape=shape, **marks, **arrays)
+
+
+def block_of(a: Array) -> Array:
+    """The shape of SciPy's blocks, or `NO_BLOCK`."""
+    if _storage(a) not in ("bsr", "bcsr"):
+        return a._block
+    return a.data.shape[:0:-1] if a.format.endswith(".T") else a.data.shape[1:]
 
 
 def _positions(a: Array) -> dict[str, Array]:
@@ -74,9 +92,14 @@ def relabelled(a: Array, family: str, hidden: str, dtype: DType | None = None) -
     return stored(a.format, a.shape, family, hidden, **_positions(a), data=data)
 
 
+def as_blocks(a: Array, family: str, block: Array) -> Array:
+    """It must have every entry of each block."""
+    return stored(a.format, a.shape, family, "blocks", block, **_positions(a), data=a.data)
+
+
 def with_data(a: Array, data: Array) -> Array:
     positions = {name: each.copy() for name, each in _positions(a).items()}
-    return stored(a.format, a.shape, a._family, a._hidden, **positions, data=data)
+    return stored(a.format, a.shape, a._family, a._hidden, a._block, **positions, data=data)
 
 
 @implements("sparse.with_entries")
@@ -88,7 +111,7 @@ def with_entries(a: Array, data: Array) -> Array:
 
 def _converted(a: Array) -> str:
     """What is still hidden in a format that the kernel has asked for."""
-    return "zeros" if a._hidden in ("blocks", "zeros") else ""
+    return "order" if a._hidden in ("blocks", "order") else ""
 
 
 def compressed(like: Array, shape: Array, indptr: Array, indices: Array, data: Array) -> Array:
@@ -111,7 +134,9 @@ def transposed(a: Array) -> Array:
     else:
         layout = _storage(a) if a.format.endswith(".T") else a.format + ".T"
         hidden = "dia" if _storage(a) == "dia" else "blocks"
-    return stored(layout, a.shape[::-1], a._family, hidden, **positions, data=a.data)
+    return stored(
+        layout, a.shape[::-1], a._family, hidden, a._block[::-1], **positions, data=a.data
+    )
 
 
 def index_dtype(*matrices: Array) -> DType:
@@ -257,7 +282,26 @@ def canonical(a: Array) -> Array:
         result, hidden = by_entries(by_rows(a)), a._hidden
     else:
         result, hidden = grouped(a, True), "blocks"
+    if hidden == "blocks":
+        return as_blocks(result, a._family, block_of(a))
     return relabelled(result, a._family, hidden)
+
+
+def filled_out(a: Array, block: Array) -> Array:
+    """A CSR matrix, with zeros for the rest of each block in which it has an entry."""
+    height, width = block
+    if height <= 0 or width <= 0:
+        return a
+    row, col, data = entries(a)
+    counts = a.shape[0] // height, a.shape[1] // width
+    tops, lefts, _ = entries(
+        grouped(coordinates(a, counts, row // height, col // width, data), True)
+    )
+    at = np.arange(height * width, dtype=row.dtype)
+    rows, columns = tops[:, None] * height + at // width, lefts[:, None] * width + at % width
+    row, col = np.append(row, rows), np.append(col, columns)
+    data = np.append(data, np.zeros(rows.size, data.dtype))
+    return grouped(coordinates(a, a.shape, row, col, data), True)
 
 
 def from_dense(matrix: Array, family: str) -> Array:

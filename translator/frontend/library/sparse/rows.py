@@ -181,11 +181,11 @@ def size_of_product(
 
 @procedure
 def multiply_rows(
-    columns: int, a: Array, b: Array, indptr: Array, indices: Array, data: Array
+    columns: int, a: Array, b: Array, indptr: Array, indices: Array, data: Array, keeps_zeros: bool
 ) -> None:
-    """Gustavson's product of two triples of arrays. It drops zeros and leaves rows unsorted."""
+    """Gustavson's product of two triples of arrays. It leaves rows unsorted."""
     if on_card():
-        multiply_by_sorting(a, b, indptr, indices, data)
+        multiply_by_sorting(a, b, keeps_zeros, indptr, indices, data)
         return
     (a_starts, a_at, a_data), (b_starts, b_at, b_data) = a, b
     totals, seen = np.zeros(columns, data.dtype), np.empty(columns + 1, np.int64)
@@ -202,7 +202,7 @@ def multiply_rows(
                 last_row[j] = i
         for position in range(width - 1, -1, -1):
             j = seen[position]
-            if totals[j] != 0:
+            if keeps_zeros or totals[j] != 0:
                 indices[count], data[count] = j, totals[j]
                 count += 1
             totals[j] = 0
