@@ -46,7 +46,7 @@ def test_words(function):
 
 @pytest.mark.parametrize(
     "function",
-    [lambda n: "n%e" % n, lambda n: "{:g}".format(n) == "3", lambda n: bin(n) == "0b11"],  # noqa: UP031, UP032
+    [lambda n: "n%#x" % n, lambda n: "{:n}".format(n) == "3", lambda n: bin(n) == "0b11"],  # noqa: UP031, UP032
 )
 def test_the_text_of_a_run_time_number_is_never_made_up(function):
     def of_first(numbers):

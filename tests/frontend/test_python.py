@@ -161,7 +161,7 @@ def test_all_problems_are_reported_in_one_run():
             a[:] = y
             for i in range(n):
                 a[i] = missing
-            a[0] = len(str(a[1]))
+            a[0] = len(str(a[1] * 1j))
         """
     problems = refusal(source, a=A, n=2)
     assert [problem.code for problem in problems] == ["name", "name", "unsupported"]

@@ -1,6 +1,5 @@
 """The text of a number that the run decides, and the integer that a text spells."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,23 @@ from ndport.translator.frontend.library.intrinsics import (
     require,
     string,
 )
+from ndport.translator.frontend.library.python.decimals import (
+    FIXED,
+    GENERAL,
+    MOST_WHOLE_DIGITS,
+    POINTED,
+    SCIENTIFIC,
+    SHORTEST,
+    spell,
+)
 
 _ZERO, _MINUS, _PLUS = ord("0"), ord("-"), ord("+")
-_LIMB = 60  # bits of a fraction, so that ten times as much still fits
+_STYLES = {"f": FIXED, "e": SCIENTIFIC, "g": GENERAL, "": POINTED}
 
 
-def _digits(magnitude: Array, base: int, letters: str, least: int = 1) -> Array:
+def _digits(magnitude: Array, base: int, letters: str) -> Array:
     codes, start, rest = np.empty(64, np.int32), 64, np.uint64(magnitude)
-    while rest > 0 or start > 64 - least:
+    while rest > 0 or start == 64:
         start -= 1
         digit = np.int32(rest % np.uint64(base))
         codes[start] = digit + (_ZERO if digit < 10 else ord(letters) - 10)
@@ -41,28 +49,33 @@ def integer(number: Any, base: int, letters: str, plus: str, prefix: str = "") -
     return _signed(_digits(magnitude, base, letters), number < 0, plus, prefix)
 
 
-@implements("numerals.fixed")
-def fixed(number: Any, places: int, plus: str) -> Any:
-    """Rounds the exact value, ties to even. A fraction beyond two limbs is too small to show."""
-    size = abs(float(number))
-    is_finite = math.isfinite(size)
-    require(not is_finite or size < 2.0**63, "OverflowError", "the text of so large a float")
-    size = size if is_finite else 0.0
-    whole, scaled = np.uint64(size), (size - np.floor(size)) * 2.0**_LIMB
-    high, low = np.uint64(scaled), np.uint64((scaled - np.floor(scaled)) * 2.0**_LIMB)
-    decimals, mask, ten = np.uint64(0), np.uint64(2**_LIMB - 1), np.uint64(10)
-    for _ in range(places):
-        high, low = high * ten + (low * ten >> np.uint64(_LIMB)), low * ten & mask
-        decimals, high = decimals * ten + (high >> np.uint64(_LIMB)), high & mask
-    half, is_odd = np.uint64(2 ** (_LIMB - 1)), (decimals if places else whole) & np.uint64(1)
-    decimals += np.uint64(high > half or (high == half and bool(low | is_odd)))
-    whole, decimals = whole + decimals // np.uint64(10**places), decimals % np.uint64(10**places)
-    digits = _digits(whole, 10, "a")
-    if places:
-        digits = np.concatenate((digits, code_points("."), _digits(decimals, 10, "a", places)))
-    if not is_finite:
-        digits = np.where(number != number, code_points("nan"), code_points("inf"))
-    return _signed(digits, number == number and np.signbit(float(number)), plus)
+@implements("numerals.real")
+def real(number: Any, kind: str, places: int | None, plus: str) -> Any:
+    """`kind` is the last letter of a format, or empty."""
+    style = _STYLES[kind.lower()] if kind or places is not None else SHORTEST
+    number, places = np.float64(number), 6 if places is None else places
+    codes, length = np.empty(MOST_WHOLE_DIGITS + 8 + places, np.int32), 3
+    if np.isfinite(number):
+        length = spell(abs(number), np.int64(style), np.int64(places), codes)
+    else:
+        codes[:3] = np.where(number != number, code_points("nan"), code_points("inf"))
+    text = _signed(codes[:length], number == number and np.signbit(number), plus)
+    return text.upper() if kind.isupper() else text
+
+
+@implements("numerals.grouped")
+def grouped(text: Any, separator: str) -> Any:
+    """With the separator between the thousands of its first run of digits."""
+    codes = code_points(text)
+    start = stop = int(not _ZERO <= codes[0] <= ord("9"))
+    while stop < len(codes) and _ZERO <= codes[stop] <= ord("9"):
+        stop += 1
+    made, length = np.empty(2 * len(codes), np.int32), 0
+    for at in range(len(codes)):
+        if start < at < stop and (stop - at) % 3 == 0:
+            made[length], length = ord(separator), length + 1
+        made[length], length = codes[at], length + 1
+    return string(made[:length])
 
 
 @implements("numerals.padded")
