@@ -131,3 +131,18 @@ def test_a_negative_size_raises_whichever_call_comes_first():
                 continue
             with pytest.raises(ValueError, match="negative"):
                 ones(n)
+
+
+def test_views_of_an_array_that_has_grown_share_its_memory():
+    @ndport.jit
+    def halvings(x):
+        rows = np.empty((0, 2))
+        while x > 1:
+            x /= 2
+            rows = np.vstack((rows, [x, -x]))
+        return rows[:, 0], rows[::-1, 1], rows[:2], rows[9:]
+
+    for start in (20.0, 0.5):
+        assert_like_numpy(halvings, start)
+    first, _, top, _ = halvings(20.0)
+    assert np.shares_memory(first, top)

@@ -67,7 +67,7 @@ def test_assembly_has_the_storage_of_scipy():
 
 def test_products_and_sums_have_the_storage_of_scipy():
     a, b, found = matrix(), matrix(), room()
-    by_sorting.multiply_by_sorting(arrays(a), arrays(b), *found)
+    by_sorting.multiply_by_sorting(arrays(a), arrays(b), False, *found)
     assert_stored_as(found, unsorted := a @ b)
     by_sorting.combine_by_sorting("subtract", arrays(unsorted), arrays(a), False, *found)
     assert_stored_as(found, unsorted - a)

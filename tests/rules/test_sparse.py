@@ -126,7 +126,7 @@ def test_blocks_store_scipys_zeros():
 
         def kernel(a, b):
             left, right = sp.kron(a, b), sp.kron(b, a)
-            return left.tocsr(), (left - right).T.tocsr(), (left @ right).tocsr()
+            return left.tocsr().nnz, left.tocsr(), (left - right).T.tocsr(), (left @ right).tocsr()
         """
     exec(source := textwrap.dedent(source), names := {})
     a, b = np.array([[1.0, 0, 0], [0, 0, 2], [0, 3, 0]]), np.array([[1.0, 0], [-1, 4]])
@@ -134,6 +134,7 @@ def test_blocks_store_scipys_zeros():
         with np.errstate(invalid="ignore"):
             expected = names["kernel"](*pair)
         ours = interpreted(source, dict(zip("ab", pair, strict=True)))
-        for both in zip(ours, expected, strict=True):
+        assert ours[0] == expected[0]
+        for both in zip(ours[1:], expected[1:], strict=True):
             tidy = [each.sorted_indices() for each in both]
             assert_same(*([x.indptr, x.indices, x.data] for x in tidy))

@@ -79,7 +79,7 @@ class Returning:
         self._ends: list[tuple[Hole, int]] = []
         self._arrays: dict[View, forms.Form] = {}
         self._objects: dict[str, forms.Form] = {}
-        self._shared: set[Buffer] = set()
+        self._shared: dict[Buffer, list[View]] = {}  # of which several views are returned
         self._containers: dict[int, tuple[Value, Value]] = {}  # each as it was and as it is now
         self._repeated: set[int] = set()  # the ids of those that are returned several times
         self._origins: list[forms.Form] = []
@@ -88,9 +88,11 @@ class Returning:
     def store(self, result: Value) -> None:
         self._containers, self._repeated, self._arenas = {}, set(), set()
         result = self._resolved(result)
-        buffers = [view.buffer for view in dict.fromkeys(_views(result))]
+        views = dict.fromkeys(_views(result))
+        buffers = [view.buffer for view in views]
         self._arrays, self._objects, self._origins = {}, {}, []
-        self._shared = {buffer for buffer in buffers if buffers.count(buffer) > 1}
+        shared = (buffer for buffer in buffers if buffers.count(buffer) > 1)
+        self._shared = {buffer: [x for x in views if x.buffer is buffer] for buffer in shared}
         lists = list(_listed_arrays(result))
         caches = self.ev.session.caches.kept.values()
         for buffer in dict.fromkeys((*buffers, *lists)):
@@ -228,7 +230,8 @@ class Returning:
         if isinstance(value, Record) and (made := self._made(value)):
             return made
         is_structured = getattr(value, "kind", None) == "structured"
-        if is_structured and any(x.buffer in self._shared - {*self.given} for x in value.values[2]):
+        shared = self._shared.keys() - self.given
+        if is_structured and any(x.buffer in shared for x in value.values[2]):
             raise unsupported("returning a structured array and a view of it", "return a .copy()")
         if (template := template_of(value)) and (found := parts_of(value)):
             made = replace(template, items=tuple(map(self._form, found[1])))
@@ -321,9 +324,8 @@ class Returning:
             base = forms.Given(self.given[buffer])
         elif buffer not in self._shared:
             return self._fresh(view)
-        elif buffer.growable:
-            raise unsupported("returning two views of an array that grows", "return a .copy()")
         else:
+            whole = _front(self._shared[buffer]) if buffer.growable else whole
             known = self._arrays.get(whole)
             base = known if isinstance(known, forms.Fresh) else self._fresh(whole)
             self._arrays[whole] = base
@@ -410,6 +412,18 @@ def _views(value: Value) -> Iterator[View]:
     elif not is_array_list(value) and (found := parts_of(value)):
         for part in found[1]:
             yield from _views(part)
+
+
+def _front(views: Sequence[View]) -> View:
+    """As much of their growable buffer as these views reach. It has no extent of its own."""
+    ends = []
+    for view in views:
+        if (form := view.linear_form()) is None or view.quirk:
+            raise unsupported("returning these views of an array that grows", "return a .copy()")
+        pairs = zip(form[1:], view.shape, strict=True)
+        spans = (sizes.mul(sizes.maximum(step, 0), sizes.sub(length, 1)) for step, length in pairs)
+        ends.append(sizes.mul(sizes.add(form[0], 1, *spans), sizes.minimum(view.size, 1)))
+    return View(views[0].buffer, (sizes.maximum(*ends),), AXES[:1])
 
 
 def _holds_arrays(items: Record) -> bool:

@@ -56,6 +56,7 @@ class Plans:
     owner: tuple[Site, ...] = ()  # the site of the `defaultdict` whose factory is running
     sites: dict[Buffer, Site] = field(default_factory=dict)  # of lists that were made whole
     escaped: set[Site] = field(default_factory=set)  # of lists that a join has copied
+    slices: set[Site] = field(default_factory=set)  # of lists that borrow another's rows
     frozen: set[ListStorage | Arena] = field(default_factory=set)
     freezing: set[ListStorage | Arena] = field(default_factory=set)  # once their holder is built
     assigned: dict[tuple[Arena, str], None] = field(default_factory=dict)  # attributes, in order

@@ -34,6 +34,7 @@ from ndport.translator.syntax import nodes as py
 from ndport.translator.syntax.parsing import parse_statements
 
 _UNROLL_LIMIT = 256  # a longer comprehension of numbers or arrays becomes a loop
+_FEW_ITEMS = 2
 
 # Each built-in that folds a generator, as the loop that it is; ITEM is the generator's element.
 _FOLDS = {
@@ -106,6 +107,8 @@ def _as_loop(ev: State, path: str, node: py.Comprehension, start: Value = None) 
     _require_own_names(ev, node)
     first = node.clauses[0]
     source = ev.evaluate(first.iter)
+    if path == "list" and _picks_labels(ev, node, source):
+        source = ev.keep_in_memory(ev.new_list(source))
     if path == "dict" and isinstance(source, Record | Generator):  # which saves an attempt
         path, start = "table", ev.call("dicts.hashed", ())
     loop = Function(_fold_as_function(path, node), ev.frame.source, ev.frame)
@@ -131,11 +134,24 @@ def build(ev: State, node: py.Comprehension) -> Value:
 
 def _build(ev: State, node: py.Comprehension) -> Value:
     source = evaluate_iterable(ev, node.clauses[0].iter)
+    if _picks_labels(ev, node, source):
+        raise NeedStatic("the run decides these labels", "append them in a loop")
     watched = () if ev.in_library else watches(ev, [source])
     made = _from_stream(ev, node, iteration.stream_of(ev, source))
     if any(each.may_have_changed for each in watched):
         raise NeedStatic("this list changes its length meanwhile", "loop over a copy")
     return made
+
+
+def _picks_labels(ev: State, node: py.Comprehension, source: Value) -> bool:
+    """As `[names[k] for k in path]` does. Unrolled, the cases of its items would multiply."""
+    match node.elt, node.clauses[0].target:
+        case py.Subscript(py.Name() as owner, py.Name(index)), py.Name(target) if index == target:
+            is_open = type(source) in (tuple, List) and all(isinstance(x, Scalar) for x in source)
+            if is_open and len(source) > _FEW_ITEMS and len(node.clauses) == 1:
+                labels = ev.evaluate(owner, keep_choice=True)
+                return type(labels) in (tuple, List) and all(isinstance(x, str) for x in labels)
+    return False
 
 
 def _from_stream(ev: State, node: py.Comprehension, first: iteration.Stream) -> Value:

@@ -59,6 +59,7 @@ def _attempt(ev: State, action: Callable[[], Value]) -> Value:
     plans = ev.plans
     for findings in (plans.sites, plans.escaped, plans.frozen, plans.freezing, plans.changed):
         findings.clear()
+    plans.slices.clear()
     plans.copied.clear()
     plans.newborn.clear()
     plans.assigned.clear()
@@ -99,9 +100,12 @@ def as_planned(ev: State, node: py.Expr, value: Value, start: int) -> Value:
             plans.inner.add(site)
     elif stored_lists.is_run_time_list(value) and not stored_lists.storage_of(value):
         buffer = stored_lists.first_array(value).buffer
-        if buffer.serial < start or buffer in plans.sites:
+        if buffer.serial >= start and buffer not in plans.sites:
+            site = plans.sites[buffer] = site_of(ev, node)
+        elif _makes_a_list(node):
+            plans.slices.add(site := site_of(ev, node))
+        else:
             return value
-        site = plans.sites[buffer] = site_of(ev, node)
     else:
         return value
     if isinstance(value, Dict):
@@ -114,6 +118,14 @@ def as_planned(ev: State, node: py.Expr, value: Value, start: int) -> Value:
         return ev.call("lists.listed", value)
     mutation.keep_in_memory(ev, value, (), next_serial())
     return value
+
+
+def _makes_a_list(node: py.Expr) -> bool:
+    """Whether Python makes a new one, although we may only borrow the rows."""
+    match node:
+        case py.Subscript(_, py.Slice()) | py.Call(py.Name("list")):
+            return True
+    return False
 
 
 def joined_strings(ev: State, left: str, right: str) -> Value:

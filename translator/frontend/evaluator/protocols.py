@@ -163,6 +163,8 @@ def _bad_operands(name: str, *operands: Value) -> Problem:
     kinds = " and ".join(map(describe, operands))
     rewrite = "use numbers or arrays; np.array(...) makes an array of a list"
     is_unordered = name in _ORDERINGS and any(isinstance(x, Instance | Dict) for x in operands)
+    has_number = any(is_number(x) and is_weak(x) for x in operands)
+    is_unordered |= name in _ORDERINGS and has_number and any(map(_is_list, operands))
     types = [type_of(x) for x in operands if not is_number(x)]
     is_mismatched = len(operands) == 2 and types in ([dict], [set], [frozenset])
     if is_unordered or is_mismatched or any(operand is None for operand in operands):

@@ -246,6 +246,9 @@ def _field(matrix: Record, name: str) -> Value:
 def require_known_storage(ev: State, matrix: Record, attribute: str) -> None:
     """SciPy keeps sums and products of block and diagonal matrices in those formats. We do not."""
     is_asked = matrix.kind == "sparse" and attribute in _SPARSE_STORAGE and not ev.in_library
-    if is_asked and _field(matrix, "_hidden"):
+    if not is_asked or not (hidden := _field(matrix, "_hidden")):
+        return
+    is_counted = hidden == "order" and _field(matrix, "format") != "coo"
+    if not (is_counted and attribute in ("format", "nnz", "size", "indptr")):
         what = f"`.{attribute}` after a sum or product of BSR or DIA matrices"
         raise unsupported(what, "convert the operands with .tocsr() first")

@@ -108,7 +108,8 @@ def extract(condition: Array, arr: Array) -> Array:
 @implements("numpy.select")
 def select(condlist: Array, choicelist: Array, default: Array = 0) -> Array:
     require(len(condlist) == len(choicelist), "ValueError", "give one choice for each condition")
-    choices = [np.asarray(each) if is_sequence(each) else each for each in (*choicelist, default)]
+    given = (*choicelist, default)  # a string must not pass for a dtype
+    choices = [np.asarray(x) if is_sequence(x) or isinstance(x, str) else x for x in given]
     dtype = np.result_type(*choices)
     result = np.asarray(default, dtype)
     for condition, choice in zip(tuple(condlist)[::-1], choices[-2::-1], strict=True):

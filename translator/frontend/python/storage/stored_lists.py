@@ -304,7 +304,8 @@ def give_memory(b: Builder, buffer: Buffer) -> bool:
     plans = b.plans
     if buffer in plans.sites:
         return plans.grow([plans.sites[buffer]])
-    return any([plans.box([site]) for site in plans.escaped])  # noqa: C419
+    has_boxed = any([plans.box([site]) for site in plans.escaped])  # noqa: C419
+    return has_boxed or plans.grow(plans.slices)
 
 
 def made_whole(b: Builder, owner: Record) -> Problem:
