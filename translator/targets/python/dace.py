@@ -122,7 +122,8 @@ class _Tasklet(NumbaExpressions):
             parts = (ops.const(x, ops.real_dtype(dtype)) for x in (number.real, number.imag))
             return self.call(f"dace.{dtype.name}", *parts)
         if isinstance(number, float) and not math.isfinite(number):  # it takes `np.inf` for a type
-            word = "1e999 - 1e999" if math.isnan(number) else "-1e999" if number < 0 else "1e999"
+            huge = "1e308 * 1e308"  # and it respells 1e999 as `inf`
+            word = f"{huge} * 0.0" if math.isnan(number) else "-" * (number < 0) + huge
             return self._converted(Code(word), dtype)
         code = super().constant(value)
         is_large = dtype == INT and abs(number) > 2**30
