@@ -126,6 +126,7 @@ def _movable_checks(
     rest: list[Statement] = []
     local: set[Symbol | None] = set()
     indexed: set[Var] = set()  # what the index checks that stay behind test
+    tested: set[Symbol] = set()  # what any statement that may fail uses
     unbounded: set[Var] = set()  # what the integers that are yet to be tested for overflow read
     names: dict[Var, Expr] = {}  # of local values that could be computed before the body too
 
@@ -140,7 +141,10 @@ def _movable_checks(
             case Check(condition) if is_fixed(spelled := substitute(condition, names)):
                 moved = outside(spelled)
                 is_safe = moved is spelled or not _loads(spelled)
-                if moved is not None and is_safe and not _may_rely_on(statement, indexed):
+                is_safe &= not _may_rely_on(statement, indexed) and tested.isdisjoint(
+                    _exponents(spelled)
+                )
+                if moved is not None and is_safe:
                     is_tested = unbounded.isdisjoint(traverse.variables(spelled))
                     is_trusted = statement.is_trusted and is_tested
                     checks.append(replace(statement, condition=moved, is_trusted=is_trusted))
@@ -156,6 +160,7 @@ def _movable_checks(
         if effects.of(statement).fails:
             written = None  # a later load may be in range only thanks to this
             indexed.update(_indexed(statement))
+            tested |= effects.of(statement).uses
         local.add(declared(statement))
         rest.append(statement)
     return checks, tuple(rest)
@@ -174,6 +179,13 @@ def _may_rely_on(check: Check, indexed: set[Var]) -> bool:
     """A test of shapes may be simplified by what an index implied, as that an axis is not empty."""
     is_shape_test = check.failure.exception == "ValueError"
     return is_shape_test and not indexed.isdisjoint(traverse.variables(check.condition))
+
+
+def _exponents(value: Expr) -> Iterator[Var]:
+    """Those of integer powers, which have a value only where they are not negative."""
+    for part in traverse.subexpressions(value):
+        if isinstance(part, Op) and part.name.endswith("pow") and part.dtype == INT:
+            yield from traverse.variables(part.args[1])
 
 
 def _loads(value: Expr) -> bool:

@@ -187,8 +187,10 @@ def trailing(site: Site, search: Search) -> Offer | None:
 
 def staggering(site: Site, search: Search) -> Offer | None:
     """Where each point waits for the one before it, and each row for the one above."""
-    loop, inner = site.loop, site.loop.body[-1]
-    if _height(site) != 2 or not isinstance(inner, For) or inner.schedule.independent:
+    loop = site.loop
+    if _height(site) != 2 or not isinstance(inner := loop.body[-1], For):
+        return None
+    if inner.schedule.independent:
         return None
     if loop.schedule.independent or loop.schedule.threaded not in (None, FALSE):
         return None
