@@ -616,8 +616,3 @@ def test_a_zero_that_is_shifted_far_becomes_a_float():
 def test_a_power_is_tested_for_overflow_only_once_it_is_an_integer():
     source = "def kernel(out, base, count):\n    out[0] = ~(base**count)"
     assert_fails(source, "by zero", out=np.zeros(1, int), base=0, count=-3)
-
-
-def test_a_loop_that_has_become_empty_is_scheduled():
-    source = "def kernel(a):\n    return np.triu(a, 1).sum(axis=1)"
-    assert_matches(source, shapes={"a": "(N, 2)"}, a=np.ones((3, 2), np.complex64))

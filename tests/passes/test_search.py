@@ -6,8 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ndport.translator.choices import Choices
 from ndport.translator.ir.statements import For
 from ndport.translator.passes import machine
+from ndport.translator.passes.schedule.schedule_loops import stagger_rows
+from tests.passes import ir_text
 from tests.passes.lowering import lowered, statements
 from tests.passes.test_loops import THREADS, arrays, random
 from tests.support import PLAIN, assert_fails, assert_matches, generated
@@ -291,3 +294,8 @@ def test_a_branch_is_flattened_only_where_its_loads_are_in_range():
     assert "? term : -0.0;" in generated(source, **inputs)
     assert "? term : -0.0;" not in generated(source.replace("[j, 1]", "[j + 1, 1]"), **inputs)
     assert_matches(source, targets=("c", "fortran"), **inputs)
+
+
+def test_a_loop_that_has_become_empty_gets_no_move():
+    program = ir_text.program("a[n]", "for i in range(n):\n")
+    assert stagger_rows(program, Choices(ir_text.PLACE.path, ())) == program
