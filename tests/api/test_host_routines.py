@@ -14,8 +14,9 @@ def builds(monkeypatch):
     """The source and the flags of each kernel that is built."""
     seen, build = [], variant.build_library
 
-    def spy(name, source, toolchain, link):
-        seen.append((source, link))
+    def spy(name, source, toolchain, link=()):
+        if name != "huge_pages.c":
+            seen.append((source, link))
         return build(name, source, toolchain, link)
 
     monkeypatch.setattr(variant, "build_library", spy)

@@ -24,7 +24,7 @@ def spin(n):
     return total
 
 def report(value):
-    return str(value).upper()
+    return eval("value")
 """
 MAIN = """
 import sys

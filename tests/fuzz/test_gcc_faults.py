@@ -1,5 +1,7 @@
 """Right sources that GCC 12 compiled wrongly or warned of, until they were spelled otherwise."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -118,3 +120,24 @@ def test_two_choices_of_equal_literals_keep_their_widths(options):
     inputs |= {"single": np.float32([7, 7, -1]), "wide": np.full(3, 2**40 + 1)}
     inputs |= {"fine": np.full(3, 0.1), "out": np.zeros((5, 3), int), "real": np.zeros((2, 3))}
     assert_matches(source, targets=ALL_TARGETS, options=options, exact=True, **inputs)
+
+
+@pytest.mark.parametrize("style", ["fast", "readable"])
+def test_conditional_loads_of_neighbours_keep_their_order(style):
+    source = """
+        def kernel(a, b, c, out, flat):
+            out[0] = np.where(a > 0, b[:, ::-1], 0)
+            out[1] = np.where(a[:, ::-1] > 0, b, 0)
+            for i in range(len(a)):
+                out[2, i, 0] = b[i, 1] if a[i, 0] > 0 else 0.0
+                out[2, i, 1] = b[i, 0] if a[i, 1] > 0 else 0.0
+            for i in range(0, len(flat), 2):
+                odd, even = c[i + 1], c[i]
+                flat[i] = odd if flat[i] > 0 else 0.0
+                flat[i + 1] = even if flat[i + 1] > 0 else 0.0
+        """
+    a, b, c, flat = np.random.default_rng(0).normal(size=(4, 99, 2))
+    inputs = {"a": a, "b": b, "c": c.ravel(), "flat": flat.ravel(), "out": np.zeros((3, 99, 2))}
+    shapes = {"a": "(N, 2)", "b": "(N, 2)", "out": "(3, N, 2)"}
+    options = replace(PLAIN, style=style)
+    assert_matches(source, targets=ALL_TARGETS, options=options, shapes=shapes, **inputs)

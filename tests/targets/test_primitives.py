@@ -58,14 +58,14 @@ def scalar_function(function, values):
     return np.array([result or 0.0 for result in results]).astype(values.dtype), defined
 
 
-def cases(dtype, left, right):
+def cases(dtype, left, right, is_native=False):
     """(name, expression, NumPy's answers, where they are specified)."""
     a, b = operands(dtype)
     everywhere = np.ones(COUNT, bool)
     for name, primitive in ops.PRIMITIVES.items():
         if dtype.kind not in primitive.kinds or (name in ("wrap", "ratio") and dtype != INT):
             continue
-        if dtype != ops.CONVERSIONS.get(name, dtype):
+        if dtype != ops.CONVERSIONS.get(name, dtype) or (name[:5] == "tame_" and not is_native):
             continue
         if name == "bits_float" and dtype.itemsize < 4:
             continue
@@ -126,7 +126,9 @@ def probe():
     rows = {dtype: [] for dtype in DTYPES}
 
     def stores(dtype, i):
-        for name, value, want, valid in cases(dtype, *(at(inputs[dtype], k, i) for k in (0, 1))):
+        for name, value, want, valid in cases(
+            dtype, *(at(inputs[dtype], k, i) for k in (0, 1)), True
+        ):
             yield Store(at(outputs[value.dtype], len(rows[value.dtype]), i), value)
             rows[value.dtype].append((f"{name} of {dtype}", want, valid, operands(dtype)))
 

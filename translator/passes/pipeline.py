@@ -12,6 +12,7 @@ from ndport.translator.passes.arithmetic.expand_powers import expand_powers
 from ndport.translator.passes.arithmetic.flatten_branches import flatten_branches
 from ndport.translator.passes.arithmetic.gather_terms import gather_terms
 from ndport.translator.passes.arithmetic.hide_integer_sums import hide_integer_sums
+from ndport.translator.passes.arithmetic.hide_permuted_loads import hide_permuted_loads
 from ndport.translator.passes.arithmetic.hoist_invariants import hoist_invariants
 from ndport.translator.passes.arithmetic.name_conditions import name_conditions
 from ndport.translator.passes.arithmetic.narrow_counts import narrow_counts
@@ -168,7 +169,7 @@ _ARITHMETIC = (
 )
 # Sizes leave their normal form here, so little can be proved from now on.
 _SPELLING = (
-    *always(shift_ranges, restore_names, block_sums),
+    *always(hide_permuted_loads, shift_ranges, restore_names, block_sums),
     *when("optimise", cheapen_divisions, respell_bounds),
     *_TIDY,
     *always(unsign_zeros, hide_integer_sums),
@@ -212,7 +213,7 @@ _READABLE_LOOPS = (
 )
 _READABLE_SPELLING = (
     *when("optimise", remove_dead_code, simplify, merge_branches),
-    *always(gather_terms, shift_ranges, restore_names),
+    *always(gather_terms, hide_permuted_loads, shift_ranges, restore_names),
     *when("optimise", cheapen_divisions),
     *_TIDY,
     *always(unsign_zeros, hide_integer_sums),
@@ -284,6 +285,7 @@ NUMBA: Pipeline = tuple(
         unsign_zeros,
         gather_terms,
         hide_integer_sums,
+        hide_permuted_loads,
         order_reductions,
         keep_allocations,
         flag_allocations,

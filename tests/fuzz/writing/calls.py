@@ -91,6 +91,7 @@ calls(
     "m = <MASK|X != Y>\nR = np.stack((X[m], <Y|X|(X + Y)>[m], Y[<m|m|m[::-1]>]))",
     "m = U != <0|V>\nR = np.stack((U, V, U), 1)[m]<|.T|[:, 0] + V[m]>",
     "R = []\nfor row in A:\n    if row.any():\n        R.append(row)\nR = np.array(R)",
+    "m = np.stack((U, V), 1)\nR = np.where(m != 0, np.stack((V, U), 1)[:, ::<-1|1>], <0|m>)",
     "R = []\nfor x in U:\n    R.append(x)\n    if x == 0:\n        R.pop(<|0>)",
 )
 calls(
