@@ -616,3 +616,15 @@ def test_a_zero_that_is_shifted_far_becomes_a_float():
 def test_a_power_is_tested_for_overflow_only_once_it_is_an_integer():
     source = "def kernel(out, base, count):\n    out[0] = ~(base**count)"
     assert_fails(source, "by zero", out=np.zeros(1, int), base=0, count=-3)
+
+
+def test_a_bound_whose_sum_outgrows_64_bits_is_an_error():
+    source = """
+        def kernel(out, k, big):
+            for i in range(len(range(big, k, 3)), k):
+                out[0] ^= i
+        """
+    with kernel_signature(source, out=np.zeros(1, int), k=0, big=-(2**63)) as given:
+        program = run_passes(pipeline.NATIVE, evaluate_kernel(given, PLAIN)[0], PLAIN)
+    failure = Interpreter(program).run({"out": np.zeros(1, int), "N0": 1, "k": 5, "big": 5 - 2**63})
+    assert failure.exception == "OverflowError"

@@ -252,7 +252,11 @@ class _Writer(Expressions):
         self.risky = False  # its indices are the call's own
         # Rounding hides in a sum of large integers, and a solver need not hand NaN on.
         # Where the order of products is open, so is what they make of an infinity.
-        if call.rounds or self.mixes or re.search("multi_dot|einsum|matrix_power", call.text):
+        if (
+            call.rounds
+            or self.mixes
+            or re.search("multi_dot|einsum|matrix_power|coo_array", call.text)
+        ):
             self.wildness = 0
 
     def array(self, symbols, dtype=None):

@@ -32,7 +32,7 @@ from ndport.translator.ir.expressions import (
 )
 from ndport.translator.ir.facts import Facts
 from ndport.translator.ir.inequalities import relation
-from ndport.translator.ir.traverse import loads, map_operands, operands
+from ndport.translator.ir.traverse import loads, map_operands, operands, subexpressions
 from ndport.translator.passes.overflow.limits import MODEST, ArgumentLimits
 from ndport.translator.passes.overflow.magnitudes import Magnitudes
 
@@ -153,7 +153,12 @@ class Speller:
     def size(self, value: Expr) -> Spelled:
         """An extent or a loop's bound, which must stay a polynomial."""
         whole = self.exact(value)
-        return whole if whole.is_right == TRUE else Spelled(value, whole.is_right)
+        if whole.is_right == TRUE:
+            return whole
+        # It keeps its spelling, so each sum in it must fit as it stands.
+        parts = (part for part in subexpressions(value) if isinstance(part, Op))
+        sums = [self.exact(part.args[0]) for part in parts if part.name == "floordiv"]
+        return Spelled(value, _all_right([whole, *sums]))
 
     def _if(self, condition: Expr, value: Expr) -> Spelled:
         spelled = self.exact(value)
